@@ -1,0 +1,1 @@
+"""Kubernetes controllers that neither leak nor get stuck deleting."""

@@ -1,0 +1,1 @@
+"""The bundled controllers. Each subpackage but `capi` is a TARGET of the command line."""

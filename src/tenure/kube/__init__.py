@@ -1,0 +1,1 @@
+"""The API server: credentials, transport, client, object models and CRD generation."""

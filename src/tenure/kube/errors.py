@@ -1,0 +1,49 @@
+"""What can go wrong between a program and the API server."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+
+class TenureError(Exception):
+    """An error whose text is enough: the command line shows it without a traceback."""
+
+
+class Unreachable(TenureError):
+    """No answer came. Unless `sent` is False, the request may have taken effect, or may yet."""
+
+    def __init__(self, message: str, *, sent: bool = True) -> None:
+        super().__init__(message)
+        self.sent = sent
+
+
+class ApiError(TenureError):
+    """The API server answered with an error."""
+
+    def __init__(self, code: int, body: bytes) -> None:
+        status = _status(body)
+        details = status.get("details") or {}
+        self.code = code
+        self.reason: str = status.get("reason", "")
+        self.causes = frozenset(cause.get("reason", "") for cause in details.get("causes") or ())
+        # A missing CRD or a proxy's page is a 404 too, but names no object.
+        self.object_missing = code == 404 and bool(details.get("name"))
+        message = status.get("message") or body[:200].decode(errors="replace").strip()
+        super().__init__(f"the API server answered {code}: {message}")
+
+
+def outcome_unknown(error: BaseException) -> bool:
+    """Whether a write that ended in this error may have been stored all the same."""
+    if isinstance(error, ApiError):
+        return error.code >= 500
+    return error.sent if isinstance(error, Unreachable) else True
+
+
+def _status(body: bytes) -> dict[str, Any]:
+    try:
+        status = msgspec.json.decode(body)
+    except msgspec.DecodeError:
+        return {}
+    return status if isinstance(status, dict) and status.get("kind") == "Status" else {}

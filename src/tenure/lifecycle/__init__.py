@@ -1,0 +1,1 @@
+"""One pass over one object: context, children, guards, ledger, drivers and teardown."""

@@ -1,0 +1,1 @@
+"""What runs controllers: informers and cache, work queue, events, logs and probes."""
