@@ -114,17 +114,22 @@ class Field:
     default: Any
 
 
-@functools.cache
-def fields_of(model: type) -> tuple[Field, ...]:
-    def default(info: msgspec.structs.FieldInfo) -> Any:
-        if info.default_factory is not msgspec.NODEFAULT:
-            return info.default_factory()
-        return None if info.required else info.default
+def fields_of(model: type[Model]) -> tuple[Field, ...]:
+    if model not in _FIELDS:
+        _FIELDS[model] = tuple(
+            Field(info.name, info.encode_name, info.type, info.required, _default(info))
+            for info in msgspec.structs.fields(model)  # type: ignore[arg-type]
+        )
+    return _FIELDS[model]
 
-    return tuple(
-        Field(info.name, info.encode_name, info.type, info.required, default(info))
-        for info in msgspec.structs.fields(model)
-    )
+
+_FIELDS: dict[type[Model], tuple[Field, ...]] = {}
+
+
+def _default(info: msgspec.structs.FieldInfo) -> Any:
+    if info.default_factory is not msgspec.NODEFAULT:
+        return info.default_factory()
+    return None if info.required else info.default
 
 
 def bare(hint: Any) -> Any:

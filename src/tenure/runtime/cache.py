@@ -1,0 +1,140 @@
+"""The informers that all controllers of a process share, and writes that they see at once."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Callable, Coroutine, Iterator, Mapping
+from typing import Any, TypeVar
+
+from tenure.kube.client import Client, is_removed
+from tenure.kube.errors import ApiError, TenureError
+from tenure.kube.resource import Kind, Resource
+from tenure.runtime.informer import Informer
+from tenure.runtime.interests import Interests
+from tenure.runtime.store import Store, key_of
+
+R = TypeVar("R", bound=Resource)
+
+_SECRETS_KEPT = 256
+
+
+class Stale(TenureError):
+    """A write was based on an old view. The cache now has a newer one: decide again."""
+
+
+class Cache:
+    def __init__(
+        self,
+        client: Client,
+        spawn: Callable[[Coroutine[Any, Any, None]], object],
+        *,
+        namespace: str = "",
+        time_scale: float = 1.0,
+    ) -> None:
+        self.client = client
+        self.namespace = namespace
+        self.interests = Interests()
+        self._spawn = spawn
+        self._scale = time_scale
+        self._informers: dict[Kind, dict[str, Informer]] = {}
+        self._on_start: dict[Kind, list[Callable[[Informer], None]]] = {}
+        self._secrets: OrderedDict[tuple[str, str], Resource] = OrderedDict()
+
+    def informer(self, kind: Kind, namespace: str | None = None) -> Informer:
+        """The informer that covers a namespace ("" for all; by default the process's), started on first use."""
+        if not kind.namespaced or not self.namespace:
+            namespace = ""
+        elif namespace is None:
+            namespace = self.namespace
+        scopes = self._informers.setdefault(kind, {})
+        if namespace not in scopes:
+            informer = Informer(self.client, kind, namespace, self.interests, time_scale=self._scale)
+            scopes[namespace] = informer
+            for callback in self._on_start.get(kind, ()):
+                callback(informer)
+            self._spawn(informer.run())
+        return scopes[namespace]
+
+    def for_each_informer(self, kind: Kind, callback: Callable[[Informer], None]) -> None:
+        """Calls back with every informer of the kind, now and when one starts."""
+        self._on_start.setdefault(kind, []).append(callback)
+        for informer in self._informers.get(kind, {}).values():
+            callback(informer)
+
+    async def whole(self, obj: R) -> R | None:
+        """A cached object with its contents, which for a Secret takes a request. None if it has gone."""
+        if not obj.__kind__.sensitive:
+            return obj
+        version = obj.metadata.uid, obj.metadata.resource_version
+        if version in self._secrets:
+            self._secrets.move_to_end(version)
+            return self._secrets[version]  # type: ignore[return-value]
+        return await self.read(obj.__kind__, obj.namespace, obj.name)  # type: ignore[return-value]
+
+    async def read(self, kind: Kind, namespace: str, name: str) -> Resource | None:
+        """A live read, which the cache learns from."""
+        stores = list(self._stores(kind, namespace))
+        before = [store.objects.get((namespace, name)) for store in stores]
+        obj = await self.client.get(kind.model, name, namespace)
+        for store, cached in zip(stores, before, strict=True):
+            if cached and (obj is None or obj.metadata.uid != cached.metadata.uid):
+                store.on_gone(cached)
+        return self._learn(obj) if obj else None
+
+    async def create(self, obj: R) -> R:
+        """Raises Stale if the name is taken."""
+        try:
+            return self._learn(await self.client.create(obj))
+        except ApiError as error:
+            if error.code != 409:
+                raise
+            await self.read(obj.__kind__, *key_of(obj))
+            raise Stale(f"{obj.ref} exists already") from error
+
+    async def patch(self, obj: R, changes: Mapping[str, Any], *, status: bool = False) -> R | None:
+        """Changes exactly this version, or raises Stale. None if the object is gone, by this write or not."""
+        try:
+            reply = await self.client.patch(obj, changes, status=status)
+        except ApiError as error:
+            if error.code not in (404, 409, 422):
+                raise
+            # Only a fresh look tells a lost race from an invalid change or a missing subresource.
+            current = await self.read(obj.__kind__, *key_of(obj))
+            if current is None or current.metadata.uid != obj.metadata.uid:
+                self._forget(obj)
+                return None
+            if error.code == 409 or current.metadata.resource_version != obj.metadata.resource_version:
+                raise Stale(f"{obj.ref} has changed") from error
+            raise
+        if is_removed(reply):
+            self._forget(obj)
+            return None
+        return self._learn(reply)
+
+    async def delete(self, obj: R) -> R | None:
+        """Returns the object if finalizers still hold it."""
+        left = await self.client.delete(obj)
+        if left is None:
+            self._forget(obj)
+            return None
+        return self._learn(left)
+
+    def _learn(self, obj: R) -> R:
+        kind, cached = obj.__kind__, obj
+        if kind.sensitive:
+            cached = kind.model(metadata=obj.metadata)  # type: ignore[assignment]
+            self._secrets[obj.metadata.uid, obj.metadata.resource_version] = obj
+            if len(self._secrets) > _SECRETS_KEPT:
+                self._secrets.popitem(last=False)
+        for store in self._stores(kind, obj.namespace):
+            store.on_reply(cached)
+        return obj
+
+    def _forget(self, obj: Resource) -> None:
+        for store in self._stores(obj.__kind__, obj.namespace):
+            store.on_gone(obj)
+
+    def _stores(self, kind: Kind, namespace: str) -> Iterator[Store]:
+        for scope, informer in self._informers.get(kind, {}).items():
+            if scope in ("", namespace):
+                yield informer.store

@@ -1,0 +1,122 @@
+"""Kubernetes events: best effort, bounded, and never in the way of a pass."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+import secrets
+import socket
+import time
+from collections import OrderedDict
+from datetime import UTC, datetime
+
+from tenure.kube.client import MERGE_PATCH, Client
+from tenure.kube.conditions import truncate
+from tenure.kube.errors import TenureError
+from tenure.kube.resource import Resource
+from tenure.runtime.logs import log
+
+_BACKLOG = 1000
+_OBJECTS_REMEMBERED = 4096
+_SERIES_WINDOW = 360.0
+_SERIES_INTERVAL = 60.0
+_BURST, _REFILL = 25, 300.0
+
+
+@dataclasses.dataclass
+class _Series:
+    obj: Resource
+    reason: str
+    note: str
+    warning: bool
+    seen: float
+    queued: float
+    count: int = 1
+    path: str = ""
+
+
+@dataclasses.dataclass
+class _History:
+    refilled: float
+    allowance: float = _BURST
+    series: dict[tuple[str, str], _Series] = dataclasses.field(default_factory=dict)
+
+
+class Recorder:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._backlog: asyncio.Queue[_Series] = asyncio.Queue(_BACKLOG)
+        self._histories: OrderedDict[str, _History] = OrderedDict()
+        self._instance = truncate(socket.gethostname(), 128)
+
+    def record(self, obj: Resource, reason: str, note: str, *, warning: bool = False) -> None:
+        """Queues an event. Repeats are counted on the first one, and a flood is dropped."""
+        now = time.monotonic()
+        history = self._history(obj.metadata.uid, now)
+        series = history.series.get((reason, note))
+        if series and now - series.seen < _SERIES_WINDOW:
+            series.count, series.seen = series.count + 1, now
+            if series.count > 2 and now - series.queued < _SERIES_INTERVAL:
+                return
+            series.queued = now
+        elif history.allowance >= 1:
+            history.allowance -= 1
+            history.series = {k: s for k, s in history.series.items() if now - s.seen < _SERIES_WINDOW}
+            series = history.series[reason, note] = _Series(obj, reason, note, warning, now, now)
+        else:
+            return
+        if not self._backlog.full():
+            self._backlog.put_nowait(series)
+
+    async def run(self) -> None:
+        while True:
+            series = await self._backlog.get()
+            try:
+                await self._send(series)
+            except TenureError as error:
+                series.path = ""
+                log.debug("an event was not recorded", object=str(series.obj.ref), error=str(error))
+            finally:
+                self._backlog.task_done()
+
+    async def flush(self) -> None:
+        await self._backlog.join()
+
+    def _history(self, uid: str, now: float) -> _History:
+        history = self._histories.pop(uid, None) or _History(now)
+        history.allowance = min(_BURST, history.allowance + (now - history.refilled) / _REFILL)
+        history.refilled = now
+        self._histories[uid] = history
+        if len(self._histories) > _OBJECTS_REMEMBERED:
+            self._histories.popitem(last=False)
+        return history
+
+    async def _send(self, series: _Series) -> None:
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        if series.path:
+            repeat = {"series": {"count": series.count, "lastObservedTime": now}}
+            await self._client.send("PATCH", series.path, repeat, content_type=MERGE_PATCH, timeout=10)
+            return
+        obj, reason = series.obj, truncate(series.reason, 128)
+        # Not derived from the object's name: some kinds allow names that events do not.
+        name = f"{obj.__kind__.name.lower()}.{secrets.token_hex(10)}"
+        collection = f"/apis/events.k8s.io/v1/namespaces/{obj.namespace or 'default'}/events"
+        event = {
+            "metadata": {"name": name},
+            "eventTime": now,
+            "reportingController": "tenure.dev/controller",
+            "reportingInstance": self._instance,
+            "action": "Delete" if obj.deleting else "Reconcile",
+            "reason": reason,
+            "note": truncate(series.note, 1024),
+            "type": "Warning" if series.warning else "Normal",
+            "regarding": {
+                "apiVersion": obj.__kind__.api_version,
+                "kind": obj.__kind__.name,
+                "namespace": obj.namespace,
+                "name": obj.name,
+                "uid": obj.metadata.uid,
+            },
+        }
+        await self._client.send("POST", collection, event, timeout=10)
+        series.path = f"{collection}/{name}"

@@ -1,0 +1,206 @@
+"""Lists and watches one kind into a store, for as long as the process runs."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+import time
+
+import msgspec
+
+from tenure.kube.client import Client
+from tenure.kube.decoding import Undecodable, decode, decode_metadata, unknown_spec_fields
+from tenure.kube.errors import ApiError, TenureError, Unreachable
+from tenure.kube.resource import Kind, Resource
+from tenure.runtime.interests import Interests
+from tenure.runtime.logs import log
+from tenure.runtime.store import Store
+
+_FIRST_DELAY, _MAX_DELAY = 0.25, 15.0
+_MAX_DELAY_WHILE_MISSING = 3.0
+_HEALTHY_AFTER = 1.0
+_SILENCE = 75.0  # Bookmarks come about once a minute.
+
+
+class KindMissing(TenureError):
+    """The cluster does not serve this kind at any version, so no such object exists."""
+
+
+class Unreadable(TenureError):
+    """A kind cannot be listed or watched, so nothing is known about its objects."""
+
+
+class _Event(msgspec.Struct):
+    type: str
+    object: msgspec.Raw
+
+
+_EVENT = msgspec.json.Decoder(_Event)
+
+
+class Informer:
+    def __init__(
+        self, client: Client, kind: Kind, namespace: str, interests: Interests, *, time_scale: float = 1.0
+    ) -> None:
+        self.kind = kind
+        self.namespace = namespace
+        self.store = Store(interests)
+        self.listing = False
+        """Whether the changes being announced come from the first list rather than from activity."""
+        self.failure: Exception | None = None
+        """Why the store cannot be believed, if it cannot."""
+        self.unknown_fields: dict[str, tuple[str, ...]] | None = None
+        """If set: by UID, the spec fields that the model lacks, where there are any."""
+        self._client = client
+        self._interests = interests
+        self._scale = time_scale
+        self._path = kind.path(namespace)
+        self._resume_at = ""
+        self._listed_at: float | None = None
+        self._one_list = asyncio.Lock()
+        self._tried = asyncio.Event()
+
+    async def run(self) -> None:
+        delay, last_complaint = _FIRST_DELAY, ""
+        while True:
+            began = time.monotonic()
+            try:
+                if not self._resume_at:
+                    async with self._one_list:
+                        await self._list(restart=True)
+                    delay, last_complaint = _FIRST_DELAY, ""
+                if await self._watch() or time.monotonic() - began > _HEALTHY_AFTER:
+                    delay, last_complaint = _FIRST_DELAY, ""
+                    continue
+            except (TenureError, msgspec.DecodeError) as error:
+                complaint = await self._handle(error)
+                if complaint and complaint != last_complaint:
+                    log.warning(complaint, kind=self.kind.name)
+                last_complaint = complaint
+            missing = isinstance(self.failure, KindMissing)
+            await asyncio.sleep(delay * random.uniform(1, 1.5) * max(self._scale, 0.1))
+            delay = min(delay * 2, _MAX_DELAY_WHILE_MISSING if missing else _MAX_DELAY)
+
+    @property
+    def synced(self) -> bool:
+        return self._listed_at is not None and self.failure is None
+
+    async def ready(self) -> Store:
+        """The store, once it holds a full list. Raises KindMissing or Unreadable if it cannot."""
+        await self._tried.wait()
+        if isinstance(self.failure, KindMissing):
+            raise KindMissing(str(self.failure))
+        if self.failure:
+            raise Unreadable(f"cannot read {self.kind.crd_name}") from self.failure
+        return self.store
+
+    async def catch_up(self, since: float) -> None:
+        """Makes the store at least as new as the server was at a `time.monotonic()`, by a live list.
+
+        One list serves everyone who was waiting when it began.
+        """
+        async with self._one_list:
+            if self._listed_at is None or self._listed_at < since:
+                await self._list(restart=False)
+
+    def decode(self, data: bytes | msgspec.Raw) -> Resource:
+        if self.kind.sensitive:
+            return decode_metadata(self.kind, data)
+        obj = decode(self.kind.model, data)
+        if self.unknown_fields is not None and not isinstance(obj, Undecodable):
+            self._note_unknown_fields(self.unknown_fields, obj, data)
+        return obj
+
+    async def _list(self, *, restart: bool) -> None:
+        began, version = time.monotonic(), ""
+        items: list[Resource] = []
+        async for page in self._client.pages(self._path, metadata_only=self.kind.sensitive):
+            items += [self.decode(item) for item in page.items or ()]
+            version = page.metadata.resource_version
+        self.listing = self._listed_at is None
+        self.store.on_list(items, version, restart=restart)
+        self.listing, self._listed_at = False, began
+        if restart:
+            self._resume_at = version
+
+    async def _watch(self) -> bool:
+        """Follows one watch to its end. Returns whether it brought anything."""
+        position = self._resume_at
+        # A kind that could not be watched is believed again only once a watch has opened.
+        if self.failure is None:
+            self._tried.set()
+        async with self._client.watch(
+            self._path,
+            position,
+            seconds=random.randint(300, 600),
+            idle=max(_SILENCE * self._scale, 2.0),
+            metadata_only=self.kind.sensitive,
+        ) as lines:
+            self._set_failure(None)
+            async for line in lines:
+                event = _EVENT.decode(line)
+                if event.type == "ERROR":
+                    body = bytes(event.object)
+                    raise ApiError(msgspec.json.decode(body).get("code", 500), body)
+                if event.type == "BOOKMARK":
+                    self._resume_at = msgspec.json.decode(event.object)["metadata"]["resourceVersion"]
+                    continue
+                obj = self.decode(event.object)
+                self._resume_at = obj.metadata.resource_version
+                self.store.on_event(obj, deleted=event.type == "DELETED")
+                if event.type == "DELETED" and self.unknown_fields:
+                    self.unknown_fields.pop(obj.metadata.uid, None)
+        return self._resume_at != position
+
+    async def _handle(self, error: Exception) -> str:
+        """Decides between resuming and listing again. Returns what to log, if anything."""
+        code = error.code if isinstance(error, ApiError) else 0
+        if code == 410 or (isinstance(error, ApiError) and "ResourceVersionTooLarge" in error.causes):
+            self._resume_at = ""
+            return ""
+        if code == 404:
+            self._resume_at = ""
+            error = await self._explain_not_found(error)
+        elif isinstance(error, msgspec.DecodeError):
+            self._resume_at = ""
+        # An outage leaves the store merely late, which every reader must allow for anyway.
+        if code in (401, 403, 404) or not self.synced:
+            self._set_failure(error)
+        if isinstance(error, KindMissing):
+            return f"{error}; waiting for it"
+        if isinstance(error, Unreachable) and error.sent and self.synced:
+            return ""
+        return f"cannot watch {self.kind.crd_name}, retrying: {error}"
+
+    async def _explain_not_found(self, error: Exception) -> Exception:
+        kind = self.kind
+        try:
+            groups = msgspec.json.decode(await self._client.send("GET", "/apis"))["groups"]
+            for version in (v for group in groups if group["name"] == kind.group for v in group["versions"]):
+                served = msgspec.json.decode(
+                    await self._client.send("GET", f"/apis/{version['groupVersion']}")
+                )
+                if any(entry["name"] == kind.plural for entry in served.get("resources") or ()):
+                    if version["version"] == kind.version:
+                        return error
+                    return TenureError(
+                        f"{kind.crd_name} is served as {version['version']}, not {kind.version}"
+                    )
+        except (TenureError, msgspec.DecodeError, KeyError):
+            return error
+        return KindMissing(f"the CRD {kind.crd_name} is not installed")
+
+    def _set_failure(self, failure: Exception | None) -> None:
+        changed = str(failure) != str(self.failure)
+        self.failure = failure
+        self._tried.set()
+        if changed:
+            self._interests.notify(self)
+
+    def _note_unknown_fields(
+        self, notes: dict[str, tuple[str, ...]], obj: Resource, data: bytes | msgspec.Raw
+    ) -> None:
+        if paths := unknown_spec_fields(self.kind, data):
+            notes[obj.metadata.uid] = paths
+        else:
+            notes.pop(obj.metadata.uid, None)

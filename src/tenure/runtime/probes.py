@@ -1,0 +1,75 @@
+"""The HTTP endpoints for the kubelet's probes and for Prometheus."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Protocol
+
+from aiohttp import web
+
+from tenure.kube.errors import TenureError
+
+_Handler = Callable[[web.Request], Awaitable[web.Response]]
+
+
+class Observed(Protocol):
+    @property
+    def alive(self) -> bool: ...
+
+    @property
+    def ready(self) -> bool: ...
+
+    def metrics(self) -> bytes: ...
+
+
+def parse_bind_address(address: str) -> tuple[str | None, int] | None:
+    """`host:port`, `:port` for every interface, or `0` for none. Raises ValueError."""
+    if address == "0":
+        return None
+    host, colon, port = address.rpartition(":")
+    if not colon or not port.isdecimal() or int(port) > 65535:
+        raise ValueError(f"{address!r} is not a bind address; write HOST:PORT, :PORT, or 0 for none")
+    return host.strip("[]") or None, int(port)
+
+
+@contextlib.asynccontextmanager
+async def serve_probes(
+    subject: Observed, *, health_address: str, metrics_address: str
+) -> AsyncIterator[None]:
+    """Serves /healthz and /readyz on one address and /metrics on the other."""
+
+    def probe(check: Callable[[], bool]) -> _Handler:
+        async def handle(_: web.Request) -> web.Response:
+            return web.Response(text="ok") if check() else web.Response(status=503, text="not ok")
+
+        return handle
+
+    async def metrics(_: web.Request) -> web.Response:
+        return web.Response(body=subject.metrics(), headers={"Content-Type": "text/plain; version=0.0.4"})
+
+    probes = {"/healthz": probe(lambda: subject.alive), "/readyz": probe(lambda: subject.ready)}
+    async with _serve(health_address, probes), _serve(metrics_address, {"/metrics": metrics}):
+        yield
+
+
+@contextlib.asynccontextmanager
+async def _serve(address: str, routes: dict[str, _Handler]) -> AsyncIterator[None]:
+    bind = parse_bind_address(address)
+    if bind is None:
+        yield
+        return
+    app = web.Application(client_max_size=1024)
+    app.add_routes(web.get(path, handler) for path, handler in routes.items())
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, *bind).start()
+        except OSError as error:
+            raise TenureError(
+                f"cannot serve {' and '.join(routes)} on {address}: {error.strerror}"
+            ) from error
+        yield
+    finally:
+        await runner.cleanup()

@@ -1,0 +1,140 @@
+"""A work queue of keys, with the workers that serve it."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Hashable, Iterator
+from typing import Generic, TypeVar
+
+from tenure.runtime.logs import log
+
+K = TypeVar("K", bound=Hashable)
+
+_FIRST_BACKOFF = 0.05
+
+
+class Queue(Generic[K]):
+    """Runs `work(key)` once for however many times a key was added, and never twice at once.
+
+    A key added during its own run gets one more run. Background keys, such as those of the first
+    list, wait behind all others. Nothing runs before `start`.
+    """
+
+    def __init__(
+        self, work: Callable[[K], Awaitable[None]], *, workers: int, time_scale: float = 1.0
+    ) -> None:
+        self._work = work
+        self._workers = workers
+        self._scale = time_scale
+        self._urgent: OrderedDict[K, None] = OrderedDict()
+        self._background: OrderedDict[K, None] = OrderedDict()
+        self._running: dict[K, asyncio.Task[None]] = {}
+        self._ran_in_background: set[K] = set()
+        self._again: dict[K, bool] = {}
+        self._timers: dict[K, tuple[float, asyncio.TimerHandle]] = {}
+        self._failures: dict[K, int] = {}
+        self._busy = 0
+        self._open = False
+        self._loop = asyncio.get_running_loop()
+
+    def __len__(self) -> int:
+        """The keys that wait for a worker."""
+        return len(self._urgent) + len(self._background)
+
+    @property
+    def running(self) -> int:
+        return len(self._running)
+
+    def is_idle(self, horizon: float = 0.0) -> bool:
+        """Whether nothing runs, waits, or is due within `horizon` seconds."""
+        soon = self._loop.time() + horizon
+        return not (self._running or len(self) or any(due <= soon for due, _ in self._timers.values()))
+
+    def start(self) -> None:
+        self._open = True
+        self._dispatch()
+
+    async def drain(self, seconds: float) -> None:
+        """Takes no more keys, and cancels the runs that do not end in time."""
+        self._open = False
+        if tasks := list(self._running.values()):
+            _, late = await asyncio.wait(tasks, timeout=seconds)
+            for task in late:
+                task.cancel()
+            await asyncio.gather(*late, return_exceptions=True)
+        for key in list(self._timers):
+            self._cancel_timer(key)
+
+    def add(self, key: K, *, background: bool = False) -> None:
+        if key in self._running:
+            self._again[key] = background and self._again.get(key, True)
+            return
+        if not background:
+            self._background.pop(key, None)
+            self._urgent[key] = None
+        elif key not in self._urgent:
+            self._background[key] = None
+        self._dispatch()
+
+    def add_after(self, key: K, seconds: float, *, background: bool = False) -> None:
+        """A key has one timer, and the earliest deadline wins. Any run of the key cancels it."""
+        due = self._loop.time() + seconds
+        if key in self._timers and self._timers[key][0] <= due:
+            return
+        self._cancel_timer(key)
+        self._timers[key] = due, self._loop.call_later(seconds, self._ring, key, background)
+
+    def retry(self, key: K, *, cap: float) -> None:
+        """Adds the key after a delay that doubles with each call until `forget`."""
+        failures = self._failures[key] = self._failures.get(key, 0) + 1
+        delay = min(_FIRST_BACKOFF * 2 ** min(failures - 1, 20), cap * self._scale)
+        self.add_after(key, delay, background=key in self._ran_in_background)
+
+    def forget(self, key: K) -> None:
+        self._failures.pop(key, None)
+
+    @contextlib.contextmanager
+    def aside(self) -> Iterator[None]:
+        """Frees the calling run's worker for other keys while it waits on something slow."""
+        self._busy -= 1
+        self._dispatch()
+        try:
+            yield
+        finally:
+            self._busy += 1
+
+    def _ring(self, key: K, background: bool) -> None:
+        del self._timers[key]
+        self.add(key, background=background)
+
+    def _cancel_timer(self, key: K) -> None:
+        if timer := self._timers.pop(key, None):
+            timer[1].cancel()
+
+    def _dispatch(self) -> None:
+        while self._open and self._busy < self._workers and (self._urgent or self._background):
+            line = self._urgent or self._background
+            key, _ = line.popitem(last=False)
+            if line is self._background:
+                self._ran_in_background.add(key)
+            self._busy += 1
+            self._running[key] = self._loop.create_task(self._run(key))
+
+    async def _run(self, key: K) -> None:
+        # The work has read nothing yet, so this run also serves whatever was added since dispatch.
+        self._again.pop(key, None)
+        self._cancel_timer(key)
+        try:
+            await self._work(key)
+        except Exception as error:
+            log.error("a run failed unexpectedly", key=str(key), exc_info=error)
+            self.retry(key, cap=60)
+        finally:
+            self._busy -= 1
+            del self._running[key]
+            self._ran_in_background.discard(key)
+            if key in self._again:
+                self.add(key, background=self._again.pop(key))
+            self._dispatch()

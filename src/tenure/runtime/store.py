@@ -1,0 +1,146 @@
+"""The cached objects of one kind. It never goes back in time.
+
+Two sources feed it. The watch is complete but late. Replies to our own requests are current but
+cover single objects; they are kept as soon as they arrive, and the watch's older news is skipped.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, Protocol, TypeVar
+
+from tenure.kube.model import replace
+from tenure.kube.resource import Resource
+from tenure.runtime.interests import Interests
+
+Key = tuple[str, str]
+"""A namespace and a name."""
+
+Listener = Callable[[Resource | None, Resource | None], None]
+"""Told of each change as (old, new). Both have one UID: a reused name is a removal and an addition."""
+
+
+class View(Protocol):
+    """Something derived from the objects. `update` returns the keys whose readers should wake."""
+
+    def update(self, old: Any, new: Any) -> Iterable[Hashable]: ...
+
+
+V = TypeVar("V", bound=View)
+V_co = TypeVar("V_co", bound=View, covariant=True)
+
+
+class ViewSource(Protocol[V_co]):
+    def new_view(self) -> V_co: ...
+
+
+def key_of(obj: Resource) -> Key:
+    return obj.metadata.namespace, obj.metadata.name
+
+
+def order(resource_version: str) -> int:
+    """The version's place among those of its kind, or 0 if it has none that we can tell."""
+    return int(resource_version) if resource_version.isdecimal() else 0
+
+
+class Store:
+    def __init__(self, interests: Interests) -> None:
+        self.objects: dict[Key, Resource] = {}
+        self.listeners: list[Listener] = []
+        self._interests = interests
+        self._views: dict[object, Any] = {}
+        self._complete_to = 0
+        # Objects that we saw go before the watch did, by UID, with their last version.
+        self._gone: dict[str, int] = {}
+
+    def view(self, source: ViewSource[V]) -> V:
+        view: V | None = self._views.get(source)
+        if view is None:
+            view = self._views[source] = source.new_view()
+            for obj in self.objects.values():
+                view.update(None, obj)
+        return view
+
+    def topic(self, key: Key, *, status: bool = True) -> Hashable:
+        """What to be interested in to hear of changes to one object."""
+        return self, key, status
+
+    def on_event(self, obj: Resource, *, deleted: bool) -> None:
+        """Takes news from the watch."""
+        version, uid = order(obj.metadata.resource_version), obj.metadata.uid
+        was_gone = (self._gone.pop(uid, None) if deleted else self._gone.get(uid)) is not None
+        if version:
+            if version <= self._complete_to:
+                return
+            self._complete_to = version
+        key = key_of(obj)
+        if not was_gone and not (version and self._version_at(key) >= version + deleted):
+            self._set(key, None if deleted else obj)
+
+    def on_list(self, items: Iterable[Resource], resource_version: str, *, restart: bool) -> None:
+        """Takes a snapshot. With `restart` the watch begins again from it, and is not running."""
+        version = order(resource_version)
+        # A server that lists an older state than it showed before was restored from a backup.
+        rewound = not version or version < self._complete_to
+        if rewound and version and not restart:
+            return
+        if rewound:
+            self._gone.clear()
+        self._complete_to = version
+        listed = {key_of(obj): obj for obj in items}
+        for key in [key for key in self.objects if key not in listed]:
+            if rewound or self._version_at(key) <= version:
+                self._set(key, None)
+        for key, obj in listed.items():
+            if obj.metadata.uid not in self._gone and (rewound or self._version_at(key) <= version):
+                self._set(key, obj)
+        if self._gone:
+            alive = {obj.metadata.uid for obj in listed.values()}
+            self._gone = {uid: last for uid, last in self._gone.items() if uid in alive or last > version}
+
+    def on_reply(self, obj: Resource) -> None:
+        """Takes an object that a write or a live read returned."""
+        key, version = key_of(obj), order(obj.metadata.resource_version)
+        if version > max(self._complete_to, self._version_at(key)) and obj.metadata.uid not in self._gone:
+            self._set(key, obj)
+
+    def on_gone(self, obj: Resource) -> None:
+        """Takes word that this object, not a namesake, no longer exists."""
+        key, version = key_of(obj), order(obj.metadata.resource_version)
+        stored = self.objects.get(key)
+        is_stored = stored is not None and stored.metadata.uid == obj.metadata.uid
+        if is_stored or version > self._complete_to:
+            self._gone[obj.metadata.uid] = version
+        if is_stored:
+            self._set(key, None)
+
+    def _version_at(self, key: Key) -> int:
+        stored = self.objects.get(key)
+        return order(stored.metadata.resource_version) if stored else 0
+
+    def _set(self, key: Key, new: Resource | None) -> None:
+        old = self.objects.get(key)
+        if old and (new is None or old.metadata.uid != new.metadata.uid):
+            del self.objects[key]
+            self._announce(key, old, None, (old.metadata.uid, ""))
+            old = None
+        if new and (old is None or old.metadata.resource_version != new.metadata.resource_version):
+            self.objects[key] = new
+            self._announce(key, old, new, (new.metadata.uid, new.metadata.resource_version))
+
+    def _announce(self, key: Key, old: Resource | None, new: Resource | None, cause: tuple[str, str]) -> None:
+        interests = self._interests
+        for view in self._views.values():
+            for view_key in view.update(old, new):
+                interests.notify((view, view_key), cause)
+        interests.notify(self.topic(key), cause)
+        if (topic := self.topic(key, status=False)) in interests and not _only_status_differs(old, new):
+            interests.notify(topic, cause)
+        for listener in self.listeners:
+            listener(old, new)
+
+
+def _only_status_differs(old: Resource | None, new: Resource | None) -> bool:
+    if old is None or new is None or not old.metadata.generation or type(old) is not type(new):
+        return False
+    return replace(old.metadata, resource_version=new.metadata.resource_version) == new.metadata
