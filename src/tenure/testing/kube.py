@@ -1,0 +1,192 @@
+"""A small synchronous client for tests, in which objects are dicts."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import http.client
+import json
+import ssl
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode
+
+import yaml
+
+from tenure.kube.errors import ApiError, TenureError
+from tenure.kube.model import to_json
+from tenure.kube.resource import Resource, kind_of
+from tenure.local import ControlPlane
+from tenure.testing.waiting import eventually
+
+Object = dict[str, Any]
+KindName = str | type[Resource]
+
+_DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+
+
+class _Served(NamedTuple):
+    group: str
+    version: str
+    kind: str
+    plural: str
+    namespaced: bool
+
+    def path(self, namespace: str, name: str = "") -> str:
+        path = f"/apis/{self.group}/{self.version}" if self.group else f"/api/{self.version}"
+        if namespace and self.namespaced:
+            path += f"/namespaces/{namespace}"
+        return f"{path}/{self.plural}" + (f"/{quote(name, safe='')}" if name else "")
+
+
+class Kube:
+    """Acts as the administrator, in `namespace` unless told otherwise. Errors are ApiErrors.
+
+    A kind is a model, or a name such as `ConfigMap`, `configmaps` or `IPAddress.ipam.cluster.x-k8s.io`.
+    """
+
+    def __init__(self, control_plane: ControlPlane, namespace: str = "default") -> None:
+        self.namespace = namespace
+        self._plane = control_plane
+        self._tls = ssl.create_default_context(cafile=control_plane.ca_file)
+        self._served: builtins.list[_Served] = []
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        content_type: str = "application/json",
+        accept: str = "application/json",
+    ) -> Any:
+        """Any request, with JSON both ways."""
+        headers = {
+            "Authorization": f"Bearer {self._plane.token}",
+            "Content-Type": content_type,
+            "Accept": accept,
+        }
+        connection = http.client.HTTPSConnection("127.0.0.1", self._plane.port, timeout=65, context=self._tls)
+        with contextlib.closing(connection):
+            connection.request(method, path, None if body is None else json.dumps(body), headers)
+            response = connection.getresponse()
+            reply = response.read()
+        if response.status >= 300:
+            raise ApiError(response.status, reply)
+        return json.loads(reply)
+
+    def apply(self, *manifests: str | Mapping[str, Any] | Resource, namespace: str | None = None) -> Object:
+        """Applies YAML text, dicts or models on the server. Returns the last object as stored."""
+        stored: Object = {}
+        for manifest in manifests:
+            for obj in _objects(manifest):
+                path = self._collection(obj, namespace) + "/" + quote(obj["metadata"]["name"], safe="")
+                path += "?fieldManager=tenure-test&force=true"
+                stored = self.request("PATCH", path, obj, content_type="application/apply-patch+yaml")
+        return stored
+
+    def create(self, *manifests: str | Mapping[str, Any] | Resource, namespace: str | None = None) -> Object:
+        """Like `apply`, but an object that exists is an error."""
+        stored: Object = {}
+        for manifest in manifests:
+            for obj in _objects(manifest):
+                stored = self.request("POST", self._collection(obj, namespace), obj)
+        return stored
+
+    def get(self, kind: KindName, name: str, *, namespace: str | None = None) -> Object | None:
+        """The object, or None if it does not exist."""
+        return self._unless_missing("GET", self._path(kind, namespace, name))
+
+    def list(
+        self, kind: KindName, *, namespace: str | None = None, selector: str = ""
+    ) -> builtins.list[Object]:
+        """The objects that match a label selector. `namespace=""` means all namespaces."""
+        query = urlencode({"labelSelector": selector})
+        return builtins.list(self.request("GET", f"{self._path(kind, namespace)}?{query}")["items"])
+
+    def patch(
+        self,
+        kind: KindName,
+        name: str,
+        changes: Mapping[str, Any],
+        *,
+        namespace: str | None = None,
+        status: bool = False,
+    ) -> Object:
+        """A merge patch: None removes a field, and a list replaces the whole list."""
+        path = self._path(kind, namespace, name) + ("/status" if status else "")
+        return dict(self.request("PATCH", path, changes, content_type="application/merge-patch+json"))
+
+    def delete(
+        self, kind: KindName, name: str, *, namespace: str | None = None, propagation: str = "Background"
+    ) -> None:
+        """Asks for the deletion and does not wait for it. An object that is already gone is fine."""
+        self._unless_missing("DELETE", self._path(kind, namespace, name), {"propagationPolicy": propagation})
+
+    def install_crds(self, *sources: Mapping[str, Any]) -> None:
+        """Installs CRDs and waits until they are served, and known to the garbage collector."""
+        for crd in sources:
+            self.apply(crd)
+        names = {crd["metadata"]["name"] for crd in sources}
+        eventually(lambda: names <= {f"{served.plural}.{served.group}" for served in self._discover()})
+        self._plane.restart_controller_manager()
+
+    def _unless_missing(self, method: str, path: str, body: object = None) -> Object | None:
+        try:
+            return dict(self.request(method, path, body))
+        except ApiError as error:
+            if error.object_missing:
+                return None
+            raise
+
+    def _collection(self, obj: Object, namespace: str | None) -> str:
+        group, _, version = obj["apiVersion"].rpartition("/")
+        served = self._resolve(f"{obj['kind']}.{group}")._replace(version=version)
+        return served.path(obj["metadata"].get("namespace") or namespace or self.namespace)
+
+    def _path(self, kind: KindName, namespace: str | None, name: str = "") -> str:
+        where = self._resolve(kind) if isinstance(kind, str) else kind_of(kind)
+        return where.path(self.namespace if namespace is None else namespace, name)
+
+    def _resolve(self, name: str) -> _Served:
+        matches = _matches(self._served, name) or _matches(self._discover(), name)
+        if not matches:
+            raise TenureError(f"the API server has no kind {name}; install its CRD with kube.install_crds")
+        if len(matches) > 1 and matches[0].group:
+            choices = " or ".join(f"{match.kind}.{match.group}" for match in matches)
+            raise TenureError(f"several kinds are called {name}; write {choices}, or pass the model")
+        return matches[0]
+
+    def _discover(self) -> builtins.list[_Served]:
+        self._served = [
+            _Served(
+                group["metadata"].get("name", ""),
+                version["version"],
+                served["responseKind"]["kind"],
+                served["resource"],
+                served["scope"] == "Namespaced",
+            )
+            for root in ("/api", "/apis")
+            for group in self.request("GET", root, accept=_DISCOVERY)["items"]
+            for version in group["versions"]
+            for served in version.get("resources", ())
+        ]
+        return self._served
+
+
+def _matches(kinds: list[_Served], name: str) -> list[_Served]:
+    word, dot, group = name.lower().partition(".")
+    preferred: dict[str, _Served] = {}
+    for served in kinds:
+        if word in (served.kind.lower(), served.plural) and (not dot or served.group == group):
+            preferred.setdefault(served.group, served)
+    return list(preferred.values())
+
+
+def _objects(manifest: str | Mapping[str, Any] | Resource) -> list[Object]:
+    if isinstance(manifest, str):
+        return [obj for obj in yaml.safe_load_all(manifest) if obj]
+    if isinstance(manifest, Resource):
+        kind = manifest.__kind__
+        return [{"apiVersion": kind.api_version, "kind": kind.name, **to_json(manifest)}]
+    return [dict(manifest)]

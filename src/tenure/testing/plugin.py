@@ -1,0 +1,50 @@
+"""The fixtures. pytest loads this file in every project that has Tenure installed, so imports are late."""
+
+from __future__ import annotations
+
+import re
+import secrets
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from tenure.testing import waiting
+
+if TYPE_CHECKING:
+    from tenure.local import ControlPlane
+    from tenure.testing.kube import Kube
+
+
+@pytest.fixture(scope="session")
+def control_plane() -> Iterator[ControlPlane]:
+    """A real etcd, API server and garbage collector, shared by the tests of this process."""
+    from tenure.local import ControlPlane
+
+    with ControlPlane() as plane:
+        yield plane
+
+
+@pytest.fixture
+def namespace(control_plane: ControlPlane, request: pytest.FixtureRequest) -> str:
+    """The name of a new namespace for this test alone."""
+    from tenure.testing.kube import Kube
+
+    words = re.sub(r"[^a-z0-9]+", "-", request.node.name.lower().removeprefix("test"))
+    name = f"{words[:24].strip('-') or 'test'}-{secrets.token_hex(4)}"
+    Kube(control_plane).request("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
+    return name
+
+
+@pytest.fixture
+def kube(control_plane: ControlPlane, namespace: str) -> Kube:
+    """A synchronous client that works in the test's namespace."""
+    from tenure.testing.kube import Kube
+
+    return Kube(control_plane, namespace)
+
+
+@pytest.fixture
+def eventually() -> Callable[..., Any]:
+    """`tenure.testing.eventually`, for tests that would rather not import it."""
+    return waiting.eventually
