@@ -25,7 +25,8 @@ async def download(name: str, specs: Sequence[str], prefix: Path) -> None:
         sizes = {record.name.normalized: record.size or 0 for record in records}
         columns = ("Downloading", BarColumn(), DownloadColumn(), TransferSpeedColumn())
         with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-            await rattler.install(records, prefix, show_progress=False, reporter=_Reporter(bar, sizes))
+            reporter = _Reporter(bar, sizes)  # type: ignore[abstract]  # the other callbacks are optional
+            await rattler.install(records, prefix, show_progress=False, reporter=reporter)
     except SolverError as error:
         raise TenureError(
             f"conda-forge has no build of {name} for this platform ({_one_line(error)})"
