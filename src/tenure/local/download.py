@@ -18,15 +18,19 @@ from tenure.kube.errors import TenureError
 async def download(name: str, specs: Sequence[str], prefix: Path) -> None:
     channel = os.environ.get("TENURE_CONDA_CHANNEL") or "conda-forge"
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    gateway = rattler.Gateway(cache_dir=prefix.with_name("conda-index"))
+    packages = prefix.with_name("conda-packages")
     console.print(f"Installing {', '.join(specs)} in {prefix} (needed once)")
     try:
         with console.status("Reading the package index"):
-            records = await rattler.solve([channel], specs, virtual_packages=rattler.VirtualPackage.detect())
+            records = await rattler.solve(
+                [channel], specs, gateway, virtual_packages=rattler.VirtualPackage.detect()
+            )
         sizes = {record.name.normalized: record.size or 0 for record in records}
         columns = ("Downloading", BarColumn(), DownloadColumn(), TransferSpeedColumn())
         with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
             reporter = _Reporter(bar, sizes)  # type: ignore[abstract]  # the other callbacks are optional
-            await rattler.install(records, prefix, show_progress=False, reporter=reporter)
+            await rattler.install(records, prefix, packages, show_progress=False, reporter=reporter)
     except SolverError as error:
         raise TenureError(
             f"conda-forge has no build of {name} for this platform ({_one_line(error)})"
