@@ -1,0 +1,1 @@
+"""Addresses from an Infoblox grid."""
