@@ -8,7 +8,7 @@ import functools
 import random
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
@@ -60,6 +60,12 @@ class Client:
     def __init__(self, transport: Transport, *, concurrency: int = 64) -> None:
         self.transport = transport
         self._slots = asyncio.Semaphore(concurrency)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
 
     async def close(self) -> None:
         await self.transport.close()
