@@ -33,3 +33,31 @@ async def client(control_plane):
     client = await connect(control_plane.kubeconfig)
     yield client
     await client.close()
+
+
+@pytest.fixture
+def proxy(control_plane, namespace):
+    from tests.support.proxy import ApiProxy
+
+    with ApiProxy(control_plane, namespace=namespace) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+async def proxied(proxy):
+    """A client whose requests go through `proxy`."""
+    from tenure.kube.connect import connect
+
+    async with await connect(proxy.kubeconfig) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def gadgets(control_plane):
+    """Installs the CRD of `tests.support.gadgets.Gadget`, and gives its kind."""
+    from tenure.kube.crd import crd_for
+    from tenure.testing.kube import Kube
+    from tests.support.gadgets import Gadget
+
+    Kube(control_plane).install_crds(crd_for(Gadget.__kind__))
+    return Gadget.__kind__

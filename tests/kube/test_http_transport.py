@@ -16,6 +16,12 @@ def maps(namespace):
     return kind_of(ConfigMap).path(namespace)
 
 
+@pytest.fixture
+def start(kube, maps):
+    """The resourceVersion at the start of the test."""
+    return kube.request("GET", maps)["metadata"]["resourceVersion"]
+
+
 def config_map(name, **data):
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
 
@@ -25,7 +31,9 @@ async def names(lines):
 
 
 @pytest.mark.parametrize("method", ["POST", "PUT", "PATCH", "DELETE"])
-async def test_a_write_whose_reply_is_lost_is_sent_once_and_may_have_landed(proxied, proxy, kube, maps, method):
+async def test_a_write_whose_reply_is_lost_is_sent_once_and_may_have_landed(
+    proxied, proxy, kube, maps, method
+):
     kube.apply(config_map("old"))
     await proxied.send("GET", maps)
     proxy.drop_reply(method, maps)
@@ -72,46 +80,46 @@ async def test_an_escaped_path_arrives_as_it_was_given(proxied, proxy, namespace
     assert (proxy.requests[0].path.rpartition("/")[2], proxy.requests[0].query) == ("a b?watch=1#c", {})
 
 
-async def test_open_watches_leave_connections_for_requests(client, maps):
+async def test_open_watches_leave_connections_for_requests(client, maps, start):
     async with contextlib.AsyncExitStack() as watches:
         for _ in range(110):
-            await watches.enter_async_context(client.watch(maps, "", seconds=300, idle=300))
+            await watches.enter_async_context(client.watch(maps, start, seconds=300, idle=300))
         assert json.loads(await client.send("GET", maps))["items"] == []
 
 
-async def test_a_line_of_a_megabyte_arrives_whole(client, kube, maps):
+async def test_a_line_of_a_megabyte_arrives_whole(client, kube, maps, start):
     kube.create(config_map("big", text="x" * 1_000_000))
-    async with client.watch(maps, "", seconds=60, idle=60) as lines:
+    async with client.watch(maps, start, seconds=60, idle=60) as lines:
         assert json.loads(await anext(lines))["object"]["data"]["text"] == "x" * 1_000_000
 
 
-async def test_split_lines_are_joined_and_a_last_partial_one_is_dropped(proxied, proxy, kube, maps):
+async def test_split_lines_are_joined_and_a_last_partial_one_is_dropped(proxied, proxy, kube, maps, start):
     kube.apply(config_map("a", text="żółć"), config_map("b"))
     proxy.chunk_size = 7
-    async with proxied.watch(maps, "", seconds=60, idle=60) as lines:
+    async with proxied.watch(maps, start, seconds=60, idle=60) as lines:
         first = [json.loads(await anext(lines))["object"] for _ in range(2)]
         proxy.end_watches(maps, last=b'{"type":"ADDED","obj')
         assert await names(lines) == []
     assert {obj["metadata"]["name"]: obj.get("data") for obj in first} == {"a": {"text": "żółć"}, "b": None}
 
 
-async def test_a_silent_watch_is_given_up(proxied, proxy, maps):
-    async with proxied.watch(maps, "", seconds=60, idle=2) as lines:
+async def test_a_silent_watch_is_given_up(proxied, proxy, maps, start):
+    async with proxied.watch(maps, start, seconds=60, idle=2) as lines:
         with pytest.raises(Unreachable, match="no answer for 2 s"):
             await names(lines)
 
 
-async def test_a_cut_watch_is_not_taken_for_a_clean_end(proxied, proxy, maps):
-    async with proxied.watch(maps, "", seconds=60, idle=60) as lines:
+async def test_a_cut_watch_is_not_taken_for_a_clean_end(proxied, proxy, maps, start):
+    async with proxied.watch(maps, start, seconds=60, idle=60) as lines:
         await eventually_async(proxy.open_watches)
         proxy.cut_watches()
         with pytest.raises(Unreachable, match="the connection broke"):
             await names(lines)
 
 
-async def test_leaving_a_watch_closes_its_connection_and_keeps_the_callers_error(proxied, proxy, maps):
+async def test_leaving_a_watch_closes_its_connection_and_keeps_the_callers_error(proxied, proxy, maps, start):
     with pytest.raises(FileNotFoundError):
-        async with proxied.watch(maps, "", seconds=300, idle=300):
+        async with proxied.watch(maps, start, seconds=300, idle=300):
             await eventually_async(proxy.open_watches)
             raise FileNotFoundError
     await eventually_async(lambda: not proxy.open_watches())
@@ -119,7 +127,7 @@ async def test_leaving_a_watch_closes_its_connection_and_keeps_the_callers_error
 
 async def test_a_refused_watch_raises_on_entry(client):
     with pytest.raises(ApiError) as caught:
-        async with client.watch("/apis/example.com/v1/nothings", "", seconds=60, idle=60):
+        async with client.watch("/apis/example.com/v1/nothings", "0", seconds=60, idle=60):
             pass
     assert caught.value.code == 404
 

@@ -45,7 +45,9 @@ class Request:
 
     def matches(self, method, path):
         target = self.path + "?" + "&".join(f"{key}={value}" for key, value in self.query.items())
-        return bool(re.fullmatch(method, self.method) and any(re.search(path, p) for p in (self.path, target)))
+        return bool(
+            re.fullmatch(method, self.method) and any(re.search(path, p) for p in (self.path, target))
+        )
 
 
 class Rule:

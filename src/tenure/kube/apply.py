@@ -13,7 +13,6 @@ from tenure.kube.client import APPLY_PATCH, Client
 from tenure.kube.crd import is_stand_in
 from tenure.kube.discovery import NotServed, discover
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.resource import Kind
 
 # Not the controllers' own manager, so that managedFields tell a manifest's values from theirs.
 _APPLY = {"fieldManager": "tenure-apply", "force": "true", "fieldValidation": "Strict"}
@@ -34,22 +33,34 @@ async def apply(
     metadata = {key: value for key, value in manifest["metadata"].items() if key not in _SET_BY_SERVER}
     namespace = metadata.pop("namespace", None) or namespace or client.transport.namespace
 
-    async def send(kind: Kind) -> dict[str, Any]:
+    body = {**manifest, "metadata": metadata}
+
+    async def send() -> dict[str, Any]:
         try:
             path = kind.path(namespace, name)
         except ValueError as error:
             raise TenureError(str(error)) from None
-        body = {**manifest, "metadata": metadata}
         reply = await client.send("PATCH", path, body, params=_APPLY, content_type=APPLY_PATCH)
         return msgspec.json.decode(reply, type=dict[str, Any])
 
     try:
-        return await send(kind)
+        return await send()
     except ApiError as error:
-        if error.code != 404 or error.object_missing:
+        if error.code == 404 and not error.object_missing:
+            # The CRD has been removed or replaced since discovery was cached.
+            kind = await discover(client, api_version, kind_name, fresh=True)
+        elif error.code == 422 and "FieldValueTypeInvalid" in error.causes and body != _without_blanks(body):
+            # A create drops a field that was left blank, and server-side apply refuses it.
+            body = _without_blanks(body)
+        else:
             raise
-    # The CRD has been removed or replaced since discovery was cached.
-    return await send(await discover(client, api_version, kind_name, fresh=True))
+    return await send()
+
+
+def _without_blanks(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _without_blanks(item) for key, item in value.items() if item is not None}
+    return [_without_blanks(item) for item in value] if isinstance(value, list) else value
 
 
 def _identity(manifest: Mapping[str, Any]) -> tuple[str, str, str]:
