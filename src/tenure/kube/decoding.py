@@ -47,6 +47,11 @@ def decode_metadata(kind: Kind, data: bytes | msgspec.Raw) -> Resource:
     return kind.model(metadata=msgspec.json.decode(data, type=_Loose).metadata)
 
 
+def stand_in(kind: Kind, metadata: Meta) -> Resource:
+    """An object of the kind of which only the metadata is known."""
+    return _stand_in(kind)(metadata=metadata, error="it no longer exists")
+
+
 def unknown_spec_fields(kind: Kind, data: bytes | msgspec.Raw) -> tuple[str, ...]:
     """The paths under `spec` that the model has no field for."""
     return tuple(unknown_fields(kind.field_types.get("spec", Model), _SPEC.decode(data).spec, "spec"))

@@ -30,30 +30,41 @@ class Cache:
         *,
         namespace: str = "",
         time_scale: float = 1.0,
+        quiet: bool = False,
     ) -> None:
         self.client = client
         self.namespace = namespace
         self.interests = Interests()
         self._spawn = spawn
         self._scale = time_scale
+        self._quiet = quiet
         self._informers: dict[Kind, dict[str, Informer]] = {}
         self._on_start: dict[Kind, list[Callable[[Informer], None]]] = {}
         self._secrets: OrderedDict[tuple[str, str], Resource] = OrderedDict()
 
     def informer(self, kind: Kind, namespace: str | None = None) -> Informer:
-        """The informer that covers a namespace ("" for all; by default the process's), started on first use."""
+        """The informer for a namespace ("" is all, None the process's own), started on first use."""
         if not kind.namespaced or not self.namespace:
             namespace = ""
         elif namespace is None:
             namespace = self.namespace
         scopes = self._informers.setdefault(kind, {})
         if namespace not in scopes:
-            informer = Informer(self.client, kind, namespace, self.interests, time_scale=self._scale)
+            informer = Informer(
+                self.client, kind, namespace, self.interests, time_scale=self._scale, quiet=self._quiet
+            )
             scopes[namespace] = informer
             for callback in self._on_start.get(kind, ()):
                 callback(informer)
             self._spawn(informer.run())
         return scopes[namespace]
+
+    def complain(self) -> None:
+        """Ends the `quiet` of start-up, in which one error may have to speak for every informer."""
+        self._quiet = False
+        for scopes in self._informers.values():
+            for informer in scopes.values():
+                informer.complain()
 
     def for_each_informer(self, kind: Kind, callback: Callable[[Informer], None]) -> None:
         """Calls back with every informer of the kind, now and when one starts."""

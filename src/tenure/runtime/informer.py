@@ -40,7 +40,14 @@ _EVENT = msgspec.json.Decoder(_Event)
 
 class Informer:
     def __init__(
-        self, client: Client, kind: Kind, namespace: str, interests: Interests, *, time_scale: float = 1.0
+        self,
+        client: Client,
+        kind: Kind,
+        namespace: str,
+        interests: Interests,
+        *,
+        time_scale: float = 1.0,
+        quiet: bool = False,
     ) -> None:
         self.kind = kind
         self.namespace = namespace
@@ -59,27 +66,35 @@ class Informer:
         self._listed_at: float | None = None
         self._one_list = asyncio.Lock()
         self._tried = asyncio.Event()
+        self._complaint = ""
+        self._quiet = quiet
 
     async def run(self) -> None:
-        delay, last_complaint = _FIRST_DELAY, ""
+        delay = _FIRST_DELAY
         while True:
             began = time.monotonic()
             try:
                 if not self._resume_at:
                     async with self._one_list:
                         await self._list(restart=True)
-                    delay, last_complaint = _FIRST_DELAY, ""
+                    delay, self._complaint = _FIRST_DELAY, ""
                 if await self._watch() or time.monotonic() - began > _HEALTHY_AFTER:
-                    delay, last_complaint = _FIRST_DELAY, ""
+                    delay, self._complaint = _FIRST_DELAY, ""
                     continue
             except (TenureError, msgspec.DecodeError) as error:
                 complaint = await self._handle(error)
-                if complaint and complaint != last_complaint:
-                    log.warning(complaint, kind=self.kind.name)
-                last_complaint = complaint
+                is_news, self._complaint = complaint != self._complaint, complaint
+                if is_news and not self._quiet:
+                    self.complain()
             missing = isinstance(self.failure, KindMissing)
             await asyncio.sleep(delay * random.uniform(1, 1.5) * max(self._scale, 0.1))
             delay = min(delay * 2, _MAX_DELAY_WHILE_MISSING if missing else _MAX_DELAY)
+
+    def complain(self) -> None:
+        """Logs what is wrong, if anything, and ends the `quiet` that the informer may have begun with."""
+        self._quiet = False
+        if self._complaint:
+            log.warning(self._complaint, kind=self.kind.name)
 
     @property
     def synced(self) -> bool:

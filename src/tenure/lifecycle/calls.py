@@ -1,0 +1,137 @@
+"""The calls to one driver about one ledger entry: its handle, its deadlines and its account check."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import dataclasses
+import functools
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from typing import Any, Generic, ParamSpec, TypeVar
+
+from tenure.kube.core import Secret
+from tenure.kube.errors import TenureError
+from tenure.kube.model import Model, replace
+from tenure.kube.resource import Ref, Resource, kind_of
+from tenure.lifecycle.backends import Backend
+from tenure.lifecycle.controller import AnyDriver
+from tenure.lifecycle.driver import Absent, Busy, Present, SecretRef
+from tenure.lifecycle.ledger import Entry
+from tenure.lifecycle.outcomes import Failure, Wait
+from tenure.lifecycle.reads import Reads
+from tenure.lifecycle.steps import Found
+from tenure.lifecycle.subject import Subject
+
+S = TypeVar("S", bound=Model)
+R = TypeVar("R")
+K = TypeVar("K", bound=Resource)
+P = ParamSpec("P")
+
+_SHORTEST_SCALED_TIMEOUT = 5.0
+
+
+@dataclasses.dataclass(frozen=True)
+class _Handle(Generic[S]):
+    site: S
+    marker: str
+    id: str | None
+    token: str
+    owner: Ref
+    _reads: Reads = dataclasses.field(repr=False)
+    _backend: Backend = dataclasses.field(repr=False)
+
+    async def secret(self, ref: SecretRef) -> Secret:
+        secret = await self._reads.get(Secret, ref.name, None)
+        if secret is None:
+            name = kind_of(Secret).ref(self.owner.namespace, ref.name)
+            raise Wait("DependencyMissing", f"{name} does not exist", seconds=60)
+        return secret
+
+    async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None:
+        return await self._reads.get(model, name, namespace)
+
+    async def blocking(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await self._backend.in_thread(functools.partial(function, *args, **kwargs))
+
+
+class Calls:
+    def __init__(self, subject: Subject, driver: AnyDriver, site: Model) -> None:
+        self.driver = driver
+        self._subject = subject
+        self._site = site
+        self._backend = subject.services.backends.get((driver.name, driver.backend(site)), driver.concurrency)
+        scaled = driver.timeout * subject.services.settings.time_scale
+        self._timeout = max(scaled, min(driver.timeout, _SHORTEST_SCALED_TIMEOUT))
+
+    @contextlib.asynccontextmanager
+    async def turn(self, entry: Entry) -> AsyncIterator[Entry]:
+        """Holds a turn at the backend. Yields the entry with its account, once that is checked."""
+        async with self._backend.turn(self._timeout, self._subject.services.aside):
+            account = await self._call("log in for", entry, self.driver.account)
+            if entry.account is not None and account != entry.account:
+                raise Failure(
+                    "AccountChanged",
+                    f"{entry.slot} is in account {entry.account}, but the credentials now lead to {account}; "
+                    "put the earlier credentials back",
+                )
+            yield replace(entry, account=account)
+
+    async def find(self, entry: Entry) -> Sequence[Found] | Busy[Any]:
+        seen = await self._find(entry)
+        if entry.id and seen and not isinstance(seen, Busy) and all(f.marker != entry.marker for f in seen):
+            # The recorded ID may have been edited. What carries the marker is ours all the same.
+            marked = await self._find(replace(entry, id=None))
+            if not isinstance(marked, Busy):
+                return [*seen, *(found for found in marked if found.marker == entry.marker)]
+        return seen
+
+    async def create(self, entry: Entry, want: object) -> str:
+        id = await self._call("create", entry, lambda at: self.driver.create(at, want))
+        if not id or not isinstance(id, str):
+            raise TypeError(f"{self.driver.name}.create must return the new resource's ID as a string")
+        return id
+
+    async def update(self, entry: Entry, want: object, found: Found) -> bool:
+        return await self._call("update", entry, lambda at: self.driver.update(at, want, found.resource))
+
+    async def mark(self, entry: Entry, found: Found) -> None:
+        await self._call("mark", replace(entry, id=found.id), lambda at: self.driver.mark(at, found.resource))
+
+    async def delete(self, entry: Entry, found: Found) -> None:
+        await self._call(
+            "delete", replace(entry, id=found.id), lambda at: self.driver.delete(at, found.resource)
+        )
+
+    async def _find(self, entry: Entry) -> Sequence[Found] | Busy[Any]:
+        seen = await self._call("find", entry, self.driver.find)
+        if isinstance(seen, Absent):
+            return ()
+        if isinstance(seen, Present):
+            return (seen,)
+        if isinstance(seen, Busy) or (
+            isinstance(seen, list | tuple) and all(isinstance(f, Present) for f in seen)
+        ):
+            return seen
+        raise TypeError(
+            f"{self.driver.name}.find returned {type(seen).__name__}, which is no verdict; "
+            "return Present(...), a list of them, Busy(...) or Absent()"
+        )
+
+    async def _call(self, verb: str, entry: Entry, call: Callable[[_Handle[Any]], Awaitable[R]]) -> R:
+        token = entry.attempt.token if entry.attempt else ""
+        subject = self._subject
+        at = _Handle(self._site, entry.marker, entry.id, token, subject.obj.ref, subject.reads, self._backend)
+        deadline = asyncio.timeout(self._timeout)
+        try:
+            async with deadline:
+                return await call(at)
+        except Wait as wait:
+            wait.poll = wait.seconds is None
+            raise
+        except Failure:
+            raise
+        except Exception as error:
+            what = f"cannot {verb} {entry.slot}" + (f" ({entry.id})" if entry.id else "")
+            if deadline.expired():
+                raise TenureError(f"{what}: no answer within {self._timeout:g} s") from None
+            raise TenureError(what) from error

@@ -1,0 +1,298 @@
+"""The external resources of the object in a pass. `steps` decides; this module acts and records."""
+
+from __future__ import annotations
+
+import dataclasses
+import secrets
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from tenure.kube.model import Model, replace
+from tenure.lifecycle import steps
+from tenure.lifecycle.calls import Calls
+from tenure.lifecycle.controller import OWN_FINALIZER_PREFIX, AnyDriver
+from tenure.lifecycle.driver import Adopt, Busy, Inherited, Refused
+from tenure.lifecycle.entries import Entries
+from tenure.lifecycle.ledger import LEDGER, Attempt, Entry, Policy
+from tenure.lifecycle.memory import Reply
+from tenure.lifecycle.outcomes import Failure, Wait
+from tenure.lifecycle.steps import Found, Situation
+from tenure.lifecycle.subject import Subject
+from tenure.lifecycle.tombstones import Why, write_tombstone
+from tenure.runtime.logs import log
+
+_SOON = 5.0
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Request:
+    """The arguments of `ctx.external`."""
+
+    slot: str
+    driver: type[AnyDriver]
+    site: Model
+    want: object
+    policy: Policy
+    adopt: Adopt | None
+    on_seen: Callable[[str, Any], None] | None
+    after: tuple[str, ...]
+
+
+class Externals:
+    def __init__(self, subject: Subject) -> None:
+        self.entries = Entries(subject)
+        self._subject = subject
+
+    async def ensure(self, request: Request) -> Any:
+        driver = self.entries.driver(request.driver)
+        entry = await self.entries.open(request.slot, driver, request.site, request.policy, request.after)
+        self._subject.recheck(driver.recheck_every)
+        if entry.id and request.on_seen:
+            request.on_seen(entry.id, None)
+        calls = Calls(self._subject, driver, request.site)
+        async with calls.turn(entry) as entry:
+            if request.policy == "observe":
+                return await self._observe(calls, entry, request)
+            if request.adopt and not (entry.id and entry.origin != "adopting"):
+                entry = replace(entry, origin="adopting", id=request.adopt.id)
+            elif entry.origin == "observed":
+                entry = replace(entry, origin="adopting")
+            return await self._converge(calls, entry, request)
+
+    async def release(self, entry: Entry, policy: Policy | None) -> None:
+        """Tears the entry down and takes it out of the ledger, or raises what is in the way."""
+        if entry.origin == "observed":
+            self.entries.drop(entry)
+        elif entry.policy == "observe" or (policy or entry.policy) != "delete":
+            await self._let_go(entry, "retained")
+        else:
+            calls = Calls(self._subject, *self.entries.recorded(entry))
+            async with calls.turn(entry):
+                await self._tear_down(calls, entry)
+
+    async def inherit(self, legacy: Inherited) -> None:
+        """Marks what another controller made, then enters it. Until then the hook is the record."""
+        driver = self.entries.driver(legacy.driver)
+        entry = replace(await self.entries.new(legacy.slot, driver, legacy.site, legacy.policy), id=legacy.id)
+        entry = replace(entry, origin="observed" if legacy.policy == "observe" else "inherited")
+        if legacy.policy == "observe" or (legacy.policy == "retain" and self._subject.obj.deleting):
+            self.entries.put_last(entry)
+            return
+        calls = Calls(self._subject, driver, legacy.site)
+        async with calls.turn(entry) as entry:
+            seen = await calls.find(entry)
+            situation = self._situation(driver, entry, wanted=True, may_take="unmarked")
+            match steps.next_step(entry, seen, situation):
+                case steps.Mark(found):
+                    await calls.mark(entry, found)
+                    entry = replace(entry, id=found.id)
+                case steps.Record(found):
+                    entry = replace(entry, id=found.id)
+                case steps.Hold() | steps.Block("Ambiguous") as step:
+                    raise _stop(entry, step)
+        self.entries.put_last(entry)
+
+    async def _observe(self, calls: Calls, entry: Entry, request: Request) -> Any:
+        recorded = self._subject.ledger.entry(entry.slot) is not None
+        if not recorded or entry.origin == "observed":
+            entry = replace(entry, origin="observed", id=(request.adopt and request.adopt.id) or entry.id)
+        seen = await calls.find(entry)
+        if isinstance(seen, Busy):
+            raise _stop(entry, steps.Hold("Busy", seen.why))
+        matches = [found for found in seen if entry.id in (None, found.id)]
+        if len(matches) != 1:
+            problem = "several resources match" if matches else f"{entry.id or 'the resource'} does not exist"
+            raise _stop(entry, steps.Block("Ambiguous" if matches else "NotFound", problem))
+        if recorded or request.adopt:
+            self.entries.put(replace(entry, id=matches[0].id) if entry.origin == "observed" else entry)
+        _show(request, matches[0])
+        return matches[0].resource
+
+    async def _converge(self, calls: Calls, entry: Entry, request: Request) -> Any:
+        subject, done = self._subject, set[type]()
+        seen = await calls.find(entry)
+        while True:
+            situation = self._live_situation(calls.driver, entry, request)
+            step = steps.next_step(entry, seen, situation)
+            if isinstance(step, steps.Create | steps.Mark) and type(step) in done:
+                step = steps.Hold("NotVisibleYet", "the provider does not show our last change yet")
+            match step:
+                case steps.Create():
+                    entry = await self._create(calls, self._after_loss(entry, situation), situation, request)
+                    seen = await calls.find(entry)
+                case steps.Mark(found):
+                    entry = await self.entries.commit(replace(entry, id=found.id))
+                    await calls.mark(entry, found)
+                    seen = await calls.find(entry)
+                case steps.Record(found):
+                    entry = await self.entries.commit(steps.with_id(entry, found.id, _now()))
+                case steps.Delete(extra):
+                    await self.entries.commit(entry)
+                    await calls.delete(entry, extra)
+                    subject.event(
+                        "DuplicateDeleted", f"{entry.slot}: deleted {extra.id}, a double of {entry.id}"
+                    )
+                    subject.recheck(_SOON)
+                    seen = [found for found in _present(seen) if found is not extra]
+                case steps.Use(found):
+                    subject.memory.effects.replies.pop(entry.slot, None)
+                    _show(request, found)
+                    await self.entries.commit(entry)
+                    if (
+                        entry.pending
+                        and entry.attempt
+                        and (_now() - entry.attempt.at).total_seconds() < situation.window
+                    ):
+                        subject.recheck(_SOON)
+                    if steps.Use in done or not await calls.update(entry, request.want, found):
+                        return found.resource
+                    seen = await calls.find(entry)
+                case steps.Drop(left, then):
+                    await self._drop(entry, left)
+                    raise _stop(entry, then or steps.Block("NotFound", "the resource does not exist"))
+                case steps.Hold() | steps.Block():
+                    if isinstance(seen, Busy) and seen.found and seen.found.marker == entry.marker:
+                        _show(request, seen.found)
+                    raise _stop(entry, step)
+            done.add(type(step))
+
+    def _after_loss(self, entry: Entry, situation: Situation) -> Entry:
+        """The entry to create from. With the ledger lost, absence has to be doubted first."""
+        ledger = self._subject.ledger
+        if not ledger.lost or ledger.entry(entry.slot):
+            return entry
+        if not ledger.finalizer.startswith(OWN_FINALIZER_PREFIX):
+            raise Failure(
+                "LedgerMissing",
+                f"the object has {ledger.finalizer} but had no {LEDGER}, so another controller may have made "
+                f"{entry.slot}; adopt that, or remove the finalizer and the annotation to start afresh",
+            )
+        entry = replace(entry, attempt=Attempt(token=_token(), at=ledger.lost, pending=1))
+        self.entries.put(entry)
+        if isinstance(step := steps.next_step(entry, (), situation), steps.Hold | steps.Block):
+            raise _stop(entry, step)
+        return entry
+
+    async def _create(self, calls: Calls, entry: Entry, situation: Situation, request: Request) -> Entry:
+        opened = steps.before_create(entry, situation, _token())
+        nothing_made = Reply(situation.now, None, entry.attempt)
+        try:
+            await self.entries.commit(opened)
+            # Others count the window from the recorded time, so a request must not leave much later.
+            if (_now() - situation.now).total_seconds() > self._leeway(calls.driver):
+                raise Wait("ApiServerSlow", f"recording {entry.slot} took too long", seconds=0)
+        except BaseException:
+            self.entries.apply(opened, nothing_made)
+            raise
+        try:
+            id = await calls.create(opened, request.want)
+        except Refused:
+            self.entries.apply(opened, nothing_made)
+            raise
+        log.info("created", object=str(self._subject.obj.ref), slot=entry.slot, id=id)
+        self.entries.apply(opened, Reply(situation.now, id, None))
+        if request.on_seen:
+            request.on_seen(id, None)
+        await self._subject.commit()
+        return self._subject.ledger.entry(entry.slot) or opened
+
+    async def _tear_down(self, calls: Calls, entry: Entry) -> None:
+        deleted = self._subject.memory.effects.deleted.setdefault(entry.slot, set())
+        asked: set[str] = set()
+        seen = await calls.find(entry)
+        while True:
+            match steps.next_step(entry, seen, self._situation(calls.driver, entry, wanted=False)):
+                case steps.Record(found):
+                    # What lingers after the delete can be found by the ID alone.
+                    entry = await self.entries.commit(steps.with_id(entry, found.id, _now()))
+                case steps.Delete(found) if found.id not in asked:
+                    asked.add(found.id)
+                    await calls.delete(entry, found)
+                    deleted.add(found.id)
+                    log.info("deleted", object=str(self._subject.obj.ref), slot=entry.slot, id=found.id)
+                    seen = await calls.find(entry)
+                case steps.Delete(found):
+                    raise _stop(entry, steps.Hold("Deleting", f"waiting for {found.id} to go"))
+                case steps.Drop(left):
+                    return await self._drop(entry, left)
+                case steps.Hold() | steps.Block() as step:
+                    raise _stop(entry, step)
+                case step:
+                    raise AssertionError(f"{step} during teardown")
+
+    async def _drop(self, entry: Entry, left: Found | None) -> None:
+        if left:
+            await self._let_go(replace(entry, id=left.id), "unproven")
+        else:
+            self.entries.drop(entry)
+
+    async def _let_go(self, entry: Entry, why: Why) -> None:
+        subject = self._subject
+        await write_tombstone(subject.services.cache.client, subject.obj.ref, entry, why)
+        self.entries.drop(entry)
+        because = "as asked" if why == "retained" else "because it does not carry our marker"
+        note = f"{entry.slot}: {entry.id or 'the resource'} is left at the provider, {because}"
+        log.info(note, object=str(subject.obj.ref), tombstone=entry.marker)
+        subject.event("Retained" if why == "retained" else "NotOurs", note, warning=why != "retained")
+
+    def _live_situation(self, driver: AnyDriver, entry: Entry, request: Request) -> Situation:
+        situation = self._situation(driver, entry, wanted=True)
+        adopt = request.adopt
+        if adopt is None:
+            return dataclasses.replace(situation, may_create=True)
+        may_create = adopt.or_create or entry.origin in ("created", "inherited")
+        if adopt.id not in (None, entry.id):
+            return dataclasses.replace(situation, may_create=may_create)
+        # Once adopted, never taken back from a later adopter: two objects would fight over it.
+        if entry.origin == "adopting":
+            return dataclasses.replace(situation, may_create=may_create, may_take="anything")
+        return dataclasses.replace(situation, may_create=may_create, may_take="unmarked")
+
+    def _situation(
+        self, driver: AnyDriver, entry: Entry, *, wanted: bool, may_take: Any = "nothing"
+    ) -> Situation:
+        effects = self._subject.memory.effects
+        reply = effects.replies.get(entry.slot)
+        return Situation(
+            identity=driver.identity,
+            now=_now(),
+            window=self._window(driver) + self._leeway(driver),
+            wanted=wanted,
+            # The provider's own answer to our create proves as much as a marker.
+            may_take="unmarked" if reply and reply.id and reply.id == entry.id else may_take,
+            deleted=frozenset(effects.deleted.get(entry.slot, ())),
+        )
+
+    def _window(self, driver: AnyDriver) -> float:
+        return driver.identity.settles_within * self._subject.services.settings.time_scale
+
+    def _leeway(self, driver: AnyDriver) -> float:
+        scale = self._subject.services.settings.time_scale
+        return max(self._window(driver) / 4, 5 * scale, 0.5)
+
+
+def _stop(entry: Entry, step: steps.Hold | steps.Block) -> Exception:
+    message = f"{entry.slot}: {step.message}"
+    if isinstance(step, steps.Block):
+        return Failure(step.reason, message)
+    wait = Wait(step.reason, message)
+    wait.poll = True
+    return wait
+
+
+def _show(request: Request, found: Found) -> None:
+    if request.on_seen:
+        request.on_seen(found.id, found.resource)
+
+
+def _present(seen: Sequence[Found] | Busy[Any]) -> Sequence[Found]:
+    return () if isinstance(seen, Busy) else seen
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _token() -> str:
+    return secrets.token_hex(16)

@@ -1,0 +1,165 @@
+"""Runs controllers in one process, on one shared cache."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import Coroutine, Sequence
+from typing import Any, NoReturn, Self
+
+from tenure.kube.client import Client
+from tenure.kube.core import Namespace
+from tenure.kube.errors import ApiError, TenureError
+from tenure.lifecycle.backends import Backends
+from tenure.lifecycle.controller import Controller
+from tenure.lifecycle.metrics import render_metrics
+from tenure.lifecycle.outcomes import describe
+from tenure.lifecycle.runner import Runner
+from tenure.lifecycle.settings import Settings
+from tenure.runtime.cache import Cache
+from tenure.runtime.events import Recorder
+from tenure.runtime.informer import Informer, KindMissing
+from tenure.runtime.logs import log
+from tenure.runtime.queue import Queue
+
+_SYNC_WITHIN = 120.0
+_IDLE_HORIZON = 1.0
+
+
+class Manager:
+    """`async with Manager(controllers, client):` starts the controllers, and drains them on the way out.
+
+    Entering raises a TenureError if the server is out of reach or no controller may read its kind.
+    A kind that is missing or forbidden is reported and tried again, while the others run.
+    """
+
+    def __init__(
+        self, controllers: Sequence[Controller[Any]], client: Client, settings: Settings | None = None
+    ) -> None:
+        names = [controller.name for controller in controllers]
+        if twice := {name for name in names if names.count(name) > 1}:
+            raise TenureError(f"two controllers are named {min(twice)}; give one of them another `name`")
+        self.settings = settings or Settings()
+        self.ready = False
+        self._controllers = controllers
+        self._client = client
+        self._installation = self.settings.installation
+        self._runners: list[Runner] = []
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._recorder = Recorder(client)
+        self._death: BaseException | None = None
+        self._died = asyncio.Event()
+
+    @property
+    def alive(self) -> bool:
+        return self._death is None
+
+    @property
+    def idle(self) -> bool:
+        """Whether no pass is running, queued or about to be."""
+        horizon = _IDLE_HORIZON * self.settings.time_scale
+        return self.ready and all(queue.is_idle(horizon) for queue in self._queues())
+
+    def metrics(self) -> bytes:
+        return render_metrics(self._runners)
+
+    async def failed(self) -> NoReturn:
+        """Raises once a watch or another background task has died, which is a fault in Tenure."""
+        await self._died.wait()
+        raise RuntimeError("a background task has died") from self._death
+
+    async def __aenter__(self) -> Self:
+        try:
+            await self._start()
+        except BaseException:
+            await self._stop()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stop()
+
+    async def _start(self) -> None:
+        await self._client.send("GET", "/api", timeout=15)
+        settings = self.settings
+        cache = Cache(
+            self._client,
+            self._spawn,
+            namespace=settings.namespace,
+            time_scale=settings.time_scale,
+            quiet=True,
+        )
+        backends = Backends()
+        peers = {c.kind: c for c in self._controllers if c.serves is None}
+        self._runners = [
+            Runner(
+                controller,
+                settings=settings,
+                cache=cache,
+                recorder=self._recorder,
+                backends=backends,
+                installation=self._find_installation,
+                peers=peers,
+            )
+            for controller in self._controllers
+        ]
+        # Secrets are watched only once a pass reads one, unless guards on them may need lifting.
+        kinds = {k: None for c in self._controllers for k in c.kinds if not k.sensitive or k in c.uses}
+        await self._sync([cache.informer(kind) for kind in kinds])
+        cache.complain()
+        self._spawn(self._recorder.run())
+        for queue in self._queues():
+            queue.start()
+        self.ready = True
+        log.info("started", controllers=", ".join(controller.name for controller in self._controllers))
+
+    async def _sync(self, informers: Sequence[Informer]) -> None:
+        try:
+            async with asyncio.timeout(_SYNC_WITHIN):
+                await asyncio.gather(*(informer.ready() for informer in informers), return_exceptions=True)
+        except TimeoutError:
+            late = ", ".join(informer.kind.crd_name for informer in informers if not informer.synced)
+            raise TenureError(f"could not list {late} within {_SYNC_WITHIN:g} s") from None
+        own = [r.informer for r in self._runners if not isinstance(r.informer.failure, KindMissing)]
+        if own and all(isinstance(i.failure, ApiError) and i.failure.code in (401, 403) for i in own):
+            forbidden = ", ".join(i.kind.crd_name for i in informers if isinstance(i.failure, ApiError))
+            raise TenureError(f"{own[0].failure}. Grant list and watch on {forbidden}")
+
+    async def _stop(self) -> None:
+        self.ready = False
+        await asyncio.gather(*(queue.drain(self.settings.drain_seconds) for queue in self._queues()))
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._recorder.flush(), 2)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        for runner in self._runners:
+            for driver in runner.services.drivers.values():
+                await driver.close()
+
+    def _queues(self) -> list[Queue[Any]]:
+        return [queue for runner in self._runners for queue in runner.queues]
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._on_end)
+
+    def _on_end(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            log.error("a background task has died", error=describe(error), exc_info=error)
+            self._death = error
+            self._died.set()
+
+    async def _find_installation(self) -> str:
+        if not self._installation:
+            try:
+                system = await self._client.get(Namespace, "kube-system")
+            except TenureError as error:
+                raise TenureError(
+                    "cannot read the UID of kube-system; allow that, or pass --installation"
+                ) from error
+            if system is None:
+                raise TenureError("there is no namespace kube-system; pass --installation")
+            self._installation = system.metadata.uid
+        return self._installation

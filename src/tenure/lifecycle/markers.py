@@ -1,0 +1,43 @@
+"""Markers: the text on an external resource that proves whose it is. See docs/stored-formats.md."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+from typing import NamedTuple
+
+from tenure.kube.resource import Ref
+
+_FORM = re.compile(r"tenure-([a-z2-7]{10})-([a-z2-7]{24})(?:-([1-9][0-9]{0,8}))?")
+
+
+class Marker(NamedTuple):
+    installation: str
+    """A digest of the installation."""
+    place: str
+    """A digest of the object's kind, namespace and name, and of the slot."""
+    generation: int = 0
+    """How often a resource in this place has been let go."""
+
+    def __str__(self) -> str:
+        suffix = f"-{self.generation}" if self.generation else ""
+        return f"tenure-{self.installation}-{self.place}{suffix}"
+
+
+def derive_marker(installation: str, owner: Ref, slot: str, generation: int = 0) -> Marker:
+    return Marker(_digest(10, installation), place_of(owner, slot), generation)
+
+
+def place_of(owner: Ref, slot: str) -> str:
+    return _digest(24, *owner, slot)
+
+
+def parse_marker(text: str) -> Marker | None:
+    match = _FORM.fullmatch(text)
+    return Marker(match[1], match[2], int(match[3] or 0)) if match else None
+
+
+def _digest(length: int, *parts: str) -> str:
+    digest = hashlib.sha256("\0".join(parts).encode()).digest()
+    return base64.b32encode(digest[:15]).decode().lower()[:length]

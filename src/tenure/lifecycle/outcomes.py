@@ -1,0 +1,113 @@
+"""The ways in which a pass ends, and how they are shown in a status."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any, Generic, Literal, TypeVar
+
+from tenure.kube.conditions import Condition, merge_conditions
+from tenure.kube.errors import TenureError
+from tenure.kube.model import Model, replace
+from tenure.kube.resource import Resource
+
+S = TypeVar("S", bound=Model)
+
+
+class Wait(TenureError):
+    """Ends a pass that cannot go on yet, and says what for. Waiting is not failing.
+
+    The next pass comes when anything that this one read changes, and in a minute at the latest.
+    Give `seconds` only when waiting for a time.
+    """
+
+    def __init__(self, reason: str, message: str, *, seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.seconds = seconds
+        self.poll = False
+        """Set by the runtime for a wait on a provider, which sends no events."""
+
+
+class NotInstalled(Wait):
+    """Raised by a read of a kind whose CRD is missing. Catch it where that just means "none"."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("NotInstalled", message)
+
+
+class Failure(TenureError):
+    """A failure with a reason of your own. Any other exception fails a pass too.
+
+    Failures are retried with backoff. A `permanent` one waits for a change instead, except during
+    deletion, when nothing is permanent.
+    """
+
+    def __init__(self, reason: str, message: str, *, permanent: bool = False) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.permanent = permanent
+
+
+class Paused(TenureError):
+    """Ends a pass without another write to the object, not even to its status."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Outcome(Generic[S]):
+    """How a pass ended. A controller's `report` turns this into the status to store."""
+
+    object: Resource
+    state: Literal["ready", "waiting", "failed"]
+    reason: str
+    message: str
+    """For a wait or a failure, the whole chain of causes."""
+    error: Exception | None
+    status: S
+    """What the pass returned or published; failing that, what is stored."""
+    stored: S
+    unsupported: tuple[str, ...] = ()
+    """Paths of spec fields that are set but that the model lacks."""
+
+
+def report_ready(outcome: Outcome[S]) -> S:
+    """The default report: a Ready condition and observedGeneration, where the status has such fields."""
+    status: Any = outcome.status
+    generation = outcome.object.metadata.generation
+    changes: dict[str, Any] = {}
+    if hasattr(status, "observed_generation"):
+        changes["observed_generation"] = generation
+    if hasattr(status, "conditions"):
+        messages = [outcome.message, describe_unsupported(outcome.unsupported)]
+        ready = Condition(
+            type="Ready",
+            status="True" if outcome.state == "ready" else "False",
+            reason=outcome.reason,
+            message="; ".join(filter(None, messages)),
+        )
+        own = [condition for condition in status.conditions or () if condition.type != "Ready"]
+        stored = getattr(outcome.stored, "conditions", None) or ()
+        changes["conditions"] = merge_conditions(stored, [*own, ready], generation)
+    return replace(outcome.status, **changes)
+
+
+def describe_unsupported(paths: tuple[str, ...]) -> str:
+    return f"not implemented, and without effect: {', '.join(paths)}" if paths else ""
+
+
+def describe(error: BaseException) -> str:
+    """An error and its causes in one line, ending with the root cause."""
+    parts: list[str] = []
+    seen: set[int] = set()
+    link: BaseException | None = error
+    while link and id(link) not in seen:
+        seen.add(id(link))
+        text = str(link)
+        if not any(text in part for part in parts):
+            parts.append(text if isinstance(link, TenureError) else f"{type(link).__name__}: {text}")
+        elif not text and link.__cause__ is None:
+            parts.append(type(link).__name__)
+        if isinstance(link, BaseExceptionGroup):
+            link = link.exceptions[0]
+        else:
+            link = link.__cause__ or (None if link.__suppress_context__ else link.__context__)
+    return ": ".join(part.removesuffix(": ") for part in parts)

@@ -1,0 +1,23 @@
+"""What the operator of a process decides, as opposed to the author of a controller."""
+
+from __future__ import annotations
+
+import dataclasses
+
+WATCH_FILTER_LABEL = "cluster.x-k8s.io/watch-filter"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings:
+    namespace: str = ""
+    """Serve this namespace only."""
+    watch_filter: str = ""
+    """Serve only objects whose label `cluster.x-k8s.io/watch-filter` has this value."""
+    installation: str = ""
+    """What makes markers differ between clusters. By default the UID of `kube-system`."""
+    workers: int = 32
+    """Passes at once, for each controller."""
+    time_scale: float = 1.0
+    """Multiplies windows, timers and backoff. Below 1 it is for tests, whose providers settle fast."""
+    drain_seconds: float = 20.0
+    """How long running passes may take to end at shutdown."""

@@ -1,0 +1,61 @@
+"""Teardown: removing what a deleting object holds. It reads only the ledger and the children."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from tenure.kube.resource import Resource
+from tenure.lifecycle.children import Children, label_of
+from tenure.lifecycle.externals import Externals
+from tenure.lifecycle.kinship import Kinship
+from tenure.lifecycle.ledger import LEDGER, Policy
+from tenure.lifecycle.outcomes import Failure
+from tenure.lifecycle.subject import Subject
+
+DELETION_POLICY = "tenure.dev/deletion-policy"
+
+
+async def tear_down(
+    subject: Subject, children: Children, externals: Externals, policy: Policy | None
+) -> None:
+    """Removes everything in reverse order of creation. It returns only once all is seen to be gone."""
+    policy = asked_policy(subject.obj) or policy
+    while entries := subject.ledger.entries:
+        await _remove_children_but(children, {label for entry in entries for label in entry.after})
+        await externals.release(entries[-1], policy)
+    if subject.ledger.lost and policy in (None, "delete"):
+        raise Failure(
+            "LedgerMissing",
+            f"the object has lost its {LEDGER}, so what it holds at its provider is unknown; put the "
+            f"annotation back, or clean up by hand and annotate the object with {DELETION_POLICY}=retain",
+        )
+    await children.remove(lambda kin, child: True)
+    children.wait_for_lost_creates()
+
+
+async def prune(subject: Subject, children: Children, externals: Externals) -> None:
+    """After a completed pass, tears down what it no longer asked for."""
+    unwanted = [entry for entry in subject.ledger.entries if entry.slot not in externals.entries.asked]
+    earlier = {label for entry in unwanted for label in entry.after}
+    await children.prune(keep=earlier)
+    for entry in reversed(unwanted):
+        await externals.release(entry, asked_policy(subject.obj))
+    if earlier:
+        await children.prune(keep=())
+    subject.keep_only_used_guards()
+
+
+def asked_policy(obj: Resource) -> Policy | None:
+    value = obj.metadata.annotations.get(DELETION_POLICY)
+    if value not in (None, "retain"):
+        raise Failure(
+            "InvalidAnnotation", f"annotation {DELETION_POLICY} can only be `retain`, not {value!r}"
+        )
+    return "retain" if value else None
+
+
+async def _remove_children_but(children: Children, earlier: Collection[str]) -> None:
+    def is_later(kin: Kinship, child: Resource) -> bool:
+        return not kin.owned.last and label_of(child) not in earlier
+
+    await children.remove(is_later)
