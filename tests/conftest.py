@@ -7,6 +7,7 @@ settings.register_profile("quick", derandomize=True, max_examples=100, deadline=
 settings.load_profile("quick")
 
 _TENURE_KEPT = ("TENURE_UPSTREAM_CRDS", "TENURE_CACHE_DIR", "TENURE_CONDA_CHANNEL")
+_PROCESSES = pytest.StashKey()
 
 
 def pytest_configure(config):
@@ -61,3 +62,41 @@ def gadgets(control_plane):
 
     Kube(control_plane).install_crds(crd_for(Gadget.__kind__))
     return Gadget.__kind__
+
+
+@pytest.fixture(scope="session")
+def crd_source():
+    from tests.support.crds import crd_for
+
+    return crd_for
+
+
+@pytest.fixture
+def tenure_run(control_plane, namespace, tmp_path, request):
+    """Starts `tenure run` for the test's namespace; later flags win. Install the CRDs first."""
+    from tests.support.command import ControllerProcess
+
+    processes = request.node.stash.setdefault(_PROCESSES, [])
+    defaults = ["--kubeconfig", control_plane.kubeconfig, "--namespace", namespace]
+    defaults += ["--metrics-bind-address=0", "--health-probe-bind-address=0"]
+
+    def start(*arguments, env=None, wait=True):
+        log = tmp_path / f"tenure-run-{len(processes) + 1}.log"
+        process = ControllerProcess([*defaults, *arguments], log=log, env={**os.environ, **(env or {})})
+        processes.append(process)
+        process.start(wait=wait)
+        return process
+
+    yield start
+    for process in processes:
+        process.child.kill()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed:
+        for process in item.stash.get(_PROCESSES, ()):
+            lines = process.log.read_text(errors="replace").splitlines()
+            report.sections.append((str(process.log), "\n".join(lines[-200:])))
+    return report

@@ -6,7 +6,7 @@ import dataclasses
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import yaml
 
@@ -36,15 +36,20 @@ def read_manifests(paths: Iterable[str | Path]) -> list[Document]:
     documents: list[Document] = []
     for path in paths:
         if path == "-" or path == Path("-"):
-            documents += _objects("<stdin>", read_documents(sys.stdin.buffer, "<stdin>"))
+            documents += parse_manifests(sys.stdin.buffer, "<stdin>")
             continue
         try:
             for file in _files(Path(path)):
                 with file.open("rb") as stream:
-                    documents += _objects(str(file), read_documents(stream, str(file)))
+                    documents += parse_manifests(stream, str(file))
         except OSError as error:
             raise TenureError(f"cannot read {error.filename or path}: {error.strerror}") from error
     return documents
+
+
+def parse_manifests(stream: BinaryIO, source: str) -> list[Document]:
+    """The objects in a stream, which errors call `source`."""
+    return list(_objects(source, read_documents(stream, source)))
 
 
 def _files(path: Path) -> list[Path]:

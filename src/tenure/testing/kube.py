@@ -2,26 +2,39 @@
 
 from __future__ import annotations
 
+import asyncio
 import builtins
 import contextlib
 import http.client
+import io
 import json
 import ssl
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+import textwrap
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote, urlencode
 
-import yaml
-
+from tenure.kube.apply import apply, install_crds
+from tenure.kube.client import METADATA_LIST, Client
+from tenure.kube.connect import connect
+from tenure.kube.crd import crd_for
 from tenure.kube.errors import ApiError, TenureError
+from tenure.kube.manifests import parse_manifests, read_manifests
 from tenure.kube.model import to_json
-from tenure.kube.resource import Resource, kind_of
+from tenure.kube.resource import Kind, Resource, kind_of
 from tenure.local import ControlPlane
-from tenure.testing.waiting import eventually
+from tenure.targets import Target, distinct, kinds_of, load_targets
+
+T = TypeVar("T")
 
 Object = dict[str, Any]
 KindName = str | type[Resource]
+Manifest = str | Path | Mapping[str, Any] | Resource
+CrdSource = Mapping[str, Any] | type[Resource] | Target
 
+_CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 
 
@@ -45,7 +58,10 @@ class Kube:
     A kind is a model, or a name such as `ConfigMap`, `configmaps` or `IPAddress.ipam.cluster.x-k8s.io`.
     """
 
-    def __init__(self, control_plane: ControlPlane, namespace: str = "default") -> None:
+    def __init__(
+        self, control_plane: ControlPlane, namespace: str = "default", *, crd_source: Callable[[Kind], Object] = crd_for
+    ) -> None:
+        self._crd_source = crd_source
         self.namespace = namespace
         self._plane = control_plane
         self._tls = ssl.create_default_context(cafile=control_plane.ca_file)
@@ -75,22 +91,22 @@ class Kube:
             raise ApiError(response.status, reply)
         return json.loads(reply)
 
-    def apply(self, *manifests: str | Mapping[str, Any] | Resource, namespace: str | None = None) -> Object:
-        """Applies YAML text, dicts or models on the server. Returns the last object as stored."""
-        stored: Object = {}
-        for manifest in manifests:
-            for obj in _objects(manifest):
-                path = self._collection(obj, namespace) + "/" + quote(obj["metadata"]["name"], safe="")
-                path += "?fieldManager=tenure-test&force=true"
-                stored = self.request("PATCH", path, obj, content_type="application/apply-patch+yaml")
-        return stored
+    def apply(self, *manifests: Manifest, namespace: str | None = None) -> Object:
+        """Applies YAML text, files, dicts or models on the server. Returns the last object as stored."""
 
-    def create(self, *manifests: str | Mapping[str, Any] | Resource, namespace: str | None = None) -> Object:
-        """Like `apply`, but an object that exists is an error."""
+        async def apply_all(client: Client) -> Object:
+            stored: Object = {}
+            for obj in _objects(manifests):
+                stored = await apply(client, obj, namespace=namespace or self.namespace)
+            return stored
+
+        return self._run(apply_all)
+
+    def create(self, *manifests: Manifest, namespace: str | None = None) -> Object:
+        """Like `apply`, but an object that exists is an error, and unknown fields are dropped."""
         stored: Object = {}
-        for manifest in manifests:
-            for obj in _objects(manifest):
-                stored = self.request("POST", self._collection(obj, namespace), obj)
+        for obj in _objects(manifests):
+            stored = self.request("POST", self._collection(obj, namespace), obj)
         return stored
 
     def get(self, kind: KindName, name: str, *, namespace: str | None = None) -> Object | None:
@@ -123,13 +139,30 @@ class Kube:
         """Asks for the deletion and does not wait for it. An object that is already gone is fine."""
         self._unless_missing("DELETE", self._path(kind, namespace, name), {"propagationPolicy": propagation})
 
-    def install_crds(self, *sources: Mapping[str, Any]) -> None:
-        """Installs CRDs and waits until they are served, and known to the garbage collector."""
-        for crd in sources:
-            self.apply(crd)
-        names = {crd["metadata"]["name"] for crd in sources}
-        eventually(lambda: names <= {f"{served.plural}.{served.group}" for served in self._discover()})
-        self._plane.restart_controller_manager()
+    def install_crds(self, *sources: CrdSource) -> None:
+        """Installs CRDs given as dicts, and those that models, controllers or targets need.
+
+        Once it returns they are served, and the garbage collector will not wait 30 s to notice them.
+        """
+        before = self._installed()
+        crds = crds_for(sources, self._crd_source)
+        self._run(lambda client: install_crds(client, crds))
+        if self._installed() != before:
+            self._served = []
+            self._plane.restart_controller_manager()
+
+    def _installed(self) -> set[tuple[str, int]]:
+        crds = self.request("GET", _CRDS, accept=METADATA_LIST)["items"] or ()
+        return {(crd["metadata"]["uid"], crd["metadata"]["generation"]) for crd in crds}
+
+    def _run(self, work: Callable[[Client], Awaitable[T]]) -> T:
+        async def connected() -> T:
+            async with await connect(self._plane.kubeconfig) as client:
+                return await work(client)
+
+        # In a thread, because an asynchronous test already has a loop running in this one.
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, connected()).result()
 
     def _unless_missing(self, method: str, path: str, body: object = None) -> Object | None:
         try:
@@ -183,10 +216,29 @@ def _matches(kinds: list[_Served], name: str) -> list[_Served]:
     return list(preferred.values())
 
 
-def _objects(manifest: str | Mapping[str, Any] | Resource) -> list[Object]:
-    if isinstance(manifest, str):
-        return [obj for obj in yaml.safe_load_all(manifest) if obj]
-    if isinstance(manifest, Resource):
-        kind = manifest.__kind__
-        return [{"apiVersion": kind.api_version, "kind": kind.name, **to_json(manifest)}]
-    return [dict(manifest)]
+def _objects(manifests: Iterable[Manifest]) -> Iterator[Object]:
+    for manifest in manifests:
+        if isinstance(manifest, str):
+            text = io.BytesIO(textwrap.dedent(manifest).encode())
+            yield from (document.body for document in parse_manifests(text, "<text>"))
+        elif isinstance(manifest, Path):
+            yield from (document.body for document in read_manifests([manifest]))
+        elif isinstance(manifest, Resource):
+            kind = manifest.__kind__
+            yield {"apiVersion": kind.api_version, "kind": kind.name, **to_json(manifest)}
+        else:
+            yield dict(manifest)
+
+
+def crds_for(sources: Iterable[CrdSource], crd_source: Callable[[Kind], Object] = crd_for) -> list[Object]:
+    """The CRDs that `Kube.install_crds` installs."""
+    crds: list[Object] = []
+    kinds: list[Kind] = []
+    for source in sources:
+        if isinstance(source, Mapping):
+            crds.append(dict(source))
+        elif isinstance(source, type):
+            kinds.append(kind_of(source))
+        else:
+            kinds += kinds_of(load_targets([source]))
+    return crds + [crd_source(kind) for kind in distinct(kinds) if kind.origin != "builtin"]

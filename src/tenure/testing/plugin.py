@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import secrets
 from collections.abc import Callable, Iterator
@@ -12,7 +13,10 @@ import pytest
 from tenure.testing import waiting
 
 if TYPE_CHECKING:
+    from tenure.kube.resource import Kind
     from tenure.local import ControlPlane
+    from tenure.targets import Target
+    from tenure.testing.background import Running
     from tenure.testing.kube import Kube
 
 
@@ -36,12 +40,40 @@ def namespace(control_plane: ControlPlane, request: pytest.FixtureRequest) -> st
     return name
 
 
+@pytest.fixture(scope="session")
+def crd_source() -> Callable[[Kind], dict[str, Any]]:
+    """Gives the CRD to install for a kind. Override it to test on another project's real CRDs."""
+    from tenure.kube.crd import crd_for
+
+    return crd_for
+
+
 @pytest.fixture
-def kube(control_plane: ControlPlane, namespace: str) -> Kube:
+def kube(control_plane: ControlPlane, namespace: str, crd_source: Callable[[Kind], dict[str, Any]]) -> Kube:
     """A synchronous client that works in the test's namespace."""
     from tenure.testing.kube import Kube
 
-    return Kube(control_plane, namespace)
+    return Kube(control_plane, namespace, crd_source=crd_source)
+
+
+@pytest.fixture
+def run_controllers(control_plane: ControlPlane, kube: Kube) -> Iterator[Callable[..., Running]]:
+    """Installs the CRDs of controllers or targets, and runs them in the test's namespace until it ends.
+
+    Keyword arguments are `Settings`.
+    """
+    from tenure.lifecycle.settings import Settings
+    from tenure.targets import load_targets
+    from tenure.testing.background import Running
+
+    def run(*targets: Target, **settings: Any) -> Running:
+        controllers = load_targets(targets)
+        kube.install_crds(*controllers)
+        chosen = Settings(**{"namespace": kube.namespace, **settings})
+        return started.enter_context(Running(controllers, control_plane.kubeconfig, chosen))
+
+    with contextlib.ExitStack() as started:
+        yield run
 
 
 @pytest.fixture

@@ -1,0 +1,50 @@
+"""The `tenure` command."""
+
+from __future__ import annotations
+
+import sys
+from typing import Annotated
+
+import typer
+
+from tenure.cli import crds, dev, run, validate
+
+# Without rich markup, help is plain text and rich is not imported for it.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (dev.dev, run.run, crds.crds, validate.validate):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"tenure {version('tenure')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Kubernetes controllers that neither leak nor get stuck deleting."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="tenure")
+    except Exception as error:
+        from tenure.cli.output import printable
+        from tenure.kube.errors import TenureError
+
+        if not isinstance(error, TenureError):
+            raise
+        sys.exit("error: " + "\n".join(map(printable, str(error).split("\n"))))

@@ -1,0 +1,29 @@
+"""`tenure crds`."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from tenure.cli.options import Targets, flag
+from tenure.cli.output import print_json
+
+
+def crds(
+    targets: Targets,
+    with_dependencies: Annotated[
+        bool, flag("--with-dependencies", help="Add stand-ins for the kinds that other projects own.")
+    ] = False,
+    output: Annotated[Literal["yaml", "json"], flag("--output", "-o", help="The form of the CRDs.")] = "yaml",
+) -> None:
+    """Print the CRDs of the targets."""
+    from tenure.kube.crd import crd_for
+    from tenure.kube.manifests import dump_manifests
+    from tenure.targets import kinds_of, load_targets
+
+    origins = ("own", "foreign") if with_dependencies else ("own",)
+    found = [crd_for(kind) for kind in kinds_of(load_targets(targets)) if kind.origin in origins]
+    found.sort(key=lambda crd: crd["metadata"]["name"])
+    if output == "json":
+        print_json({"apiVersion": "v1", "kind": "List", "items": found})
+    else:
+        print(dump_manifests(found), end="", flush=True)

@@ -1,0 +1,63 @@
+"""`tenure dev`."""
+
+from __future__ import annotations
+
+import sys
+from typing import Annotated
+
+import typer
+
+from tenure.cli.options import (
+    LogFormat,
+    LogLevel,
+    OptionalFiles,
+    OptionalTargets,
+    Output,
+    TimeScale,
+    flag,
+    positive_flag,
+)
+
+
+def dev(
+    targets: OptionalTargets = None,
+    files: OptionalFiles = None,
+    keep_running: Annotated[
+        bool | None,
+        flag(
+            "--keep-running/--once",
+            help="Run until interrupted, or only until things settle. By default, a terminal keeps running.",
+        ),
+    ] = None,
+    timeout: Annotated[
+        float, positive_flag("--timeout", metavar="SECONDS", help="How long things may take to settle.")
+    ] = 60,
+    output: Output = "text",
+    log_level: LogLevel = "warning",
+    log_format: LogFormat = "auto",
+    time_scale: TimeScale = 1.0,
+) -> None:
+    """Run controllers and manifests on a throwaway local cluster.
+
+    With no target, it runs the bundled ones that serve the kinds in the manifests.
+    """
+    from tenure.cli.sandbox import Sandbox
+    from tenure.kube.manifests import read_manifests
+    from tenure.lifecycle.settings import Settings
+    from tenure.runtime.logs import configure_logs
+    from tenure.targets import load_targets, targets_serving
+
+    configure_logs(log_level, log_format)
+    documents = read_manifests(files or ())
+    controllers = load_targets(targets or targets_serving(document.body for document in documents))
+    terminal = sys.stdout.isatty() and output == "text"
+    keep_running = terminal if keep_running is None else keep_running
+    sandbox = Sandbox(
+        controllers,
+        documents,
+        Settings(time_scale=time_scale),
+        report="live" if terminal and keep_running else output,
+        keep_running=keep_running,
+        timeout=timeout,
+    )
+    raise typer.Exit(0 if sandbox.run() else 1)

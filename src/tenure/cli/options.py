@@ -1,0 +1,44 @@
+"""The arguments and flags that several commands take."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+import typer
+
+
+def flag(name: str, *aliases: str, help: str, **details: Any) -> Any:
+    """A flag and its variable: `--watch-filter` is also TENURE_WATCH_FILTER."""
+    variable = "TENURE_" + name.partition("/")[0].removeprefix("--").upper().replace("-", "_")
+    return typer.Option(name, *aliases, help=help, envvar=variable, **details)
+
+
+def _positive(value: float) -> float:
+    if not 0 < value < float("inf"):
+        raise typer.BadParameter("must be a number above 0")
+    return value
+
+
+def positive_flag(name: str, *, help: str, **details: Any) -> Any:
+    return flag(name, help=help, callback=_positive, **details)
+
+
+_TARGET = typer.Argument(
+    metavar="TARGET...", help="A bundled target such as ipam, a module or a .py file.", show_default=False
+)
+_FILE = flag(
+    "--filename", "-f", metavar="FILE", help="A manifest file, a folder of them, or - for standard input."
+)
+
+Targets = Annotated[list[str], _TARGET]
+OptionalTargets = Annotated[list[str] | None, _TARGET]
+Files = Annotated[list[str], _FILE]
+OptionalFiles = Annotated[list[str] | None, _FILE]
+Output = Annotated[Literal["text", "json"], flag("--output", "-o", help="The form of the report.")]
+LogLevel = Annotated[
+    Literal["debug", "info", "warning", "error"], flag("--log-level", help="The least that is logged.")
+]
+LogFormat = Annotated[
+    Literal["auto", "text", "json"], flag("--log-format", help="auto is text on a terminal, else JSON.")
+]
+TimeScale = Annotated[float, positive_flag("--time-scale", help="Multiplies every delay.", hidden=True)]

@@ -1,0 +1,47 @@
+"""Running a command's coroutine until a signal asks it to stop."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import signal
+from collections.abc import Coroutine
+from types import FrameType
+from typing import Any, TypeVar
+
+import uvloop
+
+T = TypeVar("T")
+
+
+def stop_signals() -> list[signal.Signals]:
+    # Under nohup, SIGHUP is ignored and must stay so.
+    hangup = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    return [signal.SIGINT, signal.SIGTERM, *hangup]
+
+
+def run_until_signal(work: Coroutine[Any, Any, T]) -> T | None:
+    """The result, or None if a signal cancelled the work. A second signal exits at once, with status 1."""
+    with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
+        loop = runner.get_loop()
+        task = loop.create_task(work)
+        signalled = False
+
+        # Not the loop's handler, which could not run while a controller blocks the loop.
+        def on_signal(number: int, _frame: FrameType | None) -> None:
+            nonlocal signalled
+            # A closing terminal sends SIGHUP twice, once through the shell.
+            if signalled and number != signal.SIGHUP:
+                os._exit(1)
+            if not signalled and not loop.is_closed():
+                loop.call_soon_threadsafe(task.cancel)
+            signalled = True
+
+        for number in stop_signals():
+            signal.signal(number, on_signal)
+        try:
+            return loop.run_until_complete(task)
+        except asyncio.CancelledError:
+            if not signalled:
+                raise
+            return None

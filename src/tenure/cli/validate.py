@@ -1,0 +1,34 @@
+"""`tenure validate`."""
+
+from __future__ import annotations
+
+import typer
+
+from tenure.cli.options import Files, OptionalTargets, Output
+from tenure.cli.output import count, print_json, printable
+
+
+def validate(files: Files, targets: OptionalTargets = None, output: Output = "text") -> None:
+    """Check manifests by the admission rules, without a cluster.
+
+    It knows the kinds of every bundled target, and of the targets that you name.
+    """
+    import dataclasses
+
+    from tenure.kube import validation
+    from tenure.kube.manifests import read_manifests
+    from tenure.targets import bundled_targets, kinds_of, load_targets
+
+    documents = read_manifests(files)
+    kinds = kinds_of(load_targets([*(targets or ()), *bundled_targets()]))
+    findings = validation.validate(documents, kinds)
+    errors = sum(not finding.warning for finding in findings)
+    if output == "json":
+        listed = [dataclasses.asdict(finding) for finding in findings]
+        print_json({"valid": not errors, "objects": len(documents), "findings": listed})
+    else:
+        for finding in findings:
+            print(printable(str(finding)))
+        totals = count(errors, "error"), count(len(findings) - errors, "warning")
+        print(f"{count(len(documents), 'object')}: {', '.join(totals)}")
+    raise typer.Exit(1 if errors else 0)

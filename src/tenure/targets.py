@@ -1,0 +1,147 @@
+"""Turning a TARGET into controllers. A target is a bundled name, a module or a `.py` file."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import pkgutil
+import sys
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import tenure.controllers
+from tenure.kube.errors import TenureError
+from tenure.kube.resource import Kind
+from tenure.lifecycle.controller import Controller
+
+Target = str | Path | Controller[Any]
+
+_NOT_TARGETS = {"capi"}
+
+
+def bundled_targets() -> list[str]:
+    return sorted({module.name for module in pkgutil.iter_modules(tenure.controllers.__path__)} - _NOT_TARGETS)
+
+
+def load_targets(targets: Iterable[Target]) -> list[Controller[Any]]:
+    """The controllers at the top level of each target, each once and in order."""
+    found: dict[int, Controller[Any]] = {}
+    for target in targets:
+        values = [target] if isinstance(target, Controller) else vars(_load(str(target))).values()
+        own = [value for value in values if isinstance(value, Controller)]
+        if not own:
+            raise TenureError(
+                f"{target} has no controller; decorate a top-level function with @controller(...), "
+                "or import one into it"
+            )
+        found |= {id(controller): controller for controller in own}
+    return list(found.values())
+
+
+def kinds_of(controllers: Iterable[Controller[Any]]) -> list[Kind]:
+    """Every kind that the controllers touch."""
+    return distinct(kind for controller in controllers for kind in controller.kinds)
+
+
+def distinct(kinds: Iterable[Kind]) -> list[Kind]:
+    """Each kind once. Where several models stand for one, its owner's is chosen."""
+    chosen: dict[str, Kind] = {}
+    for kind in kinds:
+        if chosen.setdefault(kind.crd_name, kind).origin != "own" and kind.origin == "own":
+            chosen[kind.crd_name] = kind
+    return list(chosen.values())
+
+
+def targets_serving(manifests: Iterable[dict[str, Any]]) -> list[str]:
+    """The bundled targets that define or control a kind among these manifests."""
+    wanted = {(str(body.get("apiVersion")).rpartition("/")[0], str(body.get("kind"))) for body in manifests}
+
+    def serves(controller: Controller[Any]) -> bool:
+        served = [controller.kind, *(kind for kind in controller.kinds if kind.origin == "own")]
+        return any((kind.group, kind.name) in wanted for kind in served)
+
+    return [name for name in bundled_targets() if wanted and any(map(serves, load_targets([name])))]
+
+
+def _load(target: str) -> ModuleType:
+    if target in bundled_targets():
+        return _import(f"tenure.controllers.{target}", target)
+    if target.endswith(".py"):
+        return _load_file(target)
+    if not all(part.isidentifier() for part in target.split(".")):
+        raise _unknown(target)
+    # As with `python -m`, but last, so that a stray file cannot stand in for an installed package.
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+    return _import(target, target)
+
+
+def _import(name: str, target: str) -> ModuleType:
+    try:
+        return importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
+            raise _unknown(target) from None
+        raise _failed(target, error) from error
+
+
+def _load_file(target: str) -> ModuleType:
+    path = Path(target).resolve()
+    if not path.is_file():
+        raise TenureError(f"cannot load {target}: there is no such file")
+    # Under its own name where possible, so that a test or a neighbour that imports it gets the same models.
+    root, parts = path.parent, [] if path.stem == "__init__" else [path.stem]
+    while (root / "__init__.py").is_file():
+        root, parts = root.parent, [root.name, *parts]
+    if str(root) not in sys.path:
+        sys.path.append(str(root))
+    importlib.invalidate_caches()
+    if _origin(name := ".".join(parts)) == path:
+        return _import(name, target)
+    name = "tenure_target_" + path.as_posix().replace(".", "_")
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec and spec.loader
+        # Models look their module up by name to resolve annotations.
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except (Exception, SystemExit) as error:
+            del sys.modules[name]
+            raise _failed(target, error) from error
+    return sys.modules[name]
+
+
+def _origin(name: str) -> Path | None:
+    """The file that `import name` would run, found without running any."""
+    top, *rest = name.split(".")
+    try:
+        spec = importlib.util.find_spec(top) if top.isidentifier() else None
+    except ValueError:
+        return None
+    if not spec or not spec.origin:
+        return None
+    origin = Path(spec.origin).resolve()
+    if not rest:
+        return origin
+    inside = origin.parent.joinpath(*rest)
+    return inside / "__init__.py" if inside.is_dir() else inside.with_name(f"{inside.name}.py")
+
+
+def _unknown(target: str) -> TenureError:
+    return TenureError(
+        f"there is no target {target!r}; name {', '.join(bundled_targets())}, a module or a .py file"
+    )
+
+
+def _failed(target: str, error: BaseException) -> TenureError:
+    if isinstance(error, SyntaxError):
+        return TenureError(f"cannot load {target}: {error.filename}:{error.lineno}: {error.msg}")
+    libraries = (str(Path(__file__).parent), str(Path(traceback.__file__).parent), "<frozen")
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(libraries)]
+    place = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
+    cause = str(error) if isinstance(error, TenureError) else f"{type(error).__name__}: {error}"
+    return TenureError(f"cannot load {target}: {place}{cause}")

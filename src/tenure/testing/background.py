@@ -1,0 +1,59 @@
+"""Controllers in a thread of their own, so that a synchronous test can watch them work."""
+
+from __future__ import annotations
+
+import asyncio
+import concurrent.futures
+import contextlib
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from tenure.kube.connect import connect
+from tenure.lifecycle.controller import Controller
+from tenure.lifecycle.manager import Manager
+from tenure.lifecycle.settings import Settings
+
+
+class Running:
+    """Has started when the constructor returns. `stop` drains it, and raises if it had died."""
+
+    manager: Manager
+
+    def __init__(self, controllers: Sequence[Controller[Any]], kubeconfig: Path, settings: Settings) -> None:
+        self._started = concurrent.futures.Future[None]()
+        self._failure: BaseException | None = None
+        self._thread = threading.Thread(
+            target=lambda: asyncio.run(self._run(controllers, kubeconfig, settings)), name="tenure", daemon=True
+        )
+        self._thread.start()
+        self._started.result()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    async def _run(self, controllers: Sequence[Controller[Any]], kubeconfig: Path, settings: Settings) -> None:
+        self._loop, self._task = asyncio.get_running_loop(), asyncio.current_task()
+        try:
+            async with await connect(kubeconfig) as client, Manager(controllers, client, settings) as self.manager:
+                self._started.set_result(None)
+                with contextlib.suppress(asyncio.CancelledError):
+                    await self.manager.failed()
+        except BaseException as error:
+            if self._started.done():
+                self._failure = error
+            else:
+                self._started.set_exception(error)
+
+    def stop(self) -> None:
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            if self._task:
+                self._loop.call_soon_threadsafe(self._task.cancel)
+        self._thread.join()
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
