@@ -23,7 +23,9 @@ _NOT_TARGETS = {"capi"}
 
 
 def bundled_targets() -> list[str]:
-    return sorted({module.name for module in pkgutil.iter_modules(tenure.controllers.__path__)} - _NOT_TARGETS)
+    return sorted(
+        {module.name for module in pkgutil.iter_modules(tenure.controllers.__path__)} - _NOT_TARGETS
+    )
 
 
 def load_targets(targets: Iterable[Target]) -> list[Controller[Any]]:

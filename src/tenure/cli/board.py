@@ -66,7 +66,9 @@ async def read_board(client: Client, kinds: Iterable[Kind], controlled: Collecti
                 continue
             raise
         table = msgspec.json.decode(reply)
-        columns = [(i, c["name"].upper()) for i, c in enumerate(table["columnDefinitions"]) if not c["priority"]]
+        columns = [
+            (i, c["name"].upper()) for i, c in enumerate(table["columnDefinitions"]) if not c["priority"]
+        ]
         rows = [["NAMESPACE"] * kind.namespaced + [name for _, name in columns]]
         for row in table["rows"] or ():
             obj = row["object"]

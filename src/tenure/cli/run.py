@@ -31,7 +31,11 @@ def run(
     targets: Targets,
     kubeconfig: Annotated[
         str | None,
-        flag("--kubeconfig", metavar="FILE", help="By default KUBECONFIG, the pod's cluster, or ~/.kube/config."),
+        flag(
+            "--kubeconfig",
+            metavar="FILE",
+            help="By default KUBECONFIG, the pod's cluster, or ~/.kube/config.",
+        ),
     ] = None,
     context: Annotated[
         str | None, flag("--context", metavar="NAME", help="A context other than the current one.")
@@ -45,12 +49,23 @@ def run(
     ] = "",
     installation: Annotated[
         str,
-        flag("--installation", metavar="ID", help="This cluster's name in markers; by default kube-system's UID."),
+        flag(
+            "--installation",
+            metavar="ID",
+            help="This cluster's name in markers; by default kube-system's UID.",
+        ),
     ] = "",
-    workers: Annotated[int, flag("--workers", min=1, metavar="N", help="Passes at once per controller.")] = 32,
+    workers: Annotated[
+        int, flag("--workers", min=1, metavar="N", help="Passes at once per controller.")
+    ] = 32,
     metrics_bind_address: Annotated[
         str,
-        flag("--metrics-bind-address", metavar="ADDRESS", callback=_bind_address, help="For /metrics; 0 is off."),
+        flag(
+            "--metrics-bind-address",
+            metavar="ADDRESS",
+            callback=_bind_address,
+            help="For /metrics; 0 is off.",
+        ),
     ] = "127.0.0.1:8080",
     health_probe_bind_address: Annotated[
         str,

@@ -82,7 +82,9 @@ class Sandbox:
 
     async def _fill(self, client: Client, crds: list[dict[str, Any]]) -> None:
         own_crds = [doc for doc in self.documents if doc.body["kind"] == "CustomResourceDefinition"]
-        supplied = {_metadata(doc).get("name") for doc in own_crds if isinstance(_metadata(doc).get("name"), str)}
+        supplied = {
+            _metadata(doc).get("name") for doc in own_crds if isinstance(_metadata(doc).get("name"), str)
+        }
         await install_crds(client, [crd for crd in crds if crd["metadata"]["name"] not in supplied])
         for document in own_crds:
             async with _blamed(document):
@@ -93,7 +95,9 @@ class Sandbox:
             async with _blamed(document):
                 namespace = _metadata(document).get("namespace")
                 if namespace and isinstance(namespace, str) and namespace not in namespaces:
-                    await apply(client, {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
+                    await apply(
+                        client, {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
+                    )
                     namespaces.add(namespace)
                 stored = await apply(client, document.body)
             if document.body["kind"] == "Namespace":
@@ -103,7 +107,9 @@ class Sandbox:
         applied = count(len(self.documents), "object")
         self._notes.print(f"Applied {applied}; running {count(len(self.controllers), 'controller')}")
         if self.keep_running:
-            kubeconfig, tools = (shlex.quote(str(path)) for path in (self._plane.kubeconfig, self._plane.kubectl))
+            kubeconfig, tools = (
+                shlex.quote(str(path)) for path in (self._plane.kubeconfig, self._plane.kubectl)
+            )
             self._notes.print(
                 f"\nIn another terminal:\n\n  export KUBECONFIG={kubeconfig}\n"
                 f"  alias kubectl={shlex.quote(tools)}  # if you have none\n\n"
@@ -162,4 +168,6 @@ async def _blamed(document: Document) -> AsyncIterator[None]:
     try:
         yield
     except TenureError as error:
-        raise TenureError(f"{document.source}:{document.line}: document {document.number}: {error}") from error
+        raise TenureError(
+            f"{document.source}:{document.line}: document {document.number}: {error}"
+        ) from error

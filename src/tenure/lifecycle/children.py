@@ -29,8 +29,10 @@ def label_of(child: Resource) -> str:
 
 class Children:
     def __init__(self, subject: Subject) -> None:
-        self.asked: dict[Ref, str] = {}
-        """The children that this pass has asked for, with their labels."""
+        self.asked: set[Ref] = set()
+        """The children that this pass has asked for."""
+        self.earlier: dict[str, None] = {}
+        """The labels of those that an external resource asked for now would have to go before."""
         self._subject = subject
         self._cache = subject.services.cache
 
@@ -38,7 +40,9 @@ class Children:
         """Creates the child or repairs it. Both send the same metadata, in one request."""
         subject, kin = self._subject, self.kinship(want.__kind__)
         want = self._complete(want, kin, co_owners)
-        self.asked[want.ref] = label_of(want)
+        self.asked.add(want.ref)
+        if not kin.owned.last:
+            self.earlier[label_of(want)] = None
         have = await subject.reads.peek(kin.kind, want.namespace, want.name)
         if have and not kin.is_child(have, subject.obj):
             if have.deleting:

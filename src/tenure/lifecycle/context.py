@@ -133,7 +133,7 @@ class Context:
             policy=policy,
             adopt=adopt,
             on_seen=on_seen,
-            after=tuple(self._children.asked.values()),
+            after=tuple(self._children.earlier),
         )
         return cast(R, await self._externals.ensure(request))
 

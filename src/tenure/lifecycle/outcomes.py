@@ -68,6 +68,11 @@ class Outcome(Generic[S]):
     unsupported: tuple[str, ...] = ()
     """Paths of spec fields that are set but that the model lacks."""
 
+    @property
+    def full_message(self) -> str:
+        """The message for a condition: it names the unsupported fields too."""
+        return "; ".join(filter(None, [self.message, describe_unsupported(self.unsupported)]))
+
 
 def report_ready(outcome: Outcome[S]) -> S:
     """The default report: a Ready condition and observedGeneration, where the status has such fields."""
@@ -77,12 +82,11 @@ def report_ready(outcome: Outcome[S]) -> S:
     if hasattr(status, "observed_generation"):
         changes["observed_generation"] = generation
     if hasattr(status, "conditions"):
-        messages = [outcome.message, describe_unsupported(outcome.unsupported)]
         ready = Condition(
             type="Ready",
             status="True" if outcome.state == "ready" else "False",
             reason=outcome.reason,
-            message="; ".join(filter(None, messages)),
+            message=outcome.full_message,
         )
         own = [condition for condition in status.conditions or () if condition.type != "Ready"]
         stored = getattr(outcome.stored, "conditions", None) or ()

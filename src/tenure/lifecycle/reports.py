@@ -21,7 +21,7 @@ async def report(subject: Subject, status: Model | None, error: Exception | None
     controller, obj = subject.services.controller, subject.obj
     message = subject.reads.redact(describe(error)) if error else ""
     if isinstance(error, Paused):
-        _say(subject, "Paused", message, error, is_news=obj.deleting)
+        _say(subject, "Paused", message, error, is_news=True)
         return
     notes = subject.services.cache.informer(controller.kind).unknown_fields or {}
     unsupported = notes.get(obj.metadata.uid, ())

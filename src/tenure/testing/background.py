@@ -25,7 +25,9 @@ class Running:
         self._started = concurrent.futures.Future[None]()
         self._failure: BaseException | None = None
         self._thread = threading.Thread(
-            target=lambda: asyncio.run(self._run(controllers, kubeconfig, settings)), name="tenure", daemon=True
+            target=lambda: asyncio.run(self._run(controllers, kubeconfig, settings)),
+            name="tenure",
+            daemon=True,
         )
         self._thread.start()
         self._started.result()
@@ -36,10 +38,15 @@ class Running:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    async def _run(self, controllers: Sequence[Controller[Any]], kubeconfig: Path, settings: Settings) -> None:
+    async def _run(
+        self, controllers: Sequence[Controller[Any]], kubeconfig: Path, settings: Settings
+    ) -> None:
         self._loop, self._task = asyncio.get_running_loop(), asyncio.current_task()
         try:
-            async with await connect(kubeconfig) as client, Manager(controllers, client, settings) as self.manager:
+            async with (
+                await connect(kubeconfig) as client,
+                Manager(controllers, client, settings) as self.manager,
+            ):
                 self._started.set_result(None)
                 with contextlib.suppress(asyncio.CancelledError):
                     await self.manager.failed()

@@ -59,7 +59,11 @@ class Kube:
     """
 
     def __init__(
-        self, control_plane: ControlPlane, namespace: str = "default", *, crd_source: Callable[[Kind], Object] = crd_for
+        self,
+        control_plane: ControlPlane,
+        namespace: str = "default",
+        *,
+        crd_source: Callable[[Kind], Object] = crd_for,
     ) -> None:
         self._crd_source = crd_source
         self.namespace = namespace

@@ -1,0 +1,1 @@
+"""What the Cluster API controllers share: the Cluster, and what it means to be paused."""

@@ -1,0 +1,1 @@
+"""The in-cluster provider, whose only record of allocation is the IPAddress objects."""
