@@ -9,11 +9,11 @@ import typer
 from tenure.cli.options import LogFormat, LogLevel, Targets, TimeScale, flag
 
 
-def _bind_address(address: str) -> str:
+def _bind_address(address: str | None) -> str | None:
     from tenure.runtime.probes import parse_bind_address
 
     try:
-        parse_bind_address(address)
+        parse_bind_address(address or "0")
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
     return address
@@ -59,23 +59,23 @@ def run(
         int, flag("--workers", min=1, metavar="N", help="Passes at once per controller.")
     ] = 32,
     metrics_bind_address: Annotated[
-        str,
+        str | None,
         flag(
             "--metrics-bind-address",
             metavar="ADDRESS",
             callback=_bind_address,
-            help="For /metrics; 0 is off.",
+            help="For /metrics; 0 is off. By default :8080 in a pod, else 127.0.0.1:8080.",
         ),
-    ] = "127.0.0.1:8080",
+    ] = None,
     health_probe_bind_address: Annotated[
-        str,
+        str | None,
         flag(
             "--health-probe-bind-address",
             metavar="ADDRESS",
             callback=_bind_address,
-            help="For /healthz and /readyz; 0 is off.",
+            help="For /healthz and /readyz; 0 is off. By default :8081 in a pod, else 127.0.0.1:8081.",
         ),
-    ] = "127.0.0.1:8081",
+    ] = None,
     log_level: LogLevel = "info",
     log_format: LogFormat = "auto",
     time_scale: TimeScale = 1.0,
@@ -86,7 +86,7 @@ def run(
     from tenure.lifecycle.manager import Manager
     from tenure.lifecycle.settings import Settings
     from tenure.runtime.logs import configure_logs
-    from tenure.runtime.probes import serve_probes
+    from tenure.runtime.probes import default_bind_address, serve_probes
     from tenure.targets import load_targets
 
     configure_logs(log_level, log_format)
@@ -104,7 +104,9 @@ def run(
             manager = Manager(controllers, client, settings)
             # The probes come first and go last: a slow start or a drain is not a dead process.
             probes = serve_probes(
-                manager, health_address=health_probe_bind_address, metrics_address=metrics_bind_address
+                manager,
+                health_address=health_probe_bind_address or default_bind_address(8081),
+                metrics_address=metrics_bind_address or default_bind_address(8080),
             )
             async with probes, manager:
                 await manager.failed()

@@ -13,6 +13,7 @@ from tenure.kube.client import APPLY_PATCH, Client
 from tenure.kube.crd import is_stand_in
 from tenure.kube.discovery import NotServed, discover
 from tenure.kube.errors import ApiError, TenureError
+from tenure.kube.patches import without_nones
 
 # Not the controllers' own manager, so that managedFields tell a manifest's values from theirs.
 _APPLY = {"fieldManager": "tenure-apply", "force": "true", "fieldValidation": "Strict"}
@@ -49,18 +50,12 @@ async def apply(
         if error.code == 404 and not error.object_missing:
             # The CRD has been removed or replaced since discovery was cached.
             kind = await discover(client, api_version, kind_name, fresh=True)
-        elif error.code == 422 and "FieldValueTypeInvalid" in error.causes and body != _without_blanks(body):
+        elif error.code == 422 and "FieldValueTypeInvalid" in error.causes and body != without_nones(body):
             # A create drops a field that was left blank, and server-side apply refuses it.
-            body = _without_blanks(body)
+            body = without_nones(body)
         else:
             raise
     return await send()
-
-
-def _without_blanks(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _without_blanks(item) for key, item in value.items() if item is not None}
-    return [_without_blanks(item) for item in value] if isinstance(value, list) else value
 
 
 def _identity(manifest: Mapping[str, Any]) -> tuple[str, str, str]:

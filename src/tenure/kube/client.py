@@ -16,7 +16,8 @@ import msgspec
 from tenure.kube.decoding import decode
 from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model import to_json
-from tenure.kube.resource import Kind, Resource, kind_of
+from tenure.kube.nesting import decode_json
+from tenure.kube.resource import Kind, Resource, can_be_name, kind_of
 from tenure.kube.transport import Transport
 
 R = TypeVar("R", bound=Resource)
@@ -44,6 +45,9 @@ class _ListMeta(msgspec.Struct, rename="camel"):
 class Page(msgspec.Struct):
     metadata: _ListMeta
     items: list[msgspec.Raw] | None = None
+
+
+_PAGES = msgspec.json.Decoder(Page)
 
 
 @dataclasses.dataclass
@@ -101,8 +105,15 @@ class Client:
 
     async def get(self, model: type[R], name: str, namespace: str = "") -> R | None:
         """The object, or None if the server says that it does not exist."""
+        data = await self.fetch(kind_of(model), name, namespace)
+        return None if data is None else decode(model, data)
+
+    async def fetch(self, kind: Kind, name: str, namespace: str = "") -> bytes | None:
+        """`get`, without the decoding."""
+        if not can_be_name(name) or (namespace and not can_be_name(namespace)):
+            return None
         try:
-            return decode(model, await self.send("GET", kind_of(model).path(namespace, name)))
+            return await self.send("GET", kind.path(namespace, name))
         except ApiError as error:
             if error.object_missing:
                 return None
@@ -120,7 +131,7 @@ class Client:
                 "GET", path, params=params, accept=METADATA_LIST if metadata_only else JSON
             )
             try:
-                page = msgspec.json.decode(body, type=Page)
+                page = decode_json(_PAGES, body)
             except msgspec.DecodeError as error:
                 raise TenureError(f"{self.transport.server}{path} did not answer with a list") from error
             yield page
@@ -211,6 +222,8 @@ def _lingers(kind: Kind) -> bool:
 
 
 def _path(obj: Resource) -> str:
+    if not (obj.name and obj.metadata.uid and obj.metadata.resource_version):
+        raise ValueError(f"{obj.ref} was not read from the server, so a write to it cannot be guarded")
     return obj.__kind__.path(obj.namespace, obj.name)
 
 

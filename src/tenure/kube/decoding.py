@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from tenure.kube.model import Model, from_json, unknown_fields
+from tenure.kube.model import Model, unknown_fields
+from tenure.kube.nesting import decode_json, explain
 from tenure.kube.resource import Kind, Meta, Resource, kind_of
 
 R = TypeVar("R", bound=Resource)
@@ -23,28 +24,29 @@ class Undecodable(Resource):
 
 class _Loose(msgspec.Struct):
     metadata: Meta = Meta()
-    status: Any = None
+    status: msgspec.Raw = msgspec.Raw(b"null")
 
 
 class _Spec(msgspec.Struct):
     spec: Any = None
 
 
-_SPEC = msgspec.json.Decoder(_Spec)
+_LOOSE = msgspec.json.Decoder(_Loose)
+_SPEC = msgspec.json.Decoder(_Spec, float_hook=float)
 
 
 def decode(model: type[R], data: bytes | msgspec.Raw) -> R:
     """The object, or an `Undecodable` of its kind."""
     try:
-        decoded: R = _decoder(kind_of(model)).decode(data)
+        decoded: R = decode_json(_decoder(kind_of(model)), data)
     except msgspec.ValidationError as error:
-        return _undecodable(kind_of(model), data, str(error))  # type: ignore[return-value]
+        return _undecodable(kind_of(model), data, explain(error))  # type: ignore[return-value]
     return decoded
 
 
 def decode_metadata(kind: Kind, data: bytes | msgspec.Raw) -> Resource:
     """An object of the kind with its metadata alone. The model must require no other field."""
-    return kind.model(metadata=msgspec.json.decode(data, type=_Loose).metadata)
+    return kind.model(metadata=decode_json(_LOOSE, data).metadata)
 
 
 def stand_in(kind: Kind, metadata: Meta) -> Resource:
@@ -54,7 +56,7 @@ def stand_in(kind: Kind, metadata: Meta) -> Resource:
 
 def unknown_spec_fields(kind: Kind, data: bytes | msgspec.Raw) -> tuple[str, ...]:
     """The paths under `spec` that the model has no field for."""
-    return tuple(unknown_fields(kind.field_types.get("spec", Model), _SPEC.decode(data).spec, "spec"))
+    return tuple(unknown_fields(kind.field_types.get("spec", Model), decode_json(_SPEC, data).spec, "spec"))
 
 
 @functools.cache
@@ -71,9 +73,9 @@ def _stand_in(kind: Kind) -> type[Undecodable]:
 
 
 def _undecodable(kind: Kind, data: bytes | msgspec.Raw, error: str) -> Undecodable:
-    loose = msgspec.json.decode(data, type=_Loose)
+    loose = decode_json(_LOOSE, data)
     try:
-        status = from_json(loose.status, kind.field_types["status"])
+        status = msgspec.json.decode(loose.status, type=kind.field_types["status"])
     except (KeyError, ValueError):
         status = None
-    return _stand_in(kind)(metadata=loose.metadata, error=error.replace("`$.", "`"), status=status)
+    return _stand_in(kind)(metadata=loose.metadata, error=error, status=status)

@@ -30,7 +30,9 @@ class ApiError(TenureError):
         self.causes = frozenset(cause.get("reason", "") for cause in details.get("causes") or ())
         # A missing CRD or a proxy's page is a 404 too, but names no object.
         self.object_missing = code == 404 and bool(details.get("name"))
-        message = status.get("message") or body[:200].decode(errors="replace").strip()
+        message = status.get("message") or " ".join(body[:200].decode(errors="replace").split())
+        if code == 401:
+            message += "; the credentials are wrong, or have expired"
         super().__init__(f"the API server answered {code}: {message}")
 
 

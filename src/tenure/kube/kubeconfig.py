@@ -14,6 +14,7 @@ from yarl import URL
 
 from tenure.kube.access import Access, Material, Plugin
 from tenure.kube.errors import TenureError
+from tenure.kube.patches import without_nones
 from tenure.kube.yaml_reader import read_documents
 
 T = TypeVar("T")
@@ -162,17 +163,11 @@ def _read(file: Path) -> _File:
             f"kubeconfig {file}:{documents[1].line}: a second document starts here; "
             "keep each in a file of its own and list the files in KUBECONFIG"
         )
-    whole = _Entry(file, "", _without_nulls(documents[0].value) if documents else {})
+    # kubectl itself writes `users: null` and `env: null`.
+    whole = _Entry(file, "", without_nones(documents[0].value) if documents else {})
     if not isinstance(whole.body, dict) or whole.body.get("kind", "Config") != "Config":
         raise whole.fault("this is not a kubeconfig, which has clusters, users and contexts")
     return whole.read(_File)
-
-
-def _without_nulls(value: Any) -> Any:
-    # kubectl itself writes `users: null` and `env: null`.
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
 
 
 def _with_cluster(entry: _Entry, origin: str, namespace: str) -> Access:

@@ -174,6 +174,8 @@ def unknown_fields(hint: Any, value: object, path: str) -> list[str]:
     if not isinstance(value, dict | list):
         return []
     known, element = _shape(hint)
+    if known is None and element is None:
+        return []
     if isinstance(value, list):
         return [p for i, item in enumerate(value) for p in unknown_fields(element, item, f"{path}[{i}]")]
     found = []

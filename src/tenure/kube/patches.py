@@ -19,6 +19,13 @@ def difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]
     return patch
 
 
+def without_nones(value: Any) -> Any:
+    """A JSON value without the fields that are null, at any depth."""
+    if isinstance(value, Mapping):
+        return {key: without_nones(item) for key, item in value.items() if item is not None}
+    return [without_nones(item) for item in value] if isinstance(value, list) else value
+
+
 def repairs(have: Model, want: Model, *, skip: tuple[str, ...] = ()) -> dict[str, Any]:
     """The patch that gives `have` every value set in `want`.
 

@@ -121,8 +121,13 @@ class Kind:
         return Ref(self.group, self.name, namespace if self.namespaced else "", name)
 
 
+def can_be_name(name: str) -> bool:
+    """Whether any kind allows this name. One that none does would change the meaning of a path."""
+    return name not in ("", ".", "..") and "/" not in name and "%" not in name
+
+
 def _segment(name: str) -> str:
-    if name in (".", "..") or "/" in name or "%" in name:
+    if not can_be_name(name):
         raise ValueError(f"{name!r} cannot be the name of a Kubernetes object")
     return quote(name, safe="")
 

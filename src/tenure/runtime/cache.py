@@ -7,11 +7,12 @@ from collections.abc import Callable, Coroutine, Iterator, Mapping
 from typing import Any, TypeVar
 
 from tenure.kube.client import Client, is_removed
+from tenure.kube.decoding import decode
 from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.resource import Kind, Resource
 from tenure.runtime.informer import Informer
 from tenure.runtime.interests import Interests
-from tenure.runtime.store import Store, key_of
+from tenure.runtime.store import key_of
 
 R = TypeVar("R", bound=Resource)
 
@@ -84,12 +85,15 @@ class Cache:
 
     async def read(self, kind: Kind, namespace: str, name: str) -> Resource | None:
         """A live read, which the cache learns from."""
-        stores = list(self._stores(kind, namespace))
-        before = [store.objects.get((namespace, name)) for store in stores]
-        obj = await self.client.get(kind.model, name, namespace)
-        for store, cached in zip(stores, before, strict=True):
+        informers = list(self._covering(kind, namespace))
+        before = [informer.store.objects.get((namespace, name)) for informer in informers]
+        data = await self.client.fetch(kind, name, namespace)
+        obj = None if data is None else decode(kind.model, data)
+        for informer, cached in zip(informers, before, strict=True):
             if cached and (obj is None or obj.metadata.uid != cached.metadata.uid):
-                store.on_gone(cached)
+                informer.store.on_gone(cached)
+            if obj and data:
+                informer.note_unknown_fields(obj, data)
         return self._learn(obj) if obj else None
 
     async def create(self, obj: R) -> R:
@@ -137,15 +141,15 @@ class Cache:
             self._secrets[obj.metadata.uid, obj.metadata.resource_version] = obj
             if len(self._secrets) > _SECRETS_KEPT:
                 self._secrets.popitem(last=False)
-        for store in self._stores(kind, obj.namespace):
-            store.on_reply(cached)
+        for informer in self._covering(kind, obj.namespace):
+            informer.store.on_reply(cached)
         return obj
 
     def _forget(self, obj: Resource) -> None:
-        for store in self._stores(obj.__kind__, obj.namespace):
-            store.on_gone(obj)
+        for informer in self._covering(obj.__kind__, obj.namespace):
+            informer.store.on_gone(obj)
 
-    def _stores(self, kind: Kind, namespace: str) -> Iterator[Store]:
+    def _covering(self, kind: Kind, namespace: str) -> Iterator[Informer]:
         for scope, informer in self._informers.get(kind, {}).items():
             if scope in ("", namespace):
-                yield informer.store
+                yield informer

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 
 from tenure.kube.client import MERGE_PATCH, Client
 from tenure.kube.conditions import truncate
-from tenure.kube.errors import TenureError
+from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.resource import Resource
 from tenure.runtime.logs import log
 
@@ -47,6 +47,7 @@ class Recorder:
         self._client = client
         self._backlog: asyncio.Queue[_Series] = asyncio.Queue(_BACKLOG)
         self._histories: OrderedDict[str, _History] = OrderedDict()
+        self._warned = False
         self._instance = truncate(socket.gethostname(), 128)
 
     def record(self, obj: Resource, reason: str, note: str, *, warning: bool = False) -> None:
@@ -75,12 +76,20 @@ class Recorder:
                 await self._send(series)
             except TenureError as error:
                 series.path = ""
-                log.debug("an event was not recorded", object=str(series.obj.ref), error=str(error))
+                self._explain(series.obj, error)
             finally:
                 self._backlog.task_done()
 
     async def flush(self) -> None:
         await self._backlog.join()
+
+    def _explain(self, obj: Resource, error: TenureError) -> None:
+        # A terminating namespace answers 403 too, but with a cause.
+        if isinstance(error, ApiError) and error.code == 403 and not error.causes and not self._warned:
+            self._warned = True
+            log.warning("events are lost; grant create and patch on events.events.k8s.io", error=str(error))
+        else:
+            log.debug("an event was not recorded", object=str(obj.ref), error=str(error))
 
     def _history(self, uid: str, now: float) -> _History:
         history = self._histories.pop(uid, None) or _History(now)

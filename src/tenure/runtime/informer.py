@@ -9,12 +9,13 @@ import time
 import msgspec
 
 from tenure.kube.client import Client
-from tenure.kube.decoding import Undecodable, decode, decode_metadata, unknown_spec_fields
+from tenure.kube.decoding import decode, decode_metadata, unknown_spec_fields
 from tenure.kube.errors import ApiError, TenureError, Unreachable
+from tenure.kube.nesting import decode_json
 from tenure.kube.resource import Kind, Resource
 from tenure.runtime.interests import Interests
 from tenure.runtime.logs import log
-from tenure.runtime.store import Store
+from tenure.runtime.store import Store, key_of
 
 _FIRST_DELAY, _MAX_DELAY = 0.25, 15.0
 _MAX_DELAY_WHILE_MISSING = 3.0
@@ -52,6 +53,7 @@ class Informer:
         self.kind = kind
         self.namespace = namespace
         self.store = Store(interests)
+        self.store.listeners.append(self._drop_notes)
         self.listing = False
         """Whether the changes being announced come from the first list rather than from activity."""
         self.failure: Exception | None = None
@@ -66,29 +68,27 @@ class Informer:
         self._listed_at: float | None = None
         self._one_list = asyncio.Lock()
         self._tried = asyncio.Event()
+        self._delay = _FIRST_DELAY
         self._complaint = ""
         self._quiet = quiet
 
     async def run(self) -> None:
-        delay = _FIRST_DELAY
         while True:
-            began = time.monotonic()
             try:
                 if not self._resume_at:
                     async with self._one_list:
                         await self._list(restart=True)
-                    delay, self._complaint = _FIRST_DELAY, ""
-                if await self._watch() or time.monotonic() - began > _HEALTHY_AFTER:
-                    delay, self._complaint = _FIRST_DELAY, ""
+                if await self._watch():
                     continue
             except (TenureError, msgspec.DecodeError) as error:
                 complaint = await self._handle(error)
-                is_news, self._complaint = complaint != self._complaint, complaint
-                if is_news and not self._quiet:
-                    self.complain()
+                if complaint and complaint != self._complaint:
+                    self._complaint = complaint
+                    if not self._quiet:
+                        self.complain()
+            await asyncio.sleep(self._delay * random.uniform(1, 1.5) * max(self._scale, 0.1))
             missing = isinstance(self.failure, KindMissing)
-            await asyncio.sleep(delay * random.uniform(1, 1.5) * max(self._scale, 0.1))
-            delay = min(delay * 2, _MAX_DELAY_WHILE_MISSING if missing else _MAX_DELAY)
+            self._delay = min(self._delay * 2, _MAX_DELAY_WHILE_MISSING if missing else _MAX_DELAY)
 
     def complain(self) -> None:
         """Logs what is wrong, if anything, and ends the `quiet` that the informer may have begun with."""
@@ -118,19 +118,34 @@ class Informer:
             if self._listed_at is None or self._listed_at < since:
                 await self._list(restart=False)
 
-    def decode(self, data: bytes | msgspec.Raw) -> Resource:
+    def note_unknown_fields(self, obj: Resource, data: bytes | msgspec.Raw) -> None:
+        """Call it before the store is given an object whose spec someone else may have changed."""
+        if self.unknown_fields is None:
+            return
+        meta, stored = obj.metadata, self.store.objects.get(key_of(obj))
+        if stored and stored.metadata.uid == meta.uid and 0 < meta.generation <= stored.metadata.generation:
+            return
+        if paths := unknown_spec_fields(self.kind, data):
+            self.unknown_fields[meta.uid] = paths
+        else:
+            self.unknown_fields.pop(meta.uid, None)
+
+    def _drop_notes(self, old: Resource | None, new: Resource | None) -> None:
+        if old and not new and self.unknown_fields:
+            self.unknown_fields.pop(old.metadata.uid, None)
+
+    def _decode(self, data: bytes | msgspec.Raw) -> Resource:
         if self.kind.sensitive:
             return decode_metadata(self.kind, data)
         obj = decode(self.kind.model, data)
-        if self.unknown_fields is not None and not isinstance(obj, Undecodable):
-            self._note_unknown_fields(self.unknown_fields, obj, data)
+        self.note_unknown_fields(obj, data)
         return obj
 
     async def _list(self, *, restart: bool) -> None:
         began, version = time.monotonic(), ""
         items: list[Resource] = []
         async for page in self._client.pages(self._path, metadata_only=self.kind.sensitive):
-            items += [self.decode(item) for item in page.items or ()]
+            items += [self._decode(item) for item in page.items or ()]
             version = page.metadata.resource_version
         self.listing = self._listed_at is None
         self.store.on_list(items, version, restart=restart)
@@ -139,7 +154,7 @@ class Informer:
             self._resume_at = version
 
     async def _watch(self) -> bool:
-        """Follows one watch to its end. Returns whether it brought anything."""
+        """Follows one watch to its end. Returns whether it was healthy: it brought something, or lasted."""
         position = self._resume_at
         # A kind that could not be watched is believed again only once a watch has opened.
         if self.failure is None:
@@ -151,21 +166,35 @@ class Informer:
             idle=max(_SILENCE * self._scale, 2.0),
             metadata_only=self.kind.sensitive,
         ) as lines:
-            self._set_failure(None)
-            async for line in lines:
-                event = _EVENT.decode(line)
-                if event.type == "ERROR":
-                    body = bytes(event.object)
-                    raise ApiError(msgspec.json.decode(body).get("code", 500), body)
-                if event.type == "BOOKMARK":
-                    self._resume_at = msgspec.json.decode(event.object)["metadata"]["resourceVersion"]
-                    continue
-                obj = self.decode(event.object)
-                self._resume_at = obj.metadata.resource_version
-                self.store.on_event(obj, deleted=event.type == "DELETED")
-                if event.type == "DELETED" and self.unknown_fields:
-                    self.unknown_fields.pop(obj.metadata.uid, None)
-        return self._resume_at != position
+            opened = time.monotonic()
+            self._on_open()
+            try:
+                async for line in lines:
+                    self._take(decode_json(_EVENT, line))
+            finally:
+                # However it ended, or a load balancer that cuts idle connections would pile up backoff.
+                if healthy := self._resume_at != position or time.monotonic() - opened > _HEALTHY_AFTER:
+                    self._delay = _FIRST_DELAY
+        return healthy
+
+    def _on_open(self) -> None:
+        if self._complaint and not self._quiet:
+            log.info(f"watching {self.kind.crd_name}", kind=self.kind.name)
+        self._complaint = ""
+        self._set_failure(None)
+
+    def _take(self, event: _Event) -> None:
+        if event.type == "ERROR":
+            body = bytes(event.object)
+            raise ApiError(msgspec.json.decode(body).get("code", 500), body)
+        if event.type == "BOOKMARK":
+            self._resume_at = msgspec.json.decode(event.object)["metadata"]["resourceVersion"]
+            return
+        obj, deleted = self._decode(event.object), event.type == "DELETED"
+        self._resume_at = obj.metadata.resource_version
+        self.store.on_event(obj, deleted=deleted)
+        if deleted:
+            self._drop_notes(obj, None)
 
     async def _handle(self, error: Exception) -> str:
         """Decides between resuming and listing again. Returns what to log, if anything."""
@@ -182,6 +211,7 @@ class Informer:
         if code in (401, 403, 404) or not self.synced:
             self._set_failure(error)
         if isinstance(error, KindMissing):
+            self.store.on_list((), "", restart=True)
             return f"{error}; waiting for it"
         if isinstance(error, Unreachable) and error.sent and self.synced:
             return ""
@@ -211,11 +241,3 @@ class Informer:
         self._tried.set()
         if changed:
             self._interests.notify(self)
-
-    def _note_unknown_fields(
-        self, notes: dict[str, tuple[str, ...]], obj: Resource, data: bytes | msgspec.Raw
-    ) -> None:
-        if paths := unknown_spec_fields(self.kind, data):
-            notes[obj.metadata.uid] = paths
-        else:
-            notes.pop(obj.metadata.uid, None)

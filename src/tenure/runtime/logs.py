@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import sys
 from typing import Any, Literal
 
-import msgspec
 import structlog
 
 log: structlog.typing.FilteringBoundLogger = structlog.get_logger("tenure")
@@ -16,7 +16,7 @@ Format = Literal["auto", "text", "json"]
 
 
 def configure_logs(level: Level = "info", format: Format = "auto") -> None:
-    """Sends the logs to standard error."""
+    """Sends the logs to standard error, with the warnings and errors of other libraries."""
     terminal = sys.stderr.isatty()
     processors: list[Any] = [structlog.processors.add_log_level, structlog.processors.format_exc_info]
     if format == "text" or (format == "auto" and terminal):
@@ -33,16 +33,29 @@ def configure_logs(level: Level = "info", format: Format = "auto") -> None:
         wrapper_class=structlog.make_filtering_bound_logger(logging.getLevelNamesMapping()[level.upper()]),
         logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
     )
+    logging.lastResort = _LibraryLogs(logging.WARNING)
+
+
+class _LibraryLogs(logging.Handler):
+    """Never use it below WARNING: SDKs log whole requests, credentials included."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        write = log.warning if record.levelno < logging.ERROR else log.error
+        try:
+            write(record.getMessage(), logger=record.name, exc_info=record.exc_info)
+        except Exception:
+            self.handleError(record)
 
 
 def _as_json(_logger: object, _level: str, entry: dict[str, Any]) -> str:
     entry["message"] = entry.pop("event")
-    return msgspec.json.encode(entry, enc_hook=str).decode()
+    return json.dumps(entry, default=str, skipkeys=True, separators=(",", ":"))
 
 
 def _escape_controls(_logger: object, _level: str, entry: dict[str, Any]) -> dict[str, Any]:
     """Text from a cluster or a provider must not steer the terminal."""
     for key, value in entry.items():
-        if key != "exception" and isinstance(value, str) and not value.isprintable():
-            entry[key] = "".join(c if c.isprintable() else repr(c)[1:-1] for c in value)
+        if isinstance(value, str) and not value.isprintable():
+            kept = "\n" if key == "exception" else ""
+            entry[key] = "".join(c if c.isprintable() or c == kept else repr(c)[1:-1] for c in value)
     return entry

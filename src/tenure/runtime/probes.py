@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Protocol
 
@@ -21,6 +22,11 @@ class Observed(Protocol):
     def ready(self) -> bool: ...
 
     def metrics(self) -> bytes: ...
+
+
+def default_bind_address(port: int) -> str:
+    """Every interface in a pod, where the kubelet and Prometheus call from outside; elsewhere loopback."""
+    return f":{port}" if os.environ.get("KUBERNETES_SERVICE_HOST") else f"127.0.0.1:{port}"
 
 
 def parse_bind_address(address: str) -> tuple[str | None, int] | None:
@@ -67,8 +73,11 @@ async def _serve(address: str, routes: dict[str, _Handler]) -> AsyncIterator[Non
         try:
             await web.TCPSite(runner, *bind).start()
         except OSError as error:
+            # A name that does not resolve has a negative number.
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
             raise TenureError(
-                f"cannot serve {' and '.join(routes)} on {address}: {error.strerror}"
+                f"cannot serve {' and '.join(routes)} on {address}: {cause}; "
+                "choose another bind address, or 0 for none"
             ) from error
         yield
     finally:

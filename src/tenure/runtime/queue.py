@@ -128,7 +128,10 @@ class Queue(Generic[K]):
         self._cancel_timer(key)
         try:
             await self._work(key)
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
+            # Only a drain may cancel a run. Work that awaited something cancelled has merely failed.
+            if isinstance(error, asyncio.CancelledError) and self._running[key].cancelling():
+                raise
             log.error("a run failed unexpectedly", key=str(key), exc_info=error)
             self.retry(key, cap=60)
         finally:

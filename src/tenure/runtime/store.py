@@ -7,7 +7,7 @@ cover single objects; they are kept as soon as they arrive, and the watch's olde
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from tenure.kube.model import replace
 from tenure.kube.resource import Resource
@@ -34,6 +34,13 @@ class ViewSource(Protocol[V_co]):
     def new_view(self) -> V_co: ...
 
 
+class _Gone(NamedTuple):
+    """The last object of a name that we saw go before the watch did."""
+
+    uid: str
+    version: int
+
+
 def key_of(obj: Resource) -> Key:
     return obj.metadata.namespace, obj.metadata.name
 
@@ -50,8 +57,7 @@ class Store:
         self._interests = interests
         self._views: dict[object, Any] = {}
         self._complete_to = 0
-        # Objects that we saw go before the watch did, by UID, with their last version.
-        self._gone: dict[str, int] = {}
+        self._gone: dict[Key, _Gone] = {}
 
     def view(self, source: ViewSource[V]) -> V:
         view: V | None = self._views.get(source)
@@ -67,14 +73,15 @@ class Store:
 
     def on_event(self, obj: Resource, *, deleted: bool) -> None:
         """Takes news from the watch."""
-        version, uid = order(obj.metadata.resource_version), obj.metadata.uid
-        was_gone = (self._gone.pop(uid, None) if deleted else self._gone.get(uid)) is not None
+        key, version = key_of(obj), order(obj.metadata.resource_version)
+        is_news = not self._knows_better(key, obj)
+        if deleted and key in self._gone and self._gone[key].uid == obj.metadata.uid:
+            del self._gone[key]
         if version:
             if version <= self._complete_to:
                 return
             self._complete_to = version
-        key = key_of(obj)
-        if not was_gone and not (version and self._version_at(key) >= version + deleted):
+        if is_news:
             self._set(key, None if deleted else obj)
 
     def on_list(self, items: Iterable[Resource], resource_version: str, *, restart: bool) -> None:
@@ -92,27 +99,35 @@ class Store:
             if rewound or self._version_at(key) <= version:
                 self._set(key, None)
         for key, obj in listed.items():
-            if obj.metadata.uid not in self._gone and (rewound or self._version_at(key) <= version):
+            if rewound or not self._knows_better(key, obj):
                 self._set(key, obj)
-        if self._gone:
-            alive = {obj.metadata.uid for obj in listed.values()}
-            self._gone = {uid: last for uid, last in self._gone.items() if uid in alive or last > version}
+        self._gone = {
+            key: gone
+            for key, gone in self._gone.items()
+            if gone.version > version or (key in listed and listed[key].metadata.uid == gone.uid)
+        }
 
     def on_reply(self, obj: Resource) -> None:
         """Takes an object that a write or a live read returned."""
-        key, version = key_of(obj), order(obj.metadata.resource_version)
-        if version > max(self._complete_to, self._version_at(key)) and obj.metadata.uid not in self._gone:
+        key = key_of(obj)
+        if order(obj.metadata.resource_version) > self._complete_to and not self._knows_better(key, obj):
             self._set(key, obj)
 
     def on_gone(self, obj: Resource) -> None:
-        """Takes word that this object, not a namesake, no longer exists."""
+        """Takes word that this object no longer exists. A later namesake may."""
         key, version = key_of(obj), order(obj.metadata.resource_version)
         stored = self.objects.get(key)
         is_stored = stored is not None and stored.metadata.uid == obj.metadata.uid
-        if is_stored or version > self._complete_to:
-            self._gone[obj.metadata.uid] = version
-        if is_stored:
+        if is_stored or (version > self._complete_to and not self._knows_better(key, obj)):
+            self._gone[key] = _Gone(obj.metadata.uid, version)
             self._set(key, None)
+
+    def _knows_better(self, key: Key, obj: Resource) -> bool:
+        """Whether we have seen a later state of this name."""
+        version, gone = order(obj.metadata.resource_version), self._gone.get(key)
+        if gone and (gone.uid == obj.metadata.uid or 0 < version < gone.version):
+            return True
+        return 0 < version < self._version_at(key)
 
     def _version_at(self, key: Key) -> int:
         stored = self.objects.get(key)
