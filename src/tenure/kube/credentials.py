@@ -129,7 +129,7 @@ def _read(material: Material, what: str) -> bytes | None:
         return material
     try:
         return material.read_bytes().removeprefix(codecs.BOM_UTF8)
-    except OSError as error:
+    except (OSError, ValueError) as error:
         # A key pasted where its path belongs must not be repeated.
-        shown = str(material) if len(str(material)) < 256 and "\n" not in str(material) else "file"
-        raise TenureError(f"cannot read the {what} {shown}: {error.strerror}") from None
+        shown = str(material) if len(str(material)) < 256 and str(material).isprintable() else "file"
+        raise TenureError(f"cannot read the {what} {shown}: {getattr(error, 'strerror', error)}") from None

@@ -131,14 +131,19 @@ def _read_yaml(text: str) -> Iterator[Parsed]:
     if control := _UNPRINTABLE.search(text):
         line = text.count("\n", 0, control.start()) + 1
         raise _Fault(line, f"the control character U+{ord(control[0]):04X} is not allowed in YAML")
+    builder = _Builder(text)
     try:
-        yield from _Builder(text).documents()
+        yield from builder.documents()
+    except UnicodeDecodeError:
+        raise _Fault(builder.line, "the tag that comes next is not valid UTF-8") from None
     except yaml.MarkedYAMLError as error:
         raise _syntax_fault(error, text.split("\n")) from None
 
 
 def _syntax_fault(error: yaml.MarkedYAMLError, lines: list[str]) -> _Fault:
     line = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(lines))
+    if "nesting depth" in str(error.problem):  # Newer builds of libyaml have a limit too.
+        return _Fault(line, _TOO_DEEP)
     message = f"not valid YAML: {error.problem}"
     if error.context_mark and error.context_mark.line + 1 != line:
         message += f" {error.context} that starts on line {error.context_mark.line + 1}"
@@ -157,7 +162,8 @@ class _Builder:
     """Builds values from parser events, so that a limit stops the reading where it is passed."""
 
     def __init__(self, text: str) -> None:
-        self._next = _Parser(text).get_event
+        self.line = 1
+        self._parser = _Parser(text)
         self._anchors: dict[str, _Anchor] = {}
         self._item_lines: list[int] = []
         self._size = 0
@@ -170,6 +176,11 @@ class _Builder:
                 first = self._next()
                 if (value := self._value(first, 0)) is not None:
                     yield Parsed(_line(first), value, tuple(self._item_lines))
+
+    def _next(self) -> Any:
+        event = self._parser.get_event()
+        self.line = _line(event)
+        return event
 
     def _value(self, event: Any, depth: int, lines: list[int] | None = None) -> Any:
         if isinstance(event, yaml.AliasEvent):
