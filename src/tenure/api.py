@@ -7,6 +7,7 @@ from tenure.kube.core import ConfigMap, Namespace, Secret
 from tenure.kube.errors import TenureError
 from tenure.kube.model import IMMUTABLE, Model, Problem, Rule, Schema, from_json, replace, to_json
 from tenure.kube.resource import Column, Meta, OwnerReference, Ref, Resource, resource
+from tenure.kube.tls import tls_context
 from tenure.lifecycle.allocation import Allocation
 from tenure.lifecycle.context import Context
 from tenure.lifecycle.controller import Controller, Owned, controller
@@ -83,5 +84,6 @@ __all__ = [
     "replace",
     "report_ready",
     "resource",
+    "tls_context",
     "to_json",
 ]

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 from tenure.kube.decoding import Undecodable
 from tenure.kube.model import Model, replace
-from tenure.kube.resource import Resource, kind_of
+from tenure.kube.resource import Meta, OwnerReference, Resource, kind_of
 from tenure.lifecycle.allocation import Allocation, Holdings, Reservation
 from tenure.lifecycle.children import Children
 from tenure.lifecycle.driver import Adopt, Driver
@@ -49,6 +49,13 @@ class Context:
         Pass `status=False` if you do not look at its status, so that changes there do not wake you.
         """
         return await self._subject.reads.get(model, name, namespace, status=status)
+
+    async def owner(self, reference: OwnerReference) -> Meta | None:
+        """The metadata of an owner in this object's namespace, or None if it is gone.
+
+        Its kind need not be declared. This is a live read, so a later change brings no pass.
+        """
+        return await self._subject.reads.owner(reference)
 
     async def list(
         self,

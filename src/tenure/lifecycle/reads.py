@@ -7,9 +7,14 @@ import time
 from collections.abc import Collection, Hashable, Mapping
 from typing import Any, TypeVar
 
+import msgspec
+
+from tenure.kube.client import METADATA
 from tenure.kube.core import Secret
 from tenure.kube.decoding import Undecodable
-from tenure.kube.resource import Kind, Ref, Resource, kind_of
+from tenure.kube.discovery import discover
+from tenure.kube.errors import ApiError
+from tenure.kube.resource import Kind, Meta, OwnerReference, Ref, Resource, kind_of
 from tenure.lifecycle.allocation import Holdings
 from tenure.lifecycle.controller import Controller
 from tenure.lifecycle.memory import Memory
@@ -65,6 +70,17 @@ class Reads:
             raise TypeError(f"say which namespace the {kind.name} {name} is in")
         found = await self.peek(kind, namespace, name, status=status)
         return await self.whole(found) if found else None  # type: ignore[return-value]
+
+    async def owner(self, reference: OwnerReference) -> Meta | None:
+        client = self._cache.client
+        kind = await discover(client, reference.api_version, reference.kind)
+        try:
+            reply = await client.send("GET", kind.path(self._namespace, reference.name), accept=METADATA)
+        except ApiError as error:
+            if error.object_missing:
+                return None
+            raise
+        return msgspec.json.decode(reply, type=Resource).metadata
 
     async def whole(self, cached: R) -> R | None:
         if isinstance(cached, Undecodable):
