@@ -27,6 +27,8 @@ if typing.TYPE_CHECKING:
     class _Struct:
         __struct_fields__: typing.ClassVar[tuple[str, ...]]
 
+        def __init_subclass__(cls, forbid_unknown_fields: bool = False) -> None: ...
+
 else:
 
     class _Struct(msgspec.Struct, metaclass=_ModelMeta, frozen=True, rename="camel", omit_defaults=True):

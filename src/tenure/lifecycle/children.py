@@ -165,6 +165,9 @@ class Children:
                 release["annotations"] = {OWNER: None}
             if release:
                 await subject.patch(child, {"metadata": release})
+                subject.event(
+                    "Orphaned", f"{child.ref} is left behind, as after --cascade=orphan", warning=False
+                )
             return None
         left = await subject.patch(child, {"metadata": release}) if release else child
         if left and not left.deleting:

@@ -22,7 +22,7 @@ Origin = Literal["created", "adopting", "adopted", "inherited", "observed"]
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
-class Attempt(Model):
+class Attempt(Model, forbid_unknown_fields=True):
     token: str
     at: Moment
     """When a create was last about to be sent, or answered. Absence is not believed soon after."""
@@ -30,7 +30,7 @@ class Attempt(Model):
     """How many create requests have an unknown outcome."""
 
 
-class Entry(Model):
+class Entry(Model, forbid_unknown_fields=True):
     slot: str
     driver: str
     site: Mapping[str, Any]
@@ -49,7 +49,8 @@ class Entry(Model):
         return self.attempt.pending if self.attempt else 0
 
 
-class Ledger(Model):
+# A field that is skipped would be lost at the next write, so a new field takes a new version.
+class Ledger(Model, forbid_unknown_fields=True):
     version: int
     finalizer: str
     entries: tuple[Entry, ...] = ()

@@ -1,0 +1,60 @@
+import contextlib
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tenure import Failure, Ref
+from tenure.lifecycle.ledger import Entry, Ledger, dump_ledger, is_bound, parse_ledger
+from tenure.lifecycle.markers import derive_marker, parse_marker
+
+NAMES = st.text("abc/", max_size=3)
+REFS = st.builds(Ref, NAMES, NAMES, NAMES, NAMES)
+
+
+def entry_for(owner, slot, **fields):
+    marker = str(derive_marker("east", owner, slot))
+    return Entry(slot=slot, driver="D", site={}, marker=marker, origin="created", policy="delete", **fields)
+
+
+@given(st.text(), REFS, st.text(), st.integers(0, 10**8))
+def test_marker_fits_any_provider_and_can_be_read_back(installation, owner, slot, generation):
+    marker = derive_marker(installation, owner, slot, generation)
+    assert parse_marker(str(marker)) == marker
+    assert len(str(marker)) <= 52
+
+
+@given(REFS, REFS, NAMES)
+def test_entry_is_bound_to_exactly_one_object(owner, other, slot):
+    assert is_bound(entry_for(owner, slot), other) == (owner == other)
+
+
+@given(REFS, st.lists(st.text(), unique=True, max_size=3), st.none() | st.text())
+def test_ledger_survives_the_round_trip(owner, slots, id):
+    entries = tuple(entry_for(owner, slot, id=id, guards=(owner,)) for slot in slots)
+    ledger = Ledger(version=1, finalizer="a.io/b", entries=entries, guards=(owner,))
+    assert parse_ledger(dump_ledger(ledger)) == ledger
+
+
+@given(st.data())
+def test_damaged_ledger_is_read_or_reported_and_never_crashes(data):
+    text = dump_ledger(
+        Ledger(version=1, finalizer="a.io/b", entries=(entry_for(Ref("g", "K", "n", "a"), "s"),))
+    )
+    at = data.draw(st.integers(0, len(text)))
+    with contextlib.suppress(Failure):
+        assert parse_ledger(text[:at] + data.draw(st.text(max_size=2)) + text[at + 1 :]).version == 1
+
+
+@pytest.mark.parametrize("text", ["", "null", "[]", "{}", '{"version":0,"finalizer":""}', "[" * 100_000])
+def test_nonsense_is_corrupt(text):
+    with pytest.raises(Failure) as failure:
+        parse_ledger(text)
+    assert failure.value.reason == "LedgerCorrupt"
+
+
+def test_misspelt_field_is_corrupt_rather_than_an_empty_ledger():
+    entry = json.loads(dump_ledger(entry_for(Ref("g", "K", "n", "a"), "s")))
+    with pytest.raises(Failure, match="entrys"):
+        parse_ledger(json.dumps({"version": 1, "finalizer": "a.io/b", "entrys": [entry]}))
