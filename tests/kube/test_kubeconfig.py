@@ -94,7 +94,8 @@ async def test_a_fault_names_the_file_and_the_cause_but_no_credential(tmp_path, 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "no current-context is set"),
+        ("", "config is empty"),
+        ("contexts: [{name: a}]", "no current-context is set; its contexts are: a"),
         ("hunter2", "this is not a kubeconfig"),
         ("kind: Secret", "this is not a kubeconfig"),
         ("users: [{name: a}, {name: a}]", 'user "a": is defined twice'),

@@ -65,6 +65,10 @@ def test_scalars_and_merges_mean_what_they_mean_to_kubectl(control_plane):
     ("text", "message"),
     [
         ("a:\n\tb: hunter2", "f:2: not valid YAML.*indent with spaces"),
+        ("```yaml\na: 1\n```", "f:1: .*remove the Markdown fence"),
+        ('{\n// hunter2\n"a": {"b": 1}}', "f:2: .*JSON has none"),
+        ("a:\xa0hunter2\nb: 1", "f:1: .*no-break space"),
+        ("a:\n\xa0\xa0b: hunter2", "f:2: .*no-break space"),
         ('a: 1\nb: "hunter2', "f:2: not valid YAML"),
         ("kind: A\nkind: hunter2", 'f:2: the key "kind" is already set on line 1; is a --- missing'),
         ('{"a": 1,\n"a": 2}', 'f:2: the key "a" is already set'),
@@ -112,7 +116,7 @@ def test_a_file_past_the_size_limit_is_not_read_to_its_end():
     assert stream.tell() == MAX_BYTES + 1
 
 
-_TEXT = st.text() | st.text("0123456789.:-+_exoyn~<=# \n\r\t\ufeff\x85", max_size=6)
+_TEXT = st.text() | st.text("0123456789.:-+_exoyn~<=# \n\r\t\ufeff\x85\xa0", max_size=6)
 _JSON = st.recursive(
     st.none() | st.booleans() | st.integers(-(2**63), 2**63 - 1) | st.floats(-1e9, 1e9) | _TEXT,
     lambda inner: st.lists(inner) | st.dictionaries(_TEXT, inner),

@@ -30,12 +30,13 @@ def run_until_signal(work: Coroutine[Any, Any, T]) -> T | None:
         # Not the loop's handler, which could not run while a controller blocks the loop.
         def on_signal(number: int, _frame: FrameType | None) -> None:
             nonlocal signalled
+            # First of all, because the next signal can interrupt this very handler.
+            repeated, signalled = signalled, True
             # A closing terminal sends SIGHUP twice, once through the shell.
-            if signalled and number != signal.SIGHUP:
+            if repeated and number != signal.SIGHUP:
                 os._exit(1)
-            if not signalled and not loop.is_closed():
+            if not repeated and not loop.is_closed():
                 loop.call_soon_threadsafe(task.cancel)
-            signalled = True
 
         for number in stop_signals():
             signal.signal(number, on_signal)

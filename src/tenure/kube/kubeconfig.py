@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import dataclasses
+import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -137,13 +138,15 @@ def load_kubeconfig(files: Sequence[Path], context: str | None = None) -> Access
                 names.add(item.name)
                 entries.setdefault((section, item.name), entry)
     origin = "kubeconfig " + ", ".join(map(str, files))
+    if not entries:
+        raise TenureError(f"{origin} is empty: it has no cluster, user or context")
 
     def find(section: str, name: str | None) -> _Entry:
         if entry := entries.get((section, name or "")):
             return entry
         known = ", ".join(sorted(other for kind, other in entries if kind == section)) or "none"
         unnamed = "no current-context is set" if section == "context" else f'"{context}" names no {section}'
-        fault = f'there is no {section} "{name}"' if name else unnamed
+        fault = f"there is no {section} {json.dumps(name, ensure_ascii=False)}" if name else unnamed
         raise TenureError(f"{origin}: {fault}; its {section}s are: {known}")
 
     chosen = find("context", context).read(_Context)
@@ -166,7 +169,7 @@ def _read(file: Path) -> _File:
     # kubectl itself writes `users: null` and `env: null`.
     whole = _Entry(file, "", without_nones(documents[0].value) if documents else {})
     if not isinstance(whole.body, dict) or whole.body.get("kind", "Config") != "Config":
-        raise whole.fault("this is not a kubeconfig, which has clusters, users and contexts")
+        raise whole.fault("this is not a kubeconfig, which has `kind: Config`, clusters, users and contexts")
     return whole.read(_File)
 
 

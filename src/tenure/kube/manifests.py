@@ -34,16 +34,20 @@ class Document:
 def read_manifests(paths: Iterable[str | Path]) -> list[Document]:
     """The objects in files, in the manifest files directly inside folders, and on standard input for `-`."""
     documents: list[Document] = []
-    for path in paths:
-        if path == "-" or path == Path("-"):
-            documents += parse_manifests(sys.stdin.buffer, "<stdin>")
-            continue
+    names = [str(path) for path in paths]
+    for name in names:
         try:
-            for file in _files(Path(path)):
+            if name == "-":
+                documents += parse_manifests(sys.stdin.buffer, "<stdin>") if sys.stdin else []
+                continue
+            for file in _files(Path(name)):
                 with file.open("rb") as stream:
                     documents += parse_manifests(stream, str(file))
         except OSError as error:
-            raise TenureError(f"cannot read {error.filename or path}: {error.strerror}") from error
+            raise TenureError(f"cannot read {error.filename or name}: {error.strerror}") from error
+    if names and not documents:
+        # Usually all that is left of a failed export or template, which must not pass for valid.
+        raise TenureError(f"there are no objects in {', '.join(names)}")
     return documents
 
 
@@ -103,7 +107,7 @@ def _is_list(body: Any) -> bool:
 class _Dumper(yaml.SafeDumper):
     def represent_text(self, text: str) -> yaml.ScalarNode:
         style = None
-        if not isinstance(resolve(text), str) or any(mark in text for mark in "\x85\u2028\u2029"):
+        if not isinstance(resolve(text), str) or any(mark in text for mark in "\x85\xa0\u2028\u2029"):
             style = '"'
         elif "\n" in text:
             style = "|"

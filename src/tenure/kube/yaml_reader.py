@@ -37,6 +37,13 @@ _BLANK = re.compile(r"\s*")
 # `cat a.yaml b.yaml` leaves the second file's mark at the start of a line.
 _INNER_BOM = re.compile("^\ufeff+", re.MULTILINE)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_NO_BREAK = "this line has a no-break space, as text copied from a web page does; retype its spaces"
+_SLIPS = (
+    (re.compile(r"^ *\t"), "indent with spaces, not tabs"),
+    (re.compile(r"^\s*```"), "remove the Markdown fence"),
+    (re.compile(r"^\s*//"), "a comment starts with #, and JSON has none"),
+    (re.compile("(^ *|[:-])\xa0"), _NO_BREAK),
+)
 _MERGE = object()
 
 
@@ -147,8 +154,11 @@ def _syntax_fault(error: yaml.MarkedYAMLError, lines: list[str]) -> _Fault:
     message = f"not valid YAML: {error.problem}"
     if error.context_mark and error.context_mark.line + 1 != line:
         message += f" {error.context} that starts on line {error.context_mark.line + 1}"
-    if lines[line - 1].lstrip(" ").startswith("\t"):
-        message += "; indent with spaces, not tabs"
+    # The parser often notices a fault only on the line after it.
+    for number in range(line, max(line - 2, 0), -1):
+        for slip, advice in _SLIPS:
+            if slip.search(lines[number - 1]):
+                return _Fault(number, f"not valid YAML: {advice}")
     return _Fault(line, message)
 
 
@@ -239,6 +249,9 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent) and event.value == "<<" and event.implicit[0]:
             return _MERGE
         key = self._value(event, depth)
+        if isinstance(key, str) and key.startswith("\xa0") and not getattr(event, "style", None):
+            # As indentation it parses, but as something else.
+            raise _Fault(_line(event), _NO_BREAK)
         if key is None or isinstance(key, dict | list):
             hint = "; render the template first" if isinstance(key, dict) else ""
             raise _Fault(_line(event), f"a key must be text{hint}")

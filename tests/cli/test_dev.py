@@ -1,0 +1,138 @@
+import contextlib
+import json
+import os
+import pty
+import re
+import select
+import shlex
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+from tenure.testing import eventually
+from tests.support.command import TENURE, tenure
+from tests.support.gadgets import gadget
+from tests.support.processes import descendants, survivors
+
+WORKSHOP = "tests.support.workshop"
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    """However a test ends the command, its temporary folder must be left empty."""
+    (folder := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    yield folder
+    eventually(lambda: not list(folder.iterdir()))
+
+
+class Terminal:
+    """`tenure dev` on a pseudo-terminal."""
+
+    def __init__(self, *arguments):
+        self._screen, theirs = pty.openpty()
+        self._output = b""
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        env = os.environ | {"TERM": "xterm", "COLUMNS": "200", "LINES": "100"}
+        self.process = subprocess.Popen([*TENURE, "dev", *arguments], env=env, process_group=0, **streams)
+        os.close(theirs)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        os.close(self._screen)
+
+    def text(self):
+        with contextlib.suppress(OSError):  # Linux's way to say that the other side has closed.
+            while select.select([self._screen], [], [], 0)[0] and (more := os.read(self._screen, 65536)):
+                self._output += more
+        return re.sub(r"\x1b\[[\d;?]*\w|\r", "", self._output.decode(errors="replace"))
+
+    def shows(self, pattern):
+        def found():
+            match = re.search(pattern, self.text())
+            assert match, self.text()
+            return match
+
+        return eventually(found, timeout=180)
+
+    def ends(self):
+        eventually(lambda: self.text() and self.process.poll() is not None)
+        assert "Traceback" not in self.text()
+        return self.process.returncode
+
+
+def test_without_a_terminal_it_finds_the_target_prints_the_settled_result_and_ends():
+    result = tenure("dev", "-f", "examples/quickstart", stdin=subprocess.DEVNULL)
+    assert result.returncode == 0, result.stderr
+    assert re.search(r"^default +node-a +192\.0\.2\.1\d +lan ", result.stdout, re.MULTILINE)
+    assert re.search(r"\nSettled: \d+ objects\n$", result.stdout)
+    assert "\x1b" not in result.stdout + result.stderr
+
+
+def test_what_never_settles_is_named_with_its_reason(manifest):
+    file = manifest(gadget("stuck", {"namespace": "made-for-us"}, serial="waiting"))
+    result = tenure("dev", WORKSHOP, "-f", file, "--timeout=3", "-o", "json")
+    report = json.loads(result.stdout)
+    assert (result.returncode, report["settled"]) == (1, False)
+    assert list(report["unready"]) == ["Gadget made-for-us/stuck"]
+
+
+def test_an_invalid_manifest_is_refused_before_anything_starts(manifest):
+    result = tenure("dev", WORKSHOP, "-f", file := manifest(gadget(size=101)))
+    assert result.returncode == 1
+    assert result.stderr == f"error: {file}:2: document 1 (Gadget/a): spec.size: must be at most 100\n"
+
+
+def test_a_manifest_that_only_the_server_refuses_is_named_too(manifest):
+    result = tenure("dev", WORKSHOP, "-f", file := manifest(gadget(), gadget("b", weights={"w": 13})))
+    assert result.returncode == 1
+    assert re.match(f"error: {file}:9: document 2: .*is unlucky", result.stderr.splitlines()[-1])
+
+
+def test_on_a_terminal_its_hint_works_the_table_follows_kubectl_and_ctrl_c_leaves_nothing(manifest, tmp_path):
+    with Terminal(WORKSHOP, "-f", manifest(gadget(size=7))) as terminal:
+        terminal.shows(r"default +a +7 (?s:.*)Settled: 1 object")
+        hint = terminal.shows(r"export KUBECONFIG=.*\n *alias kubectl=.*\n")[0]
+        change = shlex.quote('{"spec": {"size": 42, "serial": "waiting"}}')
+        script = f"{hint}kubectl --cache-dir {tmp_path} patch gadget a --type merge -p {change}"
+        subprocess.run(["sh", "-ec", script], check=True)
+        terminal.shows(r"default +a +42 (?s:.*)Gadget default/a: NoParts: the parts have not come")
+        family = descendants(terminal.process.pid)
+        assert api_server_of(terminal) in family
+        os.killpg(terminal.process.pid, signal.SIGINT)
+        assert terminal.ends() == 0
+        eventually(lambda: not survivors(family))
+
+
+def api_server_of(terminal):
+    def named():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return next((p for p in descendants(terminal.process.pid) if p.name() == "kube-apiserver"), None)
+
+    return eventually(named, timeout=180)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL], ids=lambda s: s.name)
+def test_a_signal_while_it_starts_leaves_nothing(number):
+    with Terminal(WORKSHOP) as terminal:
+        api_server_of(terminal)
+        family = descendants(terminal.process.pid)
+        terminal.process.send_signal(number)
+        assert terminal.ends() == (-number if number == signal.SIGKILL else 0)
+        eventually(lambda: not survivors(family))
+
+
+def test_the_death_of_the_api_server_is_explained_and_leaves_nothing():
+    with Terminal(WORKSHOP) as terminal:
+        terminal.shows("Settled")
+        family = descendants(terminal.process.pid)
+        api_server_of(terminal).kill()
+        assert terminal.ends() == 1
+        assert "error: kube-apiserver was ended by signal 9" in terminal.text()
+        eventually(lambda: not survivors(family))
