@@ -163,7 +163,11 @@ class Grid:
     def change(self, ref, body):
         _check_fields(body, _HOST_FIELDS | {"_ref"})
         host = self.read(ref)
-        return self._store(host["key"], {**host, **body})
+        kept = {
+            field: [{key: value for key, value in entry.items() if key != "host"} for entry in host[field]]
+            for field in ("ipv4addrs", "ipv6addrs")
+        }
+        return self._store(host["key"], {**host, **kept, **body})
 
     def delete(self, ref):
         return self.hosts.pop(self.read(ref)["key"])

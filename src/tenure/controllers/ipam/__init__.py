@@ -7,5 +7,18 @@ from tenure.controllers.ipam.incluster.controllers import (
     ip_pools,
     prefix_pools,
 )
+from tenure.controllers.ipam.infoblox.controllers import infoblox_claims, infoblox_instances, infoblox_pools
+from tenure.controllers.ipam.netbox.controllers import netbox_claims, netbox_pools
 
-__all__ = ["global_ip_pools", "global_prefix_pools", "incluster_claims", "ip_pools", "prefix_pools"]
+__all__ = [
+    "global_ip_pools",
+    "global_prefix_pools",
+    "incluster_claims",
+    "infoblox_claims",
+    "infoblox_instances",
+    "infoblox_pools",
+    "ip_pools",
+    "netbox_claims",
+    "netbox_pools",
+    "prefix_pools",
+]

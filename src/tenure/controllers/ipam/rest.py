@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import html
 import ipaddress
 import re
 import ssl
 import urllib.request
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 import aiohttp
 import msgspec
 from yarl import URL
+
+from tenure import Failure, Refused, Secret, TenureError, Wait, tls_context
 
 T = TypeVar("T")
 
@@ -23,7 +26,7 @@ MAX_REPLY = 8 << 20
 _MAX_MESSAGE = 400
 
 
-class BackendError(Exception):
+class BackendError(TenureError):
     """A request failed. `status` is None without an answer, and `body` is None unless the answer was JSON."""
 
     def __init__(
@@ -160,6 +163,40 @@ async def rest(
         timeout=aiohttp.ClientTimeout(total=TIMEOUT, connect=TIMEOUT / 2),
     ) as session:
         yield Rest(session, name, url, explain, [authorization.partition(" ")[2], *secrets])
+
+
+@contextlib.contextmanager
+def nothing_made() -> Iterator[None]:
+    """For the part of a driver's `create` that only reads: whatever goes wrong there is a refusal."""
+    try:
+        yield
+    except Refused:
+        raise
+    except (BackendError, Failure, Wait) as error:
+        raise Refused(str(error)) from error
+
+
+@contextlib.contextmanager
+def refusals() -> Iterator[None]:
+    """For the request that creates: it is a refusal only if it certainly had no effect."""
+    try:
+        yield
+    except BackendError as error:
+        if error.changed_nothing:
+            raise Refused(str(error)) from None
+        raise
+
+
+def secret_text(secret: Secret, key: str) -> str:
+    """A value without the byte order mark and final line break that an editor or `echo` adds."""
+    try:
+        return (secret.data or {}).get(key, b"").decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise TenureError(f"key {key} of {secret.ref} is not UTF-8 text") from None
+
+
+# Loading the system's authorities would hold up the loop for every request.
+tls_for = functools.lru_cache(maxsize=32)(tls_context)
 
 
 def _proxy(url: URL) -> str | None:

@@ -1,0 +1,209 @@
+"""One address on an Infoblox host record. A record may hold the addresses of several claims."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import dataclasses
+from collections import defaultdict
+from collections.abc import AsyncIterator, Mapping, Sequence
+
+from tenure import Driver, Failure, Handle, Model, Present, Refused, Tagged
+from tenure.controllers.ipam.hostnames import HOSTNAME, in_zone
+from tenure.controllers.ipam.infoblox import marks, wapi
+from tenure.controllers.ipam.infoblox.wapi import Host, Wapi
+from tenure.controllers.ipam.rest import BackendError, nothing_made, refusals
+from tenure.controllers.ipam.subnets import Subnet, gateways_in, subnet_of
+
+
+class HostSite(Model):
+    instance: str
+    """The name of an InfobloxInstance. Whoever edits a claim must not choose where credentials are sent."""
+    network_view: str
+    dns_view: str = ""
+    dns_zone: str = ""
+    hostname: str = ""
+    """Empty for an inherited address whose name can no longer be worked out."""
+    subnets: tuple[Subnet, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class HostAddress:
+    host: Host
+    address: str
+
+
+class HostAddresses(Driver[HostSite, str | None, HostAddress]):
+    """The ID is the address. What is wanted is the address that the claim has published, if any."""
+
+    name = "infoblox"
+    identity = Tagged(settles_within=60)
+    concurrency = 8
+
+    def __init__(self) -> None:
+        self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
+
+    def backend(self, site: HostSite) -> str:
+        return site.instance
+
+    async def account(self, at: Handle[HostSite]) -> str:
+        return (await wapi.get_instance(at, at.site.instance)).spec.endpoint
+
+    async def find(self, at: Handle[HostSite]) -> list[Present[HostAddress]]:
+        site = at.site
+        async with wapi.connect(at, await wapi.get_instance(at, site.instance)) as grid:
+            hosts = await grid.hosts_named(site.hostname, site.network_view) if site.hostname else []
+            found = _addresses_on(hosts, at)
+            if at.id and not found:
+                # The record may have been renamed.
+                found = _addresses_on(await grid.hosts_at(at.id, site.network_view), at)
+            return found
+
+    async def create(self, at: Handle[HostSite], want: str | None) -> str:
+        async with contextlib.AsyncExitStack() as stack:
+            with nothing_made():
+                grid = await stack.enter_async_context(self._writing(at))
+                host = await _own_record(grid, at, want)
+                # The grid itself would let two records hold one address.
+                if want and not (host and want in host.entries):
+                    await _check_free(grid, want, at.site)
+            if want:
+                await _add(grid, at, host, wapi.fixed_entry(want), want)
+                return want
+            return await _add_next(grid, at, host)
+
+    async def update(self, at: Handle[HostSite], want: str | None, found: HostAddress) -> bool:
+        if marks.is_bound(found.host.comment, marks.tag(at.marker), found.address):
+            return False
+        await self._bind(at, found)
+        return True
+
+    async def mark(self, at: Handle[HostSite], found: HostAddress) -> None:
+        name, site = found.host.name, at.site
+        if not (name.lower() == site.hostname.lower() if site.hostname else in_zone(name, site.dns_zone)):
+            raise Failure(
+                "AllocationFailed",
+                f"{found.address} is on host record {name}, which is not the claim's name; "
+                f"if it is the claim's record, annotate the claim with {HOSTNAME}={name}",
+            )
+        await self._bind(at, found)
+
+    async def delete(self, at: Handle[HostSite], found: HostAddress) -> None:
+        async with self._writing(at) as grid:
+            host = await grid.read(found.host.ref)
+            entries, owners = host.entries, _owners(host)
+            if owners.pop(found.address, None) != marks.tag(at.marker):
+                return
+            del entries[found.address]
+            if entries:
+                await grid.change(host, _comment(host, owners) | wapi.address_lists([*entries.values()]))
+            else:
+                await grid.delete(host)
+
+    async def _bind(self, at: Handle[HostSite], found: HostAddress) -> None:
+        async with self._writing(at) as grid:
+            host = await grid.read(found.host.ref)
+            await grid.change(host, _comment(host, {found.address: marks.tag(at.marker)} | _owners(host)))
+
+    @contextlib.asynccontextmanager
+    async def _writing(self, at: Handle[HostSite]) -> AsyncIterator[Wapi]:
+        """One writer a grid. A change replaces a record's whole list, and the WAPI has no preconditions."""
+        instance = await wapi.get_instance(at, at.site.instance)
+        async with wapi.connect(at, instance) as grid, self._locks[instance.spec.endpoint]:
+            yield grid
+
+
+def _addresses_on(hosts: Sequence[Host], at: Handle[HostSite]) -> list[Present[HostAddress]]:
+    """The addresses that carry the marker or have the ID."""
+    tag, found = marks.tag(at.marker), []
+    for host in hosts:
+        owners = _owners(host)
+        for address in host.entries:
+            owner = owners.get(address)
+            if owner == tag or address == at.id:
+                marker = at.marker if owner == tag else owner
+                found.append(Present(address, HostAddress(host, address), marker=marker))
+    return found
+
+
+async def _own_record(grid: Wapi, at: Handle[HostSite], published: str | None) -> Host | None:
+    """The existing record that the address is to join. A stranger's record is never changed."""
+    site = at.site
+    if not site.hostname:
+        raise Refused(f"the host record of {published} is gone, and its name is not known")
+    view = site.dns_view if site.dns_zone else None
+    hosts = await grid.hosts_named(site.hostname, site.network_view)
+    host = next((h for h in hosts if (h.view if h.configure_for_dns else None) == view), None)
+    if host is None:
+        return None
+    owners = _owners(host)
+    if published in owners:
+        raise Refused(f"{published} on host record {host.name} belongs to another claim")
+    if not owners and published not in host.entries:
+        raise Refused(
+            f"host record {host.name} exists, and no claim has marked it; choose another name with the "
+            f"annotation {HOSTNAME}, or give the claim one of its addresses by adding "
+            f"tenure:{marks.tag(at.marker)}=ADDRESS to its comment"
+        )
+    return host
+
+
+async def _check_free(grid: Wapi, address: str, site: HostSite) -> None:
+    if subnet_of(address, site.subnets) is None:
+        raise Refused(f"{address} is not on the claim's host record, and is in none of the pool's subnets")
+    if not await grid.is_unused(address, site.network_view):
+        raise Refused(f"{address} is no longer on the claim's host record, and something else now uses it")
+
+
+async def _add_next(grid: Wapi, at: Handle[HostSite], host: Host | None) -> str:
+    site = at.site
+    unmarked = [address for address in host.entries if address not in _owners(host)] if host else []
+    for subnet in site.subnets:
+        entry = wapi.next_entry(subnet, site.network_view, gateways_in(subnet, site.subnets))
+        if ref := await _add(grid, at, host, entry, marks.next_in(subnet.cidr, unmarked)):
+            if found := _addresses_on([await grid.read(ref)], at):
+                return found[0].id
+            raise BackendError(f"host record {site.hostname} does not show the address that was added")
+    cidrs = ", ".join(subnet.cidr for subnet in site.subnets)
+    raise Refused(f"Infoblox has no free address in {cidrs}", reason="PoolExhausted")
+
+
+async def _add(
+    grid: Wapi, at: Handle[HostSite], host: Host | None, entry: wapi.Entry, mark: str
+) -> str | None:
+    """Stores an entry and its mark in one request. Returns the record, or None if the subnet is full."""
+    site = at.site
+    with nothing_made():
+        comment = _comment(host, (_owners(host) if host else {}) | {mark: marks.tag(at.marker)})
+    entries = host.entries if host else {}
+    entries.setdefault(mark, entry)  # A published address may be there already, unmarked.
+    fields = comment | wapi.address_lists([*entries.values()])
+    place = {"name": site.hostname.lower(), "network_view": site.network_view}
+    dns = (
+        {"configure_for_dns": True, "view": site.dns_view} if site.dns_zone else {"configure_for_dns": False}
+    )
+    with refusals():
+        try:
+            return await (grid.change(host, fields) if host else grid.create({**place, **dns, **fields}))
+        except BackendError as error:
+            if wapi.is_full(error):
+                return None
+            raise
+
+
+def _owners(host: Host) -> dict[str, str]:
+    try:
+        return marks.owners(host.comment, host.entries)
+    except marks.Unclear as error:
+        raise Failure("AllocationFailed", f"host record {host.name} is unclear") from error
+
+
+def _comment(host: Host | None, owners: Mapping[str, str]) -> dict[str, object]:
+    comment = marks.with_marks(host.comment if host else "", owners)
+    if len(comment) > marks.MAX_COMMENT:
+        raise Failure(
+            "AllocationFailed",
+            f"the host record's comment has no room for another mark within {marks.MAX_COMMENT} characters; "
+            f"shorten it, or choose another name with the annotation {HOSTNAME}",
+        )
+    return {"comment": comment}

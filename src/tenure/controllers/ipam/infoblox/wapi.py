@@ -1,0 +1,198 @@
+"""The few WAPI requests that the provider makes, and the one way in which it connects."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import os
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+from urllib.parse import quote
+
+import msgspec
+
+from tenure import Failure, Resource, Secret, TenureError, Wait
+from tenure.controllers.ipam.infoblox.models import InfobloxInstance
+from tenure.controllers.ipam.rest import BackendError, Rest, rest, secret_text, tls_for
+from tenure.controllers.ipam.subnets import Subnet
+
+K = TypeVar("K", bound=Resource)
+Entry = Mapping[str, Any]
+
+_OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+_HOST_FIELDS = {"_return_fields": "ipv4addrs,ipv6addrs,name,view,configure_for_dns,comment"}
+
+
+class Host(msgspec.Struct, frozen=True):
+    """A host record. Its entries are kept as read, because a change must send them all back."""
+
+    ref: str = msgspec.field(name="_ref")
+    name: str
+    view: str = ""
+    configure_for_dns: bool = True
+    comment: str = ""
+    ipv4addrs: Sequence[Entry] = ()
+    ipv6addrs: Sequence[Entry] = ()
+
+    @property
+    def entries(self) -> dict[str, Entry]:
+        """By address."""
+        return {e.get("ipv4addr") or e["ipv6addr"]: e for e in (*self.ipv4addrs, *self.ipv6addrs)}
+
+
+class Wapi:
+    def __init__(self, api: Rest) -> None:
+        self._api = api
+
+    async def exists(self, kind: str, **fields: str) -> bool:
+        return bool(await self._search(kind, list[Entry], fields))
+
+    async def has_network(self, subnet: Subnet, view: str) -> bool:
+        return await self.exists(_network_kind(subnet), network=subnet.cidr, network_view=view)
+
+    async def is_unused(self, address: str, view: str) -> bool:
+        query = {"ip_address": address, "network_view": view, "_return_fields": "status"}
+        found = await self._search(f"{_family(address)}address", list[Entry], query)
+        return all(entry.get("status") == "UNUSED" for entry in found)
+
+    async def hosts_named(self, name: str, view: str) -> list[Host]:
+        query = {"name": name.lower(), "network_view": view, **_HOST_FIELDS}
+        return await self._search("record:host", list[Host], query)
+
+    async def hosts_at(self, address: str, view: str) -> list[Host]:
+        query = {f"{_family(address)}addr": address, "network_view": view, **_HOST_FIELDS}
+        return await self._search("record:host", list[Host], query)
+
+    async def read(self, ref: str) -> Host:
+        return await self._api.request("GET", _path(ref), Host, query=_HOST_FIELDS)
+
+    async def create(self, fields: Entry) -> str:
+        return await self._api.request("POST", "record:host", str, body=fields)
+
+    async def change(self, host: Host, fields: Entry) -> str:
+        return await self._api.request("PUT", _path(host.ref), str, body=fields)
+
+    async def delete(self, host: Host) -> None:
+        await self._api.request("DELETE", _path(host.ref), str)
+
+    async def _search(self, kind: str, reply: type[list[Any]], query: Mapping[str, str]) -> list[Any]:
+        try:
+            # A member other than the grid master may not have the newest records yet.
+            return await self._api.request("GET", kind, reply, query={**query, "_proxy_search": "GM"})
+        except BackendError as error:
+            if _field(error.body, "code") == "Client.Ibap.Data.NotFound":  # The view itself is gone.
+                return []
+            raise
+
+
+def fixed_entry(address: str) -> Entry:
+    return {f"{_family(address)}addr": address, "configure_for_dhcp": False}
+
+
+def next_entry(subnet: Subnet, view: str, exclude: Sequence[str]) -> Entry:
+    """An entry for which the grid chooses the address."""
+    choice: object = f"func:nextavailableip:{subnet.cidr},{view}"
+    if exclude:
+        choice = {
+            "_object_function": "next_available_ip",
+            "_object": _network_kind(subnet),
+            "_object_parameters": {"network": subnet.cidr, "network_view": view},
+            "_parameters": {"exclude": exclude},
+            "_result_field": "ips",
+        }
+    return {f"{_family(subnet.cidr)}addr": choice, "configure_for_dhcp": False}
+
+
+def address_lists(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
+    """The fields that replace a record's addresses. The grid refuses the `host` that it sent itself."""
+    writable = [{key: value for key, value in entry.items() if key != "host"} for entry in entries]
+    return {f"{key}s": [entry for entry in writable if key in entry] for key in ("ipv4addr", "ipv6addr")}
+
+
+def is_full(error: BackendError) -> bool:
+    # The code differs between releases.
+    return error.status == 400 and "Cannot find 1 available IP address" in _field(error.body, "text")
+
+
+class Reader(Protocol):
+    async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None: ...
+
+
+async def get_instance(reader: Reader, name: str) -> InfobloxInstance:
+    instance = await reader.get(InfobloxInstance, name)
+    if instance is None:
+        raise Wait("AuthenticationFailed", f"InfobloxInstance {name} does not exist", seconds=60)
+    if problems := [str(problem) for problem in instance.problems() if not problem.warning]:
+        raise Failure("AuthenticationFailed", f"{instance.ref} is invalid: {'; '.join(problems)}")
+    return instance
+
+
+@contextlib.asynccontextmanager
+async def connect(reader: Reader, instance: InfobloxInstance) -> AsyncIterator[Wapi]:
+    spec, namespace = instance.spec, own_namespace()
+    secret = await reader.get(Secret, spec.credentials_secret_ref.name, namespace=namespace)
+    if secret is None:
+        missing = f"Secret {namespace}/{spec.credentials_secret_ref.name} of {instance.ref} does not exist"
+        raise Wait("AuthenticationFailed", missing, seconds=60)
+    with _unusable(instance):
+        username, password, certificate, key = (
+            secret_text(secret, key) for key in ("username", "password", "clientCert", "clientKey")
+        )
+        login = base64.b64encode(f"{username}:{password}".encode()).decode() if username and password else ""
+        identity = f"{certificate}\n{key}\n".encode() if certificate and key else None
+        if not (login or identity):
+            raise TenureError(f"{secret.ref} needs username and password, or clientCert and clientKey")
+        insecure = spec.disable_tls_verification
+        tls = tls_for(None if insecure else _authority(spec.custom_ca_path), identity, insecure=insecure)
+    async with rest(
+        f"Infoblox at {spec.endpoint}",
+        f"https://{spec.endpoint}/wapi/v{spec.wapi_version}/",
+        tls=tls,
+        authorization=login and f"Basic {login}",
+        explain=_explain,
+        secrets=[password],
+    ) as api:
+        yield Wapi(api)
+
+
+def own_namespace() -> str:
+    """Where the instances' Secrets are."""
+    if named := os.environ.get("NAMESPACE"):
+        return named
+    return _OWN_NAMESPACE.read_text().strip() if _OWN_NAMESPACE.is_file() else "default"
+
+
+@contextlib.contextmanager
+def _unusable(instance: InfobloxInstance) -> Iterator[None]:
+    try:
+        yield
+    except (TenureError, OSError) as error:
+        raise Failure("AuthenticationFailed", f"cannot use {instance.ref}") from error
+
+
+def _authority(path: str) -> bytes | None:
+    if path and not Path(path).is_file():
+        raise TenureError(f"its customCAPath {path} is not a file in the controller's container")
+    return Path(path).read_bytes() if path else None
+
+
+def _explain(body: object) -> str:
+    text, code = _field(body, "text") or _field(body, "Error"), _field(body, "code")
+    return f"{text} ({code})" if code else text or str(body)
+
+
+def _field(body: object, name: str) -> str:
+    return str(body.get(name, "")) if isinstance(body, dict) else ""
+
+
+def _family(text: str) -> str:
+    return "ipv6" if ":" in text else "ipv4"
+
+
+def _network_kind(subnet: Subnet) -> str:
+    return "ipv6network" if ":" in subnet.cidr else "network"
+
+
+def _path(ref: str) -> str:
+    return quote(ref, safe="/:%")

@@ -1,0 +1,1 @@
+"""Addresses from NetBox prefixes and IP ranges."""

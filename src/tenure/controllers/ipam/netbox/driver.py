@@ -1,0 +1,124 @@
+"""One IP address object in NetBox. The marker is a word of its description."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+
+from tenure import Driver, Handle, Model, Present, Refused, SecretRef, Tagged
+from tenure.controllers.ipam.netbox import api
+from tenure.controllers.ipam.netbox.api import NetBox, Record
+from tenure.controllers.ipam.netbox.models import NetBoxSubnet
+from tenure.controllers.ipam.rest import BackendError, nothing_made, refusals
+from tenure.controllers.ipam.subnets import gateways_in, subnet_of
+
+_MAX_DESCRIPTION = 200
+
+
+class NetBoxSite(Model):
+    login: SecretRef
+    """Holds the URL too. Whoever edits a claim must not choose where the token is sent."""
+    subnets: tuple[NetBoxSubnet, ...]
+    vrf: str = ""
+    tenant: str = ""
+    dns_name: str = ""
+
+
+class NetBoxAddresses(Driver[NetBoxSite, str | None, Record]):
+    """The ID is NetBox's. What is wanted is the address, with its mask, that the claim has published."""
+
+    name = "netbox"
+    identity = Tagged(settles_within=60)
+    concurrency = 8
+
+    def __init__(self) -> None:
+        self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
+
+    def backend(self, site: NetBoxSite) -> Hashable:
+        return site.login.name, site.subnets
+
+    async def account(self, at: Handle[NetBoxSite]) -> str:
+        return api.base_url(await at.secret(at.site.login))
+
+    async def find(self, at: Handle[NetBoxSite]) -> list[Present[Record]]:
+        async with api.connect(await at.secret(at.site.login)) as netbox:
+            found = [
+                Present(str(record.id), record, marker=at.marker)
+                for record in await netbox.described(at.marker)
+                if _carries(record, at.marker)
+            ]
+            if at.id and not found and (record := await netbox.read(at.id)):
+                return [Present(at.id, record, marker=at.marker if _carries(record, at.marker) else None)]
+            return found
+
+    async def create(self, at: Handle[NetBoxSite], want: str | None) -> str:
+        site = at.site
+        async with contextlib.AsyncExitStack() as stack:
+            with nothing_made():
+                secret = await at.secret(site.login)
+                netbox = await stack.enter_async_context(api.connect(secret))
+                vrf = await netbox.vrf(site.vrf)
+                fields = {
+                    "description": f"{at.marker} for {at.owner}"[:_MAX_DESCRIPTION],
+                    "dns_name": site.dns_name,
+                    "tenant": await netbox.tenant(site.tenant),
+                    "vrf": vrf,
+                }
+            # Where we name the address, nothing but this keeps two claims from naming the same one.
+            await stack.enter_async_context(self._locks[api.base_url(secret)])
+            if want:
+                return await _take_again(netbox, site, want, vrf, fields)
+            for subnet in site.subnets:
+                if id := await _take_next(netbox, subnet, gateways_in(subnet, site.subnets), vrf, fields):
+                    return id
+        raise Refused(
+            f"NetBox has no free address in {', '.join(map(str, site.subnets))}", reason="PoolExhausted"
+        )
+
+    async def delete(self, at: Handle[NetBoxSite], found: Record) -> None:
+        async with api.connect(await at.secret(at.site.login)) as netbox:
+            await netbox.delete(found)
+
+
+def _carries(record: Record, marker: str) -> bool:
+    return marker in (word.strip(".,;:()") for word in record.description.split())
+
+
+async def _take_again(
+    netbox: NetBox, site: NetBoxSite, address: str, vrf: int | None, fields: Mapping[str, object]
+) -> str:
+    ip = address.partition("/")[0]
+    if subnet_of(ip, site.subnets) is None:
+        raise Refused(f"NetBox does not have the claim's {ip}, which is in none of the pool's subnets")
+    with nothing_made():
+        # NetBox itself refuses a duplicate only where it is set to.
+        if await netbox.is_taken(ip, vrf):
+            raise Refused(f"NetBox has lost the claim's {ip}, and something else now uses that address")
+    with refusals():
+        return str((await netbox.create({**fields, "address": address})).id)
+
+
+async def _take_next(
+    netbox: NetBox, subnet: NetBoxSubnet, gateways: list[str], vrf: int | None, fields: Mapping[str, object]
+) -> str | None:
+    """The ID of a new address, or None if the subnet is full."""
+    chosen = None
+    with nothing_made():
+        source = await netbox.source(subnet, vrf)
+        # NetBox cannot be told to skip an address, so while it thinks a gateway free, we choose.
+        if not all([await netbox.is_taken(gateway, vrf) for gateway in gateways]):
+            free = await netbox.free(source, len(gateways) + 1)
+            chosen = next((address for address in free if address.partition("/")[0] not in gateways), None)
+            if chosen is None:
+                return None
+    with refusals():
+        if chosen:
+            return str((await netbox.create({**fields, "address": chosen})).id)
+        try:
+            return str((await netbox.create(fields, source)).id)
+        except BackendError as error:
+            if error.status == 409:
+                return None
+            raise

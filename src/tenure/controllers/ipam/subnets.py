@@ -1,0 +1,73 @@
+"""The subnets of a pool whose addresses an outside system hands out, and their admission rules."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from tenure import Model, Problem
+
+Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+Network = ipaddress.IPv4Network | ipaddress.IPv6Network
+S = TypeVar("S", bound="Subnet")
+
+
+class Subnet(Model):
+    """A network to take addresses from."""
+
+    cidr: str
+    """The network, such as 192.0.2.0/24. Its length becomes the prefix of each address."""
+    gateway: str = ""
+    """The gateway to publish with each address. It is never handed out."""
+
+    @property
+    def network(self) -> Network:
+        return ipaddress.ip_network(self.cidr)
+
+    def holds(self, address: Address) -> bool:
+        return address in self.network
+
+    def problems(self, path: str) -> Iterator[Problem]:
+        network = _parse_network(self.cidr)
+        if network is None:
+            yield Problem(f"{path}.cidr", f'"{self.cidr}" is not a network such as 192.0.2.0/24')
+        elif str(network) != self.cidr:
+            yield Problem(f"{path}.cidr", f'"{self.cidr}" is not in canonical form; write {network}')
+        gateway = parse_address(self.gateway)
+        if self.gateway and gateway is None:
+            yield Problem(f"{path}.gateway", f'"{self.gateway}" is not an address')
+        elif gateway and network and gateway.version != network.version:
+            yield Problem(f"{path}.gateway", f"{gateway} is not an IPv{network.version} address")
+
+
+def subnet_problems(subnets: Sequence[Subnet]) -> Iterator[Problem]:
+    if not subnets:
+        yield Problem("spec.subnets", "needs at least one subnet")
+    for index, subnet in enumerate(subnets):
+        yield from subnet.problems(f"spec.subnets[{index}]")
+
+
+def subnet_of(address: str, subnets: Sequence[S]) -> S | None:
+    parsed = ipaddress.ip_address(address)
+    return next((subnet for subnet in subnets if subnet.holds(parsed)), None)
+
+
+def gateways_in(subnet: Subnet, subnets: Sequence[Subnet]) -> list[str]:
+    """Those of a pool's gateways that the backend might choose from this subnet, in canonical form."""
+    gateways = filter(None, (parse_address(other.gateway) for other in subnets))
+    return sorted({str(gateway) for gateway in gateways if subnet.holds(gateway)})
+
+
+def parse_address(text: str) -> Address | None:
+    try:
+        return None if "%" in text else ipaddress.ip_address(text)
+    except ValueError:
+        return None
+
+
+def _parse_network(text: str) -> Network | None:
+    try:
+        return None if "%" in text else ipaddress.ip_network(text, strict=False)
+    except ValueError:
+        return None

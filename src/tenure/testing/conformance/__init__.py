@@ -1,0 +1,10 @@
+"""The tests that an address provider with an outside backend must pass. See docs/providers.md."""
+
+import pytest
+
+pytest.register_assert_rewrite(f"{__name__}.suite", f"{__name__}.bench")
+
+from tenure.testing.conformance.bench import Backend, Bench  # noqa: E402
+from tenure.testing.conformance.suite import ProviderConformance  # noqa: E402
+
+__all__ = ["Backend", "Bench", "ProviderConformance"]

@@ -1,0 +1,5 @@
+from tenure.testing.conformance import ProviderConformance
+
+
+class TestInfoblox(ProviderConformance):
+    pass
