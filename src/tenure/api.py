@@ -29,6 +29,7 @@ from tenure.lifecycle.driver import (
 )
 from tenure.lifecycle.ledger import Policy
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Outcome, Paused, Wait, report_ready
+from tenure.lifecycle.setup import Serve, Setup
 from tenure.lifecycle.taken import Taken
 from tenure.runtime.index import Index
 
@@ -70,6 +71,8 @@ __all__ = [
     "Secret",
     "SecretRef",
     "Seen",
+    "Serve",
+    "Setup",
     "Status",
     "Tagged",
     "Taken",

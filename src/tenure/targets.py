@@ -7,17 +7,20 @@ import importlib.util
 import pkgutil
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import tenure.controllers
 from tenure.kube.errors import TenureError
+from tenure.kube.model import Model
 from tenure.kube.resource import Kind
 from tenure.lifecycle.controller import Controller
+from tenure.lifecycle.setup import Setup
 
 Target = str | Path | Controller[Any]
+Options = Mapping[Setup[Any], Model]
 
 _NOT_TARGETS = {"capi"}
 
@@ -28,12 +31,17 @@ def bundled_targets() -> list[str]:
     )
 
 
-def load_targets(targets: Iterable[Target]) -> list[Controller[Any]]:
-    """The controllers at the top level of each target, each once and in order."""
+def load_targets(targets: Iterable[Target], options: Options | None = None) -> list[Controller[Any]]:
+    """The controllers at the top level of each target and those of its `Setup`, each once and in order."""
     found: dict[int, Controller[Any]] = {}
+    built: dict[Setup[Any], Iterable[Controller[Any]]] = {}
     for target in targets:
         values = [target] if isinstance(target, Controller) else vars(_load(str(target))).values()
         own = [value for value in values if isinstance(value, Controller)]
+        for setup in (value for value in values if isinstance(value, Setup)):
+            if setup not in built:
+                built[setup] = setup.build((options or {}).get(setup) or setup.options())
+            own += built[setup]
         if not own:
             raise TenureError(
                 f"{target} has no controller; decorate a top-level function with @controller(...), "
@@ -41,6 +49,16 @@ def load_targets(targets: Iterable[Target]) -> list[Controller[Any]]:
             )
         found |= {id(controller): controller for controller in own}
     return list(found.values())
+
+
+def setups_of(target: str) -> list[Setup[Any]]:
+    return [value for value in vars(_load(target)).values() if isinstance(value, Setup)]
+
+
+async def check_setups(options: Options) -> None:
+    for setup, chosen in options.items():
+        if setup.check:
+            await setup.check(chosen)
 
 
 def kinds_of(controllers: Iterable[Controller[Any]]) -> list[Kind]:

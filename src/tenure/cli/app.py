@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from tenure.cli import crds, dev, run, validate
+from tenure.cli.target_flags import TakesTargetFlags
 
 # Without rich markup, help is plain text and rich is not imported for it.
 app = typer.Typer(
@@ -17,7 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (dev.dev, run.run, crds.crds, validate.validate):
+for runner in (dev.dev, run.run):
+    app.command(cls=TakesTargetFlags)(runner)
+for command in (crds.crds, validate.validate):
     app.command()(command)
 
 

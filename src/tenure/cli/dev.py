@@ -17,9 +17,11 @@ from tenure.cli.options import (
     flag,
     positive_flag,
 )
+from tenure.cli.target_flags import chosen_options
 
 
 def dev(
+    ctx: typer.Context,
     targets: OptionalTargets = None,
     files: OptionalFiles = None,
     keep_running: Annotated[
@@ -45,15 +47,16 @@ def dev(
     from tenure.kube.manifests import read_manifests
     from tenure.lifecycle.settings import Settings
     from tenure.runtime.logs import configure_logs
-    from tenure.targets import load_targets, targets_serving
+    from tenure.targets import targets_serving
 
     configure_logs(log_level, log_format)
     documents = read_manifests(files or ())
-    controllers = load_targets(targets or targets_serving(document.body for document in documents))
+    targets = targets or targets_serving(document.body for document in documents)
     terminal = sys.stdout.isatty() and output == "text"
     keep_running = terminal if keep_running is None else keep_running
     sandbox = Sandbox(
-        controllers,
+        targets,
+        chosen_options(ctx, targets),
         documents,
         Settings(time_scale=time_scale),
         report="live" if terminal and keep_running else output,

@@ -9,8 +9,11 @@ import typer
 
 def flag(name: str, *aliases: str, help: str, **details: Any) -> Any:
     """A flag and its variable: `--watch-filter` is also TENURE_WATCH_FILTER."""
-    variable = "TENURE_" + name.partition("/")[0].removeprefix("--").upper().replace("-", "_")
-    return typer.Option(name, *aliases, help=help, envvar=variable, **details)
+    return typer.Option(name, *aliases, help=help, envvar=variable_of(name), **details)
+
+
+def variable_of(name: str) -> str:
+    return "TENURE_" + name.partition("/")[0].removeprefix("--").upper().replace("-", "_")
 
 
 def _positive(value: float) -> float:

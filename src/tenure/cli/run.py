@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from tenure.cli.options import LogFormat, LogLevel, Targets, TimeScale, flag
+from tenure.cli.target_flags import chosen_options
 
 
 def _bind_address(address: str | None) -> str | None:
@@ -28,6 +29,7 @@ def _namespace(name: str) -> str:
 
 
 def run(
+    ctx: typer.Context,
     targets: Targets,
     kubeconfig: Annotated[
         str | None,
@@ -80,17 +82,21 @@ def run(
     log_format: LogFormat = "auto",
     time_scale: TimeScale = 1.0,
 ) -> None:
-    """Run controllers against a cluster."""
+    """Run controllers against a cluster.
+
+    A target's own flags follow it; `tenure run TARGET --help` lists them.
+    """
     from tenure.cli.shutdown import run_until_signal
     from tenure.kube.connect import connect
     from tenure.lifecycle.manager import Manager
     from tenure.lifecycle.settings import Settings
     from tenure.runtime.logs import configure_logs
     from tenure.runtime.probes import default_bind_address, serve_probes
-    from tenure.targets import load_targets
+    from tenure.targets import check_setups, load_targets
 
     configure_logs(log_level, log_format)
-    controllers = load_targets(targets)
+    options = chosen_options(ctx, targets)
+    controllers = load_targets(targets, options)
     settings = Settings(
         namespace=namespace,
         watch_filter=watch_filter,
@@ -100,6 +106,7 @@ def run(
     )
 
     async def serve() -> None:
+        await check_setups(options)
         async with await connect(kubeconfig, context=context) as client:
             manager = Manager(controllers, client, settings)
             # The probes come first and go last: a slow start or a drain is not a dead process.

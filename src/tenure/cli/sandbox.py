@@ -8,7 +8,7 @@ import dataclasses
 import shlex
 import signal
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, Literal
 
 from rich.console import Console
@@ -24,18 +24,19 @@ from tenure.kube.crd import crd_for
 from tenure.kube.errors import TenureError
 from tenure.kube.manifests import Document
 from tenure.kube.validation import validate
-from tenure.lifecycle.controller import Controller
 from tenure.lifecycle.manager import Manager
 from tenure.lifecycle.settings import Settings
 from tenure.local import ControlPlane, find_binaries
-from tenure.targets import kinds_of
+from tenure.local.services import local_service
+from tenure.targets import Options, check_setups, kinds_of, load_targets
 
 _POLL = 0.5
 
 
 @dataclasses.dataclass
 class Sandbox:
-    controllers: Sequence[Controller[Any]]
+    targets: Sequence[str]
+    options: Options
     documents: Sequence[Document]
     settings: Settings
     report: Literal["live", "text", "json"]
@@ -43,6 +44,7 @@ class Sandbox:
     timeout: float
 
     def __post_init__(self) -> None:
+        self.controllers = load_targets(self.targets, self.options)
         self._kinds = [kind for kind in kinds_of(self.controllers) if kind.origin != "builtin"]
         self._plane = ControlPlane(controller_manager=False)
         self._out = Console(markup=False, highlight=False, emoji=False)
@@ -58,14 +60,29 @@ class Sandbox:
             signal.signal(number, signal.default_int_handler)
         try:
             find_binaries()
-            self._notes.print("Starting etcd and kube-apiserver")
-            with self._plane:
+            with contextlib.ExitStack() as stack:
+                self._start_providers(stack)
+                self._notes.print("Starting etcd and kube-apiserver")
+                stack.enter_context(self._plane)
                 settled = run_until_signal(self._serve(crds))
         except KeyboardInterrupt:
             settled = None
         return self.keep_running if settled is None else settled
 
+    def _start_providers(self, stack: contextlib.ExitStack) -> None:
+        def serve(name: str, command: Callable[[int], Sequence[str]]) -> str:
+            url = stack.enter_context(local_service(name, command))
+            self._notes.print(f"Started {name} at {url}")
+            return url
+
+        self.options = {
+            setup: setup.local(chosen, serve) if setup.local else chosen
+            for setup, chosen in self.options.items()
+        }
+        self.controllers = load_targets(self.targets, self.options)
+
     async def _serve(self, crds: list[dict[str, Any]]) -> bool:
+        await check_setups(self.options)
         async with contextlib.AsyncExitStack() as stack:
             client = await stack.enter_async_context(await connect(self._plane.kubeconfig))
             await self._fill(client, crds)

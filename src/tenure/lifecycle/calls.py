@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import dataclasses
 import functools
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from tenure.kube.core import Secret
@@ -21,6 +21,7 @@ from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.reads import Reads
 from tenure.lifecycle.steps import Found
 from tenure.lifecycle.subject import Subject
+from tenure.runtime.index import Index
 
 S = TypeVar("S", bound=Model)
 R = TypeVar("R")
@@ -49,6 +50,9 @@ class _Handle(Generic[S]):
 
     async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None:
         return await self._reads.get(model, name, namespace)
+
+    async def list(self, source: type[K] | Index[K], key: Hashable = None) -> Sequence[K]:
+        return await self._reads.readable(source, key, None, None)
 
     async def blocking(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         return await self._backend.in_thread(functools.partial(function, *args, **kwargs))

@@ -6,7 +6,6 @@ import builtins
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
-from tenure.kube.decoding import Undecodable
 from tenure.kube.model import Model, replace
 from tenure.kube.resource import Meta, OwnerReference, Resource, kind_of
 from tenure.lifecycle.allocation import Allocation, Holdings, Reservation
@@ -14,7 +13,7 @@ from tenure.lifecycle.children import Children
 from tenure.lifecycle.driver import Adopt, Driver
 from tenure.lifecycle.externals import Externals, Request
 from tenure.lifecycle.finalizers import add_finalizer
-from tenure.lifecycle.ledger import Policy
+from tenure.lifecycle.ledger import Origin, Policy
 from tenure.lifecycle.outcomes import Wait
 from tenure.lifecycle.subject import Subject
 from tenure.lifecycle.taken import Taken
@@ -69,9 +68,7 @@ class Context:
 
         They come in order of name. Undecodable ones are left out, and Secrets have no contents.
         """
-        found = await self._subject.reads.select(source, key, labels, namespace)
-        readable = (obj for obj in found if not isinstance(obj, Undecodable))
-        return sorted(readable, key=lambda obj: (obj.metadata.namespace, obj.metadata.name))
+        return await self._subject.reads.readable(source, key, labels, namespace)
 
     async def none_left(
         self,
@@ -114,6 +111,16 @@ class Context:
         self._acting("owns")
         return await self._children.ensure(child, co_owners)
 
+    async def patch(self, other: Resource, changes: Mapping[str, Any]) -> None:
+        """Merges changes into an object that you have read and do not own. Teardown does not undo them.
+
+        If the object has changed since it was read, the pass starts again.
+        """
+        subject = self._acting("patch")
+        await subject.commit()
+        if await subject.patch(other, changes) is None:
+            raise Stale(f"{other.ref} has gone")
+
     async def external(
         self,
         slot: str,
@@ -123,6 +130,7 @@ class Context:
         *,
         policy: Policy = "delete",
         adopt: Adopt | None = None,
+        create: bool = True,
         on_seen: Callable[[str, R | None], None] | None = None,
     ) -> R:
         """Records, finds, creates and updates an external resource, and returns it as observed.
@@ -130,6 +138,7 @@ class Context:
         If it is not ready, the pass ends as a named wait. `on_seen` is told the ID, and the resource
         if that has been read, as soon as either is known: use it to `publish` a half-made one.
         With `policy="retain"` the resource outlives the object; with "observe" it is only ever read.
+        With `create=False` a missing resource is a failure, and is not made or made again.
         """
         self._acting("external")
         request = Request(
@@ -139,6 +148,7 @@ class Context:
             want=want,
             policy=policy,
             adopt=adopt,
+            create=create,
             on_seen=on_seen,
             after=tuple(self._children.earlier),
         )
@@ -150,6 +160,11 @@ class Context:
         if entry is None or entry.driver != driver.name:
             return None
         return cast(S, self._externals.entries.recorded(entry)[1])
+
+    def origin(self, slot: str) -> Origin | None:
+        """How the slot came by its resource. None until the ledger has that resource's ID."""
+        entry = self._subject.ledger.entry(slot)
+        return entry.origin if entry and entry.id and entry.origin != "adopting" else None
 
     async def taken(self, allocation: Allocation[K], pool: Resource) -> tuple[int, Taken]:
         """How many children draw from the pool, and the numbers that are taken or reserved."""

@@ -18,6 +18,8 @@ from tenure.lifecycle.outcomes import Outcome, report_ready
 from tenure.lifecycle.sites import names_secrets, site_model
 
 if TYPE_CHECKING:
+    from prometheus_client.registry import Collector
+
     from tenure.lifecycle.context import Context
 
 T = TypeVar("T", bound=Resource)
@@ -70,6 +72,7 @@ class Controller(Generic[T]):
     finalizer: str
     hold: bool
     reads: tuple[Kind, ...]
+    may_read: tuple[Kind, ...]
     uses: tuple[Kind, ...]
     owns: tuple[Owned[Any], ...]
     drivers: tuple[AnyDriver | type[AnyDriver], ...]
@@ -83,13 +86,13 @@ class Controller(Generic[T]):
     coalesce: float
     resync: float | None
     workers: int | None
+    metrics: tuple[Collector, ...]
 
     @functools.cached_property
     def kinds(self) -> tuple[Kind, ...]:
         """Every kind that the controller touches, its own first."""
-        return tuple(
-            dict.fromkeys([self.kind, *self.reads, *self.uses, *(owned.kind for owned in self.owns)])
-        )
+        owned = (child.kind for child in self.owns)
+        return tuple(dict.fromkeys([self.kind, *self.reads, *self.uses, *owned, *self.may_read]))
 
     @functools.cached_property
     def blank_status(self) -> Model | None:
@@ -104,6 +107,7 @@ def controller(
     finalizer: str | None = None,
     hold: bool = False,
     reads: Sequence[type[Resource]] = (),
+    may_read: Sequence[type[Resource]] = (),
     uses: Sequence[type[Resource]] = (),
     owns: Sequence[type[Resource] | Owned[Any]] = (),
     drivers: Sequence[AnyDriver | type[AnyDriver]] = (),
@@ -117,6 +121,7 @@ def controller(
     coalesce: float = 0.0,
     resync: float | None = None,
     workers: int | None = None,
+    metrics: Sequence[Collector] = (),
 ) -> Callable[[Hook[T, Model | None]], Controller[T]]:
     """Makes a controller of a function that describes a living object and returns its status.
 
@@ -128,6 +133,7 @@ def controller(
         hold: Keep the finalizer even while there is nothing to tear down. A gate implies this.
         reads, uses, owns, drivers: What the function passes to `ctx.get` and `ctx.list`, `ctx.uses`,
             `ctx.owns` and `ctx.external`. Teardown must know them without running it.
+        may_read: Like `reads`, for kinds that few objects need. They are watched only once one is read.
         serves: Objects for which this is false are never touched.
         filtered: Whether `--watch-filter` applies.
         pause: Runs first in every pass, during deletion too, and may raise `Paused`.
@@ -138,6 +144,7 @@ def controller(
         coalesce: Seconds for which changes to other objects are gathered into one pass.
         resync: Seconds after which a settled object gets a pass even though nothing changed.
         workers: Passes at once, instead of the process's setting.
+        metrics: prometheus-client metrics, made with `registry=None`, to serve beside the runtime's.
     """
     kind = kind_of(model)
     own_name = name or kind.name.lower()[:40]
@@ -157,6 +164,7 @@ def controller(
             finalizer=finalizer or OWN_FINALIZER_PREFIX + own_name,
             hold=hold or gate is not None,
             reads=tuple(map(kind_of, reads)),
+            may_read=tuple(map(kind_of, may_read)),
             uses=tuple(dict.fromkeys(map(kind_of, [*uses, *secrets]))),
             owns=tuple(child if isinstance(child, Owned) else Owned(child) for child in owns),
             drivers=tuple(drivers),
@@ -170,6 +178,7 @@ def controller(
             coalesce=coalesce,
             resync=resync,
             workers=workers,
+            metrics=tuple(metrics),
         )
 
     return declare

@@ -12,6 +12,7 @@ from tenure.kube.model import Model
 from tenure.kube.resource import Ref, Resource
 from tenure.lifecycle.ledger import Policy
 from tenure.lifecycle.outcomes import Failure
+from tenure.runtime.index import Index
 
 S = TypeVar("S", bound=Model)
 S_co = TypeVar("S_co", bound=Model, covariant=True)
@@ -127,6 +128,9 @@ class Handle(Protocol[S_co]):
 
     async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None:
         """As `Context.get`."""
+
+    async def list(self, source: type[K] | Index[K], key: Hashable = None) -> Sequence[K]:
+        """As `Context.list`."""
 
     async def blocking(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         """Runs a blocking call in a thread, within the backend's bound."""

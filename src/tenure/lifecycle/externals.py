@@ -35,6 +35,7 @@ class Request:
     want: object
     policy: Policy
     adopt: Adopt | None
+    create: bool
     on_seen: Callable[[str, Any], None] | None
     after: tuple[str, ...]
 
@@ -240,8 +241,8 @@ class Externals:
         situation = self._situation(driver, entry, wanted=True)
         adopt = request.adopt
         if adopt is None:
-            return dataclasses.replace(situation, may_create=True)
-        may_create = adopt.or_create or entry.origin in ("created", "inherited")
+            return dataclasses.replace(situation, may_create=request.create)
+        may_create = request.create and (adopt.or_create or entry.origin in ("created", "inherited"))
         if adopt.id not in (None, entry.id):
             return dataclasses.replace(situation, may_create=may_create)
         # Once adopted, never taken back from a later adopter: two objects would fight over it.

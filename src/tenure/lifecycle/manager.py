@@ -104,7 +104,12 @@ class Manager:
             for controller in self._controllers
         ]
         # Secrets are watched only once a pass reads one, unless guards on them may need lifting.
-        kinds = {k: None for c in self._controllers for k in c.kinds if not k.sensitive or k in c.uses}
+        kinds = {
+            kind: None
+            for c in self._controllers
+            for kind in c.kinds
+            if kind in c.uses or not (kind.sensitive or kind in c.may_read)
+        }
         await self._sync([cache.informer(kind) for kind in kinds])
         cache.complain()
         self._spawn(self._recorder.run())

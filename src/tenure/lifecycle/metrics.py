@@ -16,6 +16,8 @@ _RESULTS = ("success", "error", "requeue", "requeue_after")
 def render_metrics(runners: Sequence[Runner]) -> bytes:
     registry = CollectorRegistry()
     registry.register(_Runners(runners))
+    for own in dict.fromkeys(metric for runner in runners for metric in runner.controller.metrics):
+        registry.register(own)
     return generate_latest(registry)
 
 

@@ -106,6 +106,13 @@ class Reads:
             return found
         return [obj for obj in found if labels.items() <= obj.metadata.labels.items()]
 
+    async def readable(
+        self, source: Source[R], key: Hashable, labels: Mapping[str, str] | None, namespace: str | None
+    ) -> list[R]:
+        found = await self.select(source, key, labels, namespace)
+        decoded = (obj for obj in found if not isinstance(obj, Undecodable))
+        return sorted(decoded, key=lambda obj: (obj.metadata.namespace, obj.metadata.name))
+
     async def none_left(
         self, source: Source[R], key: Hashable, labels: Mapping[str, str] | None, namespace: str | None
     ) -> None:
