@@ -24,5 +24,6 @@ def cache(proxied, spawn, namespace):
 
 @pytest.fixture
 def logs():
+    structlog.reset_defaults()
     with structlog.testing.capture_logs() as entries:
         yield entries

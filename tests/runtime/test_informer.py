@@ -210,6 +210,13 @@ async def test_a_forbidden_kind_is_never_read_as_empty_and_is_reported_once(cach
     assert names(informer) == ["a"]
 
 
+async def test_a_404_from_something_in_between_is_not_taken_for_a_missing_kind(gadgets, cache, proxy):
+    proxy.answer("GET", "/(configmaps|gadgets)$", 404, body=b"no route", times=None)
+    for kind in (ConfigMap.__kind__, gadgets):
+        with pytest.raises(Unreadable):
+            await cache.informer(kind).ready()
+
+
 async def test_a_kind_comes_and_goes_with_its_crd(cache, kube, proxy):
     group = f"g{secrets.token_hex(4)}.tenure.dev"
     served, other = (resource(f"{group}/{v}")(type("Late", (Resource,), {})) for v in ("v1", "v2"))

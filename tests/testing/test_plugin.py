@@ -1,8 +1,9 @@
 import dataclasses
 
 import pytest
+import structlog
 
-from tenure import ConfigMap, TenureError
+from tenure import ConfigMap, TenureError, controller
 from tenure.testing import eventually
 from tests.support.gadgets import Gadget, gadget
 from tests.support.workshop import workshop
@@ -26,6 +27,21 @@ def test_controllers_serve_the_tests_namespace_alone_and_can_be_stopped_and_run_
 def test_a_failure_to_start_is_raised_in_the_test(run_controllers):
     with pytest.raises(TenureError, match="two controllers are named workshop"):
         run_controllers(workshop, dataclasses.replace(workshop))
+
+
+def test_the_logs_of_a_failed_pass_show_no_local_variables(run_controllers, kube, capsys):
+    @controller(Gadget, name="careless")
+    async def careless(gadget, ctx):
+        password = "hunter" + "2"
+        raise KeyError(len(password))
+
+    structlog.reset_defaults()
+    with run_controllers(careless):
+        kube.create(gadget())
+        eventually(lambda: kube.get(Gadget, "a")["status"].get("conditions"))
+    output = "".join(capsys.readouterr())
+    assert "KeyError: 7" in output
+    assert "hunter2" not in output
 
 
 def test_a_runtime_that_dies_fails_the_test(run_controllers, kube, monkeypatch):

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 import weakref
+from typing import TypeVar
 
 import msgspec
 
 from tenure.kube.client import Client
 from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.resource import Kind, Resource
+
+T = TypeVar("T")
 
 _API_VERSION = re.compile(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9][a-z0-9-]*")
 
@@ -32,6 +35,19 @@ class _ApiResourceList(msgspec.Struct):
     resources: list[ApiResource] | None = None
 
 
+class _Version(msgspec.Struct):
+    version: str
+
+
+class _Group(msgspec.Struct):
+    name: str
+    versions: list[_Version]
+
+
+class _GroupList(msgspec.Struct):
+    groups: list[_Group]
+
+
 _CACHES: weakref.WeakKeyDictionary[Client, dict[str, dict[str, Kind]]] = weakref.WeakKeyDictionary()
 
 
@@ -41,14 +57,31 @@ async def served_resources(client: Client, api_version: str) -> list[ApiResource
         raise TenureError(f'"{api_version}" is not an apiVersion, which reads like v1 or example.com/v1')
     path = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
     try:
-        listed = msgspec.json.decode(await client.send("GET", path), type=_ApiResourceList)
+        listed = await _read(client, path, _ApiResourceList)
     except ApiError as error:
         if error.code == 404:
             return []
         raise
+    return [resource for resource in listed.resources or () if "/" not in resource.name]
+
+
+async def versions_serving(client: Client, kind: Kind) -> list[str]:
+    """The versions of its group in which the server has this kind right now."""
+    groups = (await _read(client, "/apis", _GroupList)).groups
+    return [
+        version.version
+        for group in groups
+        if group.name == kind.group
+        for version in group.versions
+        if kind.plural in {r.name for r in await served_resources(client, f"{group.name}/{version.version}")}
+    ]
+
+
+async def _read(client: Client, path: str, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(await client.send("GET", path), type=shape)
     except msgspec.DecodeError as error:
         raise TenureError(f"{client.transport.server} does not answer like an API server") from error
-    return [resource for resource in listed.resources or () if "/" not in resource.name]
 
 
 async def discover(client: Client, api_version: str, name: str, *, fresh: bool = False) -> Kind:

@@ -10,6 +10,7 @@ import msgspec
 
 from tenure.kube.client import Client
 from tenure.kube.decoding import decode, decode_metadata, unknown_spec_fields
+from tenure.kube.discovery import versions_serving
 from tenure.kube.errors import ApiError, TenureError, Unreachable
 from tenure.kube.nesting import decode_json
 from tenure.kube.resource import Kind, Resource
@@ -204,7 +205,8 @@ class Informer:
             return ""
         if code == 404:
             self._resume_at = ""
-            error = await self._explain_not_found(error)
+            # Every server has the core group, so a 404 there comes from something in between.
+            error = await self._explain_not_found(error) if self.kind.group else error
         elif isinstance(error, msgspec.DecodeError):
             self._resume_at = ""
         # An outage leaves the store merely late, which every reader must allow for anyway.
@@ -220,19 +222,13 @@ class Informer:
     async def _explain_not_found(self, error: Exception) -> Exception:
         kind = self.kind
         try:
-            groups = msgspec.json.decode(await self._client.send("GET", "/apis"))["groups"]
-            for version in (v for group in groups if group["name"] == kind.group for v in group["versions"]):
-                served = msgspec.json.decode(
-                    await self._client.send("GET", f"/apis/{version['groupVersion']}")
-                )
-                if any(entry["name"] == kind.plural for entry in served.get("resources") or ()):
-                    if version["version"] == kind.version:
-                        return error
-                    return TenureError(
-                        f"{kind.crd_name} is served as {version['version']}, not {kind.version}"
-                    )
-        except (TenureError, msgspec.DecodeError, KeyError):
+            versions = await versions_serving(self._client, kind)
+        except TenureError:
             return error
+        if kind.version in versions:
+            return error
+        if versions:
+            return TenureError(f"{kind.crd_name} is served as {', '.join(versions)}, not {kind.version}")
         return KindMissing(f"the CRD {kind.crd_name} is not installed")
 
     def _set_failure(self, failure: Exception | None) -> None:

@@ -10,10 +10,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import structlog
+
 from tenure.kube.connect import connect
 from tenure.lifecycle.controller import Controller
 from tenure.lifecycle.manager import Manager
 from tenure.lifecycle.settings import Settings
+from tenure.runtime.logs import configure_logs
 
 
 class Running:
@@ -22,6 +25,9 @@ class Running:
     manager: Manager
 
     def __init__(self, controllers: Sequence[Controller[Any]], kubeconfig: Path, settings: Settings) -> None:
+        if not structlog.is_configured():
+            # Left to itself it would print the local variables of a failed pass, credentials included.
+            configure_logs("debug", "text")
         self._started = concurrent.futures.Future[None]()
         self._failure: BaseException | None = None
         self._thread = threading.Thread(

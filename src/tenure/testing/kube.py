@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import builtins
 import contextlib
+import dataclasses
 import http.client
 import io
 import json
@@ -13,8 +14,8 @@ import textwrap
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
-from urllib.parse import quote, urlencode
+from typing import Any, TypeVar
+from urllib.parse import urlencode
 
 from tenure.kube.apply import apply, install_crds
 from tenure.kube.client import METADATA_LIST, Client
@@ -38,20 +39,6 @@ _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 
 
-class _Served(NamedTuple):
-    group: str
-    version: str
-    kind: str
-    plural: str
-    namespaced: bool
-
-    def path(self, namespace: str, name: str = "") -> str:
-        path = f"/apis/{self.group}/{self.version}" if self.group else f"/api/{self.version}"
-        if namespace and self.namespaced:
-            path += f"/namespaces/{namespace}"
-        return f"{path}/{self.plural}" + (f"/{quote(name, safe='')}" if name else "")
-
-
 class Kube:
     """Acts as the administrator, in `namespace` unless told otherwise. Errors are ApiErrors.
 
@@ -69,7 +56,7 @@ class Kube:
         self.namespace = namespace
         self._plane = control_plane
         self._tls = ssl.create_default_context(cafile=control_plane.ca_file)
-        self._served: builtins.list[_Served] = []
+        self._served: builtins.list[Kind] = []
 
     def request(
         self,
@@ -178,25 +165,26 @@ class Kube:
 
     def _collection(self, obj: Object, namespace: str | None) -> str:
         group, _, version = obj["apiVersion"].rpartition("/")
-        served = self._resolve(f"{obj['kind']}.{group}")._replace(version=version)
+        served = dataclasses.replace(self._resolve(f"{obj['kind']}.{group}"), version=version)
         return served.path(obj["metadata"].get("namespace") or namespace or self.namespace)
 
     def _path(self, kind: KindName, namespace: str | None, name: str = "") -> str:
         where = self._resolve(kind) if isinstance(kind, str) else kind_of(kind)
         return where.path(self.namespace if namespace is None else namespace, name)
 
-    def _resolve(self, name: str) -> _Served:
+    def _resolve(self, name: str) -> Kind:
         matches = _matches(self._served, name) or _matches(self._discover(), name)
         if not matches:
             raise TenureError(f"the API server has no kind {name}; install its CRD with kube.install_crds")
         if len(matches) > 1 and matches[0].group:
-            choices = " or ".join(f"{match.kind}.{match.group}" for match in matches)
+            choices = " or ".join(f"{match.name}.{match.group}" for match in matches)
             raise TenureError(f"several kinds are called {name}; write {choices}, or pass the model")
         return matches[0]
 
-    def _discover(self) -> builtins.list[_Served]:
+    def _discover(self) -> builtins.list[Kind]:
         self._served = [
-            _Served(
+            Kind(
+                Resource,
                 group["metadata"].get("name", ""),
                 version["version"],
                 served["responseKind"]["kind"],
@@ -211,11 +199,11 @@ class Kube:
         return self._served
 
 
-def _matches(kinds: list[_Served], name: str) -> list[_Served]:
+def _matches(kinds: list[Kind], name: str) -> list[Kind]:
     word, dot, group = name.lower().partition(".")
-    preferred: dict[str, _Served] = {}
+    preferred: dict[str, Kind] = {}
     for served in kinds:
-        if word in (served.kind.lower(), served.plural) and (not dot or served.group == group):
+        if word in (served.name.lower(), served.plural) and (not dot or served.group == group):
             preferred.setdefault(served.group, served)
     return list(preferred.values())
 
