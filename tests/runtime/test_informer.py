@@ -176,6 +176,14 @@ async def test_watches_that_end_at_once_are_backed_off(
     assert all(floor <= pause <= floor * 1.5 for floor, pause in zip(floors, pauses, strict=True))
 
 
+@pytest.mark.parametrize(("times", "reports"), [(3, 0), (8, 1)])
+async def test_throttling_is_reported_only_if_it_lasts(cache, proxy, pauses, logs, times, reports):
+    proxy.answer("WATCH", MAPS, 429, times=times)
+    cache.informer(ConfigMap.__kind__)
+    await eventually_async(proxy.open_watches)
+    assert len(warnings(logs)) == reports
+
+
 async def test_cuts_of_healthy_watches_do_not_pile_up_backoff(maps, kube, proxy, pauses):
     for count in range(2, 6):
         proxy.cut_watches()

@@ -27,7 +27,7 @@ def positive_flag(name: str, *, help: str, **details: Any) -> Any:
 
 
 _TARGET = typer.Argument(
-    metavar="TARGET...", help="A bundled target such as ipam, a module or a .py file.", show_default=False
+    metavar="TARGET", help="A bundled target such as ipam, a module or a .py file.", show_default=False
 )
 _FILE = flag(
     "--filename", "-f", metavar="FILE", help="A manifest file, a folder of them, or - for standard input."

@@ -20,6 +20,7 @@ from tenure.runtime.store import Store, key_of
 
 _FIRST_DELAY, _MAX_DELAY = 0.25, 15.0
 _MAX_DELAY_WHILE_MISSING = 3.0
+_ROUTINE_UNTIL_DELAY = 4.0
 _HEALTHY_AFTER = 1.0
 _SILENCE = 75.0  # Bookmarks come about once a minute.
 
@@ -215,7 +216,9 @@ class Informer:
         if isinstance(error, KindMissing):
             self.store.on_list((), "", restart=True)
             return f"{error}; waiting for it"
-        if isinstance(error, Unreachable) and error.sent and self.synced:
+        # A cut connection is routine, and so is a 429 for a kind whose CRD is new.
+        routine = code == 429 or (isinstance(error, Unreachable) and error.sent)
+        if routine and self.synced and self._delay < _ROUTINE_UNTIL_DELAY:
             return ""
         return f"cannot watch {self.kind.crd_name}, retrying: {error}"
 
