@@ -53,7 +53,12 @@ def channel(tmp_path, monkeypatch):
     return folder
 
 
-def test_a_package_is_downloaded_once_and_then_needs_no_network(channel, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(("terminal", "progress"), [("0", "downloading hello"), ("1", "Downloading .*bytes")])
+def test_a_package_is_downloaded_once_with_progress_and_then_needs_no_network(
+    channel, tmp_path, monkeypatch, capsys, terminal, progress
+):
+    monkeypatch.setenv("TTY_COMPATIBLE", terminal)
+    monkeypatch.setenv("TERM", "xterm")
     publish(channel, "hello", "1.0", ["hello"])
     command = [sys.executable, "-u", "-m", "http.server", "--bind", "127.0.0.1", "0"]
     with Child(command, log=tmp_path / "log", cwd=tmp_path) as server:
@@ -61,7 +66,7 @@ def test_a_package_is_downloaded_once_and_then_needs_no_network(channel, tmp_pat
         monkeypatch.setenv("TENURE_CONDA_CHANNEL", address + channel.name)
         prefix = conda_prefix("hello", ["hello 1.*"])
     assert subprocess.check_output([prefix / "bin/hello"]) == b"hello\n"
-    assert "downloading hello" in capsys.readouterr().err
+    assert re.search(progress, capsys.readouterr().err)
     assert conda_prefix("hello", ["hello 1.*"]) == prefix
     assert capsys.readouterr().err == ""
 

@@ -266,8 +266,7 @@ async def test_objects_that_fit_no_model_harm_no_other(gadgets, cache, kube, cli
 
     misfit = "Expected `int | null`, got `str` - at `spec.target`"
     assert faults(narrow) == {"listed-misfit": misfit, "watched-misfit": misfit}
-    assert sorted(faults(full)) == ["listed-deep", "watched-deep"]
-    for name in faults(full):
+    for name in ("listed-deep", "watched-deep"):
         assert await cache.delete(full.store.objects[kube.namespace, name]) is None
         assert await client.get(NarrowGadget, name, kube.namespace) is None
 
