@@ -36,7 +36,7 @@ def load_targets(targets: Iterable[Target], options: Options | None = None) -> l
     found: dict[int, Controller[Any]] = {}
     built: dict[Setup[Any], Iterable[Controller[Any]]] = {}
     for target in targets:
-        values = [target] if isinstance(target, Controller) else vars(_load(str(target))).values()
+        values = [target] if isinstance(target, Controller) else vars(load_module(str(target))).values()
         own = [value for value in values if isinstance(value, Controller)]
         for setup in (value for value in values if isinstance(value, Setup)):
             if setup not in built:
@@ -52,7 +52,7 @@ def load_targets(targets: Iterable[Target], options: Options | None = None) -> l
 
 
 def setups_of(target: str) -> list[Setup[Any]]:
-    return [value for value in vars(_load(target)).values() if isinstance(value, Setup)]
+    return [value for value in vars(load_module(target)).values() if isinstance(value, Setup)]
 
 
 async def check_setups(options: Options) -> None:
@@ -86,7 +86,7 @@ def targets_serving(manifests: Iterable[dict[str, Any]]) -> list[str]:
     return [name for name in bundled_targets() if wanted and any(map(serves, load_targets([name])))]
 
 
-def _load(target: str) -> ModuleType:
+def load_module(target: str) -> ModuleType:
     if target in bundled_targets():
         return _import(f"tenure.controllers.{target}", target)
     if target.endswith(".py"):

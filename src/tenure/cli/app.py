@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tenure.cli import crds, dev, run, validate
+from tenure.cli import crds, dev, explore, run, validate
 from tenure.cli.target_flags import TakesTargetFlags
 
 # Without rich markup, help is plain text and rich is not imported for it.
@@ -20,7 +20,7 @@ app = typer.Typer(
 )
 for runner in (dev.dev, run.run):
     app.command(cls=TakesTargetFlags)(runner)
-for command in (crds.crds, validate.validate):
+for command in (crds.crds, validate.validate, explore.explore):
     app.command()(command)
 
 

@@ -196,7 +196,7 @@ def resource(
             name=name,
             plural=plural or _plural(name.lower()),
             namespaced=namespaced,
-            origin="builtin" if _is_builtin(group) else "foreign" if foreign else "own",
+            origin="builtin" if is_builtin(group) else "foreign" if foreign else "own",
             short_names=tuple(short_names),
             categories=tuple(categories),
             columns=tuple(columns),
@@ -213,7 +213,7 @@ _BUILTIN_PREFIXES = frozenset(
 )
 
 
-def _is_builtin(group: str) -> bool:
+def is_builtin(group: str) -> bool:
     return "." not in group or group.removesuffix(".k8s.io") in _BUILTIN_PREFIXES
 
 

@@ -148,6 +148,8 @@ class Externals:
                         subject.recheck(_SOON)
                     if steps.Use in done or not await calls.update(entry, request.want, found):
                         return found.resource
+                    # The next read may not show the change yet, so a later pass has to confirm it.
+                    subject.recheck(_SOON)
                     seen = await calls.find(entry)
                 case steps.Drop(left, then):
                     await self._drop(entry, left)

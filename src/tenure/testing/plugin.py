@@ -13,6 +13,7 @@ import pytest
 from tenure.testing import waiting
 
 if TYPE_CHECKING:
+    from tenure.explorer import Report, Scenario
     from tenure.kube.resource import Kind
     from tenure.local import ControlPlane
     from tenure.targets import Target
@@ -74,6 +75,20 @@ def run_controllers(control_plane: ControlPlane, kube: Kube) -> Iterator[Callabl
 
     with contextlib.ExitStack() as started:
         yield run
+
+
+@pytest.fixture
+def explore(control_plane: ControlPlane) -> Callable[..., Report]:
+    """`tenure.explorer.explore` on the shared control plane. A violation fails the test."""
+    from tenure import explorer
+
+    def run(scenario: Scenario, **options: Any) -> Report:
+        report = explorer.explore(scenario, control_plane=control_plane, **options)
+        if report.violations:
+            pytest.fail(str(report), pytrace=False)
+        return report
+
+    return run
 
 
 @pytest.fixture

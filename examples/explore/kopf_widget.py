@@ -1,0 +1,44 @@
+"""`tenure explore kopf_widget.py` finds the leaks of an ordinary kopf operator. It needs kopf installed."""
+
+import sys
+from pathlib import Path
+
+from widget_steps import STEPS
+from widget_store import store
+
+from tenure.explorer import Command, Scenario
+
+CRD = """
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.tenure.dev}
+spec:
+  group: example.tenure.dev
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema:
+        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+"""
+OPERATOR = Path(__file__).with_name("kopf_operator.py")
+
+scenario = Scenario(
+    subject=Command(
+        sys.executable,
+        "-m",
+        "kopf",
+        "run",
+        "--standalone",
+        "--all-namespaces",
+        OPERATOR,
+        env={"STORE": "$provider"},
+    ),
+    crds=[CRD],
+    provider=store,
+    steps=STEPS,
+    patience=5,
+)

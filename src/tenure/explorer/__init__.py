@@ -1,0 +1,34 @@
+"""The fault explorer: runs a scenario once for each fault at each point, and judges it from outside."""
+
+from tenure.explorer.exploration import explore
+from tenure.explorer.reports import Report, Violation
+from tenure.explorer.scenario import (
+    Apply,
+    Change,
+    Command,
+    Controllers,
+    Delete,
+    Do,
+    Given,
+    Provider,
+    Scenario,
+    State,
+    Wait,
+)
+
+__all__ = [
+    "Apply",
+    "Change",
+    "Command",
+    "Controllers",
+    "Delete",
+    "Do",
+    "Given",
+    "Provider",
+    "Report",
+    "Scenario",
+    "State",
+    "Violation",
+    "Wait",
+    "explore",
+]

@@ -1,0 +1,162 @@
+"""The proxy in front of the API server. It shows the subject its own plan's objects and no others."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+import secrets
+from collections.abc import AsyncIterator
+from typing import Any
+
+from aiohttp import web
+from multidict import CIMultiDict
+from yarl import URL
+
+from tenure.explorer.cluster import PLAN_LABEL, Cluster
+from tenure.explorer.plans import Call
+from tenure.explorer.relay import Reply, forward, passed_on
+from tenure.explorer.traffic import HangUp, Injected, Traffic
+from tenure.kube.resource import Kind
+
+_PATH = re.compile(
+    r"/(?:api|apis/(?P<group>[^/]+))/(?P<version>[^/]+)(?:/namespaces/(?P<namespace>[^/]+)(?=/.))?"
+    r"/(?P<plural>[^/]+)(?:/(?P<name>[^/]+))?(?:/(?P<part>.+))?"
+)
+_BOOKKEEPING = ("events", "leases")
+_REASONS = {409: "Conflict", 410: "Expired", 429: "TooManyRequests", 500: "InternalError"}
+
+
+class ApiProxy:
+    def __init__(self, cluster: Cluster, traffic: Traffic) -> None:
+        self.token = secrets.token_hex(16)
+        """What the subject logs in with. Without it, any local user would be the administrator."""
+        self._cluster = cluster
+        self._traffic = traffic
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        if not secrets.compare_digest(
+            request.headers.get("Authorization", "").encode(), f"Bearer {self.token}".encode()
+        ):
+            return web.Response(status=401)
+        if self._traffic.down:
+            raise HangUp
+        body = await request.content.read()
+        url = URL(self._cluster.ground.plane.server + request.raw_path, encoded=True)
+        path = _PATH.fullmatch(request.path)
+        kind = path and await self._cluster.ground.kind_at(
+            path["group"] or "", path["version"], path["plural"]
+        )
+        if not (path and kind) or kind.plural in _BOOKKEEPING:
+            if "watch" in request.query:
+                return await self._watch(request, url, None)
+            return (await self._forward(request, url, body)).response()
+        if request.method == "GET" and not path["name"]:
+            self._traffic.listening.set()
+            url = self._confined(url, kind, path["namespace"])
+            if request.query.get("watch", "").lower() in ("true", "1"):
+                return await self._watch(request, url, kind)
+        return await self._exchange(request, url, body, kind, path)
+
+    async def _exchange(
+        self, request: web.BaseRequest, url: URL, body: bytes, kind: Kind, path: re.Match[str]
+    ) -> web.Response:
+        cluster, method, name = self._cluster, request.method, path["name"] or ""
+        is_ours = path["namespace"] == cluster.namespace or _is_labelled(kind)
+        if method == "POST" and not name and (obj := _decode(body)):
+            name = obj["metadata"].get("name", "")
+            if _is_labelled(kind):
+                obj["metadata"]["labels"] = {
+                    **(obj["metadata"].get("labels") or {}),
+                    PLAN_LABEL: cluster.namespace,
+                }
+                body = json.dumps(obj).encode()
+        verb = "LIST" if method == "GET" and not name else method
+        # Names in other namespaces, such as those of tombstones, differ from plan to plan.
+        words = [kind.plural, cluster.neutral(name) if is_ours else "", path["part"] or ""]
+        label = re.sub(r"[^\w.-]", "", ".".join(filter(None, [verb, *words])))
+        text = f"{verb} {'/'.join(filter(None, words))}" + _gist(method, body)
+        call = Call(label, text, mutates=method != "GET", provider=False)
+        if call.mutates and is_ours:
+            cluster.notice(kind, name)
+
+        async def send() -> Reply:
+            reply = await self._forward(request, url, body)
+            call.result = str(reply.status)
+            return reply
+
+        try:
+            return (await self._traffic.exchange(call, send)).response()
+        except Injected as error:
+            if error.status == 409:
+                # A real conflict comes with a newer version, which a subject may count on to wake it.
+                await cluster.touch(kind, name)
+            return web.json_response(_status(error.status), status=error.status)
+
+    def _confined(self, url: URL, kind: Kind, namespace: str | None) -> URL:
+        own = self._cluster.namespace
+        if kind.namespaced and not namespace:
+            return url.with_path(kind.path(own)).with_query(url.query)
+        if _is_labelled(kind):
+            selectors = filter(None, [url.query.get("labelSelector"), f"{PLAN_LABEL}={own}"])
+            return url.update_query(labelSelector=",".join(selectors))
+        return url
+
+    async def _forward(self, request: web.BaseRequest, url: URL, body: bytes) -> Reply:
+        ground = self._cluster.ground
+        return await forward(ground.session, request.method, url, self._headers(request), body, ground.tls)
+
+    async def _watch(self, request: web.BaseRequest, url: URL, kind: Kind | None) -> web.StreamResponse:
+        ground = self._cluster.ground
+        async with ground.session.get(url, headers=self._headers(request), ssl=ground.tls) as upstream:
+            response = web.StreamResponse(status=upstream.status, headers=passed_on(upstream.headers))
+            await response.prepare(request)
+            async for line in _lines(upstream.content.iter_any()):
+                is_news = kind is not None and not line.startswith(b'{"type":"BOOKMARK"')
+                if kind and is_news and not await self._traffic.let_event_through(kind.plural):
+                    await response.write(
+                        json.dumps({"type": "ERROR", "object": _status(410)}).encode() + b"\n"
+                    )
+                    break
+                await response.write(line)
+        return response
+
+    def _headers(self, request: web.BaseRequest) -> CIMultiDict[str]:
+        headers = passed_on(request.headers)
+        headers["Authorization"] = f"Bearer {self._cluster.ground.plane.token}"
+        # Every client can read JSON, and a watch can then be cut between lines.
+        accepted = [form for form in headers.get("Accept", "").split(",") if form and "protobuf" not in form]
+        headers["Accept"] = ",".join(accepted) or "application/json"
+        return headers
+
+
+def _is_labelled(kind: Kind) -> bool:
+    return not kind.namespaced and kind.origin != "builtin"
+
+
+def _decode(body: bytes) -> dict[str, Any] | None:
+    with contextlib.suppress(ValueError):
+        if isinstance(obj := json.loads(body), dict) and isinstance(obj.get("metadata"), dict):
+            return obj
+    return None
+
+
+def _gist(method: str, body: bytes) -> str:
+    """Which of the parts that matter to a life cycle a patch mentions."""
+    parts = [part for part in ("finalizers", "ownerReferences", "annotations") if part.encode() in body]
+    return f" ({', '.join(parts)})" if parts and method == "PATCH" else ""
+
+
+def _status(code: int) -> dict[str, Any]:
+    fields = {"code": code, "reason": _REASONS[code], "message": "injected by the explorer"}
+    return {"kind": "Status", "apiVersion": "v1", "status": "Failure", **fields}
+
+
+async def _lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    rest = b""
+    async for chunk in chunks:
+        *lines, rest = (rest + chunk).split(b"\n")
+        for line in lines:
+            yield line + b"\n"
+    if rest:
+        yield rest

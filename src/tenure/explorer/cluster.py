@@ -1,0 +1,158 @@
+"""One plan's part of the cluster, as its administrator sees and changes it, past the proxy."""
+
+from __future__ import annotations
+
+import asyncio
+import io
+import json
+import secrets
+import textwrap
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from tenure.explorer.ground import Ground
+from tenure.explorer.scenario import Manifests, Object
+from tenure.kube.apply import apply
+from tenure.kube.client import MERGE_PATCH
+from tenure.kube.errors import ApiError, TenureError
+from tenure.kube.manifests import parse_manifests, read_manifests
+from tenure.kube.resource import Kind
+
+PLAN_LABEL = "explore.tenure.dev/plan"
+"""Stands in for the namespace on cluster-scoped objects."""
+
+Key = tuple[str, str]
+"""A kind, and a name in which `$namespace` stands for the plan's."""
+
+
+def objects_in(manifests: Manifests) -> list[Object]:
+    if isinstance(manifests, str):
+        text = io.BytesIO(textwrap.dedent(manifests).encode())
+        return [document.body for document in parse_manifests(text, "the scenario")]
+    if isinstance(manifests, Path):
+        return [document.body for document in read_manifests([manifests])]
+    return [dict(manifests)]
+
+
+class Cluster:
+    def __init__(self, ground: Ground) -> None:
+        self.ground = ground
+        self.namespace = f"plan-{secrets.token_hex(5)}"
+        self.written: list[Key] = []
+        """What the subject has written to, in order."""
+        self._kinds: dict[str, Kind] = {}
+
+    async def open(self) -> None:
+        await self.ground.client.send("POST", "/api/v1/namespaces", {"metadata": {"name": self.namespace}})
+
+    def neutral(self, name: str) -> str:
+        return name.replace(self.namespace, "$namespace")
+
+    def notice(self, kind: Kind, name: str) -> None:
+        self.written.append((self._learn(kind), self.neutral(name)))
+
+    async def apply(self, manifest: Object) -> tuple[Key, Object]:
+        metadata = {
+            key: value for key, value in (manifest.get("metadata") or {}).items() if key != "namespace"
+        }
+        metadata["labels"] = {**(metadata.get("labels") or {}), PLAN_LABEL: self.namespace}
+        obj = await apply(self.ground.client, {**manifest, "metadata": metadata}, namespace=self.namespace)
+        kind = next(kind for kind in await self.ground.kinds(obj["apiVersion"]) if kind.name == obj["kind"])
+        key = self._learn(kind), self.neutral(metadata["name"])
+        if "status" in manifest and "status" not in obj:
+            obj = await self.patch(key, {"status": manifest["status"]}, status=True) or obj
+        return key, obj
+
+    async def get(self, key: Key) -> Object | None:
+        return await self._request("GET", self._path(key)) if key[0] in self._kinds else None
+
+    async def patch(self, key: Key, changes: Mapping[str, Any], *, status: bool = False) -> Object | None:
+        path = self._path(key) + ("/status" if status else "")
+        return await self._request("PATCH", path, changes, content_type=MERGE_PATCH)
+
+    async def delete(self, key: Key) -> None:
+        await self._request("DELETE", self._path(key))
+
+    async def touch(self, kind: Kind, name: str) -> None:
+        note = {"metadata": {"annotations": {"explore.tenure.dev/touched": secrets.token_hex(4)}}}
+        await self._request("PATCH", kind.path(self.namespace, name), note, content_type=MERGE_PATCH)
+
+    async def edit_finalizers(
+        self, key: Key, *, add: Collection[str] = (), remove: Collection[str] = ()
+    ) -> None:
+        while obj := await self.get(key):
+            meta = obj["metadata"]
+            names = [name for name in meta.get("finalizers", ()) if name not in remove] + list(add)
+            try:
+                await self.patch(
+                    key, {"metadata": {"finalizers": names, "resourceVersion": meta["resourceVersion"]}}
+                )
+                return
+            except ApiError as error:
+                if error.code != 409:
+                    raise
+
+    async def objects(self) -> dict[Key, Object]:
+        kinds = dict(self._kinds)
+        lists = await asyncio.gather(*map(self._list, kinds.values()))
+        return {
+            (name, self.neutral(obj["metadata"]["name"])): {
+                "apiVersion": kind.api_version,
+                "kind": kind.name,
+                **obj,
+            }
+            for (name, kind), items in zip(kinds.items(), lists, strict=True)
+            for obj in items
+        }
+
+    async def restore(self, objects: Mapping[Key, Object], *, owners: bool, finalizers: bool) -> None:
+        """Removes the objects by force, and makes them again, owners first, with new UIDs and no status."""
+        for key in objects:
+            await self.patch(key, {"metadata": {"finalizers": None}})
+            await self.delete(key)
+        waiting, uids = {obj["metadata"]["uid"]: key for key, obj in objects.items()}, dict[str, str]()
+        while waiting:
+            references = {
+                uid: objects[key]["metadata"].get("ownerReferences", ()) for uid, key in waiting.items()
+            }
+            uid = min(waiting, key=lambda uid: sum(owner["uid"] in waiting for owner in references[uid]))
+            key = waiting.pop(uid)
+            kept = ("name", "generateName", "labels", "annotations", *(["finalizers"] if finalizers else []))
+            metadata = {field: value for field, value in objects[key]["metadata"].items() if field in kept}
+            if owners:
+                metadata["ownerReferences"] = [
+                    {**o, "uid": uids.get(o["uid"], o["uid"])} for o in references[uid]
+                ]
+            body = {**objects[key], "metadata": metadata, "status": None}
+            created = await self.ground.client.send("POST", self._kinds[key[0]].path(self.namespace), body)
+            uids[uid] = json.loads(created)["metadata"]["uid"]
+
+    def _learn(self, kind: Kind) -> str:
+        """The name that the kind goes by here: with its group, if another has the plain one."""
+        first = self._kinds.setdefault(kind.name, kind)
+        name = kind.name if first.group == kind.group else f"{kind.name}_{kind.group.replace('.', '_')}"
+        self._kinds.setdefault(name, kind)
+        return name
+
+    def _path(self, key: Key) -> str:
+        if key[0] not in self._kinds:
+            raise TenureError(f"no object of kind {key[0]} has been applied or written; check the spelling")
+        return self._kinds[key[0]].path(self.namespace, key[1].replace("$namespace", self.namespace))
+
+    async def _list(self, kind: Kind) -> list[Object]:
+        params = None if kind.namespaced else {"labelSelector": f"{PLAN_LABEL}={self.namespace}"}
+        return (
+            json.loads(await self.ground.client.send("GET", kind.path(self.namespace), params=params))[
+                "items"
+            ]
+            or []
+        )
+
+    async def _request(self, method: str, path: str, body: object = None, **options: Any) -> Object | None:
+        try:
+            return dict(json.loads(await self.ground.client.send(method, path, body, **options)))
+        except ApiError as error:
+            if error.object_missing:
+                return None
+            raise

@@ -1,0 +1,60 @@
+"""What all plans share: one control plane, and the connections to it."""
+
+from __future__ import annotations
+
+import contextlib
+import ssl
+from collections.abc import AsyncIterator
+
+import aiohttp
+
+from tenure.explorer.relay import new_session
+from tenure.kube.client import Client
+from tenure.kube.connect import connect
+from tenure.kube.discovery import served_resources
+from tenure.kube.errors import TenureError
+from tenure.kube.resource import Kind, Resource, is_builtin
+from tenure.local import ControlPlane
+
+
+class Ground:
+    def __init__(self, plane: ControlPlane, client: Client, session: aiohttp.ClientSession) -> None:
+        self.plane = plane
+        self.client = client
+        self.session = session
+        self.tls = ssl.create_default_context(cafile=plane.ca_file)
+        self.serving_tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        """For the proxies. The control plane's authority vouches for them."""
+        pair = plane.authority.issue("explorer", hosts=["127.0.0.1", "localhost"])
+        (file := plane.folder / "explorer.pem").write_bytes(pair.certificate + pair.key)
+        self.serving_tls.load_cert_chain(file)
+        self._kinds: dict[str, list[Kind]] = {}
+
+    async def kinds(self, api_version: str) -> list[Kind]:
+        if not self._kinds.get(api_version):
+            group, _, version = api_version.rpartition("/")
+            self._kinds[api_version] = [
+                Kind(
+                    Resource,
+                    group,
+                    version,
+                    r.kind,
+                    r.name,
+                    r.namespaced,
+                    "builtin" if is_builtin(group) else "foreign",
+                )
+                for r in await served_resources(self.client, api_version)
+            ]
+        return self._kinds[api_version]
+
+    async def kind_at(self, group: str, version: str, plural: str) -> Kind | None:
+        with contextlib.suppress(TenureError):
+            kinds = await self.kinds(f"{group}/{version}" if group else version)
+            return next((kind for kind in kinds if kind.plural == plural), None)
+        return None
+
+
+@contextlib.asynccontextmanager
+async def open_ground(plane: ControlPlane) -> AsyncIterator[Ground]:
+    async with await connect(plane.kubeconfig) as client, new_session(keep_alive=True) as session:
+        yield Ground(plane, client, session)

@@ -1,0 +1,158 @@
+"""Faults, their IDs, and the plans that a clean run gives rise to."""
+
+from __future__ import annotations
+
+import dataclasses
+import random
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+from tenure.explorer.scenario import Stage, State
+from tenure.kube.errors import TenureError
+
+AT_A_CALL = {
+    "crash-before": "the subject is killed before this request arrives",
+    "crash-after": "the subject is killed before it gets the reply",
+    "crash-during": "the subject is killed, and this request lands after its restart",
+    "crash-delete": "the subject is killed before it gets the reply, and the object is deleted meanwhile",
+    "reply-lost": "the request takes effect and its reply is lost",
+    "late": "the connection breaks, and the request lands later",
+    "error-409": "the answer is 409",
+    "error-429": "the answer is 429",
+    "error-500": "the answer is 500",
+    "stale-read": "reads do not show this change for a while",
+    "deleted": "the object is deleted while this request is on its way",
+}
+AT_A_WATCH = {
+    "watch-delay": "the watch runs late",
+    "watch-gone": "the watch loses events and ends with 410",
+}
+AFTER_A_STAGE = {
+    "deleted-first": "it is deleted before everything else",
+    "held": "a foreign finalizer has held it until now",
+    "name-reused": "it is deleted and made again",
+    "restore": "every object is restored with a new UID and without",
+}
+FAULTS = AT_A_CALL | AT_A_WATCH | AFTER_A_STAGE
+RESTORED_WITHOUT = ("status", "owners", "finalizers", "all")
+
+_ID = re.compile(r"([a-z0-9-]+)@(\d+):([^:+]+)(?::(\d+))?")
+_MOST_REPEATS = 3
+
+
+class Fault(NamedTuple):
+    kind: str
+    stage: int
+    target: str
+    """The label of a call, the plural of a watch, `Kind.name`, or what a restore drops."""
+    nth: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.kind}@{self.stage}:{self.target}" + (f":{self.nth}" if self.nth > 1 else "")
+
+
+Plan: TypeAlias = tuple[Fault, ...]
+
+
+@dataclasses.dataclass
+class Call:
+    """A request by the subject. The label stays the same from run to run; the text is for people."""
+
+    label: str
+    text: str
+    mutates: bool
+    provider: bool
+    stage: int = 0
+    nth: int = 0
+    result: str = ""
+
+
+@dataclasses.dataclass
+class Recording:
+    """What happened in a run, and how things stood at the end of each stage."""
+
+    calls: list[Call] = dataclasses.field(default_factory=list)
+    watches: dict[tuple[int, str], None] = dataclasses.field(default_factory=dict)
+    """The stages and plurals that had events."""
+    states: list[State] = dataclasses.field(default_factory=list)
+    applied: dict[tuple[str, str], None] = dataclasses.field(default_factory=dict)
+    given: set[tuple[str, str]] = dataclasses.field(default_factory=set)
+
+
+def object_target(key: tuple[str, str]) -> str:
+    return ".".join(key).replace("$", "").replace(":", "")
+
+
+def plan_id(plan: Plan) -> str:
+    return "+".join(map(str, plan)) or "clean"
+
+
+def parse_plan(text: str) -> Plan:
+    faults = []
+    for part in () if text == "clean" else text.split("+"):
+        match = _ID.fullmatch(part)
+        if not match or match[1] not in FAULTS:
+            raise TenureError(f"{text!r} is not a plan; copy its ID from a report")
+        faults.append(Fault(match[1], int(match[2]), match[3], int(match[4] or 1)))
+    return tuple(faults)
+
+
+def single_faults(clean: Recording, stages: Sequence[Stage]) -> Iterator[Fault]:
+    """Each fault at each point where it applies. Stages count from 1, and teardown follows the last."""
+    for call in clean.calls:
+        living = call.stage <= len(stages) and not stages[call.stage - 1].deletes
+        if call.stage and call.nth <= _MOST_REPEATS:
+            yield from (Fault(kind, call.stage, call.label, call.nth) for kind in _faults_at(call, living))
+    for number, plural in clean.watches:
+        yield from (Fault(kind, number, plural) for kind in AT_A_WATCH if number)
+    earlier: set[tuple[str, str]] = set()
+    for number, (stage, state) in enumerate(zip(stages, clean.states, strict=False), 1):
+        living_keys = [
+            key for key, obj in state.objects.items() if "deletionTimestamp" not in obj["metadata"]
+        ]
+        awaited = {(wait.kind, wait.name) for wait in stage.waits}
+        for key in (key for key in living_keys if key not in clean.given):
+            applies = {
+                "held": key not in earlier and "generateName" not in state.objects[key]["metadata"],
+                "deleted-first": key in clean.applied,
+                "name-reused": key in clean.applied and key in awaited,
+            }
+            yield from (Fault(kind, number, object_target(key)) for kind, does in applies.items() if does)
+        earlier.update(living_keys)
+        if set(living_keys) - clean.given and len(living_keys) == len(state.objects):
+            yield from (Fault("restore", number, dropped) for dropped in RESTORED_WITHOUT)
+
+
+def _faults_at(call: Call, living: bool) -> Iterator[str]:
+    if not call.mutates:
+        yield from ["error-500"] if call.provider or call.label.startswith("GET") else ()
+        return
+    yield from ("crash-before", "crash-after", "reply-lost", "late", "error-429", "error-500")
+    # To a create or a delete, the API server's 409 states a fact that would not be true.
+    if call.provider or call.label.startswith(("PATCH", "PUT")):
+        yield "error-409"
+    if call.provider:
+        yield from ("crash-during", "stale-read")
+    if living:
+        yield from ("deleted", "crash-delete") if call.provider else ("deleted",)
+
+
+def choose(faults: Sequence[Fault], *, sample: int | None, pairs: int, seed: int) -> list[Plan]:
+    """Every fault or a sample of them, and then pairs. A sample takes from each kind of fault in turn."""
+    dice = random.Random(seed)
+    ordered = sorted(faults)
+    plans: list[Plan] = [(fault,) for fault in faults]
+    if sample is not None and sample < len(faults):
+        shuffled = dice.sample(ordered, len(ordered))
+        turns = {fault: [f.kind for f in shuffled[:i]].count(fault.kind) for i, fault in enumerate(shuffled)}
+        plans = [(fault,) for fault in sorted(shuffled, key=turns.__getitem__)[:sample]]
+    possible = (
+        [(a, b) for a in ordered for b in ordered if a[1:] < b[1:] and _can_follow(a, b)] if pairs else []
+    )
+    return plans + dice.sample(possible, min(pairs, len(possible)))
+
+
+def _can_follow(first: Fault, second: Fault) -> bool:
+    """These deletions end a scenario, so that later stages never come."""
+    return first.stage == second.stage or first.kind not in ("deleted", "crash-delete", "deleted-first")

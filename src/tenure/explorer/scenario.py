@@ -1,0 +1,200 @@
+"""What a scenario file is made of.
+
+Each plan has a namespace and a provider of its own. Text in manifests, patches, names, commands and
+options may use `$namespace`, `$kubeconfig`, and the variables that `Provider` describes.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import ssl
+import string
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from tenure.targets import Target
+
+Object: TypeAlias = dict[str, Any]
+Manifests: TypeAlias = str | Path | Mapping[str, Any]
+Variables: TypeAlias = Mapping[str, str]
+
+
+class Controllers:
+    """A subject: Tenure targets, run in this process with their windows and timers scaled.
+
+    `options` are the fields of a target's `Setup`.
+    """
+
+    def __init__(self, *targets: Target, time_scale: float = 0.05, **options: Any) -> None:
+        self.targets = targets
+        self.time_scale = time_scale
+        self.options = options
+
+
+class Command:
+    """A subject: any program. KUBECONFIG is set for it, and it has started once it lists or watches."""
+
+    def __init__(self, *arguments: str | Path, env: Mapping[str, str] | None = None) -> None:
+        self.arguments = [str(argument) for argument in arguments]
+        self.env = env or {}
+
+
+Subject: TypeAlias = Controllers | Command | Callable[[Variables], Awaitable[None]]
+"""The last is an async function that is given the variables, and runs until it is cancelled."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Provider:
+    """One plan's share of the outside world. What exists when the plan begins is foreign."""
+
+    resources: Callable[[], Mapping[str, object]]
+    """What exists now: each ID, with whatever would show that it has been changed."""
+    url: str | Mapping[str, str] | None = None
+    """The HTTP endpoint, which the subject reaches as `$provider`; or several, by variable name.
+
+    `$provider_port` is its port, and for https `$provider_ca` is the file to trust. Without a URL,
+    faults are injected at the calls to a Tenure subject's drivers.
+    """
+    tls: ssl.SSLContext | None = None
+    """For reaching an https endpoint."""
+    reads: str = ""
+    """A regular expression for requests that change nothing despite their method, such as a login."""
+    adopted: Collection[str] = ()
+    """IDs that exist at the start and that the subject is meant to take over."""
+    variables: Variables = dataclasses.field(default_factory=dict)
+
+
+@dataclasses.dataclass(frozen=True)
+class Given:
+    """Objects that are there throughout: no fault deletes them. An `untouched` one may not be written to."""
+
+    manifests: Manifests
+    untouched: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Apply:
+    """YAML text, a file or a dict. Apply what others depend on first: teardown goes the other way."""
+
+    manifests: Manifests
+
+
+@dataclasses.dataclass(frozen=True)
+class Change:
+    """A merge patch; with `status`, to the status subresource."""
+
+    kind: str
+    name: str
+    patch: Mapping[str, Any]
+    status: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Delete:
+    """Deletes an object and, with `wait`, waits until it has gone."""
+
+    kind: str
+    name: str
+    wait: bool = True
+
+
+@dataclasses.dataclass(frozen=True)
+class Do:
+    """Calls a blocking function with the plan's variables, such as to change the provider directly."""
+
+    action: Callable[[Variables], object]
+
+
+def is_ready(obj: Object) -> bool:
+    generation = obj["metadata"].get("generation")
+    return any(
+        (entry["type"], entry["status"]) == ("Ready", "True")
+        and entry.get("observedGeneration", generation) == generation
+        for entry in obj.get("status", {}).get("conditions") or ()
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Wait:
+    """Waits until the object passes a test, in which a missing key means not yet. None means gone."""
+
+    kind: str
+    name: str
+    until: Callable[[Object], object] | None = is_ready
+
+
+Action: TypeAlias = Given | Apply | Change | Delete | Do
+Step: TypeAlias = Action | Wait
+
+
+@dataclasses.dataclass(frozen=True)
+class State:
+    """What an invariant is shown."""
+
+    objects: Mapping[tuple[str, str], Object]
+    """By kind and name: every object of the kinds that the scenario or the subject has written."""
+    resources: Mapping[str, object]
+    """What the provider lists, without the foreign ones."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Scenario:
+    """Put one or more at the top level of a file. Whatever the steps leave is deleted at the end."""
+
+    subject: Subject
+    steps: Sequence[Step]
+    crds: Sequence[Manifests] = ()
+    """A Tenure subject's own are installed without being named here."""
+    provider: Callable[[str], AbstractContextManager[Provider]] | None = None
+    """Given a plan's namespace, sets up a provider that no other plan sees."""
+    invariants: Sequence[Callable[[State], object]] = ()
+    """Functions that assert, each time that the subject has settled. Violations bear their names."""
+    retained: int = 0
+    """How many resources and objects are meant to be left at the end."""
+    without: Collection[str] = ()
+    """Faults to leave out."""
+    lag: float = 0.3
+    """Seconds by which effects, reads and events are late. It must be within the subject's windows."""
+    patience: float = 10.0
+    """Seconds of silence after which the subject is judged. A busy one gets three times as long."""
+
+
+@dataclasses.dataclass
+class Stage:
+    """Actions, and the waits that follow them. The subject is judged at the end of each stage."""
+
+    actions: list[Action] = dataclasses.field(default_factory=list)
+    waits: list[Wait] = dataclasses.field(default_factory=list)
+
+    @property
+    def deletes(self) -> bool:
+        return any(isinstance(action, Delete) for action in self.actions)
+
+
+def stages_of(steps: Sequence[Step]) -> list[Stage]:
+    stages = [Stage()]
+    for step in steps:
+        if isinstance(step, Wait):
+            stages[-1].waits.append(step)
+            continue
+        if not isinstance(step, Action):
+            raise TypeError(f"{step!r} is no step; use Given, Apply, Change, Delete, Do or Wait")
+        if stages[-1].waits:
+            stages.append(Stage())
+        stages[-1].actions.append(step)
+        if isinstance(step, Delete) and step.wait:
+            stages[-1].waits.append(Wait(step.kind, step.name, None))
+    return stages
+
+
+def fill(value: Any, variables: Variables) -> Any:
+    """The value with the variables put into each of its strings."""
+    if isinstance(value, str):
+        return string.Template(value).safe_substitute(variables)
+    if isinstance(value, Mapping):
+        return {key: fill(item, variables) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(fill(item, variables) for item in value)
+    return value

@@ -1,0 +1,57 @@
+"""Faults at a driver's calls, for providers that do not speak HTTP."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from tenure.explorer.plans import Call
+from tenure.explorer.traffic import Injected, Traffic
+from tenure.lifecycle.controller import AnyDriver, Controller
+from tenure.lifecycle.driver import Handle, Refused
+
+_CHANGES = ("create", "mark", "delete")
+
+
+def with_seam(controller: Controller[Any], traffic: Traffic) -> Controller[Any]:
+    """The controller with drivers whose calls pass through the traffic."""
+    drivers = [driver() if isinstance(driver, type) else copy.copy(driver) for driver in controller.drivers]
+    for driver in drivers:
+        seen: dict[str, object] = {}
+        for verb in ("find", "update", *_CHANGES):
+            object.__setattr__(driver, verb, _through(traffic, driver, verb, seen))
+    return dataclasses.replace(controller, drivers=tuple(drivers))
+
+
+def _through(
+    traffic: Traffic, driver: AnyDriver, verb: str, seen: dict[str, object]
+) -> Callable[..., Awaitable[Any]]:
+    method = getattr(driver, verb)
+
+    async def intercepted(at: Handle[Any], *arguments: Any) -> Any:
+        text = f"provider: {driver.name}.{verb} for {at.owner.name}"
+        call = Call(f"provider.{verb}.{driver.name}", text, mutates=verb in _CHANGES, provider=True)
+
+        async def send() -> Any:
+            if verb == "find" and traffic.lagging and at.marker in seen:
+                traffic.timeline.add(f"{text} is answered as before the change")
+                return seen[at.marker]
+            call.result = "failed"
+            result = await method(at, *arguments)
+            call.result = "done"
+            if verb == "find":
+                seen[at.marker] = result
+            # Only its result tells whether an update has changed anything.
+            call.mutates = call.mutates or (verb == "update" and result is True)
+            return result
+
+        try:
+            return await traffic.exchange(call, send)
+        except Injected as error:
+            if verb == "create" and error.status < 500:
+                raise Refused(str(error)) from None
+            raise
+
+    return intercepted

@@ -1,0 +1,186 @@
+"""The one place that every request of the subject passes: it is recorded here, and may meet its fault."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator
+from typing import Any, Protocol, TypeVar
+
+from tenure.explorer.plans import AT_A_CALL, AT_A_WATCH, FAULTS, Call, Fault, Plan, Recording
+from tenure.explorer.timeline import Timeline
+
+T = TypeVar("T")
+
+_HOLDS_IN_A_STAGE = 3
+
+
+class HangUp(ConnectionError):
+    """The subject gets no reply."""
+
+
+class Injected(Exception):
+    """The subject gets this status, and its request goes nowhere."""
+
+    def __init__(self, status: int) -> None:
+        super().__init__(f"the explorer answered {status}")
+        self.status = status
+
+
+class Hands(Protocol):
+    """What a fault needs done outside the traffic."""
+
+    def crash(self, *, and_delete: bool = False) -> None: ...
+
+    async def delete_current(self) -> None: ...
+
+
+class Traffic:
+    def __init__(self, plan: Plan, lag: float, hands: Hands) -> None:
+        self.recording = Recording()
+        self.timeline = Timeline()
+        self.fired: set[Fault] = set()
+        self.down = False
+        """While the subject is being killed, nothing more of it gets through."""
+        self.listening = asyncio.Event()
+        self.stage = 0
+        self.lagging = False
+        """Whether the provider's reads are to be answered as before its last change."""
+        self._plan, self._lag, self._hands = plan, lag, hands
+        self._counts: Counter[Hashable] = Counter()
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._faults_at_work = self._writes_on_the_way = self._calls_on_the_way = 0
+        self._last_write = self._last_call = self._events_flow_until = time.monotonic()
+
+    @property
+    def faulting(self) -> bool:
+        return self._faults_at_work > 0
+
+    @property
+    def since_write(self) -> float:
+        return 0.0 if self._writes_on_the_way else time.monotonic() - self._last_write
+
+    @property
+    def since_call(self) -> float:
+        return 0.0 if self._calls_on_the_way else time.monotonic() - self._last_call
+
+    def stir(self) -> None:
+        """Something has happened that the subject may want to answer."""
+        self._last_write = self._last_call = time.monotonic()
+
+    def fire(self, fault: Fault, about: str = "") -> None:
+        self.fired.add(fault)
+        self.timeline.add(
+            about, fault=FAULTS[fault.kind] + (f" {fault.target}" if fault.kind == "restore" else "")
+        )
+
+    async def exchange(self, call: Call, send: Callable[[], Awaitable[T]]) -> T:
+        """Carries the call out, or raises HangUp or Injected."""
+        if self.down:
+            raise HangUp("the subject has been killed")
+        self._counts[self.stage, call.label] += 1
+        call.stage, call.nth = self.stage, self._counts[self.stage, call.label]
+        self.recording.calls.append(call)
+        point = call.stage, call.label, call.nth
+        fault = next((f for f in self._plan if f.kind in AT_A_CALL and f[1:] == point), None)
+        self.timeline.add(call, fault=FAULTS[fault.kind] if fault else "")
+        # A request that has left its sender arrives, whatever becomes of the sender.
+        if fault is None:
+            return await asyncio.shield(self._spawn(self._send(call, send)))
+        self.fired.add(fault)
+        return await asyncio.shield(self.meanwhile(self._strike(fault.kind, call, send)))
+
+    async def let_event_through(self, plural: str) -> bool:
+        """Returns when a watch may go on: False if it has to end with 410 instead."""
+        self.recording.watches[self.stage, plural] = None
+        fault = next((f for f in self._plan if f.kind in AT_A_WATCH and f[1:3] == (self.stage, plural)), None)
+        holds = 1 if fault and fault.kind == "watch-gone" else _HOLDS_IN_A_STAGE
+        if fault is None or self._counts[fault] >= holds or time.monotonic() < self._events_flow_until:
+            return True
+        self._counts[fault] += 1
+        if fault not in self.fired:
+            self.fire(fault, f"WATCH {plural}")
+        with self._at_fault():
+            # Until the subject has done all that it will on the stale view.
+            for _ in range(4):
+                await asyncio.sleep(self._lag)
+                if self.since_write >= self._lag / 2:
+                    break
+        self._events_flow_until = time.monotonic() + self._lag / 4
+        return fault.kind == "watch-delay"
+
+    def meanwhile(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Runs a part of a fault. The subject is not judged until it is over."""
+        fault = contextlib.ExitStack()
+        fault.enter_context(self._at_fault())
+        task = self._spawn(work)
+        task.add_done_callback(lambda _: fault.close())
+        return task
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _strike(self, kind: str, call: Call, send: Callable[[], Awaitable[T]]) -> T:
+        if kind.startswith("error-"):
+            call.result = kind.removeprefix("error-")
+            raise Injected(int(call.result))
+        if kind == "deleted":
+            await self._hands.delete_current()
+            return await self._send(call, send)
+        if kind == "stale-read":
+            self.lagging = True
+            try:
+                return await self._send(call, send)
+            finally:
+                self.meanwhile(self._end_lag())
+        if kind in ("late", "crash-during"):
+            self.meanwhile(self._land_late(call, send))
+        elif kind != "crash-before":
+            with contextlib.suppress(Exception):
+                await self._send(call, send)
+        if kind.startswith("crash-"):
+            self._hands.crash(and_delete=kind == "crash-delete")
+        raise HangUp("the connection broke")
+
+    async def _send(self, call: Call, send: Callable[[], Awaitable[T]]) -> T:
+        writes = int(call.mutates)
+        self._calls_on_the_way += 1
+        self._writes_on_the_way += writes
+        try:
+            return await send()
+        finally:
+            self._calls_on_the_way -= 1
+            self._writes_on_the_way -= writes
+            self._last_call = time.monotonic()
+            if call.mutates:
+                self.stir()
+
+    async def _land_late(self, call: Call, send: Callable[[], Awaitable[object]]) -> None:
+        await asyncio.sleep(self._lag)
+        self.timeline.add(f"{call.text} lands")
+        await self._send(call, send)
+
+    async def _end_lag(self) -> None:
+        await asyncio.sleep(self._lag)
+        self.lagging = False
+
+    @contextlib.contextmanager
+    def _at_fault(self) -> Iterator[None]:
+        self._faults_at_work += 1
+        try:
+            yield
+        finally:
+            self._faults_at_work -= 1
+            self.stir()
+
+    def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        # Its error is for the sender, who may be gone.
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return task

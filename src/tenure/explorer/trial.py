@@ -1,0 +1,238 @@
+"""One run of a scenario under one plan: its stages, the faults between them, and the verdicts."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import dataclasses
+import time
+from collections.abc import Awaitable, Callable
+
+from tenure.explorer import invariants
+from tenure.explorer.cluster import Key
+from tenure.explorer.ground import Ground
+from tenure.explorer.invariants import HOLD, Finding
+from tenure.explorer.plans import AFTER_A_STAGE, Fault, Plan, Recording, object_target
+from tenure.explorer.scenario import Apply, Scenario, Stage, State, stages_of
+from tenure.explorer.world import World
+from tenure.kube.errors import TenureError
+
+_TICK, _LONGEST_TICK = 0.02, 0.25
+_QUIET = 0.1
+
+
+class CleanRunFailed(TenureError):
+    """The scenario or its subject does not work even without a fault."""
+
+
+@dataclasses.dataclass
+class Result:
+    plan: Plan
+    fired: bool
+    findings: list[Finding]
+    recording: Recording
+    timeline: list[str]
+    log: str
+
+
+class Trial:
+    def __init__(self, scenario: Scenario, plan: Plan, ground: Ground, clean: Recording | None) -> None:
+        self._scenario, self._plan, self._clean = scenario, plan, clean
+        self._world = World(scenario, plan, ground)
+        self._traffic = self._world.traffic
+        self._findings: list[Finding] = []
+        self._held: dict[Key, Fault] = {}
+        self._state = State({}, {})
+        # The clean run is the measure of all others, so it is given much longer to finish what it does.
+        self._quiet = _QUIET if clean else scenario.patience / 6
+
+    async def run(self) -> Result:
+        async with contextlib.AsyncExitStack() as stack:
+            await self._world.open(stack)
+            stages = stages_of(self._scenario.steps)
+            for number, stage in enumerate(stages, 1):
+                await self._play(number, stage)
+                if self._findings or self._world.cut_short:
+                    break
+            await self._tear_down(len(stages) + 1)
+            traffic = self._traffic
+            fired = traffic.fired >= set(self._plan)
+            return Result(
+                self._plan,
+                fired,
+                self._findings,
+                traffic.recording,
+                traffic.timeline.lines(),
+                self._world.subject.log,
+            )
+
+    async def _play(self, number: int, stage: Stage) -> None:
+        self._traffic.stage = number
+        for action in stage.actions:
+            await self._world.act(action)
+        await self._judge_stage(number, stage)
+        self._traffic.recording.states.append(self._state)
+        for fault in self._plan:
+            if (
+                fault.kind in AFTER_A_STAGE
+                and fault.stage == number
+                and not (self._findings or self._world.cut_short)
+            ):
+                await self._disturb(fault)
+                await self._judge_stage(number, stage)
+
+    async def _judge_stage(self, number: int, stage: Stage) -> None:
+        async def judge() -> list[Finding]:
+            findings = await self._observe()
+            if unmet := list(invariants.unmet(stage.waits, self._state)):
+                return findings + unmet
+            if self._clean:
+                findings += invariants.against_clean(
+                    self._state, self._clean.states[number - 1], deleting=stage.deletes
+                )
+            return findings + list(invariants.broken(self._scenario.invariants, self._state))
+
+        findings = await self._settle(judge, self._quiet, unless=lambda: self._world.cut_short)
+        awaited = [wait for wait in stage.waits if wait.until]
+        if not self._clean and (unmet := next(invariants.unmet(awaited, self._state), None)):
+            raise self._failure(unmet.detail)
+        self._findings += findings
+
+    async def _tear_down(self, number: int) -> None:
+        world = self._world
+        self._traffic.stage = number
+        obliging = not any(finding.invariant == "stuck" for finding in self._findings)
+        for key in reversed(list(world.applied)):
+            await world.delete(key)
+            # After one that will not go, waiting for each of the others would only take time.
+            obliging = obliging and (not world.applied or await self._goes(key))
+
+        async def judge() -> list[Finding]:
+            findings = await self._observe()
+            findings += invariants.left_at_the_end(
+                self._state, self._traffic.recording.given, self._scenario.retained
+            )
+            return findings + list(invariants.broken(self._scenario.invariants, self._state))
+
+        findings = await self._settle(judge, max(self._quiet, self._scenario.lag if self._held else 0))
+        self._findings += findings
+
+    async def _goes(self, key: Key, *, patience: float | None = None) -> bool:
+        async def judge() -> list[Finding]:
+            return [Finding("stuck", "", "")] if await self._world.cluster.get(key) else []
+
+        return not await self._settle(judge, _TICK, patience=patience)
+
+    async def _observe(self) -> list[Finding]:
+        self._state, everything = await self._world.observe()
+        return list(invariants.harmed(self._world.foreign, everything))
+
+    async def _settle(
+        self,
+        judge: Callable[[], Awaitable[list[Finding]]],
+        quiet: float,
+        *,
+        patience: float | None = None,
+        unless: Callable[[], bool] = bool,
+    ) -> list[Finding]:
+        """Waits until faults have stopped, writes have ceased and nothing is wrong, or patience runs out."""
+        traffic, patience = self._traffic, patience or self._scenario.patience
+        waited = silent = next_look = 0.0
+        while waited < 3 * patience and silent < patience:
+            began = time.monotonic()
+            await asyncio.sleep(_TICK)
+            if not self._clean and self._world.subject.deaths:
+                raise self._failure("it has ended by itself")
+            if unless():
+                return []
+            # Time in which this process was kept from running does not count against the subject.
+            passed = 0.0 if traffic.faulting else min(time.monotonic() - began, _LONGEST_TICK)
+            waited, silent = waited + passed, min(silent + passed, traffic.since_call)
+            if traffic.faulting or traffic.since_write < quiet:
+                next_look = 0.0
+            elif waited >= next_look:
+                await self._let_go_of_held()
+                if not await judge() and not traffic.faulting and traffic.since_write >= quiet:
+                    return []
+                next_look = waited + min(0.05 + traffic.since_write / 3, 1)
+        findings = await judge()
+        writes = [call.text for call in traffic.recording.calls if call.mutates][-10:]
+        return findings or (
+            [invariants.noisy(writes)] if writes and traffic.since_write < patience / 2 else []
+        )
+
+    async def _disturb(self, fault: Fault) -> None:
+        world, traffic = self._world, self._traffic
+        if fault.kind == "restore":
+            return await self._restore(fault)
+        key = next((key for key in self._state.objects if object_target(key) == fault.target), None)
+        if key is None:
+            return None
+        if fault.kind == "held":
+            await world.cluster.edit_finalizers(key, add=[HOLD])
+            self._held[key] = fault
+            return None
+        if fault.kind == "deleted-first":
+            traffic.fire(fault, " ".join(key))
+            await world.delete(key)
+            await self._goes(key, patience=self._scenario.lag)
+            world.cut_short = True
+        elif key in world.applied:
+            await self._reuse_name(fault, key)
+        return None
+
+    async def _reuse_name(self, fault: Fault, key: Key) -> None:
+        world, order = self._world, dict(self._world.applied)
+        await world.delete(key)
+        # One that others still use is right to stay, and then there is no name to reuse.
+        if not await self._goes(key, patience=self._scenario.patience / 4):
+            world.cut_short = True
+            return
+        self._traffic.fire(fault, " ".join(key))
+        old = self._state.objects[key]
+        await world.act(Apply({**order[key], **({"spec": old["spec"]} if "spec" in old else {})}))
+        world.applied = order
+
+    async def _restore(self, fault: Fault) -> None:
+        world = self._world
+        self._traffic.fire(fault)
+        async with world.subject_lock:
+            await world.stop_subject()
+            objects = {
+                k: o
+                for k, o in (await world.cluster.objects()).items()
+                if k not in self._traffic.recording.given
+            }
+            self._held.clear()
+            for obj in objects.values():
+                obj["metadata"]["finalizers"] = [
+                    f for f in obj["metadata"].get("finalizers", ()) if f != HOLD
+                ]
+            await world.cluster.restore(
+                objects,
+                owners=fault.target not in ("owners", "all"),
+                finalizers=fault.target not in ("finalizers", "all"),
+            )
+            await world.start_subject()
+        self._traffic.stir()
+
+    async def _let_go_of_held(self) -> None:
+        """The foreign finalizer goes once its object is terminating and the subject has had its say."""
+        if self._traffic.since_write < self._scenario.lag:
+            return
+        for key, fault in list(self._held.items()):
+            obj = await self._world.cluster.get(key)
+            intact = obj is not None and HOLD in obj["metadata"].get("finalizers", ())
+            if obj and intact and "deletionTimestamp" not in obj["metadata"]:
+                continue
+            del self._held[key]
+            self._traffic.fire(fault, f"{' '.join(key)} is let go")
+            if not intact:
+                detail = f"another party's finalizer was taken off {' '.join(key)}"
+                self._findings.append(Finding("foreign", detail, f"finalizer of {key[0]}"))
+            await self._world.cluster.edit_finalizers(key, remove=[HOLD])
+            self._traffic.stir()
+
+    def _failure(self, why: str) -> CleanRunFailed:
+        log = "\n".join(self._world.subject.log.splitlines()[-40:]) or "(empty)"
+        return CleanRunFailed(f"the subject fails without any fault: {why}. Its log ends:\n{log}")

@@ -1,0 +1,161 @@
+"""Everything that one plan runs in: its namespace, its provider, the proxies and the subject."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import copy
+import json
+import tempfile
+from pathlib import Path
+
+from tenure.explorer.api_proxy import ApiProxy
+from tenure.explorer.cluster import Cluster, Key, objects_in
+from tenure.explorer.ground import Ground
+from tenure.explorer.plans import Plan
+from tenure.explorer.provider_proxy import ProviderProxy
+from tenure.explorer.relay import listen
+from tenure.explorer.scenario import (
+    Action,
+    Apply,
+    Change,
+    Delete,
+    Do,
+    Given,
+    Object,
+    Provider,
+    Scenario,
+    State,
+    fill,
+)
+from tenure.explorer.subjects import Supervisor
+from tenure.explorer.traffic import Traffic
+
+
+class World:
+    def __init__(self, scenario: Scenario, plan: Plan, ground: Ground) -> None:
+        self.cluster = Cluster(ground)
+        self.traffic = Traffic(plan, scenario.lag, self)
+        self.applied: dict[Key, Object] = {}
+        """The manifests that the steps have applied and not yet deleted, in order."""
+        self.cut_short = False
+        """Whether a fault has deleted an object, after which only teardown makes sense."""
+        self.foreign: dict[str, object] = {}
+        """What is not the subject's, as it should stay."""
+        self.subject_lock = asyncio.Lock()
+        self._scenario = scenario
+        self._provider = Provider(resources=dict)
+
+    async def open(self, stack: contextlib.AsyncExitStack) -> None:
+        ground, scenario = self.cluster.ground, self._scenario
+        await self.cluster.open()
+        if scenario.provider:
+            setup = scenario.provider(self.cluster.namespace)
+            self._provider = await asyncio.to_thread(setup.__enter__)
+            stack.push_async_callback(asyncio.to_thread, setup.__exit__, None, None, None)
+        self.foreign = {
+            id: was for id, was in (await self._resources()).items() if id not in self._provider.adopted
+        }
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=ground.plane.folder)))
+        api, provider = (
+            ApiProxy(self.cluster, self.traffic),
+            ProviderProxy(self._provider, ground, self.traffic, self.cluster.namespace),
+        )
+        listener = await stack.enter_async_context(listen(api.handle, ground.serving_tls))
+        self.variables = {
+            **self._provider.variables,
+            **(await provider.start(stack) if self._provider.url else {}),
+            "namespace": self.cluster.namespace,
+            "kubeconfig": str(self._write_kubeconfig(folder, listener.port, api.token)),
+        }
+        self._listeners = [listener, *provider.listeners]
+        self.subject = Supervisor(
+            scenario.subject, self.variables, self.traffic, folder, seam=not self._provider.url
+        )
+        stack.push_async_callback(self.stop_subject)
+        stack.push_async_callback(self.traffic.close)
+        await self.start_subject()
+
+    async def act(self, action: Action) -> None:
+        note, recording = self.traffic.timeline.add, self.traffic.recording
+        match action:
+            case Apply() | Given():
+                for manifest in fill(objects_in(action.manifests), self.variables):
+                    await self._apply(manifest, action)
+            case Change(kind, name, patch, status):
+                note(f"user: change {kind} {name}")
+                await self.cluster.patch((kind, name), fill(patch, self.variables), status=status)
+            case Delete(kind, name):
+                await self.delete((kind, name))
+            case Do(function):
+                note(f"user: {getattr(function, '__name__', 'act')}")
+                await asyncio.to_thread(function, self.variables)
+        recording.applied.update(dict.fromkeys(self.applied))
+        self.traffic.stir()
+
+    async def delete(self, key: Key) -> None:
+        self.traffic.timeline.add(f"user: delete {' '.join(key)}")
+        self.applied.pop(key, None)
+        await self.cluster.delete(key)
+        self.traffic.stir()
+
+    async def observe(self) -> tuple[State, dict[str, object]]:
+        """The state, and what has become of the foreign things."""
+        # Objects first: a resource that goes in between then cannot pass for a leak.
+        objects, resources = await self.cluster.objects(), await self._resources()
+        versions = {" ".join(key): obj["metadata"]["resourceVersion"] for key, obj in objects.items()}
+        ours = {id: state for id, state in resources.items() if id not in self.foreign}
+        return State(objects, ours), {**resources, **versions}
+
+    async def start_subject(self) -> None:
+        self.traffic.down = False
+        await self.subject.start()
+
+    async def stop_subject(self) -> None:
+        self.traffic.down = True
+        await self.subject.kill()
+        for listener in self._listeners:
+            listener.break_connections()
+
+    def crash(self, *, and_delete: bool = False) -> None:
+        async def restart() -> None:
+            async with self.subject_lock:
+                await self.stop_subject()
+                if and_delete:
+                    await self.delete_current()
+                await self.start_subject()
+
+        self.traffic.down = True
+        self.traffic.meanwhile(restart())
+
+    async def delete_current(self) -> None:
+        """Deletes the applied object that the subject wrote to last."""
+        self.cut_short = True
+        candidates = [key for key in [*self.applied, *self.cluster.written] if key in self.applied]
+        if candidates:
+            await self.delete(candidates[-1])
+
+    async def _apply(self, manifest: Object, step: Apply | Given) -> None:
+        name = (manifest.get("metadata") or {}).get("name", "")
+        self.traffic.timeline.add(f"user: apply {manifest.get('kind')} {self.cluster.neutral(str(name))}")
+        key, obj = await self.cluster.apply(manifest)
+        if isinstance(step, Apply):
+            self.applied[key] = manifest
+            return
+        self.traffic.recording.given.add(key)
+        if step.untouched:
+            self.foreign[" ".join(key)] = obj["metadata"]["resourceVersion"]
+
+    async def _resources(self) -> dict[str, object]:
+        if self._scenario.provider is None:
+            return {}
+        # A copy, because a provider in this process may hand out what it goes on changing.
+        return await asyncio.to_thread(lambda: copy.deepcopy(dict(self._provider.resources())))
+
+    def _write_kubeconfig(self, folder: Path, port: int, token: str) -> Path:
+        plane = self.cluster.ground.plane
+        path = plane.write_kubeconfig(folder / "kubeconfig", token=token, namespace=self.cluster.namespace)
+        config = json.loads(path.read_text())
+        config["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{port}"
+        path.write_text(json.dumps(config))
+        return path
