@@ -8,6 +8,8 @@ from tenure.kube.errors import TenureError
 from tenure.kube.model import IMMUTABLE, Model, Problem, Rule, Schema, from_json, replace, to_json
 from tenure.kube.resource import Column, Meta, OwnerReference, Ref, Resource, resource
 from tenure.kube.tls import tls_context
+from tenure.kube.versions import Version
+from tenure.kube.yaml_reader import read_yaml
 from tenure.lifecycle.allocation import Allocation
 from tenure.lifecycle.context import Context
 from tenure.lifecycle.controller import Controller, Owned, controller
@@ -78,12 +80,14 @@ __all__ = [
     "Taken",
     "TenureError",
     "Unfindable",
+    "Version",
     "Wait",
     "controller",
     "field",
     "find_condition",
     "from_json",
     "merge_conditions",
+    "read_yaml",
     "replace",
     "report_ready",
     "resource",

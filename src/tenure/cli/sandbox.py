@@ -24,6 +24,7 @@ from tenure.kube.crd import crd_for
 from tenure.kube.errors import TenureError
 from tenure.kube.manifests import Document
 from tenure.kube.validation import validate
+from tenure.kube.versions import newest
 from tenure.lifecycle.manager import Manager
 from tenure.lifecycle.settings import Settings
 from tenure.local import ControlPlane, find_binaries
@@ -116,7 +117,7 @@ class Sandbox:
                         client, {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
                     )
                     namespaces.add(namespace)
-                stored = await apply(client, document.body)
+                stored = await apply(client, newest(document.body, self._kinds))
             if document.body["kind"] == "Namespace":
                 namespaces.add(stored["metadata"]["name"])
 

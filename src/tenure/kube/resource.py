@@ -12,6 +12,7 @@ from urllib.parse import quote
 from msgspec.structs import force_setattr
 
 from tenure.kube.model import FrozenDict, Model, Problem, bare, fields_of
+from tenure.kube.versions import Version
 
 R = TypeVar("R", bound="Resource")
 
@@ -93,6 +94,7 @@ class Kind:
     categories: tuple[str, ...] = ()
     columns: tuple[Column, ...] = ()
     labels: Mapping[str, str] = _EMPTY
+    older: tuple[Version, ...] = ()
 
     @functools.cached_property
     def api_version(self) -> str:
@@ -179,11 +181,13 @@ def resource(
     categories: Sequence[str] = (),
     columns: Sequence[Column] = (),
     labels: Mapping[str, str] = _EMPTY,
+    older: Sequence[Version] = (),
 ) -> Callable[[type[R]], type[R]]:
     """Declares the kind that a model stands for; by default the one named like the class.
 
     A `foreign` kind has its CRD from another project. The model may cover only the fields that you
     read, and `tenure crds` prints a stand-in for it only on request. `labels` go on the CRD.
+    Manifests in one of the `older` versions are read through its `up` function.
     """
 
     def declare(model: type[R]) -> type[R]:
@@ -201,6 +205,7 @@ def resource(
             categories=tuple(categories),
             columns=tuple(columns),
             labels=dict(labels),
+            older=tuple(older),
         )
         return model
 

@@ -7,11 +7,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from tenure.kube.errors import TenureError
 from tenure.kube.manifests import Document
 from tenure.kube.model import Problem, from_json
 from tenure.kube.resource import Kind
 from tenure.kube.schema import schema_of
 from tenure.kube.schema_check import KEEP_UNKNOWN, Node, check, without_nulls
+from tenure.kube.versions import api_versions, convert
 
 _TEXT: Node = {"type": "string"}
 _FLAG: Node = {"type": "boolean"}
@@ -117,8 +119,10 @@ def _document_problems(body: dict[str, Any], kinds: list[Kind]) -> list[Problem]
     for kind in same:
         if kind.api_version == api_version:
             return validate_object(body, kind)
+        if api_version in api_versions(kind):
+            return _older_problems(body, kind)
     if same:
-        wanted = " or ".join(sorted({kind.api_version for kind in same}))
+        wanted = " or ".join(sorted({version for kind in same for version in api_versions(kind)}))
         if any(kind.origin == "own" for kind in same):
             return [Problem("apiVersion", f"{name} is served as {wanted}, not {api_version}")]
         return [Problem("apiVersion", f"not checked: {name} is known only as {wanted}", warning=True)]
@@ -127,6 +131,15 @@ def _document_problems(body: dict[str, Any], kinds: list[Kind]) -> list[Problem]
     namesakes = [kind for kind in kinds if kind.name == name]
     hint = f"; did you mean {namesakes[0].api_version}?" if namesakes else ""
     return [Problem("", f"not checked: {name} of {api_version} is not a known kind{hint}", warning=True)]
+
+
+def _older_problems(body: dict[str, Any], kind: Kind) -> list[Problem]:
+    try:
+        problems = validate_object(convert(body, kind, kind.api_version), kind)
+    except TenureError as error:
+        return [Problem("", str(error))]
+    # The field may have another name in the manifest.
+    return [dataclasses.replace(p, message=f"{p.message} (read as {kind.version})") for p in problems]
 
 
 def _metadata_problems(metadata: dict[str, Any], kind: Kind) -> Iterator[Problem]:

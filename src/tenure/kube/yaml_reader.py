@@ -8,6 +8,7 @@ from __future__ import annotations
 import base64
 import codecs
 import dataclasses
+import io
 import json
 import math
 import re
@@ -71,6 +72,11 @@ def read_documents(file: IO[bytes], source: str) -> list[Parsed]:
         return _read_json(text) or list(_read_yaml(text))
     except _Fault as fault:
         raise TenureError(f"{source}:{fault.line}: {fault.message}") from None
+
+
+def read_yaml(data: bytes, source: str) -> list[Any]:
+    """The documents of a YAML or JSON text, such as a Secret holds. Errors name `source` and a line."""
+    return [document.value for document in read_documents(io.BytesIO(data), source)]
 
 
 def _decode(data: bytes) -> str:
