@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from tenure import Context, Failure, OwnerReference, Problem, Resource, TenureError
+from tenure.controllers.ipam.addresses import quoted
 
 HOSTNAME = "ipam.cluster.x-k8s.io/hostname"
 
@@ -43,13 +44,16 @@ def in_zone(hostname: str, zone: str) -> bool:
 
 def zone_problems(zone: str) -> Iterator[Problem]:
     if zone and not _is_dns_name(zone):
-        yield Problem("spec.dnsZone", f'"{zone}" is not a DNS name such as example.com, without a final dot')
+        yield Problem(
+            "spec.dnsZone", f"{quoted(zone)} is not a DNS name such as example.com, without a final dot"
+        )
 
 
 def _checked(hostname: str, zone: str) -> str:
     if zone and not (_is_dns_name(hostname) and in_zone(hostname, zone)):
         raise Failure(
-            "AllocationFailed", f'"{hostname}" is not a name in zone {zone}; set the annotation {HOSTNAME}'
+            "AllocationFailed",
+            f"{quoted(hostname)} is not a name in zone {zone}; set the annotation {HOSTNAME}",
         )
     return hostname
 

@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from tenure import Context, Controller, Failure, Index, Model, Resource, Wait, controller, find_condition
-from tenure.controllers.ipam.claims import POOL_NOT_READY, PROTECT_POOL, Lease, Pools
+from tenure import (
+    Context,
+    Controller,
+    Failure,
+    Index,
+    Model,
+    Refused,
+    Resource,
+    Wait,
+    controller,
+    find_condition,
+)
+from tenure.controllers.ipam.claims import POOL_EXHAUSTED, POOL_NOT_READY, PROTECT_POOL, Lease, Pools
 from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 from tenure.controllers.ipam.rest import BackendError
 from tenure.controllers.ipam.subnets import Subnet, gateways_in, subnet_of
@@ -16,19 +27,18 @@ P = TypeVar("P", bound=Resource)
 
 RECHECK_SECONDS = 300.0
 
+_INDEXES: dict[tuple[type, type], Index[Any]] = {}
+
 
 def pool_controller(
     model: type[P], *, reads: Sequence[type[Resource]] = ()
 ) -> Callable[[Callable[[P, Context], Awaitable[Model | None]]], Controller[P]]:
     """Makes a pool's controller from a function that checks it. The pool outlives its claims."""
-    pools = Pools(model)
-    claims = Index(IPAddressClaim, lambda claim: filter(None, [pools.ref(claim)]))
-    addresses = Index(IPAddress, lambda address: filter(None, [pools.ref(address)]))
 
     async def wait_for_users(pool: P, ctx: Context) -> None:
-        await ctx.none_left(claims, pool.ref)
+        await ctx.none_left(_by_pool(IPAddressClaim, pool), pool.ref)
         # An address whose claim was removed by force can be released only through the pool.
-        await ctx.none_left(addresses, pool.ref)
+        await ctx.none_left(_by_pool(IPAddress, pool), pool.ref)
 
     return controller(
         model,
@@ -58,6 +68,18 @@ async def wait_if_unready(pool: Resource, ctx: Context) -> None:
         raise Wait(POOL_NOT_READY, f"{pool.ref} is not ready: {ready.message}")
 
 
+@contextlib.asynccontextmanager
+async def waiting_for_room(pool: Resource, ctx: Context) -> AsyncIterator[None]:
+    """Turns a refusal with reason PoolExhausted into a wait that a release in the pool ends."""
+    try:
+        yield
+    except Refused as refusal:
+        if refusal.reason != POOL_EXHAUSTED:
+            raise
+        await ctx.list(_by_pool(IPAddress, pool), pool.ref)
+        raise Wait(POOL_EXHAUSTED, str(refusal)) from None
+
+
 def lease(address: str, subnets: Sequence[Subnet], held: IPAddress | None) -> Lease:
     """The lease for an address that the backend shows as the claim's."""
     if held:
@@ -78,3 +100,9 @@ async def pool_to_inherit_from(pools: Pools[P], user: IPAddressClaim | IPAddress
             f"{pools.ref(user)} does not exist, and nothing else says where the address is; create it again",
         )
     return pool
+
+
+def _by_pool(user: type[IPAddressClaim | IPAddress], pool: Resource) -> Index[Any]:
+    pools = Pools(type(pool))
+    index = Index[Any](user, lambda obj: filter(None, [pools.ref(obj)]))
+    return _INDEXES.setdefault((user, type(pool)), index)

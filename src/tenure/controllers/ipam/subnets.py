@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from tenure import Model, Problem
+from tenure.controllers.ipam.addresses import quoted
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
@@ -29,14 +30,14 @@ class Subnet(Model):
         return address in self.network
 
     def problems(self, path: str) -> Iterator[Problem]:
-        network = _parse_network(self.cidr)
+        network = _as_network(self.cidr)
         if network is None:
-            yield Problem(f"{path}.cidr", f'"{self.cidr}" is not a network such as 192.0.2.0/24')
+            yield Problem(f"{path}.cidr", f"{quoted(self.cidr)} is not a network such as 192.0.2.0/24")
         elif str(network) != self.cidr:
-            yield Problem(f"{path}.cidr", f'"{self.cidr}" is not in canonical form; write {network}')
-        gateway = parse_address(self.gateway)
+            yield Problem(f"{path}.cidr", f"{quoted(self.cidr)} is not in canonical form; write {network}")
+        gateway = as_address(self.gateway)
         if self.gateway and gateway is None:
-            yield Problem(f"{path}.gateway", f'"{self.gateway}" is not an address')
+            yield Problem(f"{path}.gateway", f"{quoted(self.gateway)} is not an address")
         elif gateway and network and gateway.version != network.version:
             yield Problem(f"{path}.gateway", f"{gateway} is not an IPv{network.version} address")
 
@@ -55,18 +56,18 @@ def subnet_of(address: str, subnets: Sequence[S]) -> S | None:
 
 def gateways_in(subnet: Subnet, subnets: Sequence[Subnet]) -> list[str]:
     """Those of a pool's gateways that the backend might choose from this subnet, in canonical form."""
-    gateways = filter(None, (parse_address(other.gateway) for other in subnets))
+    gateways = filter(None, (as_address(other.gateway) for other in subnets))
     return sorted({str(gateway) for gateway in gateways if subnet.holds(gateway)})
 
 
-def parse_address(text: str) -> Address | None:
+def as_address(text: str) -> Address | None:
     try:
         return None if "%" in text else ipaddress.ip_address(text)
     except ValueError:
         return None
 
 
-def _parse_network(text: str) -> Network | None:
+def _as_network(text: str) -> Network | None:
     try:
         return None if "%" in text else ipaddress.ip_network(text, strict=False)
     except ValueError:

@@ -50,7 +50,7 @@ class ProviderConformance:
         bench.backend.apply_pool("pool", [{"cidr": cidr, "gateway": gateway}])
         for name in "abcd":
             bench.claim(name)
-        bench.start(time_scale=0.2)
+        bench.start()
         given = [bench.served(name)["address"] for name in "abcd"]
         assert sorted(given) == sorted(free)
         bench.claim("late")
@@ -204,20 +204,23 @@ class ProviderConformance:
     def test_hung_backend_times_out_and_holds_up_no_other(
         self, bench: Bench, new_backend: Callable[[], Backend]
     ) -> None:
-        cidr, _ = bench.serve(workers=1, time_scale=0.1)
-        bench.allocate("a")
+        cidr, addresses = bench.serve(workers=1)
         other = new_backend()
         other.add_network("10.255.0.0/29")
         other.apply_login()
         other.apply_pool("other", [{"cidr": "10.255.0.0/29"}])
         hang = bench.faults.hang()
-        bench.kube.delete(IPAddressClaim, "a")
+        # One after the other, their timeouts would outlast the wait for the other backend's claim.
+        for name in "abcd":
+            bench.claim(name)
         eventually(lambda: hang.struck)
-        assert bench.allocate("b", "other") == "10.255.0.1"
-        bench.claim_is("a", "ReleaseFailed", "answer within")
+        assert bench.allocate("elsewhere", "other") == "10.255.0.1"
+        bench.stop()
+        bench.start(time_scale=_FAST)
+        bench.claim_is("a", None, "answer within")
         hang.lift()
-        bench.gone("a")
-        bench.holds(cidr)
+        assert sorted(bench.served(name)["address"] for name in "abcd") == sorted(addresses[:4])
+        bench.holds(cidr, *addresses[:4])
 
     def test_claim_that_has_lost_its_ledger_finds_its_address_again(self, bench: Bench) -> None:
         cidr, _ = bench.serve()

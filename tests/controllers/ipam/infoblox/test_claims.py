@@ -11,10 +11,10 @@ from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 from tenure.testing import eventually
 from tenure.testing.conformance import Bench
 from tenure.testing.kube import Kube
+from tests.support.machines import owners_to_machine
 from tests.support.wapi import addresses_of
 
 LAN, LAN6, ZONE = "192.0.2.0/24", "2001:db8::/64", "example.com"
-MACHINE = {"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Machine", "name": "node-1", "uid": "1"}
 
 
 @pytest.fixture
@@ -27,16 +27,6 @@ def grid(infoblox):
     infoblox.apply_pool("zoned", [{"cidr": LAN}], dnsZone=ZONE)
     infoblox.apply_pool("zoned6", [{"cidr": LAN6}], dnsZone=ZONE)
     return infoblox.grid
-
-
-def owners(kube, hops):
-    """A chain of owners that reaches the Machine in this many steps. The finalizer outlasts collection."""
-    references = [MACHINE]
-    for hop in range(1, hops):
-        metadata = {"generateName": f"hop-{hop}-", "ownerReferences": references, "finalizers": ["test/keep"]}
-        made = kube.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})["metadata"]
-        references = [{"apiVersion": "v1", "kind": "ConfigMap", "name": made["name"], "uid": made["uid"]}]
-    return references
 
 
 def served_upstream(bench, name, address, pool="pool", hostname=None):
@@ -62,7 +52,7 @@ def test_record_is_named_after_the_claim_and_stays_out_of_dns(bench, grid):
 
 
 def test_claims_of_one_machine_share_its_record_and_each_releases_its_own(bench, grid, kube):
-    chain = owners(kube, 5)
+    chain = owners_to_machine(kube, "node-1", 5)
     for name, pool in [("a", "zoned"), ("b", "zoned"), ("c", "zoned6")]:
         bench.claim(name, pool, ownerReferences=chain)
     bench.start()
@@ -83,7 +73,7 @@ def test_claims_of_one_machine_share_its_record_and_each_releases_its_own(bench,
 
 def test_claim_without_a_usable_name_says_so_and_can_be_deleted(bench, grid, kube):
     bench.claim("ownerless", "zoned")
-    bench.claim("remote", "zoned", ownerReferences=owners(kube, 6))
+    bench.claim("remote", "zoned", ownerReferences=owners_to_machine(kube, "node-1", 6))
     bench.claim("elsewhere", "zoned", annotations={HOSTNAME: "a.notexample.com"})
     bench.start()
     bench.claim_is("ownerless", "AllocationFailed", "no Machine", HOSTNAME)
@@ -129,6 +119,22 @@ def test_record_with_a_full_comment_takes_no_unmarked_address(bench, grid):
     bench.claim_is("b", "AllocationFailed", "no room")
     bench.release("b")
     bench.holds(LAN, first)
+
+
+def test_change_that_may_still_land_keeps_other_claims_off_the_record(bench, grid):
+    bench.start()
+    bench.allocate("a")
+    bench.faults.answer(504, "gateway timeout", writes_only=True, times=1)
+    bench.claim("b", annotations={HOSTNAME: "a"})
+    bench.claim_is("b", None, "may still take effect")
+    writes = bench.faults.writes
+    bench.kube.delete(IPAddressClaim, "a")
+    bench.claim("c", annotations={HOSTNAME: "a"})
+    bench.claim_is("a", "RecordBusy")
+    bench.claim_is("c", "AllocationFailed", "may still land")
+    bench.release("c")
+    assert bench.faults.writes == writes
+    assert bench.allocate("d") == "192.0.2.2"
 
 
 def test_release_finds_a_renamed_record_in_the_view_that_was_recorded(bench, grid, infoblox):
@@ -186,6 +192,7 @@ def test_upstream_claims_that_were_already_deleting_finish(bench, grid):
     for name in names:
         bench.gone(name)
     bench.holds(LAN, "192.0.2.8")
+    eventually(lambda: any("host record never-served" in e["message"] for e in bench.kube.list("events")))
 
 
 def test_upstream_claim_whose_pool_is_gone_waits_for_it(bench, grid, infoblox):

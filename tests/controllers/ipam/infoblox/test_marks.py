@@ -29,6 +29,14 @@ def test_owners_are_read_from_the_comment(comment, held, expected):
     assert marks.owners(comment, held) == expected
 
 
+def test_tag_is_stored_data_and_leaves_room_for_six_addresses():
+    marker = "tenure-abcdefghij-" + "k" * 24
+    assert marks.tag(marker) == "abcdefghijrnsogbw3"
+    assert marks.tag(f"{marker}-1") != marks.tag(marker)
+    longest = {f"203.100.113.{last}": marks.tag(marker) for last in range(100, 106)}
+    assert len(marks.with_marks("", longest)) <= marks.MAX_COMMENT
+
+
 def test_mark_that_fits_two_addresses_owns_neither():
     with pytest.raises(marks.Unclear, match=r"10\.0\.0\.1 and 10\.0\.0\.2 both fit"):
         marks.owners("tenure:a=10.0.0.0/24", ["10.0.0.1", "10.0.0.2"])

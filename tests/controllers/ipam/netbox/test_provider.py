@@ -15,6 +15,7 @@ from tenure.local import Authority
 from tenure.testing import eventually
 from tenure.testing.conformance import Bench, ProviderConformance
 from tenure.testing.faults import Faults
+from tests.support.machines import owners_to_machine
 from tests.support.netbox.server import running_netbox
 from tests.support.wapi import server_context
 
@@ -99,8 +100,8 @@ def test_address_is_entered_with_the_pools_vrf_tenant_and_zone(bench, netbox):
         "pool", [{"cidr": cidr, "gateway": first}], vrf=vrf["name"], tenant="team-a", dnsZone="example.com"
     )
     bench.start()
-    machine = {"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Machine", "name": "node-1", "uid": "1"}
-    assert [bench.allocate("a"), bench.allocate("b", ownerReferences=[machine])] == [second, third]
+    owners = owners_to_machine(bench.kube, "node-1", 2)
+    assert [bench.allocate("a"), bench.allocate("b", ownerReferences=owners)] == [second, third]
     records = netbox.records(vrf_id=vrf["id"])
     assert [(r["address"], r["tenant"]["slug"], r["dns_name"]) for r in records] == [
         (f"{second}/29", "team-a", "a.example.com"),
@@ -202,3 +203,20 @@ def test_https_needs_the_authority_from_the_secret(bench, netbox, server, tmp_pa
         bench.allocate("a")
         bench.release("a")
         assert [method for method, _ in secure.writes] == ["POST", "DELETE"]
+
+
+def test_version_1_token_with_only_the_documented_permissions_is_enough(bench, netbox):
+    user = netbox.call(
+        "POST", "users/users/", {"username": "tenure", "password": f"Aa1{secrets.token_hex(12)}"}
+    )
+    for actions, types in [(["view"], ["ipam.prefix"]), (["view", "add", "delete"], ["ipam.ipaddress"])]:
+        permission = {"name": types[0], "actions": actions, "object_types": types, "users": [user["id"]]}
+        netbox.call("POST", "users/permissions/", permission)
+    token = netbox.call("POST", "users/tokens/", {"user": user["id"], "version": 1})["token"]
+    cidr, (first, *_) = bench.network()
+    netbox.apply_login(token=token)
+    netbox.apply_pool("pool", [{"cidr": cidr}])
+    bench.start()
+    assert bench.allocate("a") == first
+    bench.release("a")
+    bench.holds(cidr)

@@ -82,6 +82,12 @@ async def _inherit(claim: IPAddressClaim, ctx: Context) -> list[Inherited]:
     if not stored_hostname(claim):
         return []
     pool = await outside.pool_to_inherit_from(_POOLS, claim, ctx)
+    ctx.event(
+        "NothingPublished",
+        f"the claim has no IPAddress, so no unmarked address on host record {stored_hostname(claim)} counts "
+        "as its own; if that record exists, check whether it is still needed",
+        warning=True,
+    )
     return [Inherited(_SLOT, HostAddresses, await _site(pool, stored_hostname(claim), ctx))]
 
 
@@ -109,7 +115,8 @@ async def infoblox_claims(
         site = await _site(pool, await choose_hostname(claim, pool.spec.dns_zone, ctx), ctx)
     if site.hostname and not stored_hostname(claim):
         ctx.amend(annotations={HOSTNAME: site.hostname})
-    found = await ctx.external(_SLOT, HostAddresses, site, _canonical(held) if held else None)
+    async with outside.waiting_for_room(pool, ctx):
+        found = await ctx.external(_SLOT, HostAddresses, site, _canonical(held) if held else None)
     return outside.lease(found.address, site.subnets, held)
 
 

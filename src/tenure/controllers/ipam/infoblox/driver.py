@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import dataclasses
-from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
 
-from tenure import Driver, Failure, Handle, Model, Present, Refused, Tagged
+from tenure import Driver, Failure, Handle, Model, Present, Refused, Tagged, Wait
+from tenure.controllers.ipam.claims import POOL_EXHAUSTED
 from tenure.controllers.ipam.hostnames import HOSTNAME, in_zone
 from tenure.controllers.ipam.infoblox import marks, wapi
 from tenure.controllers.ipam.infoblox.wapi import Host, Wapi
+from tenure.controllers.ipam.infoblox.writers import SETTLES_WITHIN, Writer, Writers
 from tenure.controllers.ipam.rest import BackendError, nothing_made, refusals
 from tenure.controllers.ipam.subnets import Subnet, gateways_in, subnet_of
 
@@ -37,11 +37,11 @@ class HostAddresses(Driver[HostSite, str | None, HostAddress]):
     """The ID is the address. What is wanted is the address that the claim has published, if any."""
 
     name = "infoblox"
-    identity = Tagged(settles_within=60)
+    identity = Tagged(settles_within=SETTLES_WITHIN)
     concurrency = 8
 
     def __init__(self) -> None:
-        self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
+        self._writers = Writers()
 
     def backend(self, site: HostSite) -> str:
         return site.instance
@@ -62,15 +62,15 @@ class HostAddresses(Driver[HostSite, str | None, HostAddress]):
     async def create(self, at: Handle[HostSite], want: str | None) -> str:
         async with contextlib.AsyncExitStack() as stack:
             with nothing_made():
-                grid = await stack.enter_async_context(self._writing(at))
-                host = await _own_record(grid, at, want)
+                writer = await stack.enter_async_context(self._writing(at))
+                host = await _own_record(writer.grid, at, want)
                 # The grid itself would let two records hold one address.
                 if want and not (host and want in host.entries):
-                    await _check_free(grid, want, at.site)
+                    await _check_free(writer.grid, want, at.site)
             if want:
-                await _add(grid, at, host, wapi.fixed_entry(want), want)
+                await _add(writer, at, host, wapi.fixed_entry(want), want)
                 return want
-            return await _add_next(grid, at, host)
+            return await _add_next(writer, at, host)
 
     async def update(self, at: Handle[HostSite], want: str | None, found: HostAddress) -> bool:
         if marks.is_bound(found.host.comment, marks.tag(at.marker), found.address):
@@ -89,28 +89,26 @@ class HostAddresses(Driver[HostSite, str | None, HostAddress]):
         await self._bind(at, found)
 
     async def delete(self, at: Handle[HostSite], found: HostAddress) -> None:
-        async with self._writing(at) as grid:
-            host = await grid.read(found.host.ref)
+        async with self._writing(at) as writer:
+            host = await writer.grid.read(found.host.ref)
             entries, owners = host.entries, _owners(host)
             if owners.pop(found.address, None) != marks.tag(at.marker):
                 return
             del entries[found.address]
             if entries:
-                await grid.change(host, _comment(host, owners) | wapi.address_lists([*entries.values()]))
+                await writer.change(host, _comment(host, owners) | wapi.address_lists([*entries.values()]))
             else:
-                await grid.delete(host)
+                await writer.delete(host)
 
     async def _bind(self, at: Handle[HostSite], found: HostAddress) -> None:
-        async with self._writing(at) as grid:
-            host = await grid.read(found.host.ref)
-            await grid.change(host, _comment(host, {found.address: marks.tag(at.marker)} | _owners(host)))
+        async with self._writing(at) as writer:
+            host = await writer.grid.read(found.host.ref)
+            await writer.change(host, _comment(host, {found.address: marks.tag(at.marker)} | _owners(host)))
 
     @contextlib.asynccontextmanager
-    async def _writing(self, at: Handle[HostSite]) -> AsyncIterator[Wapi]:
-        """One writer a grid. A change replaces a record's whole list, and the WAPI has no preconditions."""
-        instance = await wapi.get_instance(at, at.site.instance)
-        async with wapi.connect(at, instance) as grid, self._locks[instance.spec.endpoint]:
-            yield grid
+    async def _writing(self, at: Handle[HostSite]) -> AsyncIterator[Writer]:
+        async with self._writers.turn(at, await wapi.get_instance(at, at.site.instance), at.marker) as writer:
+            yield writer
 
 
 def _addresses_on(hosts: Sequence[Host], at: Handle[HostSite]) -> list[Present[HostAddress]]:
@@ -155,40 +153,49 @@ async def _check_free(grid: Wapi, address: str, site: HostSite) -> None:
         raise Refused(f"{address} is no longer on the claim's host record, and something else now uses it")
 
 
-async def _add_next(grid: Wapi, at: Handle[HostSite], host: Host | None) -> str:
+async def _add_next(writer: Writer, at: Handle[HostSite], host: Host | None) -> str:
     site = at.site
     unmarked = [address for address in host.entries if address not in _owners(host)] if host else []
     for subnet in site.subnets:
         entry = wapi.next_entry(subnet, site.network_view, gateways_in(subnet, site.subnets))
-        if ref := await _add(grid, at, host, entry, marks.next_in(subnet.cidr, unmarked)):
-            if found := _addresses_on([await grid.read(ref)], at):
+        if ref := await _add(writer, at, host, entry, marks.next_in(subnet.cidr, unmarked)):
+            if found := _addresses_on([await writer.grid.read(ref)], at):
                 return found[0].id
             raise BackendError(f"host record {site.hostname} does not show the address that was added")
     cidrs = ", ".join(subnet.cidr for subnet in site.subnets)
-    raise Refused(f"Infoblox has no free address in {cidrs}", reason="PoolExhausted")
+    raise Refused(f"Infoblox has no free address in {cidrs}", reason=POOL_EXHAUSTED)
 
 
 async def _add(
-    grid: Wapi, at: Handle[HostSite], host: Host | None, entry: wapi.Entry, mark: str
+    writer: Writer, at: Handle[HostSite], host: Host | None, entry: wapi.Entry, mark: str
 ) -> str | None:
     """Stores an entry and its mark in one request. Returns the record, or None if the subnet is full."""
-    site = at.site
     with nothing_made():
         comment = _comment(host, (_owners(host) if host else {}) | {mark: marks.tag(at.marker)})
     entries = host.entries if host else {}
     entries.setdefault(mark, entry)  # A published address may be there already, unmarked.
     fields = comment | wapi.address_lists([*entries.values()])
-    place = {"name": site.hostname.lower(), "network_view": site.network_view}
-    dns = (
-        {"configure_for_dns": True, "view": site.dns_view} if site.dns_zone else {"configure_for_dns": False}
-    )
     with refusals():
         try:
-            return await (grid.change(host, fields) if host else grid.create({**place, **dns, **fields}))
+            return await (
+                writer.change(host, fields) if host else writer.grid.create(_place(at.site) | fields)
+            )
+        except Wait as busy:
+            raise Refused(str(busy)) from None
         except BackendError as error:
             if wapi.is_full(error):
                 return None
             raise
+
+
+def _place(site: HostSite) -> dict[str, object]:
+    dns = {"configure_for_dns": True, "view": site.dns_view} if site.dns_zone else {}
+    return {
+        "name": site.hostname.lower(),
+        "network_view": site.network_view,
+        "configure_for_dns": False,
+        **dns,
+    }
 
 
 def _owners(host: Host) -> dict[str, str]:

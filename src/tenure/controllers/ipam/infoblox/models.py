@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from tenure import Column, Conditions, Model, Problem, Resource, Schema, field, resource
+from tenure.controllers.ipam.addresses import quoted
 from tenure.controllers.ipam.hostnames import zone_problems
-from tenure.controllers.ipam.subnets import Subnet, parse_address, subnet_problems
+from tenure.controllers.ipam.subnets import Subnet, as_address, subnet_problems
 
 _API_VERSION = "ipam.cluster.x-k8s.io/v1alpha1"
 _READY = Column("Ready", '.status.conditions[?(@.type=="Ready")].status')
@@ -70,14 +71,12 @@ class InfobloxInstance(Resource):
 
     def problems(self) -> Iterator[Problem]:
         spec = self.spec
-        if not (
-            re.fullmatch(r"[A-Za-z0-9][-A-Za-z0-9_.]*", spec.host) or parse_address(spec.host.strip("[]"))
-        ):
-            yield Problem("spec.host", f'"{spec.host}" is not a bare host name or address')
+        if not (re.fullmatch(r"[A-Za-z0-9][-A-Za-z0-9_.]*", spec.host) or as_address(spec.host.strip("[]"))):
+            yield Problem("spec.host", f"{quoted(spec.host)} is not a bare host name or address")
         if not (re.fullmatch(r"[1-9][0-9]{0,4}", spec.port) and int(spec.port) < 1 << 16):
-            yield Problem("spec.port", f'"{spec.port}" is not a port from 1 to 65535')
+            yield Problem("spec.port", f"{quoted(spec.port)} is not a port from 1 to 65535")
         if not re.fullmatch(r"[0-9]+(\.[0-9]+)+", spec.wapi_version):
-            yield Problem("spec.wapiVersion", f'"{spec.wapi_version}" is not a version such as "2.12"')
+            yield Problem("spec.wapiVersion", f'{quoted(spec.wapi_version)} is not a version such as "2.12"')
         if spec.disable_tls_verification and spec.custom_ca_path:
             yield Problem("spec.customCAPath", "has no effect with disableTLSVerification", warning=True)
 

@@ -55,7 +55,8 @@ async def netbox_claims(
         await outside.wait_if_unready(pool, ctx)
         site = _site(pool, await _dns_name(claim, pool.spec.dns_zone, ctx))
     published = f"{held.spec.address}/{held.spec.prefix}" if held else None
-    found = await ctx.external(_SLOT, NetBoxAddresses, site, published)
+    async with outside.waiting_for_room(pool, ctx):
+        found = await ctx.external(_SLOT, NetBoxAddresses, site, published)
     return outside.lease(found.ip, site.subnets, held)
 
 

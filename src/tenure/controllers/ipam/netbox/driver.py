@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping
 
 from tenure import Driver, Handle, Model, Present, Refused, SecretRef, Tagged
+from tenure.controllers.ipam.claims import POOL_EXHAUSTED
 from tenure.controllers.ipam.netbox import api
 from tenure.controllers.ipam.netbox.api import NetBox, Record
 from tenure.controllers.ipam.netbox.models import NetBoxSubnet
@@ -74,7 +75,7 @@ class NetBoxAddresses(Driver[NetBoxSite, str | None, Record]):
                 if id := await _take_next(netbox, subnet, gateways_in(subnet, site.subnets), vrf, fields):
                     return id
         raise Refused(
-            f"NetBox has no free address in {', '.join(map(str, site.subnets))}", reason="PoolExhausted"
+            f"NetBox has no free address in {', '.join(map(str, site.subnets))}", reason=POOL_EXHAUSTED
         )
 
     async def delete(self, at: Handle[NetBoxSite], found: Record) -> None:

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from tenure import Column, Model, Problem, Resource, Schema, SecretRef, Status, resource
+from tenure.controllers.ipam.addresses import quoted
 from tenure.controllers.ipam.hostnames import zone_problems
-from tenure.controllers.ipam.subnets import Address, Subnet, parse_address, subnet_problems
+from tenure.controllers.ipam.subnets import Address, Subnet, as_address, subnet_problems
 
 
 class NetBoxSubnet(Subnet):
@@ -35,10 +36,10 @@ class NetBoxSubnet(Subnet):
         if problems := list(super().problems(path)):
             yield from problems
         elif self.range and (fault := self._range_fault()):
-            yield Problem(f"{path}.range", f'"{self.range}" {fault}')
+            yield Problem(f"{path}.range", f"{quoted(self.range)} {fault}")
 
     def _range_fault(self) -> str | None:
-        first, _, last = (parse_address(part) for part in self.range.partition("-"))
+        first, _, last = (as_address(part) for part in self.range.partition("-"))
         if first is None or last is None:
             return "is not a range; write both ends in full, as in 192.0.2.10-192.0.2.99"
         if first not in self.network or last not in self.network:
