@@ -218,7 +218,9 @@ class ProviderConformance:
         bench.stop()
         bench.start(time_scale=_FAST)
         bench.claim_is("a", None, "answer within")
+        bench.stop()
         hang.lift()
+        bench.start()
         assert sorted(bench.served(name)["address"] for name in "abcd") == sorted(addresses[:4])
         bench.holds(cidr, *addresses[:4])
 

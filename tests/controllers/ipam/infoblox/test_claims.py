@@ -166,6 +166,22 @@ def test_release_waits_for_a_missing_secret_or_instance_and_refuses_another_grid
     assert grid.hosts == {}
 
 
+def test_claim_follows_a_grid_to_a_new_address_once_its_ledger_says_so(bench, grid, infoblox, new_backend):
+    bench.start()
+    bench.allocate("a")
+    moved = new_backend()
+    moved.wapi.grid = grid
+    moved.apply_login()
+    infoblox.apply_instance(**bench.object(InfobloxInstance, moved.name)["spec"])
+    bench.claim_is("a", "AllocationFailed", "is in account")
+    ledger = bench.object(IPAddressClaim, "a")["metadata"]["annotations"]["tenure.dev/ledger"]
+    ledger = ledger.replace(f"127.0.0.1:{infoblox.wapi.port}", f"127.0.0.1:{moved.wapi.port}")
+    bench.kube.patch(IPAddressClaim, "a", {"metadata": {"annotations": {"tenure.dev/ledger": ledger}}})
+    bench.served("a")
+    bench.release("a")
+    assert grid.hosts == {}
+
+
 def test_upstream_claims_keep_their_addresses_and_release_only_those(bench, grid):
     grid.add_host("node-1.example.com", "192.0.2.7", "192.0.2.8", "192.0.2.9", configure_for_dns=True)
     served_upstream(bench, "a", "192.0.2.7", "zoned", "node-1.example.com")
