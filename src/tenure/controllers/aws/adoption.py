@@ -1,0 +1,52 @@
+"""What an object's annotations allow a pass to do."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from tenure import Adopt
+from tenure.controllers.aws.annotations import ADOPTED, ADOPTION_POLICY, READ_ONLY, is_true
+from tenure.controllers.aws.driver import AwsDriver
+from tenure.controllers.aws.errors import terminal
+from tenure.controllers.aws.objects import AckResource
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Plan:
+    read_only: bool
+    creates: bool
+    adopt: Adopt | None = None
+    imports: bool = False
+    """The spec is a placeholder, to be replaced with what AWS has."""
+    watched: str | None = None
+    """The ID of a resource that is read without any record."""
+
+    @property
+    def enforces(self) -> bool:
+        return not (self.read_only or self.imports)
+
+
+def plan_for(obj: AckResource, driver: AwsDriver[Any], origin: str | None) -> Plan:
+    """`origin` is the ledger's word on how the object came by its resource, if it has one."""
+    policy, adopted = obj.metadata.annotations.get(ADOPTION_POLICY), is_true(obj, ADOPTED)
+    plan = Plan(read_only=is_true(obj, READ_ONLY), creates=not adopted)
+    if plan.read_only:
+        _need_gate(driver, "ReadOnlyResources", READ_ONLY)
+    if policy is None or (adopted and origin is None):
+        return dataclasses.replace(plan, watched=obj.id if plan.read_only and origin is None else None)
+    if adopted or origin in ("created", "inherited"):
+        # Leave to put back a marker that someone has removed, and no more.
+        return dataclasses.replace(plan, adopt=Adopt())
+    _need_gate(driver, "ResourceAdoption", ADOPTION_POLICY)
+    if policy == "adopt":
+        return dataclasses.replace(plan, adopt=Adopt(driver.adoptee(obj)), imports=True, creates=False)
+    id = driver.optional_adoptee(obj)
+    if plan.read_only:
+        return dataclasses.replace(plan, watched=id)
+    return dataclasses.replace(plan, adopt=Adopt(id, or_create=True))
+
+
+def _need_gate(driver: AwsDriver[Any], gate: str, annotation: str) -> None:
+    if not driver.cloud.options.gate(gate):
+        raise terminal("GateClosed", f"annotation {annotation} needs --feature-gates={gate}=true")

@@ -1,0 +1,97 @@
+"""How the end of a pass is shown in ACK's conditions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from tenure import Failure, Outcome, replace
+from tenure.controllers.aws.errors import InUse
+from tenure.controllers.aws.logins import RoleMissing
+from tenure.controllers.aws.objects import AckCondition, AckStatus
+from tenure.controllers.aws.references import Unresolved
+
+SYNCED = "ACK.ResourceSynced"
+TERMINAL = "ACK.Terminal"
+RECOVERABLE = "ACK.Recoverable"
+REFERENCES = "ACK.ReferencesResolved"
+LATE_INITIALIZED = "ACK.LateInitialized"
+ADVISORY = "ACK.Advisory"
+ROLE_SELECTED = "ACK.IAMRoleSelected"
+
+_VERDICTS = (SYNCED, TERMINAL, RECOVERABLE, "Ready")
+_UNSUPPORTED = "UnsupportedFields"
+_LONGEST_TEXT = 4096
+
+
+class AlreadyExists(Failure):
+    def __init__(self, advice: str) -> None:
+        super().__init__("AlreadyExists", f"Resource already exists: {advice}", permanent=True)
+        self.advice = advice
+
+
+def condition(type: str, status: str, message: str | None = None, reason: str | None = None) -> AckCondition:
+    message, reason = (text and text[:_LONGEST_TEXT] for text in (message, reason))
+    return AckCondition(type=type, status=status, message=message, reason=reason)
+
+
+CROSSES_NAMESPACES = condition(
+    ADVISORY,
+    "True",
+    "another namespace is named, which --enable-cross-namespace allows",
+    "CrossNamespaceOptInRequired",
+)
+
+
+def report(outcome: Outcome[Any]) -> AckStatus:
+    """The verdict on the pass, beside the conditions that the pass published."""
+    status: AckStatus = outcome.status
+    noted = [c for c in status.conditions if c.type not in _VERDICTS and c.reason != _UNSUPPORTED]
+    if isinstance(outcome.error, Unresolved):
+        verdict = "False" if outcome.error.hopeless else "Unknown"
+        noted.append(condition(REFERENCES, verdict, "Reference resolution failed", outcome.message))
+    conditions = [*noted, *unsupported(outcome), *_verdicts(outcome)]
+    return replace(status, conditions=dated(conditions, outcome.stored.conditions))
+
+
+def unsupported(outcome: Outcome[Any]) -> list[AckCondition]:
+    message = f"not implemented, and without effect: {', '.join(outcome.unsupported)}"
+    return [condition(ADVISORY, "True", message, _UNSUPPORTED)] if outcome.unsupported else []
+
+
+def failure(outcome: Outcome[Any]) -> AckCondition:
+    error = outcome.error
+    if isinstance(error, AlreadyExists):
+        return condition(TERMINAL, "True", "Resource already exists", error.advice)
+    permanent = isinstance(error, Failure) and error.permanent and not outcome.object.deleting
+    return condition(TERMINAL if permanent else RECOVERABLE, "True", outcome.message)
+
+
+def dated(conditions: Iterable[AckCondition], stored: Iterable[AckCondition]) -> tuple[AckCondition, ...]:
+    """The last condition of each type. Its time moves only when its status does."""
+    since = {(old.type, old.status): old.last_transition_time for old in stored}
+    now = datetime.now(UTC).replace(microsecond=0)
+    return tuple(
+        replace(new, last_transition_time=since.get((new.type, new.status)) or now)
+        for new in {each.type: each for each in conditions}.values()
+    )
+
+
+def _verdicts(outcome: Outcome[Any]) -> list[AckCondition]:
+    if outcome.state == "failed" or isinstance(outcome.error, InUse):
+        cause = failure(outcome)
+        synced = "False" if cause.type == TERMINAL else "Unknown"
+        return [
+            cause,
+            condition(SYNCED, synced, "Resource not synced", outcome.message),
+            condition("Ready", "False", outcome.message, cause.type),
+        ]
+    if outcome.state == "ready":
+        found = condition(SYNCED, "True", "Resource synced successfully")
+    elif isinstance(outcome.error, RoleMissing):
+        found = condition(SYNCED, "False", "IAM Role is not available", outcome.message)
+    else:
+        synced = "Unknown" if outcome.reason == "OutcomeUnknown" else "False"
+        found = condition(SYNCED, synced, "Resource not synced", outcome.message)
+    return [found, replace(found, type="Ready")]

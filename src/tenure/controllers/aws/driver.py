@@ -1,0 +1,236 @@
+"""What the drivers of all kinds share: logging in, ownership, and what each error means."""
+
+from __future__ import annotations
+
+import abc
+import contextlib
+import dataclasses
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Generic, TypeVar
+
+from tenure import Busy, Driver, Failure, Handle, Meta, Model, Present, Refused, Seen, Wait, field, to_json
+from tenure.controllers.aws.annotations import adoption_fields
+from tenure.controllers.aws.cloud import Aws, Cloud, Login
+from tenure.controllers.aws.errors import AwsError, InUse, terminal
+from tenure.controllers.aws.logins import Reader, login_for
+from tenure.controllers.aws.objects import AckResource, AckStatus
+from tenure.controllers.aws.references import Links
+from tenure.controllers.aws.shapes import Data, wire_name
+from tenure.controllers.aws.tags import MARKER, Tag, tag_changes
+
+P = TypeVar("P", bound=Model)
+
+_IN_USE = frozenset({"DependencyViolation", "BucketNotEmpty", "InvalidIPAddress.InUse"})
+_USERS_NAMED = 5
+
+
+class Site(Model):
+    region: str
+    key: Mapping[str, str] = field(default_factory=dict)
+    """What finds the resource besides its marker and its recorded ID, such as its name."""
+    made_with: Mapping[str, Any] = field(default_factory=dict)
+    """The fields that only a create takes and that AWS does not show, so that an edit is noticed."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Want(Generic[P]):
+    spec: P
+    """With IDs in place of references."""
+    tags: Mapping[str, str]
+
+
+@dataclasses.dataclass(frozen=True)
+class Found:
+    id: str
+    tags: Mapping[str, str]
+    data: Data
+    """AWS's description, and for a living object whatever `read_more` added."""
+
+
+class AwsDriver(Driver[Site, Want[P] | None, Found]):
+    """Manages the resource of one kind. A `want` of None changes nothing."""
+
+    timeout = 300.0
+    model: ClassVar[type[AckResource]]
+    service: ClassVar[str]
+    not_found: ClassVar[str]
+    """The code by which AWS says that this resource, and no other, does not exist."""
+    terminal_codes: ClassVar[tuple[str, ...]] = ()
+    fixed: ClassVar[tuple[str, ...]] = ()
+    """Spec fields that cannot change, and that `spec_of` gives."""
+    create_only: ClassVar[tuple[str, ...]] = ()
+    """Spec fields that cannot change, and that AWS does not show."""
+    late: ClassVar[tuple[str, ...]] = ()
+    """Spec fields that take AWS's value if they are left out."""
+
+    def __init__(self, cloud: Cloud, links: Links) -> None:
+        self.cloud = cloud
+        self.links = links
+        self.recheck_every = cloud.options.resync(self.model.__kind__.name)
+        self.finalizer = f"finalizers.{self.model.__kind__.group}/{self.model.__kind__.name}"
+
+    @abc.abstractmethod
+    def adoptee(self, obj: AckResource) -> str:
+        """The ID that adoption-fields name. Raises a permanent Failure if they name none."""
+
+    def optional_adoptee(self, obj: AckResource) -> str | None:
+        """For adopt-or-create. Fields that are given must be right: overlooking them would make a double."""
+        return self.adoptee(obj) if adoption_fields(obj) else None
+
+    def key(self, spec: P) -> dict[str, str]:
+        """What `search` needs to find a namesake."""
+        return {}
+
+    @abc.abstractmethod
+    async def search(self, aws: Aws, at: Handle[Site]) -> Sequence[Found]: ...
+
+    async def read_more(self, aws: Aws, found: Found) -> Data:
+        """What `spec_of`, `status_of` and `repair` need from further requests. Deleting does without."""
+        return {}
+
+    def busy(self, found: Found) -> str | None:
+        """What AWS is still doing to the resource."""
+        return None
+
+    @abc.abstractmethod
+    def spec_of(self, found: Found, tags: tuple[Tag, ...]) -> P: ...
+
+    @abc.abstractmethod
+    def status_of(self, found: Found) -> AckStatus: ...
+
+    @abc.abstractmethod
+    def status_with(self, id: str) -> AckStatus:
+        """The status of a resource of which only the ID is known."""
+
+    def arn(self, id: str, login: Login) -> str | None:
+        return None
+
+    def check_fixed(self, spec: P, found: Found) -> None:
+        actual = self.spec_of(found, ())
+        for name in self.fixed:
+            if getattr(spec, name) not in (None, getattr(actual, name)):
+                raise unchangeable(wire_name(type(spec), name), getattr(actual, name))
+
+    @abc.abstractmethod
+    async def make(self, aws: Aws, spec: P, tags: Mapping[str, str], token: str) -> str:
+        """One request. Returns the ID."""
+
+    @abc.abstractmethod
+    async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None: ...
+
+    async def repair(self, aws: Aws, spec: P, found: Found) -> None:
+        """Mends all but the tags."""
+
+    @abc.abstractmethod
+    async def remove(self, aws: Aws, found: Found) -> None: ...
+
+    async def login(self, obj: AckResource, reader: Reader, region: str | None) -> Login:
+        """The object's login, unless it leads away from where its resource is known to be."""
+        held = self.finalizer in obj.metadata.finalizers
+        metadata = obj.status.ack_resource_metadata if held and obj.status else None
+        account = metadata.owner_account_id if metadata else None
+        login = await login_for(obj, reader, self.cloud, self.service, account)
+        for what, was, now in (("Region", region, login.region), ("Account", account, login.account)):
+            if was not in (None, now):
+                raise terminal(
+                    f"{what}Changed",
+                    f"the resource is in {what.lower()} {was}, but annotations and flags now lead to {now}; "
+                    "change them back",
+                )
+        return login
+
+    async def account(self, at: Handle[Site]) -> str:
+        login = (await self._aws(at)).login
+        await self.cloud.log_in(login)
+        return login.account
+
+    async def find(self, at: Handle[Site]) -> Seen[Found]:
+        aws = await self._aws(at)
+        with self._judging():
+            matches = await self.search(aws, at)
+            if not (await self._owner(at)).deleting:
+                for found in matches:
+                    found.data.update(await self.read_more(aws, found))
+        present = [Present(found.id, found, marker=found.tags.get(MARKER)) for found in matches]
+        for each in present:
+            if doing := self.busy(each.resource):
+                return Busy(f"{each.id} {doing}", next((p for p in present if p.id == at.id), each))
+        return present
+
+    async def create(self, at: Handle[Site], want: Want[P] | None) -> str:
+        assert want is not None
+        try:
+            with self._judging():
+                return await self.make(
+                    await self._aws(at), want.spec, {**want.tags, MARKER: at.marker}, at.token
+                )
+        except AwsError as error:
+            if error.definite:
+                raise Refused(str(error), reason=error.reason, permanent=error.permanent) from None
+            raise
+
+    async def update(self, at: Handle[Site], want: Want[P] | None, found: Found) -> bool:
+        if want is None:
+            return False
+        self.check_fixed(want.spec, found)
+        aws = await self._aws(at)
+        put, remove = tag_changes(found.tags, {**want.tags, MARKER: at.marker})
+        with self._judging():
+            if put or remove:
+                await self.retag(aws, found, put, remove)
+            await self.repair(aws, want.spec, found)
+        return aws.wrote
+
+    async def mark(self, at: Handle[Site], found: Found) -> None:
+        await self.retag(await self._aws(at), found, {MARKER: at.marker}, ())
+
+    async def delete(self, at: Handle[Site], found: Found) -> None:
+        # Read first, so that a user which goes while AWS refuses still wakes us.
+        users = await self.links.users(at)
+        try:
+            await self.remove(await self._aws(at), found)
+        except AwsError as error:
+            if error.code in _IN_USE:
+                named = ", ".join(map(str, users[:_USERS_NAMED]))
+                raise InUse(
+                    error.reason, f"{error}" + (f" (referred to by {named})" if users else "")
+                ) from None
+            if error.code == self.not_found:
+                # It was there a moment ago, so this may be lag. The next `find` decides.
+                raise Wait("NotVisibleYet", str(error)) from None
+            raise
+
+    def backend(self, site: Site) -> Hashable:
+        return site.region
+
+    def same_place(self, recorded: Site, site: Site) -> bool:
+        return recorded.region == site.region
+
+    async def close(self) -> None:
+        await self.cloud.close()
+
+    async def _aws(self, at: Handle[Site]) -> Aws:
+        return Aws(self.cloud, self.service, await self.login(await self._owner(at), at, at.site.region))
+
+    async def _owner(self, at: Handle[Site]) -> AckResource:
+        # An object that cannot be decoded must stay deletable. The recorded account still guards it.
+        with contextlib.suppress(Failure):
+            if owner := await at.get(self.model, at.owner.name):
+                return owner
+        return self.model(metadata=Meta(name=at.owner.name, namespace=at.owner.namespace))
+
+    @contextlib.contextmanager
+    def _judging(self) -> Iterator[None]:
+        try:
+            yield
+        except AwsError as error:
+            error.permanent |= error.definite and error.code in self.terminal_codes
+            raise
+
+
+def unchangeable(field: str, actual: object) -> Failure:
+    was = "left out" if actual is None else repr(to_json(actual))
+    return terminal(
+        "Unchangeable",
+        f"spec.{field} cannot be changed from {was}; change it back, or delete the object and make a new one",
+    )

@@ -1,0 +1,1 @@
+"""The EC2 kinds, one a file."""

@@ -1,0 +1,141 @@
+"""NATGateway."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Annotated
+
+from tenure import Column, Failure, Idempotent, Problem, resource
+from tenure.controllers.aws.cloud import Aws
+from tenure.controllers.aws.driver import Found
+from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver, filters
+from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
+from tenure.controllers.aws.shapes import Data, Shape
+from tenure.controllers.aws.tags import Tag
+
+
+class ZoneAddresses(Shape):
+    allocation_ids: tuple[str, ...] = ()
+    availability_zone: str | None = None
+    availability_zone_id: str | None = None
+
+
+class NATGatewaySpec(Shape):
+    subnet_id: str | None = None
+    subnet_ref: Annotated[Reference | None, Link("Subnet", "subnet_id")] = None
+    allocation_id: str | None = None
+    allocation_ref: Annotated[Reference | None, Link("ElasticIPAddress", "allocation_id")] = None
+    vpc_id: str | None = None
+    """For a regional gateway, in place of a subnet."""
+    vpc_ref: Annotated[Reference | None, Link("VPC", "vpc_id")] = None
+    connectivity_type: str | None = None
+    """public, which applies if it is left out, or private."""
+    availability_mode: str | None = None
+    """zonal, which applies if it is left out, or regional."""
+    availability_zone_addresses: tuple[ZoneAddresses, ...] = ()
+    tags: tuple[Tag, ...] = ()
+
+
+class GatewayAddress(Shape):
+    allocation_id: str | None = None
+    availability_zone: str | None = None
+    availability_zone_id: str | None = None
+    network_interface_id: str | None = None
+    private_ip: str | None = None
+    public_ip: str | None = None
+
+
+class Bandwidth(Shape):
+    provision_time: datetime | None = None
+    provisioned: str | None = None
+    request_time: datetime | None = None
+    requested: str | None = None
+    status: str | None = None
+
+
+class NATGatewayStatus(AckStatus):
+    nat_gateway_id: str | None = None
+    state: str | None = None
+    vpc_id: str | None = None
+    nat_gateway_addresses: tuple[GatewayAddress, ...] = ()
+    failure_code: str | None = None
+    failure_message: str | None = None
+    create_time: datetime | None = None
+    delete_time: datetime | None = None
+    provisioned_bandwidth: Bandwidth | None = None
+
+
+@resource(API_VERSION, columns=[Column("ID", ".status.natGatewayID"), Column("state", ".status.state")])
+class NATGateway(AckResource):
+    """Translates the addresses of a private subnet's outgoing traffic."""
+
+    id_field = "nat_gateway_id"
+    spec: NATGatewaySpec | None = None
+    status: NATGatewayStatus | None = None
+
+    def problems(self) -> Iterator[Problem]:
+        yield from super().problems()
+        if self.spec and (self.spec.availability_mode, self.spec.connectivity_type) == (
+            "regional",
+            "private",
+        ):
+            yield Problem("spec.connectivityType", "a regional gateway cannot be private")
+
+
+class NatGateways(Ec2Driver[NATGatewaySpec]):
+    model = NATGateway
+    describe = "DescribeNatGateways", "NatGateways"
+    id_key, id_prefix, tagged_as = "NatGatewayId", "nat", "natgateway"
+    filters_key = "Filter"
+    found_again = Idempotent
+    not_found = "NatGatewayNotFound"
+    terminal_codes = "InvalidSubnet", "InvalidElasticIpID.Malformed", "MissingParameter"
+    fixed = "subnet_id", "allocation_id", "vpc_id", "connectivity_type", "availability_mode"
+    create_only = ("availability_zone_addresses",)
+
+    def exists(self, data: Data) -> bool:
+        return bool(data["State"] != "deleted")
+
+    def busy(self, found: Found) -> str | None:
+        return f"is {found.data['State']}" if found.data["State"] in ("pending", "deleting") else None
+
+    def spec_fields(self, data: Data) -> Data:
+        mode = data.get("AvailabilityMode", "zonal")
+        primary = [
+            a for a in data.get("NatGatewayAddresses", ()) if a.get("IsPrimary", True) and mode == "zonal"
+        ]
+        return {
+            "allocation_id": primary[0].get("AllocationId") if primary else None,
+            "availability_mode": mode,
+        }
+
+    def check_fixed(self, spec: NATGatewaySpec, found: Found) -> None:
+        # A failed gateway may lack what it was asked to have.
+        if found.data["State"] != "failed":
+            super().check_fixed(spec, found)
+
+    async def make(self, aws: Aws, spec: NATGatewaySpec, tags: Mapping[str, str], token: str) -> str:
+        given = {name: getattr(spec, name) or None for name in (*self.fixed, *self.create_only)}
+        reply = await aws(
+            "CreateNatGateway", ClientToken=token, TagSpecifications=self.tagging(tags), **given
+        )
+        return str(reply["NatGateway"]["NatGatewayId"])
+
+    async def repair(self, aws: Aws, spec: NATGatewaySpec, found: Found) -> None:
+        if found.data["State"] != "failed":
+            return
+        code, message = found.data.get("FailureCode"), found.data.get("FailureMessage")
+        if code == "Gateway.NotAttached" and await _has_internet_gateway(aws, found.data["VpcId"]):
+            # It lost a race with the rest of its network, and AWS would keep it for an hour.
+            await self.remove(aws, found)
+        else:
+            raise Failure("GatewayFailed", f"{found.id} has failed: {code}: {message}")
+
+    async def remove(self, aws: Aws, found: Found) -> None:
+        await aws("DeleteNatGateway", NatGatewayId=found.id)
+
+
+async def _has_internet_gateway(aws: Aws, vpc: str) -> bool:
+    attached = filters({"attachment.vpc-id": vpc})
+    return bool(await aws.all("DescribeInternetGateways", "InternetGateways", Filters=attached))

@@ -1,0 +1,115 @@
+"""RouteTable."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated
+
+from tenure import Column, Idempotent, Problem, resource, to_json
+from tenure.controllers.aws.cloud import Aws
+from tenure.controllers.aws.driver import Found
+from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver
+from tenure.controllers.aws.ec2.routes import (
+    DESTINATIONS,
+    Route,
+    RouteStatus,
+    destination,
+    for_spec,
+    route_changes,
+    static_routes,
+)
+from tenure.controllers.aws.ec2.vpc import BlockState
+from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
+from tenure.controllers.aws.shapes import Data, Shape, from_reply
+from tenure.controllers.aws.tags import Tag
+
+
+class RouteTableSpec(Shape):
+    vpc_id: str | None = None
+    vpc_ref: Annotated[Reference | None, Link("VPC", "vpc_id", required=True)] = None
+    routes: tuple[Route, ...] = ()
+    """Other routes are deleted, except local and propagated ones and those to AWS's prefix lists."""
+    tags: tuple[Tag, ...] = ()
+
+
+class Association(Shape):
+    association_state: BlockState | None = None
+    gateway_id: str | None = None
+    main: bool | None = None
+    route_table_association_id: str | None = None
+    route_table_id: str | None = None
+    subnet_id: str | None = None
+
+
+class PropagatingGateway(Shape):
+    gateway_id: str | None = None
+
+
+class RouteTableStatus(AckStatus):
+    route_table_id: str | None = None
+    owner_id: str | None = None
+    route_statuses: tuple[RouteStatus, ...] = ()
+    associations: tuple[Association, ...] = ()
+    propagating_vgws: tuple[PropagatingGateway, ...] = ()
+
+
+@resource(API_VERSION, columns=[Column("ID", ".status.routeTableID")])
+class RouteTable(AckResource):
+    """The routes of the subnets that are associated with it."""
+
+    id_field = "route_table_id"
+    spec: RouteTableSpec | None = None
+    status: RouteTableStatus | None = None
+
+    def problems(self) -> Iterator[Problem]:
+        yield from super().problems()
+        seen = set()
+        for index, route in enumerate(self.spec.routes if self.spec else ()):
+            if not (to := destination(route)):
+                yield Problem(f"spec.routes[{index}]", "it has no destination")
+            elif to in seen:
+                yield Problem(f"spec.routes[{index}]", f"an earlier route has the destination {to} too")
+            seen.add(to)
+
+
+class RouteTables(Ec2Driver[RouteTableSpec]):
+    model = RouteTable
+    describe = "DescribeRouteTables", "RouteTables"
+    id_key, id_prefix, tagged_as = "RouteTableId", "rtb", "route-table"
+    found_again = Idempotent
+    not_found = "InvalidRouteTableID.NotFound"
+    fixed = ("vpc_id",)
+
+    async def read_more(self, aws: Aws, found: Found) -> Data:
+        routes = static_routes(found.data["Routes"])
+        ids = [route.destination_prefix_list_id for route in routes if route.destination_prefix_list_id]
+        lists = await aws.all("DescribeManagedPrefixLists", "PrefixLists", PrefixListIds=ids) if ids else []
+        return {
+            "Static": routes,
+            "AwsLists": {each["PrefixListId"] for each in lists if each["OwnerId"] == "AWS"},
+        }
+
+    def spec_fields(self, data: Data) -> Data:
+        return {"routes": [for_spec(r) for r in data["Static"] if destination(r) not in data["AwsLists"]]}
+
+    def status_fields(self, data: Data) -> Data:
+        return {"route_statuses": [from_reply(route, RouteStatus) for route in data["Routes"]]}
+
+    async def make(self, aws: Aws, spec: RouteTableSpec, tags: Mapping[str, str], token: str) -> str:
+        tagging = self.tagging(tags)
+        reply = await aws("CreateRouteTable", VpcId=spec.vpc_id, ClientToken=token, TagSpecifications=tagging)
+        return str(reply["RouteTable"]["RouteTableId"])
+
+    async def repair(self, aws: Aws, spec: RouteTableSpec, found: Found) -> None:
+        changes = route_changes(found.data["Static"], spec.routes)
+        for route in changes.delete:
+            if destination(route) not in found.data["AwsLists"]:
+                await aws(
+                    "DeleteRoute", RouteTableId=found.id, **{to: getattr(route, to) for to in DESTINATIONS}
+                )
+        for operation, routes in (("ReplaceRoute", changes.replace), ("CreateRoute", changes.create)):
+            for route in routes:
+                await aws(operation, RouteTableId=found.id, **to_json(route))
+
+    async def remove(self, aws: Aws, found: Found) -> None:
+        await aws("DeleteRouteTable", RouteTableId=found.id)

@@ -1,0 +1,184 @@
+"""SecurityGroup."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated
+
+from tenure import Column, Failure, Handle, Named, Problem, replace, resource
+from tenure.controllers.aws.annotations import adoption_fields
+from tenure.controllers.aws.cloud import Aws, Login
+from tenure.controllers.aws.driver import Found, Site
+from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver, filters
+from tenure.controllers.aws.ec2.grants import GroupPair, Permission, grants, permission_of
+from tenure.controllers.aws.errors import AwsError
+from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
+from tenure.controllers.aws.shapes import Data, Shape
+from tenure.controllers.aws.tags import Tag
+
+
+class SecurityGroupSpec(Shape):
+    name: str
+    description: str
+    vpc_id: str | None = None
+    vpc_ref: Annotated[Reference | None, Link("VPC", "vpc_id", required=True)] = None
+    ingress_rules: tuple[Permission, ...] = ()
+    egress_rules: tuple[Permission, ...] = ()
+    """Without any, nothing may leave: AWS's rule that allows everything is revoked."""
+    tags: tuple[Tag, ...] = ()
+
+
+class RuleStatus(Shape):
+    security_group_rule_id: str | None = None
+    is_egress: bool | None = None
+    ip_protocol: str | None = None
+    from_port: int | None = None
+    to_port: int | None = None
+    cidr_ipv4: str | None = None
+    cidr_ipv6: str | None = None
+    prefix_list_id: str | None = None
+    description: str | None = None
+    tags: tuple[Tag, ...] = ()
+
+
+class SecurityGroupStatus(AckStatus):
+    id: str | None = None
+    rules: tuple[RuleStatus, ...] = ()
+
+
+@resource(API_VERSION, columns=[Column("ID", ".status.id")])
+class SecurityGroup(AckResource):
+    """The traffic that network interfaces may send and receive."""
+
+    id_field = "id"
+    spec: SecurityGroupSpec | None = None
+    status: SecurityGroupStatus | None = None
+
+    def problems(self) -> Iterator[Problem]:
+        yield from super().problems()
+        lists = {"ingress": self.spec.ingress_rules, "egress": self.spec.egress_rules} if self.spec else {}
+        for direction, rules in lists.items():
+            for index, rule in enumerate(rules):
+                place = f"spec.{direction}Rules[{index}]"
+                if not rule.ip_protocol:
+                    yield Problem(place, 'it has no ipProtocol; "-1" stands for all')
+                if not (
+                    rule.ip_ranges or rule.ipv6_ranges or rule.prefix_list_ids or rule.user_id_group_pairs
+                ):
+                    yield Problem(place, "it names no peer, so it allows nothing", warning=True)
+
+
+class SecurityGroups(Ec2Driver[SecurityGroupSpec]):
+    model = SecurityGroup
+    describe = "DescribeSecurityGroups", "SecurityGroups"
+    id_key, id_prefix, tagged_as = "GroupId", "sg", "security-group"
+    found_again = Named
+    not_found = "InvalidGroup.NotFound"
+    fixed = "name", "description", "vpc_id"
+
+    def optional_adoptee(self, obj: AckResource) -> str | None:
+        return self.adoptee(obj) if "id" in adoption_fields(obj) else None
+
+    def key(self, spec: SecurityGroupSpec) -> dict[str, str]:
+        return {"name": spec.name, "vpc": spec.vpc_id} if spec.vpc_id else {}
+
+    async def search(self, aws: Aws, at: Handle[Site]) -> Sequence[Found]:
+        found, key = await super().search(aws, at), at.site.key
+        if found or "name" not in key:
+            return found
+        return await self._named(aws, key["name"], key["vpc"])
+
+    async def read_more(self, aws: Aws, found: Found) -> Data:
+        return {"Rules": await _rules(aws, found)}
+
+    def spec_fields(self, data: Data) -> Data:
+        def listed(egress: bool) -> list[Permission]:
+            rules = [permission_of(rule) for rule in data["Rules"] if rule["IsEgress"] == egress]
+            return [grant.permission(peer) for grant, peer in grants(rules, data["GroupId"]).items()]
+
+        return {"name": data["GroupName"], "ingress_rules": listed(False), "egress_rules": listed(True)}
+
+    def arn(self, id: str, login: Login) -> str:
+        return f"arn:{login.partition}:ec2:{login.region}:{login.account}:security-group/{id}"
+
+    async def make(self, aws: Aws, spec: SecurityGroupSpec, tags: Mapping[str, str], token: str) -> str:
+        reply = await aws(
+            "CreateSecurityGroup",
+            GroupName=spec.name,
+            Description=spec.description,
+            VpcId=spec.vpc_id,
+            TagSpecifications=self.tagging(tags),
+        )
+        return str(reply["GroupId"])
+
+    async def repair(self, aws: Aws, spec: SecurityGroupSpec, found: Found) -> None:
+        # Egress comes first, so that a bad ingress rule cannot leave AWS's allow-all rule in place.
+        for egress, given in ((True, spec.egress_rules), (False, spec.ingress_rules)):
+            wanted = [await self._with_ids(aws, permission, found) for permission in given]
+            await _repair_rules(aws, found, wanted, egress=egress)
+
+    async def remove(self, aws: Aws, found: Found) -> None:
+        try:
+            await aws("DeleteSecurityGroup", GroupId=found.id)
+        except AwsError as error:
+            if error.code == "DependencyViolation":
+                # Groups that name each other would wait for ever. Rules for addresses may still be in use.
+                naming = [
+                    rule for rule in await _rules(aws, found) if permission_of(rule).user_id_group_pairs
+                ]
+                for egress in (True, False):
+                    await _revoke(aws, found, [rule for rule in naming if rule["IsEgress"] == egress])
+            raise
+
+    async def _named(self, aws: Aws, name: str, vpc: str) -> list[Found]:
+        # In a filter, * and ? are wildcards.
+        candidates = await self.matching(aws, {"group-name": name, "vpc-id": vpc})
+        return [found for found in candidates if found.data["GroupName"] == name]
+
+    async def _with_ids(self, aws: Aws, permission: Permission, found: Found) -> Permission:
+        async def with_id(pair: GroupPair) -> GroupPair:
+            if pair.group_id or pair.group_ref or not pair.group_name:
+                return pair
+            vpc = pair.vpc_id or found.data["VpcId"]
+            if peers := await self._named(aws, pair.group_name, vpc):
+                return replace(pair, group_id=peers[0].id)
+            raise Failure("PeerMissing", f"a rule names the group {pair.group_name!r}, which {vpc} lacks")
+
+        pairs = tuple([await with_id(pair) for pair in permission.user_id_group_pairs])
+        return replace(permission, user_id_group_pairs=pairs)
+
+
+async def _rules(aws: Aws, found: Found) -> list[Data]:
+    of_group = filters({"group-id": found.id})
+    rules = await aws.all("DescribeSecurityGroupRules", "SecurityGroupRules", Filters=of_group)
+    return sorted(rules, key=lambda rule: rule["SecurityGroupRuleId"])
+
+
+async def _repair_rules(aws: Aws, found: Found, permissions: Sequence[Permission], *, egress: bool) -> None:
+    rules = [rule for rule in found.data["Rules"] if rule["IsEgress"] == egress]
+    have = {grant: rule for rule in rules for grant in grants([permission_of(rule)], found.id)}
+    want = grants(permissions, found.id)
+    # While a reference has no ID, any rule that names a group may be the one that it stands for.
+    unsure = any(pair.group_ref for permission in permissions for pair in permission.user_id_group_pairs)
+    unwanted = [g for g in have if g not in want and not (unsure and g.field == "user_id_group_pairs")]
+    await _revoke(aws, found, [have[grant] for grant in unwanted])
+    missing = [grant.permission(peer) for grant, peer in want.items() if grant not in have]
+    reworded = [
+        grant.permission(peer)
+        for grant, peer in want.items()
+        if grant in have and (have[grant].get("Description") or "") != (peer.description or "")
+    ]
+    direction = "Egress" if egress else "Ingress"
+    for verb, changed in (
+        ("AuthorizeSecurityGroup", missing),
+        ("UpdateSecurityGroupRuleDescriptions", reworded),
+    ):
+        if changed:
+            await aws(verb + direction, GroupId=found.id, IpPermissions=changed)
+
+
+async def _revoke(aws: Aws, found: Found, rules: Sequence[Data]) -> None:
+    """The rules all have one direction."""
+    if rules:
+        operation = "RevokeSecurityGroupEgress" if rules[0]["IsEgress"] else "RevokeSecurityGroupIngress"
+        await aws(operation, GroupId=found.id, SecurityGroupRuleIds=[r["SecurityGroupRuleId"] for r in rules])

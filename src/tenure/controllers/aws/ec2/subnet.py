@@ -1,0 +1,150 @@
+"""Subnet."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from tenure import Column, Named, replace, resource
+from tenure.controllers.aws.cloud import Aws, Login
+from tenure.controllers.aws.driver import Found
+from tenure.controllers.aws.ec2.associations import associate, associations_of, disassociate
+from tenure.controllers.aws.ec2.cidrs import canonical
+from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver
+from tenure.controllers.aws.ec2.vpc import Ipv6Block
+from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
+from tenure.controllers.aws.shapes import Data, Shape
+from tenure.controllers.aws.tags import Tag
+
+_SWITCHES = {
+    "map_public_ip_on_launch": "MapPublicIpOnLaunch",
+    "assign_ipv6_address_on_creation": "AssignIpv6AddressOnCreation",
+    "enable_dns64": "EnableDns64",
+    "enable_resource_name_dns_a_record": "EnableResourceNameDnsARecordOnLaunch",
+    "enable_resource_name_dns_aaaa_record": "EnableResourceNameDnsAAAARecordOnLaunch",
+}
+
+
+class SubnetSpec(Shape):
+    vpc_id: str | None = None
+    vpc_ref: Annotated[Reference | None, Link("VPC", "vpc_id", required=True)] = None
+    cidr_block: str | None = None
+    ipv6_cidr_block: str | None = None
+    ipv6_native: bool | None = None
+    """Whether the subnet has IPv6 alone."""
+    availability_zone: str | None = None
+    availability_zone_id: str | None = None
+    outpost_arn: str | None = None
+    route_tables: tuple[str, ...] = ()
+    """The ID of the subnet's route table. Without one, the VPC's main table applies."""
+    route_table_refs: Annotated[tuple[Reference, ...], Link("RouteTable", "route_tables")] = ()
+    map_public_ip_on_launch: bool | None = None
+    assign_ipv6_address_on_creation: bool | None = None
+    enable_dns64: bool | None = None
+    enable_resource_name_dns_a_record: bool | None = None
+    enable_resource_name_dns_aaaa_record: bool | None = None
+    hostname_type: str | None = None
+    """ip-name, which applies if it is left out, or resource-name."""
+    customer_owned_ipv4_pool: str | None = None
+    tags: tuple[Tag, ...] = ()
+
+
+class NameOptions(Shape):
+    enable_resource_name_dns_a_record: bool | None = None
+    enable_resource_name_dns_aaaa_record: bool | None = None
+    hostname_type: str | None = None
+
+
+class SubnetStatus(AckStatus):
+    subnet_id: str | None = None
+    state: str | None = None
+    owner_id: str | None = None
+    available_ip_address_count: int | None = None
+    default_for_az: bool | None = None
+    enable_lni_at_device_index: int | None = None
+    map_customer_owned_ip_on_launch: bool | None = None
+    private_dns_name_options_on_launch: NameOptions | None = None
+    ipv6_cidr_block_association_set: tuple[Ipv6Block, ...] = ()
+
+
+@resource(API_VERSION, columns=[Column("ID", ".status.subnetID"), Column("state", ".status.state")])
+class Subnet(AckResource):
+    """A range of a VPC's addresses in one zone."""
+
+    id_field = "subnet_id"
+    spec: SubnetSpec | None = None
+    status: SubnetStatus | None = None
+
+
+class Subnets(Ec2Driver[SubnetSpec]):
+    model = Subnet
+    describe = "DescribeSubnets", "Subnets"
+    id_key, id_prefix, tagged_as = "SubnetId", "subnet", "subnet"
+    found_again = Named  # A VPC refuses a second subnet with the same block.
+    not_found = "InvalidSubnetID.NotFound"
+    terminal_codes = "InvalidParameterValue", "InvalidCustomerOwnedIpv4PoolID.Malformed"
+    fixed = (
+        "vpc_id",
+        "cidr_block",
+        "ipv6_cidr_block",
+        "ipv6_native",
+        "availability_zone",
+        "availability_zone_id",
+        "outpost_arn",
+    )
+
+    async def read_more(self, aws: Aws, found: Found) -> Data:
+        return {**found.data.get("PrivateDnsNameOptionsOnLaunch", {}), "Tables": await _tables(aws, found)}
+
+    def busy(self, found: Found) -> str | None:
+        return None if found.data["State"] == "available" else f"is {found.data['State']}"
+
+    def spec_fields(self, data: Data) -> Data:
+        blocks = data.get("Ipv6CidrBlockAssociationSet", ())
+        current = (b["Ipv6CidrBlock"] for b in blocks if b["Ipv6CidrBlockState"]["State"].startswith("assoc"))
+        return {"route_tables": list(data["Tables"]), "ipv6_cidr_block": next(current, None)}
+
+    def arn(self, id: str, login: Login) -> str:
+        return f"arn:{login.partition}:ec2:{login.region}:{login.account}:subnet/{id}"
+
+    def check_fixed(self, spec: SubnetSpec, found: Found) -> None:
+        super().check_fixed(_masked(spec), found)
+
+    async def make(self, aws: Aws, spec: SubnetSpec, tags: Mapping[str, str], token: str) -> str:
+        given = {name: getattr(_masked(spec), name) for name in self.fixed}
+        reply = await aws("CreateSubnet", TagSpecifications=self.tagging(tags), **given)
+        return str(reply["Subnet"]["SubnetId"])
+
+    async def repair(self, aws: Aws, spec: SubnetSpec, found: Found) -> None:
+        await disassociate(aws, found.data["Tables"], keep=spec.route_tables)
+        await associate(aws, "SubnetId", found.id, found.data["Tables"], spec.route_tables)
+        for change in _attribute_changes(spec, self.spec_of(found, ())):
+            await aws("ModifySubnetAttribute", SubnetId=found.id, **change)
+
+    async def remove(self, aws: Aws, found: Found) -> None:
+        await disassociate(aws, await _tables(aws, found))
+        await aws("DeleteSubnet", SubnetId=found.id)
+
+
+async def _tables(aws: Aws, found: Found) -> dict[str, str]:
+    return await associations_of(aws, "SubnetId", found.id, {"association.subnet-id": found.id})
+
+
+def _masked(spec: SubnetSpec) -> SubnetSpec:
+    v4, v6 = (block and canonical(block) for block in (spec.cidr_block, spec.ipv6_cidr_block))
+    return replace(spec, cidr_block=v4, ipv6_cidr_block=v6)
+
+
+def _attribute_changes(want: SubnetSpec, have: SubnetSpec) -> list[Data]:
+    """AWS takes one a request. An IPv6-only subnet has other defaults, so there omitted ones are kept."""
+    changes: list[Data] = []
+    for field, name in _SWITCHES.items():
+        wanted = getattr(want, field)
+        if bool(wanted) != bool(getattr(have, field)) and not (wanted is None and have.ipv6_native):
+            changes.append({name: {"Value": bool(wanted)}})
+    hostname = want.hostname_type or (None if have.ipv6_native else "ip-name")
+    if hostname not in (None, have.hostname_type or "ip-name"):
+        changes.append({"PrivateDnsHostnameTypeOnLaunch": hostname})
+    if (pool := want.customer_owned_ipv4_pool) != have.customer_owned_ipv4_pool:
+        changes.append({"CustomerOwnedIpv4Pool": pool, "MapCustomerOwnedIpOnLaunch": {"Value": bool(pool)}})
+    return changes

@@ -1,0 +1,37 @@
+"""What AWS's errors mean."""
+
+from __future__ import annotations
+
+import re
+
+from tenure import Failure, Wait
+
+# The rest of such a message changes with every request, or quotes the request with its session token.
+_VOLATILE = re.compile(r"\s*(\n|Encoded authorization failure message).*", re.DOTALL)
+_MAY_HAVE_WORKED = frozenset({"IdempotentParameterMismatch", "RequestTimeout"})
+
+
+class AwsError(Failure):
+    """AWS answered with an error. A status of 0 means that the SDK refused to send the request."""
+
+    def __init__(self, operation: str, code: str, message: str, status: int) -> None:
+        self.code = code
+        self.status = status
+        reason = re.sub(r"[^A-Za-z0-9]", "", code) if code[:1].isalpha() else "AwsError"
+        text = f"{operation}: {code or status}: {_VOLATILE.sub('', message)[:1000]}"
+        super().__init__(reason, text, permanent=status == 0)
+
+    @property
+    def definite(self) -> bool:
+        """Whether the request certainly had no effect. A 4xx without a code may be a proxy's."""
+        refused = 400 <= self.status < 500 and self.code[:1].isalpha()
+        return self.status == 0 or (refused and self.code not in _MAY_HAVE_WORKED)
+
+
+class InUse(Wait):
+    """AWS will not delete the resource until something else has gone."""
+
+
+def terminal(reason: str, message: str) -> Failure:
+    """A failure that only an edit can mend."""
+    return Failure(reason, message, permanent=True)

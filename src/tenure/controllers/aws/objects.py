@@ -1,0 +1,89 @@
+"""What all of ACK's kinds have in common."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any, ClassVar
+
+from tenure import Problem, Resource, field
+from tenure.controllers.aws.annotations import annotation_problems
+from tenure.controllers.aws.shapes import Shape
+from tenure.controllers.aws.tags import MARKER, Tag
+
+
+class AckCondition(Shape):
+    """One aspect of the state of an object."""
+
+    type: str
+    status: str
+    reason: str | None = None
+    message: str | None = None
+    last_transition_time: datetime | None = None
+
+
+class ResourceMetadata(Shape):
+    """Where the resource is. It is set once the resource exists."""
+
+    owner_account_id: str
+    region: str
+    partition: str | None = None
+    arn: str | None = None
+
+
+class AckStatus(Shape):
+    ack_resource_metadata: ResourceMetadata | None = None
+    conditions: tuple[AckCondition, ...] = ()
+    """The state of the object. Ready says what it is waiting for, during deletion too."""
+
+    def holds(self, type: str) -> bool:
+        return any(condition.type == type and condition.status == "True" for condition in self.conditions)
+
+
+class ObjectName(Shape):
+    name: str | None = None
+    namespace: str | None = None
+    """By default the namespace of the object that refers."""
+
+
+class Reference(Shape):
+    """Another object, whose resource is meant."""
+
+    source: ObjectName | None = field(default=None, name="from")
+
+
+@dataclasses.dataclass(frozen=True)
+class Link:
+    """Says, in `Annotated`, which kind a reference leads to, and which field takes that object's ID."""
+
+    kind: str
+    fills: str
+    _: dataclasses.KW_ONLY
+    required: bool = False
+    """Either the ID or the reference must be given."""
+    mutual: bool = False
+    """The target may refer back, so it need not be synced, and the resource is created without it."""
+
+
+class AckResource(Resource):
+    id_field: ClassVar[str]
+    """The field of the status that holds the ID. Its name on the wire is the key in adoption-fields."""
+
+    spec: Any = None
+    status: Any = None
+
+    @property
+    def id(self) -> str | None:
+        found: str | None = getattr(self.status, self.id_field, None)
+        return found
+
+    @property
+    def tags(self) -> Sequence[Tag]:
+        return self.spec.tags if self.spec else ()
+
+    def problems(self) -> Iterator[Problem]:
+        yield from annotation_problems(self.metadata.annotations)
+        for tag in self.tags:
+            if not tag.key or tag.key == MARKER or tag.key.startswith("aws:"):
+                yield Problem("spec", f"the tag key {tag.key or ''!r} is empty or reserved")

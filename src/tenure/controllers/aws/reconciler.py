@@ -1,0 +1,205 @@
+"""ACK's behaviour, written once for every kind."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from tenure import (
+    ConfigMap,
+    Context,
+    Controller,
+    Failure,
+    Inherited,
+    Model,
+    Namespace,
+    Policy,
+    Resource,
+    Wait,
+    controller,
+    replace,
+    to_json,
+)
+from tenure.controllers.aws import conditions
+from tenure.controllers.aws.adoption import Plan, plan_for
+from tenure.controllers.aws.annotations import ADOPTED, ADOPTION_POLICY, DELETION_POLICY, READ_ONLY, is_true
+from tenure.controllers.aws.cloud import Login
+from tenure.controllers.aws.conditions import AlreadyExists, condition
+from tenure.controllers.aws.driver import AwsDriver, Found, Site, Want, unchangeable
+from tenure.controllers.aws.errors import terminal
+from tenure.controllers.aws.logins import namespace_of, region_for
+from tenure.controllers.aws.objects import AckResource, AckStatus
+from tenure.controllers.aws.progress import Progress
+from tenure.controllers.aws.references import Resolver, Unresolved, has_references
+from tenure.controllers.aws.role_selector import IAMRoleSelector
+from tenure.controllers.aws.shapes import wire_name
+from tenure.controllers.aws.tags import default_tags, user_tags
+
+SLOT = "resource"
+
+
+class Reconciler:
+    """The controller of one kind, and its hooks."""
+
+    def __init__(self, driver: AwsDriver[Any]) -> None:
+        self._driver = driver
+        self._options = driver.cloud.options
+
+    def controller(self) -> Controller[Any]:
+        driver, model = self._driver, self._driver.model
+        linked = [*driver.links.targets(model), *driver.links.user_kinds(model)]
+        return controller(
+            model,
+            name=f"{driver.service}-{model.__kind__.name.lower()}",
+            finalizer=driver.finalizer,
+            reads=[Namespace],
+            may_read=[ConfigMap, IAMRoleSelector, *linked],
+            drivers=[driver],
+            serves=self._options.watches,
+            inherit=self._inherit,
+            policy=self._teardown_policy,
+            report=conditions.report,
+            workers=self._options.workers(model.__kind__.name),
+            metrics=[driver.cloud.requests, driver.cloud.errors],
+        )(self._reconcile)
+
+    async def _reconcile(self, obj: AckResource, ctx: Context) -> AckStatus:
+        driver = self._driver
+        progress = Progress(driver, obj, ctx)
+        plan = plan_for(obj, driver, ctx.origin(SLOT))
+        policy: Policy = "observe" if plan.read_only else await self._deletion_policy(obj, ctx)
+        recorded = ctx.recorded(SLOT, type(driver))
+        login = await driver.login(obj, ctx, recorded.region if recorded else None)
+        if login.selected_by:
+            message = f"role {login.role}, by IAMRoleSelector {login.selected_by}"
+            progress.note(condition(conditions.ROLE_SELECTED, "True", message, "Selected"))
+        resolver = Resolver(driver.links, obj, ctx, cross_namespace=self._options.enable_cross_namespace)
+        want = await self._want(obj, resolver, progress) if plan.enforces else None
+        made = recorded if ctx.origin(SLOT) else None
+        if want:
+            site = self._site(login, want.spec, made)
+        else:
+            site = made or Site(region=login.region, key=await self._key_to_read(obj, plan, resolver))
+
+        def on_seen(id: str, found: Found | None) -> None:
+            progress.show(id, found, login)
+            if found:
+                self._write_back(obj, ctx, plan, found)
+
+        try:
+            await ctx.external(
+                SLOT,
+                type(driver),
+                site,
+                want,
+                policy=policy,
+                adopt=plan.adopt,
+                create=plan.creates,
+                on_seen=on_seen,
+            )
+        except Failure as failure:
+            if translated := _in_acks_words(failure, plan):
+                raise translated from None
+            raise
+        if driver.late and plan.enforces:
+            progress.note(condition(conditions.LATE_INITIALIZED, "True", "Late initialization successful"))
+        if resolver.open:
+            raise resolver.open[0]
+        if plan.imports and not plan.read_only:
+            raise Wait("Adopted", "the spec has been read from AWS", seconds=0)
+        return progress.status
+
+    async def _want(self, obj: AckResource, resolver: Resolver, progress: Progress) -> Want[Any]:
+        try:
+            spec = obj.spec or obj.__kind__.field_types["spec"]()
+        except TypeError:
+            raise terminal(
+                "InvalidSpec", f"spec is missing, which only {ADOPTION_POLICY}=adopt allows"
+            ) from None
+        resolved = await resolver.resolve(spec)
+        if has_references(spec):
+            progress.note(condition(conditions.REFERENCES, "True"))
+        if any(ref.namespace != obj.namespace for ref in self._driver.links.referred_by(obj)):
+            progress.note(conditions.CROSSES_NAMESPACES)
+        tags = default_tags(self._options.tag_templates, obj, self._driver.service)
+        return Want(resolved, tags | {tag.key: tag.value or "" for tag in obj.tags if tag.key})
+
+    def _site(self, login: Login, spec: Model, made: Site | None) -> Site:
+        given = self._create_only(spec)
+        before = made.made_with if made else given
+        for name in sorted({*given, *before}):
+            if given.get(name) != before.get(name):
+                raise unchangeable(name, before.get(name))
+        return Site(region=login.region, key=self._driver.key(spec), made_with=given)
+
+    async def _key_to_read(self, obj: AckResource, plan: Plan, resolver: Resolver) -> dict[str, str]:
+        if plan.watched:
+            return {"id": plan.watched}
+        if plan.imports or obj.spec is None:
+            return {}
+        try:
+            return self._driver.key(await resolver.resolve(obj.spec))
+        except Unresolved:
+            return self._driver.key(obj.spec)
+
+    def _create_only(self, spec: Model | None) -> dict[str, Any]:
+        if spec is None:
+            return {}
+        values = {wire_name(type(spec), name): getattr(spec, name) for name in self._driver.create_only}
+        return {name: to_json(value) for name, value in values.items() if value}
+
+    def _write_back(self, obj: AckResource, ctx: Context, plan: Plan, found: Found) -> None:
+        """Puts into the object what adoption and late initialisation take from the resource."""
+        driver = self._driver
+        if plan.adopt and ctx.origin(SLOT) in ("adopted", "observed") and not is_true(obj, ADOPTED):
+            ctx.amend(annotations={ADOPTED: "true"})
+        if plan.imports:
+            ctx.amend(spec=driver.spec_of(found, user_tags(found.tags, self._options.tag_templates)))
+        elif plan.enforces and (empty := [name for name in driver.late if getattr(obj.spec, name) is None]):
+            actual = driver.spec_of(found, ())
+            ctx.amend(spec=replace(obj.spec, **{name: getattr(actual, name) for name in empty}))
+
+    async def _inherit(self, obj: AckResource, ctx: Context) -> list[Inherited]:
+        """ACK's whole record is its finalizer and the ID in the status."""
+        driver, id = self._driver, obj.id
+        if not id and is_true(obj, ADOPTED):
+            with contextlib.suppress(Failure):
+                id = driver.adoptee(obj)
+        if not id:
+            ctx.event(
+                "NoRecordedID", "the status has no ID; a resource that ACK lost is not found", warning=True
+            )
+        policy: Policy = "observe" if is_true(obj, READ_ONLY) else await self._teardown_policy(obj, ctx)
+        metadata = obj.status.ack_resource_metadata if obj.status else None
+        region = metadata.region if metadata else region_for(obj, await namespace_of(obj, ctx), driver.cloud)
+        key = driver.key(obj.spec) if obj.spec else {}
+        site = Site(region=region, key=key, made_with=self._create_only(obj.spec))
+        return [Inherited(SLOT, type(driver), site, id, policy)]
+
+    async def _deletion_policy(self, obj: Resource, ctx: Context) -> Policy:
+        key = f"{self._driver.service}.{DELETION_POLICY}"
+        namespace = await namespace_of(obj, ctx)
+        default = namespace.metadata.annotations.get(key, self._options.deletion_policy)
+        value = obj.metadata.annotations.get(DELETION_POLICY, default)
+        if value not in ("delete", "retain") and not obj.deleting:
+            raise terminal(
+                "InvalidAnnotation",
+                f"annotation {key} of {namespace.ref}: {value!r} is neither delete nor retain",
+            )
+        return "delete" if value == "delete" else "retain"
+
+    async def _teardown_policy(self, obj: Resource, ctx: Context) -> Policy:
+        """Only a clear `delete` deletes."""
+        if obj.metadata.annotations.get(READ_ONLY, "false").lower() != "false":
+            return "retain"
+        return await self._deletion_policy(obj, ctx)
+
+
+def _in_acks_words(failure: Failure, plan: Plan) -> Failure | None:
+    if failure.reason == "AlreadyExists":
+        return AlreadyExists(f"{failure}; to adopt it, set the annotation {ADOPTION_POLICY}")
+    if failure.reason == "NotFound":
+        return Failure(
+            "NotFound", f"{'read-only' if plan.read_only else 'adopted'} resource not found: {failure}"
+        )
+    return None

@@ -1,0 +1,169 @@
+"""The `*Ref` fields of a spec: replacing them with IDs, and finding who refers to an object."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import typing
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from tenure import Context, Failure, Handle, Index, Model, NotInstalled, Ref, Wait, replace
+from tenure.controllers.aws.foreign import FOREIGN
+from tenure.controllers.aws.objects import AckResource, Link, Reference
+from tenure.controllers.aws.shapes import wire_name
+
+M = TypeVar("M", bound=Model)
+
+
+class Unresolved(Wait):
+    """A reference has no ID yet. If it is `hopeless`, waiting alone will not give it one."""
+
+    def __init__(self, message: str, *, hopeless: bool = False) -> None:
+        super().__init__("ReferenceUnresolved", message)
+        self.hopeless = hopeless
+
+
+class Links:
+    """How the kinds refer to each other."""
+
+    def __init__(self, models: Sequence[type[AckResource]]) -> None:
+        self.models: dict[str, type[AckResource]] = {
+            model.__kind__.name: model for model in (*models, *FOREIGN)
+        }
+        self._users = {model: Index(model, self.referred_by) for model in models}
+
+    def targets(self, model: type[AckResource]) -> list[type[AckResource]]:
+        return [self.models[kind] for kind in _linked_kinds(model.__kind__.field_types["spec"])]
+
+    def user_kinds(self, model: type[AckResource]) -> list[type[AckResource]]:
+        return [user for user in self._users if model in self.targets(user)]
+
+    def referred_by(self, obj: AckResource) -> set[Ref]:
+        return {
+            self.models[link.kind].__kind__.ref(given.source.namespace or obj.namespace, given.source.name)
+            for link, given in _references(obj.spec)
+            if given.source and given.source.name
+        }
+
+    async def users(self, at: Handle[Any]) -> list[Ref]:
+        """The objects that refer to the handle's owner. When one of them goes, the owner gets a pass."""
+        found: list[Ref] = []
+        for kind in self.user_kinds(self.models[at.owner.kind]):
+            with contextlib.suppress(NotInstalled):
+                found += [user.ref for user in await at.list(self._users[kind], at.owner)]
+        return [ref for ref in found if ref != at.owner]
+
+
+class Resolver:
+    """Resolves the references of one object. A mutual one without an ID stays, and is noted in `open`."""
+
+    def __init__(self, links: Links, obj: AckResource, ctx: Context, *, cross_namespace: bool) -> None:
+        self.open: list[Unresolved] = []
+        self._links, self._obj, self._ctx = links, obj, ctx
+        self._cross_namespace = cross_namespace
+
+    async def resolve(self, value: M, path: str = "spec") -> M:
+        changes: dict[str, Any] = {}
+        links = _links_of(value)
+        for name in value.__struct_fields__:
+            inner = getattr(value, name)
+            if name in links:
+                changes |= await self._fill(value, name, links[name], path)
+            elif any(_references(inner)):
+                place = f"{path}.{wire_name(type(value), name)}"
+                if isinstance(inner, Model):
+                    changes[name] = await self.resolve(inner, place)
+                else:
+                    changes[name] = tuple(
+                        [await self.resolve(x, f"{place}[{i}]") for i, x in enumerate(inner)]
+                    )
+        return replace(value, **changes)
+
+    async def _fill(self, holder: Model, name: str, link: Link, path: str) -> dict[str, Any]:
+        given, direct = getattr(holder, name), getattr(holder, link.fills)
+        place, other = (f"{path}.{wire_name(type(holder), each)}" for each in (name, link.fills))
+        if given and direct:
+            raise Unresolved(f"give either {place} or {other}, not both")
+        if not given:
+            if link.required and not direct:
+                raise Unresolved(f"give {place} or {other}")
+            return {}
+        try:
+            if isinstance(given, tuple):
+                return {name: (), link.fills: tuple([await self._id(each, link, place) for each in given])}
+            return {name: None, link.fills: await self._id(given, link, place)}
+        except Unresolved as wait:
+            if wait.hopeless or not link.mutual:
+                raise
+            self.open.append(wait)
+            return {}
+
+    async def _id(self, reference: Reference, link: Link, place: str) -> str | None:
+        """None for a mutual reference to the object itself, which is the same as giving none."""
+        if not (reference.source and reference.source.name):
+            raise Unresolved(f"{place}.from.name is missing")
+        model = self._links.models[link.kind]
+        ref = model.__kind__.ref(reference.source.namespace or self._obj.namespace, reference.source.name)
+        if ref.namespace != self._obj.namespace and not self._cross_namespace:
+            raise Unresolved(f"{place}: {ref} needs --enable-cross-namespace", hopeless=True)
+        if ref == self._obj.ref and link.mutual:
+            return None
+        try:
+            target = await self._ctx.get(model, ref.name, namespace=ref.namespace)
+        except (NotInstalled, Failure) as error:
+            raise Unresolved(f"{place}: {error}") from None
+        if target is None:
+            raise Unresolved(f"{place}: {ref} does not exist")
+        if target.deleting:
+            raise Unresolved(f"{place}: {ref} is being deleted")
+        if link.mutual and target.id:
+            return target.id
+        if target.status and target.status.holds("ACK.Terminal"):
+            raise Unresolved(f"{place}: {ref} has a terminal error", hopeless=not link.mutual)
+        if not (target.id and target.status.holds("ACK.ResourceSynced")):
+            raise Unresolved(f"{place}: {ref} is not synced yet")
+        return target.id
+
+
+def has_references(spec: object) -> bool:
+    return any(_references(spec))
+
+
+def _references(value: object) -> Iterator[tuple[Link, Reference]]:
+    if isinstance(value, tuple):
+        for item in value:
+            yield from _references(item)
+    elif isinstance(value, Model):
+        links = _links_of(value)
+        for name in value.__struct_fields__:
+            inner = getattr(value, name)
+            if name not in links:
+                yield from _references(inner)
+            elif inner:
+                yield from ((links[name], each) for each in (inner if isinstance(inner, tuple) else [inner]))
+
+
+@functools.cache
+def _hints(model: type) -> Mapping[str, Any]:
+    return typing.get_type_hints(model, include_extras=True)
+
+
+def _links_of(value: Model) -> Mapping[str, Link]:
+    model: type = type(value)
+    return _links_in(model)
+
+
+@functools.cache
+def _links_in(model: type) -> Mapping[str, Link]:
+    extras = {name: getattr(hint, "__metadata__", ()) for name, hint in _hints(model).items()}
+    return {name: extra for name, found in extras.items() for extra in found if isinstance(extra, Link)}
+
+
+@functools.cache
+def _linked_kinds(hint: Any) -> tuple[str, ...]:
+    if isinstance(hint, Link):
+        return (hint.kind,)
+    is_model = isinstance(hint, type) and issubclass(hint, Model)
+    parts = _hints(hint).values() if is_model else typing.get_args(hint)
+    return tuple(dict.fromkeys(kind for part in parts for kind in _linked_kinds(part)))

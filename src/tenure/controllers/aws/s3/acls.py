@@ -1,0 +1,89 @@
+"""A bucket's ACL: what a spec asks for and what S3 shows, both as sets of grants. Pure functions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, TypeAlias
+
+from tenure import Problem
+from tenure.controllers.aws.shapes import Data, wire_name
+
+if TYPE_CHECKING:
+    from tenure.controllers.aws.s3.model import BucketSpec
+
+Grants: TypeAlias = set[tuple[str, str, str]]
+"""Each is a permission, `id` or `uri`, and the grantee."""
+
+_FIELDS = {
+    "FULL_CONTROL": "grant_full_control",
+    "READ": "grant_read",
+    "READ_ACP": "grant_read_acp",
+    "WRITE": "grant_write",
+    "WRITE_ACP": "grant_write_acp",
+}
+_GROUPS = "http://acs.amazonaws.com/groups/"
+# What each canned ACL grants besides full control to the owner.
+_CANNED = {
+    "private": [],
+    "public-read": [("READ", "global/AllUsers")],
+    "public-read-write": [("READ", "global/AllUsers"), ("WRITE", "global/AllUsers")],
+    "authenticated-read": [("READ", "global/AuthenticatedUsers")],
+    "log-delivery-write": [("WRITE", "s3/LogDelivery"), ("READ_ACP", "s3/LogDelivery")],
+    "bucket-owner-read": [],
+    "bucket-owner-full-control": [],
+}
+_GRANTEE = re.compile(r'\s*(id|uri)\s*=\s*"?([!#-~]+)"?\s*', re.IGNORECASE)
+
+
+def acl_problems(spec: BucketSpec) -> Iterator[Problem]:
+    if spec.acl and spec.acl not in _CANNED:
+        yield Problem("spec.acl", f"it must be one of {', '.join(_CANNED)}")
+    for field in () if spec.acl else _FIELDS.values():
+        if (text := getattr(spec, field)) and not all(map(_GRANTEE.fullmatch, text.split(","))):
+            yield Problem(
+                f"spec.{wire_name(type(spec), field)}", "write id=... or uri=..., with commas between"
+            )
+
+
+def acl_change(spec: BucketSpec, acl: Data) -> Data | None:
+    """The parameters for PutBucketAcl, unless `acl` (from GetBucketAcl) is already right."""
+    listed: Grants = {
+        (permission, match[1].lower(), match[2])
+        for permission, field in _FIELDS.items()
+        for part in (getattr(spec, field) or "").split(",")
+        if (match := _GRANTEE.fullmatch(part))
+    }
+    if listed and not spec.acl:
+        return None if listed == _shown(acl) else _as_fields(listed)
+    canned = spec.acl or "private"
+    return None if _canned(canned, acl) == _shown(acl) else {"ACL": canned}
+
+
+def acl_fields(acl: Data) -> Data:
+    """The spec fields that describe the ACL. A private one needs none."""
+    shown = _shown(acl)
+    name = next((name for name in _CANNED if _canned(name, acl) == shown), None)
+    return _as_fields(shown) if name is None else {} if name == "private" else {"acl": name}
+
+
+def _shown(acl: Data) -> Grants:
+    return {
+        (grant["Permission"], key.lower(), grant["Grantee"][key])
+        for grant in acl["Grants"]
+        for key in ("ID", "URI")
+        if key in grant["Grantee"]
+    }
+
+
+def _canned(name: str, acl: Data) -> Grants:
+    groups = {(permission, "uri", _GROUPS + group) for permission, group in _CANNED[name]}
+    return {("FULL_CONTROL", "id", acl["Owner"]["ID"]), *groups}
+
+
+def _as_fields(grants: Grants) -> Data:
+    fields = {
+        field: ",".join(f'{key}="{grantee}"' for given, key, grantee in sorted(grants) if given == permission)
+        for permission, field in _FIELDS.items()
+    }
+    return {field: text for field, text in fields.items() if text}

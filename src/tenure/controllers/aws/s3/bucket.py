@@ -1,0 +1,206 @@
+"""The driver of buckets."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping, Sequence
+
+from tenure import Handle, Named, replace
+from tenure.controllers.aws.annotations import adoption_field, adoption_fields, bad_adoption
+from tenure.controllers.aws.cloud import Aws, Login
+from tenure.controllers.aws.driver import AwsDriver, Found, Site, unchangeable
+from tenure.controllers.aws.errors import AwsError, terminal
+from tenure.controllers.aws.objects import AckResource
+from tenure.controllers.aws.s3.acls import acl_change, acl_fields
+from tenure.controllers.aws.s3.comparison import is_empty, parse_policy, same_configuration
+from tenure.controllers.aws.s3.configurations import CONFIGURATIONS, get
+from tenure.controllers.aws.s3.model import DIRECTORY_SUFFIX, NO_DIRECTORIES, Bucket, BucketSpec, BucketStatus
+from tenure.controllers.aws.s3.settings import ObjectLock, Switch, Tagging
+from tenure.controllers.aws.shapes import Data, from_reply
+from tenure.controllers.aws.tags import Tag, from_pairs, to_pairs
+
+_ENABLED = Switch(status="Enabled")
+
+
+class Buckets(AwsDriver[BucketSpec]):
+    model = Bucket
+    service = "s3"
+    not_found = "NoSuchBucket"
+    terminal_codes = (
+        "PermanentRedirect",
+        "InvalidBucketName",
+        "InvalidLocationConstraint",
+        "IllegalLocationConstraintException",
+        "MalformedXML",
+        "InvalidNamespaceHeader",
+        "MissingNamespaceHeader",
+    )
+    fixed = ("name",)
+    create_only = "namespace", "create_bucket_configuration", "object_ownership"
+    late = "abac", "encryption", "ownership_controls"
+
+    @property
+    def identity(self) -> Named:
+        return Named(settles_within=self.cloud.options.aws_settle_seconds)
+
+    def adoptee(self, obj: AckResource) -> str:
+        name = adoption_field(obj, "name")
+        if name.endswith(DIRECTORY_SUFFIX):
+            raise bad_adoption(f"names {name[:80]!r}, but {NO_DIRECTORIES}")
+        if obj.id not in (None, name):
+            raise bad_adoption(f"names {name[:80]!r}, but spec.name is {obj.id!r} and cannot be changed")
+        return name
+
+    def optional_adoptee(self, obj: AckResource) -> None:
+        """The name comes from the spec, but fields that cannot be read are still reported."""
+        adoption_fields(obj)
+
+    def key(self, spec: BucketSpec) -> dict[str, str]:
+        return {"id": spec.name}
+
+    def same_place(self, recorded: Site, site: Site) -> bool:
+        # Only its name finds a bucket whose create had no answer.
+        return super().same_place(recorded, site) and recorded.key in ({}, site.key)
+
+    async def search(self, aws: Aws, at: Handle[Site]) -> Sequence[Found]:
+        """Only the list shows that a bucket is in this account; another's may well answer a HEAD."""
+        name = at.id or at.site.key.get("id")
+        listed = await aws.all("ListBuckets", "Buckets", Prefix=name, MaxBuckets=1000) if name else []
+        for data in listed:
+            if data["Name"] == name:
+                try:
+                    tagging = await get(aws, "GetBucketTagging", data["Name"], ["NoSuchTagSet"])
+                except AwsError as error:
+                    if error.code == self.not_found:  # The list shows a deleted bucket for a while.
+                        return []
+                    raise
+                tags = from_pairs(tagging.get("TagSet", ()))
+                return [Found(data["Name"], tags, {"BucketRegion": aws.login.region, **data})]
+        return []
+
+    async def read_more(self, aws: Aws, found: Found) -> Data:
+        if (region := found.data["BucketRegion"]) != aws.login.region:
+            raise terminal("WrongRegion", f"bucket {found.id} is in {region}, not in {aws.login.region}")
+        reads = {name: each.read(aws, found.id) for name, each in CONFIGURATIONS.items()}
+        others = {
+            "Acl": get(aws, "GetBucketAcl", found.id),
+            "Policy": get(aws, "GetBucketPolicy", found.id, ["NoSuchBucketPolicy"]),
+            "Lock": get(
+                aws, "GetObjectLockConfiguration", found.id, ["ObjectLockConfigurationNotFoundError"]
+            ),
+        }
+        # All run to their end, so that the same error is shown each time and no request is left behind.
+        results = await asyncio.gather(*reads.values(), *others.values(), return_exceptions=True)
+        if error := next((result for result in results if isinstance(result, BaseException)), None):
+            raise error
+        return dict(zip([*reads, *others], results, strict=True))
+
+    def spec_of(self, found: Found, tags: tuple[Tag, ...]) -> BucketSpec:
+        data, lock = found.data, found.data["Lock"].get("ObjectLockConfiguration", {})
+        return BucketSpec(
+            name=found.id,
+            policy=data["Policy"].get("Policy"),
+            object_lock_enabled_for_bucket=lock.get("ObjectLockEnabled") == "Enabled" or None,
+            object_lock_configuration=from_reply(lock, ObjectLock) if lock.get("Rule") else None,
+            tagging=Tagging(tag_set=tags) if tags else None,
+            **acl_fields(data["Acl"]),
+            **{name: data[name] for name in CONFIGURATIONS},
+        )
+
+    def status_of(self, found: Found) -> BucketStatus:
+        """With the location as CreateBucket gives it."""
+        in_first_region = found.data["BucketRegion"] == "us-east-1"
+        return BucketStatus(
+            location=f"/{found.id}" if in_first_region else f"http://{found.id}.s3.amazonaws.com/"
+        )
+
+    def status_with(self, id: str) -> BucketStatus:
+        return BucketStatus()
+
+    def arn(self, id: str, login: Login) -> str:
+        return f"arn:{login.partition}:s3:::{id}"
+
+    def check_fixed(self, spec: BucketSpec, found: Found) -> None:
+        super().check_fixed(spec, found)
+        if (
+            spec.object_lock_enabled_for_bucket is False
+            and self.spec_of(found, ()).object_lock_enabled_for_bucket
+        ):
+            raise unchangeable("objectLockEnabledForBucket", True)
+
+    async def make(self, aws: Aws, spec: BucketSpec, tags: Mapping[str, str], token: str) -> str:
+        placement = spec.create_bucket_configuration
+        region = (placement and placement.location_constraint) or aws.login.region
+        if {"EU": "eu-west-1"}.get(region, region) != aws.login.region:
+            message = f"locationConstraint is {region}, but the object's region is {aws.login.region}"
+            raise AwsError("CreateBucket", "IllegalLocationConstraintException", message, 0)
+        await aws(
+            "CreateBucket",
+            Bucket=spec.name,
+            BucketNamespace=spec.namespace,
+            ObjectOwnership=spec.object_ownership,
+            ObjectLockEnabledForBucket=spec.object_lock_enabled_for_bucket,
+            CreateBucketConfiguration={
+                "LocationConstraint": None if region == "us-east-1" else region,
+                "Tags": to_pairs(tags),
+            },
+        )
+        return spec.name
+
+    async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None:
+        abac = (
+            found.data["abac"] if "abac" in found.data else await CONFIGURATIONS["abac"].read(aws, found.id)
+        )
+        if abac != _ENABLED:
+            whole = {key: value for key, value in {**found.tags, **put}.items() if key not in remove}
+            await aws("PutBucketTagging", Bucket=found.id, Tagging={"TagSet": to_pairs(whole)})
+            return
+        bucket = {"AccountId": aws.login.account, "ResourceArn": self.arn(found.id, aws.login)}
+        if remove:
+            await aws("UntagResource", "s3control", TagKeys=remove, **bucket)
+        if put:
+            await aws("TagResource", "s3control", Tags=to_pairs(put), **bucket)
+
+    async def repair(self, aws: Aws, spec: BucketSpec, found: Found) -> None:
+        have, name = self.spec_of(found, ()), found.id
+        locked = _is_locked(spec) or _is_locked(have)
+        if locked and is_empty(spec.versioning):
+            spec = replace(spec, versioning=_ENABLED)
+        for step in _order(spec):
+            if step in CONFIGURATIONS:
+                await CONFIGURATIONS[step].write(aws, name, getattr(spec, step), getattr(have, step))
+            elif step == "acl" and (change := acl_change(spec, found.data["Acl"])):
+                await aws("PutBucketAcl", Bucket=name, **change)
+            elif step == "policy":
+                await _repair_policy(aws, name, spec.policy, have.policy)
+        lock = spec.object_lock_configuration
+        if locked and not (_is_locked(have) and same_configuration(lock, have.object_lock_configuration)):
+            configuration = {"ObjectLockEnabled": "Enabled", "Rule": lock and lock.rule}
+            await aws("PutObjectLockConfiguration", Bucket=name, ObjectLockConfiguration=configuration)
+
+    async def remove(self, aws: Aws, found: Found) -> None:
+        await aws("DeleteBucket", Bucket=found.id)
+
+
+def _order(spec: BucketSpec) -> list[str]:
+    """S3 refuses some configurations until others are in place, or gone."""
+    controls = spec.ownership_controls.rules if spec.ownership_controls else ()
+    ends_acls = any(rule.object_ownership == "BucketOwnerEnforced" for rule in controls)
+    ordered = [
+        "public_access_block",
+        *(("acl", "ownership_controls") if ends_acls else ("ownership_controls", "acl")),
+        "policy",
+        *(("replication", "versioning") if is_empty(spec.replication) else ("versioning", "replication")),
+    ]
+    return [*ordered, *(name for name in CONFIGURATIONS if name not in ordered)]
+
+
+def _is_locked(spec: BucketSpec) -> bool:
+    return bool(spec.object_lock_enabled_for_bucket) or not is_empty(spec.object_lock_configuration)
+
+
+async def _repair_policy(aws: Aws, bucket: str, want: str | None, have: str | None) -> None:
+    if want and not (have and parse_policy(want) == parse_policy(have)):
+        await aws("PutBucketPolicy", Bucket=bucket, Policy=want)
+    elif have and not want:
+        await aws("DeleteBucketPolicy", Bucket=bucket)

@@ -1,0 +1,165 @@
+"""How each of a bucket's configurations is read, written and removed."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from tenure import Model, replace
+from tenure.controllers.aws.cloud import Aws
+from tenure.controllers.aws.errors import AwsError
+from tenure.controllers.aws.s3 import rules, settings
+from tenure.controllers.aws.s3.comparison import same_configuration
+from tenure.controllers.aws.shapes import Data, from_reply
+
+_NOT_OFFERED = ("MethodNotAllowed", "UnsupportedArgument")
+
+
+@dataclasses.dataclass(frozen=True)
+class Single:
+    """A configuration with the operations Get<name> and Put<name>."""
+
+    model: type[Model]
+    name: str
+    parameter: str
+    _: dataclasses.KW_ONLY
+    unset: Sequence[str] = ()
+    """The error codes that mean that the bucket has none."""
+    delete: str | None = None
+    reset: Model | None = None
+    """What to put instead of deleting. With neither, a configuration that is left out is left alone."""
+
+    async def read(self, aws: Aws, bucket: str) -> Model | None:
+        reply = await get(aws, f"Get{self.name}", bucket, self.unset)
+        found = from_reply(reply.get(self.parameter, reply), self.model)
+        return None if found == self.model() or found == self.reset else found
+
+    async def write(self, aws: Aws, bucket: str, want: Any, have: Model | None) -> None:
+        if want is None or want == self.model():
+            if have is None or not (self.delete or self.reset):
+                return
+            if self.delete:
+                await aws(self.delete, Bucket=bucket)
+                return
+            want = self.reset
+        if not same_configuration(want, have or self.reset):
+            await aws(f"Put{self.name}", Bucket=bucket, **{self.parameter: _complete(want)})
+
+
+@dataclasses.dataclass(frozen=True)
+class Listed:
+    """Configurations of which a bucket has several, each under an ID."""
+
+    model: type[Model]
+    name: str
+
+    async def read(self, aws: Aws, bucket: str) -> tuple[Model, ...]:
+        entries = await aws.all(f"ListBucket{self.name}s", f"{self.name}List", Bucket=bucket)
+        return tuple(from_reply(entry, self.model) for entry in entries)
+
+    async def write(self, aws: Aws, bucket: str, want: Sequence[Any], have: Sequence[Any]) -> None:
+        actual = {entry.id: entry for entry in have}
+        for id in sorted(actual.keys() - {entry.id for entry in want}):
+            await aws(f"DeleteBucket{self.name}", Bucket=bucket, Id=id)
+        for entry in want:
+            if not same_configuration(entry, actual.get(entry.id)):
+                await aws(f"PutBucket{self.name}", Bucket=bucket, Id=entry.id, **{self.name: entry})
+
+
+async def get(aws: Aws, operation: str, bucket: str, unset: Sequence[str] = ()) -> Data:
+    try:
+        return await aws(operation, Bucket=bucket)
+    except AwsError as error:
+        if error.code not in unset:
+            raise
+        return {}
+
+
+def _complete(want: Model) -> Model:
+    """S3 refuses a lifecycle rule with neither a filter nor a prefix."""
+    if not isinstance(want, rules.Lifecycle):
+        return want
+    everything = rules.LifecycleFilter()
+    filled = [
+        replace(r, filter=everything) if r.filter is None and r.prefix is None else r for r in want.rules
+    ]
+    return replace(want, rules=tuple(filled))
+
+
+_SUSPENDED = settings.Switch(status="Suspended")
+
+CONFIGURATIONS: dict[str, Single | Listed] = {
+    "abac": Single(settings.Switch, "BucketAbac", "AbacStatus", unset=_NOT_OFFERED),
+    "accelerate": Single(
+        settings.Switch,
+        "BucketAccelerateConfiguration",
+        "AccelerateConfiguration",
+        unset=_NOT_OFFERED,
+        reset=_SUSPENDED,
+    ),
+    "analytics": Listed(settings.Analytics, "AnalyticsConfiguration"),
+    "cors": Single(
+        settings.Cors,
+        "BucketCors",
+        "CORSConfiguration",
+        unset=["NoSuchCORSConfiguration"],
+        delete="DeleteBucketCors",
+    ),
+    "encryption": Single(
+        settings.Encryption,
+        "BucketEncryption",
+        "ServerSideEncryptionConfiguration",
+        unset=["ServerSideEncryptionConfigurationNotFoundError"],
+    ),
+    "intelligent_tiering": Listed(settings.IntelligentTiering, "IntelligentTieringConfiguration"),
+    "inventory": Listed(settings.Inventory, "InventoryConfiguration"),
+    "lifecycle": Single(
+        rules.Lifecycle,
+        "BucketLifecycleConfiguration",
+        "LifecycleConfiguration",
+        unset=["NoSuchLifecycleConfiguration"],
+        delete="DeleteBucketLifecycle",
+    ),
+    "logging": Single(settings.Logging, "BucketLogging", "BucketLoggingStatus", reset=settings.Logging()),
+    "metrics": Listed(settings.Metrics, "MetricsConfiguration"),
+    "notification": Single(
+        settings.Notification,
+        "BucketNotificationConfiguration",
+        "NotificationConfiguration",
+        reset=settings.Notification(),
+    ),
+    "ownership_controls": Single(
+        settings.OwnershipControls,
+        "BucketOwnershipControls",
+        "OwnershipControls",
+        unset=["OwnershipControlsNotFoundError"],
+    ),
+    "public_access_block": Single(
+        settings.PublicAccessBlock,
+        "PublicAccessBlock",
+        "PublicAccessBlockConfiguration",
+        unset=["NoSuchPublicAccessBlockConfiguration"],
+    ),
+    "replication": Single(
+        rules.Replication,
+        "BucketReplication",
+        "ReplicationConfiguration",
+        unset=["ReplicationConfigurationNotFoundError"],
+        delete="DeleteBucketReplication",
+    ),
+    "request_payment": Single(
+        settings.RequestPayment,
+        "BucketRequestPayment",
+        "RequestPaymentConfiguration",
+        reset=settings.RequestPayment(payer="BucketOwner"),
+    ),
+    "versioning": Single(settings.Switch, "BucketVersioning", "VersioningConfiguration", reset=_SUSPENDED),
+    "website": Single(
+        settings.Website,
+        "BucketWebsite",
+        "WebsiteConfiguration",
+        unset=["NoSuchWebsiteConfiguration"],
+        delete="DeleteBucketWebsite",
+    ),
+}

@@ -1,0 +1,69 @@
+"""The tags that a resource should have: the defaults, the user's and the marker."""
+
+from __future__ import annotations
+
+import functools
+import importlib.metadata
+import re
+from collections.abc import Collection, Iterable, Mapping
+
+from tenure import Resource
+from tenure.controllers.aws.shapes import Data, Shape
+
+MARKER = "tenure.dev/marker"
+"""The one tag that proves ownership."""
+
+DEFAULT_TAGS = (
+    "services.k8s.aws/controller-version=%CONTROLLER_SERVICE%-%CONTROLLER_VERSION%",
+    "services.k8s.aws/namespace=%K8S_NAMESPACE%",
+)
+
+
+class Tag(Shape):
+    key: str | None = None
+    value: str | None = None
+
+
+def default_tags(templates: Mapping[str, str], obj: Resource, service: str) -> dict[str, str]:
+    values = {
+        "%CONTROLLER_SERVICE%": service,
+        "%CONTROLLER_VERSION%": _version(),
+        "%K8S_NAMESPACE%": obj.namespace,
+        "%K8S_RESOURCE_NAME%": obj.name,
+        "%K8S_RESOURCE_KIND%": obj.ref.kind,
+        "%MANAGED_BY%": obj.metadata.labels.get("app.kubernetes.io/managed-by", ""),
+        "%KRO_VERSION%": obj.metadata.labels.get("kro.run/kro-version", ""),
+    }
+    expanded = {
+        key: re.sub("|".join(values), lambda match: values[match[0]], template)
+        for key, template in templates.items()
+    }
+    return {key: value for key, value in expanded.items() if value}
+
+
+def tag_changes(have: Mapping[str, str], want: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """The tags to set and the keys to remove. AWS's own tags stay."""
+    put = {key: value for key, value in want.items() if have.get(key) != value}
+    return put, [key for key in have if key not in want and not key.startswith("aws:")]
+
+
+def user_tags(have: Mapping[str, str], defaults: Collection[str]) -> tuple[Tag, ...]:
+    """The tags that belong in a spec."""
+    return tuple(
+        Tag(key=key, value=value)
+        for key, value in sorted(have.items())
+        if key != MARKER and key not in defaults and not key.startswith(("aws:", "services.k8s.aws/"))
+    )
+
+
+def from_pairs(pairs: Iterable[Data]) -> dict[str, str]:
+    return {pair["Key"]: pair.get("Value", "") for pair in pairs}
+
+
+def to_pairs(tags: Mapping[str, str]) -> list[Data]:
+    return [{"Key": key, "Value": value} for key, value in tags.items()]
+
+
+@functools.cache
+def _version() -> str:
+    return importlib.metadata.version("tenure")

@@ -1,0 +1,224 @@
+"""Simulated AWS on loopback, with faults by operation. It needs no pytest:
+
+    with SimulatedAws() as aws:
+        aws.lose_reply("CreateVpc")
+        ...  # tenure run aws *aws.flags, with aws.environment; or aws.controllers() in this process
+        print(aws.inventory())
+
+Faults strike only the controller's requests, and only those are in `calls`, with their times in `arrivals`.
+"""
+
+import asyncio
+import contextlib
+import dataclasses
+import functools
+import os
+import threading
+import time
+
+import botocore.config
+import botocore.session
+
+from tenure.controllers.aws.options import Options
+from tenure.controllers.aws.simulator.server import Simulator, read_call, response
+from tenure.controllers.aws.simulator.wire import error
+from tenure.controllers.aws.tags import MARKER, from_pairs
+from tenure.controllers.aws.target import DRIVERS, build, simulated
+from tenure.testing import eventually
+from tenure.testing.faults import Faults
+
+REGION = "us-west-2"
+ACCOUNT = "123456789012"
+
+_OBSERVER = "the-observer"
+
+
+@dataclasses.dataclass
+class Fault:
+    """In force until it is lifted, or has struck `times` requests."""
+
+    operation: str
+    times: int | None
+    act: object
+    struck: int = 0
+    finished: int = 0
+    lifted: threading.Event = dataclasses.field(default_factory=threading.Event)
+
+    def lift(self):
+        self.lifted.set()
+
+    def strikes(self, call):
+        return call.operation == self.operation and not self.lifted.is_set() and self.struck != self.times
+
+
+class SimulatedAws:
+    def __enter__(self):
+        self.simulator, self.calls, self._faults, self._clients = Simulator(), [], [], {}
+        self.arrivals = []
+        self._lock = threading.Lock()
+        self._stack = contextlib.ExitStack()
+        self.url = f"http://127.0.0.1:{self._stack.enter_context(Faults().serve(self._handle))}"
+        self.flags = [
+            f"--aws-region={REGION}",
+            f"--aws-endpoint-url={self.url}",
+            "--allow-unsafe-aws-endpoint-urls",
+            "--aws-endpoint-use-path-style",
+        ]
+        self.environment = {
+            "AWS_ACCESS_KEY_ID": "simulated",
+            "AWS_SECRET_ACCESS_KEY": "simulated",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    def reset(self):
+        self.lift_all()
+        # A request that was held must not take effect in the new state.
+        eventually(lambda: all(fault.finished == fault.struck for fault in self._faults))
+        with self._lock:
+            self.simulator.reset()
+            self.calls.clear()
+            self.arrivals.clear()
+            self._faults.clear()
+            self._clients = {key: client for key, client in self._clients.items() if key[2] == ACCOUNT}
+
+    def lift_all(self):
+        for fault in self._faults:
+            fault.lift()
+
+    def controllers(self, **options):
+        return build(simulated(Options(**{"aws_region": REGION, **options}), self.url))
+
+    def client(self, service, region=REGION, account=ACCOUNT):
+        key = service, region, account
+        if key not in self._clients:
+            keys = {"AccessKeyId": "simulated", "SecretAccessKey": "simulated"}
+            if account != ACCOUNT:
+                role = f"arn:aws:iam::{account}:role/observer"
+                keys = self.client("sts").assume_role(RoleArn=role, RoleSessionName="observer")["Credentials"]
+            config = botocore.config.Config(
+                user_agent=_OBSERVER,
+                retries={"total_max_attempts": 1},
+                s3={"addressing_style": "path"},
+                proxies={},
+            )
+            self._clients[key] = _session().create_client(
+                service,
+                region,
+                endpoint_url=self.url,
+                aws_access_key_id=keys["AccessKeyId"],
+                aws_secret_access_key=keys["SecretAccessKey"],
+                config=config,
+            )
+        return self._clients[key]
+
+    @property
+    def ec2(self):
+        return self.client("ec2")
+
+    @property
+    def s3(self):
+        return self.client("s3")
+
+    def inventory(self, region=REGION, account=ACCOUNT):
+        """The tags of each resource that has any, by ID. Those that an account comes with have none."""
+        found, s3 = {}, self.client("s3", region, account)
+        for driver in DRIVERS:
+            if driver.service == "ec2":
+                operation, key = driver.describe
+                describe = getattr(self.client("ec2", region, account), botocore.xform_name(operation))
+                items = [
+                    item for item in describe()[key] if item.get("Tags") and item.get("State") != "deleted"
+                ]
+                found |= {item[driver.id_key]: from_pairs(item["Tags"]) for item in items}
+        for bucket in s3.list_buckets()["Buckets"]:
+            found[bucket["Name"]] = {}
+            with contextlib.suppress(s3.exceptions.ClientError):
+                found[bucket["Name"]] = from_pairs(s3.get_bucket_tagging(Bucket=bucket["Name"])["TagSet"])
+        return found
+
+    def marked(self, **where):
+        """The marker of each resource that has one, by ID."""
+        return {id: tags[MARKER] for id, tags in self.inventory(**where).items() if MARKER in tags}
+
+    def sent(self, operation):
+        return [call for call in self.calls if call.operation == operation]
+
+    @property
+    def writes(self):
+        reads = ("Get", "List", "Describe", "AssumeRole")
+        return [call.operation for call in self.calls if not call.operation.startswith(reads)]
+
+    def fail(self, operation, code, status=400, *, message="as the test asked", times=None):
+        """Answers with an error, and changes nothing."""
+
+        async def act(fault, call, request):
+            return error(call, code, message, status)
+
+        return self._add(operation, times, act)
+
+    def lose_reply(self, operation, *, times=1):
+        """Carries the request out, then cuts the connection."""
+
+        async def act(fault, call, request):
+            reply = self._answer(call)
+            request.transport.abort()
+            return reply
+
+        return self._add(operation, times, act)
+
+    def hold(self, operation, *, times=1):
+        """Carries the request out only when the fault is lifted, even if its sender is gone."""
+
+        async def act(fault, call, request):
+            await _until(fault.lifted)
+            return self._answer(call)
+
+        return self._add(operation, times, act)
+
+    def hold_reply(self, operation, *, times=1):
+        """Carries the request out, and keeps the reply until the fault is lifted."""
+
+        async def act(fault, call, request):
+            reply = self._answer(call)
+            await _until(fault.lifted)
+            return reply
+
+        return self._add(operation, times, act)
+
+    def _add(self, operation, times, act):
+        self._faults.append(fault := Fault(operation, times, act))
+        return fault
+
+    def _answer(self, call):
+        with self._lock:
+            return self.simulator.answer(call)
+
+    async def _handle(self, request):
+        call = await read_call(request)
+        if not request.headers.get("User-Agent", "").startswith(_OBSERVER):
+            self.calls.append(call)
+            self.arrivals.append(time.monotonic())
+            if fault := next((fault for fault in self._faults if fault.strikes(call)), None):
+                fault.struck += 1
+                try:
+                    return response(await fault.act(fault, call, request))
+                finally:
+                    fault.finished += 1
+        return response(self._answer(call))
+
+
+async def _until(event):
+    while not event.is_set():
+        await asyncio.sleep(0.01)
+
+
+@functools.cache
+def _session():
+    nowhere = (None, None, os.devnull, None)
+    return botocore.session.Session(
+        {"profile": (None, None, None, None), "config_file": nowhere, "credentials_file": nowhere}
+    )
