@@ -117,6 +117,10 @@ class Context:
         If the object has changed since it was read, the pass starts again.
         """
         subject = self._acting("patch")
+        if other.__kind__ not in subject.services.controller.patches:
+            raise TypeError(
+                f"add {type(other).__name__} to `patches=` of controller {subject.services.controller.name}"
+            )
         await subject.commit()
         if await subject.patch(other, changes) is None:
             raise Stale(f"{other.ref} has gone")

@@ -73,6 +73,7 @@ class Controller(Generic[T]):
     hold: bool
     reads: tuple[Kind, ...]
     may_read: tuple[Kind, ...]
+    patches: tuple[Kind, ...]
     uses: tuple[Kind, ...]
     owns: tuple[Owned[Any], ...]
     drivers: tuple[AnyDriver | type[AnyDriver], ...]
@@ -108,6 +109,7 @@ def controller(
     hold: bool = False,
     reads: Sequence[type[Resource]] = (),
     may_read: Sequence[type[Resource]] = (),
+    patches: Sequence[type[Resource]] = (),
     uses: Sequence[type[Resource]] = (),
     owns: Sequence[type[Resource] | Owned[Any]] = (),
     drivers: Sequence[AnyDriver | type[AnyDriver]] = (),
@@ -134,6 +136,7 @@ def controller(
         reads, uses, owns, drivers: What the function passes to `ctx.get` and `ctx.list`, `ctx.uses`,
             `ctx.owns` and `ctx.external`. Teardown must know them without running it.
         may_read: Like `reads`, for kinds that few objects need. They are watched only once one is read.
+        patches: What the function passes to `ctx.patch`. It may read them too.
         serves: Objects for which this is false are never touched.
         filtered: Whether `--watch-filter` applies.
         pause: Runs first in every pass, during deletion too, and may raise `Paused`.
@@ -164,7 +167,8 @@ def controller(
             finalizer=finalizer or OWN_FINALIZER_PREFIX + own_name,
             hold=hold or gate is not None,
             reads=tuple(map(kind_of, reads)),
-            may_read=tuple(map(kind_of, may_read)),
+            may_read=tuple(map(kind_of, [*may_read, *(m for m in patches if m not in reads)])),
+            patches=tuple(map(kind_of, patches)),
             uses=tuple(dict.fromkeys(map(kind_of, [*uses, *secrets]))),
             owns=tuple(child if isinstance(child, Owned) else Owned(child) for child in owns),
             drivers=tuple(drivers),

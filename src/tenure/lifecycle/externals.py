@@ -55,10 +55,6 @@ class Externals:
         async with calls.turn(entry) as entry:
             if request.policy == "observe":
                 return await self._observe(calls, entry, request)
-            if request.adopt and not (entry.id and entry.origin != "adopting"):
-                entry = replace(entry, origin="adopting", id=request.adopt.id)
-            elif entry.origin == "observed":
-                entry = replace(entry, origin="adopting")
             return await self._converge(calls, entry, request)
 
     async def release(self, entry: Entry, policy: Policy | None) -> None:
@@ -112,7 +108,7 @@ class Externals:
 
     async def _converge(self, calls: Calls, entry: Entry, request: Request) -> Any:
         subject, done = self._subject, set[type]()
-        seen = await calls.find(entry)
+        entry, seen = await _first_look(calls, entry, request.adopt)
         while True:
             situation = self._live_situation(calls.driver, entry, request)
             step = steps.next_step(entry, seen, situation)
@@ -273,6 +269,24 @@ class Externals:
     def _leeway(self, driver: AnyDriver) -> float:
         scale = self._subject.services.settings.time_scale
         return max(self._window(driver) / 4, 5 * scale, 0.5)
+
+
+async def _first_look(
+    calls: Calls, entry: Entry, adopt: Adopt | None
+) -> tuple[Entry, Sequence[Found] | Busy[Any]]:
+    """The entry to go on from, which may have become an adoption, and what the provider has for it."""
+    taking = entry
+    if adopt and not (entry.id and entry.origin != "adopting"):
+        taking = replace(entry, origin="adopting", id=adopt.id)
+    elif entry.origin == "observed":
+        taking = replace(entry, origin="adopting")
+    seen = await calls.find(taking)
+    matches = [seen.found] if isinstance(seen, Busy) else seen
+    # What a lost create made is not adopted, or it would never be made again.
+    made = (
+        entry.origin == "created" and entry.pending and any(f and f.marker == entry.marker for f in matches)
+    )
+    return entry if made else taking, seen
 
 
 def _stop(entry: Entry, step: steps.Hold | steps.Block) -> Exception:
