@@ -27,6 +27,7 @@ format: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/ipam.py $(ARGS)
+	$(BIN)/python benchmarks/aws.py
 
 # Run it after changing a dependency; ARGS=--upgrade moves the other pins too.
 pins: $(VENV)/.installed
