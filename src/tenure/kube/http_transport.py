@@ -1,188 +1,173 @@
-"""The transport, on aiohttp."""
+"""The transport: HTTP/1.1 over a pool of connections. It never repeats a write and follows no redirect."""
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
-import os
-import ssl
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from typing import Any
+import time
+import zlib
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping
 
-import aiohttp
-from multidict import CIMultiDict
 from yarl import URL
 
 from tenure.kube.access import Access
 from tenure.kube.credentials import Credentials, Login
-from tenure.kube.errors import ApiError, TenureError, Unreachable
-from tenure.kube.proxies import environment_proxy, is_loopback
+from tenure.kube.dialer import Dialer
+from tenure.kube.errors import ApiError, TenureError
+from tenure.kube.http_connection import Connection, NotHttp
+from tenure.kube.proxies import is_loopback
 from tenure.kube.transport import Response
 
-_CONNECT_SECONDS = 10.0
-_FAILURES = (aiohttp.ClientError, OSError)
-_NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
-
-
-async def _send_once(
-    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-) -> aiohttp.ClientResponse:
-    """Hides a broken connection from aiohttp, which would answer it by sending the request again."""
-    try:
-        return await send(request)
-    except aiohttp.ClientConnectorError:
-        raise
-    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
-        raise aiohttp.ClientConnectionError from error
-
-
-# The writes that HTTP calls idempotent. aiohttp never repeats a POST or a PATCH.
-_MIDDLEWARES = {"PUT": (_send_once,), "DELETE": (_send_once,)}
+_IDLE_SECONDS = 15.0  # Load balancers drop idle connections without a word, some after 30 s.
 
 
 class HttpTransport:
-    """See `Transport`. It must be made on the loop that will use it."""
+    """See `Transport`. It must be used on one loop."""
 
     def __init__(self, access: Access, credentials: Credentials) -> None:
         self.server = access.server
         self.namespace = access.namespace
-        self._credentials = credentials
         url = URL(access.server)
-        secure = url.scheme == "https"
-        if not secure and not is_loopback(url.host or "") and _has_secret(access):
+        has_secret = access.token or access.token_file or access.basic or access.plugin
+        if url.scheme != "https" and not is_loopback(url.host or "") and has_secret:
             raise TenureError(
                 f"{access.origin}: credentials are not sent to {self.server} in clear text; use https://"
             )
-        self._server_name = access.server_name if secure and access.server_name else None
-        self._proxy = URL(access.proxy) if access.proxy else environment_proxy(url)
-        self._session = aiohttp.ClientSession(
-            # The client bounds its requests. A limit here would let watches take every connection.
-            connector=aiohttp.TCPConnector(limit=0),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            headers={"User-Agent": "tenure", "Accept-Encoding": "gzip" if access.compression else "identity"},
-            timeout=aiohttp.ClientTimeout(total=None, connect=_CONNECT_SECONDS),
-        )
+        self._credentials = credentials
+        self._dialer = Dialer(access)
+        self._compression = "Accept-Encoding: gzip\r\n" if access.compression else ""
+        self._login: Login | None = None
+        self._header_lines = ""
+        self._idle: list[tuple[Connection, float]] = []
 
     async def request(
         self, method: str, path: str, *, headers: Mapping[str, str], body: bytes | None, timeout: float
     ) -> Response:
-        try:
-            async with asyncio.timeout(timeout):
-                reply = await self._open(method, path, headers, body, self._session.timeout)
-                # Reading to the end returns the connection to the pool, and a failure closes it.
-                content = await reply.read()
-        except _FAILURES as error:
-            raise self._unreachable(error, timeout) from None
-        wait = reply.headers.get("Retry-After", "") if reply.status >= 400 else ""
-        return Response(reply.status, content, float(wait) if wait.isdecimal() else None)
+        connection, login = await self._exchange(method, path, headers, body, timeout, streaming=False)
+        status, replied, content = connection.status, connection.headers, connection.take()
+        if connection.reusable and login is self._login:
+            self._idle.append((connection, time.monotonic()))
+        else:
+            connection.close()
+        if replied.get(b"content-encoding") == b"gzip":
+            try:
+                content = zlib.decompress(content, wbits=31)
+            except zlib.error:
+                raise self._dialer.lost(NotHttp(), timeout) from None
+        wait = replied.get(b"retry-after", b"")
+        return Response(status, content, float(wait) if wait.isdigit() else None)
 
     @contextlib.asynccontextmanager
     async def stream(
         self, path: str, *, headers: Mapping[str, str], idle: float
     ) -> AsyncIterator[AsyncIterator[bytes]]:
-        limits = aiohttp.ClientTimeout(total=None, connect=_CONNECT_SECONDS, sock_read=idle)
-        try:
-            reply = await self._open("GET", path, headers, None, limits)
-            if reply.status != 200:
-                raise ApiError(reply.status, await reply.read())
-        except _FAILURES as error:
-            raise self._unreachable(error, idle) from None
-        try:
-            async with contextlib.aclosing(self._lines(reply, idle)) as lines:
+        connection, _ = await self._exchange("GET", path, headers, None, idle, streaming=True)
+        with contextlib.closing(connection):
+            if connection.status != 200:
+                raise ApiError(connection.status, b"".join([c async for c in self._chunks(connection, idle)]))
+            async with contextlib.aclosing(self._lines(connection, idle)) as lines:
                 yield lines
-        finally:
-            reply.close()
 
     async def close(self) -> None:
-        await self._session.close()
+        self._login = None
+        self._close_idle()
         await self._credentials.close()
 
-    async def _open(
-        self, method: str, path: str, headers: Mapping[str, str], body: bytes | None, limits: Any
-    ) -> aiohttp.ClientResponse:
-        login = await self._credentials.login()
-        reply = await self._send(login, method, path, headers, body, limits)
-        if reply.status == 401:
-            # A request that fails authentication has no effect, so even a write can be sent again.
-            await reply.read()
-            renewed = await self._credentials.login(rejected=login)
-            if renewed != login:
-                return await self._send(renewed, method, path, headers, body, limits)
-        return reply
-
-    async def _send(
+    async def _exchange(
         self,
-        login: Login,
         method: str,
         path: str,
         headers: Mapping[str, str],
         body: bytes | None,
-        limits: Any,
-    ) -> aiohttp.ClientResponse:
-        merged = CIMultiDict(login.headers)
-        merged.extend(headers)
-        return await self._session.request(
-            method,
-            URL(self.server + path, encoded=True),
-            headers=merged,
-            data=body,
-            ssl=login.tls,
-            server_hostname=self._server_name,
-            proxy=self._proxy,
-            allow_redirects=False,
-            timeout=limits,
-            middlewares=_MIDDLEWARES.get(method),
-        )
+        seconds: float,
+        *,
+        streaming: bool,
+    ) -> tuple[Connection, Login]:
+        """Returns once the reply is complete or, if `streaming`, has its head."""
+        if not (path.isascii() and path.isprintable()) or " " in path:
+            raise ValueError(f"the path {path!r} has not been escaped")
+        login, renewed = await self._credentials.login(), False
+        while True:
+            if login is not self._login:
+                self._use(login)
+            request = (
+                f"{method} {self._dialer.target_prefix}{path} HTTP/1.1\r\n{self._header_lines}"
+                f"{_lines_of(headers.items())}{'' if streaming else self._compression}"
+                f"Content-Length: {len(body or b'')}\r\n\r\n"
+            ).encode() + (body or b"")
+            reused = self._take_idle()
+            connection = reused or await self._dialer.dial(login.tls)
+            try:
+                connection.send(request, streaming=streaming)
+                await connection.wait(seconds)
+            except BaseException as error:
+                connection.close()
+                # The server may have been closing the connection as idle. Only a read can be repeated.
+                if (
+                    reused
+                    and method == "GET"
+                    and isinstance(error, ConnectionResetError)
+                    and not connection.status
+                ):
+                    self._close_idle()
+                    continue
+                if isinstance(error, OSError):
+                    raise self._dialer.lost(error, seconds) from None
+                raise
+            if connection.status != 401 or renewed:
+                return connection, login
+            # A request that fails authentication has no effect, so even a write can be sent again.
+            try:
+                rejected, login, renewed = login, await self._credentials.login(rejected=login), True
+            except BaseException:
+                connection.close()
+                raise
+            if login == rejected:
+                return connection, rejected
+            connection.close()
 
-    async def _lines(self, reply: aiohttp.ClientResponse, idle: float) -> AsyncGenerator[bytes]:
-        started: list[bytes] = []
+    def _use(self, login: Login) -> None:
+        if self._login and self._login.tls is not login.tls:
+            self._close_idle()
+        self._login = login
+        self._header_lines = f"{self._dialer.header_lines}User-Agent: tenure\r\n{_lines_of(login.headers)}"
+
+    def _take_idle(self) -> Connection | None:
+        while self._idle:
+            connection, since = self._idle.pop()
+            if connection.reusable and time.monotonic() - since < _IDLE_SECONDS:
+                return connection
+            connection.close()
+        return None
+
+    def _close_idle(self) -> None:
+        while self._idle:
+            self._idle.pop()[0].close()
+
+    async def _chunks(self, connection: Connection, idle: float) -> AsyncGenerator[bytes]:
         while True:
             try:
-                chunk = await reply.content.readany()
-            except _FAILURES as error:
-                raise self._unreachable(error, idle) from None
-            if not chunk:
+                await connection.wait(idle)
+            except OSError as error:
+                raise self._dialer.lost(error, idle) from None
+            ended = connection.complete
+            yield connection.take()
+            if ended:
                 return
-            *lines, rest = chunk.split(b"\n")
-            if lines and started:
-                lines[0] = b"".join([*started, lines[0]])
-                started.clear()
-            if rest:
-                started.append(rest)
-            for line in lines:
-                if line:
-                    yield line
 
-    def _unreachable(self, error: Exception, seconds: float) -> Unreachable:
-        # aiohttp's own errors can quote the request's headers and the proxy's password, so they are
-        # neither shown nor chained.
-        route = f" through the proxy {self._proxy.host}:{self._proxy.port}" if self._proxy else ""
-        return Unreachable(
-            f"cannot reach the API server at {self.server}{route}: {_cause(error, seconds)}",
-            sent=not isinstance(error, _NEVER_SENT),
-        )
+    async def _lines(self, connection: Connection, idle: float) -> AsyncGenerator[bytes]:
+        started: list[bytes] = []
+        async with contextlib.aclosing(self._chunks(connection, idle)) as chunks:
+            async for chunk in chunks:
+                *lines, rest = chunk.split(b"\n")
+                if lines and started:
+                    lines[0] = b"".join([*started, lines[0]])
+                    started.clear()
+                if rest:
+                    started.append(rest)
+                for line in lines:
+                    if line:
+                        yield line
 
 
-def _has_secret(access: Access) -> bool:
-    return bool(access.token or access.token_file or access.basic or access.plugin)
-
-
-def _cause(error: Exception, seconds: float) -> str:
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        detail = getattr(error.certificate_error, "verify_message", "").rstrip(".")
-        return f"its certificate is not trusted ({detail}); check certificate-authority and tls-server-name"
-    if isinstance(error, aiohttp.ClientConnectorDNSError):
-        return f"the name {error.host} does not resolve"
-    if isinstance(error, aiohttp.ClientConnectorError):
-        if isinstance(error.os_error, ssl.SSLError):
-            return f"the TLS handshake failed ({error.os_error.reason})"
-        return os.strerror(error.errno).lower() if error.errno else "no connection could be made"
-    if isinstance(error, aiohttp.ClientHttpProxyError):
-        return f"the proxy answered {error.status}"
-    if isinstance(error, aiohttp.ConnectionTimeoutError):
-        return f"no connection within {_CONNECT_SECONDS:g} s"
-    if isinstance(error, TimeoutError):
-        return f"no answer for {seconds:g} s"
-    if isinstance(error, aiohttp.ClientResponseError):
-        return "the answer is not HTTP"
-    return "the connection broke"
+def _lines_of(headers: Iterable[tuple[str, str]]) -> str:
+    return "".join([f"{name}: {value}\r\n" for name, value in headers])

@@ -1,0 +1,125 @@
+"""One HTTP/1.1 connection, on llhttp's parser. It carries one exchange at a time.
+
+A general client library spends about as much CPU on a request as the whole rest of a pass does.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from typing import Any
+
+import httptools
+
+_MOST_BUFFERED = 4 << 20
+
+
+class NotHttp(ConnectionError):
+    pass
+
+
+class Connection(asyncio.Protocol):
+    """After `send`, call `wait` until `status` is set or the reply is `complete`, and `take` the body."""
+
+    transport: Any
+
+    def __init__(self) -> None:
+        self.status = 0
+        self.headers: dict[bytes, bytes] = {}
+        self.complete = False
+        self.reusable = False
+        self._loop = asyncio.get_running_loop()
+        self._parser = httptools.HttpResponseParser(self)
+        self._chunks: list[bytes] = []
+        self._buffered = 0
+        self._streaming = False
+        self._failure: Exception | None = None
+        self._waiter: asyncio.Future[None] | None = None
+
+    def send(self, request: bytes, *, streaming: bool) -> None:
+        """With `streaming`, `wait` returns for the head and for each piece of the body too."""
+        self.status, self.headers, self.complete, self.reusable = 0, {}, False, False
+        self._streaming = streaming
+        if self._failure is None:
+            self.transport.write(request)
+
+    async def wait(self, seconds: float) -> None:
+        """Raises TimeoutError, or an OSError if the connection has broken."""
+        if self.complete or (self._streaming and self._chunks):
+            return
+        if self._failure is None:
+            self._waiter = self._loop.create_future()
+            timer = self._loop.call_later(seconds, self._fail, TimeoutError())
+            try:
+                await self._waiter
+            finally:
+                timer.cancel()
+        if self._failure and not (self.complete or (self._streaming and self._chunks)):
+            raise self._failure
+
+    def take(self) -> bytes:
+        body = b"".join(self._chunks)
+        self._chunks.clear()
+        if self._streaming and self._buffered > _MOST_BUFFERED and self._failure is None:
+            self.transport.resume_reading()
+        self._buffered = 0
+        return body
+
+    def close(self) -> None:
+        self._fail(ConnectionResetError())
+
+    def begin_tunnel(self) -> None:
+        """After a proxy's answer to CONNECT, which has no body whatever its head says."""
+        self._parser = httptools.HttpResponseParser(self)
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = transport
+
+    def connection_lost(self, error: Exception | None) -> None:
+        # A body that states no length ends with its connection.
+        if self.status and not (
+            error or self._failure or self.headers.keys() & {b"content-length", b"transfer-encoding"}
+        ):
+            self.complete = True
+        self._fail(ConnectionResetError())
+
+    def data_received(self, data: bytes) -> None:
+        try:
+            if self.complete:
+                self.close()  # Nothing was asked, so this would be taken for the next reply.
+            else:
+                self._parser.feed_data(data)
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+            self._fail(NotHttp())
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self.headers[name.lower()] = value
+
+    def on_headers_complete(self) -> None:
+        if (status := self._parser.get_status_code()) >= 200:
+            self.status = status
+            if self._streaming:
+                self._wake()
+
+    def on_body(self, chunk: bytes) -> None:
+        self._chunks.append(chunk)
+        if self._streaming:
+            if self._buffered <= _MOST_BUFFERED < self._buffered + len(chunk):
+                self.transport.pause_reading()
+            self._buffered += len(chunk)
+            self._wake()
+
+    def on_message_complete(self) -> None:
+        if self.status:
+            self.complete, self.reusable = True, self._parser.should_keep_alive()
+            self._wake()
+
+    def _fail(self, failure: Exception) -> None:
+        self.reusable = False
+        if self._failure is None:
+            self._failure = failure
+            self.transport.abort()
+            self._wake()
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
