@@ -1,6 +1,7 @@
 """In-cluster IPAM: claims compete for a small pool, and one takes the address that another gives up."""
 
 from tenure.explorer import Apply, Controllers, Delete, Given, Scenario, Wait
+from tests.support.claims import addresses_differ, claim
 
 POOL = """
 apiVersion: ipam.cluster.x-k8s.io/v1alpha2
@@ -21,17 +22,6 @@ metadata: {name: of-another-provider}
 spec:
   poolRef: {apiGroup: ipam.example.com, kind: InClusterIPPool, name: lan}
 """
-
-
-def claim(name, kind="InClusterIPPool", group="ipam.cluster.x-k8s.io", **spec):
-    spec = {"poolRef": {"apiGroup": group, "kind": kind, "name": "lan"}, **spec}
-    body = {"apiVersion": "ipam.cluster.x-k8s.io/v1beta2", "kind": "IPAddressClaim"}
-    return Apply({**body, "metadata": {"name": name}, "spec": spec})
-
-
-def addresses_differ(state):
-    given = [obj["spec"]["address"] for (kind, _), obj in state.objects.items() if kind == "IPAddress"]
-    assert len(set(given)) == len(given), given
 
 
 def is_full(pool):

@@ -95,7 +95,7 @@ class ApiProxy:
 
     def _confined(self, url: URL, kind: Kind, namespace: str | None) -> URL:
         own = self._cluster.namespace
-        if kind.namespaced and not namespace:
+        if kind.namespaced and not namespace and kind.name not in self._cluster.shared_kinds:
             return url.with_path(kind.path(own)).with_query(url.query)
         if _is_labelled(kind):
             selectors = filter(None, [url.query.get("labelSelector"), f"{PLAN_LABEL}={own}"])

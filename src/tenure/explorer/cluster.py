@@ -41,6 +41,7 @@ class Cluster:
         self.namespace = f"plan-{secrets.token_hex(5)}"
         self.written: list[Key] = []
         """What the subject has written to, in order."""
+        self.shared_kinds: set[str] = set()
         self._kinds: dict[str, Kind] = {}
 
     async def open(self) -> None:
@@ -63,6 +64,11 @@ class Cluster:
         if "status" in manifest and "status" not in obj:
             obj = await self.patch(key, {"status": manifest["status"]}, status=True) or obj
         return key, obj
+
+    async def share(self, manifest: Object) -> None:
+        namespace = {"name": manifest["metadata"]["namespace"]}
+        await apply(self.ground.client, {"apiVersion": "v1", "kind": "Namespace", "metadata": namespace})
+        await apply(self.ground.client, manifest)
 
     async def get(self, key: Key) -> Object | None:
         return await self._request("GET", self._path(key)) if key[0] in self._kinds else None

@@ -26,7 +26,7 @@ def unmet(waits: Sequence[Wait], state: State) -> Iterator[Finding]:
         obj, name = state.objects.get((wait.kind, wait.name)), f"{wait.kind} {wait.name}"
         if wait.until is None:
             if obj:
-                yield _stuck(name, obj)
+                yield stuck(name, obj)
         elif not (obj and _passes(wait.until, obj)):
             why = f"never got to the state that is waited for{_says(obj)}" if obj else "does not exist"
             yield Finding("stuck", f"{name} {why}", f"{wait.kind} is never ready")
@@ -40,7 +40,7 @@ def against_clean(state: State, clean: State, *, deleting: bool) -> Iterator[Fin
         name, ours, theirs = " ".join(role), have.get(role, []), want.get(role, [])
         going = [obj for obj in ours if _is_deleting(obj)]
         if going and not any(map(_is_deleting, theirs)):
-            yield _stuck(name, going[0])
+            yield stuck(name, going[0])
         elif len(ours) > len(theirs):
             yield Finding(surplus, f"there is one {name} more than in the clean run", role[0])
         elif len(ours) < len(theirs):
@@ -57,7 +57,7 @@ def against_clean(state: State, clean: State, *, deleting: bool) -> Iterator[Fin
 def left_at_the_end(state: State, given: Collection[Key], retained: int) -> Iterator[Finding]:
     left = {" ".join(key): obj for key, obj in state.objects.items() if key not in given}
     # What a stuck object still holds has not leaked.
-    if going := [_stuck(name, obj) for name, obj in left.items() if _is_deleting(obj)]:
+    if going := [stuck(name, obj) for name, obj in left.items() if _is_deleting(obj)]:
         yield from going
     elif len(left) + len(state.resources) > retained:
         things = [f"the provider still has {_some(state.resources)}"] if state.resources else []
@@ -125,7 +125,7 @@ def _unrepaired(name: str, have: dict[str, list[str]], want: dict[str, list[str]
             yield Finding("unrepaired", detail, f"{part} of {name.partition(' ')[0]}")
 
 
-def _stuck(name: str, obj: Object) -> Finding:
+def stuck(name: str, obj: Object) -> Finding:
     holders = ", ".join(obj["metadata"].get("finalizers", ()))
     detail = (
         f"{name} is still terminating, held by {holders}" if _is_deleting(obj) else f"{name} is still there"

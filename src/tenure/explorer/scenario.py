@@ -68,7 +68,10 @@ class Provider:
 
 @dataclasses.dataclass(frozen=True)
 class Given:
-    """Objects that are there throughout: no fault deletes them. An `untouched` one may not be written to."""
+    """Objects that are there throughout: no fault deletes them. An `untouched` one may not be written to.
+
+    One that names a namespace goes there, for all plans to share, and the subject sees its whole kind.
+    """
 
     manifests: Manifests
     untouched: bool = False
@@ -159,6 +162,11 @@ class Scenario:
     """Seconds by which effects, reads and events are late. It must be within the subject's windows."""
     patience: float = 10.0
     """Seconds of silence after which the subject is judged. A busy one gets three times as long."""
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.subject, Controllers | Command) or callable(self.subject)):
+            raise TypeError(f"{self.subject!r} is no subject; use Controllers(...) or Command(...)")
+        stages_of(self.steps)
 
 
 @dataclasses.dataclass

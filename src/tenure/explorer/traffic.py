@@ -103,13 +103,16 @@ class Traffic:
         if fault not in self.fired:
             self.fire(fault, f"WATCH {plural}")
         with self._at_fault():
-            # Until the subject has done all that it will on the stale view.
-            for _ in range(4):
-                await asyncio.sleep(self._lag)
-                if self.since_write >= self._lag / 2:
-                    break
+            await self.until_quiet()
         self._events_flow_until = time.monotonic() + self._lag / 4
         return fault.kind == "watch-delay"
+
+    async def until_quiet(self) -> None:
+        """Lets the subject do all that it will do as things stand, unless it never stops."""
+        for _ in range(4):
+            await asyncio.sleep(self._lag)
+            if self.since_write >= self._lag / 2:
+                return
 
     def meanwhile(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Runs a part of a fault. The subject is not judged until it is over."""

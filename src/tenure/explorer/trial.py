@@ -7,6 +7,7 @@ import contextlib
 import dataclasses
 import time
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from tenure.explorer import invariants
 from tenure.explorer.cluster import Key
@@ -41,7 +42,7 @@ class Trial:
         self._world = World(scenario, plan, ground)
         self._traffic = self._world.traffic
         self._findings: list[Finding] = []
-        self._held: dict[Key, Fault] = {}
+        self._holds: list[asyncio.Task[None]] = []
         self._state = State({}, {})
         # The clean run is the measure of all others, so it is given much longer to finish what it does.
         self._quiet = _QUIET if clean else scenario.patience / 6
@@ -49,6 +50,7 @@ class Trial:
     async def run(self) -> Result:
         async with contextlib.AsyncExitStack() as stack:
             await self._world.open(stack)
+            stack.callback(self._forget_holds)
             stages = stages_of(self._scenario.steps)
             for number, stage in enumerate(stages, 1):
                 await self._play(number, stage)
@@ -101,11 +103,12 @@ class Trial:
     async def _tear_down(self, number: int) -> None:
         world = self._world
         self._traffic.stage = number
-        obliging = not any(finding.invariant == "stuck" for finding in self._findings)
         for key in reversed(list(world.applied)):
             await world.delete(key)
-            # After one that will not go, waiting for each of the others would only take time.
-            obliging = obliging and (not world.applied or await self._goes(key))
+            # It is judged now, because deleting the others might wake a subject that had gone idle.
+            if world.applied and (stuck := await self._until_gone(key)):
+                self._findings += stuck
+                return
 
         async def judge() -> list[Finding]:
             findings = await self._observe()
@@ -114,14 +117,17 @@ class Trial:
             )
             return findings + list(invariants.broken(self._scenario.invariants, self._state))
 
-        findings = await self._settle(judge, max(self._quiet, self._scenario.lag if self._held else 0))
+        findings = await self._settle(judge, self._quiet)
         self._findings += findings
+        if self._holds and not self._findings:
+            await asyncio.wait(self._holds, timeout=self._scenario.patience)
 
-    async def _goes(self, key: Key, *, patience: float | None = None) -> bool:
+    async def _until_gone(self, key: Key, *, patience: float | None = None) -> list[Finding]:
         async def judge() -> list[Finding]:
-            return [Finding("stuck", "", "")] if await self._world.cluster.get(key) else []
+            obj = await self._world.cluster.get(key)
+            return [invariants.stuck(" ".join(key), obj)] if obj else []
 
-        return not await self._settle(judge, _TICK, patience=patience)
+        return await self._settle(judge, _TICK, patience=patience)
 
     async def _observe(self) -> list[Finding]:
         self._state, everything = await self._world.observe()
@@ -151,7 +157,6 @@ class Trial:
             if traffic.faulting or traffic.since_write < quiet:
                 next_look = 0.0
             elif waited >= next_look:
-                await self._let_go_of_held()
                 if not await judge() and not traffic.faulting and traffic.since_write >= quiet:
                     return []
                 next_look = waited + min(0.05 + traffic.since_write / 3, 1)
@@ -170,12 +175,12 @@ class Trial:
             return None
         if fault.kind == "held":
             await world.cluster.edit_finalizers(key, add=[HOLD])
-            self._held[key] = fault
+            self._holds.append(asyncio.create_task(self._hold(key, fault)))
             return None
         if fault.kind == "deleted-first":
             traffic.fire(fault, " ".join(key))
             await world.delete(key)
-            await self._goes(key, patience=self._scenario.lag)
+            await self._until_gone(key, patience=self._scenario.lag)
             world.cut_short = True
         elif key in world.applied:
             await self._reuse_name(fault, key)
@@ -185,7 +190,7 @@ class Trial:
         world, order = self._world, dict(self._world.applied)
         await world.delete(key)
         # One that others still use is right to stay, and then there is no name to reuse.
-        if not await self._goes(key, patience=self._scenario.patience / 4):
+        if await self._until_gone(key, patience=self._scenario.patience / 4):
             world.cut_short = True
             return
         self._traffic.fire(fault, " ".join(key))
@@ -203,7 +208,7 @@ class Trial:
                 for k, o in (await world.cluster.objects()).items()
                 if k not in self._traffic.recording.given
             }
-            self._held.clear()
+            self._forget_holds()
             for obj in objects.values():
                 obj["metadata"]["finalizers"] = [
                     f for f in obj["metadata"].get("finalizers", ()) if f != HOLD
@@ -216,22 +221,28 @@ class Trial:
             await world.start_subject()
         self._traffic.stir()
 
-    async def _let_go_of_held(self) -> None:
+    async def _hold(self, key: Key, fault: Fault) -> None:
         """The foreign finalizer goes once its object is terminating and the subject has had its say."""
-        if self._traffic.since_write < self._scenario.lag:
-            return
-        for key, fault in list(self._held.items()):
-            obj = await self._world.cluster.get(key)
-            intact = obj is not None and HOLD in obj["metadata"].get("finalizers", ())
-            if obj and intact and "deletionTimestamp" not in obj["metadata"]:
-                continue
-            del self._held[key]
+        cluster = self._world.cluster
+
+        async def metadata() -> dict[str, Any]:
+            return dict((await cluster.get(key) or {}).get("metadata", {}))
+
+        async def let_go() -> None:
+            await self._traffic.until_quiet()
             self._traffic.fire(fault, f"{' '.join(key)} is let go")
-            if not intact:
+            if HOLD not in (await metadata()).get("finalizers", ()):
                 detail = f"another party's finalizer was taken off {' '.join(key)}"
                 self._findings.append(Finding("foreign", detail, f"finalizer of {key[0]}"))
-            await self._world.cluster.edit_finalizers(key, remove=[HOLD])
-            self._traffic.stir()
+            await cluster.edit_finalizers(key, remove=[HOLD])
+
+        while HOLD in (now := await metadata()).get("finalizers", ()) and "deletionTimestamp" not in now:
+            await asyncio.sleep(_QUIET)
+        await self._traffic.meanwhile(let_go())
+
+    def _forget_holds(self) -> None:
+        while self._holds:
+            self._holds.pop().cancel()
 
     def _failure(self, why: str) -> CleanRunFailed:
         log = "\n".join(self._world.subject.log.splitlines()[-40:]) or "(empty)"

@@ -49,6 +49,10 @@ class World:
     async def open(self, stack: contextlib.AsyncExitStack) -> None:
         ground, scenario = self.cluster.ground, self._scenario
         await self.cluster.open()
+        given = [
+            obj for step in scenario.steps if isinstance(step, Given) for obj in objects_in(step.manifests)
+        ]
+        self.cluster.shared_kinds = {obj.get("kind", "") for obj in given if _is_shared(obj)}
         if scenario.provider:
             setup = scenario.provider(self.cluster.namespace)
             self._provider = await asyncio.to_thread(setup.__enter__)
@@ -80,8 +84,10 @@ class World:
         note, recording = self.traffic.timeline.add, self.traffic.recording
         match action:
             case Apply() | Given():
-                for manifest in fill(objects_in(action.manifests), self.variables):
-                    await self._apply(manifest, action)
+                for manifest in objects_in(action.manifests):
+                    shared = isinstance(action, Given) and _is_shared(manifest)
+                    filled = fill(manifest, self.variables)
+                    await (self.cluster.share(filled) if shared else self._apply(filled, action))
             case Change(kind, name, patch, status):
                 note(f"user: change {kind} {name}")
                 await self.cluster.patch((kind, name), fill(patch, self.variables), status=status)
@@ -159,3 +165,7 @@ class World:
         config["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{port}"
         path.write_text(json.dumps(config))
         return path
+
+
+def _is_shared(manifest: Object) -> bool:
+    return (manifest.get("metadata") or {}).get("namespace") not in (None, "$namespace")

@@ -108,6 +108,8 @@ class ControlPlane:
             "--service-account-signing-key-file=service-accounts.key",
             "--service-cluster-ip-range=10.96.0.0/16",
             "--endpoint-reconciler-type=none",
+            # conda-forge's etcd is too old for it, and a watch that names no version would then fail.
+            "--feature-gates=WatchList=false",
             "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
             # It would refuse every Pod, because no controller here makes the default ServiceAccount.
             "--disable-admission-plugins=ServiceAccount",

@@ -15,6 +15,7 @@ from tenure.local import Authority
 from tenure.testing import eventually
 from tenure.testing.conformance import Bench, ProviderConformance
 from tenure.testing.faults import Faults
+from tests.scenarios.netbox import scenario_on
 from tests.support.machines import owners_to_machine
 from tests.support.netbox.server import running_netbox
 from tests.support.wapi import server_context
@@ -220,3 +221,7 @@ def test_version_1_token_with_only_the_documented_permissions_is_enough(bench, n
     assert bench.allocate("a") == first
     bench.release("a")
     bench.holds(cidr)
+
+
+def test_explorer_finds_no_violation(explore, server):
+    assert explore(scenario_on(lambda: server), sample=10, seed=1).plans >= 7

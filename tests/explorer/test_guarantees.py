@@ -1,0 +1,126 @@
+"""Taking any one guarantee out of the runtime gets caught."""
+
+import contextlib
+
+import pytest
+from aiohttp import web
+
+from tenure import explorer
+from tenure.explorer import Apply, Controllers, Provider, Scenario, Wait
+from tenure.lifecycle import children, entries, externals, reports, runner, steps
+from tests.support.store import Store
+from tests.support.widgets import widget_controller
+
+MANIFESTS = """
+apiVersion: v1
+kind: Secret
+metadata: {name: login}
+stringData: {url: $provider, token: token-of-acme}
+---
+apiVersion: widgets.tenure.dev/v1
+kind: Widget
+metadata: {name: w}
+spec: {steps: [main, "child:c"]}
+"""
+
+
+class IgnoresFilters(Store):
+    async def _handle(self, request):
+        if (request.method, request.path) == ("GET", "/things"):
+            return web.json_response(list(self.things.values()))
+        return await super()._handle(request)
+
+
+@contextlib.contextmanager
+def store(namespace, *, at_the_seam=False):
+    with IgnoresFilters().serving() as store:
+        store.add(size=5)
+        where = {"variables": {"provider": store.url}} if at_the_seam else {"url": store.url}
+        yield Provider(resources=store.things.copy, **where)
+
+
+def scenario(provider=store, **options):
+    subject = Controllers(widget_controller(resync=4), time_scale=0.02)
+    return Scenario(
+        subject=subject, provider=provider, steps=[Apply(MANIFESTS), Wait("Widget", "w")], **options
+    )
+
+
+def record_last(patch):
+    async def only_note(self, entry):
+        self.put(entry)
+        return entry
+
+    patch(entries.Entries, "commit", only_note)
+
+
+def take_an_error_for_absence(patch):
+    tear_down = externals.Externals._tear_down
+
+    async def whatever_happens(self, calls, entry):
+        with contextlib.suppress(Exception):
+            await tear_down(self, calls, entry)
+        self.entries.drop(entry)
+
+    patch(externals.Externals, "_tear_down", whatever_happens)
+
+
+def go_idle(patch):
+    schedule = runner.Runner._schedule
+
+    def unless_deleting(self, subject, error):
+        return "error" if subject.obj.deleting else schedule(self, subject, error)
+
+    patch(runner.Runner, "_schedule", unless_deleting)
+
+
+def ask_for_no_proof(patch):
+    next_step = steps.next_step
+
+    def all_is_ours(entry, seen, situation):
+        return next_step(entry, [type(f)(f.id, f.resource, marker=entry.marker) for f in seen], situation)
+
+    patch(steps, "next_step", all_is_ours)
+
+
+def never_repair(patch):
+    patch(children, "_changes", lambda *_: {})
+
+
+def always_write(patch):
+    patch(reports, "difference", lambda old, new: new)
+    store = reports._store
+    patch(reports, "_store", lambda subject, stored, status: store(subject, type(stored)(), status))
+
+
+CASES = [
+    (record_last, "crash-delete@1:provider.POST.things", "leak"),
+    (take_an_error_for_absence, "error-500@2:provider.DELETE.things.id", "leak"),
+    (go_idle, "error-500@2:provider.DELETE.things.id", "stuck"),
+    (ask_for_no_proof, "clean", "foreign"),
+    (never_repair, "restore@1:owners", "unrepaired"),
+    (always_write, "clean", "noisy"),
+]
+
+
+@pytest.mark.parametrize(("damage", "plan", "invariant"), CASES, ids=[case[0].__name__ for case in CASES])
+def test_damaged_runtime_is_caught(control_plane, monkeypatch, damage, plan, invariant):
+    damage(monkeypatch.setattr)
+    report = explorer.explore(scenario(patience=2), replay=plan, control_plane=control_plane)
+    assert (invariant, plan) in {(violation.invariant, violation.plan) for violation in report.violations}
+
+
+def test_whole_runtime_passes_those_faults(explore):
+    assert explore(scenario(), faults=["crash-delete", "error-500", "restore"]).plans >= 15
+
+
+def test_provider_without_a_url_meets_its_faults_at_the_drivers_calls(control_plane, explore, monkeypatch):
+    def at_the_seam(**options):
+        return scenario(lambda namespace: store(namespace, at_the_seam=True), **options)
+
+    assert explore(at_the_seam(), faults=["crash-delete", "crash-during", "stale-read"]).plans == 5
+    record_last(monkeypatch.setattr)
+    report = explorer.explore(at_the_seam(patience=2), faults=["crash-delete"], control_plane=control_plane)
+    assert [(v.invariant, v.plan) for v in report.violations] == [
+        ("leak", "crash-delete@1:provider.create.TaggedThings")
+    ]

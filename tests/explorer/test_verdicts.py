@@ -1,0 +1,68 @@
+"""What the explorer makes of subjects that misbehave in other ways than leaking."""
+
+import pytest
+
+from tenure import ConfigMap, explorer
+from tenure.explorer import Apply, Given, Scenario, Wait
+from tenure.kube.crd import crd_for
+from tests.explorer import plain
+from tests.support.widgets import Widget
+
+WIDGET = {"apiVersion": "widgets.tenure.dev/v1", "kind": "Widget", "metadata": {"name": "w"}}
+STEPS = [Apply(WIDGET), Wait("Widget", "w", lambda widget: widget["status"]["id"])]
+
+
+@pytest.fixture
+def verdict(control_plane):
+    def run(reconcile, steps=STEPS, invariants=(), **options):
+        subject, crds = plain.subject(reconcile, True), [crd_for(Widget.__kind__)]
+        scenario = Scenario(subject=subject, crds=crds, steps=steps, invariants=invariants, patience=2)
+        return explorer.explore(scenario, control_plane=control_plane, **options)
+
+    return run
+
+
+def test_subject_that_empties_a_finalizer_list_harms_a_stranger(verdict):
+    async def reconcile(widget, tools, _):
+        if widget.deleting:
+            await tools.client.patch(widget, {"metadata": {"finalizers": None}})
+        else:
+            await tools.report(await tools.hold(widget))
+
+    [violation] = verdict(reconcile, faults=["held"]).violations
+    assert (violation.invariant, violation.plan) == ("foreign", "held@1:Widget.w")
+
+
+def test_subject_that_writes_to_an_untouched_object_harms_a_stranger(verdict):
+    async def reconcile(widget, tools, _):
+        if not widget.status.id:
+            await tools.client.patch(await tools.child_of(widget), {"data": {"a": "b"}})
+            await tools.report(widget)
+
+    stranger = Given({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "child"}}, untouched=True)
+    [violation] = verdict(reconcile, [stranger, *STEPS]).violations
+    assert (violation.invariant, violation.plan) == ("foreign", "clean")
+
+
+def test_child_with_a_generated_name_is_duplicated_by_a_lost_reply(verdict):
+    async def reconcile(widget, tools, _):
+        if not widget.status.id:
+            child = {"metadata": {"generateName": "child-", "ownerReferences": [plain.owner(widget)]}}
+            await tools.client.send("POST", ConfigMap.__kind__.path(widget.namespace), child)
+            await tools.report(widget)
+
+    report = verdict(reconcile, replay="reply-lost@1:POST.configmaps")
+    assert "duplicate" in [violation.invariant for violation in report.violations]
+
+
+def test_scenarios_own_invariant_is_reported_under_its_name(verdict):
+    def nothing_is_held(state):
+        assert not any(obj["metadata"].get("finalizers") for obj in state.objects.values()), "a finalizer"
+
+    [violation] = verdict(plain.never_looks_again, invariants=[nothing_is_held]).violations
+    assert (violation.invariant, violation.detail.partition("\n")[0]) == ("nothing_is_held", "a finalizer")
+
+
+def test_plan_whose_fault_never_fires_is_named_and_not_counted(verdict):
+    report = verdict(plain.never_looks_again, replay="late@1:PUT.nothing")
+    assert (report.plans, report.not_fired) == (0, ["late@1:PUT.nothing"])
