@@ -21,7 +21,6 @@ from tenure.controllers.aws.tags import MARKER, Tag, tag_changes
 P = TypeVar("P", bound=Model)
 
 _IN_USE = frozenset({"DependencyViolation", "BucketNotEmpty", "InvalidIPAddress.InUse"})
-_USERS_NAMED = 5
 
 
 class Site(Model):
@@ -191,10 +190,7 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
             await self.remove(await self._aws(at), found)
         except AwsError as error:
             if error.code in _IN_USE:
-                named = ", ".join(map(str, users[:_USERS_NAMED]))
-                raise InUse(
-                    error.reason, f"{error}" + (f" (referred to by {named})" if users else "")
-                ) from None
+                raise InUse(error, users) from None
             if error.code == self.not_found:
                 # It was there a moment ago, so this may be lag. The next `find` decides.
                 raise Wait("NotVisibleYet", str(error)) from None

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
-from tenure import Failure, Wait
+from tenure import Failure, Ref, Wait
 
 # The rest of such a message changes with every request, or quotes the request with its session token.
 _VOLATILE = re.compile(r"\s*(\n|Encoded authorization failure message).*", re.DOTALL)
+_USERS_NAMED = 5
 _MAY_HAVE_WORKED = frozenset({"IdempotentParameterMismatch", "RequestTimeout"})
 
 
@@ -30,6 +32,11 @@ class AwsError(Failure):
 
 class InUse(Wait):
     """AWS will not delete the resource until something else has gone."""
+
+    def __init__(self, error: AwsError, users: Sequence[Ref]) -> None:
+        named = f" (referred to by {', '.join(map(str, users[:_USERS_NAMED]))})" if users else ""
+        # A change to a user brings the next pass. With none in the cluster, AWS has to be polled.
+        super().__init__(error.reason, f"{error}{named}", seconds=15 if users else None)
 
 
 def terminal(reason: str, message: str) -> Failure:
