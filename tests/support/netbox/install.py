@@ -1,16 +1,13 @@
 """Installs NetBox and its stores into the user's cache. Nothing needs root or a compiler."""
 
 import contextlib
-import fcntl
-import hashlib
 import os
-import shutil
 import stat
-import subprocess
 from pathlib import Path
 from unittest import mock
 
 from tenure.local import conda_prefix
+from tests.support.environments import virtualenv
 
 HERE = Path(__file__).parent
 
@@ -39,32 +36,4 @@ def _reachable_cache():
 
 def netbox():
     """The virtual environment that holds NetBox."""
-    python = conda_prefix("python", ["python 3.12.*"])
-    requirements = HERE / "requirements.txt"
-    venv = python.with_name(f"netbox-{digest(python.name.encode() + requirements.read_bytes())}")
-    with locked(venv):
-        if not (venv / "complete").exists():
-            shutil.rmtree(venv, ignore_errors=True)
-            run([python / "bin/python", "-m", "venv", venv])
-            options = ["--quiet", "--no-deps", "--no-compile", "--only-binary=:all:"]
-            run([venv / "bin/python", "-m", "pip", "install", *options, "-r", requirements])
-            (venv / "complete").touch()
-    return venv
-
-
-def digest(data):
-    return hashlib.sha256(data).hexdigest()[:10]
-
-
-@contextlib.contextmanager
-def locked(path):
-    """Keeps other test processes away from a path in the cache."""
-    with path.with_name(f"{path.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-
-
-def run(command, **options):
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
-    if done.returncode:
-        raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stdout[-4000:]}")
+    return virtualenv("netbox", HERE / "requirements.txt", "--only-binary=:all:")

@@ -15,6 +15,7 @@ import urllib.error
 import urllib.request
 
 from tenure.local import Child, ScratchDir
+from tests.support.environments import digest, free_ports, locked, run
 from tests.support.netbox import install
 
 _SWITCH_USER = (
@@ -48,7 +49,7 @@ def running_netbox():
     with contextlib.ExitStack() as stack:
         home = stack.enter_context(ScratchDir("tenure-netbox-"))
         password = secrets.token_hex(16)
-        postgres_port, redis_port, port = _free_ports(3)
+        postgres_port, redis_port, port = free_ports(3)
         env = {
             "PATH": os.defpath,
             "HOME": str(home),
@@ -97,7 +98,7 @@ def _postgres(prefix, port, password):
             "--locale=C",
             "--no-sync",
         ]
-        install.run([*launcher, prefix / "bin/initdb", "-Ddata", *options], cwd=home, env={"TZ": "UTC"})
+        run([*launcher, prefix / "bin/initdb", "-Ddata", *options], cwd=home, env={"TZ": "UTC"})
         settings = [
             f"--port={port}",
             "--listen_addresses=127.0.0.1",
@@ -127,19 +128,13 @@ def _redis(prefix, port, password, home):
 def _load_schema(stores, venv, env):
     """Fills the empty database from the cached dump, which the first run makes."""
     script = install.HERE / "schema.py"
-    dump = venv / f"schema-{install.digest(script.read_bytes())}.sql"
+    dump = venv / f"schema-{digest(script.read_bytes())}.sql"
     database = ["-h127.0.0.1", f"-p{env['POSTGRES_PORT']}", "-Unetbox", "-dpostgres"]
-    with install.locked(dump):
+    with locked(dump):
         if not dump.exists():
-            install.run([venv / "bin/python", "-P", script], env=env)
+            run([venv / "bin/python", "-P", script], env=env)
             partial = dump.with_suffix(".partial")
-            install.run([stores / "bin/pg_dump", *database, "-f", partial], env=env)
+            run([stores / "bin/pg_dump", *database, "-f", partial], env=env)
             partial.rename(dump)
             return
-    install.run([stores / "bin/psql", *database, "-qX1", "-vON_ERROR_STOP=1", "-f", dump], env=env)
-
-
-def _free_ports(count):
-    with contextlib.ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in held]
+    run([stores / "bin/psql", *database, "-qX1", "-vON_ERROR_STOP=1", "-f", dump], env=env)
