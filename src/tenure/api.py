@@ -30,6 +30,7 @@ from tenure.lifecycle.driver import (
     Unfindable,
 )
 from tenure.lifecycle.ledger import Policy
+from tenure.lifecycle.markers import is_marker
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Outcome, Paused, Wait, report_ready
 from tenure.lifecycle.setup import Serve, Setup
 from tenure.lifecycle.taken import Taken
@@ -86,6 +87,7 @@ __all__ = [
     "field",
     "find_condition",
     "from_json",
+    "is_marker",
     "merge_conditions",
     "read_yaml",
     "replace",

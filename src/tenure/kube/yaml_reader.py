@@ -62,21 +62,24 @@ class _Fault(Exception):
         self.message = message
 
 
-def read_documents(file: IO[bytes], source: str) -> list[Parsed]:
+def read_documents(file: IO[bytes], source: str, *, as_text: bool = False) -> list[Parsed]:
     """The documents of a file. Raises TenureError naming `source` and the line."""
     data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise TenureError(f"{source}: larger than {MAX_BYTES // 2**20} MiB; split it into several files")
     try:
         text = _decode(data)
-        return _read_json(text) or list(_read_yaml(text))
+        return _read_json(text) or list(_read_yaml(text, as_text))
     except _Fault as fault:
         raise TenureError(f"{source}:{fault.line}: {fault.message}") from None
 
 
-def read_yaml(data: bytes, source: str) -> list[Any]:
-    """The documents of a YAML or JSON text, such as a Secret holds. Errors name `source` and a line."""
-    return [document.value for document in read_documents(io.BytesIO(data), source)]
+def read_yaml(data: bytes, source: str, *, as_text: bool = False) -> list[Any]:
+    """The documents of a YAML or JSON text, such as a Secret holds. Errors name `source` and a line.
+
+    With `as_text`, unquoted numbers and booleans stay as they were typed, as a password 0123 must.
+    """
+    return [document.value for document in read_documents(io.BytesIO(data), source, as_text=as_text)]
 
 
 def _decode(data: bytes) -> str:
@@ -140,11 +143,11 @@ def _deeper_than(value: Any, levels: int) -> bool:
     return levels == 0 or any(_deeper_than(item, levels - 1) for item in items)
 
 
-def _read_yaml(text: str) -> Iterator[Parsed]:
+def _read_yaml(text: str, as_text: bool) -> Iterator[Parsed]:
     if control := _UNPRINTABLE.search(text):
         line = text.count("\n", 0, control.start()) + 1
         raise _Fault(line, f"the control character U+{ord(control[0]):04X} is not allowed in YAML")
-    builder = _Builder(text)
+    builder = _Builder(text, as_text)
     try:
         yield from builder.documents()
     except UnicodeDecodeError:
@@ -177,8 +180,9 @@ class _Anchor:
 class _Builder:
     """Builds values from parser events, so that a limit stops the reading where it is passed."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, as_text: bool) -> None:
         self.line = 1
+        self._as_text = as_text
         self._parser = _Parser(text)
         self._anchors: dict[str, _Anchor] = {}
         self._item_lines: list[int] = []
@@ -207,6 +211,8 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             self._size += len(event.value) // 100
             value = _scalar(event)
+            if self._as_text and isinstance(value, int | float):
+                value = event.value
         elif depth == MAX_DEPTH:
             raise _Fault(_line(event), _TOO_DEEP)
         elif event.tag not in (None, "!", _TAG + "map", _TAG + "seq"):

@@ -106,6 +106,14 @@ class Calls:
             "delete", replace(entry, id=found.id), lambda at: self.driver.delete(at, found.resource)
         )
 
+    async def unrecorded(self, purpose: str, call: Callable[[_Handle[Any]], Awaitable[R]]) -> R:
+        """A call that is about no entry, so its handle has no marker and no ID."""
+        blank = Entry(
+            slot="", driver=self.driver.name, site={}, marker="", origin="observed", policy="observe"
+        )
+        async with self._backend.turn(self._timeout, self._subject.services.aside):
+            return await self._call(purpose, blank, call)
+
     async def _find(self, entry: Entry) -> Sequence[Found] | Busy[Any]:
         seen = await self._call("find", entry, self.driver.find)
         if isinstance(seen, Absent):
@@ -135,7 +143,7 @@ class Calls:
         except Failure:
             raise
         except Exception as error:
-            what = f"cannot {verb} {entry.slot}" + (f" ({entry.id})" if entry.id else "")
+            what = f"cannot {verb} {entry.slot}".rstrip() + (f" ({entry.id})" if entry.id else "")
             if deadline.expired():
                 raise TenureError(f"{what}: no answer within {self._timeout:g} s") from None
             raise TenureError(what) from error

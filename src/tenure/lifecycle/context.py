@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
 from tenure.kube.model import Model, replace
 from tenure.kube.resource import Meta, OwnerReference, Resource, kind_of
 from tenure.lifecycle.allocation import Allocation, Holdings, Reservation
+from tenure.lifecycle.calls import Calls
 from tenure.lifecycle.children import Children
-from tenure.lifecycle.driver import Adopt, Driver
+from tenure.lifecycle.driver import Adopt, Driver, Handle
 from tenure.lifecycle.externals import Externals, Request
 from tenure.lifecycle.finalizers import add_finalizer
 from tenure.lifecycle.ledger import Origin, Policy
@@ -157,6 +158,34 @@ class Context:
             after=tuple(self._children.earlier),
         )
         return cast(R, await self._externals.ensure(request))
+
+    async def consult(
+        self,
+        purpose: str,
+        driver: type[Driver[S, Any, Any]],
+        site: S,
+        read: Callable[[Handle[S]], Awaitable[R]],
+    ) -> R:
+        """Reads from a provider, within the driver's deadline and bound. Nothing is recorded.
+
+        An error reads "cannot `purpose`", followed by its cause.
+        """
+        calls = Calls(self._subject, self._externals.entries.driver(driver), site)
+        return await calls.unrecorded(purpose, read)
+
+    async def adjust(
+        self,
+        purpose: str,
+        driver: type[Driver[S, Any, Any]],
+        site: S,
+        write: Callable[[Handle[S]], Awaitable[R]],
+    ) -> R:
+        """Like `consult`, for a change that joins resources which `external` has returned in this pass.
+
+        Teardown does not undo it, so it must go away with them, as a rule does with its security group.
+        """
+        await self._acting("adjust").commit()
+        return await self.consult(purpose, driver, site, write)
 
     def recorded(self, slot: str, driver: type[Driver[S, Any, Any]]) -> S | None:
         """The site at which a slot is recorded, for resources that should stay put when settings change."""

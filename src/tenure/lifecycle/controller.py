@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import re
 import typing
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 from tenure.kube.core import Secret
@@ -82,7 +82,7 @@ class Controller(Generic[T]):
     pause: Hook[T, None] | None
     gate: Hook[T, None] | None
     inherit: Hook[T, Sequence[Inherited]] | None
-    policy: Hook[T, Policy | None] | None
+    policy: Hook[T, Policy | Mapping[str, Policy] | None] | None
     report: Callable[[Outcome[Any]], Model]
     coalesce: float
     resync: float | None
@@ -118,7 +118,7 @@ def controller(
     pause: Hook[T, None] | None = None,
     gate: Hook[T, None] | None = None,
     inherit: Hook[T, Sequence[Inherited]] | None = None,
-    policy: Hook[T, Policy | None] | None = None,
+    policy: Hook[T, Policy | Mapping[str, Policy] | None] | None = None,
     report: Callable[[Outcome[Any]], Model] = report_ready,
     coalesce: float = 0.0,
     resync: float | None = None,
@@ -142,7 +142,7 @@ def controller(
         pause: Runs first in every pass, during deletion too, and may raise `Paused`.
         gate: Runs before teardown, may only read, and delays it by raising `Wait`.
         inherit: Names the resources of an object that has our finalizer but no ledger.
-        policy: Runs during teardown, and may override the recorded deletion policies.
+        policy: Runs during teardown, and may override the recorded deletion policies, all or by slot.
         report: Turns the outcome of a pass into the status to store.
         coalesce: Seconds for which changes to other objects are gathered into one pass.
         resync: Seconds after which a settled object gets a pass even though nothing changed.

@@ -38,6 +38,11 @@ def parse_marker(text: str) -> Marker | None:
     return Marker(match[1], match[2], int(match[3] or 0)) if match else None
 
 
+def is_marker(text: str) -> bool:
+    """Whether the text is any installation's marker, for providers whose tags are bare words."""
+    return parse_marker(text) is not None
+
+
 def _digest(length: int, *parts: str) -> str:
     digest = hashlib.sha256("\0".join(parts).encode()).digest()
     return base64.b32encode(digest[:15]).decode().lower()[:length]

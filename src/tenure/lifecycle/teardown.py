@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from tenure.kube.resource import Resource
 from tenure.lifecycle.children import Children, label_of
@@ -16,13 +16,14 @@ DELETION_POLICY = "tenure.dev/deletion-policy"
 
 
 async def tear_down(
-    subject: Subject, children: Children, externals: Externals, policy: Policy | None
+    subject: Subject, children: Children, externals: Externals, policy: Policy | Mapping[str, Policy] | None
 ) -> None:
     """Removes everything in reverse order of creation. It returns only once all is seen to be gone."""
     policy = asked_policy(subject.obj) or policy
+    by_slot, policy = (policy, None) if isinstance(policy, Mapping) else ({}, policy)
     while entries := subject.ledger.entries:
         await _remove_children_but(children, {label for entry in entries for label in entry.after})
-        await externals.release(entries[-1], policy)
+        await externals.release(entries[-1], by_slot.get(entries[-1].slot, policy))
     if subject.ledger.lost and policy in (None, "delete"):
         raise Failure(
             "LedgerMissing",
