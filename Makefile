@@ -6,7 +6,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint format explore bench pins
+.PHONY: demo test lint format explore bench deploy pins
 
 demo: $(VENV)/.installed
 	$(BIN)/tenure dev ipam -f examples/quickstart
@@ -31,6 +31,12 @@ explore: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/ipam.py $(ARGS)
 	$(BIN)/python benchmarks/aws.py
+
+# A test fails until this has been run after a change to what `tenure manifests ipam` prints.
+deploy: $(VENV)/.installed
+	rm -rf deploy/helm deploy/clusterctl
+	$(BIN)/tenure manifests ipam --image tenure:latest --format helm --output-dir deploy/helm/tenure-ipam
+	$(BIN)/tenure manifests ipam --image tenure:latest --format clusterctl --output-dir deploy/clusterctl
 
 # Run it after changing a dependency; ARGS=--upgrade moves the other pins too.
 pins: $(VENV)/.installed

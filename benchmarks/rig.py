@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import dataclasses
 import re
+import secrets
 import sys
 from pathlib import Path
 
@@ -47,7 +48,9 @@ class Rig:
         await self._stack.aclose()
 
     def start(self, *command, env=None):
-        return self._stack.enter_context(Child(command, log=self.plane.folder / "controller.log", env=env))
+        return self._stack.enter_context(
+            Child(command, log=self.plane.folder / f"{secrets.token_hex(4)}.log", env=env)
+        )
 
     async def start_tenure(self, *arguments, env=None):
         flags = [

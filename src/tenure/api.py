@@ -2,6 +2,7 @@
 
 from msgspec import field
 
+from tenure.kube.admission import Review, defaults, validates
 from tenure.kube.conditions import Condition, Conditions, Status, find_condition, merge_conditions
 from tenure.kube.core import ConfigMap, Namespace, Secret
 from tenure.kube.errors import TenureError
@@ -69,6 +70,7 @@ __all__ = [
     "Ref",
     "Refused",
     "Resource",
+    "Review",
     "Rule",
     "Schema",
     "Secret",
@@ -84,6 +86,7 @@ __all__ = [
     "Version",
     "Wait",
     "controller",
+    "defaults",
     "field",
     "find_condition",
     "from_json",
@@ -95,4 +98,5 @@ __all__ = [
     "resource",
     "tls_context",
     "to_json",
+    "validates",
 ]

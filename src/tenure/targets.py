@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import pkgutil
+import re
 import sys
 import traceback
 from collections.abc import Iterable, Mapping
@@ -49,6 +50,12 @@ def load_targets(targets: Iterable[Target], options: Options | None = None) -> l
             )
         found |= {id(controller): controller for controller in own}
     return list(found.values())
+
+
+def installation_name(targets: Iterable[str]) -> str:
+    """The default name of the Lease and of the objects that install these targets."""
+    words = sorted({Path(target).stem if target.endswith(".py") else target for target in targets})
+    return re.sub(r"[^a-z0-9]+", "-", "-".join(["tenure", *words]).lower())[:50].strip("-")
 
 
 def setups_of(target: str) -> list[Setup[Any]]:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tenure.cli import crds, dev, explore, run, validate
+from tenure.cli import crds, dev, explore, manifests, run, unguard, validate
 from tenure.cli.target_flags import TakesTargetFlags
 
 # Without rich markup, help is plain text and rich is not imported for it.
@@ -18,9 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for runner in (dev.dev, run.run):
+for runner in (dev.dev, run.run, manifests.manifests):
     app.command(cls=TakesTargetFlags)(runner)
-for command in (crds.crds, validate.validate, explore.explore):
+for command in (crds.crds, validate.validate, explore.explore, unguard.unguard):
     app.command()(command)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated, Any, Literal
 
 import typer
@@ -20,6 +21,12 @@ def _positive(value: float) -> float:
     if not 0 < value < float("inf"):
         raise typer.BadParameter("must be a number above 0")
     return value
+
+
+def dns_label(name: str) -> str:
+    if name and not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
+        raise typer.BadParameter(f"{name!r} is not one name of lower-case letters, digits and dashes")
+    return name
 
 
 def positive_flag(name: str, *, help: str, **details: Any) -> Any:
@@ -45,3 +52,10 @@ LogFormat = Annotated[
     Literal["auto", "text", "json"], flag("--log-format", help="auto is text on a terminal, else JSON.")
 ]
 TimeScale = Annotated[float, positive_flag("--time-scale", help="Multiplies every delay.", hidden=True)]
+Kubeconfig = Annotated[
+    str | None,
+    flag("--kubeconfig", metavar="FILE", help="By default KUBECONFIG, the pod's cluster, or ~/.kube/config."),
+]
+Context = Annotated[
+    str | None, flag("--context", metavar="NAME", help="A context other than the current one.")
+]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tenure.cli.options import LogFormat, LogLevel, Targets, TimeScale, flag
+from tenure.cli.options import Context, Kubeconfig, LogFormat, LogLevel, Targets, TimeScale, dns_label, flag
 from tenure.cli.target_flags import chosen_options
 
 
@@ -20,30 +20,13 @@ def _bind_address(address: str | None) -> str | None:
     return address
 
 
-def _namespace(name: str) -> str:
-    import re
-
-    if name and not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
-        raise typer.BadParameter(f"{name!r} is not the name of one namespace")
-    return name
-
-
 def run(
     ctx: typer.Context,
     targets: Targets,
-    kubeconfig: Annotated[
-        str | None,
-        flag(
-            "--kubeconfig",
-            metavar="FILE",
-            help="By default KUBECONFIG, the pod's cluster, or ~/.kube/config.",
-        ),
-    ] = None,
-    context: Annotated[
-        str | None, flag("--context", metavar="NAME", help="A context other than the current one.")
-    ] = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
     namespace: Annotated[
-        str, flag("--namespace", "-n", metavar="NAME", callback=_namespace, help="Serve only this namespace.")
+        str, flag("--namespace", "-n", metavar="NAME", callback=dns_label, help="Serve only this namespace.")
     ] = "",
     watch_filter: Annotated[
         str,
@@ -78,6 +61,49 @@ def run(
             help="For /healthz and /readyz; 0 is off. By default :8081 in a pod, else 127.0.0.1:8081.",
         ),
     ] = None,
+    leader_elect: Annotated[
+        bool, flag("--leader-elect", help="Run passes only while holding a Lease.")
+    ] = False,
+    leader_election_namespace: Annotated[
+        str,
+        flag("--leader-election-namespace", metavar="NAME", callback=dns_label, help="By default the pod's."),
+    ] = "",
+    leader_election_id: Annotated[
+        str,
+        flag(
+            "--leader-election-id",
+            metavar="NAME",
+            help="The Lease; by default named after the targets and the scope.",
+        ),
+    ] = "",
+    webhook_port: Annotated[
+        int | None,
+        flag(
+            "--webhook-port",
+            min=0,
+            max=65535,
+            metavar="PORT",
+            help="Serve webhooks; 0 is off. 9443 if either of the next two is given.",
+        ),
+    ] = None,
+    webhook_cert_dir: Annotated[
+        str, flag("--webhook-cert-dir", metavar="FOLDER", help="Where a certificate is mounted.")
+    ] = "",
+    webhook_service: Annotated[
+        str,
+        flag(
+            "--webhook-service",
+            metavar="NAME",
+            callback=dns_label,
+            help="The Service to manage a certificate for.",
+        ),
+    ] = "",
+    webhook_cert_name: Annotated[
+        str, flag("--webhook-cert-name", metavar="FILE", help="In that folder.")
+    ] = "tls.crt",
+    webhook_key_name: Annotated[
+        str, flag("--webhook-key-name", metavar="FILE", help="In that folder.")
+    ] = "tls.key",
     log_level: LogLevel = "info",
     log_format: LogFormat = "auto",
     time_scale: TimeScale = 1.0,
@@ -86,36 +112,39 @@ def run(
 
     A target's own flags follow it; `tenure run TARGET --help` lists them.
     """
+    import dataclasses
+    from pathlib import Path
+
+    from tenure.cli.process import Listeners, serve
     from tenure.cli.shutdown import run_until_signal
-    from tenure.kube.connect import connect
-    from tenure.lifecycle.manager import Manager
     from tenure.lifecycle.settings import Settings
+    from tenure.lifecycle.splits import lease_name
     from tenure.runtime.logs import configure_logs
-    from tenure.runtime.probes import default_bind_address, serve_probes
-    from tenure.targets import check_setups, load_targets
+    from tenure.runtime.probes import default_bind_address
+    from tenure.targets import installation_name, load_targets
 
     configure_logs(log_level, log_format)
     options = chosen_options(ctx, targets)
-    controllers = load_targets(targets, options)
     settings = Settings(
         namespace=namespace,
         watch_filter=watch_filter,
         installation=installation,
+        lease_namespace=leader_election_namespace,
         workers=workers,
         time_scale=time_scale,
     )
-
-    async def serve() -> None:
-        await check_setups(options)
-        async with await connect(kubeconfig, context=context) as client:
-            manager = Manager(controllers, client, settings)
-            # The probes come first and go last: a slow start or a drain is not a dead process.
-            probes = serve_probes(
-                manager,
-                health_address=health_probe_bind_address or default_bind_address(8081),
-                metrics_address=metrics_bind_address or default_bind_address(8080),
-            )
-            async with probes, manager:
-                await manager.failed()
-
-    run_until_signal(serve())
+    if leader_elect:
+        settings = dataclasses.replace(
+            settings, lease=leader_election_id or lease_name(installation_name(targets), settings)
+        )
+    if webhook_port is None:
+        webhook_port = 9443 if webhook_cert_dir or webhook_service else 0
+    mounted = Path(webhook_cert_dir, webhook_cert_name), Path(webhook_cert_dir, webhook_key_name)
+    listeners = Listeners(
+        health=health_probe_bind_address or default_bind_address(8081),
+        metrics=metrics_bind_address or default_bind_address(8080),
+        webhooks=default_bind_address(webhook_port) if webhook_port else "0",
+        mounted=mounted if webhook_cert_dir else None,
+        service=webhook_service or installation_name(targets),
+    )
+    run_until_signal(serve(load_targets(targets, options), options, settings, listeners, kubeconfig, context))

@@ -30,6 +30,7 @@ from tenure.lifecycle.settings import Settings
 from tenure.local import ControlPlane, find_binaries
 from tenure.local.services import local_service
 from tenure.targets import Options, check_setups, kinds_of, load_targets
+from tenure.webhooks.local import local_webhooks
 
 _POLL = 0.5
 
@@ -54,7 +55,8 @@ class Sandbox:
     def run(self) -> bool:
         """Whether it ended well: settled, or stopped by the user after being asked to keep running."""
         # All that can fail offline fails before anything is started.
-        crds = [crd_for(kind) for kind in self._kinds]
+        for kind in self._kinds:
+            crd_for(kind)
         if errors := [str(found) for found in validate(self.documents, self._kinds) if not found.warning]:
             raise TenureError("\n".join(errors))
         for number in stop_signals():
@@ -65,7 +67,7 @@ class Sandbox:
                 self._start_providers(stack)
                 self._notes.print("Starting etcd and kube-apiserver")
                 stack.enter_context(self._plane)
-                settled = run_until_signal(self._serve(crds))
+                settled = run_until_signal(self._serve())
         except KeyboardInterrupt:
             settled = None
         return self.keep_running if settled is None else settled
@@ -82,11 +84,11 @@ class Sandbox:
         }
         self.controllers = load_targets(self.targets, self.options)
 
-    async def _serve(self, crds: list[dict[str, Any]]) -> bool:
+    async def _serve(self) -> bool:
         await check_setups(self.options)
         async with contextlib.AsyncExitStack() as stack:
             client = await stack.enter_async_context(await connect(self._plane.kubeconfig))
-            await self._fill(client, crds)
+            await self._fill(client, stack)
             manager = await stack.enter_async_context(Manager(self.controllers, client, self.settings))
             self._introduce()
             tasks = [asyncio.create_task(manager.failed()), asyncio.create_task(self._watch(client, manager))]
@@ -98,12 +100,14 @@ class Sandbox:
                     task.cancel()
                 await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _fill(self, client: Client, crds: list[dict[str, Any]]) -> None:
+    async def _fill(self, client: Client, stack: contextlib.AsyncExitStack) -> None:
         own_crds = [doc for doc in self.documents if doc.body["kind"] == "CustomResourceDefinition"]
         supplied = {
             _metadata(doc).get("name") for doc in own_crds if isinstance(_metadata(doc).get("name"), str)
         }
-        await install_crds(client, [crd for crd in crds if crd["metadata"]["name"] not in supplied])
+        kinds = [kind for kind in self._kinds if kind.crd_name not in supplied]
+        await stack.enter_async_context(local_webhooks([k for k in kinds if k.origin == "own"], client))
+        await install_crds(client, [crd_for(kind) for kind in kinds if kind.origin != "own"])
         for document in own_crds:
             async with _blamed(document):
                 await install_crds(client, [document.body])

@@ -45,6 +45,11 @@ def chosen_options(ctx: typer.Context, targets: list[str]) -> dict[Setup[Any], M
     return {setup: _options(setup, given) for target in targets for setup in setups_of(target)}
 
 
+def given_flags(ctx: typer.Context) -> list[str]:
+    """The targets' flags as they were given, to be passed on."""
+    return [f"{name}={value}" for name, values in ctx.meta[_KEY].given.items() for value in values]
+
+
 class _Flags:
     def __init__(self) -> None:
         self.setups: list[tuple[str, Setup[Any]]] = []
@@ -67,6 +72,8 @@ class _Flags:
                 words.appendleft(f"{own}{equals}{value}")
             elif own:
                 rest += [own] if not equals or _convert(name, bool, [value]) else []
+            elif name == "--leader-elect" and equals:
+                rest += [name] if _convert(name, bool, [value]) else []
             elif word in valued and words:
                 rest += [word, words.popleft()]
             elif word.startswith("--") and name not in known:

@@ -121,5 +121,5 @@ class ProviderProxy:
 
 def _general(part: str) -> str:
     """A part of a path, or `id` if the provider is likely to have chosen it."""
-    is_id = len(part) > 30 or (re.search(r"\d", part) and not _VERSION.fullmatch(part))
+    is_id = len(part) > 30 or (re.search(r"\d|[A-Z].*[A-Z].*[A-Z]", part) and not _VERSION.fullmatch(part))
     return "id" if is_id else part

@@ -6,6 +6,7 @@ import asyncio
 import dataclasses
 import functools
 import random
+from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Generic, Self, TypeVar
@@ -63,6 +64,8 @@ class Client:
 
     def __init__(self, transport: Transport, *, concurrency: int = 64) -> None:
         self.transport = transport
+        self.requests: Counter[tuple[int, str]] = Counter()
+        """How many were answered, by status and method."""
         self._slots = asyncio.Semaphore(concurrency)
 
     async def __aenter__(self) -> Self:
@@ -95,6 +98,7 @@ class Client:
                 reply = await self.transport.request(
                     method, target, headers=headers, body=data, timeout=timeout
                 )
+            self.requests[reply.status, method] += 1
             if 200 <= reply.status < 300:
                 return reply.body
             # Only a 429 says that nothing happened, so only that is safe to repeat.

@@ -16,6 +16,7 @@ from tenure.kube.model import Problem
 
 Node = dict[str, Any]
 
+UNKNOWN_FIELD = "is not a known field"
 KEEP_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
 INT_OR_STRING = "x-kubernetes-int-or-string"
 
@@ -117,7 +118,7 @@ def _object_faults(node: Node, value: dict[str, Any], path: str) -> Iterator[Pro
             spelled = {name.lower(): name for name in properties}
             close = difflib.get_close_matches(key.lower(), spelled, n=1, cutoff=0.75)
             hint = f"; did you mean {spelled[close[0]]}?" if close else ""
-            yield Problem(prefix + key, f"is not a known field{hint}")
+            yield Problem(prefix + key, UNKNOWN_FIELD + hint)
 
 
 def _list_faults(node: Node, value: list[Any], path: str) -> Iterator[Problem]:

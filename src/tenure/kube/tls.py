@@ -32,7 +32,7 @@ def tls_context(authority: bytes | None, identity: bytes | None, *, insecure: bo
             raise TenureError("the certificate authority is not a PEM certificate") from None
     if identity:
         try:
-            with _as_file(identity) as path:
+            with as_file(identity) as path:
                 # Without a password, OpenSSL would prompt for the one of an encrypted key.
                 context.load_cert_chain(path, password="")
         except ssl.SSLError:
@@ -43,7 +43,7 @@ def tls_context(authority: bytes | None, identity: bytes | None, *, insecure: bo
 
 
 @contextlib.contextmanager
-def _as_file(data: bytes) -> Iterator[str]:
+def as_file(data: bytes) -> Iterator[str]:
     """The ssl module reads keys only from files. On Linux this one is never on a disk."""
     if hasattr(os, "memfd_create") and Path("/proc/self/fd").is_dir():
         with os.fdopen(os.memfd_create("identity"), "wb") as file:

@@ -7,12 +7,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from tenure.kube.admission import rules_of
 from tenure.kube.errors import TenureError
 from tenure.kube.manifests import Document
 from tenure.kube.model import Problem, from_json
 from tenure.kube.resource import Kind
 from tenure.kube.schema import schema_of
-from tenure.kube.schema_check import KEEP_UNKNOWN, Node, check, without_nulls
+from tenure.kube.schema_check import KEEP_UNKNOWN, UNKNOWN_FIELD, Node, check, without_nulls
 from tenure.kube.versions import api_versions, convert
 
 _TEXT: Node = {"type": "string"}
@@ -84,15 +85,21 @@ def validate(documents: Iterable[Document], kinds: Iterable[Kind]) -> list[Findi
     return findings
 
 
-def validate_object(body: Mapping[str, Any], kind: Kind) -> list[Problem]:
-    """The faults against the schema and then, if the object still fits its model, those of `problems()`."""
+def validate_object(body: Mapping[str, Any], kind: Kind, *, lenient: bool = False) -> list[Problem]:
+    """The faults against the schema and then, if the object still fits its model, those of `problems()`.
+
+    If `lenient`, a field that the model lacks is only a warning.
+    """
     schema = schema_of(kind)
     schema = {**schema, "properties": {**schema["properties"], "metadata": _METADATA}}
     if "status" in schema["properties"]:
         # The API server ignores the status of a manifest.
         body = {key: value for key, value in body.items() if key != "status"}
     body = {"metadata": {}, **without_nulls(schema, dict(body))}
-    problems = check(schema, body, "")
+    problems = [
+        dataclasses.replace(problem, warning=lenient and problem.message.startswith(UNKNOWN_FIELD))
+        for problem in check(schema, body, "")
+    ]
     if isinstance(body["metadata"], dict):
         problems += _metadata_problems(body["metadata"], kind)
     try:
@@ -102,7 +109,9 @@ def validate_object(body: Mapping[str, Any], kind: Kind) -> list[Problem]:
         return problems or [Problem(path.rstrip("`"), message)]
     faulty = {problem.field for problem in problems}
     try:
-        return problems + [problem for problem in obj.problems() if problem.field not in faulty]
+        return problems + [
+            problem for problem in rules_of(kind).defaulted(obj).problems() if problem.field not in faulty
+        ]
     except Exception:
         # Rules may rely on the schema's limits, as they can on admission.
         if problems:

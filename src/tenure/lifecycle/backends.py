@@ -6,12 +6,14 @@ import asyncio
 import concurrent.futures
 import contextlib
 import threading
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import AbstractContextManager
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from tenure.lifecycle.outcomes import Wait
+from tenure.runtime.timings import Timings
 
 R = TypeVar("R")
 
@@ -76,6 +78,9 @@ class Backend:
 
 class Backends:
     def __init__(self) -> None:
+        self.calls: Counter[tuple[str, str, str]] = Counter()
+        """By driver, method and result."""
+        self.call_times: defaultdict[tuple[str, str], Timings] = defaultdict(Timings)
         self._backends: WeakValueDictionary[Hashable, Backend] = WeakValueDictionary()
 
     def get(self, key: Hashable, concurrency: int) -> Backend:

@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import dataclasses
 import functools
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -71,7 +72,7 @@ class Calls:
     async def turn(self, entry: Entry) -> AsyncIterator[Entry]:
         """Holds a turn at the backend. Yields the entry with its account, once that is checked."""
         async with self._backend.turn(self._timeout, self._subject.services.aside):
-            account = await self._call("log in for", entry, self.driver.account)
+            account = await self._call("account", entry, self.driver.account)
             if entry.account is not None and account != entry.account:
                 raise Failure(
                     "AccountChanged",
@@ -133,17 +134,25 @@ class Calls:
         token = entry.attempt.token if entry.attempt else ""
         subject = self._subject
         at = _Handle(self._site, entry.marker, entry.id, token, subject.obj.ref, subject.reads, self._backend)
-        deadline = asyncio.timeout(self._timeout)
+        subject.services.check_lease()
+        deadline, began, result = asyncio.timeout(self._timeout), time.monotonic(), "error"
         try:
             async with deadline:
-                return await call(at)
+                answer = await call(at)
+            result = "success"
+            return answer
         except Wait as wait:
-            wait.poll = wait.seconds is None
+            wait.poll, result = wait.seconds is None, "wait"
             raise
         except Failure:
             raise
         except Exception as error:
-            what = f"cannot {verb} {entry.slot}".rstrip() + (f" ({entry.id})" if entry.id else "")
+            doing = "log in for" if verb == "account" else verb
+            what = f"cannot {doing} {entry.slot}".rstrip() + (f" ({entry.id})" if entry.id else "")
             if deadline.expired():
+                result = "timeout"
                 raise TenureError(f"{what}: no answer within {self._timeout:g} s") from None
             raise TenureError(what) from error
+        finally:
+            subject.services.backends.calls[self.driver.name, verb, result] += 1
+            subject.services.backends.call_times[self.driver.name, verb].add(time.monotonic() - began)

@@ -16,6 +16,7 @@ from tenure.lifecycle.externals import Externals, Request
 from tenure.lifecycle.finalizers import add_finalizer
 from tenure.lifecycle.ledger import Origin, Policy
 from tenure.lifecycle.outcomes import Wait
+from tenure.lifecycle.splits import be_sole_allocator
 from tenure.lifecycle.subject import Subject
 from tenure.lifecycle.taken import Taken
 from tenure.runtime.cache import Stale
@@ -224,6 +225,7 @@ class Context:
             # The pool's own pass may not have run yet, and the pool must not vanish under its children.
             await add_finalizer(services.cache, pool, peer.finalizer)
             raise Stale(f"{pool.ref} has changed")
+        await be_sole_allocator(subject, pool, allocation.kind)
         holdings = await self._holdings(allocation, pool, watch=False)
         pools = await subject.reads.store(pool.__kind__, pool.namespace)
         # From here to the reservation nothing awaits, so no other pass runs in between.

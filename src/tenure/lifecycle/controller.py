@@ -73,6 +73,7 @@ class Controller(Generic[T]):
     hold: bool
     reads: tuple[Kind, ...]
     may_read: tuple[Kind, ...]
+    looks_up: tuple[str, ...]
     patches: tuple[Kind, ...]
     uses: tuple[Kind, ...]
     owns: tuple[Owned[Any], ...]
@@ -109,6 +110,7 @@ def controller(
     hold: bool = False,
     reads: Sequence[type[Resource]] = (),
     may_read: Sequence[type[Resource]] = (),
+    looks_up: Sequence[str] = (),
     patches: Sequence[type[Resource]] = (),
     uses: Sequence[type[Resource]] = (),
     owns: Sequence[type[Resource] | Owned[Any]] = (),
@@ -136,6 +138,7 @@ def controller(
         reads, uses, owns, drivers: What the function passes to `ctx.get` and `ctx.list`, `ctx.uses`,
             `ctx.owns` and `ctx.external`. Teardown must know them without running it.
         may_read: Like `reads`, for kinds that few objects need. They are watched only once one is read.
+        looks_up: What `ctx.owner` may meet, as `plural.group`. It only adds to the RBAC rules.
         patches: What the function passes to `ctx.patch`. It may read them too.
         serves: Objects for which this is false are never touched.
         filtered: Whether `--watch-filter` applies.
@@ -168,6 +171,7 @@ def controller(
             hold=hold or gate is not None,
             reads=tuple(map(kind_of, reads)),
             may_read=tuple(map(kind_of, [*may_read, *(m for m in patches if m not in reads)])),
+            looks_up=tuple(looks_up),
             patches=tuple(map(kind_of, patches)),
             uses=tuple(dict.fromkeys(map(kind_of, [*uses, *secrets]))),
             owns=tuple(child if isinstance(child, Owned) else Owned(child) for child in owns),

@@ -7,6 +7,8 @@ import contextlib
 from collections.abc import Coroutine, Sequence
 from typing import Any, NoReturn, Self
 
+from prometheus_client.registry import Collector
+
 from tenure.kube.client import Client
 from tenure.kube.core import Namespace
 from tenure.kube.errors import ApiError, TenureError
@@ -19,6 +21,7 @@ from tenure.lifecycle.settings import Settings
 from tenure.runtime.cache import Cache
 from tenure.runtime.events import Recorder
 from tenure.runtime.informer import Informer, KindMissing
+from tenure.runtime.lease import Election
 from tenure.runtime.logs import log
 from tenure.runtime.queue import Queue
 
@@ -41,6 +44,9 @@ class Manager:
             raise TenureError(f"two controllers are named {min(twice)}; give one of them another `name`")
         self.settings = settings or Settings()
         self.ready = False
+        """Whether the caches are warm. A follower is ready too."""
+        self.collectors: list[Collector] = []
+        """Further metrics to serve."""
         self._controllers = controllers
         self._client = client
         self._installation = self.settings.installation
@@ -49,6 +55,10 @@ class Manager:
         self._recorder = Recorder(client)
         self._death: BaseException | None = None
         self._died = asyncio.Event()
+        self._election = None
+        if lease := self.settings.lease:
+            namespace = self.settings.lease_namespace or client.transport.namespace
+            self._election = Election(client, namespace, lease, time_scale=self.settings.time_scale)
 
     @property
     def alive(self) -> bool:
@@ -61,11 +71,13 @@ class Manager:
         return self.ready and all(queue.is_idle(horizon) for queue in self._queues())
 
     def metrics(self) -> bytes:
-        return render_metrics(self._runners)
+        return render_metrics(self._runners, self._client, self._election, self.collectors)
 
     async def failed(self) -> NoReturn:
-        """Raises once a watch or another background task has died, which is a fault in Tenure."""
+        """Raises once the lease is lost, or a watch or another background task has died."""
         await self._died.wait()
+        if isinstance(self._death, TenureError):
+            raise self._death
         raise RuntimeError("a background task has died") from self._death
 
     async def __aenter__(self) -> Self:
@@ -100,6 +112,7 @@ class Manager:
                 backends=backends,
                 installation=self._find_installation,
                 peers=peers,
+                check_lease=self._election.check if self._election else lambda: None,
             )
             for controller in self._controllers
         ]
@@ -113,10 +126,28 @@ class Manager:
         await self._sync([cache.informer(kind) for kind in kinds])
         cache.complain()
         self._spawn(self._recorder.run())
-        for queue in self._queues():
-            queue.start()
+        if self._election:
+            await self._election.check_access()
+            self._spawn(self._lead(self._election, cache))
+        else:
+            for queue in self._queues():
+                queue.start()
         self.ready = True
         log.info("started", controllers=", ".join(controller.name for controller in self._controllers))
+
+    async def _lead(self, election: Election, cache: Cache) -> None:
+        await election.win()
+        self._spawn(election.keep())
+        # The last leader's final writes may not have come through the watches yet.
+        while True:
+            try:
+                await cache.catch_up()
+                break
+            except TenureError as error:
+                log.warning("cannot list afresh, retrying", error=describe(error))
+                await asyncio.sleep(1)
+        for queue in self._queues() if self.ready else ():
+            queue.start(election.fence)
 
     async def _sync(self, informers: Sequence[Informer]) -> None:
         try:
@@ -132,12 +163,16 @@ class Manager:
 
     async def _stop(self) -> None:
         self.ready = False
-        await asyncio.gather(*(queue.drain(self.settings.drain_seconds) for queue in self._queues()))
+        deposed = self._election and not self._election.leading
+        seconds = 0 if deposed else self.settings.drain_seconds
+        await asyncio.gather(*(queue.drain(seconds) for queue in self._queues()))
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._recorder.flush(), 2)
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        if self._election:
+            await self._election.resign()
         for runner in self._runners:
             for driver in runner.services.drivers.values():
                 await driver.close()
@@ -152,7 +187,8 @@ class Manager:
 
     def _on_end(self, task: asyncio.Task[None]) -> None:
         if not task.cancelled() and (error := task.exception()):
-            log.error("a background task has died", error=describe(error), exc_info=error)
+            if not isinstance(error, TenureError):
+                log.error("a background task has died", error=describe(error), exc_info=error)
             self._death = error
             self._died.set()
 

@@ -94,6 +94,12 @@ def report_ready(outcome: Outcome[S]) -> S:
     return replace(outcome.status, **changes)
 
 
+def is_bug(error: Exception) -> bool:
+    """Whether a traceback would tell more than the message does."""
+    bugs = TypeError, AttributeError, LookupError, NameError, AssertionError
+    return not isinstance(error, TenureError) or isinstance(error.__cause__, bugs)
+
+
 def describe_unsupported(paths: tuple[str, ...]) -> str:
     return f"not implemented, and without effect: {', '.join(paths)}" if paths else ""
 

@@ -6,15 +6,13 @@ import time
 import traceback
 from typing import Any
 
-from tenure.kube.errors import TenureError
 from tenure.kube.model import Model, to_json
 from tenure.kube.patches import difference
-from tenure.lifecycle.outcomes import Failure, Outcome, Paused, Wait, describe, describe_unsupported
+from tenure.lifecycle.outcomes import Failure, Outcome, Paused, Wait, describe, describe_unsupported, is_bug
 from tenure.lifecycle.subject import Subject
 from tenure.runtime.logs import log
 
 _REMIND_AFTER = 1800.0  # Events expire after an hour.
-_BUGS = (TypeError, AttributeError, LookupError, NameError, AssertionError)
 
 
 async def report(subject: Subject, status: Model | None, error: Exception | None) -> None:
@@ -96,7 +94,7 @@ def _say(
         if obj.deleting:
             subject.event(reason, message, warning=False)
     else:
-        if not isinstance(error, TenureError) or isinstance(error.__cause__, _BUGS):
+        if is_bug(error):
             fields["exception"] = subject.reads.redact("".join(traceback.format_exception(error)))
         log.error("failed", reason=reason, error=message, **fields)
         subject.event(reason, message)

@@ -6,7 +6,8 @@ import asyncio
 import random
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from datetime import datetime
 from typing import Any
 
 from tenure.kube.decoding import Undecodable
@@ -20,7 +21,7 @@ from tenure.lifecycle.kinship import Kinship
 from tenure.lifecycle.memory import Memory
 from tenure.lifecycle.moves import is_moving
 from tenure.lifecycle.orphans import Orphans
-from tenure.lifecycle.outcomes import Failure, Paused, Wait, describe
+from tenure.lifecycle.outcomes import Failure, Paused, Wait, describe, is_bug
 from tenure.lifecycle.passes import Pass
 from tenure.lifecycle.reports import report
 from tenure.lifecycle.services import Services
@@ -50,11 +51,12 @@ class Runner:
         backends: Backends,
         installation: Callable[[], Awaitable[str]],
         peers: Mapping[Kind, Controller[Any]],
+        check_lease: Callable[[], None],
     ) -> None:
         self.controller = controller
         self.informer = cache.informer(controller.kind)
         self.results: Counter[str] = Counter()
-        """Passes by result, in controller-runtime's words."""
+        """By result, in controller-runtime's words; errors also as `permanent`, `bug` and `timeout`."""
         workers = controller.workers or settings.workers
         self.queue = Queue(self._work, workers=workers, time_scale=settings.time_scale)
         drivers = [driver() if isinstance(driver, type) else driver for driver in controller.drivers]
@@ -69,6 +71,7 @@ class Runner:
             backends=backends,
             installation=installation,
             peers=peers,
+            check_lease=check_lease,
             aside=self.queue.aside,
         )
         self.queues: list[Queue[Any]] = [self.queue, services.guards.queue]
@@ -85,6 +88,20 @@ class Runner:
             cache.informer(kin.kind).store.listeners.append(self._moves_of(kin))
             if kin.owned.finalizer:
                 self.queues.append(Orphans(services, kin, kin.owned.finalizer).queue)
+
+    def terminating(self) -> Iterator[tuple[datetime, str]]:
+        """For each deleting object that we hold: since when, and the reason that its last pass gave."""
+        for key, memory in list(self._memories.items()):
+            obj = self.informer.store.objects.get(key) if memory.deleting_since else None
+            if (
+                obj
+                and obj.metadata.deletion_timestamp
+                and self.controller.finalizer in obj.metadata.finalizers
+            ):
+                yield (
+                    obj.metadata.deletion_timestamp,
+                    memory.said[0] if isinstance(memory.said, tuple) else "Queued",
+                )
 
     def _on_change(self, old: Resource | None, new: Resource | None) -> None:
         if new is None or not self._serves(new):
@@ -171,6 +188,8 @@ class Runner:
             return interruption
         except Exception as failure:
             error = TenureError(f"the pass took over {_PASS_DEADLINE:g} s") if deadline.expired() else failure
+            self.results["timeout"] += deadline.expired()
+            self.results["bug"] += is_bug(error)
         if subject.obj.deleting and error is None:
             return None
         try:
@@ -196,6 +215,7 @@ class Runner:
             self.queue.retry(memory.key, cap=LONGEST_WAIT if deleting else _LONGEST_BACKOFF)
             return "error"
         self.queue.forget(memory.key)
+        self.results["permanent"] += permanent
         if isinstance(error, Wait) and error.poll:
             # Looking again after a tenth of the time waited so far finds the end at most that much late.
             memory.waiting_since = since or time.monotonic()

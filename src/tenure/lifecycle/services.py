@@ -30,4 +30,6 @@ class Services:
     installation: Callable[[], Awaitable[str]]
     peers: Mapping[Kind, Controller[Any]]
     """The process's controllers that serve every object of their kind."""
+    check_lease: Callable[[], None]
+    """Ends the pass if the process has stopped leading, as when something has blocked the loop."""
     aside: Callable[[], AbstractContextManager[None]]

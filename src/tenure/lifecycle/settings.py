@@ -15,6 +15,10 @@ class Settings:
     """Serve only objects whose label `cluster.x-k8s.io/watch-filter` has this value."""
     installation: str = ""
     """What makes markers differ between clusters. By default the UID of `kube-system`."""
+    lease: str = ""
+    """The name of a Lease. With one, passes run only while this process holds it."""
+    lease_namespace: str = ""
+    """By default the pod's, or that of the kubeconfig's context."""
     workers: int = 32
     """Passes at once, for each controller."""
     time_scale: float = 1.0

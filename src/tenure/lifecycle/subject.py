@@ -91,6 +91,7 @@ class Subject:
 
     async def commit(self) -> None:
         """Stores the finalizer and the ledger, then guards the dependencies. Every effect comes later."""
+        self.services.check_lease()
         known = set(self._stored.all_guards())
         await self.store(hold=True)
         for ref in [

@@ -13,9 +13,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
+from tenure.kube.certificates import Authority, signing_key
 from tenure.local import etcd
 from tenure.local.binaries import find_binaries
-from tenure.local.certificates import Authority, signing_key
 from tenure.local.process import Child, ScratchDir
 
 _HOST = "127.0.0.1"

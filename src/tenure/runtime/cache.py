@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from typing import Any, TypeVar
@@ -66,6 +68,12 @@ class Cache:
         for scopes in self._informers.values():
             for informer in scopes.values():
                 informer.complain()
+
+    async def catch_up(self) -> None:
+        """Makes every store at least as new as the server is now."""
+        now = time.monotonic()
+        informers = [informer for scopes in self._informers.values() for informer in scopes.values()]
+        await asyncio.gather(*(informer.catch_up(now) for informer in informers if informer.synced))
 
     def for_each_informer(self, kind: Kind, callback: Callable[[Informer], None]) -> None:
         """Calls back with every informer of the kind, now and when one starts."""

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from aiohttp import web
 
-from tenure.kube.errors import TenureError
+from tenure.runtime.serving import serve
 
 _Handler = Callable[[web.Request], Awaitable[web.Response]]
 
@@ -59,26 +59,7 @@ async def serve_probes(
         yield
 
 
-@contextlib.asynccontextmanager
-async def _serve(address: str, routes: dict[str, _Handler]) -> AsyncIterator[None]:
-    bind = parse_bind_address(address)
-    if bind is None:
-        yield
-        return
-    app = web.Application(client_max_size=1024)
-    app.add_routes(web.get(path, handler) for path, handler in routes.items())
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, *bind).start()
-        except OSError as error:
-            # A name that does not resolve has a negative number.
-            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-            raise TenureError(
-                f"cannot serve {' and '.join(routes)} on {address}: {cause}; "
-                "choose another bind address, or 0 for none"
-            ) from error
-        yield
-    finally:
-        await runner.cleanup()
+def _serve(address: str, routes: dict[str, _Handler]) -> contextlib.AbstractAsyncContextManager[object]:
+    if (bind := parse_bind_address(address)) is None:
+        return contextlib.nullcontext()
+    return serve(" and ".join(routes), [web.get(path, handler) for path, handler in routes.items()], *bind)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import time
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Hashable, Iterator
-from typing import Generic, TypeVar
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator
+from typing import Any, Generic, TypeVar
 
 from tenure.runtime.logs import log
+from tenure.runtime.timings import Timings
 
 K = TypeVar("K", bound=Hashable)
+Fence = Callable[[Coroutine[Any, Any, None]], Awaitable[None]]
 
 _FIRST_BACKOFF = 0.05
 
@@ -23,13 +26,18 @@ class Queue(Generic[K]):
     """
 
     def __init__(
-        self, work: Callable[[K], Awaitable[None]], *, workers: int, time_scale: float = 1.0
+        self, work: Callable[[K], Coroutine[Any, Any, None]], *, workers: int, time_scale: float = 1.0
     ) -> None:
+        self.workers = workers
+        self.adds = self.retries = 0
+        self.wait_times, self.run_times = Timings(), Timings()
         self._work = work
-        self._workers = workers
+        self._fence: Fence | None = None
         self._scale = time_scale
-        self._urgent: OrderedDict[K, None] = OrderedDict()
-        self._background: OrderedDict[K, None] = OrderedDict()
+        # Each key with the time at which it was added.
+        self._urgent: OrderedDict[K, float] = OrderedDict()
+        self._background: OrderedDict[K, float] = OrderedDict()
+        self._began: dict[K, float] = {}
         self._running: dict[K, asyncio.Task[None]] = {}
         self._ran_in_background: set[K] = set()
         self._again: dict[K, bool] = {}
@@ -47,13 +55,17 @@ class Queue(Generic[K]):
     def running(self) -> int:
         return len(self._running)
 
+    def ages(self) -> list[float]:
+        """How long each run has lasted."""
+        return [time.monotonic() - began for began in list(self._began.values())]
+
     def is_idle(self, horizon: float = 0.0) -> bool:
         """Whether nothing runs, waits, or is due within `horizon` seconds."""
         soon = self._loop.time() + horizon
         return not (self._running or len(self) or any(due <= soon for due, _ in self._timers.values()))
 
-    def start(self) -> None:
-        self._open = True
+    def start(self, fence: Fence | None = None) -> None:
+        self._open, self._fence = True, fence
         self._dispatch()
 
     async def drain(self, seconds: float) -> None:
@@ -71,11 +83,11 @@ class Queue(Generic[K]):
         if key in self._running:
             self._again[key] = background and self._again.get(key, True)
             return
-        if not background:
-            self._background.pop(key, None)
-            self._urgent[key] = None
-        elif key not in self._urgent:
-            self._background[key] = None
+        if key in self._urgent or (background and key in self._background):
+            return
+        self.adds += 1
+        line = self._background if background else self._urgent
+        line[key] = self._background.pop(key, time.monotonic())
         self._dispatch()
 
     def add_after(self, key: K, seconds: float, *, background: bool = False) -> None:
@@ -88,6 +100,7 @@ class Queue(Generic[K]):
 
     def retry(self, key: K, *, cap: float) -> None:
         """Adds the key after a delay that doubles with each call until `forget`."""
+        self.retries += 1
         failures = self._failures[key] = self._failures.get(key, 0) + 1
         delay = min(_FIRST_BACKOFF * 2 ** min(failures - 1, 20), cap * self._scale)
         self.add_after(key, delay, background=key in self._ran_in_background)
@@ -114,9 +127,11 @@ class Queue(Generic[K]):
             timer[1].cancel()
 
     def _dispatch(self) -> None:
-        while self._open and self._busy < self._workers and (self._urgent or self._background):
+        while self._open and self._busy < self.workers and (self._urgent or self._background):
             line = self._urgent or self._background
-            key, _ = line.popitem(last=False)
+            key, added = line.popitem(last=False)
+            self._began[key] = time.monotonic()
+            self.wait_times.add(self._began[key] - added)
             if line is self._background:
                 self._ran_in_background.add(key)
             self._busy += 1
@@ -127,7 +142,7 @@ class Queue(Generic[K]):
         self._again.pop(key, None)
         self._cancel_timer(key)
         try:
-            await self._work(key)
+            await (self._fence(self._work(key)) if self._fence else self._work(key))
         except (Exception, asyncio.CancelledError) as error:
             # Only a drain may cancel a run. Work that awaited something cancelled has merely failed.
             if isinstance(error, asyncio.CancelledError) and self._running[key].cancelling():
@@ -137,6 +152,7 @@ class Queue(Generic[K]):
         finally:
             self._busy -= 1
             del self._running[key]
+            self.run_times.add(time.monotonic() - self._began.pop(key))
             self._ran_in_background.discard(key)
             if key in self._again:
                 self.add(key, background=self._again.pop(key))

@@ -1,5 +1,6 @@
 """Cluster API IPAM: the target `ipam`."""
 
+from tenure.controllers.ipam import admission
 from tenure.controllers.ipam.incluster.controllers import (
     global_ip_pools,
     global_prefix_pools,
@@ -11,6 +12,7 @@ from tenure.controllers.ipam.infoblox.controllers import infoblox_claims, infobl
 from tenure.controllers.ipam.netbox.controllers import netbox_claims, netbox_pools
 
 __all__ = [
+    "admission",
     "global_ip_pools",
     "global_prefix_pools",
     "incluster_claims",

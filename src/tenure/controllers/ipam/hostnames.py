@@ -8,6 +8,17 @@ from collections.abc import Iterator
 from tenure import Context, Failure, OwnerReference, Problem, Resource, TenureError
 from tenure.controllers.ipam.addresses import quoted
 
+BETWEEN_CLAIM_AND_MACHINE = [
+    f"{plural}.infrastructure.cluster.x-k8s.io"
+    for plural in (
+        "metal3dataclaims",
+        "metal3datas",
+        "metal3machines",
+        "proxmoxmachines",
+        "vspheremachines",
+        "vspherevms",
+    )
+]
 HOSTNAME = "ipam.cluster.x-k8s.io/hostname"
 
 _MAX_HOPS = 5

@@ -7,7 +7,7 @@ from tenure import Meta, Namespace
 from tenure.controllers.ipam.incluster import controllers
 from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 from tenure.testing import eventually
-from tests.support.objects import condition, wait_until_gone
+from tests.support.objects import annotate, condition, wait_until_gone
 
 
 def addresses(net):
@@ -77,9 +77,20 @@ def test_global_pool_is_counted_across_namespaces_even_by_a_process_that_serves_
     net.pool(name, kind)
     with start(namespace=other):
         assert net.served(pool=name, kind=kind, namespace=other) == "10.0.0.10"
+    annotate(net.kube, kind, name, {"tenure.dev/allocator": None})
     start()
     assert net.served(pool=name, kind=kind) == "10.0.0.11"
     net.wait_for_counts(10, 2, 8, name=name, kind=kind)
+
+
+def test_second_instance_of_a_split_is_refused_a_pool_that_the_first_allocates_from(net, start):
+    start(watch_filter="blue"), start(watch_filter="red")
+    net.pool(), net.pool("other")
+    blue, red = ({"cluster.x-k8s.io/watch-filter": colour} for colour in ("blue", "red"))
+    assert net.served("a", labels=blue) == net.served("b", pool="other", labels=red)
+    net.claim("c", labels=red)
+    net.says("AllocationFailed", "the instance with --watch-filter=blue allocates from", name="c")
+    net.release("c")
 
 
 def test_no_duplicate_and_no_leak_when_the_process_is_killed_at_random_behind_a_late_watch(

@@ -7,6 +7,7 @@ from typing import Annotated, TypeVar
 
 from tenure import IMMUTABLE, Column, Model, Problem, Resource, Schema, field, resource
 from tenure.controllers.ipam.incluster.layout import Layout, address_layout, prefix_layout
+from tenure.controllers.ipam.incluster.v1alpha1 import V1ALPHA1
 from tenure.controllers.ipam.models import GROUP
 
 R = TypeVar("R", bound=Resource)
@@ -95,6 +96,7 @@ def _pool(source: str, *, namespaced: bool) -> Callable[[type[R]], type[R]]:
         namespaced=namespaced,
         categories=["cluster-api"],
         columns=[Column(source.title(), f".spec.{source}"), *counts],
+        older=[V1ALPHA1] if source == "addresses" else [],
         labels={"clusterctl.cluster.x-k8s.io/move-hierarchy": ""},
     )
 

@@ -9,7 +9,12 @@ from typing import Any
 from tenure import Context, Inherited, Outcome, Secret, Wait, controller, replace, report_ready
 from tenure.controllers.ipam import outside
 from tenure.controllers.ipam.claims import Lease, Pools, provider
-from tenure.controllers.ipam.hostnames import HOSTNAME, choose_hostname, stored_hostname
+from tenure.controllers.ipam.hostnames import (
+    BETWEEN_CLAIM_AND_MACHINE,
+    HOSTNAME,
+    choose_hostname,
+    stored_hostname,
+)
 from tenure.controllers.ipam.infoblox.driver import HostAddresses, HostSite
 from tenure.controllers.ipam.infoblox.models import InfobloxInstance, InfobloxIPPool
 from tenure.controllers.ipam.infoblox.wapi import Wapi, connect, get_instance
@@ -102,6 +107,7 @@ async def _inherit_address(held: IPAddress, ctx: Context, hostname: str = "") ->
     "infoblox-claims",
     _POOLS,
     reads=[InfobloxInstance, Secret],
+    looks_up=BETWEEN_CLAIM_AND_MACHINE,
     drivers=[HostAddresses],
     inherit=_inherit,
     orphaned=_inherit_address,

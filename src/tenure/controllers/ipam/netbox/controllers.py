@@ -5,7 +5,7 @@ from __future__ import annotations
 from tenure import Context, Inherited, Secret, Wait
 from tenure.controllers.ipam import outside
 from tenure.controllers.ipam.claims import Lease, Pools, provider
-from tenure.controllers.ipam.hostnames import choose_hostname, stored_hostname
+from tenure.controllers.ipam.hostnames import BETWEEN_CLAIM_AND_MACHINE, choose_hostname, stored_hostname
 from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 from tenure.controllers.ipam.netbox.api import connect
 from tenure.controllers.ipam.netbox.driver import NetBoxAddresses, NetBoxSite
@@ -46,7 +46,14 @@ async def _inherit(user: IPAddressClaim | IPAddress, ctx: Context) -> list[Inher
     return [Inherited(_SLOT, NetBoxAddresses, _site(pool, stored_hostname(user)))]
 
 
-@provider("netbox-claims", _POOLS, drivers=[NetBoxAddresses], inherit=_inherit, orphaned=_inherit)
+@provider(
+    "netbox-claims",
+    _POOLS,
+    looks_up=BETWEEN_CLAIM_AND_MACHINE,
+    drivers=[NetBoxAddresses],
+    inherit=_inherit,
+    orphaned=_inherit,
+)
 async def netbox_claims(
     claim: IPAddressClaim, pool: NetBoxIPPool, held: IPAddress | None, ctx: Context
 ) -> Lease:

@@ -1,4 +1,4 @@
-"""A throwaway certificate authority."""
+"""A certificate authority whose key is never stored."""
 
 from __future__ import annotations
 

@@ -1,0 +1,16 @@
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tenure-ipam
+  labels:
+    app.kubernetes.io/name: tenure
+    app.kubernetes.io/instance: tenure-ipam
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: tenure-ipam
+subjects:
+- kind: ServiceAccount
+  name: tenure-ipam
+  namespace: {{ .Release.Namespace | quote }}

@@ -1,0 +1,71 @@
+"""`tenure manifests`."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+import typer
+
+from tenure.cli.options import Targets, dns_label, flag
+from tenure.cli.output import write_files
+from tenure.cli.target_flags import chosen_options, given_flags
+
+
+def manifests(
+    ctx: typer.Context,
+    targets: Targets,
+    image: Annotated[str, flag("--image", metavar="IMAGE", help="An image whose entry point is tenure.")],
+    namespace: Annotated[
+        str, flag("--namespace", "-n", metavar="NAME", callback=dns_label, help="Where to install.")
+    ] = "tenure-system",
+    name: Annotated[
+        str, flag("--name", metavar="NAME", callback=dns_label, help="By default tenure- and the targets.")
+    ] = "",
+    replicas: Annotated[
+        int, flag("--replicas", min=1, metavar="N", help="One leads, and all serve webhooks.")
+    ] = 2,
+    crds: Annotated[
+        bool, flag("--crds/--no-crds", help="Leave them out if another project installs them.")
+    ] = True,
+    webhooks: Annotated[
+        Literal["self-managed", "cert-manager", "off"],
+        flag("--webhooks", help="Where their certificate comes from."),
+    ] = "self-managed",
+    arg: Annotated[
+        list[str] | None, flag("--arg", metavar="FLAG", help="A further flag for tenure run; repeat it.")
+    ] = None,
+    format: Annotated[
+        Literal["yaml", "helm", "clusterctl"], flag("--format", help="helm and clusterctl need --output-dir.")
+    ] = "yaml",
+    output_dir: Annotated[
+        str | None, flag("--output-dir", metavar="FOLDER", help="A new or empty folder for the files.")
+    ] = None,
+) -> None:
+    """Print a complete installation of the targets.
+
+    A target's own flags follow it, and are passed on to `tenure run`.
+    """
+    from tenure.install.chart import chart_files
+    from tenure.install.clusterctl import clusterctl_files
+    from tenure.install.objects import Installation
+    from tenure.kube.manifests import dump_manifests
+    from tenure.targets import installation_name, load_targets
+
+    if format != "yaml" and not output_dir:
+        raise typer.BadParameter(f"--format {format} writes several files", param_hint="--output-dir")
+    installation = Installation(
+        name=name or installation_name(targets),
+        namespace=namespace or "tenure-system",
+        image=image,
+        controllers=load_targets(targets, chosen_options(ctx, targets)),
+        arguments=[*targets, *given_flags(ctx), *(arg or ())],
+        replicas=replicas,
+        crds=crds,
+        webhooks=webhooks,
+    )
+    if not output_dir:
+        print(dump_manifests(installation.objects()), end="", flush=True)
+    elif format == "yaml":
+        write_files(output_dir, {f"{installation.name}.yaml": dump_manifests(installation.objects())})
+    else:
+        write_files(output_dir, (chart_files if format == "helm" else clusterctl_files)(installation))

@@ -1,0 +1,70 @@
+"""What `tenure run` does: the probes, the webhooks and the controllers, started and stopped in order."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from tenure.kube.client import Client
+from tenure.kube.connect import connect
+from tenure.lifecycle.controller import Controller
+from tenure.lifecycle.manager import Manager
+from tenure.lifecycle.settings import Settings
+from tenure.runtime.probes import parse_bind_address, serve_probes
+from tenure.targets import Options, check_setups, kinds_of
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Listeners:
+    health: str
+    metrics: str
+    webhooks: str
+    mounted: tuple[Path, Path] | None
+    """The webhooks' certificate and key. Without them, one is managed for `service`."""
+    service: str
+
+
+async def serve(
+    controllers: Sequence[Controller[Any]],
+    options: Options,
+    settings: Settings,
+    listeners: Listeners,
+    kubeconfig: str | None,
+    context: str | None,
+) -> None:
+    await check_setups(options)
+    async with await connect(kubeconfig, context=context) as client:
+        manager = Manager(controllers, client, settings)
+        # A slow start or a drain is not a dead process, and a list may need the conversion webhook.
+        async with (
+            serve_probes(manager, health_address=listeners.health, metrics_address=listeners.metrics),
+            _webhooks(controllers, client, manager, listeners),
+            manager,
+        ):
+            await manager.failed()
+
+
+@contextlib.asynccontextmanager
+async def _webhooks(
+    controllers: Sequence[Controller[Any]], client: Client, manager: Manager, listeners: Listeners
+) -> AsyncIterator[None]:
+    if (address := parse_bind_address(listeners.webhooks)) is None:
+        yield
+        return
+    from tenure.webhooks.certificates import Mounted, SelfManaged, rotating
+    from tenure.webhooks.registration import Endpoint
+    from tenure.webhooks.server import Webhooks
+
+    kinds = [kind for kind in kinds_of(controllers) if kind.origin == "own"]
+    endpoint = Endpoint(listeners.service, client.transport.namespace)
+    source = Mounted(*listeners.mounted) if listeners.mounted else SelfManaged(client, endpoint, kinds)
+    webhooks = Webhooks(kinds, client)
+    manager.collectors += webhooks.metrics
+    async with (
+        rotating(source, time_scale=manager.settings.time_scale) as tls,
+        webhooks.serving(*address, tls),
+    ):
+        yield

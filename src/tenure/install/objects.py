@@ -1,0 +1,177 @@
+"""The objects of an installation, in the order in which to apply them."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from tenure.install.rbac import Rule, controller_rules, rule
+from tenure.kube.crd import crd_for
+from tenure.lifecycle.controller import Controller
+from tenure.targets import kinds_of
+from tenure.webhooks.certificates import secret_name, service_hosts
+from tenure.webhooks.registration import Endpoint, configurations, crd_with_conversion
+
+Json = dict[str, Any]
+
+RESOURCES = {"requests": {"cpu": "100m", "memory": "192Mi"}, "limits": {"memory": "1Gi"}}
+
+_RBAC = "rbac.authorization.k8s.io"
+_CERTIFICATES = "/etc/tenure/webhooks"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Installation:
+    name: str
+    namespace: str
+    image: str
+    controllers: Sequence[Controller[Any]]
+    arguments: Sequence[str]
+    """For `tenure run`: the targets, and their own flags."""
+    replicas: int = 2
+    crds: bool = True
+    webhooks: Literal["self-managed", "cert-manager", "off"] = "self-managed"
+
+    def objects(self) -> list[Json]:
+        kinds = sorted((k for k in kinds_of(self.controllers) if k.origin == "own"), key=lambda k: k.crd_name)
+        endpoint = Endpoint(self.name, self.namespace)
+        hooks = configurations(kinds, endpoint) if self.webhooks != "off" else []
+        crds = [
+            crd_with_conversion(kind, endpoint) if hooks else crd_for(kind) for kind in kinds if self.crds
+        ]
+        callers = [*hooks, *(crd for crd in crds if "conversion" in crd["spec"])]
+        cluster_rules = controller_rules(self.controllers)
+        own_rules = [rule("coordination.k8s.io", "leases", ["get", "create", "patch"])]
+        certificate: list[Json] = []
+        if hooks and self.webhooks == "self-managed":
+            certificate = [self._object("v1", "Secret", name=secret_name(self.name))]
+            own_rules.append(rule("", "secrets", ["get", "patch"], [secret_name(self.name)]))
+            plurals = [hook["kind"].lower() + "s" for hook in hooks]
+            cluster_rules += [
+                rule("admissionregistration.k8s.io", p, ["get", "patch"], [self.name]) for p in plurals
+            ]
+            if converted := [kind.crd_name for kind in kinds if kind.older]:
+                cluster_rules.append(
+                    rule("apiextensions.k8s.io", "customresourcedefinitions", ["get", "patch"], converted)
+                )
+        elif hooks:
+            certificate = list(self._for_cert_manager(endpoint))
+            for caller in callers:
+                source = {"cert-manager.io/inject-ca-from": f"{self.namespace}/{self.name}"}
+                caller["metadata"]["annotations"] = caller["metadata"].get("annotations", {}) | source
+        return [
+            {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}},
+            *crds,
+            self._object("v1", "ServiceAccount"),
+            *self._grant("ClusterRole", cluster_rules),
+            *self._grant("Role", own_rules),
+            *certificate,
+            self._service(webhooks=bool(hooks)),
+            self._deployment(webhooks=bool(hooks)),
+            self._object(
+                "policy/v1", "PodDisruptionBudget", spec={"maxUnavailable": 1, "selector": self._selector}
+            ),
+            *hooks,
+        ]
+
+    @property
+    def _labels(self) -> dict[str, str]:
+        return {"app.kubernetes.io/name": "tenure", "app.kubernetes.io/instance": self.name}
+
+    @property
+    def _selector(self) -> Json:
+        return {"matchLabels": self._labels}
+
+    def _object(self, api_version: str, kind: str, *, name: str = "", **fields: Any) -> Json:
+        place = {} if kind.startswith("Cluster") else {"namespace": self.namespace}
+        metadata = {"name": name or self.name, **place, "labels": self._labels}
+        return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
+
+    def _grant(self, kind: str, rules: list[Rule]) -> Iterator[Json]:
+        yield self._object(f"{_RBAC}/v1", kind, rules=rules)
+        yield self._object(
+            f"{_RBAC}/v1",
+            f"{kind}Binding",
+            roleRef={"apiGroup": _RBAC, "kind": kind, "name": self.name},
+            subjects=[{"kind": "ServiceAccount", "name": self.name, "namespace": self.namespace}],
+        )
+
+    def _for_cert_manager(self, endpoint: Endpoint) -> Iterator[Json]:
+        yield self._object("cert-manager.io/v1", "Issuer", spec={"selfSigned": {}})
+        issuer = {"kind": "Issuer", "name": self.name}
+        spec = {
+            "dnsNames": service_hosts(endpoint),
+            "issuerRef": issuer,
+            "secretName": secret_name(self.name),
+        }
+        yield self._object("cert-manager.io/v1", "Certificate", spec=spec)
+
+    def _service(self, *, webhooks: bool) -> Json:
+        ports = [{"name": "webhooks", "port": 443, "targetPort": "webhooks"}] if webhooks else []
+        ports.append({"name": "metrics", "port": 8080, "targetPort": "metrics"})
+        return self._object("v1", "Service", spec={"selector": self._labels, "ports": ports})
+
+    def _deployment(self, *, webhooks: bool) -> Json:
+        container = self._container()
+        volumes: list[Json] = [{"name": "tmp", "emptyDir": {"sizeLimit": "64Mi"}}]
+        if webhooks:
+            container["ports"].append({"name": "webhooks", "containerPort": 9443})
+            container["args"].append("--webhook-port=9443")
+        if webhooks and self.webhooks == "self-managed":
+            container["args"].append(f"--webhook-service={self.name}")
+        elif webhooks:
+            container["args"].append(f"--webhook-cert-dir={_CERTIFICATES}")
+            container["volumeMounts"].append(
+                {"name": "certificate", "mountPath": _CERTIFICATES, "readOnly": True}
+            )
+            volumes.append({"name": "certificate", "secret": {"secretName": secret_name(self.name)}})
+        spread = {
+            "maxSkew": 1,
+            "topologyKey": "kubernetes.io/hostname",
+            "whenUnsatisfiable": "ScheduleAnyway",
+        }
+        pod = {
+            "serviceAccountName": self.name,
+            # Those variables are named after Services, and could pass for TENURE_* flags.
+            "enableServiceLinks": False,
+            "securityContext": {
+                "runAsNonRoot": True,
+                "runAsUser": 65532,
+                "runAsGroup": 65532,
+                "seccompProfile": {"type": "RuntimeDefault"},
+            },
+            "terminationGracePeriodSeconds": 30,
+            "topologySpreadConstraints": [{**spread, "labelSelector": self._selector}],
+            "containers": [container],
+            "volumes": volumes,
+        }
+        template = {"metadata": {"labels": self._labels}, "spec": pod}
+        return self._object(
+            "apps/v1",
+            "Deployment",
+            spec={"replicas": self.replicas, "selector": self._selector, "template": template},
+        )
+
+    def _container(self) -> Json:
+        return {
+            "name": "manager",
+            "image": self.image,
+            "args": ["run", *self.arguments, "--leader-elect"],
+            "env": [{"name": "NAMESPACE", "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}}],
+            "ports": [{"name": "metrics", "containerPort": 8080}, {"name": "health", "containerPort": 8081}],
+            "startupProbe": _probe("/healthz") | {"periodSeconds": 2, "failureThreshold": 60},
+            "livenessProbe": _probe("/healthz") | {"periodSeconds": 20},
+            "readinessProbe": _probe("/readyz") | {"periodSeconds": 5},
+            "resources": RESOURCES,
+            "securityContext": {
+                "allowPrivilegeEscalation": False,
+                "readOnlyRootFilesystem": True,
+                "capabilities": {"drop": ["ALL"]},
+            },
+            "volumeMounts": [{"name": "tmp", "mountPath": "/tmp"}],
+        }
+
+
+def _probe(path: str) -> Json:
+    return {"httpGet": {"path": path, "port": "health"}, "timeoutSeconds": 5}

@@ -1,0 +1,1 @@
+"""Admission and conversion webhooks: their answers, their server, their registration and certificates."""

@@ -1,0 +1,30 @@
+"""Webhooks for a local control plane, which calls them on loopback."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Sequence
+
+from tenure.kube.apply import apply, install_crds
+from tenure.kube.certificates import Authority
+from tenure.kube.client import Client
+from tenure.kube.resource import Kind
+from tenure.webhooks.certificates import serving_context
+from tenure.webhooks.registration import Endpoint, configurations, crd_with_conversion
+from tenure.webhooks.server import Webhooks
+
+
+@contextlib.asynccontextmanager
+async def local_webhooks(kinds: Sequence[Kind], client: Client) -> AsyncIterator[None]:
+    """Serves the webhooks of these kinds, and installs their CRDs and configurations to match."""
+    authority = Authority()
+    tls = serving_context(b"".join(authority.issue("webhooks", hosts=["127.0.0.1"])))
+    async with Webhooks(kinds, client).serving("127.0.0.1", 0, tls) as port:
+        endpoint = Endpoint("tenure-local", url=f"https://127.0.0.1:{port}", authority=authority.certificate)
+        # First, because the API server takes a moment to notice them, and the CRDs take longer.
+        await asyncio.gather(
+            *(apply(client, configuration) for configuration in configurations(kinds, endpoint))
+        )
+        await install_crds(client, [crd_with_conversion(kind, endpoint) for kind in kinds])
+        yield

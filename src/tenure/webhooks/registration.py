@@ -1,0 +1,108 @@
+"""The objects that make the API server call the webhooks. The paths and names are kubebuilder's."""
+
+from __future__ import annotations
+
+import base64
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from tenure.kube.admission import rules_of
+from tenure.kube.crd import crd_for
+from tenure.kube.resource import Kind, Resource
+
+Json = dict[str, Any]
+
+CONVERT = "/convert"
+
+_SPEC_CHANGES = {
+    "name": "spec-changes",
+    # Decided in the API server, so that a deletion finishes even while the webhook is down.
+    "expression": "request.operation != 'UPDATE' || has(object.spec) != has(oldObject.spec) "
+    "|| (has(object.spec) && object.spec != oldObject.spec)",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Endpoint:
+    """Where the server is: behind the Service `name`, or else at `url`."""
+
+    name: str
+    namespace: str = ""
+    url: str = ""
+    authority: bytes = b""
+
+    def client_config(self, path: str) -> Json:
+        service = {"name": self.name, "namespace": self.namespace, "path": path, "port": 443}
+        config: Json = {"url": self.url + path} if self.url else {"service": service}
+        return config | ({"caBundle": base64.b64encode(self.authority).decode()} if self.authority else {})
+
+
+def path_of(verb: str, kind: Kind) -> str:
+    return f"/{verb}-{kind.group.replace('.', '-')}-{kind.version}-{kind.name.lower()}"
+
+
+def configurations(kinds: Sequence[Kind], endpoint: Endpoint) -> list[Json]:
+    """The validating and the mutating configuration, for the kinds that have such rules."""
+    validating, mutating = [], []
+    for kind in kinds:
+        rules = rules_of(kind)
+        # An older version's schema checks nothing, so the webhook has to.
+        if rules.validators or kind.older or kind.model.problems is not Resource.problems:
+            validating.append(_webhook("validation", "validate", kind, endpoint))
+        if any(validator.deletes for validator in rules.validators):
+            # Finalizers are the protection. This is a courtesy, which must block nothing while it is down.
+            courtesy = _webhook("deletion", "validate", kind, endpoint, operations=["DELETE"])
+            validating.append(courtesy | {"failurePolicy": "Ignore"})
+        if rules.defaulters:
+            mutating.append(_webhook("default", "mutate", kind, endpoint))
+    header = {"apiVersion": "admissionregistration.k8s.io/v1"}
+    return [
+        {
+            **header,
+            "kind": f"{word}WebhookConfiguration",
+            "metadata": {"name": endpoint.name},
+            "webhooks": webhooks,
+        }
+        for word, webhooks in (("Validating", validating), ("Mutating", mutating))
+        if webhooks
+    ]
+
+
+def crd_with_conversion(kind: Kind, endpoint: Endpoint) -> Json:
+    """The CRD, serving the kind's older versions too."""
+    crd = crd_for(kind)
+    if kind.origin != "own" or not kind.older:
+        return crd
+    [stored] = crd["spec"]["versions"]
+    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    for version in kind.older:
+        changes = {
+            "name": version.name,
+            "storage": False,
+            "deprecated": True,
+            "schema": {"openAPIV3Schema": schema},
+        }
+        crd["spec"]["versions"].append(
+            {k: v for k, v in (stored | changes).items() if k != "additionalPrinterColumns"}
+        )
+    webhook = {"conversionReviewVersions": ["v1"], "clientConfig": endpoint.client_config(CONVERT)}
+    crd["spec"]["conversion"] = {"strategy": "Webhook", "webhook": webhook}
+    return crd
+
+
+def _webhook(
+    word: str, verb: str, kind: Kind, endpoint: Endpoint, operations: Sequence[str] = ("CREATE", "UPDATE")
+) -> Json:
+    rule = {"apiGroups": [kind.group], "apiVersions": [kind.version], "resources": [kind.plural]}
+    conditions = {"matchConditions": [_SPEC_CHANGES]} if "UPDATE" in operations else {}
+    return {
+        "name": f"{word}.{kind.name.lower()}.{kind.group}",
+        "admissionReviewVersions": ["v1"],
+        "clientConfig": endpoint.client_config(path_of(verb, kind)),
+        "rules": [{**rule, "operations": list(operations)}],
+        "failurePolicy": "Fail",
+        "matchPolicy": "Equivalent",
+        "sideEffects": "None",
+        **conditions,
+    }

@@ -1,0 +1,114 @@
+"""The answers to the API server's admission and conversion requests."""
+
+from __future__ import annotations
+
+import base64
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from tenure.kube.admission import Review, rules_of
+from tenure.kube.client import Client
+from tenure.kube.errors import TenureError
+from tenure.kube.model import Problem, from_json, to_json
+from tenure.kube.patches import difference
+from tenure.kube.resource import Kind, Resource
+from tenure.kube.validation import validate_object
+from tenure.kube.versions import convert
+from tenure.lifecycle.moves import is_moving
+from tenure.lifecycle.outcomes import Failure
+
+Json = dict[str, Any]
+
+_MOST_CAUSES = 100
+
+
+async def validation(request: Json, kind: Kind, client: Client) -> Json:
+    body, old_body = request.get("object"), request.get("oldObject")
+    if _leaves_spec_alone(request):
+        return {"allowed": True}
+    old = _decoded(old_body, kind)
+    if body is None and (old is None or is_moving(old)):
+        return {"allowed": True}
+    # The API server has pruned the object, so a field that the model lacks comes from a newer CRD.
+    problems = validate_object(body, kind, lenient=True) if body else []
+    if all(problem.warning for problem in problems):
+        for validator in rules_of(kind).validators:
+            try:
+                if body or validator.deletes:
+                    problems += (
+                        await validator.check(Review(old, _decoded(body, kind), client, validator.reads))
+                        or ()
+                    )
+            except Failure as refusal:
+                return {
+                    "allowed": False,
+                    "status": {"code": 400, "reason": "BadRequest", "message": str(refusal)},
+                }
+    answer: Json = {"allowed": True, "warnings": [str(problem) for problem in problems if problem.warning]}
+    if errors := [problem for problem in problems if not problem.warning]:
+        answer |= {"allowed": False, "status": _invalid(kind, request.get("name", ""), errors[:_MOST_CAUSES])}
+    return answer
+
+
+async def defaulting(request: Json, kind: Kind, client: Client) -> Json:
+    obj = None if _leaves_spec_alone(request) else _decoded(request.get("object"), kind)
+    if obj is None:
+        return {"allowed": True}
+    changes = difference(to_json(obj), to_json(rules_of(kind).defaulted(obj)))
+    if not (patch := list(_operations(request["object"], changes, ""))):
+        return {"allowed": True}
+    return {
+        "allowed": True,
+        "patchType": "JSONPatch",
+        "patch": base64.b64encode(json.dumps(patch).encode()).decode(),
+    }
+
+
+def conversion(request: Json, kinds: Sequence[Kind]) -> Json:
+    wanted, converted = request["desiredAPIVersion"], []
+    try:
+        for obj in request["objects"]:
+            group = wanted.rpartition("/")[0]
+            kind = next((kind for kind in kinds if (kind.group, kind.name) == (group, obj["kind"])), None)
+            if kind is None:
+                raise TenureError(f"this server does not know {obj['kind']} of {group}")
+            converted.append(convert(obj, kind, wanted))
+    except TenureError as error:
+        return {"result": {"status": "Failure", "message": str(error)}}
+    return {"result": {"status": "Success"}, "convertedObjects": converted}
+
+
+def _leaves_spec_alone(request: Json) -> bool:
+    """Such an update is always admitted, so that no rule can keep a finalizer from being removed."""
+    new, old = request.get("object"), request.get("oldObject")
+    return bool(new and old) and new.get("spec") == old.get("spec")  # type: ignore[union-attr]
+
+
+def _decoded(body: Json | None, kind: Kind) -> Resource | None:
+    try:
+        return from_json(body, kind.model) if body else None
+    except ValueError:
+        return None
+
+
+def _invalid(kind: Kind, name: str, errors: Sequence[Problem]) -> Json:
+    causes = [{"reason": "FieldValueInvalid", "field": p.field, "message": p.message} for p in errors]
+    return {
+        "code": 422,
+        "reason": "Invalid",
+        "message": "; ".join(map(str, errors)),
+        "details": {"group": kind.group, "kind": kind.name, "name": name, "causes": causes},
+    }
+
+
+def _operations(have: Mapping[str, Any], changes: Mapping[str, Any], path: str) -> Iterator[Json]:
+    """A merge patch as a JSON patch on the object as it was sent, so that unknown fields stay."""
+    for key, value in changes.items():
+        inner = f"{path}/{key.replace('~', '~0').replace('/', '~1')}"
+        if isinstance(value, dict) and isinstance(have.get(key), dict):
+            yield from _operations(have[key], value, inner)
+        elif value is not None:
+            yield {"op": "add", "path": inner, "value": value}
+        elif key in have:
+            yield {"op": "remove", "path": inner}

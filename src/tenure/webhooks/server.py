@@ -1,0 +1,105 @@
+"""The HTTPS server that the API server calls."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import functools
+import ssl
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from typing import Any
+
+import msgspec
+from aiohttp import web
+from prometheus_client import Counter, Gauge, Histogram
+
+from tenure.kube.client import Client
+from tenure.kube.resource import Kind
+from tenure.lifecycle.outcomes import describe, is_bug
+from tenure.runtime.logs import log
+from tenure.runtime.serving import serve
+from tenure.webhooks import reviews
+from tenure.webhooks.registration import CONVERT, path_of
+
+MOST_BYTES = 8 << 20
+"""An admission request holds an object twice, and the API server takes none over 3 MiB."""
+MOST_CONVERSION_BYTES = 64 << 20
+"""A conversion request holds a whole list."""
+
+_READ_SECONDS = 10.0
+
+_Answer = Callable[[reviews.Json], Awaitable[reviews.Json]]
+
+
+class _Review(msgspec.Struct, rename="camel"):
+    api_version: str
+    kind: str
+    request: dict[str, Any]
+
+
+class Webhooks:
+    def __init__(self, kinds: Sequence[Kind], client: Client) -> None:
+        async def convert(request: reviews.Json) -> reviews.Json:
+            return reviews.conversion(request, kinds)
+
+        self._answers: dict[str, _Answer] = {CONVERT: convert}
+        for kind in kinds:
+            for verb, answer in (("validate", reviews.validation), ("mutate", reviews.defaulting)):
+                self._answers[path_of(verb, kind)] = functools.partial(answer, kind=kind, client=client)
+        prefix = "controller_runtime_webhook_"
+        self._requests = Counter(
+            prefix + "requests", "Requests, by status.", ["webhook", "code"], registry=None
+        )
+        self._latency = Histogram(
+            prefix + "latency_seconds", "How long they took.", ["webhook"], registry=None
+        )
+        self._in_flight = Gauge(
+            prefix + "requests_in_flight", "Requests being answered.", ["webhook"], registry=None
+        )
+        self.metrics = self._requests, self._latency, self._in_flight
+
+    @contextlib.asynccontextmanager
+    async def serving(self, host: str | None, port: int, tls: ssl.SSLContext) -> AsyncIterator[int]:
+        """Gives the port."""
+        routes = [web.post(path, self._handle) for path in self._answers]
+        async with serve("the webhooks", routes, host, port, tls) as bound:
+            yield bound
+
+    async def _handle(self, request: web.Request) -> web.Response:
+        began = time.monotonic()
+        with self._in_flight.labels(request.path).track_inprogress():
+            response = await self._respond(request)
+        self._requests.labels(request.path, response.status).inc()
+        self._latency.labels(request.path).observe(time.monotonic() - began)
+        return response
+
+    async def _respond(self, request: web.Request) -> web.Response:
+        limit = MOST_CONVERSION_BYTES if request.path == CONVERT else MOST_BYTES
+        try:
+            if (request.content_length or 0) > limit:
+                raise web.HTTPRequestEntityTooLarge(limit, request.content_length or 0)
+            async with asyncio.timeout(_READ_SECONDS):
+                review = msgspec.json.decode(await request.clone(client_max_size=limit).read(), type=_Review)
+            uid = review.request["uid"]
+        except web.HTTPRequestEntityTooLarge:
+            return _refusal(413, f"a request may have {limit >> 20} MiB at most")
+        except TimeoutError:
+            return _refusal(408, f"the request did not arrive within {_READ_SECONDS:g} s")
+        except (msgspec.DecodeError, RecursionError, KeyError, ValueError):
+            return _refusal(400, "the body is not an AdmissionReview or a ConversionReview")
+        try:
+            answer = await self._answers[request.path](review.request)
+        except Exception as error:
+            log.error(
+                "a webhook failed", path=request.path, error=describe(error), exc_info=is_bug(error) and error
+            )
+            return _refusal(500, describe(error))
+        body = {"apiVersion": review.api_version, "kind": review.kind, "response": {"uid": uid, **answer}}
+        return web.Response(body=msgspec.json.encode(body), content_type="application/json")
+
+
+def _refusal(status: int, text: str) -> web.Response:
+    response = web.Response(status=status, text=text)
+    response.force_close()
+    return response
