@@ -1,0 +1,5 @@
+"""Cluster infrastructure on OpenStack, compatible with Cluster API's provider. See docs/openstack.md."""
+
+from tenure.controllers.openstack.target import setup
+
+__all__ = ["setup"]

@@ -1,0 +1,1 @@
+"""From a Secret to requests. Only `session` imports the SDK."""

@@ -1,0 +1,43 @@
+"""What can go wrong in a call to OpenStack."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tenure import Failure, TenureError
+
+AUTHENTICATION_FAILED = "OpenStackAuthenticationFailed"
+
+_LONGEST_CAUSE = 500
+
+
+class LoginFailed(Failure):
+    def __init__(self, message: str) -> None:
+        super().__init__(AUTHENTICATION_FAILED, message)
+
+
+class ApiError(TenureError):
+    """An error reply. Only one in the service's own format is quoted, since a tenant chooses the URL."""
+
+    def __init__(self, request: str, status: int, body: Any) -> None:
+        cause = _cause(body)
+        super().__init__(f"{request} gave {status}" + (f" {cause[:_LONGEST_CAUSE]}" if cause else ""))
+        self.status = status
+        self.from_service = bool(cause)
+        """False if a proxy, or something at a wrong endpoint, may have answered."""
+
+    @property
+    def refusal(self) -> bool:
+        """Whether the request certainly had no effect."""
+        return self.status in (401, 403, 429) or (
+            self.from_service and (self.status < 500 or self.status == 501)
+        )
+
+
+def _cause(body: Any) -> str:
+    match body:
+        case {"NeutronError": {"type": str(kind), "message": str(message)}}:
+            return f"{kind}: {message}"
+        case {"faultstring": str(message)}:
+            return message
+    return ""

@@ -1,0 +1,111 @@
+"""The controller of OpenStackClusters. It describes a living cluster; teardown is that in reverse."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from tenure import Context, Controller, Namespace, Policy, Secret, controller
+from tenure.controllers.capi.cluster import Cluster
+from tenure.controllers.capi.machine import Machine
+from tenure.controllers.openstack import networking, owner
+from tenure.controllers.openstack.build import Build
+from tenure.controllers.openstack.cloud.api import Cloud, Record
+from tenure.controllers.openstack.cloud.errors import AUTHENTICATION_FAILED
+from tenure.controllers.openstack.drivers.balancers import Balancers
+from tenure.controllers.openstack.drivers.floating_ips import FloatingIPs
+from tenure.controllers.openstack.drivers.groups import SecurityGroups
+from tenure.controllers.openstack.drivers.network import Networks, Routers, Subnets
+from tenure.controllers.openstack.endpoint import api_endpoint
+from tenure.controllers.openstack.floating import FLOATING_IP
+from tenure.controllers.openstack.marks import marker_of
+from tenure.controllers.openstack.models.cluster import GROUP, OpenStackCluster
+from tenure.controllers.openstack.models.identity import OpenStackClusterIdentity
+from tenure.controllers.openstack.models.status import ClusterStatus, FailureDomain, Initialization
+from tenure.controllers.openstack.progress import AUTHENTICATED, NETWORK, ROUTER, report
+from tenure.controllers.openstack.site import site_for
+from tenure.controllers.openstack.takeover import inherit
+
+MANAGED_BY = "cluster.x-k8s.io/managed-by"
+
+
+def cluster_controller(*, beside_upstream: bool) -> Controller[OpenStackCluster]:
+    served = ("tenure",) if beside_upstream else ("tenure", None)
+    declare = controller(
+        OpenStackCluster,
+        finalizer=f"openstackcluster.{GROUP}",
+        serves=lambda cluster: cluster.metadata.annotations.get(MANAGED_BY) in served,
+        reads=[Cluster],
+        may_read=[Machine, Namespace],
+        uses=[OpenStackClusterIdentity, Secret],
+        drivers=[SecurityGroups, Networks, Routers, Subnets, Balancers, FloatingIPs],
+        pause=owner.pause,
+        gate=owner.machines_are_gone,
+        inherit=inherit,
+        policy=_keep_named_address,
+        report=report,
+        resync=600,
+    )
+    return declare(_describe)
+
+
+async def _describe(cluster: OpenStackCluster, ctx: Context) -> ClusterStatus:
+    spec = cluster.spec
+    build = Build(cluster, ctx, site_for(spec.identity_ref, cluster.namespace, owner.cluster_name(cluster)))
+    progress = build.progress
+    await _log_in(build)
+
+    progress.begin(NETWORK)
+    progress.note(external_network=await networking.external_network(build))
+    # The groups come first so that they go last, after the ports that may be using them.
+    if spec.managed_subnets:
+        await networking.security_groups(build, [spec.managed_subnets[0].cidr])
+        network = await networking.managed_network(build, spec.managed_subnets[0])
+    else:
+        network = await networking.existing_network(build, "", spec.network, spec.subnets)
+        progress.note(network=network)
+        progress.done(NETWORK)
+        if await networking.existing_router(build):
+            progress.done(ROUTER)
+        await networking.security_groups(build, [subnet.cidr for subnet in network.subnets])
+    await api_endpoint(build, network)
+
+    if not progress.status.failure_domains:
+        progress.note(failure_domains=await _failure_domains(build))
+    progress.note(initialization=Initialization(provisioned=True))
+    return progress.finish(wants_bastion=spec.wants_bastion)
+
+
+async def _log_in(build: Build) -> None:
+    async def nothing(cloud: Cloud) -> None:
+        pass
+
+    ctx, login = build.ctx, build.site.login
+    build.progress.begin(AUTHENTICATED, AUTHENTICATION_FAILED)
+    # Before any guard, so that a namespace which may not use an identity cannot hold it either.
+    await build.consult("log in", nothing)
+    if login.identity:
+        location = (await ctx.uses(OpenStackClusterIdentity, login.identity)).spec.secret_ref
+        await ctx.uses(Secret, location.name, namespace=location.namespace)
+    build.progress.done(AUTHENTICATED)
+
+
+async def _failure_domains(build: Build) -> tuple[FailureDomain, ...]:
+    chosen, omitted = (
+        build.spec.control_plane_availability_zones,
+        build.spec.control_plane_omit_availability_zone,
+    )
+    zones = await build.consult("list the availability zones", Cloud.zones)
+    return tuple(FailureDomain(name=z, control_plane=z in chosen if chosen else not omitted) for z in zones)
+
+
+async def _keep_named_address(cluster: OpenStackCluster, ctx: Context) -> Mapping[str, Policy]:
+    """Decided again at teardown, since the spec may have changed after the last living pass."""
+    site, address = ctx.recorded(FLOATING_IP, FloatingIPs), cluster.spec.api.floating_ip
+    if not (site and address):
+        return {FLOATING_IP: "delete"}
+
+    async def read(cloud: Cloud) -> list[Record]:
+        return await cloud.own("floatingips", floating_ip_address=address)
+
+    found = await Build(cluster, ctx, site).consult("look up the floating IP", read)
+    return {FLOATING_IP: "retain" if any(map(marker_of, found)) else "delete"}

@@ -1,0 +1,1 @@
+"""One driver for each kind of OpenStack resource that a cluster owns."""

@@ -1,0 +1,138 @@
+"""The load balancer. Octavia works in the background, so every change ends the pass with a wait."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+
+from tenure import Busy, Failure, Handle, Present, Seen, Wait
+from tenure.controllers.openstack import listeners, ports
+from tenure.controllers.openstack.cloud.api import Cloud, Record
+from tenure.controllers.openstack.cloud.errors import ApiError
+from tenure.controllers.openstack.cloud.login import connect
+from tenure.controllers.openstack.drivers.marked import Marked, Want
+from tenure.controllers.openstack.site import Site
+
+_IN_ERROR = "LoadBalancerError"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class BalancerWant(Want):
+    layout: listeners.Layout
+    warn: Callable[[str, str], None]
+
+
+class Balancers(Marked[BalancerWant]):
+    name = "openstack-load-balancer"
+    collection = "loadbalancers"
+
+    def __init__(self) -> None:
+        self._failed: set[str] = set()
+        """Those that were in ERROR when we asked to delete them."""
+        self._unmonitored: set[str] = set()
+        """Those whose provider has no health monitors."""
+
+    def name_at(self, site: Site) -> str:
+        return f"{site.name}-kubeapi"
+
+    async def find(self, at: Handle[Site]) -> Seen[Record]:
+        cloud = await connect(at)
+        matches = [_with_proof(at, match) for match in await self.search(cloud, at)]
+        matches = [match for match in matches if _state(match.resource) != "DELETED"]
+        ours = [match for match in matches if match.marker == at.marker or match.id == at.id]
+        for match in ours or [match for match in matches if at.site.inherited and not match.marker]:
+            if (state := _state(match.resource)).startswith("PENDING_"):
+                if match.id in self._failed:
+                    raise _deleting_again(match.id)
+                return Busy(f"{match.id} is {state}", match)
+        if at.id and not ours:
+            self._failed.discard(at.id)
+            self._unmonitored.discard(at.id)
+            if at.site.on_own_network and (left := await self._ports_left(cloud, at, at.id)):
+                return Busy(f"{at.id} is gone; waiting for Octavia to remove {ports.name_ports(left)}")
+        return matches
+
+    async def post(self, cloud: Cloud, at: Handle[Site], want: BalancerWant, fields: Record) -> Record:
+        fields = fields | {"tags": [*want.tags, at.marker]}
+        trees = listeners.whole(fields["name"], fields.get("provider", ""), want.layout)
+        try:
+            return await cloud.create(self.collection, fields | {"listeners": trees})
+        except ApiError as error:
+            if not (error.status == 501 and error.refusal):
+                raise
+        # The provider lacks some part. Adding them one by one will tell which.
+        return await cloud.create(self.collection, fields)
+
+    async def update(self, at: Handle[Site], want: BalancerWant, found: Record) -> bool:
+        id = found["id"]
+        if _state(found) == "ERROR":
+            raise Failure(
+                _IN_ERROR, f"load balancer {id} is in ERROR; fail it over, or delete it to get a new one"
+            )
+        cloud = await connect(at)
+        if await self.tag(cloud, at, found, want.tags):
+            raise Wait("Busy", f"tagging load balancer {id}")
+        parts = await _parts(cloud, id)
+        for change in listeners.changes(found, self.name_at(at.site), parts, want.layout):
+            if await self._apply(cloud, id, change, want):
+                raise Wait("Busy", f"setting up port {change.port} of load balancer {id}")
+        return False
+
+    async def delete(self, at: Handle[Site], found: Record) -> None:
+        await (await connect(at)).delete(self.collection, found["id"], cascade="true")
+        if _state(found) == "ERROR":
+            self._failed.add(found["id"])
+            raise _deleting_again(found["id"])
+
+    async def _apply(self, cloud: Cloud, id: str, change: listeners.Change, want: BalancerWant) -> bool:
+        is_monitor = change.collection == "healthmonitors"
+        if is_monitor and id in self._unmonitored:
+            return False
+        try:
+            if change.id:
+                await cloud.update(change.collection, change.id, **change.fields)
+            else:
+                await cloud.create(change.collection, change.fields)
+        except ApiError as error:
+            if not (is_monitor and error.status == 501 and error.refusal):
+                raise
+            self._unmonitored.add(id)
+            want.warn("MonitorNotSupported", f"load balancer {id} goes without health monitors: {error}")
+            return False
+        return True
+
+    async def _ports_left(self, cloud: Cloud, at: Handle[Site], id: str) -> list[Record]:
+        networks = await cloud.own("networks", name=at.site.name)
+        found = await cloud.list("ports", device_id=f"lb-{id}")
+        for network in networks:
+            found += await cloud.list("ports", network_id=network["id"])
+        return list({port["id"]: port for port in found if ports.is_of_balancer(port, id)}.values())
+
+
+def _with_proof(at: Handle[Site], match: Present[Record]) -> Present[Record]:
+    """Octavia refuses tags on a balancer in ERROR, so one that is taken over has its description as proof."""
+    record = match.resource
+    taken_over = at.site.inherited or match.id == at.id
+    if taken_over and not match.marker and record["description"] == at.site.description:
+        unmarkable = _state(record) == "ERROR" or (match.id == at.id and not at.site.inherited)
+        return dataclasses.replace(match, marker=at.marker) if unmarkable else match
+    return match
+
+
+def _state(balancer: Record) -> str:
+    return str(balancer["provisioning_status"])
+
+
+def _deleting_again(id: str) -> Wait:
+    return Wait(
+        _IN_ERROR, f"load balancer {id} went into ERROR; asking Octavia to delete it until that works"
+    )
+
+
+async def _parts(cloud: Cloud, id: str) -> listeners.Parts:
+    pools = await cloud.own("pools", loadbalancer_id=id)
+    monitors = []
+    for pool in pools:
+        if pool["healthmonitor_id"]:
+            monitors += await cloud.own("healthmonitors", id=pool["healthmonitor_id"])
+    return listeners.Parts(await cloud.own("listeners", load_balancer_id=id), pools, monitors)

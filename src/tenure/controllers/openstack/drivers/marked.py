@@ -1,0 +1,113 @@
+"""What the drivers share: finding a resource by name and marker, making it in one request, and its tags."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, ClassVar, TypeVar
+
+from tenure import Driver, Handle, Present, Refused, Seen, Tagged, TenureError
+from tenure.controllers.openstack.cloud.api import Cloud, Record
+from tenure.controllers.openstack.cloud.errors import ApiError
+from tenure.controllers.openstack.cloud.login import connect
+from tenure.controllers.openstack.marks import marker_of, stamped, tags_with
+from tenure.controllers.openstack.site import Site
+
+ADOPT = "tenure.dev/adopt"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Want:
+    tags: Sequence[str] = ()
+    fields: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    """The body of the create, without name and description."""
+
+
+W = TypeVar("W", bound=Want)
+
+
+class Marked(Driver[Site, W, Record]):
+    collection: ClassVar[str]
+    identity = Tagged(settles_within=120)
+    timeout = 120.0  # A call is several requests of at most 30 s each.
+    concurrency = 10
+
+    def name_at(self, site: Site) -> str:
+        return site.name
+
+    def description_at(self, site: Site) -> str:
+        return site.description
+
+    def likely(self, at: Handle[Site]) -> Mapping[str, str]:
+        """The filter that finds the resource and its doubles, unless someone has edited them."""
+        return {"name": self.name_at(at.site)}
+
+    async def mend(self, cloud: Cloud, at: Handle[Site], want: W, found: Record) -> bool:
+        """Repairs what is particular to the kind, and returns whether it changed anything."""
+        return False
+
+    async def find(self, at: Handle[Site]) -> Seen[Record]:
+        return await self.search(await connect(at), at)
+
+    async def search(self, cloud: Cloud, at: Handle[Site]) -> list[Present[Record]]:
+        records = await cloud.own(self.collection, **self.likely(at))
+        if at.id and all(record["id"] != at.id for record in records):
+            records += await cloud.own(self.collection, id=at.id)
+        if all(marker_of(record) != at.marker for record in records):
+            records += await cloud.own(self.collection, tags=at.marker)
+        distinct = {record["id"]: record for record in records}
+        return [Present(id, record, marker=marker_of(record)) for id, record in distinct.items()]
+
+    async def create(self, at: Handle[Site], want: W) -> str:
+        name = self.name_at(at.site)
+        try:
+            cloud = await connect(at)
+            namesakes = await cloud.own(self.collection, name=name) if name else []
+        except TenureError as error:
+            raise Refused(f"cannot check that the name {name} is free") from error
+        # Names need not be unique, but upstream's machine controller looks resources up by them.
+        if others := [record["id"] for record in namesakes if marker_of(record) != at.marker]:
+            raise Refused(
+                f"{name} exists already ({', '.join(sorted(others))}) and is not ours; remove it, or "
+                f"annotate this object with {ADOPT}=true to take it over",
+                reason="AlreadyExists",
+            )
+        fields = {**want.fields, "description": stamped(self.description_at(at.site), at.marker)}
+        try:
+            return str((await self.post(cloud, at, want, fields | ({"name": name} if name else {})))["id"])
+        except ApiError as error:
+            if error.refusal:
+                raise Refused(f"OpenStack refused to create {name or 'a floating IP'}") from error
+            raise
+
+    async def post(self, cloud: Cloud, at: Handle[Site], want: W, fields: Record) -> Record:
+        return await cloud.create(self.collection, fields)
+
+    async def update(self, at: Handle[Site], want: W, found: Record) -> bool:
+        cloud = await connect(at)
+        tagged = await self.tag(cloud, at, found, want.tags)
+        return await self.mend(cloud, at, want, found) or tagged
+
+    async def mark(self, at: Handle[Site], found: Record) -> None:
+        await self.tag(await connect(at), at, found, ())
+
+    async def tag(self, cloud: Cloud, at: Handle[Site], found: Record, wanted: Sequence[str]) -> bool:
+        tags = tags_with(found, wanted, at.marker)
+        if tags == sorted(found["tags"]):
+            return False
+        await cloud.set_tags(self.collection, found["id"], tags)
+        return True
+
+    async def delete(self, at: Handle[Site], found: Record) -> None:
+        await (await connect(at)).delete(self.collection, found["id"])
+
+    async def account(self, at: Handle[Site]) -> str:
+        # Regions may share a Keystone, and another region's lists would be just as empty.
+        cloud = await connect(at)
+        return f"{cloud.project}@{cloud.region}"
+
+    def backend(self, site: Site) -> Hashable:
+        return site.login.identity or site.base, site.login
+
+    def same_place(self, recorded: Site, site: Site) -> bool:
+        return (recorded.base, recorded.role) == (site.base, site.role)

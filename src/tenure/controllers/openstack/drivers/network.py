@@ -1,0 +1,104 @@
+"""The managed network, its router and its subnet. They are made in that order, and go in reverse."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tenure import Failure, Handle, Wait
+from tenure.controllers.openstack import ports
+from tenure.controllers.openstack.addresses import parse_range
+from tenure.controllers.openstack.cloud.api import Cloud, Record
+from tenure.controllers.openstack.cloud.login import connect
+from tenure.controllers.openstack.drivers.marked import Marked, Want
+from tenure.controllers.openstack.site import Site
+
+
+class Networks(Marked[Want]):
+    name = "openstack-network"
+    collection = "networks"
+
+    def description_at(self, site: Site) -> str:
+        return ""
+
+    async def delete(self, at: Handle[Site], found: Record) -> None:
+        cloud = await connect(at)
+        await _vacate(cloud, at, found["id"])
+        # Neutron would delete them along with it. Ours has gone by now.
+        if subnets := await cloud.list("subnets", network_id=found["id"]):
+            named = ", ".join(sorted(subnet["id"] for subnet in subnets))
+            raise Wait("InUse", f"network {found['id']} has subnets that are not ours: {named}")
+        await cloud.delete(self.collection, found["id"])
+
+
+class Routers(Marked[Want]):
+    name = "openstack-router"
+    collection = "routers"
+
+    async def mend(self, cloud: Cloud, at: Handle[Site], want: Want, found: Record) -> bool:
+        wanted, gateway = want.fields["external_gateway_info"], found["external_gateway_info"] or {}
+        have = gateway.get("external_fixed_ips", ())
+        if gateway.get("network_id") == wanted["network_id"] and all(
+            any(address.items() <= held.items() for held in have)
+            for address in wanted.get("external_fixed_ips", ())
+        ):
+            return False
+        await cloud.update(self.collection, found["id"], external_gateway_info=wanted)
+        return True
+
+    async def delete(self, at: Handle[Site], found: Record) -> None:
+        cloud = await connect(at)
+        attached = await cloud.list("ports", device_id=found["id"])
+        if interfaces := [port for port in attached if ports.is_interface(port, found["id"])]:
+            raise in_use(f"router {found['id']}", interfaces)
+        await cloud.delete(self.collection, found["id"])
+
+
+class Subnets(Marked[Want]):
+    """The router's interface counts as part of the subnet, so that it goes whoever owns the router."""
+
+    name = "openstack-subnet"
+    collection = "subnets"
+
+    async def mend(self, cloud: Cloud, at: Handle[Site], want: Want, found: Record) -> bool:
+        id, router, changed = found["id"], at.site.router, False
+        if parse_range(found["cidr"]) != parse_range(want.fields["cidr"]):
+            raise Failure(
+                "Immutable", f"subnet {id} is {found['cidr']}, and cannot become {want.fields['cidr']}"
+            )
+        servers = list(want.fields["dns_nameservers"])
+        if list(map(parse_range, found["dns_nameservers"])) != list(map(parse_range, servers)):
+            await cloud.update(self.collection, id, dns_nameservers=servers)
+            changed = True
+        if router and not _attached(found, router, await cloud.list("ports", device_id=router)):
+            await cloud.send("PUT", "routers", router, "add_router_interface", body={"subnet_id": id})
+            changed = True
+        return changed
+
+    async def delete(self, at: Handle[Site], found: Record) -> None:
+        cloud, router = await connect(at), at.site.router
+        # First, so that whatever else is on the network keeps its route while we wait for it.
+        if _attached(found, router, await _vacate(cloud, at, found["network_id"])):
+            await cloud.send(
+                "PUT", "routers", router, "remove_router_interface", body={"subnet_id": found["id"]}
+            )
+        await cloud.delete(self.collection, found["id"])
+
+
+def in_use(what: str, users: Sequence[Record]) -> Wait:
+    return Wait("InUse", f"{what} is in use by {ports.name_ports(users)}")
+
+
+def _attached(subnet: Record, router: str, candidates: Sequence[Record]) -> bool:
+    interfaces = (port for port in candidates if ports.is_interface(port, router))
+    return any(ip["subnet_id"] == subnet["id"] for port in interfaces for ip in port["fixed_ips"])
+
+
+async def _vacate(cloud: Cloud, at: Handle[Site], network: str) -> list[Record]:
+    """Waits for other people's ports, then deletes what our machines left. Returns the ports that it saw."""
+    found = await cloud.list("ports", network_id=network)
+    others = [port for port in found if not ports.goes_with_the_network(port, at.site.router)]
+    if foreign := [p for p in others if not ports.is_left_by_a_machine(p, at.owner, at.site, cloud.project)]:
+        raise in_use(f"network {network}", foreign)
+    for port in others:
+        await cloud.delete("ports", port["id"])
+    return found

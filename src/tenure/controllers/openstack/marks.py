@@ -1,0 +1,32 @@
+"""Where a resource carries its marker: in one tag.
+
+Neutron takes no tags in a create, so there the create also ends the description with the marker.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from tenure import is_marker
+from tenure.controllers.openstack.cloud.api import Record
+
+_LONGEST_DESCRIPTION = 255
+
+
+def stamped(description: str, marker: str) -> str:
+    return f"{description[: _LONGEST_DESCRIPTION - len(marker) - 1]} {marker}".lstrip()
+
+
+def marker_of(record: Record) -> str | None:
+    """The tag wins, because an adoption changes only that."""
+    last_word = (record.get("description") or "").rpartition(" ")[2]
+    return next(filter(is_marker, [*sorted(record.get("tags") or ()), last_word]), None)
+
+
+def plain_tags(record: Record) -> tuple[str, ...]:
+    return tuple(sorted({tag for tag in record.get("tags") or () if not is_marker(tag)}))
+
+
+def tags_with(record: Record, wanted: Iterable[str], marker: str) -> list[str]:
+    """The tags that the resource should have. Those that others have added stay."""
+    return sorted({*plain_tags(record), *wanted, marker})

@@ -1,0 +1,1 @@
+"""The kinds, their admission rules and their older version."""

@@ -1,0 +1,93 @@
+"""The OpenStackCluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from tenure import Column, Problem, Resource, Rule, Version, resource
+from tenure.controllers.openstack.models import admission, v1beta1
+from tenure.controllers.openstack.models.spec import ClusterSpec
+from tenure.controllers.openstack.models.status import ClusterStatus
+
+GROUP = "infrastructure.cluster.x-k8s.io"
+
+
+def _has(root: str, path: str) -> str:
+    """CEL for "the field is set". Comparing optional values instead would exceed the cost budget."""
+    tests = []
+    for part in path.split("."):
+        name = part.removesuffix("[0]")
+        tests.append(f"has({root}.{name})" + (f" && size({root}.{name}) > 0" if name != part else ""))
+        root = f"{root}.{part}"
+    return f"({' && '.join(tests)})"
+
+
+def _fixed(path: str, unless: str = "", exception: str = "") -> Rule:
+    """A rule against changing, adding or removing an optional field."""
+    new, old = _has("self", path), _has("oldSelf", path)
+    same = f"({new} ? {old} && self.{path} == oldSelf.{path} : !{old})"
+    return Rule(f"{same} || ({unless})" if unless else same, f"{path} cannot be changed {exception}".strip())
+
+
+_BALANCER = "apiServer.managedLoadBalancer"
+_NO_FLOATING_IP = "!self.?apiServer.?enableFloatingIP.orValue(true)"
+_ONCE = "except once, when the floating IP is disabled"
+_TO_IDS = "except from a filter to the ID in the status"
+
+# A change to one of these would replace or remove a resource under a running cluster.
+_Spec = Annotated[
+    ClusterSpec,
+    Rule(f"self.?enableExternalNetwork.orValue(true) || {_NO_FLOATING_IP}", admission.NEEDS_EXTERNAL_NETWORK),
+    _fixed("identityRef.region"),
+    _fixed("managedSubnets[0].cidr"),
+    _fixed("managedSubnets[0].allocationPools"),
+    _fixed("managedNetwork"),
+    _fixed("managedRouter"),
+    _fixed("router"),
+    _fixed("externalNetwork"),
+    _fixed("enableExternalNetwork"),
+    _fixed("tags"),
+    _fixed("network", "oldSelf.?network.?filter.hasValue() && self.?network.?id.hasValue()", _TO_IDS),
+    _fixed("subnets", "oldSelf.?subnets[?0].?filter.hasValue() && self.?subnets[?0].?id.hasValue()", _TO_IDS),
+    _fixed("controlPlaneEndpoint", "!oldSelf.?controlPlaneEndpoint.?host.hasValue()", "once it has a host"),
+    Rule(
+        "!has(oldSelf.managedSecurityGroups) || has(self.managedSecurityGroups)",
+        "managedSecurityGroups cannot be removed",
+    ),
+    _fixed("apiServer.enableFloatingIP"),
+    _fixed("apiServer.floatingIP", "!oldSelf.?apiServer.?floatingIP.hasValue()", "once it is set"),
+    _fixed("apiServer.fixedIP", f"{_NO_FLOATING_IP} && !oldSelf.?apiServer.?fixedIP.hasValue()", _ONCE),
+    _fixed("apiServer.port", f"{_NO_FLOATING_IP} && !oldSelf.?apiServer.?port.hasValue()", _ONCE),
+    _fixed(f"{_BALANCER}.enabled"),
+    _fixed(f"{_BALANCER}.additionalPorts"),
+    _fixed(f"{_BALANCER}.provider"),
+    _fixed(f"{_BALANCER}.flavor"),
+    _fixed(f"{_BALANCER}.availabilityZone"),
+    _fixed(f"{_BALANCER}.network"),
+    _fixed(f"{_BALANCER}.subnets"),
+]
+
+
+@resource(
+    f"{GROUP}/v1beta2",
+    short_names=["osc"],
+    categories=["cluster-api"],
+    labels={"cluster.x-k8s.io/v1beta2": "v1beta2"},
+    older=[Version("v1beta1", up=v1beta1.up, down=v1beta1.down)],
+    columns=[
+        Column("Cluster", r".metadata.labels.cluster\.x-k8s\.io/cluster-name"),
+        Column("Ready", '.status.conditions[?(@.type=="Ready")].status'),
+        Column("Network", ".status.network.id"),
+        Column("Endpoint", ".spec.controlPlaneEndpoint.host", wide=True),
+        Column("Bastion IP", ".status.bastion.floatingIP", wide=True),
+    ],
+)
+class OpenStackCluster(Resource):
+    """The network, security groups and API endpoint of one Cluster."""
+
+    spec: _Spec
+    status: ClusterStatus = ClusterStatus()
+
+    def problems(self) -> Iterator[Problem]:
+        return admission.problems(self.spec)

@@ -1,0 +1,160 @@
+"""The steps for the networks, the router and the security groups."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from tenure import Failure, replace, to_json
+from tenure.controllers.openstack import rules
+from tenure.controllers.openstack.addresses import parse_range
+from tenure.controllers.openstack.build import Build
+from tenure.controllers.openstack.cloud.api import Record
+from tenure.controllers.openstack.drivers.groups import SecurityGroups, set_rules
+from tenure.controllers.openstack.drivers.marked import Want
+from tenure.controllers.openstack.drivers.network import Networks, Routers, Subnets
+from tenure.controllers.openstack.models.references import Reference, SubnetReference
+from tenure.controllers.openstack.models.spec import ManagedNetwork, ManagedSubnet, Role
+from tenure.controllers.openstack.models.status import (
+    Named,
+    NetworkStatus,
+    RouterStatus,
+    SubnetStatus,
+    Tagged,
+)
+from tenure.controllers.openstack.progress import GROUPS, NETWORK, ROUTER, shown
+
+# Teardown goes the other way, so a bastion's group that is still in use holds up no other.
+GROUP_FIELDS: dict[Role, str] = {
+    "bastion": "bastion_security_group",
+    "worker": "worker_security_group",
+    "controlplane": "control_plane_security_group",
+}
+_EXTERNAL = {"router:external": "true"}
+
+
+async def external_network(build: Build) -> Tagged | None:
+    reference = build.spec.external_network
+    if build.spec.enable_external_network is False:
+        return None
+    if reference:
+        also = {} if reference.id else _EXTERNAL
+        return shown(Tagged, await build.resolve("externalNetwork", "networks", reference, **also))
+    found = await build.list("the external networks", "networks", **_EXTERNAL)
+    # A second one that the cloud gains later must not unsettle a running cluster.
+    chosen = build.progress.status.external_network
+    found = [network for network in found if chosen and network["id"] == chosen.id] or found
+    if len(found) > 1:
+        ids = ", ".join(sorted(network["id"] for network in found))
+        raise Failure(
+            "Ambiguous", f"the cloud has several external networks ({ids}); set spec.externalNetwork"
+        )
+    return shown(Tagged, found[0]) if found else None
+
+
+async def existing_network(
+    build: Build, prefix: str, network: Reference | None, subnets: Sequence[SubnetReference]
+) -> NetworkStatus:
+    """A network that is only read, from the fields `network` and `subnets` below a prefix."""
+    record = await build.resolve(f"{prefix}network", "networks", network) if network else None
+    within = {"network_id": record["id"]} if record else {}
+    found: list[Record] = []
+    for i, subnet in enumerate(subnets):
+        found.append(await build.resolve(f"{prefix}subnets[{i}]", "subnets", subnet, **within))
+        within = {"network_id": found[0]["network_id"]}
+    record = record or await build.resolve(
+        f"{prefix}subnets[0]", "networks", Reference(id=within["network_id"])
+    )
+    if not subnets:
+        found = await build.list(f"the subnets of spec.{prefix}network", "subnets", **within)
+        found.sort(key=lambda subnet: (subnet["ip_version"], subnet.get("created_at") or "", subnet["id"]))
+    if not found:
+        raise Failure("NotFound", f"spec.{prefix}network is {record['id']}, which has no subnet")
+    return _network_status(record, found)
+
+
+async def existing_subnet(build: Build, field: str, reference: SubnetReference, network: str) -> SubnetStatus:
+    subnet = await build.resolve(field, "subnets", reference, network_id=network)
+    return shown(SubnetStatus, subnet, cidr=subnet["cidr"])
+
+
+async def existing_router(build: Build) -> str:
+    """The ID of the router that the spec names, if any."""
+    if not build.spec.router:
+        return ""
+    build.progress.begin(ROUTER)
+    return _note_router(build, await build.resolve("router", "routers", build.spec.router))
+
+
+async def managed_network(build: Build, subnet: ManagedSubnet) -> NetworkStatus:
+    spec, progress = build.spec, build.progress
+    settings = spec.managed_network or ManagedNetwork()
+    fields: Record = {"admin_state_up": True} | ({"mtu": settings.mtu} if settings.mtu else {})
+    if settings.enable_port_security is False:
+        fields["port_security_enabled"] = False
+    progress.begin(NETWORK, "NetworkCreateFailed")
+    network = await build.ensure("network", Networks, Want(tags=spec.tags, fields=fields))
+    if not progress.status.network or progress.status.network.id != network["id"]:
+        progress.note(network=_network_status(network, []))
+
+    router = await existing_router(build) or await _managed_router(build)
+
+    cidr = parse_range(subnet.cidr)
+    assert cidr, "admission has checked it"
+    fields = {"network_id": network["id"], "cidr": str(cidr), "ip_version": cidr.version}
+    fields["dns_nameservers"] = list(dict.fromkeys(subnet.dns_nameservers))
+    if subnet.allocation_pools:
+        fields["allocation_pools"] = to_json(subnet.allocation_pools)
+    progress.begin(NETWORK, "SubnetCreateFailed")
+    site = replace(build.site, router=router)
+    made = await build.ensure("subnet", Subnets, Want(tags=spec.tags, fields=fields), site)
+    progress.note(network=(status := _network_status(network, [made])))
+    progress.done(NETWORK)
+    progress.done(ROUTER)
+    return status
+
+
+async def _managed_router(build: Build) -> str:
+    spec, external = build.spec, build.progress.status.external_network
+    build.progress.begin(ROUTER, "RouterCreateFailed")
+    if external is None:
+        if build.ctx.origin("router"):
+            raise Failure("NotFound", "the router's external network is no longer listed")
+        return ""
+    gateway: dict[str, Any] = {"network_id": external.id}
+    for i, address in enumerate(spec.managed_router.external_ips if spec.managed_router else ()):
+        field = f"managedRouter.externalIPs[{i}].subnet"
+        subnet = await build.resolve(field, "subnets", address.subnet, network_id=external.id)
+        chosen = {"ip_address": address.fixed_ip} if address.fixed_ip else {}
+        gateway.setdefault("external_fixed_ips", []).append({"subnet_id": subnet["id"], **chosen})
+    want = Want(tags=spec.tags, fields={"external_gateway_info": gateway})
+    return _note_router(build, await build.ensure("router", Routers, want))
+
+
+async def security_groups(build: Build, subnets: Sequence[str]) -> None:
+    spec, progress = build.spec, build.progress
+    progress.begin(GROUPS, "SecurityGroupCreateFailed")
+    groups: dict[Role, Record] = {}
+    for role, field in GROUP_FIELDS.items():
+        if spec.managed_security_groups and (role != "bastion" or spec.wants_bastion):
+            site = build.site.of_group(role)
+            groups[role] = await build.ensure(f"{role}-group", SecurityGroups, Want(tags=spec.tags), site)
+        progress.note(**{field: shown(Named, groups[role]) if role in groups else None})
+    ids = {role: group["id"] for role, group in groups.items()}
+    for role, group in groups.items():
+        mend = functools.partial(set_rules, group=group, wanted=rules.wanted(spec, role, ids, subnets))
+        await build.adjust(f"set the rules of {group['name']}", mend)
+    progress.done(GROUPS)
+
+
+def _note_router(build: Build, router: Record) -> str:
+    addresses = (router["external_gateway_info"] or {}).get("external_fixed_ips", ())
+    ips = tuple(sorted({address["ip_address"] for address in addresses}))
+    build.progress.note(router=shown(RouterStatus, router, ips=ips))
+    return str(router["id"])
+
+
+def _network_status(network: Record, subnets: Sequence[Record]) -> NetworkStatus:
+    listed = tuple(shown(SubnetStatus, subnet, cidr=subnet["cidr"]) for subnet in subnets)
+    return shown(NetworkStatus, network, subnets=listed)

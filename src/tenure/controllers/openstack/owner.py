@@ -1,0 +1,42 @@
+"""The Cluster that an OpenStackCluster belongs to, and what it decides: names, pausing, when to go."""
+
+from __future__ import annotations
+
+from tenure import Context, Paused, Resource, Wait
+from tenure.controllers.capi.cluster import (
+    CLUSTER_NAME,
+    Cluster,
+    find_cluster,
+    stop_if_annotated,
+    stop_if_paused,
+)
+from tenure.controllers.capi.machine import Machine
+
+STANDALONE = "tenure.dev/cluster"
+"""Names the Cluster in place of an owner reference, where Cluster API is not running to set one."""
+
+
+def cluster_name(obj: Resource) -> str:
+    """Empty if it has no Cluster yet."""
+    for owner in obj.metadata.owner_references:
+        if (owner.group, owner.kind) == (Cluster.__kind__.group, "Cluster"):
+            return owner.name
+    # The garbage collector takes the reference off when the Cluster is deleted with orphaning.
+    by_label = obj.metadata.labels.get(CLUSTER_NAME, "") if obj.deleting else ""
+    return obj.metadata.annotations.get(STANDALONE) or by_label
+
+
+async def pause(obj: Resource, ctx: Context) -> None:
+    stop_if_annotated(obj)
+    name = cluster_name(obj)
+    if name and (cluster := await find_cluster(ctx, name)):
+        stop_if_paused(cluster)
+    elif name and not obj.deleting:
+        raise Wait("ClusterMissing", f"Cluster {obj.namespace}/{name} does not exist")
+    elif not obj.deleting:
+        raise Paused(f"{obj.ref} has no owner reference to a Cluster yet")
+
+
+async def machines_are_gone(obj: Resource, ctx: Context) -> None:
+    if name := cluster_name(obj):
+        await ctx.none_left(Machine, labels={CLUSTER_NAME: name})

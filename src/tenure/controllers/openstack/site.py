@@ -1,0 +1,49 @@
+"""What the ledger records about each resource, and the names that it shares with upstream's controller."""
+
+from __future__ import annotations
+
+from tenure import Model, SecretRef, replace
+from tenure.controllers.openstack.models.spec import IdentityRef, Role
+
+
+class Login(Model):
+    secret: SecretRef | None = None
+    identity: str = ""
+    """An OpenStackClusterIdentity, in place of the Secret."""
+    cloud: str
+    region: str = ""
+
+
+class Site(Model):
+    login: Login
+    base: str
+    """The namespace and name of the Cluster, joined by a dash."""
+    role: Role | None = None
+    """For a security group: whose it is."""
+    router: str = ""
+    """For the subnet: the ID of the router that we attach it to."""
+    on_own_network: bool = False
+    """For the load balancer: whether its ports are on a network that we must delete."""
+    inherited: bool = False
+    """For the load balancer: set while it is taken over."""
+
+    @property
+    def name(self) -> str:
+        """Of the network, the subnet and the router."""
+        return f"k8s-clusterapi-cluster-{self.base}"
+
+    @property
+    def description(self) -> str:
+        return f"Created by cluster-api-provider-openstack cluster {self.base}"
+
+    def of_group(self, role: Role) -> Site:
+        return replace(self, role=role)
+
+
+def site_for(identity: IdentityRef, namespace: str, cluster_name: str) -> Site:
+    login = Login(cloud=identity.cloud_name, region=identity.region)
+    if identity.type == "Secret":
+        login = replace(login, secret=SecretRef(name=identity.name))
+    else:
+        login = replace(login, identity=identity.name)
+    return Site(login=login, base=f"{namespace}-{cluster_name}")

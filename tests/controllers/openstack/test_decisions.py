@@ -1,0 +1,159 @@
+"""The pure decisions, and the replies that the lab's services cannot be made to give."""
+
+import random
+from types import SimpleNamespace
+
+import pytest
+
+from tenure import Ref, from_json
+from tenure.controllers.openstack import listeners, ports, rules
+from tenure.controllers.openstack.cloud.api import Cloud
+from tenure.controllers.openstack.cloud.errors import ApiError
+from tenure.controllers.openstack.drivers import balancers
+from tenure.controllers.openstack.marks import marker_of, stamped
+from tenure.controllers.openstack.models.references import SubnetReference, query
+from tenure.controllers.openstack.models.spec import ClusterSpec, Monitor
+from tenure.controllers.openstack.site import Login, Site
+from tests.support.openstack.clusters import manifest
+
+IDS = {"controlplane": "cp", "worker": "w"}
+SITE = Site(login=Login(cloud="lab"), base="ns-web")
+MARKER = "tenure-" + "a" * 10 + "-" + "b" * 24
+
+
+def incoming(role, ids=IDS, **groups):
+    spec = from_json(manifest(managedSecurityGroups=groups)["spec"], ClusterSpec)
+    found = rules.wanted(spec, role, ids, ["10.6.0.0/24", "fd00::/64"])
+    ingress = (rule for rule in found if rule.direction == "ingress")
+    return {(r.protocol, r.port_range_min, r.remote_group_id or r.remote_ip_prefix) for r in ingress}
+
+
+def test_each_group_has_upstreams_rules():
+    kubelet, api = {("tcp", 10250, "cp"), ("tcp", 10250, "w")}, ("tcp", 6443, None)
+    node_ports = {
+        (protocol, 30000, source) for protocol in ("tcp", "udp") for source in ("cp", "w", "10.6.0.0/24")
+    }
+    assert incoming("controlplane") == kubelet | {api, ("tcp", 2379, "cp")}
+    assert incoming("worker") == kubelet | node_ports
+    assert incoming("controlplane", allowAllInClusterTraffic=True) == {
+        api,
+        (None, None, "cp"),
+        (None, None, "w"),
+    }
+    assert incoming("bastion", IDS | {"bastion": "b"}) == {("tcp", 22, None)}
+    assert ("tcp", 22, "b") in incoming("worker", IDS | {"bastion": "b"})
+
+
+def test_rules_that_differ_in_spelling_alone_cause_no_change():
+    for seed in range(100):
+        chance = random.Random(seed)
+        protocols = chance.choice([("tcp", "6", "TCP"), ("udp", "17", "017"), ("vrrp", "112")])
+        prefixes = chance.choice(
+            [(None, "0.0.0.0/0"), ("10.1.1.1", "10.1.1.1/32"), ("10.0.0.5/24", "10.0.0.0/24")]
+        )
+        low, high = chance.choice([(None, None), (1, 65535)])
+        record = {"id": "r", "direction": "ingress", "ethertype": "IPv4", "remote_group_id": None}
+        record |= {"protocol": chance.choice(protocols), "remote_ip_prefix": chance.choice(prefixes)}
+        record |= {"port_range_min": low, "port_range_max": high}
+        wanted = rules.rule(chance.choice(protocols), prefix=chance.choice(prefixes))
+        assert rules.compare([wanted], [record]) == ([], [])
+        assert rules.compare([wanted], [record | {"remote_address_group_id": "g"}]) == ([wanted], ["r"])
+
+
+@pytest.mark.parametrize(
+    ("fields", "swept"),
+    [
+        ({}, True),
+        ({"name": "ns-web-0", "description": SITE.description}, True),
+        ({"name": "web2-0"}, False),
+        ({"name": "web-2-0", "description": f"{SITE.description}-2"}, False),
+        ({"device_id": "server"}, False),
+        ({"project_id": "other"}, False),
+    ],
+)
+def test_only_an_unattached_port_of_this_cluster_is_swept(fields, swept):
+    port = {"name": "web-0", "device_id": "", "device_owner": "", "project_id": "p"} | fields
+    assert ports.is_left_by_a_machine(port, Ref("", "", "ns", "web"), SITE, "p") is swept
+
+
+def test_a_cluster_named_octavia_does_not_sweep_octavias_ports():
+    port = {"name": "octavia-lb-vrrp-1", "device_id": "", "device_owner": "", "project_id": "p"}
+    assert not ports.is_left_by_a_machine(port, Ref("", "", "ns", "octavia"), SITE, "p")
+
+
+def test_a_balancers_ports_are_known_by_device_or_by_name():
+    names = ["octavia-lb-7", "ovn-lb-vip-7", "ovn-lb-vip-additional-1-7", "ovn-lb-vip-17", "ovn-lb-hm-7"]
+    assert [name for name in names if ports.is_of_balancer({"name": name, "device_id": ""}, "7")] == names[:3]
+    assert [ports.is_of_balancer({"name": "", "device_id": id}, "7") for id in ("lb-7", "7")] == [True, False]
+
+
+def test_ovn_gets_its_own_algorithm_and_no_allowed_cidrs():
+    layout = listeners.Layout(ports=[6443], allowed_cidrs=["10.0.0.0/8"], monitor=Monitor(), tags=[])
+    [ovn], [amphora] = (listeners.whole("lb", provider, layout) for provider in ("ovn", "amphora"))
+    assert (ovn["default_pool"]["lb_algorithm"], ovn.get("allowed_cidrs")) == ("SOURCE_IP_PORT", None)
+    assert (amphora["default_pool"]["lb_algorithm"], amphora["allowed_cidrs"]) == (
+        "ROUND_ROBIN",
+        ["10.0.0.0/8"],
+    )
+
+
+def test_the_marker_survives_a_long_description_and_yields_to_the_tag():
+    description = stamped("x" * 300, MARKER)
+    assert len(description) == 255 and marker_of({"description": description, "tags": ["a"]}) == MARKER
+    assert marker_of({"description": description, "tags": [f"{MARKER}-1"]}) == f"{MARKER}-1"
+    assert marker_of({"description": None, "tags": ["tenure-team"]}) is None
+
+
+def test_a_filter_becomes_neutrons_parameters():
+    written = {"notTagsAny": ["a", "b"], "projectID": "p", "ipVersion": 6, "ipv6RAMode": "slaac"}
+    expected = {"not-tags-any": "a,b", "project_id": "p", "ip_version": "6", "ipv6_ra_mode": "slaac"}
+    assert query(from_json({"filter": written}, SubnetReference)) == expected
+
+
+@pytest.mark.parametrize("empty", ["", None])
+async def test_an_empty_filter_is_refused_before_any_request(empty):
+    with pytest.raises(ValueError, match="an empty port_id would select all floatingips"):
+        await Cloud("p", "r", None, None).own("floatingips", port_id=empty)
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "refusal"),
+    [
+        (409, {"NeutronError": {"type": "OverQuota", "message": "full"}}, True),
+        (501, {"faultstring": "no monitors"}, True),
+        (500, {"faultstring": "oops"}, False),
+        (404, None, False),
+        (504, None, False),
+    ],
+)
+def test_only_the_services_own_no_is_a_refusal(status, body, refusal):
+    assert ApiError("POST /x", status, body).refusal is refusal
+
+
+async def test_a_provider_without_monitors_gets_a_balancer_and_is_asked_for_one_only_once(monkeypatch):
+    posts, warnings = [], []
+    lists = {
+        "listeners": [{"id": "l", "protocol": "TCP", "protocol_port": 6443, "default_pool_id": "p"}],
+        "pools": [{"id": "p", "healthmonitor_id": None}],
+    }
+
+    async def own(collection, **filters):
+        return lists[collection]
+
+    async def create(collection, fields):
+        posts.append(collection)
+        if collection == "healthmonitors" or "listeners" in fields:
+            raise ApiError("POST", 501, {"faultstring": "no monitors"})
+        return fields | {"id": "b", "provider": "ovn", "provisioning_status": "ACTIVE"}
+
+    async def connect(at):
+        return cloud
+
+    cloud, at = SimpleNamespace(own=own, create=create), SimpleNamespace(site=SITE, marker=MARKER)
+    monkeypatch.setattr(balancers, "connect", connect)
+    layout = listeners.Layout(ports=[6443], allowed_cidrs=[], monitor=Monitor(), tags=[])
+    want = balancers.BalancerWant(layout=layout, warn=lambda reason, _: warnings.append(reason))
+    driver = balancers.Balancers()
+    made = await driver.post(cloud, at, want, {"name": "lb"})
+    assert [await driver.update(at, want, made) for _ in "12"] == [False, False]
+    assert (posts, warnings) == (["loadbalancers"] * 2 + ["healthmonitors"], ["MonitorNotSupported"])

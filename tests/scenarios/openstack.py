@@ -1,0 +1,42 @@
+"""A whole OpenStack cluster, made and torn down on the real services of the lab. Each plan has a project."""
+
+import contextlib
+
+from tenure.explorer import Apply, Controllers, Provider, Scenario, Wait
+from tests.support.openstack import lab
+from tests.support.openstack.clusters import BALANCED, KIND, capi_cluster, manifest, secret
+
+
+@contextlib.contextmanager
+def project(namespace):
+    made = lab.shared_lab().project()
+    yield Provider(
+        url=made.lab.urls,
+        reads="/auth/tokens",
+        resources=lambda: dict.fromkeys(made.everything()),
+        variables={"user": made.name, "password": made.lab.password},
+    )
+
+
+CLOUDS = """
+clouds:
+  lab:
+    auth: {auth_url: "$identity", username: $user, password: "$password", project_name: $user}
+    region_name: RegionOne
+"""
+
+scenario = Scenario(
+    subject=Controllers("openstack", time_scale=0.1),
+    provider=project,
+    patience=40,
+    steps=[
+        Apply(secret(CLOUDS)),
+        Apply(capi_cluster()),
+        Apply(
+            manifest(
+                "web", {"annotations": {"tenure.dev/cluster": "web"}}, **BALANCED, managedSecurityGroups={}
+            )
+        ),
+        Wait(KIND, "web"),
+    ],
+)
