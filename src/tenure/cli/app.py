@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tenure.cli import crds, dev, explore, manifests, run, unguard, validate
+from tenure.cli import abandon, crds, dev, explore, manifests, run, stuck, unguard, validate, why
 from tenure.cli.target_flags import TakesTargetFlags
 
 # Without rich markup, help is plain text and rich is not imported for it.
@@ -22,6 +22,8 @@ for runner in (dev.dev, run.run, manifests.manifests):
     app.command(cls=TakesTargetFlags)(runner)
 for command in (crds.crds, validate.validate, explore.explore, unguard.unguard):
     app.command()(command)
+for examiner in (stuck.stuck, why.why, abandon.abandon):
+    app.command()(examiner)
 
 
 def _print_version(asked: bool) -> None:

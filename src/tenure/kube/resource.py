@@ -198,7 +198,7 @@ def resource(
             group=group,
             version=version,
             name=name,
-            plural=plural or _plural(name.lower()),
+            plural=plural or plural_of(name.lower()),
             namespaced=namespaced,
             origin="builtin" if is_builtin(group) else "foreign" if foreign else "own",
             short_names=tuple(short_names),
@@ -222,7 +222,7 @@ def is_builtin(group: str) -> bool:
     return "." not in group or group.removesuffix(".k8s.io") in _BUILTIN_PREFIXES
 
 
-def _plural(singular: str) -> str:
+def plural_of(singular: str) -> str:
     if singular.endswith(("s", "x", "ch", "sh")):
         return singular + "es"
     if singular.endswith("y") and singular[-2:-1] not in "aeiou":

@@ -12,32 +12,66 @@ from tenure.kube.core import ConfigMap, Namespace
 from tenure.kube.errors import ApiError
 from tenure.kube.model import Model
 from tenure.kube.resource import Meta, Ref
-from tenure.lifecycle.ledger import Entry
+from tenure.lifecycle.ledger import Entry, Moment
 from tenure.lifecycle.markers import parse_marker, place_of
 
 NAMESPACE = "tenure-tombstones"
 PLACE_LABEL = "tenure.dev/place"
 
-Why = Literal["retained", "abandoned", "unproven"]
+Why = Literal["retained", "abandoned", "unproven", "moved"]
 
 
 class Tombstone(Model):
     version: int
     owner: Ref
     why: Why
-    at: datetime
-    entry: Entry
+    at: Moment
+    entry: Entry | None = None
+    finalizer: str | None = None
+    """In place of an entry: a finalizer that was removed while no ledger said what it stood for."""
+    ledger: str | None = None
+    """With a finalizer: the text of a ledger that could not be read."""
 
 
 async def write_tombstone(client: Client, owner: Ref, entry: Entry, why: Why) -> None:
     """Stores a tombstone, unless its marker has one. It needs no provider credentials."""
-    record = Tombstone(
-        version=1, owner=owner, why=why, at=datetime.now(UTC).replace(microsecond=0), entry=entry
-    )
+    record = Tombstone(version=1, owner=owner, why=why, at=_now(), entry=entry)
+    await _store(client, entry.marker, {PLACE_LABEL: place_of(owner, entry.slot)}, record)
+
+
+async def write_removal(client: Client, owner: Ref, uid: str, finalizer: str, ledger: str | None) -> str:
+    """Stores the tombstone of a finalizer, and returns its name."""
+    name = f"finalizer-{place_of(owner, f'{uid}/{finalizer}')}"
+    record = Tombstone(version=1, owner=owner, why="abandoned", at=_now(), finalizer=finalizer, ledger=ledger)
+    await _store(client, name, {}, record)
+    return name
+
+
+async def read_tombstones(client: Client) -> dict[str, Tombstone | None]:
+    """By name. One that is damaged or of a newer format is None."""
+    stones = (await client.list(ConfigMap, NAMESPACE)).items
+    return {
+        stone.name: _parse((stone.data or {}).get("tombstone", ""))
+        for stone in stones
+        if "tombstone" in (stone.data or {}) or parse_marker(stone.name)
+    }
+
+
+def _parse(text: str) -> Tombstone | None:
+    try:
+        record = msgspec.json.decode(text, type=Tombstone)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    return record if record.version == 1 else None
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+async def _store(client: Client, name: str, labels: dict[str, str], record: Tombstone) -> None:
     stone = ConfigMap(
-        metadata=Meta(
-            name=entry.marker, namespace=NAMESPACE, labels={PLACE_LABEL: place_of(owner, entry.slot)}
-        ),
+        metadata=Meta(name=name, namespace=NAMESPACE, labels=labels),
         data={"tombstone": msgspec.json.encode(record).decode()},
     )
     try:

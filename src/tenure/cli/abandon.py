@@ -1,0 +1,119 @@
+"""`tenure abandon`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tenure.cli.examining import (
+    Kubeconfig,
+    KubeContext,
+    ObjectNamespace,
+    Yes,
+    confirmed,
+    finish,
+    object_argument,
+    show,
+)
+from tenure.cli.options import Output, flag
+from tenure.cli.output import count, print_json
+
+if TYPE_CHECKING:
+    from tenure.doctor.abandonment import Plan
+
+
+def abandon(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="KIND/NAME", help="A terminating object.", show_default=False),
+    ] = None,
+    namespace: ObjectNamespace = "",
+    finalizer: Annotated[
+        str | None, flag("--finalizer", metavar="NAME", help="The one to remove, if there are several.")
+    ] = None,
+    yes: Yes = False,
+    listing: Annotated[bool, flag("--list", help="Show the tombstones instead.")] = False,
+    output: Output = "text",
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+) -> None:
+    """Remove one finalizer, after showing and recording what that leaves behind."""
+    if listing:
+        if words or finalizer:
+            raise typer.BadParameter("it takes no object and no finalizer", param_hint="--list")
+        return _list(namespace, output, kubeconfig, context)
+    argument = object_argument(words)
+    from tenure.doctor import abandonment
+    from tenure.doctor.live import Live
+    from tenure.doctor.source import find_named
+    from tenure.kube.connect import connect
+    from tenure.kube.model import to_json
+    from tenure.lifecycle.tombstones import NAMESPACE
+
+    async def prepare() -> Plan:
+        async with await connect(kubeconfig, context=context) as client:
+            source = await Live.open(client)
+            item = await find_named(source, argument, namespace or client.transport.namespace)
+            return await abandonment.plan(source, item, finalizer)
+
+    async def carry_out() -> list[str]:
+        async with await connect(kubeconfig, context=context) as client:
+            return await abandonment.carry_out(client, plan)
+
+    plan = finish(prepare())
+    show(_describe(plan), sys.stderr if output == "json" else sys.stdout)
+    names = finish(carry_out()) if yes or confirmed(f"Remove {plan.finalizer}?") else []
+    if output == "json":
+        about = {"object": plan.item.ref._asdict(), "finalizer": plan.finalizer, "removed": bool(names)}
+        print_json(
+            {**about, "left": to_json(plan.entries), "unknown": plan.doubt or None, "tombstones": names}
+        )
+    elif names:
+        show([f"Removed {plan.finalizer}.", *(f"Tombstone: ConfigMap {NAMESPACE}/{name}" for name in names)])
+    else:
+        show(["Nothing was changed. Answer y, or pass --yes."])
+    raise typer.Exit(0 if names else 1)
+
+
+def _describe(plan: Plan) -> Iterator[str]:
+    from tenure.doctor.ledgers import describe_entry
+
+    yield f"Removing {plan.finalizer} from {plan.item.ref} leaves behind:"
+    for entry in plan.entries:
+        yield f"  - {describe_entry(entry)}"
+        yield f"      site: {json.dumps(entry.site, ensure_ascii=False)}"
+        yield f"      marker: {entry.marker}"
+    yield from (f"  - {item.ref}, which it waits for" for item in plan.awaited)
+    if plan.doubt:
+        yield f"  - unknown: {plan.doubt}"
+    elif not plan.entries:
+        yield "  - nothing at any provider"
+    if others := [name for name in plan.item.meta.finalizers if name != plan.finalizer]:
+        yield f"The object stays until these go too: {', '.join(others)}"
+
+
+def _list(namespace: str, output: str, kubeconfig: str | None, context: str | None) -> None:
+    from tenure.doctor import drawing
+    from tenure.doctor.ledgers import describe_entry
+    from tenure.kube.connect import connect
+    from tenure.kube.model import to_json
+    from tenure.lifecycle.tombstones import Tombstone, read_tombstones
+
+    async def read() -> dict[str, Tombstone | None]:
+        async with await connect(kubeconfig, context=context) as client:
+            return await read_tombstones(client)
+
+    found = finish(read())
+    stones = {name: s for name, s in found.items() if s and namespace in ("", s.owner.namespace)}
+    unread = {name: "it is damaged, or of a newer format" for name, stone in found.items() if stone is None}
+    if output == "json":
+        listed = [{"name": name, **to_json(stone)} for name, stone in stones.items()]
+        return print_json({"tombstones": listed, "unread": unread})
+    for name, stone in sorted(stones.items(), key=lambda pair: pair[1].at):
+        left = describe_entry(stone.entry) if stone.entry else f"finalizer {stone.finalizer}"
+        show([f"{stone.at:%Y-%m-%d %H:%M} {stone.why:9} {stone.owner}, {left} ({name})"])
+    return show([count(len(stones), "tombstone"), *drawing.unread(unread)])

@@ -1,0 +1,107 @@
+"""What the doctor's commands share: their flags, where they read from, and how they ask and print."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import sys
+from collections.abc import AsyncIterator, Coroutine, Iterable
+from typing import TYPE_CHECKING, Annotated, Any, TextIO, TypeVar
+
+import typer
+
+from tenure.cli.options import flag
+from tenure.cli.output import printable
+
+if TYPE_CHECKING:
+    from tenure.doctor.source import Source
+
+T = TypeVar("T")
+
+_INTERRUPTED = 130
+
+
+def _namespace(name: str) -> str:
+    if name and not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
+        raise typer.BadParameter(f"{name!r} is not the name of one namespace")
+    return name
+
+
+def namespace_flag(help: str) -> Any:
+    return flag("--namespace", "-n", metavar="NAME", callback=_namespace, help=help)
+
+
+Kubeconfig = Annotated[
+    str | None,
+    flag("--kubeconfig", metavar="FILE", help="By default KUBECONFIG, the pod's cluster, or ~/.kube/config."),
+]
+KubeContext = Annotated[
+    str | None, flag("--context", metavar="NAME", help="A context other than the current one.")
+]
+ObjectNamespace = Annotated[str, namespace_flag("The object's namespace; by default the context's.")]
+Dumps = Annotated[
+    list[str] | None,
+    flag(
+        "--filename",
+        "-f",
+        metavar="FILE",
+        help="Read saved objects instead: a file, a folder, or - for input.",
+    ),
+]
+Yes = Annotated[bool, flag("--yes", "-y", help="Do not ask.")]
+
+
+def object_argument(words: list[str] | None) -> str:
+    """`KIND/NAME`, which may be given as two words too."""
+    argument = "/".join(words or ())
+    if not re.fullmatch(r"[^/]+/[^/]+", argument):
+        raise typer.BadParameter("write KIND/NAME, such as namespace/team", param_hint="KIND/NAME")
+    return argument
+
+
+@contextlib.asynccontextmanager
+async def opened(
+    files: list[str] | None, kubeconfig: str | None, context: str | None
+) -> AsyncIterator[tuple[Source, str]]:
+    """The dump or the cluster, and the namespace that is meant when none is named."""
+    if files:
+        from tenure.doctor.dump import Dump
+        from tenure.kube.manifests import read_manifests
+
+        documents = read_manifests(files)
+        dump = Dump(documents)
+        namespaces = {item.meta.namespace for item in await dump.everything()} - {""}
+        yield dump, namespaces.pop() if len(namespaces) == 1 else "default"
+        return
+    from tenure.doctor.live import Live
+    from tenure.kube.connect import connect
+
+    async with await connect(kubeconfig, context=context) as client:
+        yield await Live.open(client), client.transport.namespace
+
+
+def finish(work: Coroutine[Any, Any, T]) -> T:
+    """Runs the work to its end. An interruption must not pass for an answer."""
+    import uvloop
+
+    try:
+        return uvloop.run(work)
+    except KeyboardInterrupt:
+        raise typer.Exit(_INTERRUPTED) from None
+
+
+def show(lines: Iterable[str], file: TextIO | None = None) -> None:
+    file = file or sys.stdout
+    encoding = file.encoding or "utf-8"
+    for line in lines:
+        print(printable(line).encode(encoding, "replace").decode(encoding), file=file)
+    file.flush()
+
+
+def confirmed(question: str) -> bool:
+    """Asks on standard error, so that a report stays whole. The end of input is no."""
+    print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline() if sys.stdin else ""
+    if not (answer.endswith("\n") and sys.stdin.isatty()):
+        print(file=sys.stderr)
+    return answer.strip().lower() in ("y", "yes")

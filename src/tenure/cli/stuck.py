@@ -1,0 +1,53 @@
+"""`tenure stuck`."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated
+
+import typer
+
+from tenure.cli.examining import Dumps, Kubeconfig, KubeContext, finish, namespace_flag, opened, show
+from tenure.cli.options import Output, flag
+from tenure.cli.output import count, print_json
+
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)(ms|s|m|h|d)")
+
+
+def seconds_of(duration: str) -> float:
+    if duration != "0" and (not duration or _PART.sub("", duration)):
+        raise typer.BadParameter(
+            f"{duration!r} is not a time such as 90s, 5m or 1h30m", param_hint="--older-than"
+        )
+    return sum(float(number) * _UNITS[unit] for number, unit in _PART.findall(duration))
+
+
+def stuck(
+    namespace: Annotated[str, namespace_flag("Only this namespace and what is in it.")] = "",
+    older_than: Annotated[
+        str, flag("--older-than", metavar="TIME", help="The least time spent terminating.")
+    ] = "5m",
+    files: Dumps = None,
+    output: Output = "text",
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+    _all: Annotated[bool, flag("--all-namespaces", "-A", help="The default, as kubectl spells it.")] = False,
+) -> None:
+    """List what has been terminating for long, by root cause. It only reads."""
+    seconds = seconds_of(older_than)
+    from tenure.doctor import drawing, reports
+    from tenure.kube.model import to_json
+
+    async def examine() -> reports.Stuck:
+        async with opened(files, kubeconfig, context) as (source, _):
+            return await reports.stuck(source, "" if _all else namespace, seconds)
+
+    report = finish(examine())
+    if output == "json":
+        print_json(to_json(report))
+    else:
+        total = f"{count(report.count, 'object')} terminating for {older_than} or more"
+        total += f", with {count(len(report.roots), 'root cause')}" if report.count else ""
+        show([*drawing.groups(report), total, *drawing.unread(report.unread)])
+    raise typer.Exit(1 if report.count else 0)

@@ -1,0 +1,47 @@
+"""`tenure why`."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+import typer
+
+from tenure.cli.examining import (
+    Dumps,
+    Kubeconfig,
+    KubeContext,
+    ObjectNamespace,
+    finish,
+    object_argument,
+    opened,
+    show,
+)
+from tenure.cli.options import flag
+from tenure.cli.output import print_json
+
+
+def why(
+    words: Annotated[list[str], typer.Argument(metavar="KIND/NAME", help="As for kubectl, such as ns/team.")],
+    namespace: ObjectNamespace = "",
+    files: Dumps = None,
+    output: Annotated[
+        Literal["text", "json", "mermaid"], flag("--output", "-o", help="The form of the report.")
+    ] = "text",
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+) -> None:
+    """Show what a terminating object waits for, down to the root causes. It only reads."""
+    argument = object_argument(words)
+    from tenure.doctor import drawing, reports
+    from tenure.kube.model import to_json
+
+    async def examine() -> reports.Why:
+        async with opened(files, kubeconfig, context) as (source, default):
+            return await reports.why(source, argument, namespace or default)
+
+    report = finish(examine())
+    if output == "json":
+        print_json(to_json(report))
+    else:
+        show(drawing.mermaid(report) if output == "mermaid" else drawing.tree(report))
+    raise typer.Exit(1 if report.roots else 0)

@@ -1,0 +1,143 @@
+"""Giving up on one finalizer: saying what that leaves, recording it, and only then removing it."""
+
+from __future__ import annotations
+
+import dataclasses
+
+import msgspec
+
+from tenure.doctor import ledgers
+from tenure.doctor.diagnosis import diagnose
+from tenure.doctor.source import Item, Source
+from tenure.kube.client import FIELD_MANAGER, MERGE_PATCH, METADATA, Client
+from tenure.kube.errors import ApiError, TenureError
+from tenure.kube.resource import Resource
+from tenure.lifecycle import tombstones
+from tenure.lifecycle.controller import OWN_FINALIZER_PREFIX
+from tenure.lifecycle.ledger import LEDGER, Entry
+from tenure.lifecycle.moves import DELETE_FOR_MOVE
+from tenure.lifecycle.teardown import DELETION_POLICY
+
+_TRIES = 5
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    item: Item
+    finalizer: str
+    entries: list[Entry]
+    """What stays at the provider."""
+    awaited: list[Item]
+    """The objects that the finalizer will no longer wait for."""
+    doubt: str
+    """Why more may be left than `entries` says."""
+
+
+async def plan(source: Source, item: Item, finalizer: str | None) -> Plan:
+    finalizer = _chosen(item, finalizer)
+    if tombstones.NAMESPACE in (item.meta.namespace, item.meta.name if item.kind.name == "Namespace" else ""):
+        raise TenureError(f"the tombstone of {item.ref} would go with it, so it cannot be abandoned")
+    edges = (await diagnose(source, [item])).edges[item.ref]
+    awaited = [edge.to for edge in edges if edge.via == finalizer and isinstance(edge.to, Item)]
+    return Plan(item, finalizer, ledgers.entries_of(item, finalizer), awaited, _doubt(item, finalizer))
+
+
+async def carry_out(client: Client, plan: Plan) -> list[str]:
+    """Returns the names of the tombstones. An object that no longer fits the plan is left alone."""
+    item, names = plan.item, list[str]()
+    for _ in range(_TRIES):
+        try:
+            item = await _unchanged(client, plan)
+            # A tombstone must not claim a removal that RBAC or a webhook is going to refuse.
+            await _remove(client, item, plan.finalizer, dry_run=True)
+            names = names or await _record(client, plan)
+            await _remove(client, item, plan.finalizer, dry_run=False)
+            return names
+        except ApiError as error:
+            if error.code != 409:
+                raise TenureError(f"cannot abandon {item.ref}: {error}") from None
+    raise TenureError(f"{item.ref} keeps changing, so {plan.finalizer} was not removed; try again")
+
+
+def _chosen(item: Item, asked: str | None) -> str:
+    held = list(dict.fromkeys(item.meta.finalizers))
+    if not item.deleting:
+        raise TenureError(f"{item.ref} is not being deleted; delete it first, which may be all it takes")
+    if item.ref[:2] == ("", "Namespace") and (asked == "kubernetes" or not held):
+        raise TenureError(
+            f"forcing {item.ref} would leave its contents in storage, out of sight; "
+            f"abandon what `tenure why {item.argument}` names instead"
+        )
+    if not held:
+        raise TenureError(f"{item.ref} has no finalizer; see `tenure why {item.argument}`")
+    if asked is None and len(held) > 1:
+        raise TenureError(f"{item.ref} has several finalizers; name one with --finalizer: {', '.join(held)}")
+    if asked is not None and asked not in held:
+        raise TenureError(f"{item.ref} has no finalizer {asked}, only {', '.join(held)}")
+    return asked or held[0]
+
+
+def _doubt(item: Item, finalizer: str) -> str:
+    ledger = ledgers.ledger_of(item)
+    if ledgers.is_guard(finalizer):
+        return "its users may need it to release what they hold"
+    if ledger and ledger.finalizer == finalizer:
+        return "an earlier ledger was lost, so this one may lack entries" if ledger.lost else ""
+    if LEDGER in item.meta.annotations and ledger is None:
+        return "the ledger cannot be read; the tombstone keeps its text"
+    if finalizer.startswith(OWN_FINALIZER_PREFIX):
+        return "the object has no ledger"
+    return "no ledger says what this finalizer would have cleaned up"
+
+
+async def _unchanged(client: Client, plan: Plan) -> Item:
+    was = plan.item
+    try:
+        reply = await client.send("GET", was.kind.path(was.meta.namespace, was.meta.name), accept=METADATA)
+    except ApiError as error:
+        if error.object_missing:
+            raise TenureError(f"{was.ref} has gone meanwhile") from None
+        raise
+    now = Item(was.kind, msgspec.json.decode(reply, type=Resource).metadata)
+    if now.meta.uid != was.meta.uid:
+        raise TenureError(f"{was.ref} has been replaced by another object of that name, which is left alone")
+    if plan.finalizer not in now.meta.finalizers or ledgers.entries_of(now, plan.finalizer) != plan.entries:
+        raise TenureError(f"what {was.ref} holds has changed since it was shown; run the command again")
+    return now
+
+
+async def _record(client: Client, plan: Plan) -> list[str]:
+    item, annotations = plan.item, plan.item.meta.annotations
+    for entry in plan.entries:
+        kept = entry.policy != "delete" or DELETION_POLICY in annotations
+        why: tombstones.Why = (
+            "moved" if DELETE_FOR_MOVE in annotations else "retained" if kept else "abandoned"
+        )
+        await tombstones.write_tombstone(client, item.ref, entry, why)
+    names = [entry.marker for entry in plan.entries]
+    if plan.doubt or not names:
+        unreadable = None if ledgers.ledger_of(item) else annotations.get(LEDGER)
+        names.append(
+            await tombstones.write_removal(client, item.ref, item.meta.uid, plan.finalizer, unreadable)
+        )
+    return names
+
+
+async def _remove(client: Client, item: Item, finalizer: str, *, dry_run: bool) -> None:
+    meta, ledger = item.meta, ledgers.ledger_of(item)
+    changes: dict[str, object] = {
+        "uid": meta.uid,
+        "resourceVersion": meta.resource_version,
+        "finalizers": [name for name in meta.finalizers if name != finalizer],
+    }
+    if ledger and ledger.finalizer == finalizer:
+        # While other finalizers keep the object, its controller would go on tearing down from the ledger.
+        changes["annotations"] = {LEDGER: None}
+    await client.send(
+        "PATCH",
+        item.kind.path(meta.namespace, meta.name),
+        {"metadata": changes},
+        params={"fieldManager": FIELD_MANAGER, **({"dryRun": "All"} if dry_run else {})},
+        content_type=MERGE_PATCH,
+        accept=METADATA,
+    )

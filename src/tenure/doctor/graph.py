@@ -1,0 +1,104 @@
+"""The wait-for graph: objects that wait for other objects, and in the end for causes."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+from tenure.doctor.source import Item
+from tenure.kube.resource import Ref
+
+Code = Literal[
+    "admission-webhook",
+    "api-service",
+    "conversion-webhook",
+    "cycle",
+    "foreign-finalizer",
+    "in-use",
+    "load-balancer",
+    "node",
+    "paused",
+    "tenure-wait",
+    "unknown",
+]
+
+
+@dataclasses.dataclass(frozen=True)
+class Cause:
+    """A root. Objects that are stuck on equal causes are reported together."""
+
+    code: Code
+    subject: str
+    summary: str
+    evidence: tuple[str, ...] = dataclasses.field(default=(), compare=False)
+    next_step: str = dataclasses.field(default="", compare=False)
+
+
+@dataclasses.dataclass(frozen=True)
+class Edge:
+    """One thing that an object waits for. `evidence` is what holds for this object alone."""
+
+    via: str
+    to: Item | Cause
+    evidence: tuple[str, ...] = ()
+
+
+@dataclasses.dataclass
+class Graph:
+    """It has no cycles: the edge that would close one leads to a cause instead."""
+
+    items: dict[Ref, Item]
+    edges: dict[Ref, list[Edge]]
+
+    def reach(self, start: Item) -> Iterator[tuple[Item, Edge]]:
+        """Each edge below the object, once."""
+        seen, todo = {start.ref}, [start]
+        for item in todo:
+            for edge in self.edges[item.ref]:
+                yield item, edge
+                if isinstance(edge.to, Item) and edge.to.ref not in seen:
+                    seen.add(edge.to.ref)
+                    todo.append(edge.to)
+
+    def roots(self, start: Item) -> list[Cause]:
+        return list({edge.to: None for _, edge in self.reach(start) if isinstance(edge.to, Cause)})
+
+
+def without_cycles(items: dict[Ref, Item], edges: Mapping[Ref, Sequence[Edge]]) -> Graph:
+    """Depth first, and without recursion, since a chain of owners can have any length."""
+    graph = Graph(items, {})
+    for start in items:
+        if start in graph.edges:
+            continue
+        graph.edges[start] = []
+        path = {start: iter(edges[start])}
+        while path:
+            here = next(reversed(path))
+            edge = next(path[here], None)
+            if edge is None:
+                path.popitem()
+                continue
+            if isinstance(edge.to, Item) and edge.to.ref in path:
+                refs = list(path)
+                edge = dataclasses.replace(edge, to=_cycle(refs[refs.index(edge.to.ref) :]))
+            elif isinstance(edge.to, Item) and edge.to.ref not in graph.edges:
+                graph.edges[edge.to.ref] = []
+                path[edge.to.ref] = iter(edges[edge.to.ref])
+            graph.edges[here].append(edge)
+    return graph
+
+
+def _cycle(members: list[Ref]) -> Cause:
+    first = members.index(min(members))
+    ring = [*members[first:], *members[: first + 1]]
+    return Cause(
+        "cycle",
+        " -> ".join(map(str, ring)),
+        "each waits for the next, so none can go",
+        next_step="break one link: delete a member that is not being deleted yet, or abandon one",
+    )
+
+
+def unknown(subject: str, summary: str, next_step: str) -> Cause:
+    return Cause("unknown", subject, summary, next_step=next_step)

@@ -1,0 +1,58 @@
+"""What a terminating namespace waits for. Its conditions give counts, but no names."""
+
+from __future__ import annotations
+
+import asyncio
+
+from tenure.doctor import servers
+from tenure.doctor.fields import condition, items, text
+from tenure.doctor.graph import Edge, unknown
+from tenure.doctor.source import Item, Source
+
+_COMPLAINTS = (
+    "NamespaceDeletionDiscoveryFailure",
+    "NamespaceDeletionGroupVersionParsingFailure",
+    "NamespaceDeletionContentFailure",
+    "NamespaceContentRemaining",
+    "NamespaceFinalizersRemaining",
+)
+_STEP = "if this lasts, look at the log of kube-controller-manager"
+_NOT_DELETED = unknown("namespace controller", "it has not deleted the contents", _STEP)
+_NOT_FINISHED = unknown("namespace controller", "nothing that can be read is left in the namespace", _STEP)
+
+
+async def contents(source: Source, namespace: Item) -> list[Edge]:
+    body = await source.body(namespace)
+    finalizers = items(body, "spec.finalizers") if body else ["kubernetes"]
+    step = "find the controller that put it in spec.finalizers"
+    edges = [
+        Edge(str(name), unknown(str(name), "it is in spec.finalizers, and is not Kubernetes' own", step))
+        for name in finalizers
+        if name != "kubernetes"
+    ]
+    if "kubernetes" not in finalizers:
+        return edges
+    said = [condition(body, type) for type in _COMPLAINTS]
+    complaints = tuple(text(each, "message") for each in said if text(each, "status") == "True")
+    inside = [Edge("contains", item) for item in await source.everything(namespace.meta.name)]
+    inside += [Edge("discovery", cause) for cause in await servers.unavailable_apis(source)]
+    # A kind that cannot be listed stops the namespace controller, even where it has no objects.
+    doubtful = [
+        kind
+        for kind in source.catalog.kinds.values()
+        if kind.namespaced
+        and (
+            kind.crd_name in source.gaps
+            or any(f"{kind.api_version}, Kind={kind.name} " in c for c in complaints)
+        )
+    ]
+    for cause in await asyncio.gather(*(servers.dead_conversion(source, k, complaints) for k in doubtful)):
+        inside += [Edge("listing", cause)] if cause else []
+    return edges + (inside or [Edge("kubernetes", _NOT_FINISHED, complaints)])
+
+
+async def not_deleted_yet(source: Source, item: Item) -> list[Edge]:
+    kind = source.catalog.kinds.get(("", "Pod"))
+    pods = await source.readable(kind, item.meta.namespace) if kind and kind is not item.kind else ()
+    # One pod stands for all of them: the namespace names the rest, and this keeps the graph linear.
+    return [Edge("pods go first", pod) for pod in pods[:1]] or [Edge("alive", _NOT_DELETED)]

@@ -1,0 +1,151 @@
+"""What the doctor reads from: a cluster or a dump. What cannot be read is noted, never taken for empty."""
+
+from __future__ import annotations
+
+import abc
+import asyncio
+import dataclasses
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from tenure.doctor.fields import Body
+from tenure.doctor.kinds import Catalog
+from tenure.kube.errors import TenureError
+from tenure.kube.resource import Kind, Meta, Ref
+
+T = TypeVar("T")
+
+
+@dataclasses.dataclass(frozen=True, eq=False, slots=True)
+class Item:
+    """An object's metadata."""
+
+    kind: Kind
+    meta: Meta
+
+    @property
+    def ref(self) -> Ref:
+        return self.kind.ref(self.meta.namespace, self.meta.name)
+
+    @property
+    def deleting(self) -> bool:
+        return self.meta.deletion_timestamp is not None
+
+    @property
+    def argument(self) -> str:
+        """How kubectl and tenure are told of it."""
+        where = f" -n {self.meta.namespace}" if self.meta.namespace else ""
+        return f"{self.kind.crd_name}/{self.meta.name}{where}"
+
+
+class Unreadable(TenureError):
+    """It is not known whether there is such an object. The reason is in `Source.gaps` already."""
+
+
+class Source(abc.ABC):
+    """Each thing is read once. An empty namespace means all of them."""
+
+    live: bool
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.gaps: dict[str, str] = dict(catalog.unavailable)
+        """What could not be read, and why."""
+        self._reads: dict[Hashable, asyncio.Future[Any]] = {}
+
+    @abc.abstractmethod
+    async def list(self, kind: Kind, namespace: str = "") -> Sequence[Item]:
+        """Raises Unreadable."""
+
+    @abc.abstractmethod
+    async def item(self, kind: Kind, namespace: str, name: str) -> Item | None:
+        """Raises Unreadable."""
+
+    @abc.abstractmethod
+    async def body(self, item: Item) -> Body:
+        """The whole object, but of a Secret the metadata alone. Empty if it cannot be read."""
+
+    @abc.abstractmethod
+    async def bodies(self, group: str, kind: str, namespace: str = "") -> Sequence[Body] | None:
+        """Whole objects, or None if they cannot be read."""
+
+    async def get(self, ref: Ref) -> Item | None:
+        """Raises Unreadable."""
+        if kind := self.catalog.kinds.get((ref.group, ref.kind)):
+            return await self.item(kind, ref.namespace if kind.namespaced else "", ref.name)
+        if self.live:
+            return None
+        raise self.gap(f"{ref.kind}.{ref.group}".rstrip("."), "the dump has none")
+
+    async def peek(self, ref: Ref) -> Item | None:
+        """`get`, for where absence proves nothing."""
+        try:
+            return await self.get(ref)
+        except Unreadable:
+            return None
+
+    async def everything(self, namespace: str = "") -> Sequence[Item]:
+        """All that can be read, without events."""
+
+        async def read() -> Sequence[Item]:
+            kinds = [k for k in self.catalog.kinds.values() if k.namespaced or not namespace]
+            lists = (self.readable(kind, namespace) for kind in kinds if not _is_event(kind))
+            return [item for found in await asyncio.gather(*lists) for item in found]
+
+        return await self.once(("everything", namespace), read)
+
+    async def readable(self, kind: Kind, namespace: str = "") -> Sequence[Item]:
+        try:
+            return await self.list(kind, namespace)
+        except Unreadable:
+            return ()
+
+    async def indexed(
+        self, keys: Callable[[Item], Iterable[Hashable]], key: Hashable, namespace: str
+    ) -> Sequence[Item]:
+        """The objects of any kind for which `keys` gives this key."""
+
+        async def build() -> dict[Hashable, Sequence[Item]]:
+            index = defaultdict(list)
+            for item in await self.everything(namespace):
+                for each in keys(item):
+                    index[each].append(item)
+            return dict(index)
+
+        return (await self.once((keys, namespace), build)).get(key, ())
+
+    async def once(self, key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
+        if key not in self._reads:
+            self._reads[key] = asyncio.ensure_future(read())
+        result: T = await self._reads[key]
+        return result
+
+    def gap(self, what: str, why: str) -> Unreadable:
+        self.gaps.setdefault(what, why)
+        return Unreadable(f"cannot read {what}: {why}")
+
+
+async def find_named(source: Source, argument: str, namespace: str) -> Item:
+    """The object that `KIND/NAME` stands for. Where kinds share a name, the one that has such an object."""
+    word, _, name = argument.partition("/")
+    kinds = source.catalog.named(word)
+    found, failures = [], []
+    for kind in kinds:
+        try:
+            if item := await source.item(kind, namespace if kind.namespaced else "", name):
+                found.append(item)
+        except Unreadable as error:
+            failures.append(error)
+    if len(found) > 1 and found[0].kind.group:
+        raise TenureError(f"{argument} is ambiguous; write {' or '.join(item.argument for item in found)}")
+    if found:
+        return found[0]
+    if failures:
+        raise failures[0]
+    kind = next((kind for kind in kinds if kind.namespaced), kinds[0])
+    raise TenureError(f"there is no {kind.ref(namespace, name)}" + ("" if source.live else " in the dump"))
+
+
+def _is_event(kind: Kind) -> bool:
+    return kind.name == "Event" and kind.group in ("", "events.k8s.io")
