@@ -1,0 +1,81 @@
+"""Staging stuck objects, and asking the doctor about them."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+from typer.testing import CliRunner
+
+from tenure.cli.app import app
+from tenure.testing import eventually
+
+HOLD = "example.com/hold"
+
+
+def manifest(kind, name, finalizers=(), api="v1", meta=None, **fields):
+    metadata = {"name": name, "finalizers": list(finalizers), **(meta or {})}
+    return {"apiVersion": api, "kind": kind, "metadata": metadata, **fields}
+
+
+def pod(name, finalizers=(), meta=None, **spec):
+    return manifest(
+        "Pod", name, finalizers, meta=meta, spec={"containers": [{"name": "c", "image": "c"}], **spec}
+    )
+
+
+def owned_by(owner, blocking=True):
+    reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "blockOwnerDeletion": blocking}
+    return {"ownerReferences": [reference | {key: owner["metadata"][key] for key in ("name", "uid")}]}
+
+
+def crd(group, kind, versions=("v1",), **spec):
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    served = [{"name": v, "served": True, "storage": v == versions[0], "schema": schema} for v in versions]
+    names = {"kind": kind, "plural": f"{kind.lower()}s"}
+    spec = {"group": group, "scope": "Namespaced", "names": names, "versions": served, **spec}
+    return manifest(
+        "CustomResourceDefinition", f"{names['plural']}.{group}", api="apiextensions.k8s.io/v1", spec=spec
+    )
+
+
+def invoke(*arguments, input=None):
+    """Runs a command in this process. A TenureError becomes the result's `exception`."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(CliRunner().invoke, app, [*map(str, arguments)], input=input).result()
+
+
+def report_of(result):
+    assert result.stdout.startswith("{"), (result.output, result.exception)
+    return json.loads(result.stdout)
+
+
+def roots_of(report):
+    return sorted((root["cause"], root["subject"]) for root in report["roots"])
+
+
+class Clinic:
+    def __init__(self, plane, kube):
+        self.kube, self.namespace, self.kubeconfig = kube, kube.namespace, plane.kubeconfig
+
+    def run(self, *arguments, input=None):
+        return invoke(*arguments, "--kubeconfig", self.kubeconfig, input=input)
+
+    def json(self, *arguments):
+        return report_of(self.run(*arguments, "-o", "json"))
+
+    def why(self, argument):
+        return self.json("why", argument, "-n", self.namespace)
+
+    def finds(self, argument, *roots):
+        """Waits until these are exactly the roots, each as (cause, subject). Returns the report."""
+
+        def check():
+            report = self.why(argument)
+            assert roots_of(report) == sorted(roots), report
+            return report
+
+        return eventually(check)
+
+    def terminating(self, obj, **options):
+        stored = self.kube.create(obj)
+        self.kube.delete(obj["kind"], obj["metadata"]["name"], **options)
+        return stored
