@@ -25,18 +25,15 @@ clouds:
     region_name: RegionOne
 """
 
-scenario = Scenario(
-    subject=Controllers("openstack", time_scale=0.1),
-    provider=project,
-    patience=40,
-    steps=[
-        Apply(secret(CLOUDS)),
-        Apply(capi_cluster()),
-        Apply(
-            manifest(
-                "web", {"annotations": {"tenure.dev/cluster": "web"}}, **BALANCED, managedSecurityGroups={}
-            )
-        ),
-        Wait(KIND, "web"),
-    ],
-)
+
+def scenario_for(spec, patience):
+    cluster = manifest("web", {"annotations": {"tenure.dev/cluster": "web"}}, **spec)
+    return Scenario(
+        subject=Controllers("openstack", time_scale=0.1),
+        provider=project,
+        patience=patience,
+        steps=[Apply(secret(CLOUDS)), Apply(capi_cluster()), Apply(cluster), Wait(KIND, "web")],
+    )
+
+
+scenario = scenario_for(BALANCED | {"managedSecurityGroups": {}}, patience=40)

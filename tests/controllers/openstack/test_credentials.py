@@ -48,7 +48,7 @@ def test_values_stay_as_they_were_typed_and_domains_default():
         CLEAN.replace("/v3", "/"),
         CLEAN.replace("project_name", "tenant-name"),
         CLEAN.replace("region_name: One", "regions: [{name: One}, Two]"),
-        CLEAN + "    interface: publicURL\n    identity_api_version: 3\n",
+        CLEAN + "    interface: PublicURL\n    identity_api_version: 3\n",
         CLEAN + "    auth_type: v3password\n    verify: Yes\n",
         CLEAN + "  other: {cacert: /etc/ca.pem}\ncache: {class: x}\n",
     ],

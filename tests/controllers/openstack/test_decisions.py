@@ -134,7 +134,7 @@ async def test_a_provider_without_monitors_gets_a_balancer_and_is_asked_for_one_
     posts, warnings = [], []
     lists = {
         "listeners": [{"id": "l", "protocol": "TCP", "protocol_port": 6443, "default_pool_id": "p"}],
-        "pools": [{"id": "p", "healthmonitor_id": None}],
+        "pools": [{"id": "p"}],
     }
 
     async def own(collection, **filters):

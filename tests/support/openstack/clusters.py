@@ -7,7 +7,7 @@ from tests.support.objects import condition
 
 KIND = "OpenStackCluster"
 FINALIZER = "openstackcluster.infrastructure.cluster.x-k8s.io"
-PATIENCE = 30
+PATIENCE = 180
 
 MANAGED = {"managedSubnets": [{"cidr": "10.6.0.0/24"}]}
 FIXED = {"apiServer": {"enableFloatingIP": False, "fixedIP": "10.6.0.10"}}

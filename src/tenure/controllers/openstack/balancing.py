@@ -45,7 +45,7 @@ async def load_balancer(
         if record is None:
             return
         # Upstream's CRD demands both addresses, also of a balancer that has no floating IP.
-        vip = record["vip_address"]
+        vip = record.get("vip_address") or ""
         ip = earlier.ip if earlier and earlier.id == id and earlier.ip else vip
         allowed = () if record["provider"] == OVN else tuple(layout.allowed_cidrs)
         status = shown(

@@ -63,13 +63,13 @@ def _change(
     allowed = new_listener.get("allowed_cidrs", [])
     if ipv4_ranges(listener.get("allowed_cidrs") or ()) != tuple(allowed):
         return Change("listeners", listener["id"], {"allowed_cidrs": allowed}, port)
-    pool = _first(parts.pools, id=listener["default_pool_id"])
+    pool = _first(parts.pools, id=listener.get("default_pool_id"))
     if pool is None:
         # A pool outlives its listener, and still has the members.
         if pool := _first(parts.pools, name=new_pool["name"], listeners=[]):
             return Change("listeners", listener["id"], {"default_pool_id": pool["id"]}, port)
         return Change("pools", None, new_pool | {"listener_id": listener["id"]}, port)
-    monitor = _first(parts.monitors, id=pool["healthmonitor_id"])
+    monitor = _first(parts.monitors, id=pool.get("healthmonitor_id"))
     if monitor is None:
         return Change("healthmonitors", None, new_monitor | {"pool_id": pool["id"]}, port)
     timing = {key: new_monitor[key] for key in ("delay", "timeout", "max_retries", "max_retries_down")}

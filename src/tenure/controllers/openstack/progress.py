@@ -56,7 +56,7 @@ class Progress:
 def shown(model: type[N], record: Record, **fields: Any) -> N:
     """Upstream's CRD refuses an empty name."""
     tags: dict[str, Any] = {"tags": plain_tags(record)} if issubclass(model, Tagged) else {}
-    return model(id=record["id"], name=record["name"] or record["id"], **tags, **fields)
+    return model(id=record["id"], name=record.get("name") or record["id"], **tags, **fields)
 
 
 def report(outcome: Outcome[ClusterStatus]) -> ClusterStatus:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tenure.controllers.openstack.cloud.session import Session
 
 Record: TypeAlias = dict[str, Any]
+"""Octavia leaves out some fields that have no value, where Neutron gives null."""
 
 _OCTAVIA = frozenset({"loadbalancers", "listeners", "pools", "healthmonitors", "providers", "flavors"})
 

@@ -60,7 +60,8 @@ def read_credentials(text: bytes, cloud_name: str, region: str, authority: bytes
         )
     auth = {_OLD_NAMES.get(key, key): value for key, value in _section(cloud.get("auth"), "auth").items()}
     method = _method(cloud, auth)
-    interface = (_text(cloud, "interface") or _text(cloud, "endpoint_type") or "public").removesuffix("URL")
+    interface = _text(cloud, "interface") or _text(cloud, "endpoint_type") or "public"
+    interface = interface.lower().removesuffix("url")
     if interface not in ("public", "internal", "admin"):
         raise TenureError("in clouds.yaml, interface must be public, internal or admin")
     verify = _flag(cloud, "verify", True) and not _flag(cloud, "insecure", False)

@@ -43,7 +43,10 @@ class Balancers(Marked[BalancerWant]):
         for match in ours or [match for match in matches if at.site.inherited and not match.marker]:
             if (state := _state(match.resource)).startswith("PENDING_"):
                 if match.id in self._failed:
-                    raise _deleting_again(match.id)
+                    raise Wait(
+                        _IN_ERROR,
+                        f"load balancer {match.id} went into ERROR; asking Octavia to delete it until that works",
+                    )
                 return Busy(f"{match.id} is {state}", match)
         if at.id and not ours:
             self._failed.discard(at.id)
@@ -82,7 +85,6 @@ class Balancers(Marked[BalancerWant]):
         await (await connect(at)).delete(self.collection, found["id"], cascade="true")
         if _state(found) == "ERROR":
             self._failed.add(found["id"])
-            raise _deleting_again(found["id"])
 
     async def _apply(self, cloud: Cloud, id: str, change: listeners.Change, want: BalancerWant) -> bool:
         is_monitor = change.collection == "healthmonitors"
@@ -110,12 +112,10 @@ class Balancers(Marked[BalancerWant]):
 
 
 def _with_proof(at: Handle[Site], match: Present[Record]) -> Present[Record]:
-    """Octavia refuses tags on a balancer in ERROR, so one that is taken over has its description as proof."""
-    record = match.resource
-    taken_over = at.site.inherited or match.id == at.id
-    if taken_over and not match.marker and record["description"] == at.site.description:
-        unmarkable = _state(record) == "ERROR" or (match.id == at.id and not at.site.inherited)
-        return dataclasses.replace(match, marker=at.marker) if unmarkable else match
+    """Octavia refuses tags on a balancer in ERROR, so one taken over then has its description as proof."""
+    taken_over = _state(match.resource) == "ERROR" if at.site.inherited else match.id == at.id
+    if taken_over and not match.marker and match.resource.get("description") == at.site.description:
+        return dataclasses.replace(match, marker=at.marker)
     return match
 
 
@@ -123,16 +123,10 @@ def _state(balancer: Record) -> str:
     return str(balancer["provisioning_status"])
 
 
-def _deleting_again(id: str) -> Wait:
-    return Wait(
-        _IN_ERROR, f"load balancer {id} went into ERROR; asking Octavia to delete it until that works"
-    )
-
-
 async def _parts(cloud: Cloud, id: str) -> listeners.Parts:
     pools = await cloud.own("pools", loadbalancer_id=id)
     monitors = []
     for pool in pools:
-        if pool["healthmonitor_id"]:
-            monitors += await cloud.own("healthmonitors", id=pool["healthmonitor_id"])
+        if monitor := pool.get("healthmonitor_id"):
+            monitors += await cloud.own("healthmonitors", id=monitor)
     return listeners.Parts(await cloud.own("listeners", load_balancer_id=id), pools, monitors)

@@ -93,7 +93,7 @@ class Marked(Driver[Site, W, Record]):
 
     async def tag(self, cloud: Cloud, at: Handle[Site], found: Record, wanted: Sequence[str]) -> bool:
         tags = tags_with(found, wanted, at.marker)
-        if tags == sorted(found["tags"]):
+        if tags == sorted(found.get("tags") or ()):
             return False
         await cloud.set_tags(self.collection, found["id"], tags)
         return True

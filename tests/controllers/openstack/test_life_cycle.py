@@ -1,0 +1,462 @@
+"""Clusters on real Keystone, Neutron and Octavia. One file, so that a parallel run starts one lab."""
+
+import json
+import socket
+
+import pytest
+
+from tenure import is_marker
+from tenure.testing import eventually
+from tenure.testing.faults import Faults
+from tests.scenarios.openstack import scenario_for
+from tests.support.objects import condition, event_notes, finalizers
+from tests.support.openstack import upstream
+from tests.support.openstack.clusters import (
+    BALANCED,
+    FINALIZER,
+    FIXED,
+    ISOLATED,
+    KIND,
+    MANAGED,
+    PATIENCE,
+    capi_cluster,
+    manifest,
+    secret,
+)
+
+PRIVATE = {"enableFloatingIP": False, "managedLoadBalancer": {}}
+
+
+def soon(check):
+    return eventually(check, PATIENCE)
+
+
+def passes(project, collection, count=2):
+    """Waits until the controller has listed this collection so many more times."""
+
+    def lists():
+        return sum(method == "GET" and path.endswith(collection) for method, path in project.requests())
+
+    target = lists() + count
+    soon(lambda: lists() >= target)
+
+
+def active(project):
+    def check():
+        balancer = project.one("loadbalancers")
+        return balancer["provisioning_status"] == "ACTIVE" and balancer
+
+    return soon(check)
+
+
+def balancer_deletes(project):
+    return [path for method, path in project.writes() if method == "DELETE" and "loadbalancers" in path]
+
+
+def test_a_whole_cluster_is_built_kept_in_step_and_torn_down_in_order(
+    lab, kube, clusters, project, tenure_run
+):
+    process = tenure_run("openstack", "--time-scale=0.2")
+    settings = {
+        "additionalPorts": [8132],
+        "allowedCIDRs": ["192.0.2.7", "10.9.0.5/24", "::1"],
+        "flavor": "none",
+    }
+    dns = {"name": "dns", "direction": "ingress", "protocol": "17", "remoteIPPrefix": "10.1.1.1"}
+    spec = {
+        "managedSubnets": [{"cidr": "10.6.0.0/24", "dnsNameservers": ["10.0.0.2", "10.0.0.1"]}],
+        "managedNetwork": {"mtu": 1400},
+        "managedSecurityGroups": {
+            "workerNodesSecurityGroupRules": [dns | {"portRangeMin": 1, "portRangeMax": 65535}]
+        },
+        "apiServer": {"managedLoadBalancer": settings},
+        "controlPlaneAvailabilityZones": ["az2"],
+        "tags": ["blue"],
+    }
+    with lab.switch("hold-create"):
+        clusters.create(**spec)
+        half = clusters.says("Busy", "is PENDING_CREATE")["status"]
+        assert half["apiServerManagedLoadBalancer"]["id"] == project.one("loadbalancers")["id"]
+        assert "initialization" not in half
+    obj, name = clusters.ready(), f"k8s-clusterapi-cluster-{kube.namespace}-web"
+    status, ip = obj["status"], project.one("floatingips")
+    balancer, router = project.one("loadbalancers", name=f"{name}-kubeapi"), project.one("routers", name=name)
+    assert project.one("networks", name=name)["mtu"] == 1400
+    assert obj["spec"]["controlPlaneEndpoint"] == {"host": ip["floating_ip_address"], "port": 6443}
+    assert ip["port_id"] == balancer["vip_port_id"]
+    assert [c["status"] for c in status["conditions"]] == ["True"] * 6
+    assert status["initialization"] == {"provisioned": True}
+    assert [(z["name"], z["controlPlane"]) for z in status["failureDomains"]] == [
+        ("az1", False),
+        ("az2", True),
+    ]
+    for resource in project.everything().values():
+        if "device_id" not in resource:
+            assert sorted(map(is_marker, resource["tags"])) == [False, True] and "blue" in resource["tags"]
+    gateway = router["external_gateway_info"]["external_fixed_ips"][0]["ip_address"]
+    allowed = ["10.6.0.0/24", "10.9.0.0/24", "192.0.2.7/32", f"{gateway}/32"]
+    listeners = {one["name"]: sorted(one["allowed_cidrs"]) for one in project.own("listeners")}
+    assert listeners == {f"{name}-kubeapi-{port}": allowed for port in (6443, 8132)}
+    assert [monitor["delay"] for monitor in project.own("healthmonitors")] == [10, 10]
+    assert any("none is not among Octavia's flavors" in note for note in event_notes(kube, "web"))
+
+    settled = project.writes()
+    for turn in "12":
+        clusters.annotate({"turn": turn})
+        passes(project, "floatingips", 1)
+    assert project.writes() == settled
+
+    workers = project.one("security_groups", name=f"k8s-cluster-{kube.namespace}-web-secgroup-worker")
+    extra = project.create("security_group_rules", security_group_id=workers["id"], direction="ingress")
+    project.call("PUT", "security_groups", f"/{workers['id']}/tags", {"tags": []})
+    project.delete("listeners", project.one("listeners", protocol_port=8132)["id"])
+    active(project)
+    subnets = [{"cidr": "10.6.0.0/24", "dnsNameservers": ["10.0.0.1", "10.0.0.2"]}]
+    clusters.change(managedSubnets=subnets, apiServer={"managedLoadBalancer": {"monitor": {"delay": 20}}})
+    clusters.ready()
+    mended = project.one("security_groups", id=workers["id"])
+    assert sorted(mended["tags"]) == sorted(workers["tags"])
+    assert extra["id"] not in [rule["id"] for rule in mended["security_group_rules"]]
+    assert len(mended["security_group_rules"]) == 11
+    assert project.one("subnets")["dns_nameservers"] == ["10.0.0.1", "10.0.0.2"]
+    assert project.one("listeners", protocol_port=8132)["default_pool_id"]
+    assert [monitor["delay"] for monitor in project.own("healthmonitors")] == [20, 20]
+
+    project.update("floatingips", ip["id"], port_id=None)
+    with lab.switch("keep-vip-port"):
+        with lab.switch("hold-delete"):
+            clusters.delete()
+            kube.delete("Secret", "openstack")
+            clusters.says("Busy", f"{balancer['id']} is PENDING_DELETE")
+            waiting = project.writes()
+            process.restart()
+            passes(project, "loadbalancers")
+            assert project.own("floatingips") == []
+        clusters.says("Busy", "is gone", balancer["vip_port_id"])
+    passes(project, "ports")
+    assert project.writes() == waiting and len(balancer_deletes(project)) == 1
+    project.delete("ports", balancer["vip_port_id"])
+    clusters.gone()
+    soon(lambda: kube.get("Secret", "openstack") is None)
+    assert project.everything() == {}
+    assert '"level":"error"' not in process.log.read_text()
+    assert lab.password not in process.log.read_text()
+
+
+def test_what_others_put_on_the_network_is_named_and_keeps_its_route(kube, clusters, project, start):
+    start()
+    clusters.create(**MANAGED, **FIXED)
+    status = clusters.ready()["status"]
+    on = {"network_id": status["network"]["id"]}
+    foreign = project.create("ports", name="web2-node", **on)
+    project.create("ports", name="web-md-0-0", **on)
+    service = project.create("loadbalancers", vip_subnet_id=status["network"]["subnets"][0]["id"])
+    machine = {"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Machine"}
+    infrastructure = {"apiGroup": "example.com", "kind": "Metal", "name": "m"}
+    machine["spec"] = {
+        "clusterName": "web",
+        "bootstrap": {"dataSecretName": "m"},
+        "infrastructureRef": infrastructure,
+    }
+    kube.create(machine | {"metadata": {"name": "m", "labels": {"cluster.x-k8s.io/cluster-name": "web"}}})
+    before = project.writes()
+    clusters.delete()
+    clusters.says("InUse", f"Machine {kube.namespace}/m")
+    kube.delete("Machine", "m")
+    clusters.says("InUse", foreign["id"], f"load balancer {service['id']}")
+    assert project.writes() == before
+    project.delete("loadbalancers", active(project)["id"])
+    project.delete("ports", foreign["id"])
+    clusters.gone()
+    assert project.everything() == {}
+
+
+def test_a_balancer_in_error_is_reported_and_stays_deletable(lab, clusters, project, start):
+    start()
+    with lab.switch("fail-create"):
+        clusters.create(**MANAGED, enableExternalNetwork=False, apiServer=PRIVATE)
+        obj = clusters.says("APIEndpointConfigFailed", "is in ERROR", type="APIEndpointReady")
+    assert condition(obj)["reason"] == "OpenStackError"
+    clusters.remove()
+    assert project.everything() == {}
+
+
+def test_an_existing_network_and_a_borrowed_address_outlive_the_cluster(
+    lab, clusters, project, start, monkeypatch
+):
+    network = project.create("networks")
+    router = project.create("routers", name="r", external_gateway_info={"network_id": lab.external["id"]})
+    for name, cidr in (("first", "10.1.0.0/24"), ("second", "10.2.0.0/24")):
+        subnet = project.create("subnets", name=name, network_id=network["id"], ip_version=4, cidr=cidr)
+    project.call("PUT", "routers", f"/{router['id']}/add_router_interface", {"subnet_id": subnet["id"]})
+    address = project.create("floatingips", floating_network_id=lab.external["id"])["floating_ip_address"]
+    monkeypatch.setattr(socket, "gethostbyname", {"api.example.com": address}.__getitem__)
+    before, endpoint = project.everything(), {"host": "api.example.com", "port": 443}
+    start()
+    with lab.switch("hold-create"):
+        clusters.create(
+            network={"id": network["id"]},
+            router={"filter": {"name": "r"}},
+            primarySubnet={"filter": {"name": "second"}},
+            apiServer={"managedLoadBalancer": {}},
+            controlPlaneEndpoint=endpoint,
+        )
+        clusters.says("Busy", "PENDING_CREATE")
+    obj = clusters.ready()
+    balancer = obj["status"]["apiServerManagedLoadBalancer"]
+    assert (balancer["ip"], balancer["internalIP"][:7]) == (address, "10.2.0.")
+    assert obj["spec"]["controlPlaneEndpoint"] == endpoint
+    assert project.one("listeners")["protocol_port"] == 443
+    with lab.switch("fail-delete"):
+        clusters.delete()
+        clusters.says("LoadBalancerError", balancer["id"])
+        soon(lambda: len(balancer_deletes(project)) >= 3)
+    clusters.gone()
+    after = project.everything()
+    assert after.keys() == before.keys()
+    assert all(after[key] == before[key] for key in before if not key.startswith("floatingips"))
+
+
+def test_deletion_waits_for_a_pending_balancer_while_the_one_worker_serves_others(
+    lab, clusters, project, start
+):
+    start(workers=1)
+    network = project.create("networks")
+    project.create("subnets", name="vip", network_id=network["id"], ip_version=4, cidr="10.1.0.0/24")
+    spec = {"subnets": [{"filter": {"name": "vip"}}], "enableExternalNetwork": False}
+    with lab.switch("hold-create"):
+        clusters.create(**spec, apiServer=PRIVATE)
+        clusters.says("Busy", "PENDING_CREATE")
+        clusters.delete()
+        clusters.create("other", **spec, **FIXED)
+        assert clusters.ready("other")["spec"]["controlPlaneEndpoint"]["host"] == "10.6.0.10"
+        clusters.says("Busy", "PENDING_CREATE")
+        assert balancer_deletes(project) == []
+    clusters.gone()
+    assert len(balancer_deletes(project)) == 1 and project.own("loadbalancers") == []
+
+
+def test_a_floating_ip_that_never_attached_is_released_unless_the_spec_names_it(
+    lab, clusters, project, start
+):
+    router = project.create("routers", external_gateway_info={"network_id": lab.external["id"]})
+    running = start()
+    clusters.create("kept", **MANAGED, router={"id": router["id"]})
+    kept = clusters.ready("kept")
+    clusters.create(network={"id": kept["status"]["network"]["id"]})
+    clusters.ready()
+    assert len(project.own("floatingips")) == 2
+    clusters.remove()
+
+    running.stop()
+    address = kept["spec"]["controlPlaneEndpoint"]["host"]
+    clusters.change("kept", apiServer={"floatingIP": address})
+    clusters.delete("kept")
+    subnet = {"subnet_id": kept["status"]["network"]["subnets"][0]["id"]}
+    project.call("PUT", "routers", f"/{router['id']}/remove_router_interface", subnet)
+    project.delete("routers", router["id"])
+    start()
+    clusters.gone("kept")
+    assert [left["floating_ip_address"] for left in project.everything().values()] == [address]
+
+
+def test_a_cluster_that_upstream_built_is_taken_over_by_name(lab, kube, clusters, project, tenure_run):
+    built = upstream.build(project, f"{kube.namespace}-web")
+    foreign = project.create("floatingips", floating_network_id=lab.external["id"])
+    active(project)
+    tenure_run("openstack", "--beside-upstream", "--time-scale=0.2")
+    clusters.create("upstreams", **ISOLATED)
+    paused = {"cluster.x-k8s.io/managed-by": "tenure", "cluster.x-k8s.io/paused": ""}
+    endpoint = {"host": built["ip"]["floating_ip_address"], "port": 6443}
+    metadata = {"finalizers": [FINALIZER], "annotations": paused}
+    clusters.create(metadata=metadata, **BALANCED, controlPlaneEndpoint=endpoint)
+    clusters.annotate({"cluster.x-k8s.io/paused": None})
+    status = clusters.ready()["status"]
+    assert status["network"]["id"] == built["network"]["id"]
+    assert status["router"]["id"] == built["router"]["id"]
+    assert status["apiServerManagedLoadBalancer"]["id"] == built["balancer"]["id"]
+    created = [path.rpartition("/")[2] for method, path in project.writes() if method == "POST"]
+    assert created == ["listeners", "pools", "healthmonitors"]
+    assert not {"status"} & clusters.get("upstreams").keys() and not finalizers(clusters.get("upstreams"))
+    clusters.delete("upstreams")
+    kube.delete("Cluster", "web")
+    clusters.gone()
+    assert list(project.everything()) == [f"floatingips/{foreign['id']}"]
+
+
+def test_upstreams_balancer_in_error_does_not_keep_a_deleting_cluster(lab, kube, clusters, project, start):
+    with lab.switch("fail-create"):
+        upstream.build(project, f"{kube.namespace}-web", attach=False)
+        soon(lambda: project.one("loadbalancers")["provisioning_status"] == "ERROR")
+    clusters.create(metadata={"finalizers": [FINALIZER]}, **BALANCED)
+    kube.delete("Cluster", "web")
+    soon(lambda: "deletionTimestamp" in clusters.get()["metadata"])
+    start()
+    clusters.gone()
+    assert project.everything() == {}
+
+
+def test_a_namesake_is_adopted_only_in_our_project_and_on_request(lab, kube, clusters, project, start):
+    name = f"k8s-clusterapi-cluster-{kube.namespace}-web"
+    elsewhere = lab.admin.create("networks", name=name, shared=True)
+    first, second = (project.create("networks", name=name) for _ in "12")
+    start()
+    clusters.create(**ISOLATED)
+    clusters.says("NetworkCreateFailed", first["id"], "tenure.dev/adopt", type="NetworkReady")
+    clusters.annotate({"tenure.dev/adopt": "true"})
+    clusters.says("OpenStackError", "several resources match")
+    assert project.writes() == []
+    project.delete("networks", second["id"])
+    clusters.annotate({"again": ""})
+    assert clusters.ready()["status"]["network"]["id"] == first["id"]
+    clusters.remove()
+    assert project.everything() == {}
+    assert lab.admin.one("networks", name=name)["revision_number"] == elsewhere["revision_number"]
+    lab.admin.delete("networks", elsewhere["id"])
+
+
+def test_lost_replies_make_no_double_and_errors_prove_no_absence(lab, kube, clusters, project, start):
+    faults = Faults()
+    with faults.relay(lab.urls["network"]) as port:
+        kube.apply(secret(project.clouds_yaml(region=lab.region(network=f"http://127.0.0.1:{port}"))))
+        losing = faults.lose_reply(times=None)
+        running = start()
+        clusters.create(**MANAGED, tags=["blue"])
+
+        def ready_without_backoff():
+            clusters.annotate({"lost": str(losing.finished)})
+            return condition(clusters.get()).get("status") == "True"
+
+        soon(ready_without_backoff)
+        losing.lift()
+        assert [method for method, _ in project.writes()].count("POST") == 4
+        assert "blue" in project.one("floatingips")["tags"]
+        running.stop()
+        kube.request("PUT", f"{clusters.path()}/status", clusters.get() | {"status": {}})
+        clusters.delete()
+        outage = faults.answer(404, "<html>Not Found</html>")
+        start()
+        clusters.says("OpenStackError", "cannot find floating-ip")
+        for status, text, saying in ((403, "", "403"), (200, "{}", "not from OpenStack")):
+            outage, earlier = faults.answer(status, text), outage
+            earlier.lift()
+            clusters.annotate({"now": str(status)})
+            clusters.says("OpenStackError", saying)
+        assert len(clusters.slots()) == 4
+        outage.lift()
+        clusters.gone()
+    assert project.everything() == {}
+
+
+def test_teardown_waits_for_credentials_that_lead_to_the_same_project(lab, kube, clusters, project, start):
+    start()
+    clusters.create(**ISOLATED)
+    clusters.ready()
+    kube.delete("Secret", "openstack")
+    kube.patch("Secret", "openstack", {"metadata": {"finalizers": None}})
+    clusters.says("OpenStackAuthenticationFailed", "openstack does not exist")
+    clusters.delete()
+    kube.apply(secret(lab.project().clouds_yaml()))
+    clusters.says("OpenStackError", f"is in account {project.id}@RegionOne")
+    made = project.call("POST", "users", f"/{project.user_id}/application_credentials", upstream.APPLICATION)
+    login = {f"application_credential_{key}": made["application_credential"][key] for key in ("id", "secret")}
+    kube.apply(secret(project.clouds_yaml(**login)))
+    clusters.gone()
+    assert project.everything() == {}
+
+
+def test_a_shared_identity_serves_only_its_namespaces_and_outlasts_their_deletion(lab, kube, clusters, start):
+    project, name = lab.project(), kube.namespace
+    kube.apply(secret(project.clouds_yaml()), namespace=name)
+    spec = {
+        "secretRef": {"name": "openstack", "namespace": name},
+        "namespaceSelector": {"matchLabels": {"a": "b"}},
+    }
+    identity = {"apiVersion": "infrastructure.cluster.x-k8s.io/v1alpha1", "kind": "OpenStackClusterIdentity"}
+    kube.create(identity | {"metadata": {"name": name}, "spec": spec})
+    start()
+    clusters.create(**ISOLATED, identityRef={"type": "ClusterIdentity", "name": name, "cloudName": "lab"})
+    clusters.says("OpenStackAuthenticationFailed", "does not admit", type="OpenStackAuthenticationSucceeded")
+    assert project.requests() == [] and finalizers(kube.get(identity["kind"], name)) == []
+    kube.patch("Namespace", name, {"metadata": {"labels": {"a": "b"}}})
+    clusters.ready()
+    kube.delete(identity["kind"], name)
+    kube.delete("Namespace", name)
+    clusters.gone()
+    soon(lambda: not (kube.get(identity["kind"], name) or kube.get("Secret", "openstack")))
+    assert project.everything() == {}
+
+
+def test_a_disabled_bastions_group_goes_once_it_is_free_and_holds_up_nothing(clusters, project, start):
+    start()
+    bastion = {"enabled": True, "spec": {"flavor": {"id": "1"}, "image": {"filter": {"name": "i"}}}}
+    clusters.create(**ISOLATED, managedSecurityGroups={}, bastion=bastion)
+    clusters.says("NotImplemented", "not its server", type="BastionReady")
+    status = clusters.ready()["status"]
+    group = status["bastionSecurityGroup"]["id"]
+    port = project.create("ports", network_id=status["network"]["id"], security_groups=[group])
+    clusters.change(bastion={"enabled": False})
+    assert condition(clusters.says("Ready", port["id"]), "BastionReady") == {}
+    assert project.own("security_group_rules", remote_group_id=group) == []
+    project.delete("ports", port["id"])
+    soon(lambda: not project.own("security_groups", id=group))
+
+
+def test_bad_input_is_named_and_leaves_the_object_deletable(lab, kube, clusters, project, start):
+    lab.admin.call("PUT", "quotas", f"/{project.id}", {"quota": {"network": 11}})
+    project.call("POST", "networks", body={"networks": [{"name": "twin"}] * 11})  # More than one page.
+    wrong = {"username": project.name, "password": "not-the-password", "project_name": project.name}
+    kube.apply(secret("clouds:\n\tlab: {}", "malformed"), secret(project.clouds_yaml(**wrong), "wrong"))
+
+    def login(name="openstack", cloud="lab", **more):
+        return ISOLATED | {"identityRef": {"name": name, "cloudName": cloud, **more}}
+
+    cases = {
+        "malformed": (login("malformed"), "clouds.yaml:2: not valid YAML: indent with spaces"),
+        "cloud": (login(cloud="lob"), "no cloud named lob"),
+        "password": (login("wrong"), "Keystone refused the credentials"),
+        "region": (login(region="Nowhere"), "no region that is asked for"),
+        "ambiguous": (FIXED | {"network": {"filter": {"name": "twin"}}}, "spec.network matches 11 networks"),
+        "quota": (ISOLATED, "OverQuota"),
+    }
+    start()
+    for name, (spec, _) in cases.items():
+        clusters.create(name, **spec)
+    for name, (_, cause) in cases.items():
+        assert "not-the-password" not in json.dumps(clusters.says("OpenStackError", cause, name=name))
+        clusters.remove(name)
+
+
+@pytest.mark.parametrize("why", ["paused", "unowned", "anothers"])
+def test_a_cluster_that_is_not_for_us_now_causes_no_call(why, kube, clusters, project, start):
+    if why == "unowned":
+        kube.create(manifest(**ISOLATED))
+    else:
+        clusters.create(
+            metadata={"annotations": {"cluster.x-k8s.io/managed-by": "tenure" if why == "paused" else "x"}},
+            **ISOLATED,
+        )
+        kube.patch("Cluster", "web", {"spec": {"paused": why == "paused"}})
+    before = clusters.get()
+    running = start()
+    clusters.create("witness", **ISOLATED, identityRef={"name": "absent", "cloudName": "lab"})
+    clusters.says("OpenStackAuthenticationFailed", name="witness")
+    soon(lambda: running.manager.idle)
+    assert clusters.get() == before and project.requests() == []
+
+
+def test_names_that_two_clusters_share_are_not_taken_over_without_a_status(kube, clusters, project, start):
+    kube.apply(capi_cluster())
+    for name in ("a", "b"):
+        metadata = {"annotations": {"tenure.dev/cluster": "web"}, "finalizers": [FINALIZER]}
+        kube.create(manifest(name, metadata, **ISOLATED))
+    start()
+    clusters.says("OpenStackError", f"{KIND} {kube.namespace}/b have the same names", name="a")
+    assert project.requests() == []
+
+
+def test_a_small_sample_of_faults_breaks_no_invariant(explore):
+    report = explore(
+        scenario_for(MANAGED, patience=20), faults=["crash-after", "crash-delete"], sample=2, seed=1
+    )
+    assert (report.plans, report.violations) == (2, [])
