@@ -25,8 +25,11 @@ format: $(VENV)/.installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
+# Each OpenStack plan builds a whole cluster on real services, so those are sampled.
+SAMPLED := tests/scenarios/openstack.py
 explore: $(VENV)/.installed-dev
-	$(BIN)/tenure explore examples/explore/tenure_widget.py tests/scenarios/*.py $(ARGS)
+	$(BIN)/tenure explore examples/explore/tenure_widget.py $(filter-out $(SAMPLED),$(wildcard tests/scenarios/*.py)) $(ARGS)
+	$(BIN)/tenure explore $(SAMPLED) --sample 12 --seed 1 --jobs 3 $(ARGS)
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/ipam.py $(ARGS)
