@@ -45,7 +45,7 @@ class Balancers(Marked[BalancerWant]):
                 if match.id in self._failed:
                     raise Wait(
                         _IN_ERROR,
-                        f"load balancer {match.id} went into ERROR; asking Octavia to delete it until that works",
+                        f"load balancer {match.id} was in ERROR; deleting it until that works",
                     )
                 return Busy(f"{match.id} is {state}", match)
         if at.id and not ours:
