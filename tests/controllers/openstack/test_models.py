@@ -91,6 +91,16 @@ def test_any_object_fits_the_other_version_and_comes_back_unchanged(source, targ
         assert back(converted) == obj == untouched, seed
 
 
+def test_any_object_of_our_own_schema_comes_back_unchanged():
+    schema = schema_of(KIND)
+    for seed in range(100):
+        obj = drawn(schema, random.Random(seed)) | {
+            "apiVersion": KIND.api_version,
+            "metadata": {"name": "web"},
+        }
+        assert up(down(obj)) == obj, seed
+
+
 def old(**spec):
     return manifest(**MANAGED, **spec) | {"apiVersion": OLD}
 
