@@ -20,7 +20,7 @@ from tenure.kube.resource import Kind
 from tenure.lifecycle.controller import Controller
 from tenure.lifecycle.setup import Setup
 
-Target = str | Path | Controller[Any]
+Target = str | Path | Controller[Any] | Setup[Any]
 Options = Mapping[Setup[Any], Model]
 
 _NOT_TARGETS = {"capi"}
@@ -37,7 +37,7 @@ def load_targets(targets: Iterable[Target], options: Options | None = None) -> l
     found: dict[int, Controller[Any]] = {}
     built: dict[Setup[Any], Iterable[Controller[Any]]] = {}
     for target in targets:
-        values = [target] if isinstance(target, Controller) else vars(load_module(str(target))).values()
+        values = _contents(target)
         own = [value for value in values if isinstance(value, Controller)]
         for setup in (value for value in values if isinstance(value, Setup)):
             if setup not in built:
@@ -58,8 +58,12 @@ def installation_name(targets: Iterable[str]) -> str:
     return re.sub(r"[^a-z0-9]+", "-", "-".join(["tenure", *words]).lower())[:50].strip("-")
 
 
-def setups_of(target: str) -> list[Setup[Any]]:
-    return [value for value in vars(load_module(target)).values() if isinstance(value, Setup)]
+def setups_of(target: Target) -> list[Setup[Any]]:
+    return [value for value in _contents(target) if isinstance(value, Setup)]
+
+
+def _contents(target: Target) -> list[object]:
+    return [target] if isinstance(target, Controller | Setup) else [*vars(load_module(str(target))).values()]
 
 
 async def check_setups(options: Options) -> None:

@@ -305,3 +305,14 @@ def test_spec_field_that_the_model_lacks_is_reported(kube, start, proxy):
         note(kube, reason=None, uses="source")
         wait_for_reason(kube, Note, "n", "Ready", "spec.uses")
         wait_for_event(kube, "n", "UnsupportedFields")
+
+
+def test_amended_annotations_and_spec_are_stored_together_even_after_a_failed_write(kube, start, proxy):
+    @controller(Note, hold=True)
+    async def amending(note, ctx):
+        if "done" not in note.metadata.annotations:
+            ctx.amend(annotations={"done": ""}, spec=NoteSpec(count=7))
+
+    proxy.answer("PATCH", "/notes/n$", 500)
+    with Running([amending], proxy.kubeconfig, Settings(namespace=kube.namespace)):
+        assert note(kube)["spec"]["count"] == 7

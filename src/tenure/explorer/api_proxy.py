@@ -123,7 +123,7 @@ class ApiProxy:
 
     def _headers(self, request: web.BaseRequest) -> CIMultiDict[str]:
         headers = passed_on(request.headers)
-        headers["Authorization"] = f"Bearer {self._cluster.ground.plane.token}"
+        headers["Authorization"] = f"Bearer {self._cluster.ground.subject_token}"
         # Every client can read JSON, and a watch can then be cut between lines.
         accepted = [form for form in headers.get("Accept", "").split(",") if form and "protobuf" not in form]
         headers["Accept"] = ",".join(accepted) or "application/json"

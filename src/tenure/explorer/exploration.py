@@ -19,6 +19,7 @@ from tenure.explorer.reports import Report, report_on
 from tenure.explorer.scenario import Command, Controllers, Scenario, stages_of
 from tenure.explorer.subjects import controllers_of, logs_by_plan
 from tenure.explorer.trial import CleanRunFailed, Result, Trial
+from tenure.install.account import restricted_token
 from tenure.kube.apply import install_crds
 from tenure.kube.crd import crd_for
 from tenure.kube.errors import ApiError, TenureError
@@ -97,6 +98,8 @@ async def _run_clean(scenario: Scenario, ground: Ground) -> Result:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(64))
     try:
         await _install_crds(scenario, ground)
+        if isinstance(scenario.subject, Controllers):
+            ground.subject_token = await restricted_token(ground.client, controllers_of(scenario.subject))
         return await Trial(scenario, (), ground, None).run()
     except ApiError as error:
         raise CleanRunFailed(f"the scenario cannot be carried out: {error}") from error

@@ -22,6 +22,8 @@ class Ground:
         self.plane = plane
         self.client = client
         self.session = session
+        self.subject_token = plane.token
+        """What the subject's requests reach the API server with."""
         self.tls = ssl.create_default_context(cafile=plane.ca_file)
         self.serving_tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         """For the proxies. The control plane's authority vouches for them."""

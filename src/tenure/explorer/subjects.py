@@ -54,7 +54,7 @@ class _Sink:
 
 def controllers_of(subject: Controllers, variables: Variables | None = None) -> list[Controller[Any]]:
     """Without variables, they are good for reading their declarations only."""
-    setups = [setup for t in subject.targets if not isinstance(t, Controller) for setup in setups_of(str(t))]
+    setups = [setup for target in subject.targets for setup in setups_of(target)]
     if unknown := subject.options.keys() - {name for s in setups for name in s.options.__struct_fields__}:
         raise TenureError(f"no target of the subject has an option {min(unknown)}")
     given = fill(subject.options, variables) if variables else {}

@@ -154,7 +154,9 @@ class Trial:
             # Time in which this process was kept from running does not count against the subject.
             passed = 0.0 if traffic.faulting else min(time.monotonic() - began, _LONGEST_TICK)
             waited, silent = waited + passed, min(silent + passed, traffic.since_call)
-            if traffic.faulting or traffic.since_write < quiet:
+            # Reads may lead to a write yet. A subject that polls never stops reading, hence the bound.
+            reading = traffic.since_call < quiet and traffic.since_write < 10 * _QUIET
+            if traffic.faulting or traffic.since_write < quiet or reading:
                 next_look = 0.0
             elif waited >= next_look:
                 if not await judge() and not traffic.faulting and traffic.since_write >= quiet:

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-from tenure.install.rbac import Rule, controller_rules, rule
+from tenure.install.rbac import LEASES, Rule, controller_rules, rule
 from tenure.kube.crd import crd_for
 from tenure.lifecycle.controller import Controller
 from tenure.targets import kinds_of
@@ -42,7 +42,7 @@ class Installation:
         ]
         callers = [*hooks, *(crd for crd in crds if "conversion" in crd["spec"])]
         cluster_rules = controller_rules(self.controllers)
-        own_rules = [rule("coordination.k8s.io", "leases", ["get", "create", "patch"])]
+        own_rules = [LEASES]
         certificate: list[Json] = []
         if hooks and self.webhooks == "self-managed":
             certificate = [self._object("v1", "Secret", name=secret_name(self.name))]

@@ -21,6 +21,9 @@ def rule(group: str, resource: str, verbs: Iterable[str], names: Sequence[str] =
     )
 
 
+LEASES = rule("coordination.k8s.io", "leases", ["get", "create", "patch"])
+
+
 def controller_rules(controllers: Sequence[Controller[Any]]) -> list[Rule]:
     verbs: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
 

@@ -156,9 +156,10 @@ class Subject:
             spec := difference(to_json(getattr(self.obj, "spec", None) or {}), to_json(self._spec))
         ):
             changes["spec"] = spec
-        self._spec = None
         if changes:
             self._become(await self.patch(self.obj, changes))
+        # Only now: after a failed write, the annotations must not be stored without the spec.
+        self._spec = None
 
     def _become(self, obj: Resource | None) -> None:
         if obj is None:

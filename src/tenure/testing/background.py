@@ -64,7 +64,7 @@ class Running:
 
     def stop(self) -> None:
         with contextlib.suppress(RuntimeError):  # The loop has closed.
-            if self._task:
+            if self._task and self.manager.alive:  # A dead one is stopping already.
                 self._loop.call_soon_threadsafe(self._task.cancel)
         self._thread.join()
         failure, self._failure = self._failure, None

@@ -9,14 +9,16 @@ import dataclasses
 import http.client
 import io
 import json
+import secrets
 import ssl
 import textwrap
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
+from tenure.install.account import restricted_token
 from tenure.kube.apply import apply, install_crds
 from tenure.kube.client import METADATA_LIST, Client
 from tenure.kube.connect import connect
@@ -25,6 +27,7 @@ from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.manifests import parse_manifests, read_manifests
 from tenure.kube.model import to_json
 from tenure.kube.resource import Kind, Resource, kind_of
+from tenure.lifecycle.controller import Controller
 from tenure.local import ControlPlane
 from tenure.targets import Target, distinct, kinds_of, load_targets
 
@@ -141,6 +144,13 @@ class Kube:
         if self._installed() != before:
             self._served = []
             self._plane.restart_controller_manager()
+
+    def kubeconfig_for(self, controllers: Sequence[Controller[Any]]) -> Path:
+        """A kubeconfig with the rights that `tenure manifests` would give the controllers, and no more."""
+        token = self._run(lambda client: restricted_token(client, controllers))
+        return self._plane.write_kubeconfig(
+            self._plane.folder / f"{secrets.token_hex(8)}.kubeconfig", token=token
+        )
 
     def _installed(self) -> set[tuple[str, int]]:
         crds = self.request("GET", _CRDS, accept=METADATA_LIST)["items"] or ()

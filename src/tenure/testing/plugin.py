@@ -58,10 +58,10 @@ def kube(control_plane: ControlPlane, namespace: str, crd_source: Callable[[Kind
 
 
 @pytest.fixture
-def run_controllers(control_plane: ControlPlane, kube: Kube) -> Iterator[Callable[..., Running]]:
+def run_controllers(kube: Kube) -> Iterator[Callable[..., Running]]:
     """Installs the CRDs of controllers or targets, and runs them in the test's namespace until it ends.
 
-    Keyword arguments are `Settings`.
+    They have the RBAC rules that `tenure manifests` derives. Keyword arguments are `Settings`.
     """
     from tenure.lifecycle.settings import Settings
     from tenure.targets import load_targets
@@ -71,7 +71,7 @@ def run_controllers(control_plane: ControlPlane, kube: Kube) -> Iterator[Callabl
         controllers = load_targets(targets)
         kube.install_crds(*controllers)
         chosen = Settings(**{"namespace": kube.namespace, **settings})
-        return started.enter_context(Running(controllers, control_plane.kubeconfig, chosen))
+        return started.enter_context(Running(controllers, kube.kubeconfig_for(controllers), chosen))
 
     with contextlib.ExitStack() as started:
         yield run

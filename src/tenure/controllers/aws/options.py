@@ -65,9 +65,9 @@ class Options(Model):
     enable_field_export_reconciler: bool = True
     """Serve FieldExport objects."""
     enable_webhook_server: bool = False
-    """Must be false: these kinds have no webhooks."""
+    """Must be false. --webhook-port turns the webhooks on."""
     webhook_server_addr: str = ""
-    """Unused, as there are no webhooks."""
+    """Unused; see --webhook-port."""
     use_real_aws: bool = False
     """Let `tenure dev` use your AWS account instead of moto. What it creates outlives the cluster."""
 
@@ -89,7 +89,7 @@ class Options(Model):
         if self.gate("IAMRoleSelector") and self.enable_carm:
             raise ValueError("the IAMRoleSelector gate needs --enable-carm=false")
         if self.enable_webhook_server:
-            raise ValueError("--enable-webhook-server must be false: these kinds have no webhooks")
+            raise ValueError("--enable-webhook-server must be false; --webhook-port turns the webhooks on")
         if min(self.reconcile_default_resync_seconds, self.reconcile_default_max_concurrent_syncs) < 0:
             raise ValueError("the --reconcile-default flags cannot be negative")
         if self.aws_settle_seconds < 1:
