@@ -3,10 +3,14 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from typer.testing import CliRunner
 
 from tenure.cli.app import app
+from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
+from tenure.local import ControlPlane
 from tenure.testing import eventually
+from tests.support.objects import remove_by_force
 
 HOLD = "example.com/hold"
 
@@ -79,3 +83,42 @@ class Clinic:
         stored = self.kube.create(obj)
         self.kube.delete(obj["kind"], obj["metadata"]["name"], **options)
         return stored
+
+    def sweep(self, *arguments):
+        """In the test's namespace, with short windows."""
+        return self.json("sweep", *arguments, "-n", self.namespace, "--time-scale", 0.01)
+
+
+def verdicts_of(report):
+    return {resource["id"]: resource["verdict"] for resource in report["resources"]}
+
+
+class OwnCluster:
+    """For tests of `sweep`, which what other tests leave in any namespace would put in doubt."""
+
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def control_plane():
+        with ControlPlane() as plane:
+            yield plane
+
+    @pytest.fixture
+    def clinic(self, control_plane, kube):
+        return Clinic(control_plane, kube)
+
+
+def sweep_a_forced_claim(bench, clinic):
+    """The same story for each address provider."""
+    cidr, addresses = bench.serve()
+    bench.backend.take(addresses[-1])
+    kept = [bench.allocate(name) for name in ("a", "b")]
+    bench.allocate("forced")
+    bench.stop()
+    remove_by_force(bench.kube, IPAddressClaim, "forced")
+    remove_by_force(bench.kube, IPAddress, "forced")
+    report = clinic.sweep(bench.backend.target)
+    assert (len(report["resources"]), report["inUse"], len(bench.backend.addresses(cidr))) == (1, 2, 4)
+    eventually(
+        lambda: clinic.sweep(bench.backend.target, "--never-moved", "--delete", "--yes")["resources"] == []
+    )
+    bench.holds(cidr, *kept, addresses[-1])

@@ -56,6 +56,8 @@ class Store:
         if request.method == "GET":
             wanted = request.query.items()
             shown = [thing for id, thing in own.items() if id not in self.unseen]
+            if start := request.query.get("marker-starts"):
+                return web.json_response([t for t in shown if (t["marker"] or "").startswith(start)])
             return web.json_response([t for t in shown if any(t[key] == value for key, value in wanted)])
         if request.method == "POST":
             return self._create(account, await request.json(), own.values())

@@ -10,6 +10,7 @@ import functools
 import ipaddress
 import itertools
 import json
+import re
 import secrets
 import ssl
 import threading
@@ -42,7 +43,8 @@ _HOST_FIELDS = {
     "configure_for_dns",
 }
 _OTHER_FIELDS = {"view": {"network_view"}, "record:host": _HOST_FIELDS | {"zone", "network_view"}}
-_SEARCHABLE = {"name", "view", "network", "network_view", "ip_address", "ipv4addr", "ipv6addr"}
+_SEARCHABLE = {"name", "view", "network", "network_view", "ip_address", "ipv4addr", "ipv6addr", "comment~"}
+_PAGE = 2  # Far less than a grid's, so that a few records make several pages.
 _ENTRY_FIELDS = {
     4: {"_ref", "ipv4addr", "mac", "configure_for_dhcp"},
     6: {"_ref", "ipv6addr", "duid", "configure_for_dhcp"},
@@ -254,6 +256,7 @@ class Wapi:
         self.ca_path = folder / "grid-ca.pem"
         self.ca_path.write_bytes(self.authority.certificate)
         self.port = None
+        self._pages = {}
         self._tls = server_context(self.authority, folder)
         self._tls.verify_mode = ssl.CERT_OPTIONAL
         self._tls.load_verify_locations(self.ca_path)
@@ -275,6 +278,13 @@ class Wapi:
         except WapiError as error:
             return error.reply
 
+    def _page(self, shown):
+        page = {"result": shown[:_PAGE]}
+        if shown[_PAGE:]:
+            page["next_page_id"] = secrets.token_hex(8)
+            self._pages[page["next_page_id"]] = shown[_PAGE:]
+        return web.json_response(page)
+
     def _answer(self, request, data):
         if not request.path.startswith(f"/wapi/v{VERSION}/"):
             raise WapiError("Proto", "Unknown WAPI version")
@@ -289,9 +299,12 @@ class Wapi:
         _check_fields(fields, _DEFAULT_FIELDS[kind] | _OTHER_FIELDS.get(kind, set()) | {"extattrs"})
 
         match request.method, is_ref, kind:
+            case "GET", False, _ if "_page_id" in request.query:
+                return self._page(self._pages.pop(request.query["_page_id"]))
             case "GET", False, _:
                 query = {key: value for key, value in request.query.items() if not key.startswith("_")}
-                return web.json_response([_show(found, fields) for found in self.grid.search(kind, query)])
+                shown = [_show(found, fields) for found in self.grid.search(kind, query)]
+                return self._page(shown) if "_paging" in request.query else web.json_response(shown)
             case "GET", True, "record:host":
                 return web.json_response(_show(self.grid.read(path), fields))
             case "POST", False, "record:host":
@@ -322,6 +335,8 @@ def addresses_of(host):
 def _matches(found, key, value):
     if key in ("ipv4addr", "ipv6addr"):
         return value in addresses_of(found)
+    if key.endswith("~"):
+        return re.search(value, found.get(key[:-1], "")) is not None
     if key.endswith(":"):
         return found.get(key[:-1], "").lower() == value.lower()
     return found.get(key) == value

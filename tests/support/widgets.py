@@ -1,5 +1,6 @@
 """A controller for things in `store.Store`, with a driver for each identity."""
 
+from datetime import datetime
 from typing import Literal
 
 import aiohttp
@@ -102,11 +103,19 @@ class TaggedThings(Driver[Site, int, dict]):
     async def delete(self, at, found):
         await self.call(at, "DELETE", f"/things/{found['id']}")
 
+    async def marked(self, at):
+        things = await self.call(at, "GET", "/things", params={"marker-starts": at.marker})
+        return [Present(t["id"], t, marker=t["marker"], created=_moment(t.get("created"))) for t in things]
+
     def backend(self, site):
         return site.region
 
     def same_place(self, recorded, site):
         return recorded.region == site.region
+
+
+def _moment(text):
+    return datetime.fromisoformat(text) if text else None
 
 
 class NamedThings(TaggedThings):

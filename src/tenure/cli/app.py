@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tenure.cli import abandon, crds, dev, explore, manifests, run, stuck, unguard, validate, why
+from tenure.cli import abandon, crds, dev, explore, manifests, run, stuck, sweep, unguard, validate, why
 from tenure.cli.target_flags import TakesTargetFlags
 
 # Without rich markup, help is plain text and rich is not imported for it.
@@ -24,6 +24,7 @@ for command in (crds.crds, validate.validate, explore.explore, unguard.unguard):
     app.command()(command)
 for examiner in (stuck.stuck, why.why, abandon.abandon):
     app.command()(examiner)
+app.command(cls=TakesTargetFlags)(sweep.sweep)
 
 
 def _print_version(asked: bool) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import dataclasses
 from collections.abc import Callable, Hashable, Sequence
+from datetime import datetime
 from typing import Any, ClassVar, Generic, ParamSpec, Protocol, TypeAlias, TypeVar
 
 from tenure.kube.core import Secret
@@ -69,6 +70,8 @@ class Present(Generic[R_co]):
     _: dataclasses.KW_ONLY
     marker: str | None
     """The marker as read from the resource. The runtime acts only on one that equals `at.marker`."""
+    created: datetime | None = None
+    """With a time zone, if the provider says. It spares `tenure sweep` from watching the resource age."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -136,6 +139,13 @@ class Handle(Protocol[S_co]):
         """Runs a blocking call in a thread, within the backend's bound."""
 
 
+class Inventory(Protocol):
+    """The cluster, as `Driver.sites` sees it."""
+
+    async def list(self, model: type[K]) -> Sequence[K]:
+        """The objects of a kind, in every namespace."""
+
+
 class Driver(abc.ABC, Generic[S, W, R]):
     """Finds, creates, updates and deletes one kind of resource: `Driver[Site, Want, Found]`.
 
@@ -193,6 +203,21 @@ class Driver(abc.ABC, Generic[S, W, R]):
     def same_place(self, recorded: S, site: S) -> bool:
         """Whether a changed site still leads to the resource, as with new credentials."""
         return False
+
+    async def marked(self, at: Handle[S]) -> Sequence[Present[R]]:
+        """For `tenure sweep`: all at the site's backend whose marker starts with `at.marker`.
+
+        In a sweep `at.owner` has no name, and `delete` gets the site at which a resource was listed.
+        """
+        raise NotImplementedError
+
+    async def sites(self, cluster: Inventory) -> Sequence[tuple[str, S]]:
+        """For `tenure sweep`: namespaces and sites to search, besides those in ledgers and tombstones."""
+        return ()
+
+    def abbreviate(self, marker: str) -> str:
+        """What `marked` reports for a marker, if resources carry less of it. It keeps the installation."""
+        return marker
 
     async def close(self) -> None:
         """Frees connections at shutdown."""

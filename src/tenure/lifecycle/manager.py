@@ -10,10 +10,10 @@ from typing import Any, NoReturn, Self
 from prometheus_client.registry import Collector
 
 from tenure.kube.client import Client
-from tenure.kube.core import Namespace
 from tenure.kube.errors import ApiError, TenureError
 from tenure.lifecycle.backends import Backends
 from tenure.lifecycle.controller import Controller
+from tenure.lifecycle.markers import default_installation
 from tenure.lifecycle.metrics import render_metrics
 from tenure.lifecycle.outcomes import describe
 from tenure.lifecycle.runner import Runner
@@ -194,13 +194,5 @@ class Manager:
 
     async def _find_installation(self) -> str:
         if not self._installation:
-            try:
-                system = await self._client.get(Namespace, "kube-system")
-            except TenureError as error:
-                raise TenureError(
-                    "cannot read the UID of kube-system; allow that, or pass --installation"
-                ) from error
-            if system is None:
-                raise TenureError("there is no namespace kube-system; pass --installation")
-            self._installation = system.metadata.uid
+            self._installation = await default_installation(self._client)
         return self._installation

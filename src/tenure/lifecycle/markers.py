@@ -7,6 +7,9 @@ import hashlib
 import re
 from typing import NamedTuple
 
+from tenure.kube.client import Client
+from tenure.kube.core import Namespace
+from tenure.kube.errors import TenureError
 from tenure.kube.resource import Ref
 
 _FORM = re.compile(r"tenure-([a-z2-7]{10})-([a-z2-7]{24})(?:-([1-9][0-9]{0,8}))?")
@@ -27,6 +30,16 @@ class Marker(NamedTuple):
 
 def derive_marker(installation: str, owner: Ref, slot: str, generation: int = 0) -> Marker:
     return Marker(_digest(10, installation), place_of(owner, slot), generation)
+
+
+async def default_installation(client: Client) -> str:
+    try:
+        system = await client.get(Namespace, "kube-system")
+    except TenureError as error:
+        raise TenureError("cannot read the UID of kube-system; allow that, or pass --installation") from error
+    if system is None:
+        raise TenureError("there is no namespace kube-system; pass --installation")
+    return system.metadata.uid
 
 
 def place_of(owner: Ref, slot: str) -> str:

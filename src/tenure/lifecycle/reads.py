@@ -132,16 +132,7 @@ class Reads:
 
     def redact(self, text: str) -> str:
         """The text without the contents of the Secrets that this pass has read."""
-        values = {
-            value.strip()
-            for secret in self._secrets
-            for key, value in (secret.data or {}).items()
-            if key not in _PUBLIC_KEYS and len(value.strip()) >= _SHORTEST_SECRET
-        }
-        for value in sorted(values, key=len, reverse=True):
-            for form in (value.decode(errors="replace"), repr(value)[2:-1], base64.b64encode(value).decode()):
-                text = text.replace(form, "[redacted]")
-        return text
+        return redact(text, self._secrets)
 
     def _query(
         self, source: Source[R], key: Hashable, labels: Mapping[str, str] | None, namespace: str | None
@@ -165,3 +156,16 @@ class Reads:
 def name_some(refs: Collection[Ref]) -> str:
     named = ", ".join(map(str, sorted(refs)[:_NAMED_IN_A_WAIT]))
     return named if len(refs) <= _NAMED_IN_A_WAIT else f"{named} and {len(refs) - _NAMED_IN_A_WAIT} more"
+
+
+def redact(text: str, secrets: Collection[Secret]) -> str:
+    values = {
+        value.strip()
+        for secret in secrets
+        for key, value in (secret.data or {}).items()
+        if key not in _PUBLIC_KEYS and len(value.strip()) >= _SHORTEST_SECRET
+    }
+    for value in sorted(values, key=len, reverse=True):
+        for form in (value.decode(errors="replace"), repr(value)[2:-1], base64.b64encode(value).decode()):
+            text = text.replace(form, "[redacted]")
+    return text

@@ -16,6 +16,7 @@ from tenure.kube.resource import Kind, Resource
 from tenure.lifecycle.backends import Backends
 from tenure.lifecycle.children import label_of
 from tenure.lifecycle.controller import Controller
+from tenure.lifecycle.departures import Departures
 from tenure.lifecycle.guards import Guards
 from tenure.lifecycle.kinship import Kinship
 from tenure.lifecycle.memory import Memory
@@ -84,6 +85,10 @@ class Runner:
             self.informer.unknown_fields = {}
         self.informer.store.listeners.append(self._on_change)
         services.guards.watch()
+        if drivers:
+            departures = Departures(cache.client, controller.finalizer, settings.time_scale)
+            self.informer.store.listeners.append(departures.on_change)
+            self.queues.append(departures.queue)
         for kin in services.children.values():
             cache.informer(kin.kind).store.listeners.append(self._moves_of(kin))
             if kin.owned.finalizer:

@@ -9,7 +9,8 @@ from tenure import is_marker
 from tenure.testing import eventually
 from tenure.testing.faults import Faults
 from tests.scenarios.openstack import scenario_for
-from tests.support.objects import condition, event_notes, finalizers
+from tests.support.clinic import OwnCluster, verdicts_of
+from tests.support.objects import condition, event_notes, finalizers, remove_by_force
 from tests.support.openstack import upstream
 from tests.support.openstack.clusters import (
     BALANCED,
@@ -51,6 +52,26 @@ def active(project):
 
 def balancer_deletes(project):
     return [path for method, path in project.writes() if method == "DELETE" and "loadbalancers" in path]
+
+
+class TestSweep(OwnCluster):
+    def test_all_that_a_forced_cluster_leaves_is_swept(self, clusters, project, start, clinic, kube):
+        running = start()
+        clusters.create(**BALANCED, managedSecurityGroups={})
+        clusters.ready()
+        running.stop()
+        made = {entry["id"]: entry for entry in clusters.slots().values()}
+        assert len({entry["driver"] for entry in made.values()}) == 6
+        in_use = clinic.sweep("openstack")
+        assert (in_use["resources"], in_use["inUse"]) == ([], len(made))
+
+        remove_by_force(kube, KIND, "web")
+        stranger = project.create("networks", name="stranger")
+        site = {"login": {"secret": {"name": "openstack"}, "cloud": "lab"}, "base": ""}
+        flags = "openstack", "--never-moved", "--site", f"{kube.namespace}={json.dumps(site)}"
+        assert verdicts_of(clinic.sweep(*flags)) == dict.fromkeys(made, "unaged")
+        soon(lambda: clinic.sweep(*flags, "--delete", "--yes")["resources"] == [])
+        assert list(project.everything()) == [f"networks/{stranger['id']}"]
 
 
 def test_a_whole_cluster_is_built_kept_in_step_and_torn_down_in_order(

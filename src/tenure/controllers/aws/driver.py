@@ -8,11 +8,26 @@ import dataclasses
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
-from tenure import Busy, Driver, Failure, Handle, Meta, Model, Present, Refused, Seen, Wait, field, to_json
-from tenure.controllers.aws.annotations import adoption_fields
+from tenure import (
+    Busy,
+    Driver,
+    Failure,
+    Handle,
+    Inventory,
+    Meta,
+    Model,
+    Namespace,
+    Present,
+    Refused,
+    Seen,
+    Wait,
+    field,
+    to_json,
+)
+from tenure.controllers.aws.annotations import REGION, adoption_fields
 from tenure.controllers.aws.cloud import Aws, Cloud, Login
 from tenure.controllers.aws.errors import AwsError, InUse, terminal
-from tenure.controllers.aws.logins import Reader, login_for
+from tenure.controllers.aws.logins import DEFAULT_REGION, Reader, login_for
 from tenure.controllers.aws.objects import AckResource, AckStatus
 from tenure.controllers.aws.references import Links
 from tenure.controllers.aws.shapes import Data, wire_name
@@ -82,6 +97,10 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
 
     @abc.abstractmethod
     async def search(self, aws: Aws, at: Handle[Site]) -> Sequence[Found]: ...
+
+    @abc.abstractmethod
+    async def with_marker(self, aws: Aws) -> Sequence[Found]:
+        """At least all in the region that have the marker's tag, whatever its value."""
 
     async def read_more(self, aws: Aws, found: Found) -> Data:
         """What `spec_of`, `status_of` and `repair` need from further requests. Deleting does without."""
@@ -196,6 +215,22 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
                 raise Wait("NotVisibleYet", str(error)) from None
             raise
 
+    async def marked(self, at: Handle[Site]) -> list[Present[Found]]:
+        return [
+            Present(found.id, found, marker=found.tags[MARKER])
+            for found in await self.with_marker(await self._aws(at))
+            if found.tags.get(MARKER, "").startswith(at.marker)
+        ]
+
+    async def sites(self, cluster: Inventory) -> list[tuple[str, Site]]:
+        """Each namespace may lead to an account and a region of its own."""
+        return [
+            (namespace.name, Site(region=region))
+            for namespace in await cluster.list(Namespace)
+            for region in (self.cloud.options.region, namespace.metadata.annotations.get(DEFAULT_REGION))
+            if region
+        ]
+
     def backend(self, site: Site) -> Hashable:
         return site.region
 
@@ -213,7 +248,9 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         with contextlib.suppress(Failure):
             if owner := await at.get(self.model, at.owner.name):
                 return owner
-        return self.model(metadata=Meta(name=at.owner.name, namespace=at.owner.namespace))
+        # A sweep has no object, and goes to the region of its site.
+        notes = {} if at.owner.name else {REGION: at.site.region}
+        return self.model(metadata=Meta(name=at.owner.name, namespace=at.owner.namespace, annotations=notes))
 
     @contextlib.contextmanager
     def _judging(self) -> Iterator[None]:

@@ -20,7 +20,7 @@ from tenure.controllers.aws.role_selector import IAMRoleSelector
 
 Reader = Context | Handle[Any]
 
-_DEFAULT_REGION = PREFIX + "default-region"
+DEFAULT_REGION = PREFIX + "default-region"
 _ENDPOINT = PREFIX + "endpoint-url"
 _ACCOUNT = PREFIX + "owner-account-id"
 _TEAM = PREFIX + "team-id"
@@ -58,7 +58,7 @@ async def login_for(obj: Resource, reader: Reader, cloud: Cloud, service: str, a
 
 
 def region_for(obj: Resource, namespace: Resource, cloud: Cloud) -> str:
-    for holder, key in ((obj, REGION), (namespace, _DEFAULT_REGION)):
+    for holder, key in ((obj, REGION), (namespace, DEFAULT_REGION)):
         if region := holder.metadata.annotations.get(key):
             if not cloud.knows_region(region):
                 raise terminal(

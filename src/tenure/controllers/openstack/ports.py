@@ -31,7 +31,8 @@ def is_left_by_a_machine(port: Record, owner: Ref, site: Site, project: str) -> 
     """For a port on the managed network: whether it is one that a machine of this cluster never took."""
     name, description = port["name"], port.get("description") or ""
     return (
-        name.startswith((f"{owner.name}-", f"{owner.namespace}-{owner.name}-"))
+        bool(owner.name)
+        and name.startswith((f"{owner.name}-", f"{owner.namespace}-{owner.name}-"))
         and not name.startswith(_OCTAVIAS)
         and not (port["device_id"] or port["device_owner"])
         and port["project_id"] == project

@@ -16,6 +16,7 @@ from tenure.testing import eventually
 from tenure.testing.conformance import Bench, ProviderConformance
 from tenure.testing.faults import Faults
 from tests.scenarios.netbox import scenario_on
+from tests.support.clinic import OwnCluster, sweep_a_forced_claim
 from tests.support.machines import owners_to_machine
 from tests.support.netbox.server import running_netbox
 from tests.support.wapi import server_context
@@ -88,6 +89,12 @@ def bench(netbox, kube, run_controllers):
 
 class TestNetBox(ProviderConformance):
     pass
+
+
+class TestSweep(OwnCluster):
+    def test_a_forced_claims_address_is_swept_and_no_other(self, bench, netbox, clinic, monkeypatch):
+        monkeypatch.setattr("tenure.controllers.ipam.netbox.api._MAX_MATCHES", 2)
+        sweep_a_forced_claim(bench, clinic)
 
 
 def test_address_is_entered_with_the_pools_vrf_tenant_and_zone(bench, netbox):

@@ -52,6 +52,9 @@ class Ec2Driver(AwsDriver[P]):
                     raise
         return found
 
+    async def with_marker(self, aws: Aws) -> Sequence[Found]:
+        return await self.matching(aws, {"tag-key": MARKER})
+
     async def matching(self, aws: Aws, wanted: Mapping[str, str]) -> list[Found]:
         return await self._described(aws, {self.filters_key: filters(wanted)})
 

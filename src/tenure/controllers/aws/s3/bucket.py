@@ -66,17 +66,27 @@ class Buckets(AwsDriver[BucketSpec]):
         """Only the list shows that a bucket is in this account; another's may well answer a HEAD."""
         name = at.id or at.site.key.get("id")
         listed = await aws.all("ListBuckets", "Buckets", Prefix=name, MaxBuckets=1000) if name else []
+        return await self._with_tags(aws, [data for data in listed if data["Name"] == name])
+
+    async def with_marker(self, aws: Aws) -> Sequence[Found]:
+        region = aws.login.region
+        listed = await aws.all("ListBuckets", "Buckets", BucketRegion=region, MaxBuckets=1000)
+        return await self._with_tags(
+            aws, [data for data in listed if data.get("BucketRegion", region) == region]
+        )
+
+    async def _with_tags(self, aws: Aws, listed: Sequence[Data]) -> list[Found]:
+        found = []
         for data in listed:
-            if data["Name"] == name:
-                try:
-                    tagging = await get(aws, "GetBucketTagging", data["Name"], ["NoSuchTagSet"])
-                except AwsError as error:
-                    if error.code == self.not_found:  # The list shows a deleted bucket for a while.
-                        return []
-                    raise
-                tags = from_pairs(tagging.get("TagSet", ()))
-                return [Found(data["Name"], tags, {"BucketRegion": aws.login.region, **data})]
-        return []
+            try:
+                tagging = await get(aws, "GetBucketTagging", data["Name"], ["NoSuchTagSet"])
+            except AwsError as error:
+                if error.code == self.not_found:  # The list shows a deleted bucket for a while.
+                    continue
+                raise
+            tags = from_pairs(tagging.get("TagSet", ()))
+            found.append(Found(data["Name"], tags, {"BucketRegion": aws.login.region, **data}))
+        return found
 
     async def read_more(self, aws: Aws, found: Found) -> Data:
         if (region := found.data["BucketRegion"]) != aws.login.region:

@@ -6,10 +6,11 @@ import contextlib
 import dataclasses
 from collections.abc import AsyncIterator, Mapping, Sequence
 
-from tenure import Driver, Failure, Handle, Model, Present, Refused, Tagged, Wait
+from tenure import Driver, Failure, Handle, Inventory, Model, Present, Refused, Tagged, Wait
 from tenure.controllers.ipam.claims import POOL_EXHAUSTED
 from tenure.controllers.ipam.hostnames import HOSTNAME, in_zone
 from tenure.controllers.ipam.infoblox import marks, wapi
+from tenure.controllers.ipam.infoblox.models import InfobloxInstance
 from tenure.controllers.ipam.infoblox.wapi import Host, Wapi
 from tenure.controllers.ipam.infoblox.writers import SETTLES_WITHIN, Writer, Writers
 from tenure.controllers.ipam.rest import BackendError, nothing_made, refusals
@@ -99,6 +100,24 @@ class HostAddresses(Driver[HostSite, str | None, HostAddress]):
                 await writer.change(host, _comment(host, owners) | wapi.address_lists([*entries.values()]))
             else:
                 await writer.delete(host)
+
+    async def marked(self, at: Handle[HostSite]) -> list[Present[HostAddress]]:
+        installation = marks.installation(at.marker)
+        async with wapi.connect(at, await wapi.get_instance(at, at.site.instance)) as grid:
+            hosts = await grid.hosts_commented(f"tenure:{installation}")
+        return [
+            Present(address, HostAddress(host, address), marker=tag)
+            for host in hosts
+            for address, tag in _owners(host).items()
+            if tag.startswith(installation)
+        ]
+
+    async def sites(self, cluster: Inventory) -> list[tuple[str, HostSite]]:
+        instances = await cluster.list(InfobloxInstance)
+        return [("", HostSite(instance=each.name, network_view="", subnets=())) for each in instances]
+
+    def abbreviate(self, marker: str) -> str:
+        return marks.tag(marker)
 
     async def _bind(self, at: Handle[HostSite], found: HostAddress) -> None:
         async with self._writing(at) as writer:

@@ -29,8 +29,14 @@ class Unclear(Exception):
 
 def tag(marker: str) -> str:
     """The marker, shortened so that a comment has room for several. It still starts with the installation."""
+    if not marker.startswith("tenure-"):
+        return marker  # A sweep knows only the tag.
     digest = base64.b32encode(hashlib.sha256(marker.encode()).digest()[:5]).decode().lower()
-    return marker.removeprefix("tenure-")[:10] + digest
+    return installation(marker) + digest
+
+
+def installation(marker: str) -> str:
+    return marker.removeprefix("tenure-")[:10]
 
 
 def owners(comment: str, addresses: Iterable[str]) -> dict[str, str]:

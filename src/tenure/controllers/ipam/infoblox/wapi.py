@@ -41,6 +41,11 @@ class Host(msgspec.Struct, frozen=True):
         return {e.get("ipv4addr") or e["ipv6addr"]: e for e in (*self.ipv4addrs, *self.ipv6addrs)}
 
 
+class _HostPage(msgspec.Struct, frozen=True):
+    result: list[Host]
+    next_page_id: str = ""
+
+
 class Wapi:
     def __init__(self, api: Rest) -> None:
         self._api = api
@@ -63,6 +68,17 @@ class Wapi:
     async def hosts_at(self, address: str, view: str) -> list[Host]:
         query = {f"{_family(address)}addr": address, "network_view": view, **_HOST_FIELDS}
         return await self._search("record:host", list[Host], query)
+
+    async def hosts_commented(self, pattern: str) -> list[Host]:
+        """In every network view, and any number of them."""
+        paging = {"_paging": "1", "_return_as_object": "1", "_max_results": "500", "_proxy_search": "GM"}
+        query, hosts = {"comment~": pattern, **paging, **_HOST_FIELDS}, []
+        while True:
+            page = await self._api.request("GET", "record:host", _HostPage, query=query)
+            hosts += page.result
+            if not page.next_page_id:
+                return hosts
+            query = {"_page_id": page.next_page_id}
 
     async def read(self, ref: str) -> Host:
         return await self._api.request("GET", _path(ref), Host, query=_HOST_FIELDS)

@@ -6,6 +6,7 @@ import contextlib
 import ipaddress
 import re
 from collections.abc import AsyncIterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -28,6 +29,7 @@ class Record(msgspec.Struct, frozen=True):
     address: str
     """With its mask, as in 192.0.2.7/24."""
     description: str = ""
+    created: datetime | None = None
 
     @property
     def ip(self) -> str:
@@ -96,6 +98,26 @@ class NetBox:
     async def described(self, text: str) -> list[Record]:
         """The addresses whose description may contain the text, in whatever prefix or VRF they now are."""
         return await self._list(_ADDRESSES, _Page[Record], {"description__ic": text})
+
+    async def all_described(self, text: str) -> list[Record]:
+        """As `described`, for any number of matches. Paging by ID skips none when others are deleted."""
+        found: list[Record] = []
+        while True:
+            last = found[-1].id if found else 0
+            query = {
+                "description__ic": text,
+                "id__gt": str(last),
+                "ordering": "id",
+                "limit": str(_MAX_MATCHES),
+            }
+            page = await self._api.request("GET", _ADDRESSES, _Page[Record], query=query)
+            if any(record.id <= last for record in page.results):
+                raise BackendError(
+                    "NetBox ignores the filter id__gt, so its addresses cannot be paged through"
+                )
+            found += page.results
+            if len(page.results) in (0, page.count):
+                return found
 
     async def read(self, id: str) -> Record | None:
         found = await self._list(_ADDRESSES, _Page[Record], {"id": id})

@@ -7,11 +7,11 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 
-from tenure import Driver, Handle, Model, Present, Refused, SecretRef, Tagged
+from tenure import Driver, Handle, Inventory, Model, Present, Refused, SecretRef, Tagged
 from tenure.controllers.ipam.claims import POOL_EXHAUSTED
 from tenure.controllers.ipam.netbox import api
 from tenure.controllers.ipam.netbox.api import NetBox, Record
-from tenure.controllers.ipam.netbox.models import NetBoxSubnet
+from tenure.controllers.ipam.netbox.models import NetBoxIPPool, NetBoxSubnet
 from tenure.controllers.ipam.rest import BackendError, nothing_made, refusals
 from tenure.controllers.ipam.subnets import gateways_in, subnet_of
 
@@ -82,9 +82,30 @@ class NetBoxAddresses(Driver[NetBoxSite, str | None, Record]):
         async with api.connect(await at.secret(at.site.login)) as netbox:
             await netbox.delete(found)
 
+    async def marked(self, at: Handle[NetBoxSite]) -> list[Present[Record]]:
+        async with api.connect(await at.secret(at.site.login)) as netbox:
+            records = await netbox.all_described(at.marker)
+        markers = ([word for word in _words(record) if word.startswith(at.marker)] for record in records)
+        return [
+            Present(str(record.id), record, marker=own[0], created=record.created)
+            for record, own in zip(records, markers, strict=True)
+            if own
+        ]
+
+    async def sites(self, cluster: Inventory) -> list[tuple[str, NetBoxSite]]:
+        pools = await cluster.list(NetBoxIPPool)
+        return [
+            (pool.namespace, NetBoxSite(login=pool.spec.credentials_secret_ref, subnets=pool.spec.subnets))
+            for pool in pools
+        ]
+
 
 def _carries(record: Record, marker: str) -> bool:
-    return marker in (word.strip(".,;:()") for word in record.description.split())
+    return marker in _words(record)
+
+
+def _words(record: Record) -> list[str]:
+    return [word.strip(".,;:()") for word in record.description.split()]
 
 
 async def _take_again(

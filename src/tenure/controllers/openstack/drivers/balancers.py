@@ -86,6 +86,9 @@ class Balancers(Marked[BalancerWant]):
         if _state(found) == "ERROR":
             self._failed.add(found["id"])
 
+    async def marked(self, at: Handle[Site]) -> list[Present[Record]]:
+        return [each for each in await super().marked(at) if _state(each.resource) != "DELETED"]
+
     async def _apply(self, cloud: Cloud, id: str, change: listeners.Change, want: BalancerWant) -> bool:
         is_monitor = change.collection == "healthmonitors"
         if is_monitor and id in self._unmonitored:

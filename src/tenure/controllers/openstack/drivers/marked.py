@@ -6,12 +6,13 @@ import dataclasses
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
-from tenure import Driver, Handle, Present, Refused, Seen, Tagged, TenureError
+from tenure import Driver, Handle, Inventory, Present, Refused, Seen, Tagged, TenureError
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.marks import marker_of, stamped, tags_with
-from tenure.controllers.openstack.site import Site
+from tenure.controllers.openstack.models.cluster import OpenStackCluster
+from tenure.controllers.openstack.site import Site, site_for
 
 ADOPT = "tenure.dev/adopt"
 
@@ -100,6 +101,18 @@ class Marked(Driver[Site, W, Record]):
 
     async def delete(self, at: Handle[Site], found: Record) -> None:
         await (await connect(at)).delete(self.collection, found["id"])
+
+    async def marked(self, at: Handle[Site]) -> list[Present[Record]]:
+        # Neither service filters by the start of a tag.
+        records = await (await connect(at)).own(self.collection)
+        found = [Present(record["id"], record, marker=marker_of(record)) for record in records]
+        return [each for each in found if (each.marker or "").startswith(at.marker)]
+
+    async def sites(self, cluster: Inventory) -> list[tuple[str, Site]]:
+        listed = await cluster.list(OpenStackCluster)
+        return [
+            (each.namespace, site_for(each.spec.identity_ref, each.namespace, each.name)) for each in listed
+        ]
 
     async def account(self, at: Handle[Site]) -> str:
         # Regions may share a Keystone, and another region's lists would be just as empty.

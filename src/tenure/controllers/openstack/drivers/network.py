@@ -22,7 +22,7 @@ class Networks(Marked[Want]):
 
     async def delete(self, at: Handle[Site], found: Record) -> None:
         cloud = await connect(at)
-        await _vacate(cloud, at, found["id"])
+        await _vacate(cloud, at, found["id"], at.site.router)
         # Neutron would delete them along with it. Ours has gone by now.
         if subnets := await cloud.list("subnets", network_id=found["id"]):
             named = ", ".join(sorted(subnet["id"] for subnet in subnets))
@@ -75,9 +75,11 @@ class Subnets(Marked[Want]):
         return changed
 
     async def delete(self, at: Handle[Site], found: Record) -> None:
-        cloud, router = await connect(at), at.site.router
+        cloud = await connect(at)
+        # A sweep's site may be another cluster's.
+        router = at.site.router if at.owner.name else await _router_of(cloud, found)
         # First, so that whatever else is on the network keeps its route while we wait for it.
-        if _attached(found, router, await _vacate(cloud, at, found["network_id"])):
+        if _attached(found, router, await _vacate(cloud, at, found["network_id"], router)):
             await cloud.send(
                 "PUT", "routers", router, "remove_router_interface", body={"subnet_id": found["id"]}
             )
@@ -93,10 +95,15 @@ def _attached(subnet: Record, router: str, candidates: Sequence[Record]) -> bool
     return any(ip["subnet_id"] == subnet["id"] for port in interfaces for ip in port["fixed_ips"])
 
 
-async def _vacate(cloud: Cloud, at: Handle[Site], network: str) -> list[Record]:
+async def _router_of(cloud: Cloud, subnet: Record) -> str:
+    found = await cloud.list("ports", network_id=subnet["network_id"])
+    return next((port["device_id"] for port in found if _attached(subnet, port["device_id"], [port])), "")
+
+
+async def _vacate(cloud: Cloud, at: Handle[Site], network: str, router: str) -> list[Record]:
     """Waits for other people's ports, then deletes what our machines left. Returns the ports that it saw."""
     found = await cloud.list("ports", network_id=network)
-    others = [port for port in found if not ports.goes_with_the_network(port, at.site.router)]
+    others = [port for port in found if not ports.goes_with_the_network(port, router)]
     if foreign := [p for p in others if not ports.is_left_by_a_machine(p, at.owner, at.site, cloud.project)]:
         raise in_use(f"network {network}", foreign)
     for port in others:

@@ -1,0 +1,157 @@
+"""`tenure sweep`."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+from collections.abc import Hashable, Iterator, Mapping
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tenure.cli.examining import Kubeconfig, KubeContext, Yes, confirmed, finish, namespace_flag, show
+from tenure.cli.options import Output, Targets, TimeScale, flag, positive_flag
+from tenure.cli.output import count, print_json
+from tenure.cli.target_flags import chosen_options
+
+if TYPE_CHECKING:
+    from tenure.doctor.accounts import Verdict
+    from tenure.doctor.sweeping import Finding, Survey, Sweeper
+
+_ON_PURPOSE = ("retained", "moved", "abandoned")
+
+
+def sweep(
+    ctx: typer.Context,
+    targets: Targets,
+    delete: Annotated[bool, flag("--delete", help="Delete what has leaked, after asking.")] = False,
+    yes: Yes = False,
+    abandoned: Annotated[
+        bool, flag("--include-abandoned", help="Offer what tenure abandon left, too.")
+    ] = False,
+    never_moved: Annotated[
+        bool, flag("--never-moved", help="Vouch that clusterctl has moved nothing out of this cluster.")
+    ] = False,
+    namespace: Annotated[str, namespace_flag("Use only this namespace's sites and credentials.")] = "",
+    sites: Annotated[
+        list[str] | None,
+        flag("--site", metavar="NAMESPACE=JSON", help="Search this site too. Repeat it for more."),
+    ] = None,
+    installation: Annotated[str, flag("--installation", metavar="ID", help="As given to tenure run.")] = "",
+    timeout: Annotated[float, positive_flag("--timeout", metavar="SECONDS", help="For deleting.")] = 600,
+    output: Output = "text",
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+    time_scale: TimeScale = 1.0,
+) -> None:
+    """List provider resources that carry this installation's marker and have no ledger entry.
+
+    Give a target the flags that `tenure run` has for it.
+    """
+    named = [_site(text) for text in sites or ()]
+    from tenure.doctor.sweeping import Sweeper, Terms
+    from tenure.kube.connect import connect
+    from tenure.lifecycle.markers import default_installation
+    from tenure.targets import check_setups, load_targets
+
+    options = chosen_options(ctx, targets)
+    controllers = load_targets(targets, options)
+    offered: tuple[Verdict, ...] = ("leaked", "abandoned") if abandoned else ("leaked",)
+
+    async def work() -> bool:
+        await check_setups(options)
+        async with await connect(kubeconfig, context=context) as client:
+            own = installation or await default_installation(client)
+            terms = Terms(
+                installation=own,
+                namespace=namespace,
+                sites=named,
+                never_moved=never_moved,
+                time_scale=time_scale,
+            )
+            sweeper = Sweeper(client, controllers, terms)
+            async with contextlib.aclosing(sweeper):
+                return await _run(sweeper, offered, delete, yes, timeout, output)
+
+    raise typer.Exit(0 if finish(work()) else 1)
+
+
+def _site(text: str) -> tuple[str, object]:
+    namespace, _, site = text.partition("=")
+    try:
+        return namespace, json.loads(site)
+    except (ValueError, RecursionError):
+        raise typer.BadParameter(
+            """write it like 'team={"region":"eu-west-1"}'""", param_hint="--site"
+        ) from None
+
+
+async def _run(
+    sweeper: Sweeper, offered: tuple[Verdict, ...], delete: bool, yes: bool, timeout: float, output: str
+) -> bool:
+    """Returns whether all is accounted for in the end."""
+    import asyncio
+
+    survey = await sweeper.survey()
+    if delete and (wait := max((finding.wait for finding in survey.findings), default=0)):
+        show([f"Watching for {wait:.0f} s, to be sure of the age of what was found."], sys.stderr)
+        await asyncio.sleep(wait + 0.01)
+        survey = await sweeper.survey()
+    chosen = [finding for finding in survey.findings if finding.verdict in offered] if delete else []
+    if output == "text" or (chosen and not yes):
+        show(_describe(survey), sys.stdout if output == "text" else sys.stderr)
+    fates: dict[Hashable, str] = {}
+    if chosen and (
+        yes or confirmed(f"Delete the {count(len(chosen), 'resource')} shown as {' or '.join(offered)}?")
+    ):
+        left = await sweeper.delete(chosen, offered, timeout)
+        fates = {finding.sighting.key: left.get(finding.sighting.key, "") for finding in chosen}
+    if output == "json":
+        listed = [_as_data(finding, fates) for finding in survey.findings]
+        print_json(
+            {
+                "resources": listed,
+                "inUse": survey.in_use,
+                "withoutSite": survey.siteless,
+                "unread": survey.unread,
+            }
+        )
+    elif fates:
+        show(f"not deleted: {_name(f)}: {fates[f.sighting.key]}" for f in chosen if fates[f.sighting.key])
+        show([f"{count(list(fates.values()).count(''), 'resource')} deleted"])
+    elif delete:
+        show(["Nothing was deleted."])
+    open_cases = (f for f in survey.findings if f.verdict in offered or f.verdict not in _ON_PURPOSE)
+    complete = bool(survey.searched) and not survey.unread
+    return complete and all(fates.get(finding.sighting.key) == "" for finding in open_cases)
+
+
+def _name(finding: Finding) -> str:
+    seen = finding.sighting
+    return f"{seen.driver.name} {seen.found.id}" + (f" in account {seen.account}" if seen.account else "")
+
+
+def _describe(survey: Survey) -> Iterator[str]:
+    from tenure.doctor.drawing import unread
+
+    for finding in sorted(survey.findings, key=lambda finding: finding.verdict):
+        yield f"{finding.verdict:9} {_name(finding)}: {finding.why}"
+    yield f"{count(len(survey.findings), 'resource')} without a ledger entry, {survey.in_use} in use"
+    if survey.siteless:
+        yield f"Not searched, as no site is known (--site names one): {', '.join(survey.siteless)}"
+    yield from unread(survey.unread)
+
+
+def _as_data(finding: Finding, fates: Mapping[Hashable, str]) -> dict[str, Any]:
+    seen = finding.sighting
+    return {
+        "driver": seen.driver.name,
+        "id": seen.found.id,
+        "account": seen.account,
+        "marker": seen.found.marker,
+        "verdict": finding.verdict,
+        "why": finding.why,
+        "deleted": fates.get(seen.key) == "",
+        "error": fates.get(seen.key) or None,
+    }

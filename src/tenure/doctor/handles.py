@@ -1,0 +1,88 @@
+"""What drivers are given during a sweep, when there is no object and no cache."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from typing import Any, ParamSpec, TypeVar
+
+from tenure.kube.client import Client
+from tenure.kube.core import Secret
+from tenure.kube.decoding import Undecodable
+from tenure.kube.errors import ApiError, TenureError
+from tenure.kube.model import Model
+from tenure.kube.resource import Ref, Resource, kind_of
+from tenure.lifecycle.driver import SecretRef
+from tenure.lifecycle.outcomes import NotInstalled
+from tenure.runtime.index import Index
+
+K = TypeVar("K", bound=Resource)
+R = TypeVar("R")
+P = ParamSpec("P")
+
+
+class Reader:
+    """Live reads, each made once."""
+
+    def __init__(self, client: Client) -> None:
+        self.secrets: list[Secret] = []
+        self._client = client
+        self._reads: dict[tuple[type, Hashable], Any] = {}
+
+    async def get(self, model: type[K], name: str, namespace: str) -> K | None:
+        found = await self._once(model, (namespace, name), lambda: self._client.get(model, name, namespace))
+        if isinstance(found, Undecodable):
+            raise TenureError(f"{found.ref} cannot be read: {found.error}")
+        if isinstance(found, Secret) and found not in self.secrets:
+            self.secrets.append(found)
+        return found
+
+    async def all(self, model: type[K]) -> Sequence[K]:
+        """In every namespace, undecodable ones included. There are none without a CRD."""
+        try:
+            return (await self._once(model, None, lambda: self._client.list(model))).items
+        except NotInstalled:
+            return ()
+
+    async def list(self, model: type[K]) -> Sequence[K]:
+        return [obj for obj in await self.all(model) if not isinstance(obj, Undecodable)]
+
+    async def _once(self, model: type[K], key: Hashable, read: Callable[[], Awaitable[R]]) -> R:
+        try:
+            if (model, key) not in self._reads:
+                self._reads[model, key] = await read()
+        except ApiError as error:
+            if error.code == 404:
+                raise NotInstalled(f"the cluster has no {kind_of(model).crd_name}") from None
+            raise
+        result: R = self._reads[model, key]
+        return result
+
+
+@dataclasses.dataclass(frozen=True)
+class SweepHandle:
+    site: Model
+    marker: str
+    owner: Ref
+    """It has a kind and a namespace, but no name."""
+    reader: Reader
+    id: str | None = None
+    token: str = ""
+
+    async def secret(self, ref: SecretRef) -> Secret:
+        if secret := await self.get(Secret, ref.name):
+            return secret
+        raise TenureError(f"{kind_of(Secret).ref(self.owner.namespace, ref.name)} does not exist")
+
+    async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None:
+        return await self.reader.get(model, name, self.owner.namespace if namespace is None else namespace)
+
+    async def list(self, source: type[K] | Index[K], key: Hashable = None) -> Sequence[K]:
+        if isinstance(source, Index):
+            found: Sequence[Any] = await self.reader.list(source.kind.model)
+            return [obj for obj in found if key in source.keys(obj)]
+        return [obj for obj in await self.reader.list(source) if obj.namespace in ("", self.owner.namespace)]
+
+    async def blocking(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await asyncio.to_thread(function, *args, **kwargs)
