@@ -63,10 +63,13 @@ class Rig:
         await asyncio.to_thread(child.wait_until, lambda: '"message":"started"' in child.output())
         return child
 
-    async def usage(self, controller):
+    async def writes(self):
         metrics = (await self.client.send("GET", "/metrics", accept="text/plain")).decode()
         # The API server renews a lease of its own.
-        writes = sum(float(count) for labels, count in _WRITE.findall(metrics) if '"leases"' not in labels)
+        return sum(float(count) for labels, count in _WRITE.findall(metrics) if '"leases"' not in labels)
+
+    async def usage(self, controller):
+        writes = await self.writes()
         servers = sum(cpu_seconds(self.plane.pids[name]) for name in ("etcd", "kube-apiserver"))
         return Usage(cpu_seconds(controller.pid), servers, writes, peak_memory(controller.pid))
 

@@ -41,7 +41,7 @@ class Site(Model):
 
 
 class Widgets(Driver[Site, int, Stored]):
-    identity = Tagged(settles_within=30)
+    identity = Tagged(settles_within=30, store_id=False)
 
     def __init__(self, url):
         self.url, self.session = url, None

@@ -58,7 +58,22 @@ def test_settled_object_causes_no_write_even_after_a_restart(shop, proxy):
     assert len(shop.store.faults.writes) == 2
 
 
-@pytest.mark.parametrize("identity", ["tagged", "named", "idempotent"])
+@pytest.mark.parametrize(("identity", "writes"), [("tagged", 4), ("marked", 3)])
+def test_writes_to_an_object_over_its_life_and_a_restart(shop, proxy, identity, writes):
+    settings = Settings(namespace=shop.kube.namespace)
+    with Running([widgets], proxy.kubeconfig, settings):
+        shop.ready(identity=identity)
+    requests = len(shop.store.faults.requests)
+    with Running([widgets], proxy.kubeconfig, settings) as running:
+        eventually(lambda: len(shop.store.faults.requests) > requests and running.manager.idle)
+        assert 'tenure_open_create_attempts{controller="widget"} 0.0' in running.manager.metrics().decode()
+        shop.kube.delete(Widget, "w")
+        wait_until_gone(shop.kube, Widget, "w")
+    assert sum("/widgets/w" in str(write) for write in proxy.writes()) == writes
+    shop.wait_until_consistent(0)
+
+
+@pytest.mark.parametrize("identity", ["tagged", "marked", "named", "idempotent"])
 def test_lost_reply_makes_no_second_resource(shop, start, identity):
     start(time_scale=1)
     shop.store.faults.lose_reply()

@@ -30,6 +30,9 @@ class Tagged:
 
     settles_within: float
     """The most seconds from sending a create until `find` sees its result, if it has one."""
+    store_id: bool = True
+    """False saves one write, if `find` needs only the marker. A resource whose marker someone removes
+    is then taken for gone, where otherwise it is reported."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,6 @@ from tenure.lifecycle.memory import Reply
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.sites import secret_names, site_model
 from tenure.lifecycle.subject import Subject
-from tenure.lifecycle.tombstones import next_generation
 
 
 class Entries:
@@ -79,7 +78,7 @@ class Entries:
         if type(site) is not site_model(driver):
             raise TypeError(f"driver {driver.name} takes a {site_model(driver).__name__} as its site")
         try:
-            generation = await next_generation(services.cache.client, owner, slot)
+            generation = await services.generations.next(owner, slot)
         except TenureError as error:
             raise TenureError("cannot read the tombstones") from error
         marker = derive_marker(await services.installation(), owner, slot, generation)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -120,6 +120,26 @@ def is_bound(entry: Entry, owner: Ref) -> bool:
     """Whether the entry was made for this object, rather than copied from another."""
     marker = parse_marker(entry.marker)
     return marker is not None and marker.place == place_of(owner, entry.slot)
+
+
+def only_ids_are_new(old: Ledger, new: Ledger, drivers: Collection[str]) -> bool:
+    """Whether all that differs is that single creates by these drivers have found their resources."""
+    if (
+        not drivers
+        or len(old.entries) != len(new.entries)
+        or (old.guards, old.lost) != (new.guards, new.lost)
+    ):
+        return False
+    return all(
+        before == after
+        or (
+            before.driver in drivers
+            and (before.id, before.pending, after.pending) == (None, 1, 0)
+            and after.id is not None
+            and before == replace(after, id=None, attempt=before.attempt)
+        )
+        for before, after in zip(old.entries, new.entries, strict=True)
+    )
 
 
 def _corrupt(why: str) -> Failure:

@@ -102,6 +102,11 @@ class Memory:
             self._effects = Effects()
         return self._effects
 
+    @property
+    def ready(self) -> bool:
+        """Whether the last pass was completed."""
+        return (self.said[0] if isinstance(self.said, tuple) else self.said) == "Ready"
+
     def wake(self, cause: Cause) -> None:
         self._on_wake(self.key, cause)
 

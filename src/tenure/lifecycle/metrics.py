@@ -5,7 +5,6 @@ All is read when scraped, so that a pass pays next to nothing for metrics.
 
 from __future__ import annotations
 
-import contextlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
@@ -17,8 +16,6 @@ from prometheus_client.registry import Collector
 from yarl import URL
 
 from tenure.kube.client import Client
-from tenure.lifecycle.ledger import LEDGER, parse_ledger
-from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.runner import Runner
 from tenure.runtime.lease import Election
 from tenure.runtime.timings import Timings
@@ -46,7 +43,7 @@ _OF_A_CONTROLLER: dict[str, tuple[str, Callable[[Runner], float | Timings]]] = {
         "The oldest running pass.",
         lambda r: max(r.queue.ages(), default=0),
     ),
-    "tenure_open_create_attempts": ("Creates whose outcome is not known.", lambda r: _open_attempts(r)),
+    "tenure_open_create_attempts": ("Creates whose outcome is not known.", lambda r: r.open_attempts()),
 }
 
 
@@ -131,16 +128,3 @@ def _family(name: str, meaning: str, labels: list[str], values: Mapping[Any, flo
         if not isinstance(value, Timings):
             family.add_metric(key, value)
     return family
-
-
-def _open_attempts(runner: Runner) -> int:
-    attempts = 0
-    for obj in list(runner.informer.store.objects.values()) if runner.services.drivers else ():
-        if '"pending"' in (text := obj.metadata.annotations.get(LEDGER, "")):
-            with contextlib.suppress(Failure):
-                ledger = parse_ledger(text)
-                ours = ledger.entries if ledger.finalizer == runner.controller.finalizer else ()
-                attempts += sum(
-                    e.pending > 0 and not e.id and e.driver in runner.services.drivers for e in ours
-                )
-    return attempts

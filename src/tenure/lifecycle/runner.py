@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import random
 import time
 from collections import Counter
@@ -19,6 +20,7 @@ from tenure.lifecycle.controller import Controller
 from tenure.lifecycle.departures import Departures
 from tenure.lifecycle.guards import Guards
 from tenure.lifecycle.kinship import Kinship
+from tenure.lifecycle.ledger import LEDGER, parse_ledger
 from tenure.lifecycle.memory import Memory
 from tenure.lifecycle.moves import is_moving
 from tenure.lifecycle.orphans import Orphans
@@ -28,6 +30,7 @@ from tenure.lifecycle.reports import report
 from tenure.lifecycle.services import Services
 from tenure.lifecycle.settings import WATCH_FILTER_LABEL, Settings
 from tenure.lifecycle.subject import Gone, Subject
+from tenure.lifecycle.tombstones import Generations
 from tenure.runtime.cache import Cache, Stale
 from tenure.runtime.events import Recorder
 from tenure.runtime.interests import Cause
@@ -74,6 +77,7 @@ class Runner:
             peers=peers,
             check_lease=check_lease,
             aside=self.queue.aside,
+            generations=Generations(cache.client),
         )
         self.queues: list[Queue[Any]] = [self.queue, services.guards.queue]
         self._memories: dict[Key, Memory] = {}
@@ -107,6 +111,21 @@ class Runner:
                     obj.metadata.deletion_timestamp,
                     memory.said[0] if isinstance(memory.said, tuple) else "Queued",
                 )
+
+    def open_attempts(self) -> int:
+        """How many creates have an unknown outcome."""
+        attempts, services = 0, self.services
+        for key, obj in list(self.informer.store.objects.items()) if services.drivers else ():
+            if '"pending"' not in (text := obj.metadata.annotations.get(LEDGER, "")):
+                continue
+            # An attempt whose ID is not stored stays open in the ledger, though a pass has seen it through.
+            ready = key in self._memories and self._memories[key].ready
+            drivers = services.drivers.keys() - (services.found_by_marker if ready else set())
+            with contextlib.suppress(Failure):
+                ledger = parse_ledger(text)
+                ours = ledger.entries if ledger.finalizer == self.controller.finalizer else ()
+                attempts += sum(e.pending > 0 and not e.id and e.driver in drivers for e in ours)
+        return attempts
 
     def _on_change(self, old: Resource | None, new: Resource | None) -> None:
         if new is None or not self._serves(new):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
@@ -10,9 +11,11 @@ from typing import Any
 from tenure.kube.resource import Kind
 from tenure.lifecycle.backends import Backends
 from tenure.lifecycle.controller import AnyDriver, Controller
+from tenure.lifecycle.driver import Tagged
 from tenure.lifecycle.guards import Guards
 from tenure.lifecycle.kinship import Kinship
 from tenure.lifecycle.settings import Settings
+from tenure.lifecycle.tombstones import Generations
 from tenure.runtime.cache import Cache
 from tenure.runtime.events import Recorder
 
@@ -33,3 +36,10 @@ class Services:
     check_lease: Callable[[], None]
     """Ends the pass if the process has stopped leading, as when something has blocked the loop."""
     aside: Callable[[], AbstractContextManager[None]]
+    generations: Generations
+
+    @functools.cached_property
+    def found_by_marker(self) -> frozenset[str]:
+        """The drivers whose IDs need not be stored."""
+        identities = {name: driver.identity for name, driver in self.drivers.items()}
+        return frozenset(name for name, i in identities.items() if isinstance(i, Tagged) and not i.store_id)

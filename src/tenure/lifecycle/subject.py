@@ -10,7 +10,15 @@ from tenure.kube.model import Model, replace, to_json
 from tenure.kube.patches import difference
 from tenure.kube.resource import Ref, Resource
 from tenure.lifecycle.finalizers import without
-from tenure.lifecycle.ledger import LEDGER, VERSION, Ledger, dump_ledger, is_bound, parse_ledger
+from tenure.lifecycle.ledger import (
+    LEDGER,
+    VERSION,
+    Ledger,
+    dump_ledger,
+    is_bound,
+    only_ids_are_new,
+    parse_ledger,
+)
 from tenure.lifecycle.memory import Memory
 from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.reads import Reads
@@ -93,7 +101,7 @@ class Subject:
         """Stores the finalizer and the ledger, then guards the dependencies. Every effect comes later."""
         self.services.check_lease()
         known = set(self._stored.all_guards())
-        await self.store(hold=True)
+        await self.store(hold=True, lazily=True)
         for ref in [
             ref for ref in self._stored.all_guards() if ref in self.used and ref not in self._guarded
         ]:
@@ -101,10 +109,15 @@ class Subject:
                 raise Wait("DependencyDeleting", f"{ref} is being deleted")
             self._guarded.add(ref)
 
-    async def store(self, *, hold: bool) -> None:
-        """One guarded patch with whatever differs. Without `hold`, the finalizer and the ledger go."""
+    async def store(self, *, hold: bool, lazily: bool = False) -> None:
+        """One guarded patch with whatever differs. Without `hold`, the finalizer and the ledger go.
+
+        `lazily` leaves out news that is only the IDs of resources which their markers find again.
+        """
         async with self._writing:
             meta, ledger = self.obj.metadata, self.ledger
+            if lazily and only_ids_are_new(self._stored, ledger, self.services.found_by_marker):
+                ledger = self._stored
             annotations = self._annotations.copy()
             if not hold or (ledger.empty and not self.services.drivers):
                 annotations[LEDGER] = None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import dataclasses
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -17,6 +19,7 @@ from tenure.lifecycle.markers import parse_marker, place_of
 
 NAMESPACE = "tenure-tombstones"
 PLACE_LABEL = "tenure.dev/place"
+_PLACES_A_READ = 64
 
 Why = Literal["retained", "abandoned", "unproven", "moved"]
 
@@ -83,11 +86,40 @@ async def _store(client: Client, name: str, labels: dict[str, str], record: Tomb
         await _create_once(client, stone)
 
 
-async def next_generation(client: Client, owner: Ref, slot: str) -> int:
-    """The first marker generation in this place that no tombstone has. Always a live read."""
-    stones = await client.list(ConfigMap, NAMESPACE, selector=f"{PLACE_LABEL}={place_of(owner, slot)}")
-    markers = (parse_marker(stone.name) for stone in stones.items)
-    return max((marker.generation + 1 for marker in markers if marker), default=0)
+class Generations:
+    """Finds the first marker generation in a place that no tombstone has.
+
+    Every answer comes from a live read that began after the question. One read serves all who were waiting.
+    """
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._one_read = asyncio.Lock()
+        self._questions: list[_Question] = []
+
+    async def next(self, owner: Ref, slot: str) -> int:
+        question = _Question(place_of(owner, slot))
+        self._questions.append(question)
+        try:
+            async with self._one_read:
+                if question.answer is None:
+                    await self._answer([question, *self._questions[:_PLACES_A_READ]])
+        finally:
+            self._questions.remove(question)
+        return question.answer or 0
+
+    async def _answer(self, questions: list[_Question]) -> None:
+        places = ",".join({question.place for question in questions})
+        stones = await self._client.list(ConfigMap, NAMESPACE, selector=f"{PLACE_LABEL} in ({places})")
+        markers = [marker for stone in stones.items if (marker := parse_marker(stone.name))]
+        for question in questions:
+            question.answer = max((m.generation + 1 for m in markers if m.place == question.place), default=0)
+
+
+@dataclasses.dataclass(eq=False)
+class _Question:
+    place: str
+    answer: int | None = None
 
 
 async def _create_once(client: Client, obj: ConfigMap | Namespace) -> None:

@@ -65,6 +65,9 @@ class HostAddresses(Driver[HostSite, str | None, HostAddress]):
             with nothing_made():
                 writer = await stack.enter_async_context(self._writing(at))
                 host = await _own_record(writer.grid, at, want)
+                # A person may have given the claim an address since `find` looked.
+                if host and not want and (given := _addresses_on([host], at)):
+                    return given[0].id
                 # The grid itself would let two records hold one address.
                 if want and not (host and want in host.entries):
                     await _check_free(writer.grid, want, at.site)
