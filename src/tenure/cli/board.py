@@ -90,11 +90,13 @@ def _cell(value: object) -> str:
 
 
 def why_unready(obj: dict[str, Any]) -> str:
-    """Empty for an object that is ready, or has no Ready condition to say otherwise."""
+    """Empty for an object that is ready, or whose status does not say otherwise."""
     status = obj.get("status") or {}
     ready = next((c for c in status.get("conditions") or () if c.get("type") == "Ready"), None)
     if ready and ready.get("status") != "True":
         return ": ".join(filter(None, (ready.get("reason"), ready.get("message")))) or "not ready"
     if obj["metadata"].get("deletionTimestamp"):
         return "being deleted"
+    if status.get("errorMessage") or status.get("ready") is False:
+        return str(status.get("errorMessage") or "not ready")
     return "not looked at yet" if status.get("observedGeneration") == -1 else ""

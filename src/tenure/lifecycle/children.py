@@ -96,7 +96,7 @@ class Children:
         lingering = []
         for kin in reversed(list(self._subject.services.children.values())):
             for child in await self.of(kin):
-                if chosen(kin, child) and (left := await self._remove(kin, child)):
+                if chosen(kin, child) and (left := await self._remove(kin, child)) and not kin.owned.outlives:
                     lingering.append(left)
         if lingering:
             more = f" (and {len(lingering) - 1} more)" if len(lingering) > 1 else ""
@@ -120,7 +120,7 @@ class Children:
         if owner.namespace not in ("", namespace):
             raise TypeError(f"{owner.ref} cannot own a {kin.kind.name} outside its namespace")
         # The garbage collector takes a deleting co-owner's reference away, and would do so again.
-        owners = [reference_to(owner, controller=True), *meta.owner_references]
+        owners = [reference_to(owner, controller=True, blocks=not kin.owned.outlives), *meta.owner_references]
         owners += [reference_to(other, controller=False) for other in co_owners if not other.deleting]
         metadata = Meta(
             name=meta.name,

@@ -6,6 +6,7 @@ import builtins
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
+from tenure.kube.decoding import Undecodable
 from tenure.kube.model import Model, replace
 from tenure.kube.resource import Meta, OwnerReference, Resource, kind_of
 from tenure.lifecycle.allocation import Allocation, Holdings, Reservation
@@ -112,6 +113,17 @@ class Context:
         """
         self._acting("owns")
         return await self._children.ensure(child, co_owners)
+
+    async def children(self, model: type[K]) -> builtins.list[K]:
+        """This object's children of one kind, terminating ones included, in the form that `list` gives."""
+        found = await self._children.of(self._children.kinship(kind_of(model)))
+        readable = (cast(K, child) for child in found if not isinstance(child, Undecodable))
+        return sorted(readable, key=lambda child: child.name)
+
+    async def discard(self, child: Resource) -> None:
+        """Releases and deletes a child now, and waits until it has gone, so that `owns` can make it anew."""
+        await self._acting("discard").commit()
+        await self._children.remove(lambda _, other: other.metadata.uid == child.metadata.uid)
 
     async def patch(self, other: Resource, changes: Mapping[str, Any]) -> None:
         """Merges changes into an object that you have read and do not own. Teardown does not undo them.

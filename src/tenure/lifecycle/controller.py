@@ -54,6 +54,8 @@ class Owned(Generic[C]):
     """Delete a child that a completed pass did not ask for."""
     last: bool = False
     """Keep the child until every external resource has gone, whatever the order of creation."""
+    outlives: bool = False
+    """Delete the child with its owner, but do not wait for it: it waits for the owner to go first."""
     orphaned: Hook[C, Sequence[Inherited]] | None = None
     """What to release along with a terminating child whose owner was removed by force."""
 

@@ -70,14 +70,14 @@ def controller_of(obj: Resource) -> OwnerReference | None:
     return None
 
 
-def reference_to(owner: Resource, *, controller: bool) -> OwnerReference:
+def reference_to(owner: Resource, *, controller: bool, blocks: bool = True) -> OwnerReference:
     return OwnerReference(
         api_version=owner.__kind__.api_version,
         kind=owner.__kind__.name,
         name=owner.name,
         uid=owner.metadata.uid,
         controller=controller,
-        block_owner_deletion=True,
+        block_owner_deletion=blocks or None,
     )
 
 
