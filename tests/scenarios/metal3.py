@@ -1,0 +1,34 @@
+"""Metal3: a claim is rendered with an address, then template, claim and data are deleted in every order."""
+
+from tenure.explorer import Apply, Controllers, Delete, Given, Scenario, Wait
+from tests.support import metal3
+
+TEMPLATE, CLAIM, DATA = ("Metal3DataTemplate", "t"), ("Metal3DataClaim", "a"), ("Metal3Data", "t-0")
+
+
+def one_data_a_claim(state):
+    claims = [obj["spec"]["claim"]["name"] for (kind, _), obj in state.objects.items() if kind == DATA[0]]
+    assert len(set(claims)) == len(claims), claims
+
+
+def deleted_in_order(*order):
+    return Scenario(
+        subject=Controllers("metal3", "tenure.controllers.ipam.incluster.controllers"),
+        invariants=[one_data_a_claim],
+        steps=[
+            *map(Given, [metal3.cluster(), metal3.pool(), *metal3.machine("a")]),
+            Apply(metal3.template()),
+            Apply(metal3.claim("a")),
+            Wait(*DATA, lambda data: data["status"]["ready"]),
+            *(Delete(*key, wait=False) for key in order),
+            *(Wait(*key, None) for key in order),
+        ],
+    )
+
+
+template_claim_data = deleted_in_order(TEMPLATE, CLAIM, DATA)
+template_data_claim = deleted_in_order(TEMPLATE, DATA, CLAIM)
+claim_template_data = deleted_in_order(CLAIM, TEMPLATE, DATA)
+claim_data_template = deleted_in_order(CLAIM, DATA, TEMPLATE)
+data_template_claim = deleted_in_order(DATA, TEMPLATE, CLAIM)
+data_claim_template = deleted_in_order(DATA, CLAIM, TEMPLATE)
