@@ -34,6 +34,7 @@ explore: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/ipam.py $(ARGS)
 	$(BIN)/python benchmarks/aws.py
+	$(BIN)/python benchmarks/metal3.py
 	$(BIN)/python benchmarks/doctor.py
 
 # A test fails until this has been run after a change to what `tenure manifests ipam` prints.

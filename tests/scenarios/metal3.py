@@ -11,10 +11,14 @@ def one_data_a_claim(state):
     assert len(set(claims)) == len(claims), claims
 
 
+def template_outlasts_its_data(state):
+    assert TEMPLATE in state.objects or all(kind != DATA[0] for kind, _ in state.objects)
+
+
 def deleted_in_order(*order):
     return Scenario(
         subject=Controllers("metal3", "tenure.controllers.ipam.incluster.controllers"),
-        invariants=[one_data_a_claim],
+        invariants=[one_data_a_claim, template_outlasts_its_data],
         steps=[
             *map(Given, [metal3.cluster(), metal3.pool(), *metal3.machine("a")]),
             Apply(metal3.template()),

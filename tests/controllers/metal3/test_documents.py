@@ -3,8 +3,9 @@
 import pytest
 
 from tenure import Meta, from_json
+from tenure.controllers.capi.machine import Machine
 from tenure.controllers.metal3.documents import as_yaml
-from tenure.controllers.metal3.foreign import BareMetalHost, Lease, Machine, Metal3Machine
+from tenure.controllers.metal3.foreign import BareMetalHost, Lease, Metal3Machine
 from tenure.controllers.metal3.inputs import BadInput, Inputs
 from tenure.controllers.metal3.metadata import render_metadata
 from tenure.controllers.metal3.metadata_spec import MetaData

@@ -2,9 +2,18 @@
 
 from __future__ import annotations
 
-from tenure import Resource, resource
+from tenure import Model, Resource, resource
+
+
+class MachineSpec(Model):
+    """The part of a Machine's spec that Tenure reads."""
+
+    cluster_name: str = ""
+    """The Cluster that it belongs to."""
 
 
 @resource("cluster.x-k8s.io/v1beta2", foreign=True, short_names=["ma"], categories=["cluster-api"])
 class Machine(Resource):
     """A node of a Cluster."""
+
+    spec: MachineSpec = MachineSpec()

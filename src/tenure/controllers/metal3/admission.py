@@ -1,61 +1,33 @@
-"""The rules for a template's sections that a schema cannot express."""
+"""What an update may not change. Tenure's CRDs say the same, but upstream's and v1beta1 rely on this."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from ipaddress import ip_address
+import json
+from collections.abc import Mapping
+from typing import Any
 
-from tenure import Problem
-from tenure.controllers.metal3.metadata_spec import MetaData
-from tenure.controllers.metal3.network_spec import NetworkData, Route, Services, StaticNetwork
-
-_FIXED_BOND_KEYS = ("mode", "xmit_hash_policy", "links")
+from tenure import Problem, Review, to_json, validates
+from tenure.controllers.metal3.models import Metal3Data, Metal3DataClaim, Metal3DataTemplate
 
 
-def metadata_problems(spec: MetaData) -> Iterator[Problem]:
-    for i, entry in enumerate(spec.from_host_interfaces):
-        if bool(entry.interface) == entry.from_boot_mac:
-            where = f"spec.metaData.fromHostInterfaces[{i}]"
-            yield Problem(where, "set exactly one of interface and fromBootMAC: true")
+def _fixed(obj: Metal3DataTemplate | Metal3DataClaim | Metal3Data) -> Mapping[str, object]:
+    if isinstance(obj, Metal3DataTemplate):
+        return {"metaData": obj.spec.meta_data, "networkData": obj.spec.network_data}
+    if isinstance(obj, Metal3DataClaim):
+        return {"template": obj.spec.template}
+    return {"index": obj.index, "template": obj.spec.template, "claim": obj.spec.claim}
 
 
-def network_problems(spec: NetworkData) -> Iterator[Problem]:
-    for i, bond in enumerate(spec.links.bonds):
-        for name in (parameter.name for parameter in bond.parameters if parameter.name in _FIXED_BOND_KEYS):
-            where = f"spec.networkData.links.bonds[{i}].parameters"
-            yield Problem(where, f'"{name}" would replace bond_{name}, which has a field of its own')
-    for path, version, _, network in spec.networks.each():
-        where = f"spec.networkData.networks.{path}"
-        if isinstance(network, StaticNetwork) and not (
-            network.from_pool_annotation or network.from_pool_ref or network.ip_address_from_ip_pool
-        ):
-            yield Problem(where, "set one of fromPoolAnnotation, fromPoolRef and ipAddressFromIPPool")
-        for i, route in enumerate(network.routes):
-            yield from _route_problems(route, version, f"{where}.routes[{i}]")
-    yield from _service_problems(spec.services, None, "spec.networkData")
+def _text(value: object) -> str:
+    """Python takes `true` for `1`, but a bond parameter does not."""
+    return json.dumps(to_json(value), sort_keys=True)
 
 
-def ip_version(text: str) -> int | None:
-    try:
-        return ip_address(text).version
-    except ValueError:
-        return None
-
-
-def _route_problems(route: Route, version: int, where: str) -> Iterator[Problem]:
-    yield from _address_problems(route.network, version, f"{where}.network")
-    if route.gateway.string:
-        yield from _address_problems(route.gateway.string, version, f"{where}.gateway.string")
-    if version == 4 and route.prefix > 32:
-        yield Problem(f"{where}.prefix", f"{route.prefix} is too long for IPv4")
-    yield from _service_problems(route.services, version, where)
-
-
-def _service_problems(services: Services, version: int | None, where: str) -> Iterator[Problem]:
-    for i, server in enumerate(services.dns):
-        yield from _address_problems(server, version, f"{where}.services.dns[{i}]")
-
-
-def _address_problems(text: str, version: int | None, where: str) -> Iterator[Problem]:
-    if ip_version(text) not in ([version] if version else [4, 6]):
-        yield Problem(where, f'"{text}" is not an {f"IPv{version}" if version else "IP"} address')
+@validates(Metal3DataTemplate, Metal3DataClaim, Metal3Data)
+async def keep_fixed_fields(review: Review[Any]) -> list[Problem]:
+    if review.old is None or review.new is None:
+        return []
+    old, new = _fixed(review.old), _fixed(review.new)
+    advice = "; roll out a new template" if isinstance(review.new, Metal3DataTemplate) else ""
+    changed = [name for name in old if _text(old[name]) != _text(new[name])]
+    return [Problem(f"spec.{name}", f"cannot be changed{advice}") for name in changed]

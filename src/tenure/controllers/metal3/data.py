@@ -18,17 +18,11 @@ from tenure import (
     replace,
 )
 from tenure.controllers.capi.cluster import Cluster
+from tenure.controllers.capi.machine import Machine
 from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 from tenure.controllers.metal3 import leases, relatives, secrets
 from tenure.controllers.metal3.claims import is_for
-from tenure.controllers.metal3.foreign import (
-    BareMetalHost,
-    IPClaim,
-    Machine,
-    Metal3IPAddress,
-    Metal3Machine,
-    owner_of,
-)
+from tenure.controllers.metal3.foreign import BareMetalHost, IPClaim, Metal3IPAddress, Metal3Machine, owner_of
 from tenure.controllers.metal3.inputs import BadInput, distinct_pools
 from tenure.controllers.metal3.metadata import metadata_pools, render_metadata
 from tenure.controllers.metal3.models import (

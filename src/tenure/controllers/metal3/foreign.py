@@ -7,20 +7,6 @@ from tenure.controllers.metal3.fields import METAL3_IPAM
 from tenure.controllers.metal3.models import GROUP, Reference
 
 
-class MachineSpec(Model):
-    """The part of a Machine's spec that Tenure reads."""
-
-    cluster_name: str = ""
-    """The Cluster that it belongs to."""
-
-
-@resource("cluster.x-k8s.io/v1beta2", foreign=True, categories=["cluster-api"])
-class Machine(Resource):
-    """A node under Cluster API."""
-
-    spec: MachineSpec = MachineSpec()
-
-
 class Metal3MachineSpec(Model):
     """The part of a Metal3Machine's spec that Tenure reads."""
 

@@ -6,8 +6,9 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 
 from tenure import Failure, Resource
+from tenure.controllers.capi.machine import Machine
 from tenure.controllers.metal3.fields import Annotation, PoolRef, Source
-from tenure.controllers.metal3.foreign import BareMetalHost, Lease, Machine, Metal3Machine
+from tenure.controllers.metal3.foreign import BareMetalHost, Lease, Metal3Machine
 
 Leases = Mapping[str, Lease]
 """By the name of the pool."""

@@ -8,10 +8,10 @@ from typing import Annotated
 
 from tenure import IMMUTABLE, Column, Model, Problem, Ref, Resource, Rule, Schema, resource
 from tenure.controllers.metal3 import conversion
-from tenure.controllers.metal3.admission import metadata_problems, network_problems
 from tenure.controllers.metal3.fields import Count, Text, keyed_by
 from tenure.controllers.metal3.metadata_spec import MetaData
 from tenure.controllers.metal3.network_spec import NetworkData
+from tenure.controllers.metal3.problems import metadata_problems, network_problems
 
 GROUP = "infrastructure.cluster.x-k8s.io"
 LONGEST_MESSAGE = 512

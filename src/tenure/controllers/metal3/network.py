@@ -6,7 +6,6 @@ import re
 from ipaddress import IPv4Network, IPv6Network
 from typing import Any
 
-from tenure.controllers.metal3.admission import ip_version
 from tenure.controllers.metal3.fields import Annotation, PoolRef
 from tenure.controllers.metal3.foreign import Lease
 from tenure.controllers.metal3.inputs import BadInput, Inputs, Leases
@@ -21,6 +20,7 @@ from tenure.controllers.metal3.network_spec import (
     Services,
     StaticNetwork,
 )
+from tenure.controllers.metal3.problems import ip_version
 
 Document = dict[str, Any]
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TypeVar
 
 from tenure import Context, Resource, Wait
-from tenure.controllers.metal3.foreign import BareMetalHost, Machine, Metal3Machine, owner_of
+from tenure.controllers.capi.machine import Machine
+from tenure.controllers.metal3.foreign import BareMetalHost, Metal3Machine, owner_of
 from tenure.controllers.metal3.inputs import BadInput, Inputs
 from tenure.controllers.metal3.models import Metal3Data, Metal3DataClaim, Metal3DataTemplate
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from tenure import Context, Index, Meta, Secret, Wait
 from tenure.controllers.capi.cluster import CLUSTER_NAME
+from tenure.controllers.capi.machine import Machine
 from tenure.controllers.metal3.documents import as_yaml
-from tenure.controllers.metal3.foreign import Machine, owner_of
+from tenure.controllers.metal3.foreign import owner_of
 from tenure.controllers.metal3.inputs import BadInput
 from tenure.controllers.metal3.models import GROUP, Metal3Data, SecretName
 
