@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from tenure import ConfigMap, Meta, from_json, replace, to_json
 from tenure.kube.patches import difference, repairs
 from tests.support.gadgets import GadgetSpec, Port
+from tests.support.objects import merged
 
 _KEYS = st.sampled_from("abc")
 _VALUES = st.recursive(
@@ -12,15 +13,6 @@ _VALUES = st.recursive(
     max_leaves=6,
 )
 OBJECTS = st.dictionaries(_KEYS, _VALUES)
-
-
-def merged(target, patch):
-    """A JSON merge patch, applied."""
-    if not isinstance(patch, dict):
-        return patch
-    target = target if isinstance(target, dict) else {}
-    changed = {key: merged(target.get(key), value) for key, value in patch.items()}
-    return {key: value for key, value in (target | changed).items() if value is not None}
 
 
 @given(OBJECTS, OBJECTS)

@@ -18,7 +18,8 @@ from tenure.kube.manifests import Document, read_manifests
 from tenure.kube.schema import schema_of
 from tenure.kube.validation import validate
 from tests.support.crds import upstream_crd
-from tests.support.openstack.clusters import BALANCED, ISOLATED, MANAGED, manifest
+from tests.support.openstack.clusters import BALANCED, MANAGED, manifest
+from tests.support.openstack.updates import ALLOWED, REFUSED
 
 KIND = OpenStackCluster.__kind__
 OLD = "infrastructure.cluster.x-k8s.io/v1beta1"
@@ -178,26 +179,20 @@ def test_our_crd_refuses_changes_that_would_replace_a_resource(kube):
     crd["spec"]["names"] |= {"kind": "Rules", "listKind": "RulesList", "shortNames": []}
     kube.install_crds(crd)
     header = {"apiVersion": "rules.tenure.dev/v1beta2", "kind": "Rules"}
-    kube.create(manifest(**ISOLATED, managedSecurityGroups={}, network={"filter": {"name": "n"}}) | header)
+
+    def change(spec, changes):
+        kube.delete("Rules", "web")
+        kube.create(manifest(**spec) | header)
+        return kube.patch("Rules", "web", {"spec": changes})
+
     try:
-        for allowed in (
-            {"managedSubnets": [{"cidr": "10.6.0.0/24", "dnsNameservers": ["10.0.0.1"]}]},
-            {"controlPlaneEndpoint": {"host": "a", "port": 1}},
-            {"network": {"filter": None, "id": "5f1d0c6e-0000-4000-8000-000000000000"}},
-            {"identityRef": {"name": "other"}, "apiServer": {"port": 443}},
-        ):
-            kube.patch("Rules", "web", {"spec": allowed})
-        for refused in (
-            {"managedSubnets": None},
-            {"managedSubnets": [{"cidr": "10.7.0.0/24"}]},
-            {"controlPlaneEndpoint": {"host": "b"}},
-            {"managedSecurityGroups": None},
-            {"identityRef": {"region": "other"}},
-            {"apiServer": {"port": 444}},
-            {"apiServer": {"managedLoadBalancer": {}}},
-        ):
-            with pytest.raises(ApiError, match=rf"{next(iter(refused))}\S* cannot be"):
-                kube.patch("Rules", "web", {"spec": refused})
+        # The controller gives a port to a host that has none.
+        portless = MANAGED | {"controlPlaneEndpoint": {"host": "a"}}, {"controlPlaneEndpoint": {"port": 1}}
+        for spec, changes in (*ALLOWED, portless):
+            assert change(spec, changes)["metadata"]["generation"] == 2
+        for spec, changes, field in REFUSED:
+            with pytest.raises(ApiError, match=rf"{field}\S* cannot be"):
+                change(spec, changes)
     finally:
         kube.delete("CustomResourceDefinition", crd["metadata"]["name"])
 

@@ -1,5 +1,6 @@
 """Cluster infrastructure on OpenStack, compatible with Cluster API's provider. See docs/openstack.md."""
 
+from tenure.controllers.openstack import webhooks
 from tenure.controllers.openstack.target import setup
 
-__all__ = ["setup"]
+__all__ = ["setup", "webhooks"]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from tenure import Column, Problem, Resource, Rule, Version, resource
-from tenure.controllers.openstack.models import admission, v1beta1
+from tenure.controllers.openstack.models import admission, updates, v1beta1
 from tenure.controllers.openstack.models.spec import ClusterSpec
 from tenure.controllers.openstack.models.status import ClusterStatus
 
@@ -23,19 +23,20 @@ def _has(root: str, path: str) -> str:
     return f"({' && '.join(tests)})"
 
 
-def _fixed(path: str, unless: str = "", exception: str = "") -> Rule:
+def _fixed(path: str, unless: str = "") -> Rule:
     """A rule against changing, adding or removing an optional field."""
     new, old = _has("self", path), _has("oldSelf", path)
     same = f"({new} ? {old} && self.{path} == oldSelf.{path} : !{old})"
-    return Rule(f"{same} || ({unless})" if unless else same, f"{path} cannot be changed {exception}".strip())
+    message = f"{path} cannot be changed {updates.EXCEPTIONS.get(path, '')}".strip()
+    return Rule(f"{same} || ({unless})" if unless else same, message)
 
 
 _BALANCER = "apiServer.managedLoadBalancer"
 _NO_FLOATING_IP = "!self.?apiServer.?enableFloatingIP.orValue(true)"
-_ONCE = "except once, when the floating IP is disabled"
-_TO_IDS = "except from a filter to the ID in the status"
+_HOST, _PORT = "?controlPlaneEndpoint.?host", "?controlPlaneEndpoint.?port"
+_GAINS_PORT = f"!oldSelf.{_PORT}.hasValue() && self.{_HOST}.orValue('') == oldSelf.controlPlaneEndpoint.host"
 
-# A change to one of these would replace or remove a resource under a running cluster.
+# As much of `updates` as can be checked without the status, so that it holds without webhooks too.
 _Spec = Annotated[
     ClusterSpec,
     Rule(f"self.?enableExternalNetwork.orValue(true) || {_NO_FLOATING_IP}", admission.NEEDS_EXTERNAL_NETWORK),
@@ -48,17 +49,23 @@ _Spec = Annotated[
     _fixed("externalNetwork"),
     _fixed("enableExternalNetwork"),
     _fixed("tags"),
-    _fixed("network", "oldSelf.?network.?filter.hasValue() && self.?network.?id.hasValue()", _TO_IDS),
-    _fixed("subnets", "oldSelf.?subnets[?0].?filter.hasValue() && self.?subnets[?0].?id.hasValue()", _TO_IDS),
-    _fixed("controlPlaneEndpoint", "!oldSelf.?controlPlaneEndpoint.?host.hasValue()", "once it has a host"),
+    _fixed("network", "oldSelf.?network.?filter.hasValue() && self.?network.?id.hasValue()"),
+    _fixed(
+        "subnets",
+        "has(oldSelf.subnets) && self.?subnets[?0].?id.hasValue() && oldSelf.subnets.exists(s, has(s.filter))",
+    ),
+    _fixed("controlPlaneEndpoint", f"!oldSelf.{_HOST}.hasValue() || ({_GAINS_PORT})"),
     Rule(
         "!has(oldSelf.managedSecurityGroups) || has(self.managedSecurityGroups)",
-        "managedSecurityGroups cannot be removed",
+        f"managedSecurityGroups {updates.KEEP_GROUPS}",
+    ),
+    Rule(
+        "has(self.bastion) || !oldSelf.?bastion.?enabled.orValue(false)", f"bastion {updates.DISABLE_FIRST}"
     ),
     _fixed("apiServer.enableFloatingIP"),
-    _fixed("apiServer.floatingIP", "!oldSelf.?apiServer.?floatingIP.hasValue()", "once it is set"),
-    _fixed("apiServer.fixedIP", f"{_NO_FLOATING_IP} && !oldSelf.?apiServer.?fixedIP.hasValue()", _ONCE),
-    _fixed("apiServer.port", f"{_NO_FLOATING_IP} && !oldSelf.?apiServer.?port.hasValue()", _ONCE),
+    _fixed("apiServer.floatingIP", "!oldSelf.?apiServer.?floatingIP.hasValue()"),
+    _fixed("apiServer.fixedIP", f"{_NO_FLOATING_IP} && !oldSelf.?apiServer.?fixedIP.hasValue()"),
+    _fixed("apiServer.port", f"{_NO_FLOATING_IP} && !oldSelf.?apiServer.?port.hasValue()"),
     _fixed(f"{_BALANCER}.enabled"),
     _fixed(f"{_BALANCER}.additionalPorts"),
     _fixed(f"{_BALANCER}.provider"),
@@ -73,14 +80,14 @@ _Spec = Annotated[
     f"{GROUP}/v1beta2",
     short_names=["osc"],
     categories=["cluster-api"],
-    labels={"cluster.x-k8s.io/v1beta2": "v1beta2"},
+    labels={"cluster.x-k8s.io/v1beta1": "v1beta1", "cluster.x-k8s.io/v1beta2": "v1beta2"},
     older=[Version("v1beta1", up=v1beta1.up, down=v1beta1.down)],
     columns=[
         Column("Cluster", r".metadata.labels.cluster\.x-k8s\.io/cluster-name"),
         Column("Ready", '.status.conditions[?(@.type=="Ready")].status'),
         Column("Network", ".status.network.id"),
         Column("Endpoint", ".spec.controlPlaneEndpoint.host", wide=True),
-        Column("Bastion IP", ".status.bastion.floatingIP", wide=True),
+        Column("Bastion IP", ".status.bastion.floatingIP"),
     ],
 )
 class OpenStackCluster(Resource):

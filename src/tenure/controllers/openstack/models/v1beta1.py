@@ -35,9 +35,6 @@ def up(obj: Object) -> Object:
     for path in (*_NEW_SECTIONS, *(new for _, new, _ in _MOVES)):
         if _at(obj, path) is not None:
             raise ValueError(f"{path} is a field of v1beta2; change apiVersion, or use its v1beta1 name")
-    balancer = _at(obj, "spec.apiServerLoadBalancer")
-    if isinstance(balancer, dict) and balancer.get("enabled") is None:
-        raise ValueError("spec.apiServerLoadBalancer.enabled is required")
     return losslessly(obj, _up, _down)
 
 
@@ -49,6 +46,10 @@ def down(obj: Object) -> Object:
 def _up(obj: Object) -> Object:
     if _at(obj, "spec.externalRouterIPs") == []:  # v1beta2 does not allow an empty list.
         del obj["spec"]["externalRouterIPs"]
+    # An endpoint that is not set yet is often written as an empty host and port 0, which v1beta2 refuses.
+    endpoint = _take(obj, "spec.controlPlaneEndpoint") or {}
+    if endpoint := {key: value for key, value in endpoint.items() if value}:
+        obj["spec"]["controlPlaneEndpoint"] = endpoint
     for old, new, negated in _MOVES:
         _move(obj, old, new, negated)
     for port in _bastion_ports(obj):

@@ -1,0 +1,157 @@
+"""The webhooks of `tenure manifests openstack`, with the API server calling them."""
+
+import pytest
+
+from tenure.controllers.openstack.models.v1beta1 import down
+from tenure.kube.errors import ApiError
+from tenure.local import ControlPlane
+from tenure.testing import eventually
+from tests.support.installed import Installed
+from tests.support.objects import merged
+from tests.support.openstack.clusters import BALANCED, KIND, MANAGED, manifest
+from tests.support.openstack.updates import ALLOWED, BY_STATUS, REFUSED, STATUS
+
+GROUP = "infrastructure.cluster.x-k8s.io"
+
+
+@pytest.fixture(scope="module")
+def control_plane():
+    with ControlPlane(controller_manager=False) as plane:
+        yield plane
+
+
+@pytest.fixture(scope="module", autouse=True)
+def installed(control_plane, tmp_path_factory):
+    with Installed(control_plane, tmp_path_factory.mktemp("openstack"), "openstack") as installed:
+        installed.start()
+        eventually(lambda: refusal(installed.kube.apply, old()).code == 422)
+        eventually(lambda: installed.kube.apply(with_host())["spec"]["controlPlaneEndpoint"].get("port"))
+        yield installed
+        assert installed.denials() == []
+
+
+def old(**spec):
+    return manifest(**spec) | {"apiVersion": f"{GROUP}/v1beta1"}
+
+
+def with_host(**spec):
+    return manifest(**MANAGED, controlPlaneEndpoint={"host": "api.example.com"}, **spec)
+
+
+def path(kube, version):
+    return f"/apis/{GROUP}/{version}/namespaces/{kube.namespace}/openstackclusters/web"
+
+
+def refusal(request, *arguments, **options):
+    with pytest.raises(ApiError) as raised:
+        request(*arguments, **options)
+    return raised.value
+
+
+def test_the_webhooks_are_at_upstreams_paths(installed):
+    paths = [
+        webhook["clientConfig"]["service"]["path"]
+        for word in ("Validating", "Mutating")
+        for webhook in installed.kube.get(f"{word}WebhookConfiguration", installed.name)["webhooks"]
+    ]
+    assert sorted(paths) == [
+        "/mutate-infrastructure-cluster-x-k8s-io-v1beta2-openstackcluster",
+        "/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackclusteridentity",
+        "/validate-infrastructure-cluster-x-k8s-io-v1beta2-openstackcluster",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("invalid", "saying"),
+    [
+        (manifest(managedSubnets=[{"cidr": "10.6.0.0"}]), "spec.managedSubnets[0].cidr"),
+        (old(**MANAGED, apiServerPort=70000), "spec.apiServer.port"),
+        (old(**MANAGED, disableExternalNetwork=True), "enableFloatingIP must be false"),
+        (old(**MANAGED, networkMTU="large"), "spec.managedNetwork.mtu"),
+        (old(**MANAGED, disablePortSecurity="no"), "spec.disablePortSecurity must be true or false"),
+        (old(**MANAGED, apiServerPrt=443), "spec.apiServerPrt"),
+        (
+            {
+                "apiVersion": f"{GROUP}/v1alpha1",
+                "kind": "OpenStackClusterIdentity",
+                "metadata": {"name": "shared"},
+                "spec": {
+                    "secretRef": {"name": "a", "namespace": "b"},
+                    "namespaceSelector": {"matchExpressions": [{"key": "a", "operator": "In"}]},
+                },
+            },
+            "matchExpressions[0]",
+        ),
+    ],
+)
+def test_an_invalid_object_is_refused_with_the_field_in_either_version(kube, invalid, saying):
+    assert saying in str(refusal(kube.apply, invalid))
+
+
+def test_a_host_without_a_port_gets_that_of_the_api(kube):
+    stored = kube.create(with_host(apiServer={"port": 443}))
+    assert stored["spec"]["controlPlaneEndpoint"] == {"host": "api.example.com", "port": 443}
+
+
+@pytest.mark.parametrize("version", ["v1beta2", "v1beta1"])
+def test_only_the_changes_that_upstream_allows_are_admitted(kube, version):
+    def change(spec, changes):
+        """Written as a whole object in `version`. The CRD's own rules do not apply to v1beta1."""
+        kube.delete(KIND, "web")
+        kube.create(manifest(**spec))
+        changed = merged(kube.patch(KIND, "web", {"status": STATUS}, status=True), {"spec": changes})
+        return kube.request("PUT", path(kube, version), down(changed) if version == "v1beta1" else changed)
+
+    for spec, changes in ALLOWED:
+        assert change(spec, changes)["metadata"]["generation"] == 2, changes
+    for spec, changes, field in REFUSED + BY_STATUS:
+        error = refusal(change, spec, changes)
+        assert (error.code, field in str(error), "cannot be" in str(error)) == (422, True, True), str(error)
+
+
+def test_a_cluster_written_back_through_v1beta1_is_unchanged(kube):
+    flavor = {"filter": {"name": "small"}}
+    kube.create(manifest(**BALANCED, managedNetwork={"mtu": 1400}, bastion={"spec": {"flavor": flavor}}))
+    ready = {"type": "Ready", "status": "True", "reason": "Ready", "message": "", "observedGeneration": 1}
+    status = STATUS | {
+        "conditions": [ready | {"lastTransitionTime": "2026-01-01T00:00:00Z"}],
+        "failureDomains": [{"name": "b", "controlPlane": True}, {"name": "a"}],
+    }
+    before = kube.patch(KIND, "web", {"status": status}, status=True)
+    older = kube.request("GET", path(kube, "v1beta1"))
+    assert (older["spec"]["networkMTU"], older["spec"]["apiServerLoadBalancer"]) == (1400, {"enabled": True})
+    assert (older["status"]["ready"], older["status"]["failureDomains"]["b"]) == (
+        True,
+        {"controlPlane": True},
+    )
+    older["metadata"]["labels"] = {"seen": "yes"}
+    kube.request("PUT", f"{path(kube, 'v1beta1')}/status", kube.request("PUT", path(kube, "v1beta1"), older))
+    after = kube.get(KIND, "web")
+    assert (after["spec"], after["status"]) == (before["spec"], before["status"])
+    assert after["metadata"]["generation"] == 1 and "annotations" not in after["metadata"]
+
+
+def test_a_v1beta1_manifest_keeps_what_v1beta2_cannot_say_and_can_be_applied_again(kube):
+    written = old(
+        **MANAGED,
+        apiServerLoadBalancer={},
+        externalRouterIPs=[],
+        bastion={"enabled": False, "spec": {"flavor": "small", "flavorID": "7"}},
+    )
+    kube.apply(written)
+    stored = kube.get(KIND, "web")
+    assert stored["spec"]["apiServer"] == {"managedLoadBalancer": {"enabled": True}}
+    assert (
+        stored["spec"]["bastion"]["spec"] == {"flavor": {"id": "7"}} and "managedRouter" not in stored["spec"]
+    )
+    kube.patch(KIND, "web", {"spec": {"controlPlaneEndpoint": {"host": "198.18.0.9", "port": 6443}}})
+    again = kube.apply(written)["spec"]
+    assert (again["bastion"], again["externalRouterIPs"]) == (written["spec"]["bastion"], [])
+    assert again["controlPlaneEndpoint"] == {"host": "198.18.0.9", "port": 6443}
+
+
+def test_an_empty_v1beta1_endpoint_is_one_that_is_not_set(kube):
+    kube.create(old(**MANAGED, controlPlaneEndpoint={"host": "", "port": 0}))
+    assert "controlPlaneEndpoint" not in kube.get(KIND, "web")["spec"]
+    kube.patch(KIND, "web", {"spec": {"controlPlaneEndpoint": {"host": "198.18.0.9", "port": 6443}}})
+    assert kube.request("GET", path(kube, "v1beta1"))["spec"]["controlPlaneEndpoint"]["port"] == 6443
