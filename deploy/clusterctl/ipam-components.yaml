@@ -1341,6 +1341,32 @@ webhooks:
   - name: spec-changes
     expression: request.operation != 'UPDATE' || has(object.spec) != has(oldObject.spec) || (has(object.spec) &&
       object.spec != oldObject.spec)
+- name: v1alpha1-fields.globalinclusterippool.ipam.cluster.x-k8s.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: tenure-ipam
+      namespace: tenure-system
+      path: /validate-ipam-cluster-x-k8s-io-v1alpha1-globalinclusterippool
+      port: 443
+  rules:
+  - apiGroups:
+    - ipam.cluster.x-k8s.io
+    apiVersions:
+    - v1alpha1
+    resources:
+    - globalinclusterippools
+    operations:
+    - CREATE
+    - UPDATE
+  failurePolicy: Fail
+  matchPolicy: Exact
+  sideEffects: None
+  matchConditions:
+  - name: spec-changes
+    expression: request.operation != 'UPDATE' || has(object.spec) != has(oldObject.spec) || (has(object.spec) &&
+      object.spec != oldObject.spec)
 - name: deletion.globalinclusterippool.ipam.cluster.x-k8s.io
   admissionReviewVersions:
   - v1
@@ -1430,6 +1456,32 @@ webhooks:
     - UPDATE
   failurePolicy: Fail
   matchPolicy: Equivalent
+  sideEffects: None
+  matchConditions:
+  - name: spec-changes
+    expression: request.operation != 'UPDATE' || has(object.spec) != has(oldObject.spec) || (has(object.spec) &&
+      object.spec != oldObject.spec)
+- name: v1alpha1-fields.inclusterippool.ipam.cluster.x-k8s.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: tenure-ipam
+      namespace: tenure-system
+      path: /validate-ipam-cluster-x-k8s-io-v1alpha1-inclusterippool
+      port: 443
+  rules:
+  - apiGroups:
+    - ipam.cluster.x-k8s.io
+    apiVersions:
+    - v1alpha1
+    resources:
+    - inclusterippools
+    operations:
+    - CREATE
+    - UPDATE
+  failurePolicy: Fail
+  matchPolicy: Exact
   sideEffects: None
   matchConditions:
   - name: spec-changes

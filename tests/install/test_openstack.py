@@ -57,6 +57,7 @@ def test_the_webhooks_are_at_upstreams_paths(installed):
     assert sorted(paths) == [
         "/mutate-infrastructure-cluster-x-k8s-io-v1beta2-openstackcluster",
         "/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackclusteridentity",
+        "/validate-infrastructure-cluster-x-k8s-io-v1beta1-openstackcluster",
         "/validate-infrastructure-cluster-x-k8s-io-v1beta2-openstackcluster",
     ]
 

@@ -42,6 +42,10 @@ def path_of(verb: str, kind: Kind) -> str:
     return f"/{verb}-{kind.group.replace('.', '-')}-{kind.version}-{kind.name.lower()}"
 
 
+def older_kinds(kind: Kind) -> list[Kind]:
+    return [dataclasses.replace(kind, version=version.name) for version in kind.older]
+
+
 def configurations(kinds: Sequence[Kind], endpoint: Endpoint) -> list[Json]:
     """The validating and the mutating configuration, for the kinds that have such rules."""
     validating, mutating = [], []
@@ -50,6 +54,9 @@ def configurations(kinds: Sequence[Kind], endpoint: Endpoint) -> list[Json]:
         # An older version's schema checks nothing, so the webhook has to.
         if rules.validators or kind.older or kind.model.problems is not Resource.problems:
             validating.append(_webhook("validation", "validate", kind, endpoint))
+        for older in older_kinds(kind):
+            unconverted = _webhook(f"{older.version}-fields", "validate", older, endpoint)
+            validating.append(unconverted | {"matchPolicy": "Exact"})
         if any(validator.deletes for validator in rules.validators):
             # Finalizers are the protection. This is a courtesy, which must block nothing while it is down.
             courtesy = _webhook("deletion", "validate", kind, endpoint, operations=["DELETE"])

@@ -13,6 +13,7 @@ from tenure.kube.errors import TenureError
 from tenure.kube.model import Problem, from_json, to_json
 from tenure.kube.patches import difference
 from tenure.kube.resource import Kind, Resource
+from tenure.kube.schema_check import UNKNOWN_FIELD
 from tenure.kube.validation import validate_object
 from tenure.kube.versions import convert
 from tenure.lifecycle.moves import is_moving
@@ -49,6 +50,18 @@ async def validation(request: Json, kind: Kind, client: Client) -> Json:
     if errors := [problem for problem in problems if not problem.warning]:
         answer |= {"allowed": False, "status": _invalid(kind, request.get("name", ""), errors[:_MOST_CAUSES])}
     return answer
+
+
+async def known_fields(request: Json, kind: Kind) -> Json:
+    """For an object in an older version, whose unknown fields the API server would drop without a word."""
+    try:
+        problems = validate_object(convert(request["object"], kind, kind.api_version), kind)
+        errors = [problem for problem in problems if problem.message.startswith(UNKNOWN_FIELD)]
+    except TenureError as error:
+        errors = [Problem("spec", str(error))]
+    if not errors or _leaves_spec_alone(request):
+        return {"allowed": True}
+    return {"allowed": False, "status": _invalid(kind, request.get("name", ""), errors[:_MOST_CAUSES])}
 
 
 async def defaulting(request: Json, kind: Kind, client: Client) -> Json:

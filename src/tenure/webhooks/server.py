@@ -20,7 +20,7 @@ from tenure.lifecycle.outcomes import describe, is_bug
 from tenure.runtime.logs import log
 from tenure.runtime.serving import serve
 from tenure.webhooks import reviews
-from tenure.webhooks.registration import CONVERT, path_of
+from tenure.webhooks.registration import CONVERT, older_kinds, path_of
 
 MOST_BYTES = 8 << 20
 """An admission request holds an object twice, and the API server takes none over 3 MiB."""
@@ -47,6 +47,9 @@ class Webhooks:
         for kind in kinds:
             for verb, answer in (("validate", reviews.validation), ("mutate", reviews.defaulting)):
                 self._answers[path_of(verb, kind)] = functools.partial(answer, kind=kind, client=client)
+            for older in older_kinds(kind):
+                check = functools.partial(reviews.known_fields, kind=kind)
+                self._answers[path_of("validate", older)] = check
         prefix = "controller_runtime_webhook_"
         self._requests = Counter(
             prefix + "requests", "Requests, by status.", ["webhook", "code"], registry=None

@@ -123,4 +123,7 @@ def test_a_login_trusts_only_its_own_authority_and_sends_nothing_of_this_process
         assert "certificate of Keystone is not trusted" in failure(authority=Authority("other").certificate)
         assert failure(authority=authority.certificate) == "cannot log in: Keystone answered 503"
         assert failure(verify=False) == "cannot log in: Keystone answered 503"
-    assert seen == [(None, False)] * 2
+        assert "is not trusted" in failure()
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        assert failure() == "cannot log in: Keystone answered 503"
+    assert seen == [(None, False)] * 3

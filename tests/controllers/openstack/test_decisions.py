@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tenure import Ref, from_json
+from tenure import Present, Ref, from_json
 from tenure.controllers.openstack import listeners, ports, rules
 from tenure.controllers.openstack.cloud.api import Cloud
 from tenure.controllers.openstack.cloud.errors import ApiError
@@ -157,3 +157,11 @@ async def test_a_provider_without_monitors_gets_a_balancer_and_is_asked_for_one_
     made = await driver.post(cloud, at, want, {"name": "lb"})
     assert [await driver.update(at, want, made) for _ in "12"] == [False, False]
     assert (posts, warnings) == (["loadbalancers"] * 2 + ["healthmonitors"], ["MonitorNotSupported"])
+
+
+@pytest.mark.parametrize(("namespace", "marker"), [("blue", "ours"), ("red", None)])
+def test_a_description_proves_a_balancer_only_to_its_own_namespace(namespace, marker):
+    site = Site(login=Login(identity="shared", cloud="lab"), base="blue-web")
+    at = SimpleNamespace(site=site, id="lb", marker="ours", owner=Ref("", "", namespace, "web"))
+    unmarked = Present("lb", {"provisioning_status": "ERROR", "description": site.description}, marker=None)
+    assert balancers._with_proof(at, unmarked).marker == marker

@@ -1,6 +1,7 @@
 """Clusters on real Keystone, Neutron and Octavia. One file, so that a parallel run starts one lab."""
 
 import json
+import re
 import socket
 
 import pytest
@@ -10,7 +11,8 @@ from tenure.testing import eventually
 from tenure.testing.faults import Faults
 from tests.scenarios.openstack import scenario_for
 from tests.support.clinic import OwnCluster, verdicts_of
-from tests.support.objects import condition, event_notes, finalizers, remove_by_force
+from tests.support.command import tenure
+from tests.support.objects import as_restored, condition, event_notes, finalizers, remove_by_force
 from tests.support.openstack import upstream
 from tests.support.openstack.clusters import (
     BALANCED,
@@ -279,6 +281,130 @@ def test_a_floating_ip_that_never_attached_is_released_unless_the_spec_names_it(
     start()
     clusters.gone("kept")
     assert [left["floating_ip_address"] for left in project.everything().values()] == [address]
+
+
+def test_switching_beside_upstream_and_back_only_tags_what_upstream_built(
+    control_plane, kube, clusters, project, tenure_run
+):
+    """The steps in docs/switching/openstack.md."""
+    base = f"{kube.namespace}-web"
+    built, groups = upstream.build(project, base, serving=True), upstream.add_groups(project, base)
+    endpoint = {"host": built["ip"]["floating_ip_address"], "port": 6443}
+    spec = BALANCED | {"managedSecurityGroups": {}, "controlPlaneEndpoint": endpoint}
+    clusters.create(metadata={"finalizers": [FINALIZER]}, **spec)
+    theirs = kube.patch(KIND, "web", {"status": upstream.status_of(built, groups)}, status=True)
+    active(project)
+
+    def as_upstream_finds_them():
+        keys = ("name", "description", "port_id", "security_group_rules", "listeners", "pools")
+        return {id: [found.get(key) for key in keys] for id, found in project.everything().items()}
+
+    before = as_upstream_finds_them()
+    process = tenure_run("openstack", "--beside-upstream", "--time-scale=0.2")
+    clusters.annotate({"cluster.x-k8s.io/managed-by": "tenure"})
+    ours = clusters.ready()
+    assert ours["spec"] == theirs["spec"]
+    for field, value in theirs["status"].items():
+        assert ours["status"][field] == value or value.items() <= ours["status"][field].items()
+    tagging = rf"/tags$|/loadbalancers/{built['balancer']['id']}$"
+    assert all(method == "PUT" and re.search(tagging, path) for method, path in project.writes())
+
+    assert process.stop() == 0
+    assert tenure("unguard", "openstack", "--kubeconfig", control_plane.kubeconfig).returncode == 0
+    clusters.annotate({"cluster.x-k8s.io/managed-by": None, "tenure.dev/ledger": None})
+    assert finalizers(clusters.get()) == [FINALIZER] and finalizers(kube.get("Secret", "openstack")) == []
+    assert as_upstream_finds_them() == before
+
+    project.call(
+        "PUT", "security_groups", f"/{groups['worker']['id']}/tags", {"tags": []}
+    )  # As upstream does.
+    clusters.annotate({"cluster.x-k8s.io/managed-by": "tenure"})
+    clusters.delete()
+    process.start()
+    clusters.gone()
+    assert project.everything() == {}
+
+
+def test_a_moved_cluster_causes_no_call_while_paused_and_keeps_its_resources(kube, clusters, project, start):
+    running = start()
+    clusters.create(**MANAGED)
+    source = clusters.ready()
+    soon(lambda: running.manager.idle)
+    kube.patch("Cluster", "web", {"spec": {"paused": True}})
+    running.stop()
+    calls, made = project.requests(), project.everything()
+    clusters.annotate({"clusterctl.cluster.x-k8s.io/delete-for-move": ""})
+    remove_by_force(kube, KIND, "web")
+    kube.create(as_restored(source, "annotations", "finalizers", "ownerReferences"))
+
+    def stays_quiet():
+        running = start(installation="the-other-cluster")
+        soon(lambda: running.manager.idle)
+        assert project.requests() == calls
+        kube.patch("Cluster", "web", {"spec": {"paused": False}})
+        return running
+
+    running = stays_quiet()
+    assert clusters.ready()["status"]["network"] == source["status"]["network"]
+    assert project.everything() == made
+
+    kube.patch("Cluster", "web", {"spec": {"paused": True}})
+    running.stop()
+    calls = project.requests()
+    clusters.delete()
+    stays_quiet()
+    clusters.gone()
+    assert project.everything() == {}
+
+
+def test_two_balancers_of_one_project_keep_apart_and_share_one_login(lab, clusters, project, start):
+    def logins():
+        return sum((r["method"], r["path"]) == ("POST", "/v3/auth/tokens") for r in lab.requests())
+
+    network = project.create("networks")
+    for name, cidr in (("nodes", "10.1.0.0/24"), ("vip", "10.2.0.0/24")):
+        project.create("subnets", name=name, network_id=network["id"], ip_version=4, cidr=cidr)
+    before, sources = logins(), {"a": "192.0.2.1/32", "b": "192.0.2.2/32"}
+    start()
+    for name, source in sources.items():
+        settings = {"allowedCIDRs": [source], "subnets": [{"filter": {"name": "vip"}}]}
+        api = {"enableFloatingIP": False, "managedLoadBalancer": settings}
+        clusters.create(name, subnets=[{"filter": {"name": "nodes"}}], apiServer=api)
+    for name in sources:
+        assert clusters.ready(name)["spec"]["controlPlaneEndpoint"]["host"].startswith("10.2.0.")
+    allowed = [sorted(listener["allowed_cidrs"]) for listener in project.own("listeners")]
+    assert sorted(allowed) == [["10.1.0.0/24", source] for source in sources.values()]
+    assert [method for method, _ in project.writes()] == ["POST", "POST"]
+    assert logins() == before + 1
+
+
+def test_a_gateway_address_takes_an_administrator_and_a_deleted_namespace_ends_clean(
+    lab, kube, clusters, project, start
+):
+    start()
+    pools = [{"start": "fd00:6::10", "end": "fd00:6::20"}]
+    clusters.create(
+        managedSubnets=[{"cidr": "FD00:6:0::/64", "allocationPools": pools}],
+        managedNetwork={"enablePortSecurity": False},
+        managedRouter={
+            "externalIPs": [{"subnet": {"filter": {"name": "public"}}, "fixedIP": "198.18.200.7"}]
+        },
+        controlPlaneEndpoint={"host": "api.example.com"},
+    )
+    clusters.says("RouterCreateFailed", "PolicyNotAuthorized", type="RouterReady")
+    [admin] = lab.admin.list("roles", name="admin")
+    lab.admin.call("PUT", "projects", f"/{project.id}/users/{project.user_id}/roles/{admin['id']}")
+    login = {"user_id": project.user_id, "password": lab.password, "project_id": project.id}
+    kube.apply(secret(project.clouds_yaml(**login)))
+    obj = clusters.ready()
+    assert obj["status"]["router"]["ips"] == ["198.18.200.7"]
+    assert obj["spec"]["controlPlaneEndpoint"] == {"host": "api.example.com", "port": 6443}
+    assert project.one("networks")["port_security_enabled"] is False
+    assert project.one("subnets")["allocation_pools"] == pools and project.own("floatingips") == []
+    kube.delete("Namespace", kube.namespace)
+    clusters.gone()
+    soon(lambda: kube.get("Secret", "openstack") is None)
+    assert project.everything() == {}
 
 
 def test_a_cluster_that_upstream_built_is_taken_over_by_name(lab, kube, clusters, project, tenure_run):

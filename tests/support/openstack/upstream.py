@@ -3,7 +3,7 @@
 APPLICATION = {"application_credential": {"name": "controller"}}
 
 
-def build(project, base, *, attach=True):
+def build(project, base, *, attach=True, serving=False):
     """It has a second floating IP, as upstream leaks one when it crashes."""
     description = f"Created by cluster-api-provider-openstack cluster {base}"
     name, external = f"k8s-clusterapi-cluster-{base}", project.lab.external["id"]
@@ -13,9 +13,59 @@ def build(project, base, *, attach=True):
     router = project.create("routers", **named, external_gateway_info={"network_id": external})
     project.call("PUT", "routers", f"/{router['id']}/add_router_interface", {"subnet_id": subnet["id"]})
     balancer = project.create(
-        "loadbalancers", **named | {"name": f"{name}-kubeapi"}, vip_subnet_id=subnet["id"]
+        "loadbalancers",
+        **named | {"name": f"{name}-kubeapi"},
+        vip_subnet_id=subnet["id"],
+        listeners=[_serving(name)] if serving else [],
     )
     floating = {"description": description, "floating_network_id": external}
     ip = project.create("floatingips", **floating, port_id=balancer["vip_port_id"] if attach else None)
     project.create("floatingips", **floating)
-    return {"network": network, "router": router, "balancer": balancer, "ip": ip}
+    return {"network": network, "subnet": subnet, "router": router, "balancer": balancer, "ip": ip}
+
+
+def add_groups(project, base):
+    """The two groups with upstream's rules, by role."""
+    made = {"description": "Cluster API managed group"}
+    groups = {
+        role: project.create("security_groups", name=f"k8s-cluster-{base}-secgroup-{role}", **made)
+        for role in ("controlplane", "worker")
+    }
+    plane, worker = (group["id"] for group in groups.values())
+    nodes = [{"remote_group_id": plane}, {"remote_group_id": worker}]
+    rules = [(plane, "tcp", 6443, 6443, {}), (plane, "tcp", 2379, 2380, nodes[0])]
+    rules += [(group, "tcp", 10250, 10250, remote) for group in (plane, worker) for remote in nodes]
+    sources = [*nodes, {"remote_ip_prefix": "10.6.0.0/24"}]
+    rules += [(worker, protocol, 30000, 32767, remote) for protocol in ("tcp", "udp") for remote in sources]
+    keys = ("security_group_id", "protocol", "port_range_min", "port_range_max")
+    bodies = [dict(zip(keys, rule, strict=False), direction="ingress", **rule[-1]) for rule in rules]
+    project.call("POST", "security_group_rules", body={"security_group_rules": bodies})
+    return groups
+
+
+def status_of(built, groups):
+    """The status that upstream reports for a ready cluster."""
+
+    def named(record):
+        return {"id": record["id"], "name": record["name"]}
+
+    addresses = {"ip": built["ip"]["floating_ip_address"], "internalIP": built["balancer"]["vip_address"]}
+    return {
+        "initialization": {"provisioned": True},
+        "network": named(built["network"]) | {"subnets": [named(built["subnet"]) | {"cidr": "10.6.0.0/24"}]},
+        "router": named(built["router"]),
+        "controlPlaneSecurityGroup": named(groups["controlplane"]),
+        "workerSecurityGroup": named(groups["worker"]),
+        "apiServerManagedLoadBalancer": named(built["balancer"]) | addresses,
+        "failureDomains": [{"name": "az1", "controlPlane": True}],
+    }
+
+
+def _serving(name):
+    """A listener with its pool, its monitor and one machine."""
+    name = f"{name}-kubeapi-6443"
+    timing = {"delay": 10, "timeout": 5, "max_retries": 5, "max_retries_down": 3}
+    pool = {"name": name, "protocol": "TCP", "lb_algorithm": "ROUND_ROBIN"}
+    pool["healthmonitor"] = {"name": name, "type": "TCP", **timing}
+    pool["members"] = [{"name": f"{name}-node", "address": "10.6.0.99", "protocol_port": 6443}]
+    return {"name": name, "protocol": "TCP", "protocol_port": 6443, "default_pool": pool}

@@ -117,7 +117,10 @@ class Balancers(Marked[BalancerWant]):
 def _with_proof(at: Handle[Site], match: Present[Record]) -> Present[Record]:
     """Octavia refuses tags on a balancer in ERROR, so one taken over then has its description as proof."""
     taken_over = _state(match.resource) == "ERROR" if at.site.inherited else match.id == at.id
-    if taken_over and not match.marker and match.resource.get("description") == at.site.description:
+    # The site can be edited, and namespaces that share an identity share its project.
+    in_namespace = at.site.base.startswith(f"{at.owner.namespace}-")
+    described = in_namespace and match.resource.get("description") == at.site.description
+    if taken_over and described and not match.marker:
         return dataclasses.replace(match, marker=at.marker)
     return match
 

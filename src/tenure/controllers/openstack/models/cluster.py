@@ -52,7 +52,8 @@ _Spec = Annotated[
     _fixed("network", "oldSelf.?network.?filter.hasValue() && self.?network.?id.hasValue()"),
     _fixed(
         "subnets",
-        "has(oldSelf.subnets) && self.?subnets[?0].?id.hasValue() && oldSelf.subnets.exists(s, has(s.filter))",
+        "has(oldSelf.subnets) && oldSelf.subnets.exists(s, has(s.filter)) "
+        "&& self.?subnets[?0].?id.hasValue()",
     ),
     _fixed("controlPlaneEndpoint", f"!oldSelf.{_HOST}.hasValue() || ({_GAINS_PORT})"),
     Rule(

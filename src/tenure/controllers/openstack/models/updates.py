@@ -1,4 +1,4 @@
-"""Which changes to a cluster's spec are allowed. Any other would replace a resource under running machines."""
+"""The changes that a cluster's spec allows. Any other would replace a resource under running machines."""
 
 from __future__ import annotations
 
