@@ -9,9 +9,9 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 
+from tenure.kube.certificates import Authority
 from tenure.kube.connect import connect
 from tenure.kube.errors import ApiError, Unreachable
-from tenure.local import Authority
 from tenure.testing import eventually_async
 from tests.support.kubeconfigs import write_kubeconfig
 from tests.support.processes import survivors

@@ -1,13 +1,15 @@
 """The life of an external resource: identities, waits, drift and ordered teardown."""
 
 import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tenure import ConfigMap, Secret
+from tenure import ConfigMap, Secret, controller
 from tenure.lifecycle.settings import Settings
 from tenure.testing import eventually
 from tenure.testing.background import Running
+from tests.support.gadgets import Gadget, gadget
 from tests.support.objects import (
     annotate,
     condition,
@@ -239,3 +241,36 @@ def test_slot_asked_for_twice_says_what_to_do(shop, start):
     start()
     shop.create(steps=("main", "main"))
     shop.says("Failed", "asked for twice in one pass")
+
+
+def test_create_waits_until_a_slow_recording_has_been_dated_again(shop, proxy):
+    slow = proxy.hold("PATCH", "/widgets/w$")
+    with Running([widgets], proxy.kubeconfig, Settings(namespace=shop.kube.namespace, time_scale=0.01)):
+        create = shop.store.faults.hang(writes_only=True)
+        shop.create()
+        eventually(lambda: slow.hits)
+        too_late = datetime.now(UTC) + timedelta(seconds=0.6)
+        eventually(lambda: datetime.now(UTC) > too_late)
+        slow.release()
+        eventually(lambda: create.struck)
+        [entry] = shop.ledger()["entries"]
+        assert datetime.fromisoformat(entry["attempt"]["at"]) > too_late + timedelta(seconds=1)
+        assert entry["attempt"]["pending"] == 1
+        create.lift()
+        shop.wait_until_consistent(1)
+
+
+def test_resource_stays_until_the_last_user_of_its_object_has_gone(shop, run_controllers, gadgets):
+    @controller(Gadget, uses=[Widget])
+    async def user(gadget, ctx):
+        await ctx.uses(Widget, "w")
+
+    run_controllers(widgets, user, time_scale=0.01)
+    id = shop.ready()
+    shop.kube.create(gadget("g"))
+    eventually(lambda: len(finalizers(shop.get())) == 2)
+    shop.kube.delete(Widget, "w")
+    shop.says("InUse", "in-use.tenure.dev/gadget")
+    assert list(shop.store.things) == [id]
+    shop.kube.delete(Gadget, "g")
+    shop.wait_until_clean()

@@ -10,7 +10,8 @@ import tarfile
 import pytest
 
 from tenure.kube.errors import TenureError
-from tenure.local import Child, conda_prefix, find_binaries
+from tenure.local import Child, conda_prefix
+from tenure.local.binaries import find_binaries
 from tenure.testing import eventually
 
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tenure.cli import abandon, crds, dev, explore, manifests, run, stuck, sweep, unguard, validate, why
+from tenure.cli import abandon, crds, dev, explore, manifests, new, run, stuck, sweep, unguard, validate, why
 from tenure.cli.target_flags import TakesTargetFlags
 
 # Without rich markup, help is plain text and rich is not imported for it.
@@ -18,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+app.command()(new.new)
 for runner in (dev.dev, run.run, manifests.manifests):
     app.command(cls=TakesTargetFlags)(runner)
 for command in (crds.crds, validate.validate, explore.explore, unguard.unguard):

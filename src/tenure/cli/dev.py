@@ -41,8 +41,10 @@ def dev(
 ) -> None:
     """Run controllers and manifests on a throwaway local cluster.
 
-    With no target, it runs the bundled ones that serve the kinds in the manifests.
+    With no target, it runs the bundled ones that serve the kinds in the manifests. With no manifest
+    either, it runs what [tool.tenure] names in pyproject.toml.
     """
+    from tenure.cli.project import project_defaults
     from tenure.cli.sandbox import Sandbox
     from tenure.kube.manifests import read_manifests
     from tenure.lifecycle.settings import Settings
@@ -50,6 +52,8 @@ def dev(
     from tenure.targets import targets_serving
 
     configure_logs(log_level, log_format)
+    if not (targets or files):
+        targets, files = project_defaults()
     documents = read_manifests(files or ())
     targets = targets or targets_serving(document.body for document in documents)
     terminal = sys.stdout.isatty() and output == "text"

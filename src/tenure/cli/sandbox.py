@@ -27,7 +27,8 @@ from tenure.kube.validation import validate
 from tenure.kube.versions import newest
 from tenure.lifecycle.manager import Manager
 from tenure.lifecycle.settings import Settings
-from tenure.local import ControlPlane, find_binaries
+from tenure.local import ControlPlane
+from tenure.local.binaries import find_binaries
 from tenure.local.services import local_service
 from tenure.targets import Options, check_setups, kinds_of, load_targets
 from tenure.webhooks.local import local_webhooks

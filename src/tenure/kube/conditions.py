@@ -42,6 +42,11 @@ class Status(Model):
     conditions: Conditions = ()
     """The state of the object. Ready says what it is waiting for, during deletion too."""
 
+    @property
+    def is_ready(self) -> bool:
+        ready = find_condition(self.conditions, "Ready")
+        return ready is not None and ready.status == "True"
+
 
 def find_condition(conditions: Iterable[Condition], type: str) -> Condition | None:
     return next((condition for condition in conditions if condition.type == type), None)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import force_setattr
 
+from tenure.kube.errors import TenureError
 from tenure.kube.model import FrozenDict
 from tenure.kube.resource import Resource, resource
 
@@ -30,6 +31,18 @@ class Secret(Resource):
 
     def __post_init__(self) -> None:
         _freeze_data(self)
+
+    def text(self, key: str, default: str | None = None) -> str:
+        """A value, without the byte order mark and final line break that an editor or `echo` adds."""
+        value = (self.data or {}).get(key)
+        if value is None:
+            if default is None:
+                raise TenureError(f"{self.ref} has no key {key}")
+            return default
+        try:
+            return value.decode("utf-8-sig").rstrip("\r\n")
+        except UnicodeDecodeError:
+            raise TenureError(f"key {key} of {self.ref} is not UTF-8 text") from None
 
     def __repr__(self) -> str:
         return f"<{self.ref} with keys {sorted(self.data or ())}>"

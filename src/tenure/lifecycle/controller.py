@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import inspect
 import re
 import typing
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 from tenure.kube.core import Secret
 from tenure.kube.model import Model, fields_of
 from tenure.kube.resource import Kind, Resource, kind_of
-from tenure.lifecycle.driver import Driver, Inherited
+from tenure.lifecycle.driver import Driver, Identity, Inherited
 from tenure.lifecycle.ledger import Policy
 from tenure.lifecycle.outcomes import Outcome, report_ready
 from tenure.lifecycle.sites import names_secrets, site_model
@@ -165,6 +166,8 @@ def controller(
     secrets = [Secret] if any(names_secrets(site_model(driver)) for driver in drivers) else []
 
     def declare(function: Hook[T, Model | None]) -> Controller[T]:
+        if not inspect.iscoroutinefunction(function) and inspect.isfunction(function):
+            raise TypeError(f"{function.__name__} must be `async def`")
         return Controller(
             function=function,
             kind=kind,
@@ -221,3 +224,14 @@ def _check_drivers(drivers: Sequence[AnyDriver | type[AnyDriver]]) -> None:
             )
         if missing:
             raise TypeError(f"driver {driver.name} lacks {', '.join(sorted(missing))}")
+        for method, _ in inspect.getmembers(Driver, inspect.iscoroutinefunction):
+            if not inspect.iscoroutinefunction(getattr(driver, method)):
+                raise TypeError(
+                    f"{driver.name}.{method} must be `async def`; "
+                    "run a blocking SDK with `await at.blocking(function, ...)`"
+                )
+        if not isinstance(driver.identity, Identity | property):
+            raise TypeError(
+                f"{driver.name}.identity must be Tagged(...), Named(...), Idempotent(...) or Unfindable(), "
+                "with its parentheses"
+            )

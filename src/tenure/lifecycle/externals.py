@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import secrets
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from tenure.kube.model import Model, replace
@@ -23,6 +23,7 @@ from tenure.lifecycle.tombstones import Why, write_tombstone
 from tenure.runtime.logs import log
 
 _SOON = 5.0
+_RECORDINGS, _FURTHEST_AHEAD = 3, timedelta(seconds=60)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -174,23 +175,29 @@ class Externals:
         return entry
 
     async def _create(self, calls: Calls, entry: Entry, situation: Situation, request: Request) -> Entry:
-        opened = steps.before_create(entry, situation, _token())
-        nothing_made = Reply(situation.now, None, entry.attempt)
+        opened, sent = steps.before_create(entry, situation, _token()), situation.now
         try:
-            await self.entries.commit(opened)
-            # Others count the window from the recorded time, so a request must not leave much later.
-            if (_now() - situation.now).total_seconds() > self._leeway(calls.driver):
+            for _ in range(_RECORDINGS):
+                began = _now()
+                await self.entries.commit(opened := steps.sent_at(opened, sent))
+                # Others count the window from the recorded time, so a request must not leave much later.
+                if (_now() - sent).total_seconds() <= self._leeway(calls.driver):
+                    break
+                sent = _now() + min(2 * (_now() - began), _FURTHEST_AHEAD)
+            else:
                 raise Wait("ApiServerSlow", f"recording {entry.slot} took too long", seconds=0)
         except BaseException:
-            self.entries.apply(opened, nothing_made)
+            self.entries.apply(
+                opened, Reply(opened.attempt.at if opened.attempt else sent, None, entry.attempt)
+            )
             raise
         try:
             id = await calls.create(opened, request.want)
         except Refused:
-            self.entries.apply(opened, nothing_made)
+            self.entries.apply(opened, Reply(sent, None, entry.attempt))
             raise
         log.info("created", object=str(self._subject.obj.ref), slot=entry.slot, id=id)
-        self.entries.apply(opened, Reply(situation.now, id, None))
+        self.entries.apply(opened, Reply(sent, id, None))
         if request.on_seen:
             request.on_seen(id, None)
         await self._subject.commit()

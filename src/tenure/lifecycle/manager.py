@@ -18,6 +18,7 @@ from tenure.lifecycle.metrics import render_metrics
 from tenure.lifecycle.outcomes import describe
 from tenure.lifecycle.runner import Runner
 from tenure.lifecycle.settings import Settings
+from tenure.lifecycle.stalls import reporting_stalls
 from tenure.runtime.cache import Cache
 from tenure.runtime.events import Recorder
 from tenure.runtime.informer import Informer, KindMissing
@@ -55,6 +56,7 @@ class Manager:
         self._recorder = Recorder(client)
         self._death: BaseException | None = None
         self._died = asyncio.Event()
+        self._watchers = contextlib.ExitStack()
         self._election = None
         if lease := self.settings.lease:
             namespace = self.settings.lease_namespace or client.transport.namespace
@@ -132,6 +134,7 @@ class Manager:
         else:
             for queue in self._queues():
                 queue.start()
+        self._watchers.enter_context(reporting_stalls())
         self.ready = True
         log.info("started", controllers=", ".join(controller.name for controller in self._controllers))
 
@@ -163,6 +166,7 @@ class Manager:
 
     async def _stop(self) -> None:
         self.ready = False
+        self._watchers.close()
         deposed = self._election and not self._election.leading
         seconds = 0 if deposed else self.settings.drain_seconds
         await asyncio.gather(*(queue.drain(seconds) for queue in self._queues()))

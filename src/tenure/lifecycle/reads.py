@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import codecs
 import time
 from collections.abc import Collection, Hashable, Mapping
 from typing import Any, TypeVar
@@ -160,7 +161,7 @@ def name_some(refs: Collection[Ref]) -> str:
 
 def redact(text: str, secrets: Collection[Secret]) -> str:
     values = {
-        value.strip()
+        value.removeprefix(codecs.BOM_UTF8).strip()
         for secret in secrets
         for key, value in (secret.data or {}).items()
         if key not in _PUBLIC_KEYS and len(value.strip()) >= _SHORTEST_SECRET

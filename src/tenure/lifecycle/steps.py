@@ -170,6 +170,11 @@ def before_create(entry: Entry, situation: Situation, fresh_token: str) -> Entry
     return replace(entry, origin="created", id=None, attempt=attempt)
 
 
+def sent_at(entry: Entry, moment: datetime) -> Entry:
+    """The entry with its attempt dated. A moment in the future only makes the window end later."""
+    return replace(entry, attempt=entry.attempt and replace(entry.attempt, at=moment))
+
+
 def after_refusal(entry: Entry, earlier: Attempt | None) -> Entry | None:
     """The entry after a create that made nothing, which says nothing about the ones before it."""
     return replace(entry, attempt=earlier) if entry.pending > 1 else None

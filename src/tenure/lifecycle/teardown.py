@@ -7,9 +7,10 @@ from collections.abc import Collection, Mapping
 from tenure.kube.resource import Resource
 from tenure.lifecycle.children import Children, label_of
 from tenure.lifecycle.externals import Externals
+from tenure.lifecycle.guards import GUARD_PREFIX
 from tenure.lifecycle.kinship import Kinship
 from tenure.lifecycle.ledger import LEDGER, Policy
-from tenure.lifecycle.outcomes import Failure
+from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.subject import Subject
 
 DELETION_POLICY = "tenure.dev/deletion-policy"
@@ -23,6 +24,7 @@ async def tear_down(
     by_slot, policy = (policy, None) if isinstance(policy, Mapping) else ({}, policy)
     while entries := subject.ledger.entries:
         await _remove_children_but(children, {label for entry in entries for label in entry.after})
+        _wait_for_users(subject.obj)
         await externals.release(entries[-1], by_slot.get(entries[-1].slot, policy))
     if subject.ledger.lost and policy in (None, "delete"):
         raise Failure(
@@ -53,6 +55,13 @@ def asked_policy(obj: Resource) -> Policy | None:
             "InvalidAnnotation", f"annotation {DELETION_POLICY} can only be `retain`, not {value!r}"
         )
     return "retain" if value else None
+
+
+def _wait_for_users(obj: Resource) -> None:
+    """Whoever uses the object uses what it stands for, so that must stay as long."""
+    guards = [name for name in obj.metadata.finalizers if name.startswith(GUARD_PREFIX)]
+    if guards:
+        raise Wait("InUse", f"waiting for its users to go, which hold it with {', '.join(guards)}")
 
 
 async def _remove_children_but(children: Children, earlier: Collection[str]) -> None:

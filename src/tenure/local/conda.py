@@ -30,8 +30,12 @@ def conda_prefix(name: str, specs: Sequence[str]) -> Path:
 
     It blocks, so call it outside the event loop. Once installed, it needs no network.
     """
+    return install(name, specs, cache_dir())
+
+
+def install(name: str, specs: Sequence[str], cache: Path) -> Path:
     wanted = "\n".join([sys.platform, platform.machine(), *sorted(specs)])
-    prefix = cache_dir() / f"{name}-{hashlib.sha256(wanted.encode()).hexdigest()[:10]}"
+    prefix = cache / f"{name}-{hashlib.sha256(wanted.encode()).hexdigest()[:10]}"
     if (prefix / _COMPLETE).exists():
         return prefix
     if importlib.util.find_spec("rattler") is None:

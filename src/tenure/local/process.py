@@ -7,6 +7,7 @@ process ends, the kernel closes the pipe, and the warden cleans up.
 from __future__ import annotations
 
 import os
+import pwd
 import shutil
 import signal
 import subprocess
@@ -48,6 +49,7 @@ class Child:
         cwd: Path | None = None,
         env: Mapping[str, str] | None = None,
         name: str = "",
+        user: str | None = None,
     ) -> None:
         self.name = name or Path(command[0]).name
         self.log = log
@@ -64,6 +66,9 @@ class Child:
                     cwd=cwd,
                     env=env,
                     process_group=self._warden.pid,
+                    user=user,
+                    group=pwd.getpwnam(user).pw_gid if user else None,
+                    extra_groups=[] if user else None,
                 )
             except BaseException as error:
                 self._warden.communicate()

@@ -9,11 +9,15 @@ from collections.abc import Callable, Iterator, Sequence
 from tenure.local.process import Child, ScratchDir
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
 @contextlib.contextmanager
 def local_service(name: str, command: Callable[[int], Sequence[str]]) -> Iterator[str]:
     """Runs the command for a free port, and gives its URL once it listens."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
 
     def listens() -> bool:
         socket.create_connection(("127.0.0.1", port), timeout=1).close()

@@ -7,7 +7,7 @@ DATABASES = {
     "default": {
         "ENGINE": "django.db.backends.postgresql",
         "NAME": "postgres",
-        "USER": "netbox",
+        "USER": "postgres",
         "PASSWORD": os.environ["STORE_PASSWORD"],
         "HOST": "127.0.0.1",
         "PORT": int(os.environ["POSTGRES_PORT"]),

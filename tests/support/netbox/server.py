@@ -4,24 +4,17 @@ import contextlib
 import dataclasses
 import json
 import os
-import pwd
 import secrets
 import shutil
-import signal
 import socket
-import subprocess
-import sys
 import urllib.error
+import urllib.parse
 import urllib.request
 
 from tenure.local import Child, ScratchDir
+from tenure.local.database import postgres, postgres_programs
 from tests.support.environments import digest, free_ports, locked, run
 from tests.support.netbox import install
-
-_SWITCH_USER = (
-    "import os, sys; os.setgroups([]); os.setgid(int(sys.argv[2])); os.setuid(int(sys.argv[1])); "
-    "os.execv(sys.argv[3], sys.argv[3:])"
-)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,11 +38,12 @@ class NetBoxServer:
 
 @contextlib.contextmanager
 def running_netbox():
-    stores, venv = install.stores(), install.netbox()
+    redis, venv = install.redis(), install.netbox()
     with contextlib.ExitStack() as stack:
         home = stack.enter_context(ScratchDir("tenure-netbox-"))
-        password = secrets.token_hex(16)
-        postgres_port, redis_port, port = free_ports(3)
+        database = urllib.parse.urlsplit(stack.enter_context(postgres()))
+        password, postgres_port = database.password, database.port
+        redis_port, port = free_ports(2)
         env = {
             "PATH": os.defpath,
             "HOME": str(home),
@@ -65,9 +59,8 @@ def running_netbox():
         shutil.copy(install.HERE / "configuration.py", home / "conf")
         shutil.copy(install.HERE / "wsgi.py", home)
 
-        stack.enter_context(_postgres(stores, postgres_port, password))
-        stack.enter_context(_redis(stores, redis_port, password, home))
-        _load_schema(stores, venv, env)
+        stack.enter_context(_redis(redis, redis_port, password, home))
+        _load_schema(postgres_programs(), venv, env)
 
         options = ["--bind", f"127.0.0.1:{port}", "--threads=8", "--timeout=0", "--no-control-socket"]
         web = Child([venv / "bin/gunicorn", "wsgi", *options], log=home / "netbox.log", cwd=home, env=env)
@@ -80,44 +73,6 @@ def running_netbox():
 
 
 @contextlib.contextmanager
-def _postgres(prefix, port, password):
-    with ScratchDir("tenure-postgres-") as home:
-        (home / "password").write_text(password)
-        launcher = []
-        if os.geteuid() == 0:
-            user = pwd.getpwnam("nobody")  # PostgreSQL refuses to run as root
-            for path in (home, home / "password"):
-                os.chown(path, user.pw_uid, user.pw_gid)
-            launcher = [sys.executable, "-c", _SWITCH_USER, str(user.pw_uid), str(user.pw_gid)]
-
-        options = [
-            "-Unetbox",
-            "--pwfile=password",
-            "--auth=scram-sha-256",
-            "-EUTF8",
-            "--locale=C",
-            "--no-sync",
-        ]
-        run([*launcher, prefix / "bin/initdb", "-Ddata", *options], cwd=home, env={"TZ": "UTC"})
-        settings = [
-            f"--port={port}",
-            "--listen_addresses=127.0.0.1",
-            "--unix_socket_directories=",
-            "--dynamic_shared_memory_type=mmap",
-            "--fsync=off",
-            "--jit=off",
-        ]
-        command = [*launcher, prefix / "bin/postgres", "-Ddata", *settings]
-        with Child(command, log=home / "log", cwd=home, env={"LC_ALL": "C"}, name="postgres") as child:
-            try:
-                ready = [prefix / "bin/pg_isready", "-q", "-h127.0.0.1", f"-p{port}"]
-                child.wait_until(lambda: subprocess.run(ready, env={}).returncode == 0)
-                yield
-            finally:
-                child.send_signal(signal.SIGQUIT)  # SIGTERM would wait for its clients
-
-
-@contextlib.contextmanager
 def _redis(prefix, port, password, home):
     (home / "redis.conf").write_text(f'bind 127.0.0.1\nport {port}\nsave ""\nrequirepass {password}\n')
     with Child([prefix / "bin/redis-server", "redis.conf"], log=home / "redis.log", cwd=home) as child:
@@ -125,16 +80,16 @@ def _redis(prefix, port, password, home):
         yield
 
 
-def _load_schema(stores, venv, env):
+def _load_schema(programs, venv, env):
     """Fills the empty database from the cached dump, which the first run makes."""
     script = install.HERE / "schema.py"
-    dump = venv / f"schema-{digest(script.read_bytes())}.sql"
-    database = ["-h127.0.0.1", f"-p{env['POSTGRES_PORT']}", "-Unetbox", "-dpostgres"]
+    dump = venv / f"database-{digest(script.read_bytes())}.sql"
+    database = ["-h127.0.0.1", f"-p{env['POSTGRES_PORT']}", "-Upostgres", "-dpostgres"]
     with locked(dump):
         if not dump.exists():
             run([venv / "bin/python", "-P", script], env=env)
             partial = dump.with_suffix(".partial")
-            run([stores / "bin/pg_dump", *database, "-f", partial], env=env)
+            run([programs / "pg_dump", *database, "-f", partial], env=env)
             partial.rename(dump)
             return
-    run([stores / "bin/psql", *database, "-qX1", "-vON_ERROR_STOP=1", "-f", dump], env=env)
+    run([programs / "psql", *database, "-qX1", "-vON_ERROR_STOP=1", "-f", dump], env=env)

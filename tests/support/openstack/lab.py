@@ -15,7 +15,8 @@ import string
 import sys
 from pathlib import Path
 
-from tenure.local import Authority, Child, ScratchDir
+from tenure.kube.certificates import Authority
+from tenure.local import Child, ScratchDir
 from tests.support.environments import free_ports, virtualenv
 from tests.support.openstack.project import Project
 

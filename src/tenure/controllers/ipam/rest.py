@@ -17,7 +17,7 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from tenure import Failure, Refused, Secret, TenureError, Wait, tls_context
+from tenure import Failure, Refused, TenureError, Wait, tls_context
 
 T = TypeVar("T")
 
@@ -185,14 +185,6 @@ def refusals() -> Iterator[None]:
         if error.changed_nothing:
             raise Refused(str(error)) from None
         raise
-
-
-def secret_text(secret: Secret, key: str) -> str:
-    """A value without the byte order mark and final line break that an editor or `echo` adds."""
-    try:
-        return (secret.data or {}).get(key, b"").decode("utf-8-sig").rstrip("\r\n")
-    except UnicodeDecodeError:
-        raise TenureError(f"key {key} of {secret.ref} is not UTF-8 text") from None
 
 
 # Loading the system's authorities would hold up the loop for every request.

@@ -14,7 +14,7 @@ import msgspec
 
 from tenure import Failure, Resource, Secret, TenureError, Wait
 from tenure.controllers.ipam.infoblox.models import InfobloxInstance
-from tenure.controllers.ipam.rest import BackendError, Rest, rest, secret_text, tls_for
+from tenure.controllers.ipam.rest import BackendError, Rest, rest, tls_for
 from tenure.controllers.ipam.subnets import Subnet
 
 K = TypeVar("K", bound=Resource)
@@ -153,7 +153,7 @@ async def connect(reader: Reader, instance: InfobloxInstance) -> AsyncIterator[W
         raise Wait("AuthenticationFailed", missing, seconds=60)
     with _unusable(instance):
         username, password, certificate, key = (
-            secret_text(secret, key) for key in ("username", "password", "clientCert", "clientKey")
+            secret.text(key, "") for key in ("username", "password", "clientCert", "clientKey")
         )
         login = base64.b64encode(f"{username}:{password}".encode()).decode() if username and password else ""
         identity = f"{certificate}\n{key}\n".encode() if certificate and key else None

@@ -14,7 +14,7 @@ from yarl import URL
 
 from tenure import Failure, Secret, TenureError
 from tenure.controllers.ipam.netbox.models import NetBoxSubnet
-from tenure.controllers.ipam.rest import BackendError, Rest, rest, secret_text, tls_for
+from tenure.controllers.ipam.rest import BackendError, Rest, rest, tls_for
 
 T = TypeVar("T")
 
@@ -146,7 +146,7 @@ class NetBox:
 def base_url(secret: Secret) -> str:
     """NetBox's address in one spelling, as it is also the recorded account."""
     try:
-        url = URL(secret_text(secret, "url").strip())
+        url = URL(secret.text("url", "").strip())
         usable = url.scheme in ("http", "https") and url.host and not (url.user or url.password or url.query)
     except (ValueError, TenureError):
         usable = False
@@ -162,7 +162,7 @@ def base_url(secret: Secret) -> str:
 async def connect(secret: Secret) -> AsyncIterator[NetBox]:
     url, authority = base_url(secret), (secret.data or {}).get("ca.crt")
     try:
-        token = secret_text(secret, "token").strip()
+        token = secret.text("token", "").strip()
         if not re.fullmatch(r"[!-~]+", token):
             raise TenureError("its key token must hold a NetBox API token and nothing else")
         if authority is not None and url.startswith("http:"):

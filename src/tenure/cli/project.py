@@ -1,0 +1,25 @@
+"""What the project in the working folder wants `tenure dev` to run."""
+
+from __future__ import annotations
+
+import tomllib
+from pathlib import Path
+
+from tenure.kube.errors import TenureError
+
+
+def project_defaults() -> tuple[list[str], list[str]]:
+    """The targets and manifests under [tool.tenure] in pyproject.toml."""
+    try:
+        tools = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8-sig")).get("tool", {})
+    except FileNotFoundError:
+        return [], []
+    except (OSError, ValueError) as error:
+        raise TenureError(f"cannot read pyproject.toml: {error}") from None
+    table = tools.get("tenure", {}) if isinstance(tools, dict) else {}
+    if not isinstance(table, dict) or not all(
+        key in ("targets", "manifests") and isinstance(value, list) and all(isinstance(v, str) for v in value)
+        for key, value in table.items()
+    ):
+        raise TenureError("pyproject.toml: [tool.tenure] takes only the lists `targets` and `manifests`")
+    return table.get("targets", []), table.get("manifests", [])
