@@ -7,7 +7,7 @@ import pytest
 from tenure import Meta, Paused, Ref
 from tenure.lifecycle.markers import derive_marker
 from tenure.testing import eventually
-from tenure.testing.conformance import Bench
+from tenure.testing.conformance.bench import Bench
 from tests.controllers.ipam.infoblox.conftest import SimulatedInfoblox
 from tests.support.ack import Ack, ref
 from tests.support.clinic import OwnCluster, manifest, report_of, sweep_a_forced_claim, verdicts_of

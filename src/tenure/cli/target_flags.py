@@ -34,7 +34,7 @@ class TakesTargetFlags(TyperCommand):
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
         for target, setup in ctx.meta[_KEY].setups if _KEY in ctx.meta else ():
             with formatter.section(f"Options of {target}"):
-                formatter.write_dl(_help(setup))
+                formatter.write_dl(describe_flags(setup))
 
 
 def chosen_options(ctx: typer.Context, targets: list[str]) -> dict[Setup[Any], Model]:
@@ -127,7 +127,7 @@ def _convert(source: str, kind: Any, texts: list[str]) -> Any:
         raise typer.BadParameter(f"{texts[-1]!r} is not {wanted}", param_hint=source) from None
 
 
-def _help(setup: Setup[Any]) -> list[tuple[str, str]]:
+def describe_flags(setup: Setup[Any]) -> list[tuple[str, str]]:
     from tenure.kube.descriptions import field_descriptions
     from tenure.kube.model import bare, fields_of
 

@@ -29,7 +29,7 @@ class Allocation(Index[C]):
         super().__init__(model, lambda child: filter(None, (pool(child),)))
         self.holds = holds
 
-    def new_view(self) -> Holdings[C]:
+    def _new_view(self) -> Holdings[C]:
         return Holdings(self)
 
 

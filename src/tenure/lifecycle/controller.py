@@ -166,7 +166,7 @@ def controller(
     secrets = [Secret] if any(names_secrets(site_model(driver)) for driver in drivers) else []
 
     def declare(function: Hook[T, Model | None]) -> Controller[T]:
-        if not inspect.iscoroutinefunction(function) and inspect.isfunction(function):
+        if _is_synchronous(function):
             raise TypeError(f"{function.__name__} must be `async def`")
         return Controller(
             function=function,
@@ -197,6 +197,12 @@ def controller(
     return declare
 
 
+def _is_synchronous(function: Any) -> bool:
+    """A lambda or a decorator's wrapper may return a coroutine, so only a plain `def` is sure to be."""
+    plain = inspect.isroutine(function) and not hasattr(function, "__wrapped__")
+    return plain and function.__name__ != "<lambda>" and not inspect.iscoroutinefunction(function)
+
+
 def _check_status(kind: Kind) -> None:
     status = kind.field_types.get("status")
     if status is None:
@@ -225,7 +231,7 @@ def _check_drivers(drivers: Sequence[AnyDriver | type[AnyDriver]]) -> None:
         if missing:
             raise TypeError(f"driver {driver.name} lacks {', '.join(sorted(missing))}")
         for method, _ in inspect.getmembers(Driver, inspect.iscoroutinefunction):
-            if not inspect.iscoroutinefunction(getattr(driver, method)):
+            if _is_synchronous(getattr(driver, method)):
                 raise TypeError(
                     f"{driver.name}.{method} must be `async def`; "
                     "run a blocking SDK with `await at.blocking(function, ...)`"

@@ -29,7 +29,7 @@ class Index(Generic[R]):
                 log.error("an index function failed", object=str(obj.ref), exc_info=error)
             return ()
 
-    def new_view(self) -> Buckets[R]:
+    def _new_view(self) -> Buckets[R]:
         return Buckets(self)
 
 

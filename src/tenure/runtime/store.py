@@ -31,7 +31,7 @@ V_co = TypeVar("V_co", bound=View, covariant=True)
 
 
 class ViewSource(Protocol[V_co]):
-    def new_view(self) -> V_co: ...
+    def _new_view(self) -> V_co: ...
 
 
 class _Gone(NamedTuple):
@@ -62,7 +62,7 @@ class Store:
     def view(self, source: ViewSource[V]) -> V:
         view: V | None = self._views.get(source)
         if view is None:
-            view = self._views[source] = source.new_view()
+            view = self._views[source] = source._new_view()
             for obj in self.objects.values():
                 view.update(None, obj)
         return view

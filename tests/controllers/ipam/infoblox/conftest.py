@@ -6,7 +6,7 @@ import pytest
 
 from tenure import Meta, Secret
 from tenure.controllers.ipam.infoblox.models import InfobloxInstance, InfobloxIPPool
-from tenure.testing.conformance import Bench
+from tenure.testing.conformance.bench import Bench
 from tests.support.wapi import VERSION, Wapi
 
 API_VERSION = "ipam.cluster.x-k8s.io/v1alpha1"

@@ -9,7 +9,7 @@ from tenure.controllers.ipam.hostnames import HOSTNAME
 from tenure.controllers.ipam.infoblox.models import InfobloxInstance, InfobloxIPPool
 from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 from tenure.testing import eventually
-from tenure.testing.conformance import Bench
+from tenure.testing.conformance.bench import Bench
 from tenure.testing.kube import Kube
 from tests.support.machines import owners_to_machine
 from tests.support.wapi import addresses_of

@@ -13,7 +13,8 @@ from tenure.controllers.ipam.models import IPAddressClaim
 from tenure.controllers.ipam.netbox.models import NetBoxIPPool
 from tenure.kube.certificates import Authority
 from tenure.testing import eventually
-from tenure.testing.conformance import Bench, ProviderConformance
+from tenure.testing.conformance import ProviderConformance
+from tenure.testing.conformance.bench import Bench
 from tenure.testing.faults import Faults
 from tests.scenarios.netbox import scenario_on
 from tests.support.clinic import OwnCluster, sweep_a_forced_claim

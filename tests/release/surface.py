@@ -1,0 +1,80 @@
+"""Describes the public API as text. `make surface` records it in surface.txt."""
+
+import dataclasses
+import importlib
+import inspect
+import re
+
+import typer.main
+
+from tenure import Context, Controller, Model, Review, Taken
+from tenure.cli.app import app
+from tenure.cli.target_flags import describe_flags
+from tenure.kube.model import fields_of
+from tenure.targets import bundled_targets, setups_of
+from tenure.testing import plugin
+from tenure.testing.background import Running
+from tenure.testing.kube import Kube
+
+MODULES = [
+    "tenure",
+    "tenure.explorer",
+    "tenure.local",
+    "tenure.testing",
+    "tenure.testing.conformance",
+    "tenure.controllers.ipam.providers",
+]
+MADE_BY_TENURE = (Context, Controller, Kube, Review, Running, Taken)
+
+
+def surface():
+    lines = []
+    for module in map(importlib.import_module, MODULES):
+        for name in sorted(module.__all__):
+            lines += _describe(f"{module.__name__}.{name}", getattr(module, name))
+    for name, value in vars(plugin).items():
+        if "fixture" in type(value).__name__.lower():
+            lines.append(f"fixture {name}")
+    lines += [*_describe("fixture kube: Kube", Kube), *_describe("fixture run_controllers: Running", Running)]
+    for name, command in sorted(typer.main.get_command(app).commands.items()):
+        lines += [_flag(name, param) for param in command.params if not getattr(param, "hidden", False)]
+    for target in bundled_targets():
+        lines += [f"tenure run {target} {flag}" for s in setups_of(target) for flag, _ in describe_flags(s)]
+    return lines
+
+
+def _describe(path, value):
+    if inspect.isfunction(value):
+        return [("async " if inspect.iscoroutinefunction(value) else "") + path + _signature(value)]
+    if not (inspect.isclass(value) and value.__module__.startswith("tenure")):
+        return [path]
+    if issubclass(value, Model):
+        lines = [path, *(f"{path}.{f.name}" + ("" if f.required else " = ...") for f in fields_of(value))]
+    elif value in MADE_BY_TENURE or not inspect.isfunction(value.__init__) or vars(value).get("_is_protocol"):
+        lines = [path]
+    else:
+        lines = [path + _signature(value)]
+    if value is Controller:
+        return lines
+    fields = {f.name for f in dataclasses.fields(value)} if dataclasses.is_dataclass(value) else set()
+    for name, member in vars(value).items():
+        if not (name.startswith(("_", "test_")) or name in fields or inspect.ismemberdescriptor(member)):
+            lines += _describe(f"{path}.{name}", member)
+    return lines
+
+
+def _signature(function):
+    """Without annotations, whose spelling differs between Python versions."""
+    signature = inspect.signature(function)
+    bare = [p.replace(annotation=p.empty) for p in signature.parameters.values() if p.name != "self"]
+    text = str(signature.replace(parameters=bare, return_annotation=signature.empty))
+    return re.sub(r" at 0x\w+", "", text)
+
+
+def _flag(command, param):
+    default = "" if param.default in (None, "", False, ()) else f" = {param.default}"
+    return f"tenure {command} {' '.join([*param.opts, *param.secondary_opts])}{default}"
+
+
+if __name__ == "__main__":
+    print(*surface(), sep="\n")
