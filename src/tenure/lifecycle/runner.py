@@ -87,7 +87,7 @@ class Runner:
 
         if self.informer.unknown_fields is None:
             self.informer.unknown_fields = {}
-        self.informer.store.listeners.append(self._on_change)
+        self.informer.store.listeners += [self._on_change, recorder.on_change]
         services.guards.watch()
         if drivers:
             departures = Departures(cache.client, controller.finalizer, settings.time_scale)

@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from tenure.kube.client import MERGE_PATCH, Client
 from tenure.kube.conditions import truncate
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.resource import Resource
+from tenure.kube.resource import Ref, Resource
 from tenure.runtime.logs import log
 
 _BACKLOG = 1000
@@ -25,7 +25,12 @@ _BURST, _REFILL = 25, 300.0
 
 @dataclasses.dataclass
 class _Series:
-    obj: Resource
+    """It may outlive its object, so it holds no more of that than an event needs."""
+
+    ref: Ref
+    api_version: str
+    uid: str
+    deleting: bool
     reason: str
     note: str
     warning: bool
@@ -63,11 +68,17 @@ class Recorder:
         elif history.allowance >= 1:
             history.allowance -= 1
             history.series = {k: s for k, s in history.series.items() if now - s.seen < _SERIES_WINDOW}
-            series = history.series[reason, note] = _Series(obj, reason, note, warning, now, now)
+            about = obj.ref, obj.__kind__.api_version, obj.metadata.uid, obj.deleting
+            series = history.series[reason, note] = _Series(*about, reason, note, warning, now, now)
         else:
             return
         if not self._backlog.full():
             self._backlog.put_nowait(series)
+
+    def on_change(self, old: Resource | None, new: Resource | None) -> None:
+        """A store's listener: an object that has gone repeats nothing."""
+        if old and not new:
+            self._histories.pop(old.metadata.uid, None)
 
     async def run(self) -> None:
         while True:
@@ -76,20 +87,20 @@ class Recorder:
                 await self._send(series)
             except TenureError as error:
                 series.path = ""
-                self._explain(series.obj, error)
+                self._explain(series.ref, error)
             finally:
                 self._backlog.task_done()
 
     async def flush(self) -> None:
         await self._backlog.join()
 
-    def _explain(self, obj: Resource, error: TenureError) -> None:
+    def _explain(self, ref: Ref, error: TenureError) -> None:
         # A terminating namespace answers 403 too, but with a cause.
         if isinstance(error, ApiError) and error.code == 403 and not error.causes and not self._warned:
             self._warned = True
             log.warning("events are lost; grant create and patch on events.events.k8s.io", error=str(error))
         else:
-            log.debug("an event was not recorded", object=str(obj.ref), error=str(error))
+            log.debug("an event was not recorded", object=str(ref), error=str(error))
 
     def _history(self, uid: str, now: float) -> _History:
         history = self._histories.pop(uid, None) or _History(now)
@@ -106,25 +117,25 @@ class Recorder:
             repeat = {"series": {"count": series.count, "lastObservedTime": now}}
             await self._client.send("PATCH", series.path, repeat, content_type=MERGE_PATCH, timeout=10)
             return
-        obj, reason = series.obj, truncate(series.reason, 128)
+        ref, reason = series.ref, truncate(series.reason, 128)
         # Not derived from the object's name: some kinds allow names that events do not.
-        name = f"{obj.__kind__.name.lower()}.{secrets.token_hex(10)}"
-        collection = f"/apis/events.k8s.io/v1/namespaces/{obj.namespace or 'default'}/events"
+        name = f"{ref.kind.lower()}.{secrets.token_hex(10)}"
+        collection = f"/apis/events.k8s.io/v1/namespaces/{ref.namespace or 'default'}/events"
         event = {
             "metadata": {"name": name},
             "eventTime": now,
             "reportingController": "tenure.dev/controller",
             "reportingInstance": self._instance,
-            "action": "Delete" if obj.deleting else "Reconcile",
+            "action": "Delete" if series.deleting else "Reconcile",
             "reason": reason,
             "note": truncate(series.note, 1024),
             "type": "Warning" if series.warning else "Normal",
             "regarding": {
-                "apiVersion": obj.__kind__.api_version,
-                "kind": obj.__kind__.name,
-                "namespace": obj.namespace,
-                "name": obj.name,
-                "uid": obj.metadata.uid,
+                "apiVersion": series.api_version,
+                "kind": ref.kind,
+                "namespace": ref.namespace,
+                "name": ref.name,
+                "uid": series.uid,
             },
         }
         await self._client.send("POST", collection, event, timeout=10)
