@@ -6,7 +6,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint format explore bench deploy pins
+.PHONY: demo test lint format explore bench soak deploy pins
 
 demo: $(VENV)/.installed
 	$(BIN)/tenure dev ipam -f examples/quickstart
@@ -36,6 +36,10 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/aws.py
 	$(BIN)/python benchmarks/metal3.py
 	$(BIN)/python benchmarks/doctor.py
+
+# Churn under faults for 20 minutes, or for as long as `make soak ARGS="--minutes 60"` says.
+soak: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 # A test fails until this has been run after a change to what `tenure manifests ipam` prints.
 deploy: $(VENV)/.installed

@@ -251,6 +251,8 @@ class ApiProxy:
                 return await self._watch(incoming, request)
             reply = await asyncio.shield(self._forward(incoming, request, data, action == "hold" and rule))
         except aiohttp.ClientError:
+            reply = None
+        if reply is None:
             action, reply = "drop", web.Response(status=502)
         if action == "hold reply":
             await rule.released()
@@ -266,10 +268,14 @@ class ApiProxy:
         return self._session.request(incoming.method, url, headers=headers, data=data or None)
 
     async def _forward(self, incoming, request, data, held_by):
+        """None if the API server is down. It does not raise, as its sender may be gone."""
         if held_by:
             await held_by.released()
-        async with self._upstream(incoming, data) as reply:
-            body = await reply.read()
+        try:
+            async with self._upstream(incoming, data) as reply:
+                body = await reply.read()
+        except aiohttp.ClientError:
+            return None
         request.status = reply.status
         return web.Response(status=reply.status, body=body, headers=_reply_headers(reply))
 

@@ -1,0 +1,1 @@
+"""`make soak`: every bundled controller under churn and faults, judged at its provider."""
