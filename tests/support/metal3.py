@@ -79,7 +79,7 @@ def owner(obj, **flags):
 
 
 def provision(kube, name, finalizers=(MACHINE_FINALIZER,)):
-    """Creates a machine and its claim as Cluster API and Metal3's machine controller do. Returns the claim."""
+    """Creates a machine and its claim as Cluster API and Metal3 do. Returns the claim."""
     host, capi_machine, metal3_machine = machine(name)
     metal3_machine["metadata"]["ownerReferences"] = [owner(kube.create(host, capi_machine), controller=True)]
     owners = [owner(kube.create(metal3_machine), controller=True)]

@@ -5,10 +5,10 @@ import collections
 from pathlib import Path
 
 import yaml
-from tests.support.metal3 import manifest
 
 from benchmarks.soak.workloads.workload import Workload, markers_in
 from tests.support.aws import SimulatedAws
+from tests.support.metal3 import manifest
 
 _NETWORK = list(yaml.safe_load_all((Path(__file__).parents[3] / "examples/aws/network.yaml").read_text()))
 _NOUNS = ("Vpc", "Subnet", "InternetGateway", "RouteTable", "NatGateway", "SecurityGroup", "Bucket")

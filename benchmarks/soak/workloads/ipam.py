@@ -2,11 +2,10 @@
 
 import asyncio
 
-from tests.support.metal3 import manifest
-
 from benchmarks.soak.workloads.workload import Workload, http_faults, markers_in
 from tenure.local import ScratchDir
 from tenure.testing.faults import Faults
+from tests.support.metal3 import manifest
 from tests.support.netbox.server import running_netbox
 from tests.support.wapi import VERSION, Wapi, addresses_of
 

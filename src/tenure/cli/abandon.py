@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tenure.cli.examining import (
-    Kubeconfig,
-    KubeContext,
     ObjectNamespace,
     Yes,
     confirmed,
@@ -19,7 +17,7 @@ from tenure.cli.examining import (
     object_argument,
     show,
 )
-from tenure.cli.options import Output, flag
+from tenure.cli.options import Context, Kubeconfig, Output, flag
 from tenure.cli.output import count, print_json
 
 if TYPE_CHECKING:
@@ -39,7 +37,7 @@ def abandon(
     listing: Annotated[bool, flag("--list", help="Show the tombstones instead.")] = False,
     output: Output = "text",
     kubeconfig: Kubeconfig = None,
-    context: KubeContext = None,
+    context: Context = None,
 ) -> None:
     """Remove one finalizer, after showing and recording what that leaves behind."""
     if listing:

@@ -7,7 +7,21 @@ from typing import Annotated
 
 import typer
 
-from tenure.cli import abandon, crds, dev, explore, manifests, new, run, stuck, sweep, unguard, validate, why
+from tenure.cli import (
+    abandon,
+    crds,
+    dev,
+    explore,
+    manifests,
+    models,
+    new,
+    run,
+    stuck,
+    sweep,
+    unguard,
+    validate,
+    why,
+)
 from tenure.cli.target_flags import TakesTargetFlags
 
 # Without rich markup, help is plain text and rich is not imported for it.
@@ -21,7 +35,7 @@ app = typer.Typer(
 app.command()(new.new)
 for runner in (dev.dev, run.run, manifests.manifests):
     app.command(cls=TakesTargetFlags)(runner)
-for command in (crds.crds, validate.validate, explore.explore, unguard.unguard):
+for command in (crds.crds, models.models, validate.validate, explore.explore, unguard.unguard):
     app.command()(command)
 for examiner in (stuck.stuck, why.why, abandon.abandon):
     app.command()(examiner)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO, TypeVar
 
 import typer
 
-from tenure.cli.options import flag
+from tenure.cli.options import dns_label, flag
 from tenure.cli.output import printable
 
 if TYPE_CHECKING:
@@ -21,23 +21,10 @@ T = TypeVar("T")
 _INTERRUPTED = 130
 
 
-def _namespace(name: str) -> str:
-    if name and not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
-        raise typer.BadParameter(f"{name!r} is not the name of one namespace")
-    return name
-
-
 def namespace_flag(help: str) -> Any:
-    return flag("--namespace", "-n", metavar="NAME", callback=_namespace, help=help)
+    return flag("--namespace", "-n", metavar="NAME", callback=dns_label, help=help)
 
 
-Kubeconfig = Annotated[
-    str | None,
-    flag("--kubeconfig", metavar="FILE", help="By default KUBECONFIG, the pod's cluster, or ~/.kube/config."),
-]
-KubeContext = Annotated[
-    str | None, flag("--context", metavar="NAME", help="A context other than the current one.")
-]
 ObjectNamespace = Annotated[str, namespace_flag("The object's namespace; by default the context's.")]
 Dumps = Annotated[
     list[str] | None,

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from tenure.cli.examining import Dumps, Kubeconfig, KubeContext, finish, namespace_flag, opened, show
-from tenure.cli.options import Output, flag
+from tenure.cli.examining import Dumps, finish, namespace_flag, opened, show
+from tenure.cli.options import Context, Kubeconfig, Output, flag
 from tenure.cli.output import count, print_json
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -31,7 +31,7 @@ def stuck(
     files: Dumps = None,
     output: Output = "text",
     kubeconfig: Kubeconfig = None,
-    context: KubeContext = None,
+    context: Context = None,
     _all: Annotated[bool, flag("--all-namespaces", "-A", help="The default, as kubectl spells it.")] = False,
 ) -> None:
     """List what has been terminating for long, by root cause. It only reads."""

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tenure.cli.examining import Kubeconfig, KubeContext, Yes, confirmed, finish, namespace_flag, show
-from tenure.cli.options import Output, Targets, TimeScale, flag, positive_flag
+from tenure.cli.examining import Yes, confirmed, finish, namespace_flag, show
+from tenure.cli.options import Context, Kubeconfig, Output, Targets, TimeScale, flag, positive_flag
 from tenure.cli.output import count, print_json
 from tenure.cli.target_flags import chosen_options
 
@@ -42,7 +42,7 @@ def sweep(
     timeout: Annotated[float, positive_flag("--timeout", metavar="SECONDS", help="For deleting.")] = 600,
     output: Output = "text",
     kubeconfig: Kubeconfig = None,
-    context: KubeContext = None,
+    context: Context = None,
     time_scale: TimeScale = 1.0,
 ) -> None:
     """List provider resources that carry this installation's marker and have no ledger entry.

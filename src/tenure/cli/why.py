@@ -8,15 +8,13 @@ import typer
 
 from tenure.cli.examining import (
     Dumps,
-    Kubeconfig,
-    KubeContext,
     ObjectNamespace,
     finish,
     object_argument,
     opened,
     show,
 )
-from tenure.cli.options import flag
+from tenure.cli.options import Context, Kubeconfig, flag
 from tenure.cli.output import print_json
 
 
@@ -28,7 +26,7 @@ def why(
         Literal["text", "json", "mermaid"], flag("--output", "-o", help="The form of the report.")
     ] = "text",
     kubeconfig: Kubeconfig = None,
-    context: KubeContext = None,
+    context: Context = None,
 ) -> None:
     """Show what a terminating object waits for, down to the root causes. It only reads."""
     argument = object_argument(words)

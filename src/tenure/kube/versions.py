@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from tenure.kube.errors import TenureError
+from tenure.kube.remainder import losslessly
 
 if TYPE_CHECKING:
     from tenure.kube.resource import Kind
@@ -28,7 +29,9 @@ class Version:
     up: Conversion
     """From this version to the model's."""
     down: Conversion
-    """From the model's version to this one. `up` must undo it."""
+    """From the model's version to this one. `up` must undo it, unless `keep_remainder` is set."""
+    keep_remainder: bool = False
+    """Keeps what a conversion loses in an annotation, from which the way back restores it."""
 
 
 def api_versions(kind: Kind) -> list[str]:
@@ -47,14 +50,20 @@ def convert(body: Mapping[str, Any], kind: Kind, api_version: str) -> dict[str, 
         return obj
     try:
         if source in older:
-            obj = older[source].up(obj) | {"apiVersion": kind.api_version}
+            version = older[source]
+            obj = _step(obj, version, version.up, version.down) | {"apiVersion": kind.api_version}
         if api_version in older:
-            obj = older[api_version].down(obj) | {"apiVersion": api_version}
+            version = older[api_version]
+            obj = _step(obj, version, version.down, version.up) | {"apiVersion": api_version}
     except (ValueError, TypeError, AttributeError, LookupError) as error:
         # No schema has been applied yet, so the functions may trip over a field of the wrong type.
         cause = str(error) if isinstance(error, ValueError) else f"a field is malformed ({error!r})"
         raise TenureError(f"cannot be converted to {api_version.rpartition('/')[2]}: {cause}") from None
     return obj
+
+
+def _step(obj: dict[str, Any], version: Version, there: Conversion, back: Conversion) -> dict[str, Any]:
+    return losslessly(obj, there, back) if version.keep_remainder else there(obj)
 
 
 def newest(body: Mapping[str, Any], kinds: Iterable[Kind]) -> Mapping[str, Any]:

@@ -16,7 +16,10 @@ from tenure.controllers.metal3.network_spec import NetworkData
 from tests.support.environments import virtualenv
 from tests.support.network_data import sample
 
-VALIDATE = "import fastjsonschema, json, sys; fastjsonschema.validate(json.load(open(sys.argv[1])), json.load(sys.stdin))"
+VALIDATE = """
+import fastjsonschema, json, sys
+fastjsonschema.validate(json.load(open(sys.argv[1])), json.load(sys.stdin))
+"""
 CONVERT = """
 import json, sys
 from cloudinit.net import netplan, network_state

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure.controllers.metal3.models import Metal3Data, Metal3DataTemplate
-from tenure.controllers.metal3.remainder import REMAINDER
 from tenure.kube.errors import TenureError
+from tenure.kube.remainder import REMAINDER
 from tenure.kube.versions import convert
 from tests.support import metal3
 

@@ -10,13 +10,13 @@ import pytest
 
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
 from tenure.controllers.openstack.models.identity import OpenStackClusterIdentity, Requirement
-from tenure.controllers.openstack.models.remainder import REMAINDER
-from tenure.controllers.openstack.models.v1beta1 import down, up
 from tenure.kube.crd import crd_for
 from tenure.kube.errors import ApiError
 from tenure.kube.manifests import Document, read_manifests
+from tenure.kube.remainder import REMAINDER
 from tenure.kube.schema import schema_of
 from tenure.kube.validation import validate
+from tenure.kube.versions import convert
 from tests.support.crds import upstream_crd
 from tests.support.openstack.clusters import BALANCED, MANAGED, manifest
 from tests.support.openstack.updates import ALLOWED, REFUSED
@@ -24,6 +24,14 @@ from tests.support.openstack.updates import ALLOWED, REFUSED
 KIND = OpenStackCluster.__kind__
 OLD = "infrastructure.cluster.x-k8s.io/v1beta1"
 OPAQUE = (".spec.bastion.spec.", ".status.bastion.")
+
+
+def up(obj):
+    return convert(obj, KIND, KIND.api_version)
+
+
+def down(obj):
+    return convert(obj, KIND, f"{KIND.group}/v1beta1")
 
 
 def upstream_schema(kind, version):

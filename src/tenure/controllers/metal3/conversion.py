@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from tenure import Version
 from tenure.controllers.metal3.fields import METAL3_IPAM
-from tenure.controllers.metal3.remainder import Object, lossless
+
+Object = dict[str, Any]
 
 _POOL_LISTS = {
     f"{part}FromIPPool": f"{part}FromPool" for part in ("ipAddresses", "prefixes", "gateways", "dnsServers")
@@ -14,7 +16,7 @@ _POOL_LISTS = {
 _ZERO_MEANS_DEFAULT = ("step", "mtu")
 
 
-def _template_up(obj: Object) -> None:
+def _template_up(obj: Object) -> Object:
     spec, status = obj.get("spec") or {}, obj.get("status") or {}
     spec.pop("templateReference", None)
     _rename(spec.get("metaData") or {}, _POOL_LISTS)
@@ -23,30 +25,34 @@ def _template_up(obj: Object) -> None:
     _reshape(status, "indexes", dict, _index_list)
     _drop_unset(spec)
     _drop_unset(status)
+    return obj
 
 
-def _template_down(obj: Object) -> None:
+def _template_down(obj: Object) -> Object:
     spec, status = obj.get("spec") or {}, obj.get("status") or {}
     meta = spec.get("metaData") or {}
     _rename(meta, {new: old for old, new in _POOL_LISTS.items()})
     for pool in [*(entry for name in _POOL_LISTS for entry in meta.get(name) or ()), *_pool_refs(spec)]:
         pool.update({"apiGroup": METAL3_IPAM, "kind": "IPPool"} | pool)
     for bond in _bonds(spec):
-        _reshape(bond, "parameters", list, lambda new: {entry["name"]: entry.get("value") for entry in new})
-    _reshape(status, "indexes", list, lambda new: {entry["name"]: entry["index"] for entry in new})
+        _reshape(bond, "parameters", list, lambda new: {e.get("name", ""): e.get("value") for e in new})
+    _reshape(status, "indexes", list, lambda new: {e.get("name", ""): e["index"] for e in new})
+    return obj
 
 
-def _user_up(obj: Object) -> None:
+def _user_up(obj: Object) -> Object:
     """For claims and data, whose references lose all but the name and the namespace."""
     for part in (obj.get("spec") or {}, obj.get("status") or {}):
         part.pop("templateReference", None)
         for name in ("template", "claim", "renderedData"):
             _reshape(part, name, dict, lambda old: {k: old[k] for k in ("name", "namespace") if k in old})
         _drop_unset(part)
+    return obj
 
 
-def _user_down(obj: Object) -> None:
+def _user_down(obj: Object) -> Object:
     """Every v1beta2 claim and data is a v1beta1 one as it stands."""
+    return obj
 
 
 def _rename(meta: Object, names: dict[str, str]) -> None:
@@ -98,5 +104,5 @@ def _drop_unset(value: Any) -> None:
                 _drop_unset(value[name])
 
 
-TEMPLATE = lossless("v1beta1", up=_template_up, down=_template_down)
-CLAIM = DATA = lossless("v1beta1", up=_user_up, down=_user_down)
+TEMPLATE = Version("v1beta1", up=_template_up, down=_template_down, keep_remainder=True)
+CLAIM = DATA = Version("v1beta1", up=_user_up, down=_user_down, keep_remainder=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Annotated
 
-from tenure import Column, Problem, Resource, Rule, Version, resource
+from tenure import Column, Problem, Resource, Rule, resource
 from tenure.controllers.openstack.models import admission, updates, v1beta1
 from tenure.controllers.openstack.models.spec import ClusterSpec
 from tenure.controllers.openstack.models.status import ClusterStatus
@@ -82,7 +82,7 @@ _Spec = Annotated[
     short_names=["osc"],
     categories=["cluster-api"],
     labels={"cluster.x-k8s.io/v1beta1": "v1beta1", "cluster.x-k8s.io/v1beta2": "v1beta2"},
-    older=[Version("v1beta1", up=v1beta1.up, down=v1beta1.down)],
+    older=[v1beta1.V1BETA1],
     columns=[
         Column("Cluster", r".metadata.labels.cluster\.x-k8s\.io/cluster-name"),
         Column("Ready", '.status.conditions[?(@.type=="Ready")].status'),

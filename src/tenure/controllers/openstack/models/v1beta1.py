@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from tenure.controllers.openstack.models.remainder import Object, losslessly
+from tenure import Version
 
-_VERSION = "infrastructure.cluster.x-k8s.io/{}"
+Object = dict[str, Any]
 
 # The path in v1beta1, the path in v1beta2, and whether the one is the other's negation.
 _MOVES = (
@@ -30,20 +30,10 @@ _MOVES = (
 _NEW_SECTIONS = ("spec.apiServer", "spec.managedNetwork", "spec.managedRouter")
 
 
-def up(obj: Object) -> Object:
-    """v1beta1 to v1beta2. Raises a ValueError for a field that v1beta1 does not have."""
+def _up(obj: Object) -> Object:
     for path in (*_NEW_SECTIONS, *(new for _, new, _ in _MOVES)):
         if _at(obj, path) is not None:
             raise ValueError(f"{path} is a field of v1beta2; change apiVersion, or use its v1beta1 name")
-    return losslessly(obj, _up, _down)
-
-
-def down(obj: Object) -> Object:
-    """v1beta2 to v1beta1."""
-    return losslessly(obj, _down, _up)
-
-
-def _up(obj: Object) -> Object:
     if _at(obj, "spec.externalRouterIPs") == []:  # v1beta2 does not allow an empty list.
         del obj["spec"]["externalRouterIPs"]
     # An endpoint that is not set yet is often written as an empty host and port 0, which v1beta2 refuses.
@@ -67,7 +57,7 @@ def _up(obj: Object) -> Object:
             condition.pop("severity", None)
             condition.setdefault("message", "")
             condition["reason"] = condition.get("reason") or "NoReasonReported"
-    return obj | {"apiVersion": _VERSION.format("v1beta2")}
+    return obj
 
 
 def _down(obj: Object) -> Object:
@@ -92,7 +82,7 @@ def _down(obj: Object) -> Object:
             status["failureDomains"] = {domain.pop("name"): domain for domain in domains}
         for condition in conditions:
             condition.pop("observedGeneration", None)
-    return obj | {"apiVersion": _VERSION.format("v1beta1")}
+    return obj
 
 
 def _bastion_ports(obj: Object) -> Iterator[Object]:
@@ -121,3 +111,6 @@ def _move(obj: Object, source: str, target: str, negated: bool) -> None:
     for section in sections:
         obj[section] = obj = obj.get(section) or {}
     obj[key] = not value if negated else value
+
+
+V1BETA1 = Version("v1beta1", up=_up, down=_down, keep_remainder=True)

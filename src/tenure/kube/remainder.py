@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 REMAINDER = "tenure.dev/conversion"
+_PARTS = ("spec", "status")
 
 Object: TypeAlias = dict[str, Any]
 _Slot: TypeAlias = list[Any]
@@ -32,7 +33,8 @@ def losslessly(obj: Object, there: Callable[[Object], Object], back: Callable[[O
             _restore(restored, *edit)
         back(copy.deepcopy(restored))
         result = restored
-    if edits := list(_differences([], [back(copy.deepcopy(result))], [source])):
+    returned = back(copy.deepcopy(result))
+    if edits := [e for p in _PARTS for e in _differences([p], _slot(returned, p), _slot(source, p))]:
         metadata = result.setdefault("metadata", {})
         note = json.dumps(edits, separators=(",", ":"), sort_keys=True)
         metadata["annotations"] = {**(metadata.get("annotations") or {}), REMAINDER: note}
@@ -41,15 +43,17 @@ def losslessly(obj: Object, there: Callable[[Object], Object], back: Callable[[O
 
 def _take_note(obj: Object) -> str:
     annotations = (obj.get("metadata") or {}).get("annotations") or {}
-    note: str = annotations.pop(REMAINDER, "")
-    if note and not annotations:
+    if REMAINDER not in annotations:
+        return ""
+    note: str = annotations.pop(REMAINDER)
+    if not annotations:
         del obj["metadata"]["annotations"]
     return note
 
 
 def _differences(path: list[str | int], got: _Slot, wanted: _Slot) -> Iterator[_Edit]:
     match got, wanted:
-        case [dict(have)], [dict(want)]:
+        case [dict(have)], [dict(want)] if not _is_reference(want):
             for key in sorted(have.keys() | want.keys()):
                 yield from _differences([*path, key], _slot(have, key), _slot(want, key))
         case [list(haves)], [list(wants)] if _names(haves) == _names(wants):
@@ -60,7 +64,7 @@ def _differences(path: list[str | int], got: _Slot, wanted: _Slot) -> Iterator[_
 
 
 def _restore(obj: Any, path: list[str | int], got: _Slot, wanted: _Slot) -> None:
-    if path[0] not in ("spec", "status"):
+    if path[0] not in _PARTS:
         return
     for key in path[:-1]:
         if not (inner := _slot(obj, key)):
@@ -77,6 +81,11 @@ def _restore(obj: Any, path: list[str | int], got: _Slot, wanted: _Slot) -> None
 def _slot(container: Any, key: Any) -> _Slot:
     present = key in container if isinstance(container, dict) else key < len(container)
     return [container[key]] if present else []
+
+
+def _is_reference(value: Object) -> bool:
+    """It is kept whole: a UID must not come back beside another name."""
+    return "name" in value and all(isinstance(item, str) for item in value.values())
 
 
 def _names(items: list[Any]) -> list[Any]:

@@ -1,0 +1,1 @@
+"""Writing models for kinds that others define."""
