@@ -6,7 +6,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint format explore bench soak deploy pins
+.PHONY: demo test lint format explore bench soak deploy surface pins
 
 demo: $(VENV)/.installed
 	$(BIN)/tenure dev ipam -f examples/quickstart
@@ -32,7 +32,9 @@ explore: $(VENV)/.installed-dev
 	$(BIN)/tenure explore $(SAMPLED) --sample 12 --seed 1 --jobs 3 $(ARGS)
 
 bench: $(VENV)/.installed-dev
-	$(BIN)/python benchmarks/ipam.py $(ARGS)
+	$(BIN)/python benchmarks/compare.py $(ARGS)
+	$(BIN)/python benchmarks/ipam.py
+	$(BIN)/python benchmarks/failover.py
 	$(BIN)/python benchmarks/aws.py
 	$(BIN)/python benchmarks/metal3.py
 	$(BIN)/python benchmarks/doctor.py
@@ -46,6 +48,10 @@ deploy: $(VENV)/.installed
 	rm -rf deploy/helm deploy/clusterctl
 	$(BIN)/tenure manifests ipam --image tenure:latest --format helm --output-dir deploy/helm/tenure-ipam
 	$(BIN)/tenure manifests ipam --image tenure:latest --format clusterctl --output-dir deploy/clusterctl
+
+# A test fails until this has been run after an addition to the public API.
+surface: $(VENV)/.installed-dev
+	$(BIN)/python tests/release/surface.py > tests/release/surface.txt
 
 # Run it after changing a dependency; ARGS=--upgrade moves the other pins too.
 pins: $(VENV)/.installed

@@ -11,7 +11,9 @@ from tenure import Context, Controller, Model, Review, Taken
 from tenure.cli.app import app
 from tenure.cli.target_flags import describe_flags
 from tenure.kube.model import fields_of
-from tenure.targets import bundled_targets, setups_of
+from tenure.kube.schema import schema_of
+from tenure.kube.versions import api_versions
+from tenure.targets import bundled_targets, kinds_of, load_targets, setups_of
 from tenure.testing import plugin
 from tenure.testing.background import Running
 from tenure.testing.kube import Kube
@@ -40,7 +42,26 @@ def surface():
         lines += [_flag(name, param) for param in command.params if not getattr(param, "hidden", False)]
     for target in bundled_targets():
         lines += [f"tenure run {target} {flag}" for s in setups_of(target) for flag, _ in describe_flags(s)]
+    return lines + _stored_names()
+
+
+def _stored_names():
+    """Objects in users' clusters carry these finalizers and fields."""
+    controllers = load_targets(bundled_targets())
+    lines = [f"controller {each.name}: finalizer {each.finalizer}" for each in controllers]
+    for kind in (kind for kind in kinds_of(controllers) if kind.origin == "own"):
+        lines.append(f"kind {kind.crd_name}: {' '.join(api_versions(kind))}")
+        lines += _objects(kind.name, schema_of(kind))
     return lines
+
+
+def _objects(path, node):
+    while inner := node.get("items") or node.get("additionalProperties"):
+        node = inner
+    if properties := node.get("properties"):
+        yield f"{path}: {' '.join(name + '!' * (name in node.get('required', ())) for name in properties)}"
+        for name in (name for name in properties if name != "conditions"):
+            yield from _objects(f"{path}.{name}", properties[name])
 
 
 def _describe(path, value):

@@ -1,0 +1,85 @@
+"""What earlier releases stored. A folder of samples is never edited: a new format gets a new one."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tenure import Ref, from_json, to_json
+from tenure.controllers.aws.tags import MARKER
+from tenure.controllers.ipam.infoblox import marks as infoblox
+from tenure.controllers.ipam.netbox.api import Record
+from tenure.controllers.ipam.netbox.driver import _carries
+from tenure.controllers.openstack.marks import marker_of
+from tenure.kube.manifests import read_manifests
+from tenure.kube.validation import validate
+from tenure.kube.versions import convert
+from tenure.lifecycle.ledger import dump_ledger, is_bound, parse_ledger
+from tenure.lifecycle.markers import derive_marker
+from tenure.lifecycle.sites import site_model
+from tenure.lifecycle.tombstones import NAMESPACE, read_tombstones
+from tenure.targets import bundled_targets, kinds_of, load_targets
+
+SAMPLES = Path(__file__).with_name("formats") / "1"
+
+
+def sample(name):
+    return json.loads((SAMPLES / f"{name}.json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture(scope="module")
+def controllers():
+    return load_targets(bundled_targets())
+
+
+def test_ledger_opens_whole_and_still_belongs_to_its_object():
+    ledger = parse_ledger(json.dumps(sample("ledger")))
+    assert json.loads(dump_ledger(ledger)) == sample("ledger")
+    assert all(is_bound(entry, Ref("example.com", "Gateway", "team", "web")) for entry in ledger.entries)
+
+
+async def test_tombstones_open_whole(client, kube):
+    stones = {f"sample-{number}": stone for number, stone in enumerate(sample("tombstones"))}
+    kube.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}})
+    for name, stone in stones.items():
+        body = {"metadata": {"name": name}, "data": {"tombstone": json.dumps(stone)}}
+        kube.apply({"apiVersion": "v1", "kind": "ConfigMap", **body}, namespace=NAMESPACE)
+    read = await read_tombstones(client)
+    for name in stones:
+        kube.delete("ConfigMap", name, namespace=NAMESPACE)
+    assert {name: to_json(read[name]) for name in stones} == stones
+
+
+@pytest.mark.parametrize("case", sample("markers"), ids=lambda case: case["marker"])
+def test_a_marker_is_derived_as_before(case):
+    marker = str(derive_marker(case["installation"], Ref(*case["owner"]), case["slot"], case["generation"]))
+    assert (marker, infoblox.tag(marker)) == (case["marker"], case["infobloxTag"])
+
+
+def test_marks_at_each_provider_are_recognised():
+    marks = sample("marks")
+    marker = marks["marker"]
+    assert marks["awsTagKey"] == MARKER
+    assert _carries(Record(id=1, address="192.0.2.7/24", description=marks["netboxDescription"]), marker)
+    for comment in marks["infobloxComments"]:
+        assert infoblox.owners(comment, ["192.0.2.5", "192.0.2.7"]) == {"192.0.2.7": infoblox.tag(marker)}
+    assert {marker_of(record) for record in marks["openstackRecords"]} == {marker}
+
+
+def test_each_bundled_driver_keeps_its_name_and_reads_its_site(controllers):
+    drivers = {driver.name: driver for controller in controllers for driver in controller.drivers}
+    read = {
+        name: to_json(from_json(site, site_model(drivers[name]))) for name, site in sample("sites").items()
+    }
+    assert read == sample("sites")
+
+
+def test_custom_resources_are_still_valid(controllers):
+    findings = validate(read_manifests([SAMPLES / "resources.yaml"]), kinds_of(controllers))
+    assert findings == []
+
+
+def test_the_remainder_of_a_conversion_is_restored(controllers):
+    written, stored = sample("conversion")["written"], sample("conversion")["stored"]
+    [kind] = [kind for kind in kinds_of(controllers) if kind.name == stored["kind"]]
+    assert convert(stored, kind, written["apiVersion"]) == written
