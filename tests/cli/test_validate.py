@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -49,3 +50,9 @@ def test_input_that_cannot_be_read_gives_one_line(file, text, message):
     (line,) = result.stderr.splitlines()
     assert (result.returncode, result.stdout) == (1, "")
     assert line.startswith(f"error: {message}")
+
+
+def test_a_letter_that_the_locale_lacks_is_escaped(manifest):
+    file = manifest(gadget("zo\u00eb"))
+    result = tenure("validate", WORKSHOP, "-f", file, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert "zo\\xeb" in result.stdout

@@ -3,10 +3,9 @@
 import pytest
 
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
-from tenure.kube.crd import crd_for
 from tenure.local import ControlPlane
 from tenure.testing import eventually
-from tests.support.crds import upstream_crd
+from tests.support.crds import serving_only
 from tests.support.installed import Installed
 from tests.support.objects import condition
 from tests.support.openstack.clusters import FINALIZER, KIND, MANAGED, Clusters, capi_cluster, manifest
@@ -20,17 +19,8 @@ def control_plane():
         yield plane
 
 
-def crd_of_v1beta1():
-    kind = OpenStackCluster.__kind__
-    crd = upstream_crd(kind.crd_name) or crd_for(kind)
-    anything = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    version = {"name": "v1beta1", "served": True, "schema": anything, "subresources": {"status": {}}}
-    version = next((v for v in crd["spec"]["versions"] if v["name"] == "v1beta1"), version)
-    return crd | {"spec": crd["spec"] | {"versions": [version | {"storage": True}]}}
-
-
 def test_an_object_stored_as_v1beta1_is_served_and_still_reads_the_same(control_plane, kube, tmp_path):
-    kube.install_crds(crd_of_v1beta1())
+    kube.install_crds(serving_only(OpenStackCluster.__kind__, "v1beta1"))
     metadata = {"finalizers": [FINALIZER], "annotations": {"tenure.dev/cluster": "web"}}
     spec = {
         "apiServerLoadBalancer": {"enabled": True},

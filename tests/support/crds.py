@@ -31,3 +31,12 @@ def crd_for(kind):
 def crds_for(*sources):
     """The CRDs for models, controllers or targets, as `kube.install_crds` would choose them."""
     return kube.crds_for(sources, crd_for)
+
+
+def serving_only(kind, name):
+    """The kind's CRD as a release that stored this older version left it."""
+    found = crd_for(kind)
+    anything = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    version = {"name": name, "served": True, "schema": anything, "subresources": {"status": {}}}
+    version = next((v for v in found["spec"]["versions"] if v["name"] == name), version)
+    return found | {"spec": found["spec"] | {"versions": [version | {"storage": True}]}}

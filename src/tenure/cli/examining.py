@@ -79,9 +79,8 @@ def finish(work: Coroutine[Any, Any, T]) -> T:
 
 def show(lines: Iterable[str], file: TextIO | None = None) -> None:
     file = file or sys.stdout
-    encoding = file.encoding or "utf-8"
     for line in lines:
-        print(printable(line).encode(encoding, "replace").decode(encoding), file=file)
+        print(printable(line), file=file)
     file.flush()
 
 

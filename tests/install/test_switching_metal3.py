@@ -1,0 +1,68 @@
+"""Replacing upstream's data controllers as in docs/switching/metal3.md, on objects stored as v1beta1."""
+
+import pytest
+
+from tenure.controllers.metal3.models import Metal3Data, Metal3DataClaim, Metal3DataTemplate
+from tenure.kube.crd import crd_for
+from tenure.local import ControlPlane
+from tenure.targets import kinds_of, load_targets
+from tenure.testing import eventually
+from tests.support import metal3
+from tests.support.crds import serving_only
+from tests.support.installed import Installed
+
+OLD = f"{metal3.INFRA}/v1beta1"
+MODELS = Metal3DataTemplate, Metal3DataClaim, Metal3Data
+
+
+@pytest.fixture(scope="module")
+def control_plane():
+    with ControlPlane(controller_manager=False) as plane:
+        yield plane
+
+
+def as_upstream_leaves_them(kube):
+    """A template, and a machine that has index 3 and a Secret that this template would not render."""
+
+    def create(body, **changes):
+        return kube.create(body | {"apiVersion": OLD} | changes)
+
+    spec = {"clusterName": "c", "templateReference": "earlier", **metal3.PLAIN}
+    create(metal3.template(spec, finalizers=[metal3.TEMPLATE_FINALIZER]))
+    machine = kube.create(metal3.cluster(), *metal3.machine("a"))
+    finalizers = [metal3.MACHINE_FINALIZER, metal3.CLAIM_FINALIZER]
+    owners = [metal3.owner(machine, controller=True)]
+    claim = create(metal3.claim("a", finalizers=finalizers, ownerReferences=owners))
+    metadata = {
+        "labels": metal3.LABELS,
+        "finalizers": [metal3.CLAIM_FINALIZER, metal3.DATA_FINALIZER],
+        "ownerReferences": [metal3.owner(claim, controller=True), metal3.owner(machine)],
+    }
+    data = create(metal3.data(3, "a", {"metaData": {"name": "a-metadata"}}, **metadata))
+    kube.patch("Metal3Data", "t-3", {"status": {"ready": True}}, status=True)
+    metadata = {"name": "a-metadata", "ownerReferences": [metal3.owner(data, controller=True)]}
+    secret = {"metadata": metadata, "type": f"{metal3.INFRA}/secret", "stringData": {"metaData": "i: kept"}}
+    kube.create({"apiVersion": "v1", "kind": "Secret", **secret})
+
+
+def test_indexes_and_secrets_stay_and_old_objects_finish_deleting(control_plane, kube, tmp_path):
+    kinds = kinds_of(load_targets(["metal3"]))
+    stand_ins = [crd_for(kind) for kind in kinds if kind.origin == "foreign"]
+    kube.install_crds(*stand_ins, *(serving_only(model.__kind__, "v1beta1") for model in MODELS))
+    as_upstream_leaves_them(kube)
+
+    with Installed(control_plane, tmp_path, "metal3") as installed:
+        installed.start()
+        old_path = f"/apis/{OLD}/namespaces/{kube.namespace}/metal3datatemplates/t"
+        eventually(lambda: kube.request("GET", old_path).get("status", {}).get("indexes") == {"a": 3})
+        assert kube.request("GET", old_path)["spec"]["templateReference"] == "earlier"
+        assert kube.get(Metal3DataTemplate, "t")["status"]["indexes"] == [{"name": "a", "index": 3}]
+
+        kube.create(*metal3.machine("b"), metal3.claim("b") | {"apiVersion": OLD})
+        assert (metal3.rendered(kube, "b")["i"], metal3.rendered(kube, "a")) == ("0", {"i": "kept"})
+
+        kube.patch(Metal3DataClaim, "a", {"metadata": {"finalizers": [metal3.CLAIM_FINALIZER]}})
+        for model, name in (Metal3DataTemplate, "t"), (Metal3DataClaim, "a"), (Metal3DataClaim, "b"):
+            kube.delete(model, name)
+        eventually(lambda: not any(kube.list(kind) for kind in (*MODELS, "Secret")))
+    assert installed.denials() == []
