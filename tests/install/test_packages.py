@@ -142,5 +142,8 @@ def test_dockerfile_steps_and_a_git_url_each_give_a_command_that_runs_the_demo(t
     shutil.copytree(ROOT / "examples/quickstart", tmp_path / "quickstart")
     assert "192.0.2.10" in run(*entry_point, "dev", "ipam", "-f", "quickstart", cwd=tmp_path)
 
+    run(*entry_point, "new", "shop", cwd=tmp_path)
+    assert (tmp_path / "shop/Dockerfile").exists()
+
     run(prefix / "bin/pip", "install", "--force-reinstall", "--no-deps", f"git+{ROOT.as_uri()}")
     assert "192.0.2.10" in run(*entry_point, "dev", "ipam", "-f", "quickstart", cwd=tmp_path)
