@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -12,6 +13,10 @@ _PROCESSES = pytest.StashKey()
 
 def pytest_configure(config):
     """No test, and no process that one starts, can see the user's clusters or cloud accounts."""
+    # Under nohup or `&` these are ignored, and so they would be by the processes that tests send them to.
+    for number, handler in (signal.SIGHUP, signal.SIG_DFL), (signal.SIGINT, signal.default_int_handler):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, handler)
     for name in list(os.environ):
         theirs = name.startswith(("AWS_", "OS_", "KUBERNETES_", "TENURE_"))
         if theirs and name not in _TENURE_KEPT and not name.startswith("TENURE_TEST_"):

@@ -3,7 +3,7 @@ from tenure.testing import eventually
 from tests.support.gadgets import Gadget, GadgetStatus, gadget
 
 
-@controller(Gadget)
+@controller(Gadget, looks_up=["configmaps"])
 async def shows_owner(obj, ctx):
     owner = await ctx.owner(OwnerReference(api_version="v1", kind="ConfigMap", name=obj.name, uid=""))
     return GadgetStatus(address=owner.labels["rack"] if owner else "gone")

@@ -30,7 +30,7 @@ def test_exhausted_pool_is_shown_and_clears_unaided(lab):
     assert lab.get("Secret", "b-metadata") is None
     lab.delete(Claim, "a")
     eventually(lambda: status(lab, Data, "t-1") == {"ready": True})
-    eventually(lambda: status(lab, Template, "t")["indexes"] == [{"name": "b", "index": 1}])
+    eventually(lambda: status(lab, Template, "t").get("indexes") == [{"name": "b", "index": 1}])
 
 
 def test_preallocation_waits_for_a_strangers_ip_claim_and_labels_only_its_own(kube, run_process):

@@ -86,7 +86,7 @@ def test_objects_have_the_shape_that_metal3s_other_controllers_expect(lab):
 
 def test_lowest_free_index_is_taken_and_an_empty_table_leaves_the_status(lab):
     lab.create(metal3.template(PLAIN), *(metal3.data(index, f"x{index}") for index in (0, 1, 3)))
-    eventually(lambda: len(status(lab, Template, "t")["indexes"]) == 3)
+    eventually(lambda: len(status(lab, Template, "t").get("indexes", ())) == 3)
     lab.create(metal3.claim("a"))
     assert rendered(lab)["i"] == "2"
     lab.delete(Claim, "a")
@@ -158,7 +158,7 @@ def test_finalizers_are_stored_before_what_they_protect_and_a_settled_object_cau
     ip_claim.release()
     metal3.give_address(kube, "t-0-p")
     is_ready(kube)
-    eventually(lambda: status(kube, Template, "t")["indexes"] and status(kube, Claim, "a"))
+    eventually(lambda: status(kube, Template, "t").get("indexes") and status(kube, Claim, "a"))
     process.stop()
     proxy.requests.clear()
     with Running(load_targets(["metal3"]), proxy.kubeconfig, Settings(namespace=kube.namespace)) as running:

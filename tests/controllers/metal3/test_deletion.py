@@ -65,7 +65,7 @@ def test_deleting_template_serves_new_claims_and_goes_with_the_last(lab):
     lab.create(metal3.claim("b"))
     assert rendered(lab, "b")["i"] == "1"
     lab.delete(Claim, "a")
-    eventually(lambda: status(lab, Template, "t")["indexes"] == [{"name": "b", "index": 1}])
+    eventually(lambda: status(lab, Template, "t").get("indexes") == [{"name": "b", "index": 1}])
     lab.delete(Claim, "b")
     wait_until_gone(lab, Template)
     assert not lab.list(Data)

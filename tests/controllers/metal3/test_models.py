@@ -89,7 +89,7 @@ def test_new_index_is_the_lowest_that_no_table_has(sets):
     tables = [Taken() for _ in sets]
     for table, numbers in zip(tables, sets, strict=True):
         for number in numbers:
-            table.add(range(number, number + 1))
+            table._change(range(number, number + 1), 1)
     assert list(lowest_free(tables)) == [min(set(range(14)).difference(*sets))]
 
 

@@ -93,10 +93,13 @@ def test_move_brings_back_the_same_indexes_and_secrets_and_releases_nothing(kube
     target.patch("Cluster", "c", {"spec": {"paused": False}})
     is_ready(target), is_ready(target, "t-1")
     eventually(
-        lambda: [status(target, Claim, name)["renderedData"]["name"] for name in "ba"] == ["t-0", "t-1"]
+        lambda: (
+            [status(target, Claim, name).get("renderedData", {}).get("name") for name in "ba"]
+            == ["t-0", "t-1"]
+        )
     )
     indexes = [{"name": "b", "index": 0}, {"name": "a", "index": 1}]
-    eventually(lambda: status(target, Template, "t")["indexes"] == indexes)
+    eventually(lambda: status(target, Template, "t").get("indexes") == indexes)
     assert target.list("Secret") == secrets and len(target.list(IPClaim)) == 2
 
 

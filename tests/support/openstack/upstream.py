@@ -39,7 +39,9 @@ def add_groups(project, base):
     rules += [(worker, protocol, 30000, 32767, remote) for protocol in ("tcp", "udp") for remote in sources]
     keys = ("security_group_id", "protocol", "port_range_min", "port_range_max")
     bodies = [dict(zip(keys, rule, strict=False), direction="ingress", **rule[-1]) for rule in rules]
-    project.call("POST", "security_group_rules", body={"security_group_rules": bodies})
+    for group in (plane, worker):
+        own = [body for body in bodies if body["security_group_id"] == group]
+        project.call("POST", "security_group_rules", body={"security_group_rules": own})
     return groups
 
 
