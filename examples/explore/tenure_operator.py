@@ -40,6 +40,10 @@ class Site(Model):
     """There is one store, so teardown needs to be told nothing."""
 
 
+def present(widget):
+    return Present(widget["id"], Stored(id=widget["id"], size=widget["size"]), marker=widget["tag"])
+
+
 class Widgets(Driver[Site, int, Stored]):
     identity = Tagged(settles_within=30, store_id=False)
 
@@ -53,13 +57,11 @@ class Widgets(Driver[Site, int, Stored]):
 
     async def find(self, at):
         found = await self.call("GET", "/widgets", params={"tag": at.marker})
-        return [
-            Present(w["id"], Stored(id=w["id"], size=w["size"]), marker=w["tag"]) for w in found
-        ] or Absent()
+        return [present(widget) for widget in found] or Absent()
 
     async def create(self, at, want):
         try:
-            return (await self.call("POST", "/widgets", json={"tag": at.marker, "size": want}))["id"]
+            return present(await self.call("POST", "/widgets", json={"tag": at.marker, "size": want}))
         except aiohttp.ClientResponseError as error:
             if error.status < 500:
                 raise Refused(f"the store answered {error.status}") from None

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tenure import ConfigMap, Secret, controller
+from tenure import ConfigMap, Present, Secret, controller
 from tenure.lifecycle.settings import Settings
 from tenure.testing import eventually
 from tenure.testing.background import Running
@@ -19,7 +19,7 @@ from tests.support.objects import (
     wait_until_gone,
 )
 from tests.support.store import Store
-from tests.support.widgets import Widget, widgets
+from tests.support.widgets import NamedThings, Widget, widgets
 
 
 @pytest.fixture
@@ -274,3 +274,31 @@ def test_resource_stays_until_the_last_user_of_its_object_has_gone(shop, run_con
     assert list(shop.store.things) == [id]
     shop.kube.delete(Gadget, "g")
     shop.wait_until_clean()
+
+
+@pytest.mark.parametrize("lost", [False, True])
+def test_create_that_shows_its_resource_is_read_back_only_after_a_lost_one(shop, start, monkeypatch, lost):
+    calls, create, find = [], NamedThings.create, NamedThings.find
+
+    async def showing(self, at, want):
+        id = await create(self, at, want)
+        calls.append("create")
+        return Present(id, shop.store.things[id], marker=at.marker)
+
+    async def counted(self, at):
+        calls.append("find")
+        return await find(self, at)
+
+    async def update(self, at, want, found):
+        calls.append("update")
+        return False
+
+    monkeypatch.setattr(NamedThings, "update", update)
+    monkeypatch.setattr(NamedThings, "create", showing)
+    monkeypatch.setattr(NamedThings, "find", counted)
+    start(time_scale=1)
+    if lost:
+        shop.store.faults.answer(504, "timeout", writes_only=True, times=1)
+    shop.ready(identity="named")
+    assert calls[calls.index("create") + 1] == ("find" if lost else "update")
+    shop.wait_until_consistent(1)

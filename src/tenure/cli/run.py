@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from typing import Annotated
 
 import typer
@@ -147,4 +148,8 @@ def run(
         mounted=mounted if webhook_cert_dir else None,
         service=webhook_service or installation_name(targets),
     )
-    run_until_signal(serve(load_targets(targets, options), options, settings, listeners, kubeconfig, context))
+    controllers = load_targets(targets, options)
+    # With Python's defaults the collector keeps walking the modules, and the passes that are under way.
+    gc.freeze()
+    gc.set_threshold(10_000)
+    run_until_signal(serve(controllers, options, settings, listeners, kubeconfig, context))

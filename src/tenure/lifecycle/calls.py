@@ -16,7 +16,7 @@ from tenure.kube.model import Model, replace
 from tenure.kube.resource import Ref, Resource, kind_of
 from tenure.lifecycle.backends import Backend
 from tenure.lifecycle.controller import AnyDriver
-from tenure.lifecycle.driver import Absent, Busy, Present, SecretRef
+from tenure.lifecycle.driver import Absent, Busy, Driver, Present, SecretRef
 from tenure.lifecycle.ledger import Entry
 from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.reads import Reads
@@ -59,6 +59,11 @@ class _Handle(Generic[S]):
         return await self._backend.in_thread(functools.partial(function, *args, **kwargs))
 
 
+def _is_default(method: Callable[..., object]) -> bool:
+    """Whether the driver lacks this optional method, so that there is no call to time or count."""
+    return getattr(method, "__func__", None) in (Driver.account, Driver.update)
+
+
 class Calls:
     def __init__(self, subject: Subject, driver: AnyDriver, site: Model) -> None:
         self.driver = driver
@@ -72,7 +77,8 @@ class Calls:
     async def turn(self, entry: Entry) -> AsyncIterator[Entry]:
         """Holds a turn at the backend. Yields the entry with its account, once that is checked."""
         async with self._backend.turn(self._timeout, self._subject.services.aside):
-            account = await self._call("account", entry, self.driver.account)
+            ask = self.driver.account
+            account = None if _is_default(ask) else await self._call("account", entry, ask)
             if entry.account is not None and account != entry.account:
                 raise Failure(
                     "AccountChanged",
@@ -90,13 +96,19 @@ class Calls:
                 return [*seen, *(found for found in marked if found.marker == entry.marker)]
         return seen
 
-    async def create(self, entry: Entry, want: object) -> str:
-        id = await self._call("create", entry, lambda at: self.driver.create(at, want))
+    async def create(self, entry: Entry, want: object) -> tuple[str, Found | None]:
+        """The ID, and the resource if the reply showed it."""
+        made = await self._call("create", entry, lambda at: self.driver.create(at, want))
+        id, found = (made.id, made) if isinstance(made, Present) else (made, None)
         if not id or not isinstance(id, str):
-            raise TypeError(f"{self.driver.name}.create must return the new resource's ID as a string")
-        return id
+            raise TypeError(
+                f"{self.driver.name}.create must return the new resource's ID as a string, or Present(...)"
+            )
+        return id, found
 
     async def update(self, entry: Entry, want: object, found: Found) -> bool:
+        if _is_default(self.driver.update):
+            return False
         return await self._call("update", entry, lambda at: self.driver.update(at, want, found.resource))
 
     async def mark(self, entry: Entry, found: Found) -> None:

@@ -180,8 +180,11 @@ class Driver(abc.ABC, Generic[S, W, R]):
         """Whatever carries `at.marker`, has `at.id`, or (if Named) has the name. Raise when in doubt."""
 
     @abc.abstractmethod
-    async def create(self, at: Handle[S], want: W) -> str:
-        """One request, with the SDK's retries off. Returns the ID. The rest belongs to `update`."""
+    async def create(self, at: Handle[S], want: W) -> str | Present[R]:
+        """One request, with the SDK's retries off. The rest belongs to `update`.
+
+        Returns the ID, or `Present` if the reply shows the finished resource, which saves a `find`.
+        """
 
     @abc.abstractmethod
     async def delete(self, at: Handle[S], found: R) -> None:

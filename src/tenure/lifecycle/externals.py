@@ -117,8 +117,11 @@ class Externals:
                 step = steps.Hold("NotVisibleYet", "the provider does not show our last change yet")
             match step:
                 case steps.Create():
-                    entry = await self._create(calls, self._after_loss(entry, situation), situation, request)
-                    seen = await calls.find(entry)
+                    entry = self._after_loss(entry, situation)
+                    entry, made = await self._create(calls, entry, situation, request)
+                    # While another create is unaccounted for, only a search can show its double.
+                    alone = made and made.marker == entry.marker and not entry.pending
+                    seen = [made] if made and alone else await calls.find(entry)
                 case steps.Mark(found):
                     entry = await self.entries.commit(replace(entry, id=found.id))
                     await calls.mark(entry, found)
@@ -174,7 +177,9 @@ class Externals:
             raise _stop(entry, step)
         return entry
 
-    async def _create(self, calls: Calls, entry: Entry, situation: Situation, request: Request) -> Entry:
+    async def _create(
+        self, calls: Calls, entry: Entry, situation: Situation, request: Request
+    ) -> tuple[Entry, Found | None]:
         opened, sent = steps.before_create(entry, situation, _token()), situation.now
         try:
             for _ in range(_RECORDINGS):
@@ -192,7 +197,7 @@ class Externals:
             )
             raise
         try:
-            id = await calls.create(opened, request.want)
+            id, made = await calls.create(opened, request.want)
         except Refused:
             self.entries.apply(opened, Reply(sent, None, entry.attempt))
             raise
@@ -201,7 +206,7 @@ class Externals:
         if request.on_seen:
             request.on_seen(id, None)
         await self._subject.commit()
-        return self._subject.ledger.entry(entry.slot) or opened
+        return self._subject.ledger.entry(entry.slot) or opened, made
 
     async def _tear_down(self, calls: Calls, entry: Entry) -> None:
         deleted = self._subject.memory.effects.deleted.setdefault(entry.slot, set())
