@@ -12,10 +12,15 @@ from tests.support.wapi import VERSION, Wapi, addresses_of
 GROUP = "ipam.cluster.x-k8s.io"
 
 
-async def address_census(namespace):
+async def address_census(namespace, *, outside=False):
+    """An outside provider frees an address before the IPAddress of its deleting claim goes."""
+    addresses = await namespace.list(GROUP, "IPAddress")
+    claims = await namespace.list(GROUP, "IPAddressClaim")
+    living = {claim["metadata"]["name"] for claim in claims if "deletionTimestamp" not in claim["metadata"]}
+    named = {obj["metadata"]["name"]: obj["spec"]["address"] for obj in addresses}
     return {
-        f"IPAddress {obj['metadata']['name']}": [f"given out {obj['spec']['address']}"]
-        for obj in await namespace.list(GROUP, "IPAddress")
+        f"IPAddress {name}": [f"given out {address}"] if name in living or not outside else []
+        for name, address in named.items()
     }
 
 
@@ -63,7 +68,7 @@ class NetBox(Claims):
 
     async def census(self):
         page = await asyncio.to_thread(self._netbox.call, "GET", "ipam/ip-addresses/?brief=1&limit=1000")
-        return await address_census(self.namespace) | {
+        return await address_census(self.namespace, outside=True) | {
             f"{record['address']} (#{record['id']})": [record["address"], *markers_in(record["description"])]
             for record in page["results"]
         }
@@ -104,7 +109,7 @@ class Infoblox(Claims):
                 for key, host in self._wapi.grid.hosts.items()
                 for address in addresses_of(host)
             }
-        return await address_census(self.namespace) | held
+        return await address_census(self.namespace, outside=True) | held
 
     def faults(self):
         return http_faults(self._wapi.faults)

@@ -68,6 +68,7 @@ class SweepHandle:
     """It has a kind and a namespace, but no name."""
     reader: Reader
     id: str | None = None
+    deleting: bool = False
     token: str = ""
 
     async def secret(self, ref: SecretRef) -> Secret:

@@ -39,6 +39,7 @@ class _Handle(Generic[S]):
     id: str | None
     token: str
     owner: Ref
+    deleting: bool
     _reads: Reads = dataclasses.field(repr=False)
     _backend: Backend = dataclasses.field(repr=False)
 
@@ -145,7 +146,8 @@ class Calls:
     async def _call(self, verb: str, entry: Entry, call: Callable[[_Handle[Any]], Awaitable[R]]) -> R:
         token = entry.attempt.token if entry.attempt else ""
         subject = self._subject
-        at = _Handle(self._site, entry.marker, entry.id, token, subject.obj.ref, subject.reads, self._backend)
+        owner = subject.obj.ref, subject.obj.deleting
+        at = _Handle(self._site, entry.marker, entry.id, token, *owner, subject.reads, self._backend)
         subject.services.check_lease()
         deadline, began, result = asyncio.timeout(self._timeout), time.monotonic(), "error"
         try:

@@ -129,6 +129,10 @@ class Handle(Protocol[S_co]):
     @property
     def owner(self) -> Ref: ...
 
+    @property
+    def deleting(self) -> bool:
+        """Whether the object is being torn down, so that `find` may skip what only `update` needs."""
+
     async def secret(self, ref: SecretRef) -> Secret:
         """Waits for the Secret if it is missing. One named in the site is guarded while the entry lives."""
 

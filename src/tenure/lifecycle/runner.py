@@ -29,6 +29,7 @@ from tenure.lifecycle.passes import Pass
 from tenure.lifecycle.reports import report
 from tenure.lifecycle.services import Services
 from tenure.lifecycle.settings import WATCH_FILTER_LABEL, Settings
+from tenure.lifecycle.slips import Slips
 from tenure.lifecycle.subject import Gone, Subject
 from tenure.lifecycle.tombstones import Generations
 from tenure.runtime.cache import Cache, Stale
@@ -88,6 +89,8 @@ class Runner:
         if self.informer.unknown_fields is None:
             self.informer.unknown_fields = {}
         self.informer.store.listeners += [self._on_change, recorder.on_change]
+        self._slips = Slips(services, self.queue.add)
+        self.informer.last_state_listeners.append(self._on_last_state)
         services.guards.watch()
         if drivers:
             departures = Departures(cache.client, controller.finalizer, settings.time_scale)
@@ -141,6 +144,10 @@ class Runner:
         else:
             self._wake(key, (new.metadata.uid, new.metadata.resource_version), at_once=True)
 
+    def _on_last_state(self, last: Resource) -> None:
+        if not last.deleting and self._serves(last):
+            self._slips.note(last)
+
     def _moves_of(self, kin: Kinship) -> Listener:
         def on_child(_: Resource | None, child: Resource | None) -> None:
             if child and is_moving(child) and (key := kin.owner_key(child)):
@@ -181,6 +188,11 @@ class Runner:
             return controller.finalizer in obj.metadata.finalizers
 
     async def _work(self, key: Key) -> None:
+        if key in self._slips:
+            if not await self._slips.clean_up(key):
+                self.queue.retry(key, cap=LONGEST_WAIT)
+                return
+            self.queue.forget(key)
         obj, memory = self.informer.store.objects.get(key), self._memories.get(key)
         if obj is None or memory is None or not self._serves(obj):
             self._forget(key)
@@ -201,6 +213,12 @@ class Runner:
         else:
             memory.keep_interests(self.services.cache.interests, set())
             self.results["success"] += 1
+            # The watch may never show the last state of an object that went as this pass took hold of it.
+            now = self.informer.store.objects.get(key)
+            if self.controller.finalizer not in obj.metadata.finalizers and not (
+                now and now.metadata.uid == obj.metadata.uid
+            ):
+                self._slips.note(subject.obj)
 
     async def _run(self, subject: Subject) -> Exception | None:
         attempt, error = Pass(subject), None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import random
 import time
+from collections.abc import Callable
 
 import msgspec
 
@@ -56,6 +57,8 @@ class Informer:
         self.namespace = namespace
         self.store = Store(interests)
         self.store.listeners.append(self._drop_notes)
+        self.last_state_listeners: list[Callable[[Resource], None]] = []
+        """Told what a deleted object was like at its end, which the store may never have held."""
         self.listing = False
         """Whether the changes being announced come from the first list rather than from activity."""
         self.failure: Exception | None = None
@@ -197,6 +200,8 @@ class Informer:
         self.store.on_event(obj, deleted=deleted)
         if deleted:
             self._drop_notes(obj, None)
+            for listener in self.last_state_listeners:
+                listener(obj)
 
     async def _handle(self, error: Exception) -> str:
         """Decides between resuming and listing again. Returns what to log, if anything."""

@@ -166,7 +166,7 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         aws = await self._aws(at)
         with self._judging():
             matches = await self.search(aws, at)
-            if not (await self._owner(at)).deleting:
+            if not at.deleting:
                 for found in matches:
                     found.data.update(await self.read_more(aws, found))
         present = [Present(found.id, found, marker=found.tags.get(MARKER)) for found in matches]
@@ -248,8 +248,8 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         with contextlib.suppress(Failure):
             if owner := await at.get(self.model, at.owner.name):
                 return owner
-        # A sweep has no object, and goes to the region of its site.
-        notes = {} if at.owner.name else {REGION: at.site.region}
+        # Without an object, as in a sweep, the site gives the region.
+        notes = {REGION: at.site.region}
         return self.model(metadata=Meta(name=at.owner.name, namespace=at.owner.namespace, annotations=notes))
 
     @contextlib.contextmanager
