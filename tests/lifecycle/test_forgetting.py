@@ -1,7 +1,9 @@
 import gc
 import types
 
+from tenure.lifecycle.settings import Settings
 from tenure.testing import eventually
+from tenure.testing.background import Running
 from tests.support.objects import wait_for_event
 from tests.support.widgets import widgets
 
@@ -32,3 +34,16 @@ def test_nothing_is_kept_of_an_object_that_has_gone(shop, store, kube, run_contr
         store.locked = False
         shop.wait_until_clean()
     eventually(lambda: not {"first", uids[0]} & texts_held_by(manager))
+
+
+def test_a_follower_keeps_nothing_of_an_object_that_has_gone(shop, kube, control_plane):
+    settings = Settings(namespace=kube.namespace, lease="widgets", lease_namespace=kube.namespace)
+    with Running([widgets], control_plane.kubeconfig, settings):
+        shop.ready("first")
+        with Running([widgets], control_plane.kubeconfig, settings) as follower:
+            queue = follower.manager._runners[0].queue
+            assert len(queue) == 1
+            shop.ready("second")
+            shop.delete_all()
+            shop.wait_until_clean()
+            eventually(lambda: len(queue) == 0)

@@ -151,5 +151,5 @@ def run(
     controllers = load_targets(targets, options)
     # With Python's defaults the collector keeps walking the modules, and the passes that are under way.
     gc.freeze()
-    gc.set_threshold(10_000)
+    gc.set_threshold(5000, 3, 3)
     run_until_signal(serve(controllers, options, settings, listeners, kubeconfig, context))

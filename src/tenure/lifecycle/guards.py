@@ -87,9 +87,12 @@ class Guards:
                 self._ask(ref)
 
     def _watch_dependencies(self, informer: Informer) -> None:
-        def on_change(_: Resource | None, new: Resource | None) -> None:
+        def on_change(old: Resource | None, new: Resource | None) -> None:
             if new and self._ours(new):
                 self._ask(new.ref)
+            elif old and not new:
+                self.queue.discard(old.ref)
+                self._asked.pop(old.ref, None)
 
         informer.store.listeners.append(on_change)
 

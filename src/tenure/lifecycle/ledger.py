@@ -92,7 +92,7 @@ def dump_ledger(ledger: Ledger) -> str:
     return msgspec.json.encode(ledger).decode()
 
 
-@functools.lru_cache(maxsize=512)
+@functools.lru_cache(maxsize=128)
 def parse_ledger(text: str) -> Ledger:
     """Raises a Failure for a ledger that cannot be trusted to be complete. It is never dropped."""
     try:

@@ -34,9 +34,11 @@ class Orphans:
         self._owners.listeners.append(self._on_owner)
         self.queue = Queue(self._review, workers=4, time_scale=services.settings.time_scale)
 
-    def _on_child(self, _: Resource | None, child: Resource | None) -> None:
+    def _on_child(self, old: Resource | None, child: Resource | None) -> None:
         if child and child.deleting and self._finalizer in child.metadata.finalizers:
             self.queue.add(key_of(child))
+        elif old and not child:
+            self.queue.discard(key_of(old))
 
     def _on_owner(self, old: Resource | None, new: Resource | None) -> None:
         if old and new is None:

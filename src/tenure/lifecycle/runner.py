@@ -162,7 +162,8 @@ class Runner:
     def _forget(self, key: Key) -> None:
         if memory := self._memories.pop(key, None):
             memory.keep_interests(self.services.cache.interests, set())
-            self.queue.forget(key)
+            if key not in self._slips:
+                self.queue.discard(key)
 
     def _wake_for_other(self, key: Key, cause: Cause) -> None:
         self._wake(key, cause, at_once=not self.controller.coalesce)

@@ -53,6 +53,8 @@ class Slips:
         if last.deleting or not self._held(last) or is_moving(last):
             return
         key = key_of(last)
+        # A follower only collects them, in case it is about to lead.
+        self._slips = {k: slip for k, slip in self._slips.items() if time.monotonic() < slip.until}
         memory = Memory(key, lambda key, cause: self._wake(key))
         memory.deleting_since = time.monotonic()
         obj = replace(last, metadata=replace(last.metadata, deletion_timestamp=datetime.now(UTC)))
@@ -67,7 +69,7 @@ class Slips:
                 log.warning("deleted past its finalizer; retrying", object=str(slip.obj.ref), error=error)
                 return False
             log.error("deleted past its finalizer; run tenure sweep", object=str(slip.obj.ref), error=error)
-        if self._slips[key] is slip:
+        if self._slips.get(key) is slip:
             del self._slips[key]
         return True
 

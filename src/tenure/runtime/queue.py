@@ -108,6 +108,13 @@ class Queue(Generic[K]):
     def forget(self, key: K) -> None:
         self._failures.pop(key, None)
 
+    def discard(self, key: K) -> None:
+        """Drops all that waits for the key. A follower runs nothing, so its queues would only grow."""
+        self.forget(key)
+        self._cancel_timer(key)
+        self._urgent.pop(key, None)
+        self._background.pop(key, None)
+
     @contextlib.contextmanager
     def aside(self) -> Iterator[None]:
         """Frees the calling run's worker for other keys while it waits on something slow."""

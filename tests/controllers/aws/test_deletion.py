@@ -106,3 +106,17 @@ def test_an_unclear_policy_or_read_only_never_deletes(ack, aws):
     for name, annotations in (("a", {"deletion-policy": "Delete"}), ("b", {"read-only": "true"})):
         ack.make("ElasticIPAddress", name=name).synced().annotate(annotations).delete().goes()
     assert len(aws.inventory()) == 2
+
+
+def test_deletion_during_a_read_does_not_break_the_pass_that_is_under_way(ack, aws):
+    ack.start()
+    table = ack.make("RouteTable", {"vpcID": ack.make("VPC", BLOCK, name="net").synced().id}).synced()
+    slow = aws.hold("DescribeRouteTables")
+    table.edit(tags=[{"key": "team", "value": "a"}])
+    eventually(lambda: slow.struck)
+    table.delete()
+    runners = ack.running.manager._runners
+    eventually(lambda: any(list(runner.terminating()) for runner in runners))
+    slow.lift()
+    table.goes()
+    assert not any(runner.results["bug"] for runner in runners)
