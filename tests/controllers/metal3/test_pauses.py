@@ -8,6 +8,7 @@ from tenure.controllers.metal3.models import Metal3DataClaim as Claim
 from tenure.controllers.metal3.models import Metal3DataTemplate as Template
 from tenure.testing import eventually
 from tenure.testing.kube import Kube
+from tests.scenarios.metal3 import claim_template_data
 from tests.support import metal3
 from tests.support.metal3 import PLAIN, is_ready, rendered, status
 from tests.support.objects import (
@@ -126,3 +127,7 @@ def test_restore_without_owners_or_finalizers_is_repaired_and_still_deletes(kube
     kube.delete(Claim, "a")
     wait_until_gone(kube, Data)
     assert not any(map(kube.list, saved))
+
+
+def test_rendered_data_stays_ready_when_a_restore_drops_its_claims_owner(explore):
+    explore(claim_template_data, replay="restore@1:owners")
