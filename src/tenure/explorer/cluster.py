@@ -43,6 +43,7 @@ class Cluster:
         """What the subject has written to, in order."""
         self.shared_kinds: set[str] = set()
         self._kinds: dict[str, Kind] = {}
+        self._stated_owners: dict[Key, list[Object]] = {}
 
     async def open(self) -> None:
         await self.ground.client.send("POST", "/api/v1/namespaces", {"metadata": {"name": self.namespace}})
@@ -61,6 +62,7 @@ class Cluster:
         obj = await apply(self.ground.client, {**manifest, "metadata": metadata}, namespace=self.namespace)
         kind = next(kind for kind in await self.ground.kinds(obj["apiVersion"]) if kind.name == obj["kind"])
         key = self._learn(kind), self.neutral(metadata["name"])
+        self._stated_owners[key] = metadata.get("ownerReferences") or []
         if "status" in manifest and "status" not in obj:
             obj = await self.patch(key, {"status": manifest["status"]}, status=True) or obj
         return key, obj
@@ -126,10 +128,9 @@ class Cluster:
             key = waiting.pop(uid)
             kept = ("name", "generateName", "labels", "annotations", *(["finalizers"] if finalizers else []))
             metadata = {field: value for field, value in objects[key]["metadata"].items() if field in kept}
-            if owners:
-                metadata["ownerReferences"] = [
-                    {**o, "uid": uids.get(o["uid"], o["uid"])} for o in references[uid]
-                ]
+            # What a manifest states is not the subject's to repair: whoever applied it would do that.
+            tied = references[uid] if owners else self._stated_owners.get(key, ())
+            metadata["ownerReferences"] = [{**o, "uid": uids.get(o["uid"], o["uid"])} for o in tied]
             body = {**objects[key], "metadata": metadata, "status": None}
             created = await self.ground.client.send("POST", self._kinds[key[0]].path(self.namespace), body)
             uids[uid] = json.loads(created)["metadata"]["uid"]

@@ -129,5 +129,5 @@ def test_restore_without_owners_or_finalizers_is_repaired_and_still_deletes(kube
     assert not any(map(kube.list, saved))
 
 
-def test_rendered_data_stays_ready_when_a_restore_drops_its_claims_owner(explore):
+def test_owners_are_tied_again_after_a_restore_that_drops_them(explore):
     explore(claim_template_data, replay="restore@1:owners")

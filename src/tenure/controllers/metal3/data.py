@@ -71,13 +71,7 @@ async def _render(by_host: bool, data: Metal3Data, ctx: Context) -> DataStatus:
     await leases.keep_ip_claims(data, ctx)
     await secrets.keep_secrets(ctx)
     template = await relatives.template_of(data, ctx)
-    try:
-        metal3_machine = await relatives.metal3_machine_of(data, ctx)
-    except relatives.Ownerless:
-        # A restore drops owner references, and the machine is needed only to render.
-        if await _is_rendered(data, template.spec, ctx):
-            return DataStatus(ready=True)
-        raise
+    metal3_machine = await relatives.metal3_machine_of(data, ctx)
     spec = _with_secret_names(data, template.spec, metal3_machine.name)
     ctx.amend(spec=spec)
     meta, network = template.spec.meta_data, template.spec.network_data
@@ -102,14 +96,6 @@ async def _render(by_host: bool, data: Metal3Data, ctx: Context) -> DataStatus:
         document = render_network(network, inputs, given)
         await secrets.create_secret(name, "networkData", document, inputs.machine, ctx)
     return DataStatus(ready=True)
-
-
-async def _is_rendered(data: Metal3Data, template: TemplateSpec, ctx: Context) -> bool:
-    spec = data.spec
-    for wanted, secret in (template.meta_data, spec.meta_data), (template.network_data, spec.network_data):
-        if wanted and not (secret and secret.name and not await secrets.is_missing(secret.name, data, ctx)):
-            return False
-    return True
 
 
 def _with_secret_names(data: Metal3Data, template: TemplateSpec, machine: str) -> DataSpec:

@@ -15,10 +15,6 @@ R = TypeVar("R", bound=Resource)
 HOST = "metal3.io/BareMetalHost"
 
 
-class Ownerless(BadInput):
-    """The claim does not say which Metal3Machine it is for."""
-
-
 async def template_of(data: Metal3Data, ctx: Context) -> Metal3DataTemplate:
     if not data.spec.template.name:
         raise Wait("NoTemplate", "spec.template names no template")
@@ -35,7 +31,7 @@ async def metal3_machine_of(data: Metal3Data, ctx: Context) -> Metal3Machine:
         raise BadInput(f"{claim.ref} is bound to {other.ref}, so this data is surplus and can be deleted")
     owner = owner_of(claim, Metal3Machine)
     if owner is None:
-        raise Ownerless(f"{claim.ref} has no owner reference to a Metal3Machine")
+        raise BadInput(f"{claim.ref} has no owner reference to a Metal3Machine")
     machine = await _need(Metal3Machine, owner.name, ctx)
     if machine.spec.data_template.within(data.namespace) != data.spec.template.name:
         raise BadInput(f"spec.dataTemplate of {machine.ref} does not name {data.template}")
