@@ -2,8 +2,9 @@
 
 import pytest
 
-from tenure.controllers.openstack.models.v1beta1 import down
+from tenure.controllers.openstack.models.cluster import OpenStackCluster
 from tenure.kube.errors import ApiError
+from tenure.kube.versions import convert
 from tenure.local import ControlPlane
 from tenure.testing import eventually
 from tests.support.installed import Installed
@@ -101,7 +102,8 @@ def test_only_the_changes_that_upstream_allows_are_admitted(kube, version):
         kube.delete(KIND, "web")
         kube.create(manifest(**spec))
         changed = merged(kube.patch(KIND, "web", {"status": STATUS}, status=True), {"spec": changes})
-        return kube.request("PUT", path(kube, version), down(changed) if version == "v1beta1" else changed)
+        kind = OpenStackCluster.__kind__
+        return kube.request("PUT", path(kube, version), convert(changed, kind, f"{kind.group}/{version}"))
 
     for spec, changes in ALLOWED:
         assert change(spec, changes)["metadata"]["generation"] == 2, changes

@@ -58,9 +58,9 @@ def _cluster_info(plugin: Plugin, access: Access, authority: bytes | None) -> di
     return {key: value for key, value in cluster.items() if value}
 
 
-async def _output(plugin: Plugin, env: dict[str, str], interactive: bool) -> bytes:
+async def _start(plugin: Plugin, env: dict[str, str], interactive: bool) -> asyncio.subprocess.Process:
     try:
-        process = await asyncio.create_subprocess_exec(
+        return await asyncio.create_subprocess_exec(
             plugin.command,
             *plugin.args,
             env=env,
@@ -74,10 +74,17 @@ async def _output(plugin: Plugin, env: dict[str, str], interactive: bool) -> byt
         cause = error.strerror if isinstance(error, OSError) else "its args or env are malformed"
         hint = " ".join(plugin.install_hint.split())
         raise _fault(plugin, f"cannot be started: {cause}" + (f". {hint}" if hint else "")) from None
+
+
+async def _output(plugin: Plugin, env: dict[str, str], interactive: bool) -> bytes:
+    # Cancelled halfway, a start would kill the plugin but not the children that it has by then.
+    starting = asyncio.create_task(_start(plugin, env, interactive))
     try:
         async with asyncio.timeout(TIMEOUT):
+            process = await asyncio.shield(starting)
             output, _ = await process.communicate()
     except BaseException as error:
+        process = await starting
         with contextlib.suppress(ProcessLookupError):
             if interactive or os.name != "posix":
                 process.kill()
