@@ -20,9 +20,9 @@ def tree(report: Why) -> Iterator[str]:
     for link in report.waits:
         below[link.waiter].append(link)
     drawn = {0}
-    todo = _branches(below[0], "")
-    while todo:
-        link, first, rest = todo.pop()
+    pending = _branches(below[0], "")
+    while pending:
+        link, first, rest = pending.pop()
         if link.root is not None:
             root = report.roots[link.root]
             yield f"{first}{link.via}: ROOT {link.root + 1}, {root.subject}: {root.summary}"
@@ -31,7 +31,7 @@ def tree(report: Why) -> Iterator[str]:
         elif link.object is not None:
             drawn.add(link.object)
             yield f"{first}{link.via}: {_title(report.objects[link.object])}"
-            todo += _branches(below[link.object], rest[:_DEEPEST_INDENT])
+            pending += _branches(below[link.object], rest[:_DEEPEST_INDENT])
         yield from (f"{rest}  {line}" for line in link.evidence)
     for number, root in enumerate(report.roots, 1):
         yield from ("", *_root(root, f"ROOT {number} "))

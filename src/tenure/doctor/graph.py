@@ -53,13 +53,13 @@ class Graph:
 
     def reach(self, start: Item) -> Iterator[tuple[Item, Edge]]:
         """Each edge below the object, once."""
-        seen, todo = {start.ref}, [start]
-        for item in todo:
+        seen, pending = {start.ref}, [start]
+        for item in pending:
             for edge in self.edges[item.ref]:
                 yield item, edge
                 if isinstance(edge.to, Item) and edge.to.ref not in seen:
                     seen.add(edge.to.ref)
-                    todo.append(edge.to)
+                    pending.append(edge.to)
 
     def roots(self, start: Item) -> list[Cause]:
         return list({edge.to: None for _, edge in self.reach(start) if isinstance(edge.to, Cause)})

@@ -31,15 +31,19 @@ def tls_context(authority: bytes | None, identity: bytes | None, *, insecure: bo
         except (ssl.SSLError, ValueError):
             raise TenureError("the certificate authority is not a PEM certificate") from None
     if identity:
-        try:
-            with as_file(identity) as path:
-                # Without a password, OpenSSL would prompt for the one of an encrypted key.
-                context.load_cert_chain(path, password="")
-        except ssl.SSLError:
-            raise TenureError(
-                "the client certificate and key are not a matching, unencrypted PEM pair"
-            ) from None
+        load_identity(context, identity, "client")
     return context
+
+
+def load_identity(context: ssl.SSLContext, identity: bytes, whose: str) -> None:
+    try:
+        with as_file(identity) as path:
+            # Without a password, OpenSSL would prompt for the one of an encrypted key.
+            context.load_cert_chain(path, password="")
+    except ssl.SSLError:
+        raise TenureError(
+            f"the {whose} certificate and key are not a matching, unencrypted PEM pair"
+        ) from None
 
 
 @contextlib.contextmanager

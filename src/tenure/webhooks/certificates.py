@@ -22,7 +22,7 @@ from tenure.kube.core import Secret
 from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model import to_json
 from tenure.kube.resource import Kind, Meta
-from tenure.kube.tls import as_file
+from tenure.kube.tls import load_identity
 from tenure.runtime.logs import log
 from tenure.webhooks.registration import Endpoint, configurations
 
@@ -44,13 +44,7 @@ def service_hosts(endpoint: Endpoint) -> list[str]:
 
 def serving_context(identity: bytes, context: ssl.SSLContext | None = None) -> ssl.SSLContext:
     context = context or ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    try:
-        with as_file(identity) as path:
-            context.load_cert_chain(path, password="")
-    except ssl.SSLError:
-        raise TenureError(
-            "the webhook certificate and key are not a matching, unencrypted PEM pair"
-        ) from None
+    load_identity(context, identity, "webhook")
     return context
 
 
