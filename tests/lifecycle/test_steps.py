@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 from datetime import UTC, datetime, timedelta
 
+import msgspec
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -161,7 +162,7 @@ def test_no_leak_no_duplicate_and_no_harm_in_any_history(identity):
 
 def test_model_catches_a_decision_that_believes_absence_too_early():
     def hasty(entry, seen, situation):
-        return steps.next_step(entry, seen, dataclasses.replace(situation, window=0))
+        return steps.next_step(entry, seen, msgspec.structs.replace(situation, window=0))
 
     slot = Slot(IDENTITIES[0], hasty)
     slot.step("late", 5)

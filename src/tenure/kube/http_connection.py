@@ -6,6 +6,8 @@ A general client library spends about as much CPU on a request as the whole rest
 from __future__ import annotations
 
 import asyncio
+import math
+import time
 from typing import Any
 
 import httptools
@@ -34,6 +36,8 @@ class Connection(asyncio.Protocol):
         self._streaming = False
         self._failure: Exception | None = None
         self._waiter: asyncio.Future[None] | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._give_up_at = self._rings_at = math.inf
 
     def send(self, request: bytes, *, streaming: bool) -> None:
         """With `streaming`, `wait` returns for the head and for each piece of the body too."""
@@ -48,11 +52,11 @@ class Connection(asyncio.Protocol):
             return
         if self._failure is None:
             self._waiter = self._loop.create_future()
-            timer = self._loop.call_later(seconds, self._fail, TimeoutError())
-            try:
-                await self._waiter
-            finally:
-                timer.cancel()
+            self._give_up_at = time.monotonic() + seconds
+            # One timer serves many waits: when it rings too early, it is set again.
+            if self._give_up_at < self._rings_at:
+                self._set_timer()
+            await self._waiter
         if self._failure and not (self.complete or (self._streaming and self._chunks)):
             raise self._failure
 
@@ -119,6 +123,23 @@ class Connection(asyncio.Protocol):
             self._failure = failure
             self.transport.abort()
             self._wake()
+            if self._timer:
+                self._timer.cancel()
+
+    def _set_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._rings_at = self._give_up_at
+        self._timer = self._loop.call_later(max(self._give_up_at - time.monotonic(), 0.001), self._ring)
+
+    def _ring(self) -> None:
+        self._timer, self._rings_at = None, math.inf
+        if self._waiter is None or self._waiter.done():
+            return
+        if time.monotonic() < self._give_up_at:
+            self._set_timer()
+        else:
+            self._fail(TimeoutError())
 
     def _wake(self) -> None:
         if self._waiter and not self._waiter.done():

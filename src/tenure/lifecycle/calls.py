@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import asyncio
-import contextlib
 import dataclasses
 import functools
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from tenure.kube.core import Secret
 from tenure.kube.errors import TenureError
 from tenure.kube.model import Model, replace
 from tenure.kube.resource import Ref, Resource, kind_of
-from tenure.lifecycle.backends import Backend
+from tenure.lifecycle.backends import Backend, Turn
 from tenure.lifecycle.controller import AnyDriver
 from tenure.lifecycle.driver import Absent, Busy, Driver, Present, SecretRef
 from tenure.lifecycle.ledger import Entry
@@ -22,6 +20,7 @@ from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.reads import Reads
 from tenure.lifecycle.steps import Found
 from tenure.lifecycle.subject import Subject
+from tenure.runtime.alarms import Deadline
 from tenure.runtime.index import Index
 
 S = TypeVar("S", bound=Model)
@@ -32,7 +31,7 @@ P = ParamSpec("P")
 _SHORTEST_SCALED_TIMEOUT = 5.0
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(slots=True)
 class _Handle(Generic[S]):
     site: S
     marker: str
@@ -74,19 +73,23 @@ class Calls:
         scaled = driver.timeout * subject.services.settings.time_scale
         self._timeout = max(scaled, min(driver.timeout, _SHORTEST_SCALED_TIMEOUT))
 
-    @contextlib.asynccontextmanager
-    async def turn(self, entry: Entry) -> AsyncIterator[Entry]:
-        """Holds a turn at the backend. Yields the entry with its account, once that is checked."""
-        async with self._backend.turn(self._timeout, self._subject.services.aside):
-            ask = self.driver.account
-            account = None if _is_default(ask) else await self._call("account", entry, ask)
-            if entry.account is not None and account != entry.account:
-                raise Failure(
-                    "AccountChanged",
-                    f"{entry.slot} is in account {entry.account}, but the credentials now lead to {account}; "
-                    "put the earlier credentials back",
-                )
-            yield replace(entry, account=account)
+    def turn(self) -> Turn:
+        """Hold it around the calls, and begin them with `check_account`."""
+        return Turn(self._backend, self._timeout, self._subject.services.aside)
+
+    async def check_account(self, entry: Entry) -> Entry:
+        """The entry with its account, which must be the one recorded."""
+        ask = self.driver.account
+        account = None if _is_default(ask) else await self._call("account", entry, ask)
+        if account == entry.account:
+            return entry
+        if entry.account is not None:
+            raise Failure(
+                "AccountChanged",
+                f"{entry.slot} is in account {entry.account}, but the credentials now lead to {account}; "
+                "put the earlier credentials back",
+            )
+        return replace(entry, account=account)
 
     async def find(self, entry: Entry) -> Sequence[Found] | Busy[Any]:
         seen = await self._find(entry)
@@ -125,7 +128,7 @@ class Calls:
         blank = Entry(
             slot="", driver=self.driver.name, site={}, marker="", origin="observed", policy="observe"
         )
-        async with self._backend.turn(self._timeout, self._subject.services.aside):
+        async with self.turn():
             return await self._call(purpose, blank, call)
 
     async def _find(self, entry: Entry) -> Sequence[Found] | Busy[Any]:
@@ -149,9 +152,9 @@ class Calls:
         owner = subject.obj.ref, subject.obj.deleting
         at = _Handle(self._site, entry.marker, entry.id, token, *owner, subject.reads, self._backend)
         subject.services.check_lease()
-        deadline, began, result = asyncio.timeout(self._timeout), time.monotonic(), "error"
+        deadline, began, result = Deadline(self._backend.alarms, self._timeout), time.monotonic(), "error"
         try:
-            async with deadline:
+            with deadline:
                 answer = await call(at)
             result = "success"
             return answer
@@ -163,7 +166,7 @@ class Calls:
         except Exception as error:
             doing = "log in for" if verb == "account" else verb
             what = f"cannot {doing} {entry.slot}".rstrip() + (f" ({entry.id})" if entry.id else "")
-            if deadline.expired():
+            if deadline.expired:
                 result = "timeout"
                 raise TenureError(f"{what}: no answer within {self._timeout:g} s") from None
             raise TenureError(what) from error

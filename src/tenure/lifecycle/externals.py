@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import dataclasses
 import secrets
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
+
+import msgspec
 
 from tenure.kube.model import Model, replace
 from tenure.lifecycle import steps
@@ -26,8 +27,7 @@ _SOON = 5.0
 _RECORDINGS, _FURTHEST_AHEAD = 3, timedelta(seconds=60)
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Request:
+class Request(msgspec.Struct, frozen=True, kw_only=True):
     """The arguments of `ctx.external`."""
 
     slot: str
@@ -53,7 +53,8 @@ class Externals:
         if entry.id and request.on_seen:
             request.on_seen(entry.id, None)
         calls = Calls(self._subject, driver, request.site)
-        async with calls.turn(entry) as entry:
+        async with calls.turn():
+            entry = await calls.check_account(entry)
             if request.policy == "observe":
                 return await self._observe(calls, entry, request)
             return await self._converge(calls, entry, request)
@@ -66,7 +67,8 @@ class Externals:
             await self._let_go(entry, "retained")
         else:
             calls = Calls(self._subject, *self.entries.recorded(entry))
-            async with calls.turn(entry):
+            async with calls.turn():
+                await calls.check_account(entry)
                 await self._tear_down(calls, entry)
 
     async def inherit(self, legacy: Inherited) -> None:
@@ -78,7 +80,8 @@ class Externals:
             self.entries.put_last(entry)
             return
         calls = Calls(self._subject, driver, legacy.site)
-        async with calls.turn(entry) as entry:
+        async with calls.turn():
+            entry = await calls.check_account(entry)
             seen = await calls.find(entry)
             situation = self._situation(driver, entry, wanted=True, may_take="unmarked")
             match steps.next_step(entry, seen, situation):
@@ -248,20 +251,26 @@ class Externals:
         subject.event("Retained" if why == "retained" else "NotOurs", note, warning=why != "retained")
 
     def _live_situation(self, driver: AnyDriver, entry: Entry, request: Request) -> Situation:
-        situation = self._situation(driver, entry, wanted=True)
         adopt = request.adopt
         if adopt is None:
-            return dataclasses.replace(situation, may_create=request.create)
+            return self._situation(driver, entry, wanted=True, may_create=request.create)
         may_create = request.create and (adopt.or_create or entry.origin in ("created", "inherited"))
+        situation = self._situation(driver, entry, wanted=True, may_create=may_create)
         if adopt.id not in (None, entry.id):
-            return dataclasses.replace(situation, may_create=may_create)
+            return situation
         # Once adopted, never taken back from a later adopter: two objects would fight over it.
-        if entry.origin == "adopting":
-            return dataclasses.replace(situation, may_create=may_create, may_take="anything")
-        return dataclasses.replace(situation, may_create=may_create, may_take="unmarked")
+        return msgspec.structs.replace(
+            situation, may_take="anything" if entry.origin == "adopting" else "unmarked"
+        )
 
     def _situation(
-        self, driver: AnyDriver, entry: Entry, *, wanted: bool, may_take: Any = "nothing"
+        self,
+        driver: AnyDriver,
+        entry: Entry,
+        *,
+        wanted: bool,
+        may_create: bool = False,
+        may_take: Any = "nothing",
     ) -> Situation:
         effects = self._subject.memory.effects
         reply = effects.replies.get(entry.slot)
@@ -270,6 +279,7 @@ class Externals:
             now=_now(),
             window=self._window(driver) + self._leeway(driver),
             wanted=wanted,
+            may_create=may_create,
             # The provider's own answer to our create proves as much as a marker.
             may_take="unmarked" if reply and reply.id and reply.id == entry.id else may_take,
             deleted=frozenset(effects.deleted.get(entry.slot, ())),

@@ -63,6 +63,8 @@ class Ledger(Model, forbid_unknown_fields=True):
 
     def with_entry(self, entry: Entry, *, after: str | None = None) -> Ledger:
         """Replaces the slot's entry. A new one goes behind the slot `after`, or else first."""
+        if entry in self.entries:
+            return self
         slots = [known.slot for known in self.entries]
         entries = list(self.entries)
         if entry.slot in slots:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import base64
 import hashlib
+import itertools
 import re
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from tenure.kube.core import Namespace
 from tenure.kube.errors import TenureError
 from tenure.kube.resource import Ref
 
+_PAIRS = ["".join(pair) for pair in itertools.product("abcdefghijklmnopqrstuvwxyz234567", repeat=2)]
 _FORM = re.compile(r"tenure-([a-z2-7]{10})-([a-z2-7]{24})(?:-([1-9][0-9]{0,8}))?")
 
 
@@ -57,5 +58,6 @@ def is_marker(text: str) -> bool:
 
 
 def _digest(length: int, *parts: str) -> str:
-    digest = hashlib.sha256("\0".join(parts).encode()).digest()
-    return base64.b32encode(digest[:15]).decode().lower()[:length]
+    """SHA-256 in lower-case base 32. The standard library's encoder takes five times as long."""
+    bits = int.from_bytes(hashlib.sha256("\0".join(parts).encode()).digest()[:15])
+    return "".join([_PAIRS[bits >> shift & 1023] for shift in range(110, -1, -10)])[:length]

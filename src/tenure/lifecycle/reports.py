@@ -28,7 +28,7 @@ async def report(subject: Subject, status: Model | None, error: Exception | None
     try:
         if (blank := controller.blank_status) is not None:
             stored = getattr(obj, "status", None) or blank
-            outcome = Outcome[Any](
+            outcome: Outcome[Any] = Outcome(
                 object=obj,
                 state="waiting" if isinstance(error, Wait) else "failed" if error else "ready",
                 reason=reason,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import random
 import time
@@ -32,6 +31,7 @@ from tenure.lifecycle.settings import WATCH_FILTER_LABEL, Settings
 from tenure.lifecycle.slips import Slips
 from tenure.lifecycle.subject import Gone, Subject
 from tenure.lifecycle.tombstones import Generations
+from tenure.runtime.alarms import Deadline
 from tenure.runtime.cache import Cache, Stale
 from tenure.runtime.events import Recorder
 from tenure.runtime.interests import Cause
@@ -223,15 +223,15 @@ class Runner:
 
     async def _run(self, subject: Subject) -> Exception | None:
         attempt, error = Pass(subject), None
-        deadline = asyncio.timeout(_PASS_DEADLINE)
+        deadline = Deadline(self.services.backends.alarms, _PASS_DEADLINE)
         try:
-            async with deadline:
+            with deadline:
                 await attempt.run()
         except (Stale, Gone) as interruption:
             return interruption
         except Exception as failure:
-            error = TenureError(f"the pass took over {_PASS_DEADLINE:g} s") if deadline.expired() else failure
-            self.results["timeout"] += deadline.expired()
+            error = TenureError(f"the pass took over {_PASS_DEADLINE:g} s") if deadline.expired else failure
+            self.results["timeout"] += deadline.expired
             self.results["bug"] += is_bug(error)
         if subject.obj.deleting and error is None:
             return None

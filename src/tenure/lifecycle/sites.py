@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import typing
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +13,7 @@ from tenure.lifecycle.driver import Driver, SecretRef
 
 def site_model(driver: Driver[Any, Any, Any] | type[Driver[Any, Any, Any]]) -> type[Model]:
     """The first type argument of `Driver[...]`, through any generic classes in between."""
-    model = _site_argument(driver if isinstance(driver, type) else type(driver))
+    model = _cached_site_argument(driver if isinstance(driver, type) else type(driver))
     if not (isinstance(model, type) and issubclass(model, Model)):
         raise TypeError(
             f"driver {driver.name} must subclass Driver[Site, Want, Found], where Site is a Model"
@@ -30,6 +31,9 @@ def _site_argument(cls: Any) -> Any:
             given = dict(zip(getattr(origin, "__parameters__", ()), typing.get_args(parent), strict=False))
             return given.get(site, site)
     return None
+
+
+_cached_site_argument = functools.lru_cache(maxsize=256)(_site_argument)
 
 
 def names_secrets(hint: Any) -> bool:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
+
+from msgspec import Struct
 
 from tenure.kube.model import replace
 from tenure.lifecycle.driver import Busy, Idempotent, Identity, Named, Present, Tagged, Unfindable
@@ -16,8 +17,7 @@ OUTCOME = "tenure.dev/outcome"
 Found: TypeAlias = Present[Any]
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Situation:
+class Situation(Struct, frozen=True, kw_only=True):
     """What is known besides the entry. Rights come from here, since the ledger can be edited."""
 
     identity: Identity
@@ -32,45 +32,37 @@ class Situation:
     """The IDs whose deletion the provider has accepted."""
 
 
-@dataclasses.dataclass(frozen=True)
-class Create:
+class Create(Struct, frozen=True):
     pass
 
 
-@dataclasses.dataclass(frozen=True)
-class Record:
+class Record(Struct, frozen=True):
     found: Found
 
 
-@dataclasses.dataclass(frozen=True)
-class Mark:
+class Mark(Struct, frozen=True):
     found: Found
 
 
-@dataclasses.dataclass(frozen=True)
-class Use:
+class Use(Struct, frozen=True):
     found: Found
 
 
-@dataclasses.dataclass(frozen=True)
-class Delete:
+class Delete(Struct, frozen=True):
     found: Found
 
 
-@dataclasses.dataclass(frozen=True)
-class Hold:
+class Hold(Struct, frozen=True):
     reason: str
     message: str
 
 
-@dataclasses.dataclass(frozen=True)
-class Block:
+class Block(Struct, frozen=True):
     reason: str
     message: str
 
 
-@dataclasses.dataclass(frozen=True)
-class Drop:
+class Drop(Struct, frozen=True):
     """The entry stands for nothing. `left` may have been ours, so it gets a tombstone."""
 
     left: Found | None = None

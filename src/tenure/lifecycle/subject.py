@@ -49,6 +49,8 @@ class Subject:
         self.unsaved = False
         """Whether the pass failed to store something that it should have."""
         self._stored = self.ledger
+        self._committed: Ledger | None = None
+        """What `ledger` was when it was last stored, of which a lazy store may have left out a part."""
         self._guarded: set[Ref] = set()
         self._annotations: dict[str, str | None] = {}
         self._spec: Model | None = None
@@ -100,12 +102,15 @@ class Subject:
     async def commit(self) -> None:
         """Stores the finalizer and the ledger, then guards the dependencies. Every effect comes later."""
         self.services.check_lease()
-        known = set(self._stored.all_guards())
-        await self.store(hold=True, lazily=True)
+        known = self._stored
+        if not self._is_committed():
+            await self.store(hold=True, lazily=True)
+        if not self.used:
+            return
         for ref in [
             ref for ref in self._stored.all_guards() if ref in self.used and ref not in self._guarded
         ]:
-            if not await self.services.guards.place(ref) and ref not in known:
+            if not await self.services.guards.place(ref) and ref not in known.all_guards():
                 raise Wait("DependencyDeleting", f"{ref} is being deleted")
             self._guarded.add(ref)
 
@@ -130,8 +135,9 @@ class Subject:
                 changes["finalizers"] = [*meta.finalizers, ledger.finalizer]
             elif self.held and not hold:
                 changes["finalizers"] = without(self.obj, [ledger.finalizer])
+            wanted, self._committed = self.ledger, None
             await self._patch(changes)
-            self._stored = ledger
+            self._stored, self._committed = ledger, wanted if hold else None
 
     async def store_amendments(self) -> None:
         """Stores what `amend` was given, and nothing else."""
@@ -162,6 +168,14 @@ class Subject:
     def keep_only_used_guards(self) -> None:
         if self.ledger.guards:
             self.ledger = replace(self.ledger, guards=tuple(r for r in self.ledger.guards if r in self.used))
+
+    def _is_committed(self) -> bool:
+        """A quick way to see that `store` has nothing to write, as in all of a settled object's pass."""
+        return (
+            self.ledger is self._committed
+            and not (self._annotations or self._spec or self._writing.locked())
+            and self.held
+        )
 
     async def _patch(self, metadata: Mapping[str, Any]) -> None:
         changes: dict[str, Any] = {"metadata": metadata} if metadata else {}

@@ -11,6 +11,8 @@ import structlog
 
 log: structlog.typing.FilteringBoundLogger = structlog.get_logger("tenure")
 
+_JSON = json.JSONEncoder(default=str, skipkeys=True, separators=(",", ":"))
+
 Level = Literal["debug", "info", "warning", "error"]
 Format = Literal["auto", "text", "json"]
 
@@ -49,7 +51,7 @@ class _LibraryLogs(logging.Handler):
 
 def _as_json(_logger: object, _level: str, entry: dict[str, Any]) -> str:
     entry["message"] = entry.pop("event")
-    return json.dumps(entry, default=str, skipkeys=True, separators=(",", ":"))
+    return _JSON.encode(entry)
 
 
 def _escape_controls(_logger: object, _level: str, entry: dict[str, Any]) -> dict[str, Any]:
