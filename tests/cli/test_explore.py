@@ -37,6 +37,19 @@ def test_subject_that_fails_its_clean_run_is_wrong_usage_and_its_log_is_shown(tm
     assert "no such flag" in result.stderr and "status 3" in result.stderr
 
 
+def test_sigterm_ends_an_exploration_even_if_it_strikes_where_exceptions_are_swallowed(tmp_path):
+    (tmp_path / "scenario.py").write_text(
+        "import asyncio, contextlib, signal\n"
+        "from tenure.explorer import *\n"
+        "async def subject(variables):\n"
+        "    with contextlib.suppress(BaseException):\n"
+        "        signal.raise_signal(signal.SIGTERM)\n"
+        "    await asyncio.Event().wait()\n"
+        "scenario = Scenario(subject=subject, steps=[])\n"
+    )
+    assert tenure("explore", tmp_path / "scenario.py").returncode == 130
+
+
 @pytest.mark.parametrize(
     ("text", "flags", "message"),
     [

@@ -1,6 +1,5 @@
 """AWS, on the simulator: a bucket, an adoption, and a whole network applied and deleted at once."""
 
-import atexit
 import contextlib
 import functools
 from pathlib import Path
@@ -10,7 +9,7 @@ from tenure.controllers.aws.options import Options
 from tenure.controllers.aws.target import build, simulated
 from tenure.explorer import Apply, Change, Controllers, Delete, Provider, Scenario, Wait
 from tenure.kube.manifests import read_manifests
-from tests.support.aws import SimulatedAws
+from tests.support.aws_accounts import empty_account
 
 NETWORK = Path(__file__).parents[2] / "examples/aws/network.yaml"
 BUCKET = """
@@ -31,30 +30,13 @@ metadata:
 SIMULATED = Setup(Options, lambda options: build(simulated(options, options.aws_endpoint_url)))
 
 
-@functools.cache
-def simulator():
-    stack = contextlib.ExitStack()
-    atexit.register(stack.close)
-    return stack.enter_context(SimulatedAws())
-
-
 @contextlib.contextmanager
 def account(namespace, *, adopting=False):
-    """moto has one state for the process, so a plan's share is what bears its namespace's name."""
-    aws = simulator()
-    tags = [{"ResourceType": "vpc", "Tags": [{"Key": "plan", "Value": namespace}]}]
-    stranger, old = (
-        aws.ec2.create_vpc(CidrBlock="10.0.0.0/16", TagSpecifications=tags)["Vpc"]["VpcId"] for _ in range(2)
-    )
-
-    def resources():
-        return {id: tags for id, tags in aws.inventory().items() if namespace in (id, *tags.values())}
-
-    yield Provider(
-        url=aws.url, resources=resources, adopted=[old] if adopting else [], variables={"vpc": old}
-    )
-    for id in {stranger, old} & resources().keys():
-        aws.ec2.delete_vpc(VpcId=id)
+    with empty_account() as aws:
+        old = aws.make_vpc()
+        yield Provider(
+            url=aws.url, resources=aws.inventory, adopted=[old] if adopting else [], variables={"vpc": old}
+        )
 
 
 def scenario(steps, *, adopting=False, **options):
@@ -73,6 +55,11 @@ def scenario(steps, *, adopting=False, **options):
     )
 
 
+def versioning_is_as_asked(state):
+    if (obj := state.objects.get(("Bucket", "files"))) and "deletionTimestamp" not in obj["metadata"]:
+        assert state.resources == {obj["spec"]["name"]: {"versioning": obj["spec"]["versioning"]["status"]}}
+
+
 NAMES = [(document.body["kind"], document.body["metadata"]["name"]) for document in read_manifests([NETWORK])]
 
 bucket = scenario(
@@ -81,7 +68,8 @@ bucket = scenario(
         Wait("Bucket", "files"),
         Change("Bucket", "files", {"spec": {"versioning": {"status": "Suspended"}}}),
         Wait("Bucket", "files"),
-    ]
+    ],
+    invariants=[versioning_is_as_asked],
 )
 # Deleting the object deletes the VPC, so a namesake would have nothing to adopt.
 adoption = scenario([Apply(ADOPTION), Wait("VPC", "old")], adopting=True, without=["name-reused"])

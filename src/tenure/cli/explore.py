@@ -39,14 +39,13 @@ def explore(
     output: Output = "text",
 ) -> None:
     """Run a controller under every fault, and look for leaks and stuck objects."""
-    import signal
-
     from tenure import explorer
+    from tenure.cli.shutdown import interrupt_on_stop_signals
     from tenure.explorer.plans import parse_plan
     from tenure.kube.errors import TenureError
     from tenure.local import ControlPlane
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupt_on_stop_signals()
     reports: dict[str, Report] = {}
     with _as_wrong_usage():
         scenarios = _load(files)

@@ -6,7 +6,6 @@ import asyncio
 import contextlib
 import dataclasses
 import shlex
-import signal
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, Literal
@@ -16,7 +15,7 @@ from rich.live import Live
 
 from tenure.cli.board import Board, read_board
 from tenure.cli.output import count, print_json
-from tenure.cli.shutdown import run_until_signal, stop_signals
+from tenure.cli.shutdown import interrupt_on_stop_signals, run_until_signal
 from tenure.kube.apply import apply, install_crds
 from tenure.kube.client import Client
 from tenure.kube.connect import connect
@@ -60,8 +59,7 @@ class Sandbox:
             crd_for(kind)
         if errors := [str(found) for found in validate(self.documents, self._kinds) if not found.warning]:
             raise TenureError("\n".join(errors))
-        for number in stop_signals():
-            signal.signal(number, signal.default_int_handler)
+        interrupt_on_stop_signals()
         try:
             find_binaries()
             with contextlib.ExitStack() as stack:

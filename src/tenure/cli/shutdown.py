@@ -20,6 +20,17 @@ def stop_signals() -> list[signal.Signals]:
     return [signal.SIGINT, signal.SIGTERM, *hangup]
 
 
+def interrupt_on_stop_signals() -> None:
+    """Makes each of them a Ctrl-C.
+
+    While a loop runs, asyncio turns that into a cancellation. A KeyboardInterrupt raised there
+    would be swallowed whenever it struck inside TLS.
+    """
+    for number in stop_signals():
+        signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def run_until_signal(work: Coroutine[Any, Any, T]) -> T | None:
     """The result, or None if a signal cancelled the work. A second signal exits at once, with status 1."""
     with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:

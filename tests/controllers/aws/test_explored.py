@@ -6,6 +6,5 @@ from tests.scenarios import aws as scenarios
 
 
 @pytest.mark.parametrize(("name", "sample"), [("bucket", 6), ("adoption", 6), ("network", 2)])
-def test_explorer_finds_no_violation(explore, aws, monkeypatch, name, sample):
-    monkeypatch.setattr(scenarios, "simulator", lambda: aws)
+def test_explorer_finds_no_violation(explore, name, sample):
     assert explore(getattr(scenarios, name), sample=sample, seed=1).plans >= sample / 2
