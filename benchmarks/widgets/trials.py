@@ -105,6 +105,7 @@ async def churn(trial, count):
     assert await trial.counted("widgets") == stored, "the peer leaked"
     return {
         "CPU ms an object": 1000 * spent.controller / count,
+        "API server's and etcd's CPU ms an object": 1000 * spent.servers / count,
         "objects a second": count / seconds,
         "API writes an object": spent.writes / count - 2,  # Two are the benchmark's own.
         "peak MiB": spent.peak / 2**20,

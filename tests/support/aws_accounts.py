@@ -26,7 +26,7 @@ class Account:
         )
 
     def inventory(self):
-        """By ID, but for what a VPC comes with: the tags of each EC2 resource, and each bucket's versioning."""
+        """By ID, the tags of each EC2 resource that was made on request, and each bucket's versioning."""
         return self._ask("inventory")
 
     def make_vpc(self):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -56,6 +57,9 @@ def explore(
             if several and name not in scenarios:
                 raise TenureError(f"begin the plan with its scenario and a slash: {', '.join(scenarios)}")
             scenarios = {name: scenarios[name]} if several else scenarios
+    # With Python's defaults the collector keeps walking the modules, and the plans that are under way.
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
     with ControlPlane() as plane:
         for name, scenario in scenarios.items():
             with _as_wrong_usage(), _progress_bar(name) as progress:

@@ -19,6 +19,7 @@ from tenure.explorer.scenario import (
     Action,
     Apply,
     Change,
+    Controllers,
     Delete,
     Do,
     Given,
@@ -70,11 +71,17 @@ class World:
             **self._provider.variables,
             **(await provider.start(stack) if self._provider.url else {}),
             "namespace": self.cluster.namespace,
-            "kubeconfig": str(self._write_kubeconfig(folder, listener.port, api.token)),
+            "kubeconfig": self._write_kubeconfig(folder / "kubeconfig", "https", listener.port, api.token),
         }
         self._listeners = [listener, *provider.listeners]
+        variables = self.variables
+        if isinstance(scenario.subject, Controllers):
+            # Every start opens a connection for each kind, and both ends of a handshake would be ours.
+            self._listeners.append(plain := await stack.enter_async_context(listen(api.handle, None)))
+            kubeconfig = self._write_kubeconfig(folder / "plain", "http", plain.port, api.token)
+            variables = {**variables, "kubeconfig": kubeconfig}
         self.subject = Supervisor(
-            scenario.subject, self.variables, self.traffic, folder, seam=not self._provider.url
+            scenario.subject, variables, self.traffic, folder, seam=not self._provider.url
         )
         stack.push_async_callback(self.stop_subject)
         stack.push_async_callback(self.traffic.close)
@@ -158,13 +165,13 @@ class World:
         # A copy, because a provider in this process may hand out what it goes on changing.
         return await asyncio.to_thread(lambda: copy.deepcopy(dict(self._provider.resources())))
 
-    def _write_kubeconfig(self, folder: Path, port: int, token: str) -> Path:
+    def _write_kubeconfig(self, path: Path, scheme: str, port: int, token: str) -> str:
         plane = self.cluster.ground.plane
-        path = plane.write_kubeconfig(folder / "kubeconfig", token=token, namespace=self.cluster.namespace)
+        plane.write_kubeconfig(path, token=token, namespace=self.cluster.namespace)
         config = json.loads(path.read_text())
-        config["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{port}"
+        config["clusters"][0]["cluster"]["server"] = f"{scheme}://127.0.0.1:{port}"
         path.write_text(json.dumps(config))
-        return path
+        return str(path)
 
 
 def _is_shared(manifest: Object) -> bool:
