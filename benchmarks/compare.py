@@ -30,7 +30,7 @@ async def compare(rig, commands, store, options):
 
 async def start_up(rig, commands, store, options):
     commands = {name: command for name, command in commands.items() if "IDs" not in name}
-    results = {name: [] for name in commands}
+    results, floor = {name: [] for name in commands}, []
     async with contextlib.AsyncExitStack() as stack:
         settled = {}
         for name, command in commands.items():
@@ -39,7 +39,15 @@ async def start_up(rig, commands, store, options):
         for round in range(min(options.rounds, 3)):
             for name in _in_turn(commands, round):
                 results[name].append(await trials.restart(settled[name]))
-    return _show(f"Start against {options.settled} settled objects", results)
+            floor.append(await asyncio.to_thread(_lookups_alone, store, options.settled))
+    samples = _show(f"Start against {options.settled} settled objects", results)
+    print(f"\nThe lookups alone, with aiohttp: {_summary(floor)} CPU s")
+    return samples
+
+
+def _lookups_alone(store, count):
+    command = [sys.executable, peers.HERE / "lookups.py", store, str(count), str(peers.WORKERS)]
+    return float(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
 async def growth(rig, command, store, counts):

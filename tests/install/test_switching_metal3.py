@@ -1,4 +1,4 @@
-"""Replacing upstream's data controllers as in docs/switching/metal3.md, on objects stored as v1beta1."""
+"""Both ways of taking over from upstream's data controllers, as in docs/switching/metal3.md."""
 
 import pytest
 
@@ -15,19 +15,19 @@ OLD = f"{metal3.INFRA}/v1beta1"
 MODELS = Metal3DataTemplate, Metal3DataClaim, Metal3Data
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def control_plane():
     with ControlPlane(controller_manager=False) as plane:
         yield plane
 
 
-def as_upstream_leaves_them(kube):
+def as_upstream_leaves_them(kube, version):
     """A template, and a machine that has index 3 and a Secret that this template would not render."""
 
     def create(body, **changes):
-        return kube.create(body | {"apiVersion": OLD} | changes)
+        return kube.create(body | {"apiVersion": version} | changes)
 
-    spec = {"clusterName": "c", "templateReference": "earlier", **metal3.PLAIN}
+    spec = metal3.PLAIN | ({"clusterName": "c", "templateReference": "earlier"} if version == OLD else {})
     create(metal3.template(spec, finalizers=[metal3.TEMPLATE_FINALIZER]))
     machine = kube.create(metal3.cluster(), *metal3.machine("a"))
     finalizers = [metal3.MACHINE_FINALIZER, metal3.CLAIM_FINALIZER]
@@ -45,11 +45,18 @@ def as_upstream_leaves_them(kube):
     kube.create({"apiVersion": "v1", "kind": "Secret", **secret})
 
 
+def delete_everything(kube):
+    kube.patch(Metal3DataClaim, "a", {"metadata": {"finalizers": [metal3.CLAIM_FINALIZER]}})
+    for model, name in (Metal3DataTemplate, "t"), (Metal3DataClaim, "a"), (Metal3DataClaim, "b"):
+        kube.delete(model, name)
+    eventually(lambda: not any(kube.list(kind) for kind in (*MODELS, "Secret")))
+
+
 def test_indexes_and_secrets_stay_and_old_objects_finish_deleting(control_plane, kube, tmp_path):
     kinds = kinds_of(load_targets(["metal3"]))
     stand_ins = [crd_for(kind) for kind in kinds if kind.origin == "foreign"]
     kube.install_crds(*stand_ins, *(serving_only(model.__kind__, "v1beta1") for model in MODELS))
-    as_upstream_leaves_them(kube)
+    as_upstream_leaves_them(kube, OLD)
 
     with Installed(control_plane, tmp_path, "metal3") as installed:
         installed.start()
@@ -61,8 +68,31 @@ def test_indexes_and_secrets_stay_and_old_objects_finish_deleting(control_plane,
         kube.create(*metal3.machine("b"), metal3.claim("b") | {"apiVersion": OLD})
         assert (metal3.rendered(kube, "b")["i"], metal3.rendered(kube, "a")) == ("0", {"i": "kept"})
 
-        kube.patch(Metal3DataClaim, "a", {"metadata": {"finalizers": [metal3.CLAIM_FINALIZER]}})
-        for model, name in (Metal3DataTemplate, "t"), (Metal3DataClaim, "a"), (Metal3DataClaim, "b"):
-            kube.delete(model, name)
-        eventually(lambda: not any(kube.list(kind) for kind in (*MODELS, "Secret")))
+        delete_everything(kube)
+    assert installed.denials() == []
+
+
+def test_annotating_a_template_and_its_data_hands_them_over(control_plane, kube, tmp_path):
+    kinds = kinds_of(load_targets(["metal3"]))
+    stand_ins = [crd_for(kind) for kind in kinds if kind.origin == "foreign"]
+    kube.install_crds(*stand_ins, *(serving_only(model.__kind__, "v1beta2") for model in MODELS))
+    as_upstream_leaves_them(kube, f"{metal3.INFRA}/v1beta2")
+    flags = "--beside-upstream", "--no-crds", "--webhooks=off"
+
+    with Installed(control_plane, tmp_path, "metal3", *flags) as installed:
+        process = installed.start()
+        before = [kube.list(model) for model in MODELS]
+        eventually(lambda: process.log.read_text().count("left to upstream") >= 2)
+        assert [kube.list(model) for model in MODELS] == before
+
+        fence = {"metadata": {"annotations": {metal3.PAUSED: "", "tenure.dev/metal3": ""}}}
+        kube.patch(Metal3DataTemplate, "t", fence)
+        kube.patch(Metal3Data, "t-3", fence)
+        eventually(
+            lambda: metal3.status(kube, Metal3DataClaim, "a").get("renderedData", {}).get("name") == "t-3"
+        )
+        kube.create(*metal3.machine("b"), metal3.claim("b"))
+        assert (metal3.rendered(kube, "b")["i"], metal3.rendered(kube, "a")) == ("0", {"i": "kept"})
+
+        delete_everything(kube)
     assert installed.denials() == []
