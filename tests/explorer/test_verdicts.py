@@ -1,9 +1,11 @@
 """What the explorer makes of subjects that misbehave in other ways than leaking."""
 
+import contextlib
+
 import pytest
 
 from tenure import ConfigMap, explorer
-from tenure.explorer import Apply, Given, Scenario, Wait
+from tenure.explorer import Apply, Given, Provider, Scenario, Wait
 from tenure.kube.crd import crd_for
 from tests.explorer import plain
 from tests.support.widgets import Widget
@@ -61,6 +63,31 @@ def test_scenarios_own_invariant_is_reported_under_its_name(verdict):
 
     [violation] = verdict(plain.never_looks_again, invariants=[nothing_is_held]).violations
     assert (violation.invariant, violation.detail.partition("\n")[0]) == ("nothing_is_held", "a finalizer")
+
+
+def test_resource_to_adopt_is_a_leak_only_once_its_object_has_had_a_finalizer(control_plane):
+    resources = {}
+
+    @contextlib.contextmanager
+    def provider(namespace):
+        resources[namespace] = {"old": {}}
+        yield Provider(resources=lambda: resources[namespace], adopted=["old"])
+
+    async def releases_only_what_its_status_names(widget, tools, _):
+        if not widget.deleting:
+            await tools.report(await tools.hold(widget))
+            return
+        if widget.status.id:
+            resources[widget.namespace].clear()
+        await tools.client.patch(widget, {"metadata": {"finalizers": None}})
+
+    subject, crds = plain.subject(releases_only_what_its_status_names, True), [crd_for(Widget.__kind__)]
+    scenario = Scenario(subject=subject, crds=crds, provider=provider, steps=STEPS, patience=2)
+    report = explorer.explore(scenario, faults=["deleted"], control_plane=control_plane)
+    assert report.plans == 2
+    assert [(v.invariant, v.plan, v.also) for v in report.violations] == [
+        ("leak", "deleted@1:PATCH.widgets.w.status", [])
+    ]
 
 
 def test_plan_whose_fault_never_fires_is_named_and_not_counted(verdict):

@@ -57,7 +57,11 @@ def scenario(steps, *, adopting=False, **options):
 
 def versioning_is_as_asked(state):
     if (obj := state.objects.get(("Bucket", "files"))) and "deletionTimestamp" not in obj["metadata"]:
-        assert state.resources == {obj["spec"]["name"]: {"versioning": obj["spec"]["versioning"]["status"]}}
+        # S3 shows no status for a bucket that never had versions.
+        actual = (
+            state.resources.get(obj["spec"]["name"], {"versioning": "no bucket"})["versioning"] or "Suspended"
+        )
+        assert actual == obj["spec"]["versioning"]["status"], actual
 
 
 NAMES = [(document.body["kind"], document.body["metadata"]["name"]) for document in read_manifests([NETWORK])]

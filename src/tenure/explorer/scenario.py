@@ -62,7 +62,10 @@ class Provider:
     reads: str = ""
     """A regular expression for requests that change nothing despite their method, such as a login."""
     adopted: Collection[str] = ()
-    """IDs that exist at the start and that the subject is meant to take over."""
+    """IDs that exist at the start and that the subject is meant to take over.
+
+    One may stay, unchanged, if a fault deletes an object that has no finalizer yet.
+    """
     variables: Variables = dataclasses.field(default_factory=dict)
 
 

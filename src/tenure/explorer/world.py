@@ -46,6 +46,8 @@ class World:
         self.subject_lock = asyncio.Lock()
         self._scenario = scenario
         self._provider = Provider(resources=dict)
+        self._adoptable: dict[str, object] = {}
+        self._may_be_unadopted = False
 
     async def open(self, stack: contextlib.AsyncExitStack) -> None:
         ground, scenario = self.cluster.ground, self._scenario
@@ -58,9 +60,8 @@ class World:
             setup = scenario.provider(self.cluster.namespace)
             self._provider = await asyncio.to_thread(setup.__enter__)
             stack.push_async_callback(asyncio.to_thread, setup.__exit__, None, None, None)
-        self.foreign = {
-            id: was for id, was in (await self._resources()).items() if id not in self._provider.adopted
-        }
+        for id, was in (await self._resources()).items():
+            (self._adoptable if id in self._provider.adopted else self.foreign)[id] = was
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=ground.plane.folder)))
         api, provider = (
             ApiProxy(self.cluster, self.traffic),
@@ -117,7 +118,10 @@ class World:
         # Objects first: a resource that goes in between then cannot pass for a leak.
         objects, resources = await self.cluster.objects(), await self._resources()
         versions = {" ".join(key): obj["metadata"]["resourceVersion"] for key, obj in objects.items()}
-        ours = {id: state for id, state in resources.items() if id not in self.foreign}
+        spared = self._adoptable.items() if self._may_be_unadopted else ()
+        ours = {
+            id: now for id, now in resources.items() if id not in self.foreign and (id, now) not in spared
+        }
         return State(objects, ours), {**resources, **versions}
 
     async def start_subject(self) -> None:
@@ -146,6 +150,9 @@ class World:
         self.cut_short = True
         candidates = [key for key in [*self.applied, *self.cluster.written] if key in self.applied]
         if candidates:
+            # An object that goes before it has a finalizer has adopted nothing.
+            obj = await self.cluster.get(candidates[-1]) if self._adoptable else None
+            self._may_be_unadopted |= obj is not None and not obj["metadata"].get("finalizers")
             await self.delete(candidates[-1])
 
     async def _apply(self, manifest: Object, step: Apply | Given) -> None:
