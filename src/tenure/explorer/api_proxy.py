@@ -83,6 +83,8 @@ class ApiProxy:
         async def send() -> Reply:
             reply = await self._forward(request, url, body)
             call.result = str(reply.status)
+            if reply.status == 403 and b"cannot find RESTMapping" in reply.body:
+                cluster.ground.owner_was_unknown = True
             return reply
 
         try:

@@ -29,6 +29,7 @@ from tenure.targets import kinds_of
 
 Progress = Callable[[int, int], object]
 
+_LEARNS_OF_KINDS_WITHIN = 33.0
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
 
@@ -100,6 +101,15 @@ async def _run_clean(scenario: Scenario, ground: Ground) -> Result:
         await _install_crds(scenario, ground)
         if isinstance(scenario.subject, Controllers):
             ground.subject_token = await restricted_token(ground.client, controllers_of(scenario.subject))
+        owners_known_at = time.monotonic() + _LEARNS_OF_KINDS_WITHIN
+        try:
+            clean = await Trial(scenario, (), ground, None).run()
+            if not ground.owner_was_unknown:
+                return clean
+        except CleanRunFailed:
+            if not ground.owner_was_unknown:
+                raise
+        await asyncio.sleep(owners_known_at - time.monotonic())
         return await Trial(scenario, (), ground, None).run()
     except ApiError as error:
         raise CleanRunFailed(f"the scenario cannot be carried out: {error}") from error

@@ -24,6 +24,8 @@ class Ground:
         self.session = session
         self.subject_token = plane.token
         """What the subject's requests reach the API server with."""
+        self.owner_was_unknown = False
+        """Whether an owner was refused for having a new CRD. Admission looks for those every 30 s."""
         self.tls = ssl.create_default_context(cafile=plane.ca_file)
         self.serving_tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         """For the proxies. The control plane's authority vouches for them."""
