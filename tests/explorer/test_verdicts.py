@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from tenure import ConfigMap, explorer
-from tenure.explorer import Apply, Given, Provider, Scenario, Wait
+from tenure.explorer import Apply, Change, Given, Provider, Scenario, Wait
 from tenure.kube.crd import crd_for
 from tests.explorer import plain
 from tests.support.widgets import Widget
@@ -88,6 +88,23 @@ def test_resource_to_adopt_is_a_leak_only_once_its_object_has_had_a_finalizer(co
     assert [(v.invariant, v.plan, v.also) for v in report.violations] == [
         ("leak", "deleted@1:PATCH.widgets.w.status", [])
     ]
+
+
+def test_namesake_has_the_users_changes_but_not_what_the_subject_wrote_into_the_spec(verdict):
+    first_seen = {}
+
+    async def reconcile(widget, tools, _):
+        first_seen.setdefault(widget.metadata.uid, widget)
+        if "tier" in widget.metadata.labels and widget.spec.size != 7:
+            widget = await tools.client.patch(widget, {"spec": {"size": 7}})
+        await tools.report(widget)
+
+    change = Change("Widget", "w", {"metadata": {"labels": {"tier": "b"}}})
+    steps = [*STEPS, change, Wait("Widget", "w", lambda widget: widget["spec"]["size"] == 7)]
+    report = verdict(reconcile, steps, replay="name-reused@2:Widget.w")
+    assert (report.plans, report.violations) == (1, [])
+    *_, original, namesake = first_seen.values()
+    assert (namesake.metadata.labels["tier"], namesake.spec) == ("b", original.spec)
 
 
 def test_plan_whose_fault_never_fires_is_named_and_not_counted(verdict):

@@ -4,11 +4,11 @@ import pytest
 
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
 from tenure.kube.errors import ApiError
+from tenure.kube.patches import merged
 from tenure.kube.versions import convert
 from tenure.local import ControlPlane
 from tenure.testing import eventually
 from tests.support.installed import Installed
-from tests.support.objects import merged
 from tests.support.openstack.clusters import BALANCED, KIND, MANAGED, manifest
 from tests.support.openstack.updates import ALLOWED, BY_STATUS, REFUSED, STATUS
 

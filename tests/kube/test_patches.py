@@ -2,9 +2,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tenure import ConfigMap, Meta, from_json, replace, to_json
-from tenure.kube.patches import difference, repairs
+from tenure.kube.patches import difference, merged, repairs
 from tests.support.gadgets import GadgetSpec, Port
-from tests.support.objects import merged
 
 _KEYS = st.sampled_from("abc")
 _VALUES = st.recursive(

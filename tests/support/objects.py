@@ -64,12 +64,3 @@ def remove_by_force(kube, kind, name, **where):
     kube.delete(kind, name, **where)
     if kube.get(kind, name, **where):
         set_finalizers(kube, kind, name, None, **where)
-
-
-def merged(target, patch):
-    """A JSON merge patch, applied."""
-    if not isinstance(patch, dict):
-        return patch
-    target = target if isinstance(target, dict) else {}
-    changed = {key: merged(target.get(key), value) for key, value in patch.items()}
-    return {key: value for key, value in (target | changed).items() if value is not None}

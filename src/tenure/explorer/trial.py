@@ -196,8 +196,7 @@ class Trial:
             world.cut_short = True
             return
         self._traffic.fire(fault, " ".join(key))
-        old = self._state.objects[key]
-        await world.act(Apply({**order[key], **({"spec": old["spec"]} if "spec" in old else {})}))
+        await world.act(Apply(order[key]))
         world.applied = order
 
     async def _restore(self, fault: Fault) -> None:

@@ -31,6 +31,7 @@ from tenure.explorer.scenario import (
 )
 from tenure.explorer.subjects import Supervisor
 from tenure.explorer.traffic import Traffic
+from tenure.kube.patches import merged
 
 
 class World:
@@ -38,7 +39,7 @@ class World:
         self.cluster = Cluster(ground)
         self.traffic = Traffic(plan, scenario.lag, self)
         self.applied: dict[Key, Object] = {}
-        """The manifests that the steps have applied and not yet deleted, in order."""
+        """The manifests that the steps have applied and not yet deleted, in order, with their changes."""
         self.cut_short = False
         """Whether a fault has deleted an object, after which only teardown makes sense."""
         self.foreign: dict[str, object] = {}
@@ -99,6 +100,8 @@ class World:
             case Change(kind, name, patch, status):
                 note(f"user: change {kind} {name}")
                 await self.cluster.patch((kind, name), fill(patch, self.variables), status=status)
+                if (kind, name) in self.applied and not status:
+                    self.applied[kind, name] = merged(self.applied[kind, name], patch)
             case Delete(kind, name):
                 await self.delete((kind, name))
             case Do(function):

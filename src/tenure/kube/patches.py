@@ -56,3 +56,12 @@ def _covers(actual: object, wanted: object) -> bool:
         items = actual if isinstance(actual, tuple | list) else ()
         return len(items) == len(wanted) and all(map(_covers, items, wanted))
     return actual == wanted
+
+
+def merged(target: Any, patch: Any) -> Any:
+    """What the API server makes of a JSON value under a merge patch."""
+    if not isinstance(patch, Mapping):
+        return patch
+    old = target if isinstance(target, Mapping) else {}
+    kept = {key: value for key, value in old.items() if key not in patch}
+    return kept | {key: merged(old.get(key), value) for key, value in patch.items() if value is not None}
