@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import sys
 import sysconfig
 import threading
@@ -15,6 +16,7 @@ from tenure.lifecycle.passes import Pass
 from tenure.runtime.logs import log
 
 _SAMPLE_EVERY, _SAMPLES = 0.1, 4
+_ONE_LOOK = threading.Lock()
 _PACKAGE = Path(__file__).parents[1]
 _RUNTIME = tuple(str(_PACKAGE / layer) for layer in ("kube", "runtime", "lifecycle", "explorer"))
 
@@ -33,7 +35,7 @@ def reporting_stalls() -> Iterator[None]:
 def _watch(thread: int, stop: threading.Event) -> None:
     last, same, reported = None, 0, set[str]()
     while not stop.wait(_SAMPLE_EVERY):
-        frame = sys._current_frames().get(thread)
+        frame = _frame_of(thread)
         # One frame at one instruction is one call. Code that is merely busy moves on.
         now = frame and (frame, frame.f_lasti)
         last, same = now, same + 1 if now == last else 1
@@ -44,6 +46,21 @@ def _watch(thread: int, stop: threading.Event) -> None:
                 "library, or `await at.blocking(function, ...)` in a driver",
                 at=place,
             )
+
+
+def _frame_of(thread: int) -> FrameType | None:
+    """Python 3.11 can collect garbage inside this call while it holds the lock on its list of threads.
+
+    A finalizer then lets another thread run, and the process hangs if that one wants the lock too.
+    """
+    with _ONE_LOOK:
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return sys._current_frames().get(thread)
+        finally:
+            if collecting:
+                gc.enable()
 
 
 def _culprit(innermost: FrameType) -> str | None:
