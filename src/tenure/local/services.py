@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import socket
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
 from tenure.local.process import Child, ScratchDir
 
+_RECENT = deque[int](maxlen=256)
+
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    """Never one of the last few: their programs may be starting, and one would then answer for another."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            if (port := int(probe.getsockname()[1])) not in _RECENT:
+                _RECENT.append(port)
+                return port
 
 
 @contextlib.contextmanager
