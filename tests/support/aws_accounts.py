@@ -6,12 +6,12 @@ moto's state is global, so each account is a process. That also puts moto on ano
 import atexit
 import contextlib
 import json
-import os
 import sys
 import urllib.request
 
 from aiohttp import web
 
+from tenure.controllers.aws.simulator.__main__ import forget_users_profile
 from tenure.local.services import local_service
 
 _idle = []
@@ -53,11 +53,7 @@ def empty_account():
 
 
 def _serve(port):
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        del os.environ[name]
-    os.environ.update(
-        AWS_CONFIG_FILE=os.devnull, AWS_SHARED_CREDENTIALS_FILE=os.devnull, AWS_EC2_METADATA_DISABLED="true"
-    )
+    forget_users_profile()
     from moto.core import DEFAULT_ACCOUNT_ID
     from moto.ec2.models import ec2_backends
     from moto.s3.models import s3_backends

@@ -58,6 +58,6 @@ def is_marker(text: str) -> bool:
 
 
 def _digest(length: int, *parts: str) -> str:
-    """SHA-256 in lower-case base 32. The standard library's encoder takes five times as long."""
+    """SHA-256 in lower-case base 32. Every pass needs one, and `base64.b32encode` is slower."""
     bits = int.from_bytes(hashlib.sha256("\0".join(parts).encode()).digest()[:15])
     return "".join([_PAIRS[bits >> shift & 1023] for shift in range(110, -1, -10)])[:length]

@@ -5,13 +5,18 @@ import sys
 
 from aiohttp import web
 
-if __name__ == "__main__":
-    # moto makes SDK sessions of its own, which must not depend on the user's profile.
+
+def forget_users_profile() -> None:
+    """Call it before importing moto, which makes SDK sessions of its own."""
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         del os.environ[name]
     os.environ.update(
         AWS_CONFIG_FILE=os.devnull, AWS_SHARED_CREDENTIALS_FILE=os.devnull, AWS_EC2_METADATA_DISABLED="true"
     )
+
+
+if __name__ == "__main__":
+    forget_users_profile()
     from tenure.controllers.aws.simulator.server import Simulator
 
     app = web.Application(client_max_size=1 << 28)
