@@ -17,8 +17,8 @@ ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT))
 
 from tenure.controllers.aws.target import DRIVERS  # noqa: E402
-from tenure.kube.apply import apply  # noqa: E402
-from tenure.kube.manifests import read_manifests  # noqa: E402
+from tenure.kube.client.apply import apply  # noqa: E402
+from tenure.kube.files.manifests import read_manifests  # noqa: E402
 from tests.support.aws import SimulatedAws  # noqa: E402
 
 NETWORK = [document.body for document in read_manifests([ROOT / "examples/aws/network.yaml"])]

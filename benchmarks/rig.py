@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from tenure.kube.connect import connect
+from tenure.kube.client.connect import connect
 from tenure.local import Child, ControlPlane
 from tenure.testing.kube import Kube
 

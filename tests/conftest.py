@@ -34,7 +34,7 @@ def pytest_configure(config):
 
 @pytest.fixture
 async def client(control_plane):
-    from tenure.kube.connect import connect
+    from tenure.kube.client.connect import connect
 
     client = await connect(control_plane.kubeconfig)
     yield client
@@ -52,7 +52,7 @@ def proxy(control_plane, namespace):
 @pytest.fixture
 async def proxied(proxy):
     """A client whose requests go through `proxy`."""
-    from tenure.kube.connect import connect
+    from tenure.kube.client.connect import connect
 
     async with await connect(proxy.kubeconfig) as client:
         yield client
@@ -61,7 +61,7 @@ async def proxied(proxy):
 @pytest.fixture(scope="session")
 def gadgets(control_plane):
     """Installs the CRD of `tests.support.gadgets.Gadget`, and gives its kind."""
-    from tenure.kube.crd import crd_for
+    from tenure.kube.schema.crd import crd_for
     from tenure.testing.kube import Kube
     from tests.support.gadgets import Gadget
 

@@ -2,19 +2,19 @@
 
 from msgspec import field
 
-from tenure.kube.admission import Review, defaults, validates
-from tenure.kube.conditions import Condition, Conditions, Status, find_condition, merge_conditions
-from tenure.kube.core import ConfigMap, Namespace, Secret
+from tenure.kube.admission.rules import Review, defaults, validates
+from tenure.kube.auth.tls import tls_context
 from tenure.kube.errors import TenureError
-from tenure.kube.model import IMMUTABLE, Model, Problem, Rule, Schema, from_json, replace, to_json
-from tenure.kube.resource import Column, Meta, OwnerReference, Ref, Resource, resource
-from tenure.kube.tls import tls_context
-from tenure.kube.versions import Version
-from tenure.kube.yaml_reader import read_yaml
-from tenure.lifecycle.allocation import Allocation
-from tenure.lifecycle.context import Context
-from tenure.lifecycle.controller import Controller, Owned, controller
-from tenure.lifecycle.driver import (
+from tenure.kube.files.yaml_reader import read_yaml
+from tenure.kube.model.base import IMMUTABLE, Model, Problem, Rule, Schema, from_json, replace, to_json
+from tenure.kube.model.builtin import ConfigMap, Namespace, Secret
+from tenure.kube.model.conditions import Condition, Conditions, Status, find_condition, merge_conditions
+from tenure.kube.model.resource import Column, Meta, OwnerReference, Ref, Resource, resource
+from tenure.kube.model.versions import Version
+from tenure.lifecycle.allocation.intervals import Taken
+from tenure.lifecycle.allocation.pools import Allocation
+from tenure.lifecycle.declare.controller import Controller, Owned, controller
+from tenure.lifecycle.declare.driver import (
     Absent,
     Adopt,
     Busy,
@@ -31,11 +31,11 @@ from tenure.lifecycle.driver import (
     Tagged,
     Unfindable,
 )
-from tenure.lifecycle.ledger import Policy
-from tenure.lifecycle.markers import is_marker
+from tenure.lifecycle.declare.setup import Serve, Setup
+from tenure.lifecycle.ledger.format import Policy
+from tenure.lifecycle.ledger.markers import is_marker
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Outcome, Paused, Wait, report_ready
-from tenure.lifecycle.setup import Serve, Setup
-from tenure.lifecycle.taken import Taken
+from tenure.lifecycle.reconcile.context import Context
 from tenure.runtime.index import Index
 
 __all__ = [

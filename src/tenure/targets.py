@@ -15,10 +15,10 @@ from typing import Any
 
 import tenure.controllers
 from tenure.kube.errors import TenureError
-from tenure.kube.model import Model
-from tenure.kube.resource import Kind
-from tenure.lifecycle.controller import Controller
-from tenure.lifecycle.setup import Setup
+from tenure.kube.model.base import Model
+from tenure.kube.model.resource import Kind
+from tenure.lifecycle.declare.controller import Controller
+from tenure.lifecycle.declare.setup import Setup
 
 Target = str | Path | Controller[Any] | Setup[Any]
 Options = Mapping[Setup[Any], Model]

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tenure.kube.manifests import dump_manifests
+from tenure.kube.files.manifests import dump_manifests
 
 
 @pytest.fixture(autouse=True)

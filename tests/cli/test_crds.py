@@ -1,7 +1,7 @@
 import json
 import subprocess
 
-from tenure.kube.crd import is_stand_in
+from tenure.kube.schema.crd import is_stand_in
 from tests.support.command import tenure
 
 

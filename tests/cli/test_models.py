@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from tenure import Context, Meta, Owned, Resource, Status, controller, from_json, resource, to_json
-from tenure.kube.manifests import read_manifests
+from tenure.kube.files.manifests import read_manifests
 from tenure.targets import load_module
 from tenure.testing import eventually
 from tests.support.command import tenure

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from tenure.kube.manifests import dump_manifests
+from tenure.kube.files.manifests import dump_manifests
 from tests.support.command import tenure
 from tests.support.gadgets import gadget
 

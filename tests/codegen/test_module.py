@@ -11,7 +11,7 @@ from tenure import Resource, TenureError, from_json, to_json
 from tenure.codegen.module import write_module
 from tenure.codegen.names import field_name
 from tenure.codegen.schemas import KindSchema
-from tenure.kube.resource import Kind
+from tenure.kube.model.resource import Kind
 
 NUMBERS = itertools.count()
 TEXT = {"type": "string"}

@@ -17,7 +17,7 @@ from tenure.doctor.graph import Cause, Edge, without_cycles
 from tenure.doctor.kinds import Catalog
 from tenure.doctor.reports import Link, Object, Root, Why
 from tenure.doctor.source import Item
-from tenure.kube.resource import Meta
+from tenure.kube.model.resource import Meta
 from tests.support.clinic import HOLD, invoke, manifest, owned_by, report_of, roots_of
 
 RBAC = "rbac.authorization.k8s.io"
@@ -58,7 +58,7 @@ def test_kinds_resolve_as_in_kubectl(clinic, namespace):
 
 
 def test_only_reads_are_sent_and_secrets_are_asked_for_their_metadata(clinic, kube, namespace, monkeypatch):
-    from tenure.kube.http_transport import HttpTransport
+    from tenure.kube.http.transport import HttpTransport
 
     sent, request = [], HttpTransport.request
 

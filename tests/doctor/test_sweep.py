@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tenure import Meta, Paused, Ref
-from tenure.lifecycle.markers import derive_marker
+from tenure.lifecycle.ledger.markers import derive_marker
 from tenure.testing import eventually
 from tenure.testing.conformance.bench import Bench
 from tests.controllers.ipam.infoblox.conftest import SimulatedInfoblox

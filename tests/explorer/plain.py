@@ -7,7 +7,7 @@ import json
 import aiohttp
 
 from tenure import ConfigMap, Meta, OwnerReference, TenureError
-from tenure.kube.connect import connect
+from tenure.kube.client.connect import connect
 from tenure.runtime.queue import Queue
 from tests.support.widgets import Widget
 

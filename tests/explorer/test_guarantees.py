@@ -7,7 +7,10 @@ from aiohttp import web
 
 from tenure import explorer
 from tenure.explorer import Apply, Controllers, Provider, Scenario, Wait
-from tenure.lifecycle import children, entries, externals, reports, runner, steps
+from tenure.lifecycle.external import decisions, entries, resources
+from tenure.lifecycle.manager import runner
+from tenure.lifecycle.reconcile import children
+from tenure.lifecycle.reconcile import status as statuses
 from tests.support.store import Store
 from tests.support.widgets import widget_controller
 
@@ -55,14 +58,14 @@ def record_last(patch):
 
 
 def take_an_error_for_absence(patch):
-    tear_down = externals.Externals._tear_down
+    tear_down = resources.Externals._tear_down
 
     async def whatever_happens(self, calls, entry):
         with contextlib.suppress(Exception):
             await tear_down(self, calls, entry)
         self.entries.drop(entry)
 
-    patch(externals.Externals, "_tear_down", whatever_happens)
+    patch(resources.Externals, "_tear_down", whatever_happens)
 
 
 def go_idle(patch):
@@ -75,12 +78,12 @@ def go_idle(patch):
 
 
 def ask_for_no_proof(patch):
-    next_step = steps.next_step
+    next_step = decisions.next_step
 
     def all_is_ours(entry, seen, situation):
         return next_step(entry, [type(f)(f.id, f.resource, marker=entry.marker) for f in seen], situation)
 
-    patch(steps, "next_step", all_is_ours)
+    patch(decisions, "next_step", all_is_ours)
 
 
 def never_repair(patch):
@@ -88,9 +91,9 @@ def never_repair(patch):
 
 
 def always_write(patch):
-    patch(reports, "difference", lambda old, new: new)
-    store = reports._store
-    patch(reports, "_store", lambda subject, stored, status: store(subject, type(stored)(), status))
+    patch(statuses, "difference", lambda old, new: new)
+    store = statuses._store
+    patch(statuses, "_store", lambda subject, stored, status: store(subject, type(stored)(), status))
 
 
 CASES = [

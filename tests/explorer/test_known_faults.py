@@ -8,7 +8,7 @@ from aiohttp import web
 
 from tenure import explorer
 from tenure.explorer import Apply, Provider, Scenario, Wait
-from tenure.kube.crd import crd_for
+from tenure.kube.schema.crd import crd_for
 from tests.explorer import plain
 from tests.support.store import Store
 from tests.support.widgets import Widget

@@ -6,7 +6,7 @@ import pytest
 
 from tenure import ConfigMap, explorer
 from tenure.explorer import Apply, Change, Given, Provider, Scenario, Wait
-from tenure.kube.crd import crd_for
+from tenure.kube.schema.crd import crd_for
 from tests.explorer import plain
 from tests.support.widgets import Widget
 

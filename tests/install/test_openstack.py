@@ -4,8 +4,8 @@ import pytest
 
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
 from tenure.kube.errors import ApiError
-from tenure.kube.patches import merged
-from tenure.kube.versions import convert
+from tenure.kube.model.patches import merged
+from tenure.kube.model.versions import convert
 from tenure.local import ControlPlane
 from tenure.testing import eventually
 from tests.support.installed import Installed

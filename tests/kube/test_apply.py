@@ -2,12 +2,12 @@ import secrets
 
 import pytest
 
-from tenure.kube.apply import apply, install_crds
-from tenure.kube.core import ConfigMap
-from tenure.kube.crd import crd_for
-from tenure.kube.discovery import NotServed, discover
+from tenure.kube.client.apply import apply, install_crds
+from tenure.kube.client.discovery import NotServed, discover
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.resource import Resource, kind_of, resource
+from tenure.kube.model.builtin import ConfigMap
+from tenure.kube.model.resource import Resource, kind_of, resource
+from tenure.kube.schema.crd import crd_for
 from tenure.testing import eventually_async
 from tests.support.gadgets import Gadget, NarrowSpec, gadget
 

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from tenure import ConfigMap, Meta, Resource, resource
-from tenure.kube.client import Client
+from tenure.kube.client.api import Client
 from tenure.kube.errors import ApiError, outcome_unknown
 from tenure.testing import eventually_async
 from tests.support.gadgets import NarrowGadget, gadget

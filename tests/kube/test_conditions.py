@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure import Condition, merge_conditions, replace, to_json
-from tenure.kube.conditions import truncate
+from tenure.kube.model.conditions import truncate
 from tests.support.gadgets import Gadget, gadget
 
 THEN = datetime(2020, 1, 1, tzinfo=UTC)

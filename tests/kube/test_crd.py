@@ -6,13 +6,13 @@ from typing import Annotated, Any, Generic, Literal, NewType, TypeVar
 import msgspec
 import pytest
 
-from tenure.kube.apply import apply, install_crds
-from tenure.kube.conditions import Status
-from tenure.kube.core import ConfigMap
-from tenure.kube.crd import crd_for, is_stand_in
+from tenure.kube.client.apply import apply, install_crds
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.model import Model, Rule, Schema
-from tenure.kube.resource import Resource, kind_of, resource
+from tenure.kube.model.base import Model, Rule, Schema
+from tenure.kube.model.builtin import ConfigMap
+from tenure.kube.model.conditions import Status
+from tenure.kube.model.resource import Resource, kind_of, resource
+from tenure.kube.schema.crd import crd_for, is_stand_in
 from tests.support.gadgets import Gadget, GadgetSpec, Port, gadget
 
 T = TypeVar("T")

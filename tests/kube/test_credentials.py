@@ -9,8 +9,8 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 
-from tenure.kube.certificates import Authority
-from tenure.kube.connect import connect
+from tenure.kube.auth.certificates import Authority
+from tenure.kube.client.connect import connect
 from tenure.kube.errors import ApiError, Unreachable
 from tenure.testing import eventually_async
 from tests.support.kubeconfigs import write_kubeconfig
@@ -65,7 +65,7 @@ def token_for(kube):
 
 @pytest.fixture
 def rereading(monkeypatch):
-    monkeypatch.setattr("tenure.kube.credentials.REREAD_SECONDS", 0)
+    monkeypatch.setattr("tenure.kube.auth.credentials.REREAD_SECONDS", 0)
 
 
 async def test_inline_data_wins_over_paths(log_in, control_plane):
@@ -109,7 +109,7 @@ async def test_in_a_pod_the_token_is_followed_as_it_rotates(
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(control_plane.port))
-    monkeypatch.setattr("tenure.kube.connect.SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setattr("tenure.kube.client.connect.SERVICE_ACCOUNT", tmp_path)
     (tmp_path / "ca.crt").write_bytes(control_plane.authority.certificate)
     (tmp_path / "namespace").write_text("home")
     (tmp_path / "token").write_text(token_for("first"))

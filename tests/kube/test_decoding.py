@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tenure.kube.decoding import Undecodable, decode, unknown_spec_fields
+from tenure.kube.model.decoding import Undecodable, decode, unknown_spec_fields
 from tests.support.gadgets import Gadget, NarrowGadget, gadget
 
 

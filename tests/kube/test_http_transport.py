@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from tenure.kube.connect import connect
-from tenure.kube.core import ConfigMap
+from tenure.kube.client.connect import connect
 from tenure.kube.errors import ApiError, Unreachable, outcome_unknown
-from tenure.kube.resource import kind_of
+from tenure.kube.model.builtin import ConfigMap
+from tenure.kube.model.resource import kind_of
 from tenure.testing import eventually_async
 
 

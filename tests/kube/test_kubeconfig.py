@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tenure.kube.connect import connect, find_access
+from tenure.kube.client.connect import connect, find_access
 from tenure.kube.errors import TenureError
 from tests.support.kubeconfigs import write_kubeconfig
 
@@ -21,7 +21,7 @@ def test_the_order_is_flag_then_variable_then_pod_then_home(tmp_path, monkeypatc
     monkeypatch.setenv("KUBECONFIG", str(named(tmp_path / "variable", "variable")))
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "::1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", "443")
-    monkeypatch.setattr("tenure.kube.connect.SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setattr("tenure.kube.client.connect.SERVICE_ACCOUNT", tmp_path)
     (tmp_path / "token").write_text("t")
     home = named(tmp_path / ".kube/config", "home")
 

@@ -7,8 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tenure.kube.errors import TenureError
-from tenure.kube.manifests import dump_manifests, parse_manifests, read_manifests
-from tenure.kube.yaml_reader import MAX_BYTES, MAX_DEPTH
+from tenure.kube.files.manifests import dump_manifests, parse_manifests, read_manifests
+from tenure.kube.files.yaml_reader import MAX_BYTES, MAX_DEPTH
 
 A, B = (
     {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": n}, "data": {"k": "é\n"}} for n in "ab"

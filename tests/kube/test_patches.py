@@ -2,7 +2,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tenure import ConfigMap, Meta, from_json, replace, to_json
-from tenure.kube.patches import difference, merged, repairs
+from tenure.kube.model.patches import difference, merged, repairs
 from tests.support.gadgets import GadgetSpec, Port
 
 _KEYS = st.sampled_from("abc")

@@ -1,7 +1,7 @@
 import pytest
 from yarl import URL
 
-from tenure.kube.proxies import environment_proxy
+from tenure.kube.http.proxies import environment_proxy
 
 
 @pytest.mark.parametrize(

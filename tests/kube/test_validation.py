@@ -1,8 +1,8 @@
 import pytest
 
+from tenure.kube.admission.offline import validate
 from tenure.kube.errors import ApiError
-from tenure.kube.manifests import Document
-from tenure.kube.validation import validate
+from tenure.kube.files.manifests import Document
 from tests.support.gadgets import Gadget, gadget
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from tenure import Model, Resource, TenureError, Version, resource
-from tenure.kube.manifests import Document
-from tenure.kube.validation import validate
-from tenure.kube.versions import convert, newest
+from tenure.kube.admission.offline import validate
+from tenure.kube.files.manifests import Document
+from tenure.kube.model.versions import convert, newest
 
 
 def renaming(old, new):

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure import Failure, Ref
-from tenure.lifecycle.ledger import Entry, Ledger, dump_ledger, is_bound, parse_ledger
-from tenure.lifecycle.markers import derive_marker, parse_marker
+from tenure.lifecycle.ledger.format import Entry, Ledger, dump_ledger, is_bound, parse_ledger
+from tenure.lifecycle.ledger.markers import derive_marker, parse_marker
 
 NAMES = st.text("abc/", max_size=3)
 REFS = st.builds(Ref, NAMES, NAMES, NAMES, NAMES)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure import Ref
-from tenure.lifecycle.markers import place_of
+from tenure.lifecycle.ledger.markers import place_of
 
 
 @given(st.text())

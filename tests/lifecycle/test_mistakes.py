@@ -7,7 +7,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from tenure import Absent, Driver, Model, Resource, Tagged, controller, resource
-from tenure.kube.crd import crd_for
+from tenure.kube.schema.crd import crd_for
 from tenure.testing import eventually
 from tests.support.objects import wait_for_reason
 from tests.support.widgets import Widget

@@ -2,7 +2,7 @@ import gc
 import queue
 import sys
 
-from tenure.lifecycle.stalls import reporting_stalls
+from tenure.lifecycle.manager.stalls import reporting_stalls
 from tenure.testing import eventually
 
 

@@ -10,9 +10,9 @@ import typer.main
 from tenure import Context, Controller, Model, Review, Taken
 from tenure.cli.app import app
 from tenure.cli.target_flags import describe_flags
-from tenure.kube.model import fields_of
-from tenure.kube.schema import schema_of
-from tenure.kube.versions import api_versions
+from tenure.kube.model.base import fields_of
+from tenure.kube.model.versions import api_versions
+from tenure.kube.schema.structural import schema_of
 from tenure.targets import bundled_targets, kinds_of, load_targets, setups_of
 from tenure.testing import plugin
 from tenure.testing.background import Running

@@ -11,13 +11,13 @@ from tenure.controllers.ipam.infoblox import marks as infoblox
 from tenure.controllers.ipam.netbox.api import Record
 from tenure.controllers.ipam.netbox.driver import _carries
 from tenure.controllers.openstack.marks import marker_of
-from tenure.kube.manifests import read_manifests
-from tenure.kube.validation import validate
-from tenure.kube.versions import convert
-from tenure.lifecycle.ledger import dump_ledger, is_bound, parse_ledger
-from tenure.lifecycle.markers import derive_marker
-from tenure.lifecycle.sites import site_model
-from tenure.lifecycle.tombstones import NAMESPACE, read_tombstones
+from tenure.kube.admission.offline import validate
+from tenure.kube.files.manifests import read_manifests
+from tenure.kube.model.versions import convert
+from tenure.lifecycle.declare.sites import site_model
+from tenure.lifecycle.ledger.format import dump_ledger, is_bound, parse_ledger
+from tenure.lifecycle.ledger.markers import derive_marker
+from tenure.lifecycle.ledger.tombstones import NAMESPACE, read_tombstones
 from tenure.targets import bundled_targets, kinds_of, load_targets
 
 SAMPLES = Path(__file__).with_name("formats") / "1"

@@ -6,9 +6,9 @@ import msgspec
 import pytest
 
 from tenure import ConfigMap, Resource, Secret, resource
-from tenure.kube.client import Client
-from tenure.kube.crd import crd_for
-from tenure.kube.decoding import Undecodable
+from tenure.kube.client.api import Client
+from tenure.kube.model.decoding import Undecodable
+from tenure.kube.schema.crd import crd_for
 from tenure.runtime.cache import Cache
 from tenure.runtime.informer import KindMissing, Unreadable
 from tenure.testing import eventually_async

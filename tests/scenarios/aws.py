@@ -8,7 +8,7 @@ from tenure import Setup
 from tenure.controllers.aws.options import Options
 from tenure.controllers.aws.target import build, simulated
 from tenure.explorer import Apply, Change, Controllers, Delete, Provider, Scenario, Wait
-from tenure.kube.manifests import read_manifests
+from tenure.kube.files.manifests import read_manifests
 from tests.support.aws_accounts import empty_account
 
 NETWORK = Path(__file__).parents[2] / "examples/aws/network.yaml"

@@ -4,8 +4,8 @@ import functools
 import os
 from pathlib import Path
 
-from tenure.kube import crd
-from tenure.kube.manifests import read_manifests
+from tenure.kube.files.manifests import read_manifests
+from tenure.kube.schema import crd
 from tenure.testing import kube
 
 

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import field
 
-from tenure.kube.conditions import Status
-from tenure.kube.model import IMMUTABLE, Model, Problem, Rule, Schema
-from tenure.kube.resource import Column, Resource, resource
+from tenure.kube.model.base import IMMUTABLE, Model, Problem, Rule, Schema
+from tenure.kube.model.conditions import Status
+from tenure.kube.model.resource import Column, Resource, resource
 
 
 class Finish(enum.Enum):

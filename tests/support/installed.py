@@ -4,8 +4,8 @@ import io
 import json
 import os
 
-from tenure.kube.crd import crd_for
-from tenure.kube.manifests import parse_manifests
+from tenure.kube.files.manifests import parse_manifests
+from tenure.kube.schema.crd import crd_for
 from tenure.targets import kinds_of, load_targets
 from tenure.testing.kube import Kube
 from tests.support.command import ControllerProcess, tenure

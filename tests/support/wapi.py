@@ -18,7 +18,7 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from tenure.kube.certificates import Authority
+from tenure.kube.auth.certificates import Authority
 from tenure.testing.faults import Faults
 
 VERSION = "2.12"

@@ -1,8 +1,8 @@
 import pytest
 
-from tenure.kube.core import ConfigMap
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.resource import Meta
+from tenure.kube.model.builtin import ConfigMap
+from tenure.kube.model.resource import Meta
 from tenure.testing import eventually
 
 TWO_MAPS = """

@@ -6,10 +6,10 @@ import ssl
 import pytest
 
 from tenure import Failure, Model, Problem, Resource, defaults, replace, resource, validates
-from tenure.kube.certificates import Authority
-from tenure.kube.connect import connect
+from tenure.kube.admission.offline import validate_object
+from tenure.kube.auth.certificates import Authority
+from tenure.kube.client.connect import connect
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.validation import validate_object
 from tenure.local import ControlPlane
 from tenure.testing import eventually_async
 from tenure.webhooks.certificates import Mounted, rotating

@@ -48,9 +48,9 @@ def abandon(
     from tenure.doctor import abandonment
     from tenure.doctor.live import Live
     from tenure.doctor.source import find_named
-    from tenure.kube.connect import connect
-    from tenure.kube.model import to_json
-    from tenure.lifecycle.tombstones import NAMESPACE
+    from tenure.kube.client.connect import connect
+    from tenure.kube.model.base import to_json
+    from tenure.lifecycle.ledger.tombstones import NAMESPACE
 
     async def prepare() -> Plan:
         async with await connect(kubeconfig, context=context) as client:
@@ -97,9 +97,9 @@ def _describe(plan: Plan) -> Iterator[str]:
 def _list(namespace: str, output: str, kubeconfig: str | None, context: str | None) -> None:
     from tenure.doctor import drawing
     from tenure.doctor.ledgers import describe_entry
-    from tenure.kube.connect import connect
-    from tenure.kube.model import to_json
-    from tenure.lifecycle.tombstones import Tombstone, read_tombstones
+    from tenure.kube.client.connect import connect
+    from tenure.kube.model.base import to_json
+    from tenure.lifecycle.ledger.tombstones import Tombstone, read_tombstones
 
     async def read() -> dict[str, Tombstone | None]:
         async with await connect(kubeconfig, context=context) as client:

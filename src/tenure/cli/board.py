@@ -11,9 +11,9 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from tenure.cli.output import count, printable
-from tenure.kube.client import Client
+from tenure.kube.client.api import Client
 from tenure.kube.errors import ApiError
-from tenure.kube.resource import Kind
+from tenure.kube.model.resource import Kind
 
 _TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 _MAX_ROWS = 20

@@ -16,8 +16,8 @@ def crds(
     output: Annotated[Literal["yaml", "json"], flag("--output", "-o", help="The form of the CRDs.")] = "yaml",
 ) -> None:
     """Print the CRDs of the targets."""
-    from tenure.kube.crd import crd_for
-    from tenure.kube.manifests import dump_manifests
+    from tenure.kube.files.manifests import dump_manifests
+    from tenure.kube.schema.crd import crd_for
     from tenure.targets import kinds_of, load_targets
 
     origins = ("own", "foreign") if with_dependencies else ("own",)

@@ -46,7 +46,7 @@ def dev(
     """
     from tenure.cli.project import project_defaults
     from tenure.cli.sandbox import Sandbox
-    from tenure.kube.manifests import read_manifests
+    from tenure.kube.files.manifests import read_manifests
     from tenure.lifecycle.settings import Settings
     from tenure.runtime.logs import configure_logs
     from tenure.targets import targets_serving

@@ -53,7 +53,7 @@ async def opened(
     """The dump or the cluster, and the namespace that is meant when none is named."""
     if files:
         from tenure.doctor.dump import Dump
-        from tenure.kube.manifests import read_manifests
+        from tenure.kube.files.manifests import read_manifests
 
         documents = read_manifests(files)
         dump = Dump(documents)
@@ -61,7 +61,7 @@ async def opened(
         yield dump, namespaces.pop() if len(namespaces) == 1 else "default"
         return
     from tenure.doctor.live import Live
-    from tenure.kube.connect import connect
+    from tenure.kube.client.connect import connect
 
     async with await connect(kubeconfig, context=context) as client:
         yield await Live.open(client), client.transport.namespace

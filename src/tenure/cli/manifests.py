@@ -48,7 +48,7 @@ def manifests(
     from tenure.install.chart import chart_files
     from tenure.install.clusterctl import clusterctl_files
     from tenure.install.objects import Installation
-    from tenure.kube.manifests import dump_manifests
+    from tenure.kube.files.manifests import dump_manifests
     from tenure.targets import installation_name, load_targets
 
     if format != "yaml" and not output_dir:

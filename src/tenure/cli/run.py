@@ -118,8 +118,8 @@ def run(
 
     from tenure.cli.process import Listeners, serve
     from tenure.cli.shutdown import run_until_signal
+    from tenure.lifecycle.reconcile.pool_lock import lease_name
     from tenure.lifecycle.settings import Settings
-    from tenure.lifecycle.splits import lease_name
     from tenure.runtime.logs import configure_logs
     from tenure.runtime.probes import default_bind_address
     from tenure.targets import installation_name, load_targets

@@ -16,15 +16,15 @@ from rich.live import Live
 from tenure.cli.board import Board, read_board
 from tenure.cli.output import count, print_json
 from tenure.cli.shutdown import interrupt_on_stop_signals, run_until_signal
-from tenure.kube.apply import apply, install_crds
-from tenure.kube.client import Client
-from tenure.kube.connect import connect
-from tenure.kube.crd import crd_for
+from tenure.kube.admission.offline import validate
+from tenure.kube.client.api import Client
+from tenure.kube.client.apply import apply, install_crds
+from tenure.kube.client.connect import connect
 from tenure.kube.errors import TenureError
-from tenure.kube.manifests import Document
-from tenure.kube.validation import validate
-from tenure.kube.versions import newest
-from tenure.lifecycle.manager import Manager
+from tenure.kube.files.manifests import Document
+from tenure.kube.model.versions import newest
+from tenure.kube.schema.crd import crd_for
+from tenure.lifecycle.manager.manager import Manager
 from tenure.lifecycle.settings import Settings
 from tenure.local import ControlPlane
 from tenure.local.binaries import find_binaries

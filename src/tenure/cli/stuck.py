@@ -37,7 +37,7 @@ def stuck(
     """List what has been terminating for long, by root cause. It only reads."""
     seconds = seconds_of(older_than)
     from tenure.doctor import drawing, reports
-    from tenure.kube.model import to_json
+    from tenure.kube.model.base import to_json
 
     async def examine() -> reports.Stuck:
         async with opened(files, kubeconfig, context) as (source, _):

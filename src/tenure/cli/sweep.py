@@ -51,8 +51,8 @@ def sweep(
     """
     named = [_site(text) for text in sites or ()]
     from tenure.doctor.sweeping import Sweeper, Terms
-    from tenure.kube.connect import connect
-    from tenure.lifecycle.markers import default_installation
+    from tenure.kube.client.connect import connect
+    from tenure.lifecycle.ledger.markers import default_installation
     from tenure.targets import check_setups, load_targets
 
     options = chosen_options(ctx, targets)

@@ -12,8 +12,8 @@ from typer.core import TyperCommand
 from tenure.cli.options import variable_of
 
 if TYPE_CHECKING:
-    from tenure.kube.model import Field, Model
-    from tenure.lifecycle.setup import Setup
+    from tenure.kube.model.base import Field, Model
+    from tenure.lifecycle.declare.setup import Setup
 
 _KEY = "tenure.target_flags"
 _TRUTH = dict.fromkeys(("true", "t", "1", "yes", "on"), True) | dict.fromkeys(
@@ -87,7 +87,7 @@ class _Flags:
         return rest
 
     def _learn(self, target: str) -> None:
-        from tenure.kube.model import bare, fields_of
+        from tenure.kube.model.base import bare, fields_of
         from tenure.targets import setups_of
 
         for setup in setups_of(target):
@@ -101,7 +101,7 @@ def _flag(field: Field) -> str:
 
 
 def _options(setup: Setup[Any], given: dict[str, list[str]]) -> Model:
-    from tenure.kube.model import bare, fields_of
+    from tenure.kube.model.base import bare, fields_of
 
     values = {}
     for field in fields_of(setup.options):
@@ -128,8 +128,8 @@ def _convert(source: str, kind: Any, texts: list[str]) -> Any:
 
 
 def describe_flags(setup: Setup[Any]) -> list[tuple[str, str]]:
-    from tenure.kube.descriptions import field_descriptions
-    from tenure.kube.model import bare, fields_of
+    from tenure.kube.model.base import bare, fields_of
+    from tenure.kube.schema.descriptions import field_descriptions
 
     texts, rows = field_descriptions(setup.options), []
     for field in fields_of(setup.options):

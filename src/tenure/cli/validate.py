@@ -15,13 +15,13 @@ def validate(files: Files, targets: OptionalTargets = None, output: Output = "te
     """
     import dataclasses
 
-    from tenure.kube import validation
-    from tenure.kube.manifests import read_manifests
+    from tenure.kube.admission import offline
+    from tenure.kube.files.manifests import read_manifests
     from tenure.targets import bundled_targets, kinds_of, load_targets
 
     documents = read_manifests(files)
     kinds = kinds_of(load_targets([*(targets or ()), *bundled_targets()]))
-    findings = validation.validate(documents, kinds)
+    findings = offline.validate(documents, kinds)
     errors = sum(not finding.warning for finding in findings)
     if output == "json":
         listed = [dataclasses.asdict(finding) for finding in findings]

@@ -31,7 +31,7 @@ def why(
     """Show what a terminating object waits for, down to the root causes. It only reads."""
     argument = object_argument(words)
     from tenure.doctor import drawing, reports
-    from tenure.kube.model import to_json
+    from tenure.kube.model.base import to_json
 
     async def examine() -> reports.Why:
         async with opened(files, kubeconfig, context) as (source, default):

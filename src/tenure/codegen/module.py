@@ -12,7 +12,7 @@ from typing import Any
 from tenure.codegen.names import camel, class_name, field_name
 from tenure.codegen.schemas import KindSchema
 from tenure.kube.errors import TenureError
-from tenure.kube.resource import is_builtin, plural_of
+from tenure.kube.model.resource import is_builtin, plural_of
 
 Node = Mapping[str, Any]
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
-from tenure.kube.client import Client
+from tenure.kube.client.api import Client
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.manifests import Document
-from tenure.kube.resource import Kind, Resource
+from tenure.kube.files.manifests import Document
+from tenure.kube.model.resource import Kind, Resource
 
 
 @dataclasses.dataclass(frozen=True)

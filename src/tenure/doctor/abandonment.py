@@ -9,14 +9,14 @@ import msgspec
 from tenure.doctor import ledgers
 from tenure.doctor.diagnosis import diagnose
 from tenure.doctor.source import Item, Source
-from tenure.kube.client import FIELD_MANAGER, MERGE_PATCH, METADATA, Client
+from tenure.kube.client.api import FIELD_MANAGER, MERGE_PATCH, METADATA, Client
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.resource import Resource
-from tenure.lifecycle import tombstones
-from tenure.lifecycle.controller import OWN_FINALIZER_PREFIX
-from tenure.lifecycle.ledger import LEDGER, Entry
-from tenure.lifecycle.moves import DELETE_FOR_MOVE
-from tenure.lifecycle.teardown import DELETION_POLICY
+from tenure.kube.model.resource import Resource
+from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX
+from tenure.lifecycle.ledger import tombstones
+from tenure.lifecycle.ledger.format import LEDGER, Entry
+from tenure.lifecycle.reconcile.moves import DELETE_FOR_MOVE
+from tenure.lifecycle.reconcile.teardown import DELETION_POLICY
 
 _TRIES = 5
 

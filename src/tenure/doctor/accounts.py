@@ -11,17 +11,17 @@ import msgspec
 from tenure.doctor.handles import Reader
 from tenure.doctor.ledgers import ledger_of
 from tenure.doctor.live import Live
-from tenure.kube.client import METADATA, Client
-from tenure.kube.decoding import Undecodable
+from tenure.kube.client.api import METADATA, Client
 from tenure.kube.errors import TenureError
-from tenure.kube.model import to_json
-from tenure.kube.resource import Kind, Ref, Resource, is_builtin
-from tenure.lifecycle.controller import AnyDriver, Controller
-from tenure.lifecycle.kinship import Kinship
-from tenure.lifecycle.ledger import LEDGER, Entry, parse_ledger
-from tenure.lifecycle.markers import derive_marker
+from tenure.kube.model.base import to_json
+from tenure.kube.model.decoding import Undecodable
+from tenure.kube.model.resource import Kind, Ref, Resource, is_builtin
+from tenure.lifecycle.declare.controller import AnyDriver, Controller
+from tenure.lifecycle.ledger.format import LEDGER, Entry, parse_ledger
+from tenure.lifecycle.ledger.markers import derive_marker
+from tenure.lifecycle.ledger.tombstones import NAMESPACE, Tombstone
 from tenure.lifecycle.outcomes import Failure
-from tenure.lifecycle.tombstones import NAMESPACE, Tombstone
+from tenure.lifecycle.state.ownership import Kinship
 
 Verdict = Literal["leaked", "unaged", "young", "abandoned", "retained", "moved", "unknown"]
 

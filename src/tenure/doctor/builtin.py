@@ -10,7 +10,7 @@ from tenure.doctor.events import notes_on
 from tenure.doctor.fields import Body, condition, items, text, value
 from tenure.doctor.graph import Cause, Edge, unknown
 from tenure.doctor.source import Item, Source, Unreadable
-from tenure.kube.resource import Ref
+from tenure.kube.model.resource import Ref
 
 _FOREGROUND = "foregroundDeletion"
 _CRD_CLEANUP = "customresourcecleanup.apiextensions.k8s.io"

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from tenure.doctor import builtin, foreign, ledgers, namespaces, pauses, servers
 from tenure.doctor.graph import Cause, Edge, Graph, unknown, without_cycles
 from tenure.doctor.source import Item, Source
-from tenure.kube.resource import Ref
+from tenure.kube.model.resource import Ref
 
 _NO_FINALIZER = unknown(
     "no finalizer",

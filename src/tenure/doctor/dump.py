@@ -9,10 +9,10 @@ from tenure.doctor.fields import Body, items, text, value
 from tenure.doctor.kinds import Catalog
 from tenure.doctor.source import Item, Source, Unreadable
 from tenure.kube.errors import TenureError
-from tenure.kube.manifests import Document
-from tenure.kube.model import from_json
-from tenure.kube.patches import without_nones
-from tenure.kube.resource import Kind, Meta, Ref, plural_of
+from tenure.kube.files.manifests import Document
+from tenure.kube.model.base import from_json
+from tenure.kube.model.patches import without_nones
+from tenure.kube.model.resource import Kind, Meta, Ref, plural_of
 
 # A dump has no discovery. Custom kinds get their short names from the CRDs in it.
 _SHORT_NAMES = {

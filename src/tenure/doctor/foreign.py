@@ -8,7 +8,7 @@ from tenure.doctor.events import notes_on
 from tenure.doctor.fields import Body, condition, items, moment, text, value
 from tenure.doctor.graph import Cause, Edge
 from tenure.doctor.source import Item, Source, Unreadable
-from tenure.kube.resource import Ref
+from tenure.kube.model.resource import Ref
 
 # Clients are named after their binary or library, so many unrelated ones have these names.
 _COMMON_MANAGERS = frozenset(

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from tenure.doctor.source import Item
-from tenure.kube.resource import Ref
+from tenure.kube.model.resource import Ref
 
 Code = Literal[
     "admission-webhook",

@@ -7,13 +7,13 @@ import dataclasses
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
-from tenure.kube.client import Client
-from tenure.kube.core import Secret
-from tenure.kube.decoding import Undecodable
+from tenure.kube.client.api import Client
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.model import Model
-from tenure.kube.resource import Ref, Resource, kind_of
-from tenure.lifecycle.driver import SecretRef
+from tenure.kube.model.base import Model
+from tenure.kube.model.builtin import Secret
+from tenure.kube.model.decoding import Undecodable
+from tenure.kube.model.resource import Ref, Resource, kind_of
+from tenure.lifecycle.declare.driver import SecretRef
 from tenure.lifecycle.outcomes import NotInstalled
 from tenure.runtime.index import Index
 

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 import msgspec
 
 from tenure.doctor.fields import items, text
-from tenure.kube.client import JSON, Client
-from tenure.kube.discovery import served_resources
+from tenure.kube.client.api import JSON, Client
+from tenure.kube.client.discovery import served_resources
 from tenure.kube.errors import TenureError
-from tenure.kube.resource import Kind, Resource
+from tenure.kube.model.resource import Kind, Resource
 
 _AGGREGATED = ",".join(
     [*(f"{JSON};g=apidiscovery.k8s.io;v={v};as=APIGroupDiscoveryList" for v in ("v2", "v2beta1")), JSON]

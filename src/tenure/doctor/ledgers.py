@@ -9,12 +9,12 @@ from tenure.doctor.events import notes_on
 from tenure.doctor.fields import condition, text, value
 from tenure.doctor.graph import Cause, Edge
 from tenure.doctor.source import Item, Source
-from tenure.kube.client import FIELD_MANAGER
-from tenure.kube.resource import Ref
-from tenure.lifecycle.controller import OWN_FINALIZER_PREFIX
-from tenure.lifecycle.guards import GUARD_PREFIX
-from tenure.lifecycle.ledger import LEDGER, Entry, Ledger, is_bound, parse_ledger
+from tenure.kube.client.api import FIELD_MANAGER
+from tenure.kube.model.resource import Ref
+from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX
+from tenure.lifecycle.ledger.format import LEDGER, Entry, Ledger, is_bound, parse_ledger
 from tenure.lifecycle.outcomes import Failure
+from tenure.lifecycle.state.guards import GUARD_PREFIX
 
 _REPORTER = "tenure.dev/controller"
 _NAMED = re.compile(r"\b([A-Z][A-Za-z0-9]*) (?:([a-z0-9][-a-z0-9]*)/)?([a-z0-9](?:[-.a-z0-9]*[a-z0-9])?)")

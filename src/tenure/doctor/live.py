@@ -12,10 +12,10 @@ import msgspec
 from tenure.doctor.fields import Body, text
 from tenure.doctor.kinds import Catalog, read_catalog
 from tenure.doctor.source import Item, Source, Unreadable
-from tenure.kube.client import JSON, METADATA, Client
+from tenure.kube.client.api import JSON, METADATA, Client
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.nesting import decode_json
-from tenure.kube.resource import Kind, Resource, can_be_name
+from tenure.kube.model.deep_json import decode_json
+from tenure.kube.model.resource import Kind, Resource, can_be_name
 
 _METADATA = msgspec.json.Decoder(Resource)
 _BODY = msgspec.json.Decoder(dict[str, Any], float_hook=float)

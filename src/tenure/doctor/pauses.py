@@ -5,7 +5,7 @@ from __future__ import annotations
 from tenure.doctor.fields import text, value
 from tenure.doctor.graph import Cause
 from tenure.doctor.source import Item, Source
-from tenure.kube.resource import Ref
+from tenure.kube.model.resource import Ref
 
 _GROUP = "cluster.x-k8s.io"
 _PAUSED = f"{_GROUP}/paused"

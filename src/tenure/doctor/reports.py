@@ -11,8 +11,8 @@ from tenure.doctor.diagnosis import diagnose
 from tenure.doctor.graph import Cause, Graph
 from tenure.doctor.source import Item, Source, Unreadable, find_named
 from tenure.kube.errors import TenureError
-from tenure.kube.model import Model
-from tenure.kube.resource import Ref
+from tenure.kube.model.base import Model
+from tenure.kube.model.resource import Ref
 
 
 class Object(Model):

@@ -9,7 +9,7 @@ from tenure.doctor.events import notes_on
 from tenure.doctor.fields import Body, condition, items, selects, text, value
 from tenure.doctor.graph import Cause, Edge
 from tenure.doctor.source import Item, Source, Unreadable
-from tenure.kube.resource import Kind, Ref, is_builtin
+from tenure.kube.model.resource import Kind, Ref, is_builtin
 
 Operation = Literal["UPDATE", "DELETE"]
 

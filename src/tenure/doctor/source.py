@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from tenure.doctor.fields import Body
 from tenure.doctor.kinds import Catalog
 from tenure.kube.errors import TenureError
-from tenure.kube.resource import Kind, Meta, Ref
+from tenure.kube.model.resource import Kind, Meta, Ref
 
 T = TypeVar("T")
 

@@ -12,17 +12,17 @@ from typing import Any, TypeVar
 
 from tenure.doctor.accounts import Accounts, Verdict, read_all_books, read_books, why_movable
 from tenure.doctor.handles import Reader, SweepHandle
-from tenure.kube.client import Client
+from tenure.kube.client.api import Client
 from tenure.kube.errors import TenureError
-from tenure.kube.model import Model, from_json, unknown_fields
-from tenure.kube.resource import Ref
-from tenure.lifecycle.controller import AnyDriver, Controller
-from tenure.lifecycle.driver import Driver, Present
-from tenure.lifecycle.markers import derive_marker, parse_marker
+from tenure.kube.model.base import Model, from_json, unknown_fields
+from tenure.kube.model.resource import Ref
+from tenure.lifecycle.declare.controller import AnyDriver, Controller
+from tenure.lifecycle.declare.driver import Driver, Present
+from tenure.lifecycle.declare.sites import site_model
+from tenure.lifecycle.ledger.markers import derive_marker, parse_marker
+from tenure.lifecycle.ledger.tombstones import read_tombstones
 from tenure.lifecycle.outcomes import describe
-from tenure.lifecycle.reads import redact
-from tenure.lifecycle.sites import site_model
-from tenure.lifecycle.tombstones import read_tombstones
+from tenure.lifecycle.state.reads import redact
 
 T = TypeVar("T")
 

@@ -17,7 +17,7 @@ from tenure.explorer.cluster import PLAN_LABEL, Cluster
 from tenure.explorer.plans import Call
 from tenure.explorer.relay import Reply, forward, passed_on
 from tenure.explorer.traffic import HangUp, Injected, Traffic
-from tenure.kube.resource import Kind
+from tenure.kube.model.resource import Kind
 
 _PATH = re.compile(
     r"/(?:api|apis/(?P<group>[^/]+))/(?P<version>[^/]+)(?:/namespaces/(?P<namespace>[^/]+)(?=/.))?"

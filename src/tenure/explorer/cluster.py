@@ -13,11 +13,11 @@ from typing import Any
 
 from tenure.explorer.ground import Ground
 from tenure.explorer.scenario import Manifests, Object
-from tenure.kube.apply import apply
-from tenure.kube.client import MERGE_PATCH
+from tenure.kube.client.api import MERGE_PATCH
+from tenure.kube.client.apply import apply
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.manifests import parse_manifests, read_manifests
-from tenure.kube.resource import Kind
+from tenure.kube.files.manifests import parse_manifests, read_manifests
+from tenure.kube.model.resource import Kind
 
 PLAN_LABEL = "explore.tenure.dev/plan"
 """Stands in for the namespace on cluster-scoped objects."""

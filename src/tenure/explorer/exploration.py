@@ -20,10 +20,10 @@ from tenure.explorer.scenario import Command, Controllers, Scenario, stages_of
 from tenure.explorer.subjects import controllers_of, logs_by_plan
 from tenure.explorer.trial import CleanRunFailed, Result, Trial
 from tenure.install.account import restricted_token
-from tenure.kube.apply import install_crds
-from tenure.kube.crd import crd_for
+from tenure.kube.client.apply import install_crds
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.resource import Resource
+from tenure.kube.model.resource import Resource
+from tenure.kube.schema.crd import crd_for
 from tenure.local import ControlPlane
 from tenure.targets import kinds_of
 

@@ -9,11 +9,11 @@ from collections.abc import AsyncIterator
 import aiohttp
 
 from tenure.explorer.relay import new_session
-from tenure.kube.client import Client
-from tenure.kube.connect import connect
-from tenure.kube.discovery import served_resources
+from tenure.kube.client.api import Client
+from tenure.kube.client.connect import connect
+from tenure.kube.client.discovery import served_resources
 from tenure.kube.errors import TenureError
-from tenure.kube.resource import Kind, Resource, is_builtin
+from tenure.kube.model.resource import Kind, Resource, is_builtin
 from tenure.local import ControlPlane
 
 

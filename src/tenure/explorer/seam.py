@@ -9,8 +9,8 @@ from typing import Any
 
 from tenure.explorer.plans import Call
 from tenure.explorer.traffic import Injected, Traffic
-from tenure.lifecycle.controller import AnyDriver, Controller
-from tenure.lifecycle.driver import Handle, Refused
+from tenure.lifecycle.declare.controller import AnyDriver, Controller
+from tenure.lifecycle.declare.driver import Handle, Refused
 
 _CHANGES = ("create", "mark", "delete")
 

@@ -17,10 +17,10 @@ import structlog
 from tenure.explorer.scenario import Command, Controllers, Subject, Variables, fill
 from tenure.explorer.seam import with_seam
 from tenure.explorer.traffic import Traffic
-from tenure.kube.connect import connect
+from tenure.kube.client.connect import connect
 from tenure.kube.errors import TenureError
-from tenure.lifecycle.controller import Controller
-from tenure.lifecycle.manager import Manager
+from tenure.lifecycle.declare.controller import Controller
+from tenure.lifecycle.manager.manager import Manager
 from tenure.lifecycle.settings import Settings
 from tenure.local import Child
 from tenure.targets import load_targets, setups_of

@@ -31,7 +31,7 @@ from tenure.explorer.scenario import (
 )
 from tenure.explorer.subjects import Supervisor
 from tenure.explorer.traffic import Traffic
-from tenure.kube.patches import merged
+from tenure.kube.model.patches import merged
 
 
 class World:

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from tenure.install.rbac import LEASES, controller_rules
-from tenure.kube.apply import apply
-from tenure.kube.client import Client
-from tenure.lifecycle.controller import Controller
+from tenure.kube.client.api import Client
+from tenure.kube.client.apply import apply
+from tenure.lifecycle.declare.controller import Controller
 
 _RBAC = "rbac.authorization.k8s.io"
 

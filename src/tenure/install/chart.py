@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from tenure.install.objects import RESOURCES, Installation
-from tenure.kube.manifests import dump_manifests
+from tenure.kube.files.manifests import dump_manifests
 
 _NAMESPACE = "the-release-namespace"
 _SLOTS = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib.metadata import version
 
 from tenure.install.objects import Installation
-from tenure.kube.manifests import dump_manifests
+from tenure.kube.files.manifests import dump_manifests
 
 _CONTRACT = "v1beta2"
 

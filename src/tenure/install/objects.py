@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from tenure.install.rbac import LEASES, Rule, controller_rules, rule
-from tenure.kube.crd import crd_for
-from tenure.lifecycle.controller import Controller
+from tenure.kube.schema.crd import crd_for
+from tenure.lifecycle.declare.controller import Controller
 from tenure.targets import kinds_of
 from tenure.webhooks.certificates import secret_name, service_hosts
 from tenure.webhooks.registration import Endpoint, configurations, crd_with_conversion

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from tenure.kube.admission import rules_of
-from tenure.kube.resource import Kind
-from tenure.lifecycle.controller import Controller
+from tenure.kube.admission.rules import rules_of
+from tenure.kube.model.resource import Kind
+from tenure.lifecycle.declare.controller import Controller
 
 Rule = dict[str, Any]
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import dataclasses
 from typing import Any, Generic, Literal, TypeVar
 
-from tenure.kube.conditions import Condition, merge_conditions
 from tenure.kube.errors import TenureError
-from tenure.kube.model import Model, replace
-from tenure.kube.resource import Resource
+from tenure.kube.model.base import Model, replace
+from tenure.kube.model.conditions import Condition, merge_conditions
+from tenure.kube.model.resource import Resource
 
 S = TypeVar("S", bound=Model)
 

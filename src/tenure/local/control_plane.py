@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
-from tenure.kube.certificates import Authority, signing_key
+from tenure.kube.auth.certificates import Authority, signing_key
 from tenure.local import etcd
 from tenure.local.binaries import find_binaries
 from tenure.local.process import Child, ScratchDir

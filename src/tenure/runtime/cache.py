@@ -8,10 +8,10 @@ from collections import OrderedDict
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from typing import Any, TypeVar
 
-from tenure.kube.client import Client, is_removed
-from tenure.kube.decoding import decode
+from tenure.kube.client.api import Client, is_removed
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.resource import Kind, Resource
+from tenure.kube.model.decoding import decode
+from tenure.kube.model.resource import Kind, Resource
 from tenure.runtime.informer import Informer
 from tenure.runtime.interests import Interests
 from tenure.runtime.store import key_of

@@ -10,10 +10,10 @@ import time
 from collections import OrderedDict
 from datetime import UTC, datetime
 
-from tenure.kube.client import MERGE_PATCH, Client
-from tenure.kube.conditions import truncate
+from tenure.kube.client.api import MERGE_PATCH, Client
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.resource import Ref, Resource
+from tenure.kube.model.conditions import truncate
+from tenure.kube.model.resource import Ref, Resource
 from tenure.runtime.logs import log
 
 _BACKLOG = 1000

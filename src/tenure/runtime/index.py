@@ -6,8 +6,8 @@ import functools
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, Generic, TypeVar
 
-from tenure.kube.decoding import Undecodable
-from tenure.kube.resource import Kind, Resource, kind_of
+from tenure.kube.model.decoding import Undecodable
+from tenure.kube.model.resource import Kind, Resource, kind_of
 from tenure.runtime.logs import log
 
 R = TypeVar("R", bound=Resource)

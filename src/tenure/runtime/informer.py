@@ -9,12 +9,12 @@ from collections.abc import Callable
 
 import msgspec
 
-from tenure.kube.client import Client
-from tenure.kube.decoding import decode, decode_metadata, unknown_spec_fields
-from tenure.kube.discovery import versions_serving
+from tenure.kube.client.api import Client
+from tenure.kube.client.discovery import versions_serving
 from tenure.kube.errors import ApiError, TenureError, Unreachable
-from tenure.kube.nesting import decode_json
-from tenure.kube.resource import Kind, Resource
+from tenure.kube.model.decoding import decode, decode_metadata, unknown_spec_fields
+from tenure.kube.model.deep_json import decode_json
+from tenure.kube.model.resource import Kind, Resource
 from tenure.runtime.interests import Interests
 from tenure.runtime.logs import log
 from tenure.runtime.store import Store, key_of

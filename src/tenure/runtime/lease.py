@@ -13,10 +13,10 @@ from collections.abc import AsyncIterator, Coroutine, Generator
 from datetime import UTC, datetime
 from typing import Any, NoReturn
 
-from tenure.kube.client import Client
+from tenure.kube.client.api import Client
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.model import Model, replace, to_json
-from tenure.kube.resource import Meta, Resource, resource
+from tenure.kube.model.base import Model, replace, to_json
+from tenure.kube.model.resource import Meta, Resource, resource
 from tenure.runtime.logs import log
 
 _DURATION, _RENEW_DEADLINE, _RENEW_EVERY = 15, 10.0, 2.0

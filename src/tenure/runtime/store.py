@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from tenure.kube.model import replace
-from tenure.kube.resource import Resource
+from tenure.kube.model.base import replace
+from tenure.kube.model.resource import Resource
 from tenure.runtime.interests import Interests
 
 Key = tuple[str, str]

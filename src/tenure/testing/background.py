@@ -12,9 +12,9 @@ from typing import Any, Self
 
 import structlog
 
-from tenure.kube.connect import connect
-from tenure.lifecycle.controller import Controller
-from tenure.lifecycle.manager import Manager
+from tenure.kube.client.connect import connect
+from tenure.lifecycle.declare.controller import Controller
+from tenure.lifecycle.manager.manager import Manager
 from tenure.lifecycle.settings import Settings
 from tenure.runtime.logs import configure_logs
 

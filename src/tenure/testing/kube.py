@@ -19,15 +19,15 @@ from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from tenure.install.account import restricted_token
-from tenure.kube.apply import apply, install_crds
-from tenure.kube.client import METADATA_LIST, Client
-from tenure.kube.connect import connect
-from tenure.kube.crd import crd_for
+from tenure.kube.client.api import METADATA_LIST, Client
+from tenure.kube.client.apply import apply, install_crds
+from tenure.kube.client.connect import connect
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.manifests import parse_manifests, read_manifests
-from tenure.kube.model import to_json
-from tenure.kube.resource import Kind, Resource, kind_of
-from tenure.lifecycle.controller import Controller
+from tenure.kube.files.manifests import parse_manifests, read_manifests
+from tenure.kube.model.base import to_json
+from tenure.kube.model.resource import Kind, Resource, kind_of
+from tenure.kube.schema.crd import crd_for
+from tenure.lifecycle.declare.controller import Controller
 from tenure.local import ControlPlane
 from tenure.targets import Target, distinct, kinds_of, load_targets
 

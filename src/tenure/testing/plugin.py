@@ -14,7 +14,7 @@ from tenure.testing import waiting
 
 if TYPE_CHECKING:
     from tenure.explorer import Report, Scenario
-    from tenure.kube.resource import Kind
+    from tenure.kube.model.resource import Kind
     from tenure.local import ControlPlane
     from tenure.targets import Target
     from tenure.testing.background import Running
@@ -44,7 +44,7 @@ def namespace(control_plane: ControlPlane, request: pytest.FixtureRequest) -> st
 @pytest.fixture(scope="session")
 def crd_source() -> Callable[[Kind], dict[str, Any]]:
     """Gives the CRD to install for a kind. Override it to test on another project's real CRDs."""
-    from tenure.kube.crd import crd_for
+    from tenure.kube.schema.crd import crd_for
 
     return crd_for
 

@@ -16,13 +16,13 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature
 
-from tenure.kube.certificates import Authority
-from tenure.kube.client import MERGE_PATCH, Client
-from tenure.kube.core import Secret
+from tenure.kube.auth.certificates import Authority
+from tenure.kube.auth.tls import load_identity
+from tenure.kube.client.api import MERGE_PATCH, Client
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.model import to_json
-from tenure.kube.resource import Kind, Meta
-from tenure.kube.tls import load_identity
+from tenure.kube.model.base import to_json
+from tenure.kube.model.builtin import Secret
+from tenure.kube.model.resource import Kind, Meta
 from tenure.runtime.logs import log
 from tenure.webhooks.registration import Endpoint, configurations
 

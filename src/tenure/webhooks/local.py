@@ -6,10 +6,10 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Sequence
 
-from tenure.kube.apply import apply, install_crds
-from tenure.kube.certificates import Authority
-from tenure.kube.client import Client
-from tenure.kube.resource import Kind
+from tenure.kube.auth.certificates import Authority
+from tenure.kube.client.api import Client
+from tenure.kube.client.apply import apply, install_crds
+from tenure.kube.model.resource import Kind
 from tenure.webhooks.certificates import serving_context
 from tenure.webhooks.registration import Endpoint, configurations, crd_with_conversion
 from tenure.webhooks.server import Webhooks

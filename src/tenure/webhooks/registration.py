@@ -7,9 +7,9 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from tenure.kube.admission import rules_of
-from tenure.kube.crd import crd_for
-from tenure.kube.resource import Kind, Resource
+from tenure.kube.admission.rules import rules_of
+from tenure.kube.model.resource import Kind, Resource
+from tenure.kube.schema.crd import crd_for
 
 Json = dict[str, Any]
 

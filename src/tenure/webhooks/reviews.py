@@ -7,17 +7,17 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from tenure.kube.admission import Review, rules_of
-from tenure.kube.client import Client
+from tenure.kube.admission.offline import validate_object
+from tenure.kube.admission.rules import Review, rules_of
+from tenure.kube.client.api import Client
 from tenure.kube.errors import TenureError
-from tenure.kube.model import Problem, from_json, to_json
-from tenure.kube.patches import difference
-from tenure.kube.resource import Kind, Resource
-from tenure.kube.schema_check import UNKNOWN_FIELD
-from tenure.kube.validation import validate_object
-from tenure.kube.versions import convert
-from tenure.lifecycle.moves import is_moving
+from tenure.kube.model.base import Problem, from_json, to_json
+from tenure.kube.model.patches import difference
+from tenure.kube.model.resource import Kind, Resource
+from tenure.kube.model.versions import convert
+from tenure.kube.schema.check import UNKNOWN_FIELD
 from tenure.lifecycle.outcomes import Failure
+from tenure.lifecycle.reconcile.moves import is_moving
 
 Json = dict[str, Any]
 

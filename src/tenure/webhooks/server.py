@@ -14,8 +14,8 @@ import msgspec
 from aiohttp import web
 from prometheus_client import Counter, Gauge, Histogram
 
-from tenure.kube.client import Client
-from tenure.kube.resource import Kind
+from tenure.kube.client.api import Client
+from tenure.kube.model.resource import Kind
 from tenure.lifecycle.outcomes import describe, is_bug
 from tenure.runtime.logs import log
 from tenure.runtime.serving import serve

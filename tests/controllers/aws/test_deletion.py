@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tenure.kube.manifests import read_manifests
+from tenure.kube.files.manifests import read_manifests
 from tenure.testing import eventually
 from tests.support.ack import BLOCK, Thing, adopting, ref
 

@@ -7,8 +7,8 @@ from tenure import from_json
 from tenure.controllers.aws.s3.configurations import CONFIGURATIONS, Single
 from tenure.controllers.aws.s3.model import Bucket, BucketSpec
 from tenure.controllers.aws.shapes import from_reply, to_request, wire_name
-from tenure.kube.crd import crd_for
-from tenure.kube.schema import schema_of
+from tenure.kube.schema.crd import crd_for
+from tenure.kube.schema.structural import schema_of
 from tenure.targets import kinds_of, load_targets
 from tests.support.crds import upstream_crd
 

@@ -12,7 +12,7 @@ from tenure.controllers.ipam.infoblox.models import InfobloxInstance, InfobloxIP
 from tenure.controllers.ipam.netbox.api import base_url
 from tenure.controllers.ipam.netbox.models import NetBoxIPPool, NetBoxSubnet
 from tenure.controllers.ipam.subnets import Subnet, gateways_in
-from tenure.kube.validation import validate_object
+from tenure.kube.admission.offline import validate_object
 from tests.support.command import tenure
 
 EXAMPLES = Path(__file__).parents[3] / "examples"

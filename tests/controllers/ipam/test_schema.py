@@ -2,7 +2,7 @@
 
 import pytest
 
-from tenure.kube.crd import crd_for
+from tenure.kube.schema.crd import crd_for
 from tenure.targets import kinds_of, load_targets
 from tests.support.crds import upstream_crd
 

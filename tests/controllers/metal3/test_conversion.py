@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from tenure.controllers.metal3.models import Metal3Data, Metal3DataTemplate
 from tenure.kube.errors import TenureError
-from tenure.kube.remainder import REMAINDER
-from tenure.kube.versions import convert
+from tenure.kube.model.round_trip import REMAINDER
+from tenure.kube.model.versions import convert
 from tests.support import metal3
 
 OLD, NEW = f"{metal3.INFRA}/v1beta1", f"{metal3.INFRA}/v1beta2"

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tenure.kube.crd import crd_for
+from tenure.kube.schema.crd import crd_for
 from tenure.local import ControlPlane
 from tenure.testing import eventually
 from tests.support.command import tenure

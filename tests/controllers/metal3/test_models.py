@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from tenure import Taken, from_json
 from tenure.controllers.metal3.indexes import listed, lowest_free
 from tenure.controllers.metal3.models import Metal3Data, Metal3DataClaim, Metal3DataTemplate
-from tenure.kube.crd import crd_for
-from tenure.kube.validation import validate_object
+from tenure.kube.admission.offline import validate_object
+from tenure.kube.schema.crd import crd_for
 from tests.support import metal3
 from tests.support.command import tenure
 from tests.support.crds import upstream_crd

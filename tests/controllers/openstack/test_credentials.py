@@ -11,7 +11,7 @@ from aiohttp import web
 from tenure import TenureError
 from tenure.controllers.openstack.cloud.credentials import MAX_BYTES, read_credentials
 from tenure.controllers.openstack.cloud.session import Session
-from tenure.kube.certificates import Authority
+from tenure.kube.auth.certificates import Authority
 from tenure.testing.faults import Faults
 
 CLEAN = """clouds:

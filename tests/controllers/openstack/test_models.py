@@ -10,13 +10,13 @@ import pytest
 
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
 from tenure.controllers.openstack.models.identity import OpenStackClusterIdentity, Requirement
-from tenure.kube.crd import crd_for
+from tenure.kube.admission.offline import validate
 from tenure.kube.errors import ApiError
-from tenure.kube.manifests import Document, read_manifests
-from tenure.kube.remainder import REMAINDER
-from tenure.kube.schema import schema_of
-from tenure.kube.validation import validate
-from tenure.kube.versions import convert
+from tenure.kube.files.manifests import Document, read_manifests
+from tenure.kube.model.round_trip import REMAINDER
+from tenure.kube.model.versions import convert
+from tenure.kube.schema.crd import crd_for
+from tenure.kube.schema.structural import schema_of
 from tests.support.crds import upstream_crd
 from tests.support.openstack.clusters import BALANCED, MANAGED, manifest
 from tests.support.openstack.updates import ALLOWED, REFUSED

@@ -15,7 +15,7 @@ import string
 import sys
 from pathlib import Path
 
-from tenure.kube.certificates import Authority
+from tenure.kube.auth.certificates import Authority
 from tenure.local import Child, ScratchDir
 from tests.support.environments import free_ports, virtualenv
 from tests.support.openstack.project import Project

@@ -9,7 +9,7 @@ import pytest
 
 from tenure.controllers.capi.cluster import PAUSED, Cluster
 from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
-from tenure.lifecycle.ledger import LEDGER
+from tenure.lifecycle.ledger.format import LEDGER
 from tenure.testing.background import Running
 from tenure.testing.conformance.bench import Backend, Bench
 from tenure.testing.kube import Kube

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tenure import TenureError
 from tenure.controllers.ipam.incluster.models import InClusterIPPool
-from tenure.kube.versions import convert
+from tenure.kube.model.versions import convert
 
 OLD, NEW = "ipam.cluster.x-k8s.io/v1alpha1", "ipam.cluster.x-k8s.io/v1alpha2"
 ADDRESS = st.integers(0, 255).map("10.0.0.{}".format)

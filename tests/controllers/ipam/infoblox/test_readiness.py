@@ -1,7 +1,7 @@
 """The Ready conditions of instances and pools, and the connection settings behind them."""
 
 from tenure.controllers.ipam.infoblox.models import InfobloxInstance, InfobloxIPPool
-from tenure.kube.certificates import Authority
+from tenure.kube.auth.certificates import Authority
 
 LAN = "192.0.2.0/24"
 

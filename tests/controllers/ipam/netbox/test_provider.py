@@ -11,7 +11,7 @@ from tenure import Meta, Secret
 from tenure.controllers.ipam.hostnames import HOSTNAME
 from tenure.controllers.ipam.models import IPAddressClaim
 from tenure.controllers.ipam.netbox.models import NetBoxIPPool
-from tenure.kube.certificates import Authority
+from tenure.kube.auth.certificates import Authority
 from tenure.testing import eventually
 from tenure.testing.conformance import ProviderConformance
 from tenure.testing.conformance.bench import Bench

@@ -1,0 +1,1 @@
+"""Defaults and validation, for webhooks and for `tenure validate`."""

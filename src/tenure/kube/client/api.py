@@ -1,0 +1,240 @@
+"""Typed requests to the API server. Every change to an existing object is guarded."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+import functools
+import random
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Generic, Self, TypeVar
+from urllib.parse import urlencode
+
+import msgspec
+
+from tenure.kube.errors import ApiError, TenureError
+from tenure.kube.http.protocol import Transport
+from tenure.kube.model.base import to_json
+from tenure.kube.model.decoding import decode
+from tenure.kube.model.deep_json import decode_json
+from tenure.kube.model.resource import Kind, Resource, can_be_name, kind_of
+
+R = TypeVar("R", bound=Resource)
+
+JSON = "application/json"
+MERGE_PATCH = "application/merge-patch+json"
+APPLY_PATCH = "application/apply-patch+yaml"
+METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+
+FIELD_MANAGER = "tenure"
+CREATE_TIMEOUT = 15
+"""Seconds after which the server gives up on a create, which bounds how late a lost one can land."""
+
+_TIMEOUT = 65.0
+_PAGE = 500
+_THROTTLED_TRIES = 5
+
+
+class _ListMeta(msgspec.Struct, rename="camel"):
+    resource_version: str = ""
+    token: str = msgspec.field(default="", name="continue")
+
+
+class Page(msgspec.Struct):
+    metadata: _ListMeta
+    items: list[msgspec.Raw] | None = None
+
+
+_PAGES = msgspec.json.Decoder(Page)
+
+
+@dataclasses.dataclass
+class Listing(Generic[R]):
+    """One snapshot of a collection."""
+
+    items: list[R]
+    resource_version: str
+
+
+class Client:
+    """Reads and writes objects. One that does not fit its model comes back as `Undecodable`."""
+
+    def __init__(self, transport: Transport, *, concurrency: int = 64) -> None:
+        self.transport = transport
+        self.requests: Counter[tuple[int, str]] = Counter()
+        """How many were answered, by status and method."""
+        self._slots = asyncio.Semaphore(concurrency)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self.transport.close()
+
+    async def send(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        params: Mapping[str, str | int] | None = None,
+        content_type: str = JSON,
+        accept: str = JSON,
+        timeout: float = _TIMEOUT,
+    ) -> bytes:
+        """One request with a JSON body. Raises ApiError or Unreachable."""
+        target = f"{path}?{urlencode(params)}" if params else path
+        data = None if body is None else msgspec.json.encode(body)
+        headers = _headers(accept, content_type)
+        tries = 0
+        while True:
+            async with self._slots:
+                reply = await self.transport.request(
+                    method, target, headers=headers, body=data, timeout=timeout
+                )
+            self.requests[reply.status, method] += 1
+            if 200 <= reply.status < 300:
+                return reply.body
+            # Only a 429 says that nothing happened, so only that is safe to repeat.
+            tries += 1
+            if reply.status != 429 or reply.retry_after is None or tries == _THROTTLED_TRIES:
+                raise ApiError(reply.status, reply.body)
+            await asyncio.sleep(min(reply.retry_after, 10) * random.uniform(1, 1.2))
+
+    async def get(self, model: type[R], name: str, namespace: str = "") -> R | None:
+        """The object, or None if the server says that it does not exist."""
+        data = await self.fetch(kind_of(model), name, namespace)
+        return None if data is None else decode(model, data)
+
+    async def fetch(self, kind: Kind, name: str, namespace: str = "") -> bytes | None:
+        """`get`, without the decoding."""
+        if not can_be_name(name) or (namespace and not can_be_name(namespace)):
+            return None
+        try:
+            return await self.send("GET", kind.path(namespace, name))
+        except ApiError as error:
+            if error.object_missing:
+                return None
+            raise
+
+    async def pages(
+        self, path: str, *, selector: str = "", metadata_only: bool = False, page_size: int = _PAGE
+    ) -> AsyncIterator[Page]:
+        """The pages of the newest snapshot. Raises a 410 if the snapshot expires on the way."""
+        params: dict[str, str | int] = {"limit": page_size}
+        if selector:
+            params["labelSelector"] = selector
+        while True:
+            body = await self.send(
+                "GET", path, params=params, accept=METADATA_LIST if metadata_only else JSON
+            )
+            try:
+                page = decode_json(_PAGES, body)
+            except msgspec.DecodeError as error:
+                raise TenureError(f"{self.transport.server}{path} did not answer with a list") from error
+            yield page
+            if not page.metadata.token:
+                return
+            params["continue"] = page.metadata.token
+
+    async def list(
+        self, model: type[R], namespace: str = "", *, selector: str = "", page_size: int = _PAGE
+    ) -> Listing[R]:
+        """All objects of a kind, in one namespace or in all."""
+        path, starts = kind_of(model).path(namespace), 0
+        while True:
+            listing = Listing[R]([], "")
+            try:
+                async for page in self.pages(path, selector=selector, page_size=page_size):
+                    listing.items += [decode(model, item) for item in page.items or ()]
+                    listing.resource_version = page.metadata.resource_version
+                return listing
+            except ApiError as error:
+                # The token that comes with a 410 would mix two snapshots, so start over instead.
+                starts += 1
+                if error.code != 410 or starts == 3:
+                    raise
+
+    def watch(
+        self, path: str, resource_version: str, *, seconds: int, idle: float, metadata_only: bool = False
+    ) -> AbstractAsyncContextManager[AsyncIterator[bytes]]:
+        query = urlencode(
+            {
+                "watch": "true",
+                "resourceVersion": resource_version,
+                "allowWatchBookmarks": "true",
+                "timeoutSeconds": seconds,
+            }
+        )
+        headers = _headers(METADATA if metadata_only else JSON, JSON)
+        return self.transport.stream(f"{path}?{query}", headers=headers, idle=idle)
+
+    async def create(self, obj: R) -> R:
+        kind = obj.__kind__
+        body = {"apiVersion": kind.api_version, "kind": kind.name, **to_json(obj)}
+        params = {"fieldManager": FIELD_MANAGER, "timeout": f"{CREATE_TIMEOUT}s"}
+        reply = await self.send(
+            "POST", kind.path(obj.namespace), body, params=params, timeout=CREATE_TIMEOUT + 5
+        )
+        return decode(type(obj), reply)
+
+    async def patch(self, obj: R, changes: Mapping[str, Any], *, status: bool = False) -> R:
+        """Merge-patches exactly this version of the object; any other gives a 409.
+
+        A merge patch replaces whole lists, so the resourceVersion protects other parties' entries.
+        """
+        guard = {"uid": obj.metadata.uid, "resourceVersion": obj.metadata.resource_version}
+        body = {**changes, "metadata": {**changes.get("metadata", {}), **guard}}
+        path = _path(obj) + ("/status" if status else "") + f"?fieldManager={FIELD_MANAGER}"
+        reply = await self.send("PATCH", path, body, content_type=MERGE_PATCH)
+        return decode(_model(obj), reply)
+
+    async def delete(self, obj: R, *, propagation: str = "Background") -> R | None:
+        """Deletes the object, never a namesake. Returns it if finalizers still hold it."""
+        options = {"preconditions": {"uid": obj.metadata.uid}, "propagationPolicy": propagation}
+        try:
+            reply = await self.send("DELETE", _path(obj), options)
+        except ApiError as error:
+            if error.object_missing:
+                return None
+            if error.code != 409:
+                raise
+            current = await self.get(_model(obj), obj.name, obj.namespace)
+            if current and current.metadata.uid == obj.metadata.uid:
+                raise
+            return None
+        # The reply is a Status, the object's last state, or the object as it now terminates.
+        left = decode(_model(obj), reply)
+        return left if left.deleting and not is_removed(left) else None
+
+
+def is_removed(reply: Resource) -> bool:
+    """Whether this reply to a write shows an object that the write has removed from storage."""
+    meta = reply.metadata
+    return meta.deletion_timestamp is not None and not meta.finalizers and not _lingers(reply.__kind__)
+
+
+def _lingers(kind: Kind) -> bool:
+    # These have a grace period, or finalizers outside their metadata.
+    return not kind.group and kind.name in ("Pod", "Namespace")
+
+
+def _path(obj: Resource) -> str:
+    if not (obj.name and obj.metadata.uid and obj.metadata.resource_version):
+        raise ValueError(f"{obj.ref} was not read from the server, so a write to it cannot be guarded")
+    return obj.__kind__.path(obj.namespace, obj.name)
+
+
+def _model(obj: R) -> type[R]:
+    return obj.__kind__.model  # type: ignore[return-value]
+
+
+@functools.cache
+def _headers(accept: str, content_type: str) -> Mapping[str, str]:
+    return {"Accept": accept, "Content-Type": content_type}

@@ -1,0 +1,1 @@
+"""HTTP connections to the API server."""

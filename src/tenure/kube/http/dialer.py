@@ -1,0 +1,106 @@
+"""Opening connections to the API server, directly or through a proxy, and saying why that failed."""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+import os
+import socket
+import ssl
+
+from yarl import URL
+
+from tenure.kube.auth.access import Access
+from tenure.kube.errors import Unreachable
+from tenure.kube.http.connection import Connection, NotHttp
+from tenure.kube.http.proxies import environment_proxy
+
+_CONNECT_SECONDS = 10.0
+
+
+class _ProxyRefusal(OSError):
+    pass
+
+
+class Dialer:
+    def __init__(self, access: Access) -> None:
+        self._server = access.server
+        self._url = url = URL(access.server)
+        self._server_name = access.server_name or url.raw_host
+        self._proxy = proxy = URL(access.proxy) if access.proxy else environment_proxy(url)
+        self._proxy_login = ""
+        if proxy and proxy.user:
+            pair = base64.b64encode(f"{proxy.user}:{proxy.password or ''}".encode()).decode()
+            self._proxy_login = f"Proxy-Authorization: Basic {pair}\r\n"
+        # Without TLS there is no tunnel: the proxy is sent each request, with the whole URL.
+        relayed = proxy is not None and url.scheme == "http"
+        self.target_prefix = (str(url.origin()) if relayed else "") + url.raw_path.rstrip("/")
+        self.header_lines = f"Host: {url.host_port_subcomponent}\r\n" + (self._proxy_login if relayed else "")
+
+    async def dial(self, tls: ssl.SSLContext) -> Connection:
+        """Raises Unreachable, with nothing sent."""
+        try:
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                if self._proxy is None:
+                    return await _connect(self._url, tls, self._server_name)
+                connection = await _connect(self._proxy, None, self._proxy.raw_host)
+                if self._url.scheme == "https":
+                    await self._tunnel(connection, tls)
+                return connection
+        except OSError as error:
+            raise self._unreachable(self._why_no_connection(error), sent=False) from None
+
+    def lost(self, error: OSError, seconds: float) -> Unreachable:
+        """The error for a request that was sent and not answered."""
+        if isinstance(error, TimeoutError):
+            return self._unreachable(f"no answer for {seconds:g} s", sent=True)
+        return self._unreachable(
+            "the answer is not HTTP" if isinstance(error, NotHttp) else "the connection broke", sent=True
+        )
+
+    async def _tunnel(self, connection: Connection, tls: ssl.SSLContext) -> None:
+        place = f"{self._url.host_subcomponent}:{self._url.port}"
+        try:
+            connection.send(
+                f"CONNECT {place} HTTP/1.1\r\nHost: {place}\r\n{self._proxy_login}\r\n".encode(),
+                streaming=True,
+            )
+            await connection.wait(_CONNECT_SECONDS)
+            if connection.status != 200:
+                raise _ProxyRefusal(f"the proxy answered {connection.status}")
+            connection.begin_tunnel()
+            connection.transport = await asyncio.get_running_loop().start_tls(
+                connection.transport, connection, tls, server_hostname=self._server_name
+            )
+        except BaseException:
+            connection.close()
+            raise
+
+    def _why_no_connection(self, error: OSError) -> str:
+        if isinstance(error, ssl.SSLCertVerificationError):
+            detail = error.verify_message.rstrip(".")
+            return (
+                f"its certificate is not trusted ({detail}); check certificate-authority and tls-server-name"
+            )
+        if isinstance(error, ssl.SSLError):
+            return f"the TLS handshake failed ({error.reason})"
+        if isinstance(error, socket.gaierror):
+            return f"the name {(self._proxy or self._url).host} does not resolve"
+        if isinstance(error, TimeoutError):
+            return f"no connection within {_CONNECT_SECONDS:g} s"
+        if isinstance(error, _ProxyRefusal):
+            return str(error)
+        return os.strerror(error.errno).lower() if error.errno else "no connection could be made"
+
+    def _unreachable(self, cause: str, *, sent: bool) -> Unreachable:
+        route = f" through the proxy {self._proxy.host}:{self._proxy.port}" if self._proxy else ""
+        return Unreachable(f"cannot reach the API server at {self._server}{route}: {cause}", sent=sent)
+
+
+async def _connect(url: URL, tls: ssl.SSLContext | None, name: str | None) -> Connection:
+    loop, host, port = asyncio.get_running_loop(), url.raw_host or "", url.port or 0
+    if url.scheme == "https":
+        return (await loop.create_connection(Connection, host, port, ssl=tls or True, server_hostname=name))[
+            1
+        ]
+    return (await loop.create_connection(Connection, host, port))[1]

@@ -1,0 +1,1 @@
+"""Typed Kubernetes objects: models, kinds, versions, decoding and patches."""

@@ -1,0 +1,230 @@
+"""Kubernetes objects: their metadata, and the kind that a model stands for."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
+from urllib.parse import quote
+
+from msgspec.structs import force_setattr
+
+from tenure.kube.model.base import FrozenDict, Model, Problem, bare, fields_of
+from tenure.kube.model.versions import Version
+
+R = TypeVar("R", bound="Resource")
+
+_EMPTY = FrozenDict()
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+class OwnerReference(Model):
+    api_version: str
+    kind: str
+    name: str
+    uid: str
+    controller: bool | None = None
+    block_owner_deletion: bool | None = None
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+
+class Meta(Model):
+    """The metadata that controllers need. It has no managedFields, which would triple the cache."""
+
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    generation: int = 0
+    creation_timestamp: datetime | None = None
+    deletion_timestamp: datetime | None = None
+    labels: Mapping[str, str] = _EMPTY
+    annotations: Mapping[str, str] = _EMPTY
+    finalizers: tuple[str, ...] = ()
+    owner_references: tuple[OwnerReference, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.labels is not _EMPTY:
+            force_setattr(self, "labels", FrozenDict(self.labels) or _EMPTY)  # type: ignore[arg-type]
+        if self.annotations is not _EMPTY:
+            # kubectl's copy of the whole manifest is large, and for a Secret it holds the contents.
+            kept = FrozenDict(item for item in self.annotations.items() if item[0] != _LAST_APPLIED)
+            force_setattr(self, "annotations", kept or _EMPTY)  # type: ignore[arg-type]
+
+
+class Ref(NamedTuple):
+    """Names an object of any kind. The namespace of a cluster-scoped one is empty."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Column:
+    """A column of `kubectl get`. A wide one shows only with `-o wide`."""
+
+    name: str
+    path: str
+    type: Literal["string", "integer", "boolean", "date"] = "string"
+    wide: bool = False
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Kind:
+    """Where the API server keeps the objects of one model, and what goes into their CRD."""
+
+    model: type[Resource]
+    group: str
+    version: str
+    name: str
+    plural: str
+    namespaced: bool = True
+    origin: Literal["own", "foreign", "builtin"] = "own"
+    short_names: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    columns: tuple[Column, ...] = ()
+    labels: Mapping[str, str] = _EMPTY
+    older: tuple[Version, ...] = ()
+
+    @functools.cached_property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}" if self.group else self.version
+
+    @property
+    def crd_name(self) -> str:
+        return f"{self.plural}.{self.group}" if self.group else self.plural
+
+    @property
+    def sensitive(self) -> bool:
+        """Whether only the metadata may be cached."""
+        return (self.group, self.name) == ("", "Secret")
+
+    @functools.cached_property
+    def field_types(self) -> Mapping[str, Any]:
+        return {f.name: bare(f.type) for f in fields_of(self.model)}
+
+    def path(self, namespace: str = "", name: str = "") -> str:
+        path = f"/apis/{self.api_version}" if self.group else f"/api/{self.version}"
+        if namespace and self.namespaced:
+            path += f"/namespaces/{_segment(namespace)}"
+        return f"{path}/{self.plural}/{_segment(name)}" if name else f"{path}/{self.plural}"
+
+    def ref(self, namespace: str, name: str) -> Ref:
+        return Ref(self.group, self.name, namespace if self.namespaced else "", name)
+
+
+def can_be_name(name: str) -> bool:
+    """Whether any kind allows this name. One that none does would change the meaning of a path."""
+    return name not in ("", ".", "..") and "/" not in name and "%" not in name
+
+
+def _segment(name: str) -> str:
+    if not can_be_name(name):
+        raise ValueError(f"{name!r} cannot be the name of a Kubernetes object")
+    return quote(name, safe="")
+
+
+class Resource(Model):
+    # The base of every object model. Subclass it, add `spec` and `status`, and decorate it with
+    # `@resource(...)`.
+
+    __kind__: ClassVar[Kind]
+
+    metadata: Meta
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @property
+    def namespace(self) -> str:
+        return self.metadata.namespace
+
+    @property
+    def deleting(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+    @property
+    def ref(self) -> Ref:
+        return self.__kind__.ref(self.metadata.namespace, self.metadata.name)
+
+    def problems(self) -> Iterable[Problem]:
+        """The admission rules that a schema cannot express. Override it; it must not need a cluster."""
+        return ()
+
+
+def kind_of(model: type[Resource]) -> Kind:
+    kind: Kind | None = vars(model).get("__kind__")
+    if kind is None:
+        raise TypeError(f'{model.__name__} names no kind; decorate it with @resource("example.com/v1")')
+    return kind
+
+
+def resource(
+    api_version: str,
+    *,
+    kind: str | None = None,
+    plural: str | None = None,
+    namespaced: bool = True,
+    foreign: bool = False,
+    short_names: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    columns: Sequence[Column] = (),
+    labels: Mapping[str, str] = _EMPTY,
+    older: Sequence[Version] = (),
+) -> Callable[[type[R]], type[R]]:
+    """Declares the kind that a model stands for; by default the one named like the class.
+
+    A `foreign` kind has its CRD from another project. The model may cover only the fields that you
+    read, and `tenure crds` prints a stand-in for it only on request. `labels` go on the CRD.
+    Manifests in one of the `older` versions are read through its `up` function.
+    """
+
+    def declare(model: type[R]) -> type[R]:
+        group, _, version = api_version.rpartition("/")
+        name = kind or model.__name__
+        model.__kind__ = Kind(
+            model=model,
+            group=group,
+            version=version,
+            name=name,
+            plural=plural or plural_of(name.lower()),
+            namespaced=namespaced,
+            origin="builtin" if is_builtin(group) else "foreign" if foreign else "own",
+            short_names=tuple(short_names),
+            categories=tuple(categories),
+            columns=tuple(columns),
+            labels=dict(labels),
+            older=tuple(older),
+        )
+        return model
+
+    return declare
+
+
+_BUILTIN_PREFIXES = frozenset(
+    "admissionregistration apiextensions apiregistration certificates coordination discovery events "  # noqa: SIM905
+    "flowcontrol.apiserver networking node rbac.authorization resource scheduling storage".split()
+)
+
+
+def is_builtin(group: str) -> bool:
+    return "." not in group or group.removesuffix(".k8s.io") in _BUILTIN_PREFIXES
+
+
+def plural_of(singular: str) -> str:
+    if singular.endswith(("s", "x", "ch", "sh")):
+        return singular + "es"
+    if singular.endswith("y") and singular[-2:-1] not in "aeiou":
+        return singular[:-1] + "ies"
+    return singular + "s"

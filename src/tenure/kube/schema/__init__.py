@@ -1,0 +1,1 @@
+"""OpenAPI schemas and CRDs, derived from models."""

@@ -1,0 +1,1 @@
+"""Numbers that objects draw from a shared pool."""

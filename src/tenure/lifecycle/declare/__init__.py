@@ -1,0 +1,1 @@
+"""What authors write: controllers, drivers and their options."""

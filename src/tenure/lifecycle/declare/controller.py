@@ -1,0 +1,243 @@
+"""Declaring a controller: its kind, what it touches, and its settings."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import inspect
+import re
+import typing
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+
+from tenure.kube.model.base import Model, fields_of
+from tenure.kube.model.builtin import Secret
+from tenure.kube.model.resource import Kind, Resource, kind_of
+from tenure.lifecycle.declare.driver import Driver, Identity, Inherited
+from tenure.lifecycle.declare.sites import names_secrets, site_model
+from tenure.lifecycle.ledger.format import Policy
+from tenure.lifecycle.outcomes import Outcome, report_ready
+
+if TYPE_CHECKING:
+    from prometheus_client.registry import Collector
+
+    from tenure.lifecycle.reconcile.context import Context
+
+T = TypeVar("T", bound=Resource)
+C = TypeVar("C", bound=Resource)
+V = TypeVar("V")
+
+Hook: TypeAlias = Callable[[T, "Context"], Awaitable[V]]
+AnyDriver: TypeAlias = Driver[Any, Any, Any]
+
+OWN_FINALIZER_PREFIX = "tenure.dev/"
+_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Owned(Generic[C]):
+    """A kind of child, for when the plain model in `owns=` does not say enough."""
+
+    model: type[C]
+    _: dataclasses.KW_ONLY
+    finalizer: str | None = None
+    """Keeps the child for as long as its owner, even if someone deletes it."""
+    parent: Callable[[C], str | None] | None = None
+    """The owner's name as the child's own spec gives it, or None for another controller's child.
+
+    This replaces the owner reference as proof, so it holds for a child restored without metadata.
+    """
+    accepts: Callable[[Any, C], bool] | None = None
+    """A further test of (owner, child). A child that fails it is never touched."""
+    immutable: bool = False
+    """Repair the metadata only."""
+    prune: bool = True
+    """Delete a child that a completed pass did not ask for."""
+    last: bool = False
+    """Keep the child until every external resource has gone, whatever the order of creation."""
+    outlives: bool = False
+    """Delete the child with its owner, but do not wait for it: it waits for the owner to go first."""
+    orphaned: Hook[C, Sequence[Inherited]] | None = None
+    """What to release along with a terminating child whose owner was removed by force."""
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.model)
+
+
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class Controller(Generic[T]):
+    """Made by `@controller`, which documents the fields."""
+
+    function: Hook[T, Model | None]
+    kind: Kind
+    name: str
+    finalizer: str
+    hold: bool
+    reads: tuple[Kind, ...]
+    may_read: tuple[Kind, ...]
+    looks_up: tuple[str, ...]
+    patches: tuple[Kind, ...]
+    uses: tuple[Kind, ...]
+    owns: tuple[Owned[Any], ...]
+    drivers: tuple[AnyDriver | type[AnyDriver], ...]
+    serves: Callable[[T], bool] | None
+    filtered: bool
+    pause: Hook[T, None] | None
+    gate: Hook[T, None] | None
+    inherit: Hook[T, Sequence[Inherited]] | None
+    policy: Hook[T, Policy | Mapping[str, Policy] | None] | None
+    report: Callable[[Outcome[Any]], Model]
+    coalesce: float
+    resync: float | None
+    workers: int | None
+    metrics: tuple[Collector, ...]
+
+    @functools.cached_property
+    def kinds(self) -> tuple[Kind, ...]:
+        """Every kind that the controller touches, its own first."""
+        owned = (child.kind for child in self.owns)
+        return tuple(dict.fromkeys([self.kind, *self.reads, *self.uses, *owned, *self.may_read]))
+
+    @functools.cached_property
+    def blank_status(self) -> Model | None:
+        model: type[Model] | None = self.kind.field_types.get("status")
+        return model() if model else None
+
+
+def controller(
+    model: type[T],
+    *,
+    name: str | None = None,
+    finalizer: str | None = None,
+    hold: bool = False,
+    reads: Sequence[type[Resource]] = (),
+    may_read: Sequence[type[Resource]] = (),
+    looks_up: Sequence[str] = (),
+    patches: Sequence[type[Resource]] = (),
+    uses: Sequence[type[Resource]] = (),
+    owns: Sequence[type[Resource] | Owned[Any]] = (),
+    drivers: Sequence[AnyDriver | type[AnyDriver]] = (),
+    serves: Callable[[T], bool] | None = None,
+    filtered: bool = True,
+    pause: Hook[T, None] | None = None,
+    gate: Hook[T, None] | None = None,
+    inherit: Hook[T, Sequence[Inherited]] | None = None,
+    policy: Hook[T, Policy | Mapping[str, Policy] | None] | None = None,
+    report: Callable[[Outcome[Any]], Model] = report_ready,
+    coalesce: float = 0.0,
+    resync: float | None = None,
+    workers: int | None = None,
+    metrics: Sequence[Collector] = (),
+) -> Callable[[Hook[T, Model | None]], Controller[T]]:
+    """Makes a controller of a function that describes a living object and returns its status.
+
+    The function never runs for a deleting object. Teardown comes from what it did.
+
+    Args:
+        name: In logs, metrics and finalizers; by default the kind in lower case.
+        finalizer: By default `tenure.dev/<name>`.
+        hold: Keep the finalizer even while there is nothing to tear down. A gate implies this.
+        reads, uses, owns, drivers: What the function passes to `ctx.get` and `ctx.list`, `ctx.uses`,
+            `ctx.owns` and `ctx.external`. Teardown must know them without running it.
+        may_read: Like `reads`, for kinds that few objects need. They are watched only once one is read.
+        looks_up: What `ctx.owner` may meet, as `plural.group`. It only adds to the RBAC rules.
+        patches: What the function passes to `ctx.patch`. It may read them too.
+        serves: Objects for which this is false are never touched.
+        filtered: Whether `--watch-filter` applies.
+        pause: Runs first in every pass, during deletion too, and may raise `Paused`.
+        gate: Runs before teardown, may only read, and delays it by raising `Wait`.
+        inherit: Names the resources of an object that has our finalizer but no ledger.
+        policy: Runs during teardown, and may override the recorded deletion policies, all or by slot.
+        report: Turns the outcome of a pass into the status to store.
+        coalesce: Seconds for which changes to other objects are gathered into one pass.
+        resync: Seconds after which a settled object gets a pass even though nothing changed.
+        workers: Passes at once, instead of the process's setting.
+        metrics: prometheus-client metrics, made with `registry=None`, to serve beside the runtime's.
+    """
+    kind = kind_of(model)
+    own_name = name or kind.name.lower()[:40]
+    if not _NAME.fullmatch(own_name):
+        raise TypeError(
+            f"controller name {own_name!r} must be at most 40 lower-case letters, digits and dashes"
+        )
+    _check_status(kind)
+    _check_drivers(drivers)
+    secrets = [Secret] if any(names_secrets(site_model(driver)) for driver in drivers) else []
+
+    def declare(function: Hook[T, Model | None]) -> Controller[T]:
+        if _is_synchronous(function):
+            raise TypeError(f"{function.__name__} must be `async def`")
+        return Controller(
+            function=function,
+            kind=kind,
+            name=own_name,
+            finalizer=finalizer or OWN_FINALIZER_PREFIX + own_name,
+            hold=hold or gate is not None,
+            reads=tuple(map(kind_of, reads)),
+            may_read=tuple(map(kind_of, [*may_read, *(m for m in patches if m not in reads)])),
+            looks_up=tuple(looks_up),
+            patches=tuple(map(kind_of, patches)),
+            uses=tuple(dict.fromkeys(map(kind_of, [*uses, *secrets]))),
+            owns=tuple(child if isinstance(child, Owned) else Owned(child) for child in owns),
+            drivers=tuple(drivers),
+            serves=serves,
+            filtered=filtered,
+            pause=pause,
+            gate=gate,
+            inherit=inherit,
+            policy=policy,
+            report=report,
+            coalesce=coalesce,
+            resync=resync,
+            workers=workers,
+            metrics=tuple(metrics),
+        )
+
+    return declare
+
+
+def _is_synchronous(function: Any) -> bool:
+    """A lambda or a decorator's wrapper may return a coroutine, so only a plain `def` is sure to be."""
+    plain = inspect.isroutine(function) and not hasattr(function, "__wrapped__")
+    return plain and function.__name__ != "<lambda>" and not inspect.iscoroutinefunction(function)
+
+
+def _check_status(kind: Kind) -> None:
+    status = kind.field_types.get("status")
+    if status is None:
+        return
+    if not (isinstance(status, type) and issubclass(status, Model)):
+        raise TypeError(f"{kind.name}.status must be a Model")
+    if required := [field.name for field in fields_of(status) if field.required]:
+        raise TypeError(
+            f"give {status.__name__}.{required[0]} a default: a pass that waits stores a status without it"
+        )
+
+
+def _check_drivers(drivers: Sequence[AnyDriver | type[AnyDriver]]) -> None:
+    names = [driver.name for driver in drivers]
+    if len(set(names)) < len(names):
+        raise TypeError(
+            f"two drivers share a name, which the ledger could not tell apart: {', '.join(names)}"
+        )
+    for driver in drivers:
+        missing = typing.cast("frozenset[str]", getattr(driver, "__abstractmethods__", frozenset()))
+        if "identity" in missing:
+            raise TypeError(
+                f"driver {driver.name} must say how a lost create is found again: set `identity` to "
+                "Tagged(...), Named(...), Idempotent(...) or Unfindable()"
+            )
+        if missing:
+            raise TypeError(f"driver {driver.name} lacks {', '.join(sorted(missing))}")
+        for method, _ in inspect.getmembers(Driver, inspect.iscoroutinefunction):
+            if _is_synchronous(getattr(driver, method)):
+                raise TypeError(
+                    f"{driver.name}.{method} must be `async def`; "
+                    "run a blocking SDK with `await at.blocking(function, ...)`"
+                )
+        if not isinstance(driver.identity, Identity | property):
+            raise TypeError(
+                f"{driver.name}.identity must be Tagged(...), Named(...), Idempotent(...) or Unfindable(), "
+                "with its parentheses"
+            )

@@ -1,0 +1,253 @@
+"""What an author writes to manage one kind of external resource."""
+
+from __future__ import annotations
+
+import abc
+import dataclasses
+from collections.abc import Callable, Hashable, Sequence
+from datetime import datetime
+from typing import Any, ClassVar, Generic, ParamSpec, Protocol, TypeAlias, TypeVar
+
+from tenure.kube.model.base import Model
+from tenure.kube.model.builtin import Secret
+from tenure.kube.model.resource import Ref, Resource
+from tenure.lifecycle.ledger.format import Policy
+from tenure.lifecycle.outcomes import Failure
+from tenure.runtime.index import Index
+
+S = TypeVar("S", bound=Model)
+S_co = TypeVar("S_co", bound=Model, covariant=True)
+W = TypeVar("W")
+R = TypeVar("R")
+R_co = TypeVar("R_co", covariant=True)
+K = TypeVar("K", bound=Resource)
+P = ParamSpec("P")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Tagged:
+    """The create itself sets the marker. After a lost reply, nothing is sent until the window ends."""
+
+    settles_within: float
+    """The most seconds from sending a create until `find` sees its result, if it has one."""
+    store_id: bool = True
+    """False saves one write, if `find` needs only the marker. A resource whose marker someone removes
+    is then taken for gone, where otherwise it is reported."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Named:
+    """The provider refuses a second resource of one name, so a lost create is sent again at once."""
+
+    settles_within: float
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Idempotent:
+    """The provider takes `at.token` and makes one resource for it, so a lost create is sent again at once.
+
+    Unless `find` can also search by token or marker, set `searchable=False`: an object that is
+    deleted while an outcome is unknown then asks a person.
+    """
+
+    settles_within: float
+    searchable: bool = True
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Unfindable:
+    """Only the ID finds the resource. An unknown outcome blocks and asks a person."""
+
+    settles_within: float = 0.0
+
+
+Identity: TypeAlias = Tagged | Named | Idempotent | Unfindable
+
+
+@dataclasses.dataclass(frozen=True)
+class Present(Generic[R_co]):
+    """The resource exists, and can be used, changed or deleted."""
+
+    id: str
+    resource: R_co
+    _: dataclasses.KW_ONLY
+    marker: str | None
+    """The marker as read from the resource. The runtime acts only on one that equals `at.marker`."""
+    created: datetime | None = None
+    """With a time zone, if the provider says. It spares `tenure sweep` from watching the resource age."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Busy(Generic[R_co]):
+    """The provider is working on the resource, or something of it lingers. Nothing is sent meanwhile."""
+
+    why: str
+    found: Present[R_co] | None = None
+    """The resource so far, so that its ID can be recorded and shown."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Absent:
+    """The provider said that there is no such resource. An error or a timeout is never this."""
+
+
+Seen: TypeAlias = Present[R] | Sequence[Present[R]] | Busy[R] | Absent
+
+
+class Refused(Failure):
+    """Raised by `create`, and only when the provider definitely made nothing."""
+
+    def __init__(self, message: str, *, reason: str = "Refused", permanent: bool = False) -> None:
+        super().__init__(reason, message, permanent=permanent)
+
+
+class SecretRef(Model):
+    """A Secret in the object's own namespace."""
+
+    name: str
+    """The name of the Secret."""
+
+
+class Handle(Protocol[S_co]):
+    """All that a driver is told. It comes from the ledger, so it is there during teardown too."""
+
+    @property
+    def site(self) -> S_co: ...
+
+    @property
+    def marker(self) -> str:
+        """Lower-case letters, digits and dashes; at most 52 characters."""
+
+    @property
+    def id(self) -> str | None:
+        """The provider's ID, once known."""
+
+    @property
+    def token(self) -> str:
+        """An idempotency token. It stays the same while the outcome of a create is unknown."""
+
+    @property
+    def owner(self) -> Ref: ...
+
+    @property
+    def deleting(self) -> bool:
+        """Whether the object is being torn down, so that `find` may skip what only `update` needs."""
+
+    async def secret(self, ref: SecretRef) -> Secret:
+        """Waits for the Secret if it is missing. One named in the site is guarded while the entry lives."""
+
+    async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None:
+        """As `Context.get`."""
+
+    async def list(self, source: type[K] | Index[K], key: Hashable = None) -> Sequence[K]:
+        """As `Context.list`."""
+
+    async def blocking(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Runs a blocking call in a thread, within the backend's bound."""
+
+
+class Inventory(Protocol):
+    """The cluster, as `Driver.sites` sees it."""
+
+    async def list(self, model: type[K]) -> Sequence[K]:
+        """The objects of a kind, in every namespace."""
+
+
+class Driver(abc.ABC, Generic[S, W, R]):
+    """Finds, creates, updates and deletes one kind of resource: `Driver[Site, Want, Found]`.
+
+    The site is stored before the create and is all that teardown is told. Anyone who can edit the
+    object can edit it, so it must not pair a free-form URL with credentials.
+    """
+
+    name: ClassVar[str]
+    """What the ledger calls this driver; by default the class's name. Set it before renaming the class."""
+    timeout: ClassVar[float] = 30.0
+    """The deadline of each call, in seconds."""
+    concurrency: ClassVar[int] = 16
+    """How many objects may talk to one backend at once."""
+    recheck_every: float = 600.0
+    """Seconds between looks for drift."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "name" not in vars(cls):
+            cls.name = cls.__name__
+
+    @property
+    @abc.abstractmethod
+    def identity(self) -> Identity:
+        """How a lost create is found again. Set it as a class attribute."""
+
+    @abc.abstractmethod
+    async def find(self, at: Handle[S]) -> Seen[R]:
+        """Whatever carries `at.marker`, has `at.id`, or (if Named) has the name. Raise when in doubt."""
+
+    @abc.abstractmethod
+    async def create(self, at: Handle[S], want: W) -> str | Present[R]:
+        """One request, with the SDK's retries off. The rest belongs to `update`.
+
+        Returns the ID, or `Present` if the reply shows the finished resource, which saves a `find`.
+        """
+
+    @abc.abstractmethod
+    async def delete(self, at: Handle[S], found: R) -> None:
+        """Asks for deletion. Only a later `find` shows that it is done."""
+
+    async def update(self, at: Handle[S], want: W, found: R) -> bool:
+        """Mends whatever differs, on every pass. Returns whether it changed anything."""
+        return False
+
+    async def mark(self, at: Handle[S], found: R) -> None:
+        """Puts `at.marker` on the resource. Needed to adopt or inherit, or if `create` cannot do it."""
+        raise Failure("CannotAdopt", f"driver {self.name} has no `mark`, so it cannot take a resource over")
+
+    async def account(self, at: Handle[S]) -> str | None:
+        """The account that the credentials now lead to. Another one than recorded blocks every call."""
+        return None
+
+    def backend(self, site: S) -> Hashable:
+        """What the concurrency bound applies to. Override it if sites differ from object to object."""
+        return repr(site)
+
+    def same_place(self, recorded: S, site: S) -> bool:
+        """Whether a changed site still leads to the resource, as with new credentials."""
+        return False
+
+    async def marked(self, at: Handle[S]) -> Sequence[Present[R]]:
+        """For `tenure sweep`: all at the site's backend whose marker starts with `at.marker`.
+
+        In a sweep `at.owner` has no name, and `delete` gets the site at which a resource was listed.
+        """
+        raise NotImplementedError
+
+    async def sites(self, cluster: Inventory) -> Sequence[tuple[str, S]]:
+        """For `tenure sweep`: namespaces and sites to search, besides those in ledgers and tombstones."""
+        return ()
+
+    def abbreviate(self, marker: str) -> str:
+        """What `marked` reports for a marker, if resources carry less of it. It keeps the installation."""
+        return marker
+
+    async def close(self) -> None:
+        """Frees connections at shutdown."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Adopt:
+    """Leave to take over an existing resource: the one with this ID, or the one that `find` gives."""
+
+    id: str | None = None
+    _: dataclasses.KW_ONLY
+    or_create: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Inherited:
+    """A resource that another controller made for the object. Without an ID, `find` must search."""
+
+    slot: str
+    driver: type[Driver[Any, Any, Any]]
+    site: Model
+    id: str | None = None
+    policy: Policy = "delete"

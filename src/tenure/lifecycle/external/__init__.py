@@ -1,0 +1,1 @@
+"""External resources: pure functions decide, and a small loop acts."""

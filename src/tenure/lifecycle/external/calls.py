@@ -1,0 +1,175 @@
+"""The calls to one driver about one ledger entry: its handle, its deadlines and its account check."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import time
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from typing import Any, Generic, ParamSpec, TypeVar
+
+from tenure.kube.errors import TenureError
+from tenure.kube.model.base import Model, replace
+from tenure.kube.model.builtin import Secret
+from tenure.kube.model.resource import Ref, Resource, kind_of
+from tenure.lifecycle.declare.controller import AnyDriver
+from tenure.lifecycle.declare.driver import Absent, Busy, Driver, Present, SecretRef
+from tenure.lifecycle.external.decisions import Found
+from tenure.lifecycle.ledger.format import Entry
+from tenure.lifecycle.outcomes import Failure, Wait
+from tenure.lifecycle.state.backends import Backend, Turn
+from tenure.lifecycle.state.current import Subject
+from tenure.lifecycle.state.reads import Reads
+from tenure.runtime.alarms import Deadline
+from tenure.runtime.index import Index
+
+S = TypeVar("S", bound=Model)
+R = TypeVar("R")
+K = TypeVar("K", bound=Resource)
+P = ParamSpec("P")
+
+_SHORTEST_SCALED_TIMEOUT = 5.0
+
+
+@dataclasses.dataclass(slots=True)
+class _Handle(Generic[S]):
+    site: S
+    marker: str
+    id: str | None
+    token: str
+    owner: Ref
+    deleting: bool
+    _reads: Reads = dataclasses.field(repr=False)
+    _backend: Backend = dataclasses.field(repr=False)
+
+    async def secret(self, ref: SecretRef) -> Secret:
+        secret = await self._reads.get(Secret, ref.name, None)
+        if secret is None:
+            name = kind_of(Secret).ref(self.owner.namespace, ref.name)
+            raise Wait("DependencyMissing", f"{name} does not exist", seconds=60)
+        return secret
+
+    async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None:
+        return await self._reads.get(model, name, namespace)
+
+    async def list(self, source: type[K] | Index[K], key: Hashable = None) -> Sequence[K]:
+        return await self._reads.readable(source, key, None, None)
+
+    async def blocking(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await self._backend.in_thread(functools.partial(function, *args, **kwargs))
+
+
+def _is_default(method: Callable[..., object]) -> bool:
+    """Whether the driver lacks this optional method, so that there is no call to time or count."""
+    return getattr(method, "__func__", None) in (Driver.account, Driver.update)
+
+
+class Calls:
+    def __init__(self, subject: Subject, driver: AnyDriver, site: Model) -> None:
+        self.driver = driver
+        self._subject = subject
+        self._site = site
+        self._backend = subject.services.backends.get((driver.name, driver.backend(site)), driver.concurrency)
+        scaled = driver.timeout * subject.services.settings.time_scale
+        self._timeout = max(scaled, min(driver.timeout, _SHORTEST_SCALED_TIMEOUT))
+
+    def turn(self) -> Turn:
+        """Hold it around the calls, and begin them with `check_account`."""
+        return Turn(self._backend, self._timeout, self._subject.services.aside)
+
+    async def check_account(self, entry: Entry) -> Entry:
+        """The entry with its account, which must be the one recorded."""
+        ask = self.driver.account
+        account = None if _is_default(ask) else await self._call("account", entry, ask)
+        if account == entry.account:
+            return entry
+        if entry.account is not None:
+            raise Failure(
+                "AccountChanged",
+                f"{entry.slot} is in account {entry.account}, but the credentials now lead to {account}; "
+                "put the earlier credentials back",
+            )
+        return replace(entry, account=account)
+
+    async def find(self, entry: Entry) -> Sequence[Found] | Busy[Any]:
+        seen = await self._find(entry)
+        if entry.id and seen and not isinstance(seen, Busy) and all(f.marker != entry.marker for f in seen):
+            # The recorded ID may have been edited. What carries the marker is ours all the same.
+            marked = await self._find(replace(entry, id=None))
+            if not isinstance(marked, Busy):
+                return [*seen, *(found for found in marked if found.marker == entry.marker)]
+        return seen
+
+    async def create(self, entry: Entry, want: object) -> tuple[str, Found | None]:
+        """The ID, and the resource if the reply showed it."""
+        made = await self._call("create", entry, lambda at: self.driver.create(at, want))
+        id, found = (made.id, made) if isinstance(made, Present) else (made, None)
+        if not id or not isinstance(id, str):
+            raise TypeError(
+                f"{self.driver.name}.create must return the new resource's ID as a string, or Present(...)"
+            )
+        return id, found
+
+    async def update(self, entry: Entry, want: object, found: Found) -> bool:
+        if _is_default(self.driver.update):
+            return False
+        return await self._call("update", entry, lambda at: self.driver.update(at, want, found.resource))
+
+    async def mark(self, entry: Entry, found: Found) -> None:
+        await self._call("mark", replace(entry, id=found.id), lambda at: self.driver.mark(at, found.resource))
+
+    async def delete(self, entry: Entry, found: Found) -> None:
+        await self._call(
+            "delete", replace(entry, id=found.id), lambda at: self.driver.delete(at, found.resource)
+        )
+
+    async def unrecorded(self, purpose: str, call: Callable[[_Handle[Any]], Awaitable[R]]) -> R:
+        """A call that is about no entry, so its handle has no marker and no ID."""
+        blank = Entry(
+            slot="", driver=self.driver.name, site={}, marker="", origin="observed", policy="observe"
+        )
+        async with self.turn():
+            return await self._call(purpose, blank, call)
+
+    async def _find(self, entry: Entry) -> Sequence[Found] | Busy[Any]:
+        seen = await self._call("find", entry, self.driver.find)
+        if isinstance(seen, Absent):
+            return ()
+        if isinstance(seen, Present):
+            return (seen,)
+        if isinstance(seen, Busy) or (
+            isinstance(seen, list | tuple) and all(isinstance(f, Present) for f in seen)
+        ):
+            return seen
+        raise TypeError(
+            f"{self.driver.name}.find returned {type(seen).__name__}, which is no verdict; "
+            "return Present(...), a list of them, Busy(...) or Absent()"
+        )
+
+    async def _call(self, verb: str, entry: Entry, call: Callable[[_Handle[Any]], Awaitable[R]]) -> R:
+        token = entry.attempt.token if entry.attempt else ""
+        subject = self._subject
+        owner = subject.obj.ref, subject.obj.deleting
+        at = _Handle(self._site, entry.marker, entry.id, token, *owner, subject.reads, self._backend)
+        subject.services.check_lease()
+        deadline, began, result = Deadline(self._backend.alarms, self._timeout), time.monotonic(), "error"
+        try:
+            with deadline:
+                answer = await call(at)
+            result = "success"
+            return answer
+        except Wait as wait:
+            wait.poll, result = wait.seconds is None, "wait"
+            raise
+        except Failure:
+            raise
+        except Exception as error:
+            doing = "log in for" if verb == "account" else verb
+            what = f"cannot {doing} {entry.slot}".rstrip() + (f" ({entry.id})" if entry.id else "")
+            if deadline.expired:
+                result = "timeout"
+                raise TenureError(f"{what}: no answer within {self._timeout:g} s") from None
+            raise TenureError(what) from error
+        finally:
+            subject.services.backends.calls[self.driver.name, verb, result] += 1
+            subject.services.backends.call_times[self.driver.name, verb].add(time.monotonic() - began)

@@ -1,0 +1,1 @@
+"""Everything that is stored: ledgers, markers and tombstones."""

@@ -1,0 +1,63 @@
+"""Markers: the text on an external resource that proves whose it is. See docs/stored-formats.md."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import re
+from typing import NamedTuple
+
+from tenure.kube.client.api import Client
+from tenure.kube.errors import TenureError
+from tenure.kube.model.builtin import Namespace
+from tenure.kube.model.resource import Ref
+
+_PAIRS = ["".join(pair) for pair in itertools.product("abcdefghijklmnopqrstuvwxyz234567", repeat=2)]
+_FORM = re.compile(r"tenure-([a-z2-7]{10})-([a-z2-7]{24})(?:-([1-9][0-9]{0,8}))?")
+
+
+class Marker(NamedTuple):
+    installation: str
+    """A digest of the installation."""
+    place: str
+    """A digest of the object's kind, namespace and name, and of the slot."""
+    generation: int = 0
+    """How often a resource in this place has been let go."""
+
+    def __str__(self) -> str:
+        suffix = f"-{self.generation}" if self.generation else ""
+        return f"tenure-{self.installation}-{self.place}{suffix}"
+
+
+def derive_marker(installation: str, owner: Ref, slot: str, generation: int = 0) -> Marker:
+    return Marker(_digest(10, installation), place_of(owner, slot), generation)
+
+
+async def default_installation(client: Client) -> str:
+    try:
+        system = await client.get(Namespace, "kube-system")
+    except TenureError as error:
+        raise TenureError("cannot read the UID of kube-system; allow that, or pass --installation") from error
+    if system is None:
+        raise TenureError("there is no namespace kube-system; pass --installation")
+    return system.metadata.uid
+
+
+def place_of(owner: Ref, slot: str) -> str:
+    return _digest(24, *owner, slot)
+
+
+def parse_marker(text: str) -> Marker | None:
+    match = _FORM.fullmatch(text)
+    return Marker(match[1], match[2], int(match[3] or 0)) if match else None
+
+
+def is_marker(text: str) -> bool:
+    """Whether the text is any installation's marker, for providers whose tags are bare words."""
+    return parse_marker(text) is not None
+
+
+def _digest(length: int, *parts: str) -> str:
+    """SHA-256 in lower-case base 32. Every pass needs one, and `base64.b32encode` is slower."""
+    bits = int.from_bytes(hashlib.sha256("\0".join(parts).encode()).digest()[:15])
+    return "".join([_PAIRS[bits >> shift & 1023] for shift in range(110, -1, -10)])[:length]

@@ -1,0 +1,1 @@
+"""Running controllers: queues, scheduling and metrics."""

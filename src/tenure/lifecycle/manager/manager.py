@@ -1,0 +1,202 @@
+"""Runs controllers in one process, on one shared cache."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import Coroutine, Sequence
+from typing import Any, NoReturn, Self
+
+from prometheus_client.registry import Collector
+
+from tenure.kube.client.api import Client
+from tenure.kube.errors import ApiError, TenureError
+from tenure.lifecycle.declare.controller import Controller
+from tenure.lifecycle.ledger.markers import default_installation
+from tenure.lifecycle.manager.metrics import render_metrics
+from tenure.lifecycle.manager.runner import Runner
+from tenure.lifecycle.manager.stalls import reporting_stalls
+from tenure.lifecycle.outcomes import describe
+from tenure.lifecycle.settings import Settings
+from tenure.lifecycle.state.backends import Backends
+from tenure.runtime.cache import Cache
+from tenure.runtime.events import Recorder
+from tenure.runtime.informer import Informer, KindMissing
+from tenure.runtime.lease import Election
+from tenure.runtime.logs import log
+from tenure.runtime.queue import Queue
+
+_SYNC_WITHIN = 120.0
+_IDLE_HORIZON = 1.0
+
+
+class Manager:
+    """`async with Manager(controllers, client):` starts the controllers, and drains them on the way out.
+
+    Entering raises a TenureError if the server is out of reach or no controller may read its kind.
+    A kind that is missing or forbidden is reported and tried again, while the others run.
+    """
+
+    def __init__(
+        self, controllers: Sequence[Controller[Any]], client: Client, settings: Settings | None = None
+    ) -> None:
+        names = [controller.name for controller in controllers]
+        if twice := {name for name in names if names.count(name) > 1}:
+            raise TenureError(f"two controllers are named {min(twice)}; give one of them another `name`")
+        self.settings = settings or Settings()
+        self.ready = False
+        """Whether the caches are warm. A follower is ready too."""
+        self.collectors: list[Collector] = []
+        """Further metrics to serve."""
+        self._controllers = controllers
+        self._client = client
+        self._installation = self.settings.installation
+        self._runners: list[Runner] = []
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._recorder = Recorder(client)
+        self._death: BaseException | None = None
+        self._died = asyncio.Event()
+        self._watchers = contextlib.ExitStack()
+        self._election = None
+        if lease := self.settings.lease:
+            namespace = self.settings.lease_namespace or client.transport.namespace
+            self._election = Election(client, namespace, lease, time_scale=self.settings.time_scale)
+
+    @property
+    def alive(self) -> bool:
+        return self._death is None
+
+    @property
+    def idle(self) -> bool:
+        """Whether no pass is running, queued or about to be."""
+        horizon = _IDLE_HORIZON * self.settings.time_scale
+        return self.ready and all(queue.is_idle(horizon) for queue in self._queues())
+
+    def metrics(self) -> bytes:
+        return render_metrics(self._runners, self._client, self._election, self.collectors)
+
+    async def failed(self) -> NoReturn:
+        """Raises once the lease is lost, or a watch or another background task has died."""
+        await self._died.wait()
+        if isinstance(self._death, TenureError):
+            raise self._death
+        raise RuntimeError("a background task has died") from self._death
+
+    async def __aenter__(self) -> Self:
+        try:
+            await self._start()
+        except BaseException:
+            await self._stop()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stop()
+
+    async def _start(self) -> None:
+        await self._client.send("GET", "/api", timeout=15)
+        settings = self.settings
+        cache = Cache(
+            self._client,
+            self._spawn,
+            namespace=settings.namespace,
+            time_scale=settings.time_scale,
+            quiet=True,
+        )
+        backends = Backends()
+        peers = {c.kind: c for c in self._controllers if c.serves is None}
+        self._runners = [
+            Runner(
+                controller,
+                settings=settings,
+                cache=cache,
+                recorder=self._recorder,
+                backends=backends,
+                installation=self._find_installation,
+                peers=peers,
+                check_lease=self._election.check if self._election else lambda: None,
+            )
+            for controller in self._controllers
+        ]
+        # Secrets are watched only once a pass reads one, unless guards on them may need lifting.
+        kinds = {
+            kind: None
+            for c in self._controllers
+            for kind in c.kinds
+            if kind in c.uses or not (kind.sensitive or kind in c.may_read)
+        }
+        await self._sync([cache.informer(kind) for kind in kinds])
+        cache.complain()
+        self._spawn(self._recorder.run())
+        if self._election:
+            await self._election.check_access()
+            self._spawn(self._lead(self._election, cache))
+        else:
+            for queue in self._queues():
+                queue.start()
+        self._watchers.enter_context(reporting_stalls())
+        self.ready = True
+        log.info("started", controllers=", ".join(controller.name for controller in self._controllers))
+
+    async def _lead(self, election: Election, cache: Cache) -> None:
+        await election.win()
+        self._spawn(election.keep())
+        # The last leader's final writes may not have come through the watches yet.
+        while True:
+            try:
+                await cache.catch_up()
+                break
+            except TenureError as error:
+                log.warning("cannot list afresh, retrying", error=describe(error))
+                await asyncio.sleep(1)
+        for queue in self._queues() if self.ready else ():
+            queue.start(election.fence)
+
+    async def _sync(self, informers: Sequence[Informer]) -> None:
+        try:
+            async with asyncio.timeout(_SYNC_WITHIN):
+                await asyncio.gather(*(informer.ready() for informer in informers), return_exceptions=True)
+        except TimeoutError:
+            late = ", ".join(informer.kind.crd_name for informer in informers if not informer.synced)
+            raise TenureError(f"could not list {late} within {_SYNC_WITHIN:g} s") from None
+        own = [r.informer for r in self._runners if not isinstance(r.informer.failure, KindMissing)]
+        if own and all(isinstance(i.failure, ApiError) and i.failure.code in (401, 403) for i in own):
+            forbidden = ", ".join(i.kind.crd_name for i in informers if isinstance(i.failure, ApiError))
+            raise TenureError(f"{own[0].failure}. Grant list and watch on {forbidden}")
+
+    async def _stop(self) -> None:
+        self.ready = False
+        self._watchers.close()
+        deposed = self._election and not self._election.leading
+        seconds = 0 if deposed else self.settings.drain_seconds
+        await asyncio.gather(*(queue.drain(seconds) for queue in self._queues()))
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._recorder.flush(), 2)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        if self._election:
+            await self._election.resign()
+        for runner in self._runners:
+            for driver in runner.services.drivers.values():
+                await driver.close()
+
+    def _queues(self) -> list[Queue[Any]]:
+        return [queue for runner in self._runners for queue in runner.queues]
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._on_end)
+
+    def _on_end(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            if not isinstance(error, TenureError):
+                log.error("a background task has died", error=describe(error), exc_info=error)
+            self._death = error
+            self._died.set()
+
+    async def _find_installation(self) -> str:
+        if not self._installation:
+            self._installation = await default_installation(self._client)
+        return self._installation

@@ -1,0 +1,49 @@
+"""`clusterctl move`: objects that are deleted here because they now live in another cluster."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+
+from tenure.kube.model.resource import Resource
+from tenure.lifecycle.outcomes import Wait
+from tenure.lifecycle.reconcile.children import Children, label_of
+from tenure.lifecycle.state.current import Subject
+
+DELETE_FOR_MOVE = "clusterctl.cluster.x-k8s.io/delete-for-move"
+MOVED_CHILD = "tenure.dev/moved-child"
+
+_MOVER_FINISHES_WITHIN = 20.0
+
+
+def is_moving(obj: Resource) -> bool:
+    return DELETE_FOR_MOVE in obj.metadata.annotations
+
+
+def seconds_for_mover(obj: Resource, time_scale: float) -> float:
+    """How long to leave a deleting object's finalizer to the mover, which takes it off by itself."""
+    since = obj.metadata.deletion_timestamp or datetime.now(UTC)
+    return max(_MOVER_FINISHES_WITHIN * time_scale + 1 - (datetime.now(UTC) - since).total_seconds(), 0.0)
+
+
+async def moved_child(subject: Subject, children: Children) -> str:
+    """The child that has left with a move, if any. Children go first, while their owner looks untouched."""
+    noted = subject.obj.metadata.annotations.get(MOVED_CHILD, "")
+    label = subject.memory.moved_child or noted
+    if not label:
+        return ""
+    for kin in subject.services.children.values():
+        if any(label_of(child) == label and not is_moving(child) for child in await children.of(kin)):
+            label = ""
+    # The annotation takes over from memory, so that it outlasts a restart and a person can remove it.
+    subject.amend({MOVED_CHILD: label or None})
+    await subject.store_amendments()
+    subject.memory.moved_child = ""
+    return label
+
+
+def being_moved(child: str) -> Wait:
+    return Wait(
+        "BeingMoved",
+        f"{child} has been moved to another cluster and is not made again; "
+        f"if the move was given up, remove annotation {MOVED_CHILD}",
+    )

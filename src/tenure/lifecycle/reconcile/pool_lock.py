@@ -1,0 +1,45 @@
+"""Instances that split the work between them, and the pools that must not be split.
+
+Reservations live in one process's memory, so two processes that drew from one pool could hand out the same
+number. A process that serves only some of a pool's users therefore puts its scope on the pool first.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import time
+
+from tenure.kube.model.resource import Kind, Resource
+from tenure.lifecycle.outcomes import Failure
+from tenure.lifecycle.settings import Settings
+from tenure.lifecycle.state.current import Subject
+from tenure.runtime.cache import Stale
+
+ALLOCATOR = "tenure.dev/allocator"
+
+
+def lease_name(stem: str, settings: Settings) -> str:
+    """Differs between instances that serve different objects."""
+    scope = f"{settings.namespace}/{settings.watch_filter}"
+    return stem if scope == "/" else f"{stem}-{hashlib.sha256(scope.encode()).hexdigest()[:8]}"
+
+
+async def be_sole_allocator(subject: Subject, pool: Resource, children: Kind) -> None:
+    services = subject.services
+    settings, flags = services.settings, []
+    if settings.namespace and not pool.namespace:
+        flags.append(f"--namespace={settings.namespace}")
+    if settings.watch_filter and services.controller.filtered:
+        flags.append(f"--watch-filter={settings.watch_filter}")
+    ours, theirs = " ".join(flags), pool.metadata.annotations.get(ALLOCATOR)
+    if not ours or ours == theirs:
+        return
+    if theirs:
+        raise Failure(
+            "PoolShared",
+            f"the instance with {theirs} allocates from {pool.ref}, and a second could make duplicates; "
+            f"use another pool, or stop that instance and remove the pool's annotation {ALLOCATOR}",
+        )
+    await subject.reads.informer(children, pool.namespace).catch_up(time.monotonic())
+    await services.cache.patch(pool, {"metadata": {"annotations": {ALLOCATOR: ours}}})
+    raise Stale(f"{pool.ref} has changed")

@@ -1,0 +1,1 @@
+"""Cleaning up after objects that went without a normal teardown."""

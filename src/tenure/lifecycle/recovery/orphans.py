@@ -1,0 +1,120 @@
+"""Terminating children whose owner was removed by force. No pass would ever take their finalizer off."""
+
+from __future__ import annotations
+
+from tenure.kube.errors import TenureError
+from tenure.kube.model.decoding import Undecodable, stand_in
+from tenure.kube.model.resource import Meta, Resource
+from tenure.lifecycle.external.resources import Externals
+from tenure.lifecycle.outcomes import Wait, describe
+from tenure.lifecycle.reconcile.children import Children
+from tenure.lifecycle.reconcile.context import Context
+from tenure.lifecycle.reconcile.moves import is_moving, seconds_for_mover
+from tenure.lifecycle.state.current import Subject
+from tenure.lifecycle.state.finalizers import remove_finalizers
+from tenure.lifecycle.state.memory import Memory
+from tenure.lifecycle.state.ownership import Kinship
+from tenure.lifecycle.state.services import Services
+from tenure.runtime.cache import Stale
+from tenure.runtime.logs import log
+from tenure.runtime.queue import Queue
+from tenure.runtime.store import Key, key_of
+
+
+class Orphans:
+    """A living child without an owner is left alone: a restore may be about to bring the owner back."""
+
+    def __init__(self, services: Services, kin: Kinship, finalizer: str) -> None:
+        self._services = services
+        self._kin = kin
+        self._finalizer = finalizer
+        self._children = services.cache.informer(kin.kind).store
+        self._owners = services.cache.informer(services.controller.kind).store
+        self._children.listeners.append(self._on_child)
+        self._owners.listeners.append(self._on_owner)
+        self.queue = Queue(self._review, workers=4, time_scale=services.settings.time_scale)
+
+    def _on_child(self, old: Resource | None, child: Resource | None) -> None:
+        if child and child.deleting and self._finalizer in child.metadata.finalizers:
+            self.queue.add(key_of(child))
+        elif old and not child:
+            self.queue.discard(key_of(old))
+
+    def _on_owner(self, old: Resource | None, new: Resource | None) -> None:
+        if old and new is None:
+            for child in self._children.view(self._kin.index).get(key_of(old)):
+                self._on_child(None, child)
+
+    async def _review(self, key: Key) -> None:
+        child = self._children.objects.get(key)
+        if not (child and child.deleting and self._finalizer in child.metadata.finalizers):
+            self.queue.forget(key)
+            return
+        try:
+            await self._free_if_orphaned(child)
+        except Stale:
+            self.queue.retry(key, cap=5)
+        except Exception as error:
+            self._services.recorder.record(
+                child, "Orphaned", describe(error), warning=not isinstance(error, Wait)
+            )
+            log.warning("cannot release an orphan yet", object=str(child.ref), error=describe(error))
+            self.queue.retry(key, cap=60)
+
+    async def _free_if_orphaned(self, child: Resource) -> None:
+        services, owner_key = self._services, self._kin.owner_key(child)
+        if owner_key is None:
+            return
+        scale, kind = services.settings.time_scale, services.controller.kind
+        owner = self._owners.objects.get(owner_key)
+        if not (owner and self._kin.is_child(child, owner)):
+            owner = await services.cache.read(kind, *owner_key)
+        if owner and self._kin.is_child(child, owner):
+            if not owner.deleting:
+                services.recorder.record(child, "InUse", f"waiting for {owner.ref} to be deleted")
+            self.queue.add_after(key_of(child), 60 * scale)
+            return
+        if not is_moving(child):
+            await self._release_externals(
+                child, stand_in(kind, Meta(namespace=owner_key[0], name=owner_key[1]))
+            )
+        elif seconds := seconds_for_mover(child, scale):
+            self.queue.add_after(key_of(child), seconds)
+            return
+        await remove_finalizers(services.cache, child, [self._finalizer])
+        log.info("released an orphan", object=str(child.ref))
+
+    async def _release_externals(self, child: Resource, owner: Resource) -> None:
+        """The ledger went with the owner, so each try starts again from what the hook says."""
+        hook = self._kin.owned.orphaned
+        if hook is None or isinstance(child, Undecodable):
+            return
+        memory = Memory(key_of(owner), lambda key, cause: self.queue.add(key_of(child)))
+        subject = _Vanished(self._services, owner, memory, child)
+        externals = Externals(subject)
+        try:
+            for legacy in await hook(child, Context(subject, Children(subject), externals)):
+                await externals.inherit(legacy)
+            for entry in reversed(subject.ledger.entries):
+                await externals.release(entry, None)
+        except Wait as wait:
+            raise Wait(wait.reason, subject.reads.redact(describe(wait))) from None
+        except Exception as error:
+            raise TenureError(subject.reads.redact(describe(error))) from None
+        finally:
+            for topic in subject.reads.topics:
+                self._services.cache.interests.discard(topic, memory)
+
+
+class _Vanished(Subject):
+    """An owner that no longer exists. Nothing can be stored on it, and its child speaks for it."""
+
+    def __init__(self, services: Services, obj: Resource, memory: Memory, child: Resource) -> None:
+        super().__init__(services, obj, memory)
+        self._child = child
+
+    async def commit(self) -> None:
+        pass
+
+    def event(self, reason: str, note: str, *, warning: bool = True) -> None:
+        self.services.recorder.record(self._child, reason, self.reads.redact(note), warning=warning)

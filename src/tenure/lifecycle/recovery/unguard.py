@@ -1,0 +1,59 @@
+"""Lifting the guards of controllers that no longer run."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Collection, Sequence
+from typing import Any
+
+import msgspec
+
+from tenure.kube.client.api import Client
+from tenure.kube.errors import ApiError
+from tenure.kube.model.decoding import stand_in
+from tenure.kube.model.resource import Kind, Ref, Resource
+from tenure.lifecycle.declare.controller import Controller
+from tenure.lifecycle.state.finalizers import without
+from tenure.lifecycle.state.guards import GUARD_PREFIX
+
+
+async def lift_guards(
+    controllers: Sequence[Controller[Any]], client: Client, *, dry_run: bool
+) -> AsyncIterator[Ref]:
+    """Yields each object that had a guard of one of the controllers, under any `--namespace`."""
+    names = {controller.name for controller in controllers}
+    for kind in dict.fromkeys(kind for controller in controllers for kind in controller.uses):
+        for obj in await _list(client, kind):
+            if _guards(obj, names):
+                if not dry_run:
+                    await _lift(client, obj, names)
+                yield obj.ref
+
+
+def _guards(obj: Resource, controllers: Collection[str]) -> list[str]:
+    guards = (name for name in obj.metadata.finalizers if name.startswith(GUARD_PREFIX))
+    return [name for name in guards if name.removeprefix(GUARD_PREFIX).partition(".")[0] in controllers]
+
+
+async def _list(client: Client, kind: Kind) -> list[Resource]:
+    try:
+        pages = [page async for page in client.pages(kind.path(), metadata_only=True)]
+    except ApiError as error:
+        if error.code == 404:
+            return []
+        raise
+    return [
+        stand_in(kind, msgspec.json.decode(item, type=Resource).metadata)
+        for page in pages
+        for item in page.items or ()
+    ]
+
+
+async def _lift(client: Client, obj: Resource | None, controllers: Collection[str]) -> None:
+    while obj and (guards := _guards(obj, controllers)):
+        try:
+            await client.patch(obj, {"metadata": {"finalizers": without(obj, guards)}})
+            return
+        except ApiError as error:
+            if error.code not in (404, 409):
+                raise
+            obj = await client.get(obj.__kind__.model, obj.name, obj.namespace)

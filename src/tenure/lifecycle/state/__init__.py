@@ -1,0 +1,1 @@
+"""One object's reads and writes, and what its reconciles share."""

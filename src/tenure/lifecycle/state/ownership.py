@@ -1,0 +1,93 @@
+"""Which children belong to which owner, judged from the children themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from tenure.kube.model.decoding import Undecodable
+from tenure.kube.model.resource import Kind, OwnerReference, Resource
+from tenure.lifecycle.declare.controller import Owned
+from tenure.runtime.index import Index
+from tenure.runtime.store import Key
+
+OWNER = "tenure.dev/owner"
+"""On children whose spec does not name their owner. Unlike an owner reference, it survives a restore."""
+
+
+class Kinship:
+    """The relation between a controller's kind and one kind of child."""
+
+    def __init__(self, owner: Kind, owned: Owned[Any]) -> None:
+        self.owned = owned
+        self.kind = owned.kind
+        self.index = Index(owned.model, self._keys)
+        """Children by the key of their owner."""
+        self._owner = owner
+        self._prefix = f"{owner.group}/{owner.name}/"
+
+    def owner_key(self, child: Resource) -> Key | None:
+        if self.owned.parent and not isinstance(child, Undecodable):
+            name = self.owned.parent(child)
+        elif boss := controller_of(child):
+            name = boss.name if self._is_owner_kind(boss) else None
+        else:
+            note = child.metadata.annotations.get(OWNER, "")
+            name = note.removeprefix(self._prefix) if note.startswith(self._prefix) else None
+        return (child.namespace if self._owner.namespaced else "", name) if name else None
+
+    def is_child(self, child: Resource, owner: Resource) -> bool:
+        if self.owner_key(child) != (owner.namespace, owner.name):
+            return False
+        boss = controller_of(child)
+        of_a_namesake = boss is not None and self._is_owner_kind(boss) and boss.uid != owner.metadata.uid
+        if self.owned.accepts and not isinstance(child, Undecodable) and not isinstance(owner, Undecodable):
+            return self.owned.accepts(owner, child)
+        # A living one may have come from a backup. A terminating one is left to finish.
+        return not (of_a_namesake and child.deleting)
+
+    def goes_with_owner(self, child: Resource, owner: Resource) -> bool:
+        """False for a child that a deletion with `--cascade=orphan` is leaving behind."""
+        if self.owned.parent:
+            return True
+        return controller_of(child) is not None and "orphan" not in owner.metadata.finalizers
+
+    def annotations(self, owner: Resource) -> dict[str, str]:
+        return {} if self.owned.parent else {OWNER: self._prefix + owner.name}
+
+    def _keys(self, child: Resource) -> Iterable[Key]:
+        key = self.owner_key(child)
+        return (key,) if key else ()
+
+    def _is_owner_kind(self, reference: OwnerReference) -> bool:
+        return reference.kind == self._owner.name and reference.group == self._owner.group
+
+
+def controller_of(obj: Resource) -> OwnerReference | None:
+    for reference in obj.metadata.owner_references:
+        if reference.controller:
+            return reference
+    return None
+
+
+def reference_to(owner: Resource, *, controller: bool, blocks: bool = True) -> OwnerReference:
+    return OwnerReference(
+        api_version=owner.__kind__.api_version,
+        kind=owner.__kind__.name,
+        name=owner.name,
+        uid=owner.metadata.uid,
+        controller=controller,
+        block_owner_deletion=blocks or None,
+    )
+
+
+def with_owners(
+    have: Iterable[OwnerReference], wanted: Iterable[OwnerReference]
+) -> tuple[OwnerReference, ...]:
+    """Puts each wanted owner in the place of its namesake, or last. Another controller is not unseated."""
+    owners = {(owner.group, owner.kind, owner.name): owner for owner in have}
+    for owner in wanted:
+        key = owner.group, owner.kind, owner.name
+        if not (owner.controller and any(other.controller for k, other in owners.items() if k != key)):
+            owners[key] = owner
+    return tuple(owners.values())

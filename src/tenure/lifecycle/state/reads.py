@@ -1,0 +1,172 @@
+"""The reads of one pass. Each is remembered, so that a change to what was read wakes the reader."""
+
+from __future__ import annotations
+
+import base64
+import codecs
+import time
+from collections.abc import Collection, Hashable, Mapping
+from typing import Any, TypeVar
+
+import msgspec
+
+from tenure.kube.client.api import METADATA
+from tenure.kube.client.discovery import discover
+from tenure.kube.errors import ApiError
+from tenure.kube.model.builtin import Secret
+from tenure.kube.model.decoding import Undecodable
+from tenure.kube.model.resource import Kind, Meta, OwnerReference, Ref, Resource, kind_of
+from tenure.lifecycle.allocation.pools import Holdings
+from tenure.lifecycle.declare.controller import Controller
+from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait
+from tenure.lifecycle.state.memory import Memory
+from tenure.runtime.cache import Cache
+from tenure.runtime.index import Buckets, Index, by_label, by_namespace
+from tenure.runtime.informer import Informer, KindMissing
+from tenure.runtime.store import Store
+
+R = TypeVar("R", bound=Resource)
+Source = type[R] | Index[R]
+
+_NAMED_IN_A_WAIT = 5
+_SHORTEST_SECRET = 6
+_PUBLIC_KEYS = frozenset({"url", "host", "region", "username"})
+
+
+class Reads:
+    def __init__(self, cache: Cache, controller: Controller[Any], memory: Memory) -> None:
+        self.topics: set[Hashable] = set()
+        self._cache = cache
+        self._controller = controller
+        self._memory = memory
+        self._namespace = memory.key[0]
+        self._secrets: list[Secret] = []
+
+    async def store(self, kind: Kind, namespace: str) -> Store:
+        informer = self.informer(kind, namespace)
+        if informer.synced:
+            return informer.store
+        self._watch(informer)
+        try:
+            return await informer.ready()
+        except KindMissing as error:
+            raise NotInstalled(str(error)) from None
+
+    def informer(self, kind: Kind, namespace: str) -> Informer:
+        if kind not in self._controller.kinds:
+            raise TypeError(f"add {kind.model.__name__} to `reads=` of controller {self._controller.name}")
+        return self._cache.informer(kind, namespace)
+
+    async def peek(self, kind: Kind, namespace: str, name: str, *, status: bool = True) -> Resource | None:
+        """The object as cached: it may be undecodable, and a Secret has no contents."""
+        key = namespace if kind.namespaced else "", name
+        store = await self.store(kind, key[0])
+        self._watch(store.topic(key, status=status))
+        return store.objects.get(key)
+
+    async def get(self, model: type[R], name: str, namespace: str | None, *, status: bool = True) -> R | None:
+        kind = kind_of(model)
+        namespace = self._namespace if namespace is None else namespace
+        if kind.namespaced and not namespace:
+            raise TypeError(f"say which namespace the {kind.name} {name} is in")
+        found = await self.peek(kind, namespace, name, status=status)
+        return await self.whole(found) if found else None  # type: ignore[return-value]
+
+    async def owner(self, reference: OwnerReference) -> Meta | None:
+        client = self._cache.client
+        kind = await discover(client, reference.api_version, reference.kind)
+        try:
+            reply = await client.send("GET", kind.path(self._namespace, reference.name), accept=METADATA)
+        except ApiError as error:
+            if error.object_missing:
+                return None
+            raise
+        return msgspec.json.decode(reply, type=Resource).metadata
+
+    async def whole(self, cached: R) -> R | None:
+        if isinstance(cached, Undecodable):
+            raise Failure("Undecodable", f"{cached.ref} cannot be read: {cached.error}")
+        found = await self._cache.whole(cached)
+        if isinstance(found, Secret):
+            self._secrets.append(found)
+        return found
+
+    async def view(self, index: Index[R], key: Hashable, namespace: str, *, watch: bool = True) -> Buckets[R]:
+        view = (await self.store(index.kind, namespace)).view(index)
+        if watch:
+            self._watch((view, key))
+        return view
+
+    async def select(
+        self, source: Source[R], key: Hashable, labels: Mapping[str, str] | None, namespace: str | None
+    ) -> Collection[R]:
+        """Matching objects, undecodable ones included."""
+        index, key, namespace = self._query(source, key, labels, namespace)
+        found = (await self.view(index, key, namespace)).get(key)
+        if not labels:
+            return found
+        return [obj for obj in found if labels.items() <= obj.metadata.labels.items()]
+
+    async def readable(
+        self, source: Source[R], key: Hashable, labels: Mapping[str, str] | None, namespace: str | None
+    ) -> list[R]:
+        found = await self.select(source, key, labels, namespace)
+        decoded = (obj for obj in found if not isinstance(obj, Undecodable))
+        return sorted(decoded, key=lambda obj: (obj.metadata.namespace, obj.metadata.name))
+
+    async def none_left(
+        self, source: Source[R], key: Hashable, labels: Mapping[str, str] | None, namespace: str | None
+    ) -> None:
+        index, bucket, scope = self._query(source, key, labels, namespace)
+        try:
+            left = await self.select(source, key, labels, namespace)
+        except NotInstalled:
+            return
+        if not left:
+            await self.informer(index.kind, scope).catch_up(time.monotonic())
+            left = await self.select(source, key, labels, namespace)
+        if left:
+            raise Wait("InUse", f"waiting for {name_some([obj.ref for obj in left])}")
+        view = await self.view(index, bucket, scope)
+        if isinstance(view, Holdings) and view.reserved[bucket]:
+            raise Wait("InUse", f"waiting for a {index.kind.name} that is being created")
+
+    def redact(self, text: str) -> str:
+        """The text without the contents of the Secrets that this pass has read."""
+        return redact(text, self._secrets)
+
+    def _query(
+        self, source: Source[R], key: Hashable, labels: Mapping[str, str] | None, namespace: str | None
+    ) -> tuple[Index[R], Hashable, str]:
+        if namespace is None:
+            namespace = key.namespace if isinstance(key, Ref) else self._namespace
+        if isinstance(source, Index):
+            return source, key, namespace
+        kind = kind_of(source)
+        namespace = namespace if kind.namespaced else ""
+        for label, value in (labels or {}).items():
+            return by_label(kind, label), (namespace, value), namespace
+        return by_namespace(kind), namespace, namespace
+
+    def _watch(self, topic: Hashable) -> None:
+        if topic not in self.topics:
+            self.topics.add(topic)
+            self._cache.interests.add(topic, self._memory)
+
+
+def name_some(refs: Collection[Ref]) -> str:
+    named = ", ".join(map(str, sorted(refs)[:_NAMED_IN_A_WAIT]))
+    return named if len(refs) <= _NAMED_IN_A_WAIT else f"{named} and {len(refs) - _NAMED_IN_A_WAIT} more"
+
+
+def redact(text: str, secrets: Collection[Secret]) -> str:
+    values = {
+        value.removeprefix(codecs.BOM_UTF8).strip()
+        for secret in secrets
+        for key, value in (secret.data or {}).items()
+        if key not in _PUBLIC_KEYS and len(value.strip()) >= _SHORTEST_SECRET
+    }
+    for value in sorted(values, key=len, reverse=True):
+        for form in (value.decode(errors="replace"), repr(value)[2:-1], base64.b64encode(value).decode()):
+            text = text.replace(form, "[redacted]")
+    return text

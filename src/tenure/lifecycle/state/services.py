@@ -1,0 +1,45 @@
+"""What the passes of one controller share."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractContextManager
+from typing import Any
+
+from tenure.kube.model.resource import Kind
+from tenure.lifecycle.declare.controller import AnyDriver, Controller
+from tenure.lifecycle.declare.driver import Tagged
+from tenure.lifecycle.ledger.tombstones import Generations
+from tenure.lifecycle.settings import Settings
+from tenure.lifecycle.state.backends import Backends
+from tenure.lifecycle.state.guards import Guards
+from tenure.lifecycle.state.ownership import Kinship
+from tenure.runtime.cache import Cache
+from tenure.runtime.events import Recorder
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Services:
+    controller: Controller[Any]
+    settings: Settings
+    cache: Cache
+    recorder: Recorder
+    guards: Guards
+    children: Mapping[Kind, Kinship]
+    drivers: Mapping[str, AnyDriver]
+    backends: Backends
+    installation: Callable[[], Awaitable[str]]
+    peers: Mapping[Kind, Controller[Any]]
+    """The process's controllers that serve every object of their kind."""
+    check_lease: Callable[[], None]
+    """Ends the pass if the process has stopped leading, as when something has blocked the loop."""
+    aside: Callable[[], AbstractContextManager[None]]
+    generations: Generations
+
+    @functools.cached_property
+    def found_by_marker(self) -> frozenset[str]:
+        """The drivers whose IDs need not be stored."""
+        identities = {name: driver.identity for name, driver in self.drivers.items()}
+        return frozenset(name for name, i in identities.items() if isinstance(i, Tagged) and not i.store_id)
