@@ -5,6 +5,8 @@ import pytest
 
 from tests.support.command import tenure
 
+pytestmark = pytest.mark.exploration
+
 EXAMPLES = Path(__file__).parents[2] / "examples/explore"
 
 
@@ -23,11 +25,11 @@ def test_kopf_example_leaks_and_the_replay_shows_the_fault_in_its_timeline(tmp_p
     result = tenure("explore", EXAMPLES / "kopf_widget.py", "--replay", plan, cwd=tmp_path)
     assert result.returncode == 1
     assert result.stdout.startswith("leak: the provider still has 1 (widget-1)")
-    assert "provider: POST /widgets -> 201  <== the subject is killed" in result.stdout
+    assert "provider: POST /widgets -> 201  <== the controller is killed" in result.stdout
     assert f"--replay {plan}" in result.stdout
 
 
-def test_subject_that_fails_its_clean_run_is_wrong_usage_and_its_log_is_shown(tmp_path):
+def test_controller_that_fails_its_clean_run_is_wrong_usage_and_its_log_is_shown(tmp_path):
     (tmp_path / "broken.py").write_text(
         "from tenure.explorer import *\n"
         "scenario = Scenario(subject=Command('sh', '-c', 'echo no such flag; exit 3'), steps=[])\n"
@@ -60,7 +62,7 @@ def test_sigterm_ends_an_exploration_even_if_it_strikes_where_exceptions_are_swa
             [],
             "is no step",
         ),
-        ("from tenure.explorer import *\ns = Scenario(subject='ipam', steps=[])", [], "is no subject"),
+        ("from tenure.explorer import *\ns = Scenario(subject='ipam', steps=[])", [], "cannot be explored"),
         (
             "from tenure.explorer import *\ns = Scenario(subject=Command('true'), steps=[])",
             ["--replay=x"],

@@ -1,4 +1,4 @@
-"""Five controllers without the lifecycle layer. Each has one well-known fault, unless it is `mended`."""
+"""Five controllers without the lifecycle layer. Each has one well-known fault, unless it is `fixed`."""
 
 import asyncio
 import contextlib
@@ -63,10 +63,10 @@ def owner(widget):
     )
 
 
-async def skips_the_release(widget, tools, mended):
+async def skips_the_release(widget, tools, fixed):
     pool = await tools.client.get(ConfigMap, "pool", widget.namespace)
     if widget.deleting:
-        if pool or mended:
+        if pool or fixed:
             await tools.remove("address")
         await tools.hold(widget, False)
         return
@@ -75,12 +75,12 @@ async def skips_the_release(widget, tools, mended):
     await tools.report(widget)
 
 
-async def moves_on_while_a_delete_is_pending(widget, tools, mended):
+async def moves_on_while_a_delete_is_pending(widget, tools, fixed):
     if widget.deleting:
         await tools.remove("balancer")
-        if mended and await tools.find("balancer"):
+        if fixed and await tools.find("balancer"):
             raise TenureError("the balancer is still there")
-        with contextlib.suppress(*([] if mended else [aiohttp.ClientResponseError])):
+        with contextlib.suppress(*([] if fixed else [aiohttp.ClientResponseError])):
             await tools.remove("network")
         await tools.hold(widget, False)
         return
@@ -90,16 +90,16 @@ async def moves_on_while_a_delete_is_pending(widget, tools, mended):
     await tools.report(widget)
 
 
-async def sets_owners_only_at_creation(widget, tools, mended):
+async def sets_owners_only_at_creation(widget, tools, fixed):
     child = await tools.child_of(widget)
     if child is None:
         await tools.make_child(widget)
-    elif mended and child.metadata.owner_references != (owner(widget),):
+    elif fixed and child.metadata.owner_references != (owner(widget),):
         await tools.client.patch(child, {"metadata": {"ownerReferences": [owner(widget)]}})
     await tools.report(widget)
 
 
-async def never_looks_again(widget, tools, mended):
+async def never_looks_again(widget, tools, fixed):
     child = await tools.child_of(widget)
     if not widget.deleting:
         widget = await tools.hold(widget)
@@ -108,11 +108,11 @@ async def never_looks_again(widget, tools, mended):
         await tools.report(widget)
     elif not (child and await tools.client.delete(child)):
         await tools.hold(widget, False)
-    elif mended:
+    elif fixed:
         raise TenureError("the child is still there")
 
 
-async def disowns_after_any_failed_create(widget, tools, mended):
+async def disowns_after_any_failed_create(widget, tools, fixed):
     """The finalizer is its proof of ownership, so a failed create must not leave one. But which failed?"""
     if widget.deleting:
         await tools.remove("bucket")
@@ -124,20 +124,20 @@ async def disowns_after_any_failed_create(widget, tools, mended):
         try:
             await tools.store("POST", json={"name": "bucket"})
         except aiohttp.ClientError as error:
-            if not mended or getattr(error, "status", 500) < 500:
+            if not fixed or getattr(error, "status", 500) < 500:
                 await tools.hold(widget, False)
             raise
         await tools.report(widget)
 
 
-def subject(reconcile, mended):
+def subject(reconcile, fixed):
     """Runs the function for each change to a Widget, and again after an error."""
 
     async def run(variables):
         async def work(name):
             try:
                 if widget := await client.get(Widget, name, variables["namespace"]):
-                    await reconcile(widget, Tools(client, variables.get("provider")), mended)
+                    await reconcile(widget, Tools(client, variables.get("provider")), fixed)
             except (TenureError, aiohttp.ClientError):
                 queue.add_after(name, 0.1)
 

@@ -35,10 +35,10 @@ class IgnoresFilters(Store):
 
 
 @contextlib.contextmanager
-def store(namespace, *, at_the_seam=False):
+def store(namespace, *, without_url=False):
     with IgnoresFilters().serving() as store:
         store.add(size=5)
-        where = {"variables": {"provider": store.url}} if at_the_seam else {"url": store.url}
+        where = {"variables": {"provider": store.url}} if without_url else {"url": store.url}
         yield Provider(resources=store.things.copy, **where)
 
 
@@ -118,12 +118,12 @@ def test_whole_runtime_passes_those_faults(explore):
 
 
 def test_provider_without_a_url_meets_its_faults_at_the_drivers_calls(control_plane, explore, monkeypatch):
-    def at_the_seam(**options):
-        return scenario(lambda namespace: store(namespace, at_the_seam=True), **options)
+    def without_url(**options):
+        return scenario(lambda namespace: store(namespace, without_url=True), **options)
 
-    assert explore(at_the_seam(), faults=["crash-delete", "crash-during", "stale-read"]).plans == 5
+    assert explore(without_url(), faults=["crash-delete", "crash-during", "stale-read"]).plans == 5
     record_last(monkeypatch.setattr)
-    report = explorer.explore(at_the_seam(patience=2), faults=["crash-delete"], control_plane=control_plane)
+    report = explorer.explore(without_url(patience=2), faults=["crash-delete"], control_plane=control_plane)
     assert [(v.invariant, v.plan) for v in report.violations] == [
         ("leak", "crash-delete@1:provider.create.TaggedThings")
     ]

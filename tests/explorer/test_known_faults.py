@@ -37,9 +37,9 @@ def cloud(namespace):
         yield Provider(url=store.url, resources=store.things.copy)
 
 
-def scenario(reconcile, *, mended, **options):
+def scenario(reconcile, *, fixed, **options):
     return Scenario(
-        subject=plain.subject(reconcile, mended),
+        subject=plain.subject(reconcile, fixed),
         crds=[crd_for(Widget.__kind__)],
         provider=cloud,
         steps=[
@@ -66,11 +66,11 @@ each_case = pytest.mark.parametrize(
 @each_case
 def test_fault_is_caught(control_plane, reconcile, fault, invariant):
     report = explorer.explore(
-        scenario(reconcile, mended=False, patience=2), faults=[fault], control_plane=control_plane
+        scenario(reconcile, fixed=False, patience=2), faults=[fault], control_plane=control_plane
     )
     assert invariant in {violation.invariant for violation in report.violations}
 
 
 @each_case
-def test_mended_twin_is_not_flagged(explore, reconcile, fault, invariant):
-    assert explore(scenario(reconcile, mended=True), faults=[fault]).plans > 0
+def test_fixed_twin_is_not_flagged(explore, reconcile, fault, invariant):
+    assert explore(scenario(reconcile, fixed=True), faults=[fault]).plans > 0

@@ -1,4 +1,4 @@
-"""What the explorer makes of subjects that misbehave in other ways than leaking."""
+"""What the explorer makes of controllers that misbehave in other ways than leaking."""
 
 import contextlib
 
@@ -24,7 +24,7 @@ def verdict(control_plane):
     return run
 
 
-def test_subject_that_empties_a_finalizer_list_harms_a_stranger(verdict):
+def test_controller_that_empties_a_finalizer_list_harms_a_stranger(verdict):
     async def reconcile(widget, tools, _):
         if widget.deleting:
             await tools.client.patch(widget, {"metadata": {"finalizers": None}})
@@ -35,7 +35,7 @@ def test_subject_that_empties_a_finalizer_list_harms_a_stranger(verdict):
     assert (violation.invariant, violation.plan) == ("foreign", "held@1:Widget.w")
 
 
-def test_subject_that_writes_to_an_untouched_object_harms_a_stranger(verdict):
+def test_controller_that_writes_to_an_untouched_object_harms_a_stranger(verdict):
     async def reconcile(widget, tools, _):
         if not widget.status.id:
             await tools.client.patch(await tools.child_of(widget), {"data": {"a": "b"}})
@@ -90,7 +90,7 @@ def test_resource_to_adopt_is_a_leak_only_once_its_object_has_had_a_finalizer(co
     ]
 
 
-def test_namesake_has_the_users_changes_but_not_what_the_subject_wrote_into_the_spec(verdict):
+def test_object_made_again_has_the_users_changes_but_not_what_the_controller_wrote_into_the_spec(verdict):
     first_seen = {}
 
     async def reconcile(widget, tools, _):
@@ -103,8 +103,8 @@ def test_namesake_has_the_users_changes_but_not_what_the_subject_wrote_into_the_
     steps = [*STEPS, change, Wait("Widget", "w", lambda widget: widget["spec"]["size"] == 7)]
     report = verdict(reconcile, steps, replay="name-reused@2:Widget.w")
     assert (report.plans, report.violations) == (1, [])
-    *_, original, namesake = first_seen.values()
-    assert (namesake.metadata.labels["tier"], namesake.spec) == ("b", original.spec)
+    *_, original, second = first_seen.values()
+    assert (second.metadata.labels["tier"], second.spec) == ("b", original.spec)
 
 
 def test_plan_whose_fault_never_fires_is_named_and_not_counted(verdict):

@@ -75,7 +75,7 @@ bucket = scenario(
     ],
     invariants=[versioning_is_as_asked],
 )
-# Deleting the object deletes the VPC, so a namesake would have nothing to adopt.
+# Deleting the object deletes the VPC, so a new object of that name would have nothing to adopt.
 adoption = scenario([Apply(ADOPTION), Wait("VPC", "old")], adopting=True, without=["name-reused"])
 network = scenario(
     [

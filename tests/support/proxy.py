@@ -4,31 +4,31 @@ It runs in a thread of its own, so synchronous tests, asynchronous tests and chi
 
     with ApiProxy(control_plane) as proxy:          # or the `proxy` fixture
         client = await connect(proxy.kubeconfig)
-        proxy.drop_reply("POST", "/ipaddresses$")
+        proxy.lose_reply("POST", "/ipaddresses$")
         late = proxy.hold_events("/ipaddresses$")
         ...
-        late.release()
+        late.lift()
 
 `method` is a regular expression for the whole method, and a watch has the method WATCH, not GET.
 `path` is a regular expression searched for in the path and the query, which are tried apart and joined.
 """
 
 import asyncio
-import concurrent.futures
 import contextlib
 import dataclasses
 import json
 import re
-import socket
 import ssl
 import tempfile
-import threading
 import time
 from pathlib import Path
 
 import aiohttp
 from aiohttp import web
 from yarl import URL
+
+from tenure.local import relay
+from tenure.local.relay import status_body
 
 WRITES = "POST|PUT|PATCH|DELETE"
 
@@ -41,7 +41,8 @@ class Request:
     body: object
     """Decoded JSON, or None."""
     status: int | None = None
-    """What the API server or a rule answered; None until then."""
+    """What the API server or a fault answered; None until then."""
+    connection: asyncio.Transport = dataclasses.field(default=None, repr=False, compare=False)
 
     def matches(self, method, path):
         target = self.path + "?" + "&".join(f"{key}={value}" for key, value in self.query.items())
@@ -50,32 +51,17 @@ class Request:
         )
 
 
-class Rule:
-    """A fault in force. `hits` are the requests that it has caught."""
+class PathFault(relay.Fault):
+    release = relay.Fault.lift
 
-    def __init__(self, action, method, path, times, detail=None):
-        self.action, self.method, self.path, self.times, self.detail = action, method, path, times, detail
-        self.hits = []
-        self._released = concurrent.futures.Future()
-        self._released.set_running_or_notify_cancel()
-
-    def release(self):
-        """Ends the rule, and lets through what it holds."""
-        if not self._released.done():
-            self._released.set_result(None)
-
-    def applies_to(self, request):
-        spent = self._released.done() or len(self.hits) == self.times
-        return not spent and request.matches(self.method, self.path)
-
-    async def released(self):
-        await asyncio.wrap_future(self._released)
+    def __init__(self, effect, method, path, times):
+        super().__init__(effect, lambda request: request.matches(method, path), times)
+        self.path = path
 
 
 @dataclasses.dataclass(eq=False)
 class _Watch:
     request: Request
-    connection: asyncio.Transport
     lines: asyncio.Queue = dataclasses.field(default_factory=asyncio.Queue)
     silent: bool = False
 
@@ -88,18 +74,17 @@ class ApiProxy:
         self.chunk_size = 0
         """If set, watch lines are sent in pieces of this many bytes."""
         self._plane, self._namespace, self._token = control_plane, namespace, token or control_plane.token
-        self._rules, self._watches, self._runner = [], set(), None
+        self._tls = ssl.create_default_context(cafile=control_plane.ca_file)
+        self._faults, self._event_faults, self._watches = [], [], set()
 
     def __enter__(self):
         self._cleanup = contextlib.ExitStack()
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="api-proxy", daemon=True)
-        self._thread.start()
-        # This socket never listens. It keeps the port ours while the proxy is down.
-        reserved = self._cleanup.enter_context(socket.socket())
-        reserved.bind(("127.0.0.1", 0))
-        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-        self.port = reserved.getsockname()[1]
+        self._loop, self._session, self._listener = self._cleanup.enter_context(
+            relay.in_a_thread(
+                lambda: relay.new_session(keep_alive=True), lambda: relay.Listener(self._handle)
+            )
+        )
+        self.port = self._listener.port
         self.url = f"http://127.0.0.1:{self.port}"
         self.kubeconfig = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()), "kubeconfig")
         config = {
@@ -110,15 +95,10 @@ class ApiProxy:
             "current-context": "proxy",
         }
         self.kubeconfig.write_text(json.dumps(config))
-        self._call(self._open())
         return self
 
     def __exit__(self, *_):
-        with self._cleanup:
-            self._call(self._close())
-            self._loop.call_soon_threadsafe(self._loop.stop)
-            self._thread.join()
-            self._loop.close()
+        self._cleanup.close()
 
     def seen(self, method=".*", path=""):
         return [request for request in list(self.requests) if request.matches(method, path)]
@@ -130,31 +110,50 @@ class ApiProxy:
         return [watch.request for watch in self._open_watches(path)]
 
     def answer(self, method, path, status, *, times=1, body=None, headers=None):
-        """Answers without forwarding; by default with a Status. `times=None` lasts until `release`."""
-        return self._add("answer", method, path, times, (status, body or status_body(status), headers))
+        """Answers without forwarding; by default with a Status. `times=None` lasts until `lift`."""
 
-    def drop_reply(self, method, path, *, times=1):
+        async def effect(fault, send):
+            fault.hits[-1].status = status
+            if body and isinstance(body, bytes):
+                return web.Response(body=body, status=status, headers=headers)
+            return web.json_response(body or status_body(status), status=status, headers=headers)
+
+        return _add(self._faults, effect, method, path, times)
+
+    def lose_reply(self, method, path, *, times=1):
         """Forwards the request, then closes the connection instead of replying."""
-        return self._add("drop", method, path, times)
+        return _add(self._faults, relay.lose_reply, method, path, times)
 
-    def hold(self, method, path, *, times=1, hang_up=False):
-        """Forwards the request only on `release`, even if its sender has gone by then.
+    def hang(self, method, path, *, times=1, hang_up=False):
+        """Forwards the request only on `lift`, even if its sender has gone by then.
 
         With `hang_up` the sender's connection is closed at once, so the write lands after it has failed.
         """
-        return self._add("hold", method, path, times, hang_up)
+
+        async def effect(fault, send):
+            if hang_up:
+                fault.hits[-1].connection.abort()
+            return await relay.hang(fault, send)
+
+        return _add(self._faults, effect, method, path, times)
+
+    drop_reply, hold = lose_reply, hang
 
     def hold_reply(self, method, path, *, times=1):
-        """Forwards the request now, and replies on `release`."""
-        return self._add("hold reply", method, path, times)
+        """Forwards the request now, and replies on `lift`."""
+        return _add(self._faults, relay.hold_reply, method, path, times)
 
     def hold_events(self, path=""):
-        """Keeps back the events of present and future watches until `release`."""
-        return self._add("hold events", "WATCH", path, None)
+        """Keeps back the events of present and future watches until `lift`."""
+        return _add(self._event_faults, lambda fault, arrived: fault.until_lifted(), "WATCH", path, None)
 
     def delay_events(self, path, seconds):
-        """Makes each event of present and future watches late, until `release`."""
-        return self._add("delay events", "WATCH", path, None, seconds)
+        """Makes each event of present and future watches late, until `lift`."""
+
+        async def effect(fault, arrived):
+            await asyncio.sleep(arrived + seconds - time.monotonic())
+
+        return _add(self._event_faults, effect, "WATCH", path, None)
 
     def silence_watches(self, path=""):
         """The watches now open stay open and never say anything again, like a half-open connection."""
@@ -164,7 +163,7 @@ class ApiProxy:
     def cut_watches(self, path=""):
         """Breaks the connections of the watches now open."""
         for watch in self._open_watches(path):
-            self._loop.call_soon_threadsafe(watch.connection.abort)
+            self._loop.call_soon_threadsafe(watch.request.connection.abort)
 
     def end_watches(self, path="", *, last=b""):
         """Ends the watches now open cleanly, after these bytes."""
@@ -179,120 +178,53 @@ class ApiProxy:
 
     def go_down(self):
         """Breaks every connection and refuses new ones."""
-        self._call(self._stop_listening())
+        asyncio.run_coroutine_threadsafe(self._listener.stop(), self._loop).result(60)
 
     def come_back(self):
-        self._call(self._listen())
-
-    def _add(self, *arguments):
-        rule = Rule(*arguments)
-        self._rules.append(rule)
-        return rule
+        asyncio.run_coroutine_threadsafe(self._listener.start(), self._loop).result(60)
 
     def _open_watches(self, path):
         return [watch for watch in list(self._watches) if watch.request.matches("WATCH", path)]
 
-    def _call(self, coroutine):
-        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(60)
-
-    async def _open(self):
-        tls = ssl.create_default_context(cafile=self._plane.ca_file)
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=tls), timeout=aiohttp.ClientTimeout(total=None)
-        )
-        await self._listen()
-
-    async def _close(self):
-        await self._stop_listening()
-        tasks = asyncio.all_tasks() - {asyncio.current_task()}
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-        await self._session.close()
-
-    async def _listen(self):
-        if self._runner is None:
-            server = web.Server(self._handle, handler_cancellation=True, access_log=None)
-            self._runner = web.ServerRunner(server, shutdown_timeout=1)
-            await self._runner.setup()
-            await web.TCPSite(self._runner, "127.0.0.1", self.port, reuse_port=True).start()
-
-    async def _stop_listening(self):
-        if runner := self._runner:
-            self._runner = None
-            for site in list(runner.sites):
-                await site.stop()
-            for connection in runner.server.connections:
-                if connection.transport:
-                    connection.transport.abort()
-            await runner.cleanup()
-
     async def _handle(self, incoming):
-        data = await incoming.content.read()
+        data = await incoming.read()
         method = "WATCH" if incoming.query.get("watch") in ("true", "1") else incoming.method
-        request = Request(method, incoming.path, dict(incoming.query), _json(data))
+        request = Request(method, incoming.path, dict(incoming.query), _json(data), None, incoming.transport)
         self.requests.append(request)
-        rules = (rule for rule in list(self._rules) if not rule.action.endswith("events"))
-        rule = next((rule for rule in rules if rule.applies_to(request)), None)
-        action = rule.action if rule else ""
-        if rule:
-            rule.hits.append(request)
-        if action == "answer":
-            request.status, body, headers = rule.detail
-            if isinstance(body, bytes):
-                return web.Response(body=body, status=request.status, headers=headers)
-            return web.json_response(body, status=request.status, headers=headers)
-        if action == "hold" and rule.detail:
-            incoming.transport.abort()
-        try:
-            if method == "WATCH":
-                if action == "hold":
-                    await rule.released()
-                return await self._watch(incoming, request)
-            reply = await asyncio.shield(self._forward(incoming, request, data, action == "hold" and rule))
-        except aiohttp.ClientError:
-            reply = None
-        if reply is None:
-            action, reply = "drop", web.Response(status=502)
-        if action == "hold reply":
-            await rule.released()
-        if action == "drop" and incoming.transport:
-            incoming.transport.abort()
-        return reply
-
-    def _upstream(self, incoming, data=None):
-        kept = ("accept", "content-type", "impersonate-")
-        headers = [item for item in incoming.headers.items() if item[0].lower().startswith(kept)]
-        headers.append(("Authorization", f"Bearer {self._token}"))
         url = URL(self._plane.server + incoming.raw_path, encoded=True)
-        return self._session.request(incoming.method, url, headers=headers, data=data or None)
+        headers = relay.forwarded(incoming.headers)
+        headers["Authorization"] = f"Bearer {self._token}"
+        # The API server would name the field manager after it.
+        headers.popall("User-Agent", None)
 
-    async def _forward(self, incoming, request, data, held_by):
-        """None if the API server is down. It does not raise, as its sender may be gone."""
-        if held_by:
-            await held_by.released()
-        try:
-            async with self._upstream(incoming, data) as reply:
-                body = await reply.read()
-        except aiohttp.ClientError:
-            return None
-        request.status = reply.status
-        return web.Response(status=reply.status, body=body, headers=_reply_headers(reply))
+        async def send():
+            reply = await relay.forward(self._session, method, url, headers, data, self._tls)
+            request.status = reply.status
+            return reply.response()
 
-    async def _watch(self, incoming, request):
-        async with self._upstream(incoming) as reply:
-            response = web.StreamResponse(status=reply.status, headers=_reply_headers(reply))
+        if method == "WATCH":
+            return await relay.exchange(
+                self._faults, request, lambda: self._watch(incoming, request, url, headers)
+            )
+        return await asyncio.shield(relay.exchange(self._faults, request, send))
+
+    async def _watch(self, incoming, request, url, headers):
+        async with self._session.get(url, headers=headers, ssl=self._tls) as reply:
+            response = web.StreamResponse(status=reply.status, headers=relay.forwarded(reply.headers))
             await response.prepare(incoming)
-            watch = _Watch(request, incoming.transport)
+            watch = _Watch(request)
             reader = asyncio.create_task(_read_lines(reply, watch))
             self._watches.add(watch)
             request.status = reply.status
             try:
                 while (item := await watch.lines.get()) is not None:
-                    await self._wait_for_rules(request, arrived=item[0])
-                    size = self.chunk_size or len(item[1]) or 1
-                    for start in range(0, 0 if watch.silent else len(item[1]), size):
-                        await response.write(item[1][start : start + size])
+                    arrived, line = item
+                    for fault in list(self._event_faults):
+                        if fault.strikes(request):
+                            await fault.effect(fault, arrived)
+                    size = self.chunk_size or len(line) or 1
+                    for start in range(0, 0 if watch.silent else len(line), size):
+                        await response.write(line[start : start + size])
                         await asyncio.sleep(0)
                 if watch.silent:
                     await asyncio.Future()
@@ -301,44 +233,20 @@ class ApiProxy:
                 reader.cancel()
         return response
 
-    async def _wait_for_rules(self, request, arrived):
-        for rule in list(self._rules):
-            if rule.action == "hold events" and rule.applies_to(request):
-                rule.hits.append(request)
-                await rule.released()
-            elif rule.action == "delay events" and rule.applies_to(request):
-                rule.hits.append(request)
-                await asyncio.sleep(arrived + rule.detail - time.monotonic())
 
-
-def status_body(code, **details):
-    reasons = {401: "Unauthorized", 403: "Forbidden", 404: "NotFound", 409: "Conflict", 410: "Expired"}
-    return {
-        "apiVersion": "v1",
-        "kind": "Status",
-        "status": "Failure",
-        "code": code,
-        "reason": reasons.get(code, ""),
-        "message": f"injected {code}",
-        "details": details,
-    }
+def _add(faults, *arguments):
+    faults.append(fault := PathFault(*arguments))
+    return fault
 
 
 async def _read_lines(reply, watch):
-    pending = b""
     try:
-        async for chunk in reply.content.iter_any():
-            *lines, pending = (pending + chunk).split(b"\n")
-            for line in lines:
-                watch.lines.put_nowait((time.monotonic(), line + b"\n"))
+        async for line in relay.lines_of(reply):
+            watch.lines.put_nowait((time.monotonic(), line))
     except aiohttp.ClientError:
         if not watch.silent:
-            watch.connection.abort()
+            watch.request.connection.abort()
     watch.lines.put_nowait(None)
-
-
-def _reply_headers(reply):
-    return {name: reply.headers[name] for name in ("Content-Type", "Retry-After") if name in reply.headers}
 
 
 def _json(data):

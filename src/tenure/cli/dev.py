@@ -28,12 +28,11 @@ def dev(
         bool | None,
         flag(
             "--keep-running/--once",
-            help="Run until interrupted (the default on a terminal), or until every object is ready.",
+            help="Run until interrupted, or only until things settle. By default, a terminal keeps running.",
         ),
     ] = None,
     timeout: Annotated[
-        float,
-        positive_flag("--timeout", metavar="SECONDS", help="How long to wait for every object to be ready."),
+        float, positive_flag("--timeout", metavar="SECONDS", help="How long things may take to settle.")
     ] = 60,
     output: Output = "text",
     log_level: LogLevel = "warning",

@@ -160,7 +160,7 @@ def _named(report: Report, name: str) -> Report:
 def _print(name: str, report: Report, *, with_log: bool) -> None:
     parts = [f"{violation}\n" for violation in report.violations]
     if with_log and report.violations:
-        parts.append(f"The subject's log ends:\n{report.violations[0].log}")
+        parts.append(f"The controller's log ends:\n{report.violations[0].log}")
     parts += [f"never fired: {plan}" for plan in report.not_fired]
     for line in "\n".join([*parts, f"{name}: {report.summary}"]).split("\n"):
         print(printable(line), flush=True)

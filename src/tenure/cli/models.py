@@ -24,8 +24,7 @@ def models(
         typer.Argument(metavar="KIND", help="As kubectl names it: Job, deploy or certs.v1.example.com."),
     ] = None,
     files: Annotated[
-        list[str] | None,
-        flag("--filename", "-f", metavar="FILE", help="Read CRDs from a file instead of a cluster."),
+        list[str] | None, flag("--filename", "-f", metavar="FILE", help="Read CRDs, and need no cluster.")
     ] = None,
     local: Annotated[bool, flag("--local", help="Ask a local control plane for built-in kinds.")] = False,
     kubeconfig: Kubeconfig = None,

@@ -23,12 +23,12 @@ def why(
     namespace: ObjectNamespace = "",
     files: Dumps = None,
     output: Annotated[
-        Literal["text", "json", "mermaid"], flag("--output", "-o", help="The output format.")
+        Literal["text", "json", "mermaid"], flag("--output", "-o", help="The form of the report.")
     ] = "text",
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
-    """Show what a terminating object waits for, down to the root causes. Changes nothing."""
+    """Show what a terminating object waits for, down to the root causes. It only reads."""
     argument = object_argument(words)
     from tenure.doctor import drawing, reports
     from tenure.kube.model.base import to_json

@@ -1,4 +1,4 @@
-"""The proxy in front of the API server. It shows the subject its own plan's objects and no others."""
+"""The proxy in front of the API server. It shows the controller its own plan's objects and no others."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import contextlib
 import json
 import re
 import secrets
-from collections.abc import AsyncIterator
 from typing import Any
 
 from aiohttp import web
@@ -15,36 +14,35 @@ from yarl import URL
 
 from tenure.explorer.cluster import PLAN_LABEL, Cluster
 from tenure.explorer.plans import Call
-from tenure.explorer.relay import Reply, forward, passed_on
-from tenure.explorer.traffic import HangUp, Injected, Traffic
+from tenure.explorer.traffic import Injected, Traffic
 from tenure.kube.model.resource import Kind
+from tenure.local.relay import HangUp, Reply, forward, forwarded, lines_of, status_body
 
 _PATH = re.compile(
     r"/(?:api|apis/(?P<group>[^/]+))/(?P<version>[^/]+)(?:/namespaces/(?P<namespace>[^/]+)(?=/.))?"
     r"/(?P<plural>[^/]+)(?:/(?P<name>[^/]+))?(?:/(?P<part>.+))?"
 )
 _BOOKKEEPING = ("events", "leases")
-_REASONS = {409: "Conflict", 410: "Expired", 429: "TooManyRequests", 500: "InternalError"}
 
 
 class ApiProxy:
     def __init__(self, cluster: Cluster, traffic: Traffic) -> None:
         self.token = secrets.token_hex(16)
-        """What the subject logs in with. Without it, any local user would be the administrator."""
+        """What the controller logs in with. Without it, any local user would be the administrator."""
         self._cluster = cluster
         self._traffic = traffic
 
-    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+    async def handle(self, request: web.Request) -> web.StreamResponse:
         if not secrets.compare_digest(
             request.headers.get("Authorization", "").encode(), f"Bearer {self.token}".encode()
         ):
             return web.Response(status=401)
         if self._traffic.down:
             raise HangUp
-        body = await request.content.read()
-        url = URL(self._cluster.ground.plane.server + request.raw_path, encoded=True)
+        body = await request.read()
+        url = URL(self._cluster.server.plane.server + request.raw_path, encoded=True)
         path = _PATH.fullmatch(request.path)
-        kind = path and await self._cluster.ground.kind_at(
+        kind = path and await self._cluster.server.kind_at(
             path["group"] or "", path["version"], path["plural"]
         )
         if not (path and kind) or kind.plural in _BOOKKEEPING:
@@ -59,7 +57,7 @@ class ApiProxy:
         return await self._exchange(request, url, body, kind, path)
 
     async def _exchange(
-        self, request: web.BaseRequest, url: URL, body: bytes, kind: Kind, path: re.Match[str]
+        self, request: web.Request, url: URL, body: bytes, kind: Kind, path: re.Match[str]
     ) -> web.Response:
         cluster, method, name = self._cluster, request.method, path["name"] or ""
         is_ours = path["namespace"] == cluster.namespace or _is_labelled(kind)
@@ -84,16 +82,16 @@ class ApiProxy:
             reply = await self._forward(request, url, body)
             call.result = str(reply.status)
             if reply.status == 403 and b"cannot find RESTMapping" in reply.body:
-                cluster.ground.owner_was_unknown = True
+                cluster.server.owner_was_unknown = True
             return reply
 
         try:
             return (await self._traffic.exchange(call, send)).response()
         except Injected as error:
             if error.status == 409:
-                # A real conflict comes with a newer version, which a subject may count on to wake it.
+                # A real conflict comes with a newer version, which a controller may count on to wake it.
                 await cluster.touch(kind, name)
-            return web.json_response(_status(error.status), status=error.status)
+            return web.json_response(status_body(error.status), status=error.status)
 
     def _confined(self, url: URL, kind: Kind, namespace: str | None) -> URL:
         own = self._cluster.namespace
@@ -104,28 +102,28 @@ class ApiProxy:
             return url.update_query(labelSelector=",".join(selectors))
         return url
 
-    async def _forward(self, request: web.BaseRequest, url: URL, body: bytes) -> Reply:
-        ground = self._cluster.ground
-        return await forward(ground.session, request.method, url, self._headers(request), body, ground.tls)
+    async def _forward(self, request: web.Request, url: URL, body: bytes) -> Reply:
+        server = self._cluster.server
+        return await forward(server.session, request.method, url, self._headers(request), body, server.tls)
 
-    async def _watch(self, request: web.BaseRequest, url: URL, kind: Kind | None) -> web.StreamResponse:
-        ground = self._cluster.ground
-        async with ground.session.get(url, headers=self._headers(request), ssl=ground.tls) as upstream:
-            response = web.StreamResponse(status=upstream.status, headers=passed_on(upstream.headers))
+    async def _watch(self, request: web.Request, url: URL, kind: Kind | None) -> web.StreamResponse:
+        server = self._cluster.server
+        async with server.session.get(url, headers=self._headers(request), ssl=server.tls) as upstream:
+            response = web.StreamResponse(status=upstream.status, headers=forwarded(upstream.headers))
             await response.prepare(request)
-            async for line in _lines(upstream.content.iter_any()):
-                is_news = kind is not None and not line.startswith(b'{"type":"BOOKMARK"')
-                if kind and is_news and not await self._traffic.let_event_through(kind.plural):
+            async for line in lines_of(upstream):
+                is_change = kind is not None and not line.startswith(b'{"type":"BOOKMARK"')
+                if kind and is_change and not await self._traffic.let_event_through(kind.plural):
                     await response.write(
-                        json.dumps({"type": "ERROR", "object": _status(410)}).encode() + b"\n"
+                        json.dumps({"type": "ERROR", "object": status_body(410)}).encode() + b"\n"
                     )
                     break
                 await response.write(line)
         return response
 
-    def _headers(self, request: web.BaseRequest) -> CIMultiDict[str]:
-        headers = passed_on(request.headers)
-        headers["Authorization"] = f"Bearer {self._cluster.ground.subject_token}"
+    def _headers(self, request: web.Request) -> CIMultiDict[str]:
+        headers = forwarded(request.headers)
+        headers["Authorization"] = f"Bearer {self._cluster.server.controller_token}"
         # Every client can read JSON, and a watch can then be cut between lines.
         accepted = [form for form in headers.get("Accept", "").split(",") if form and "protobuf" not in form]
         headers["Accept"] = ",".join(accepted) or "application/json"
@@ -147,18 +145,3 @@ def _gist(method: str, body: bytes) -> str:
     """Which of the parts that matter to a life cycle a patch mentions."""
     parts = [part for part in ("finalizers", "ownerReferences", "annotations") if part.encode() in body]
     return f" ({', '.join(parts)})" if parts and method == "PATCH" else ""
-
-
-def _status(code: int) -> dict[str, Any]:
-    fields = {"code": code, "reason": _REASONS[code], "message": "injected by the explorer"}
-    return {"kind": "Status", "apiVersion": "v1", "status": "Failure", **fields}
-
-
-async def _lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    rest = b""
-    async for chunk in chunks:
-        *lines, rest = (rest + chunk).split(b"\n")
-        for line in lines:
-            yield line + b"\n"
-    if rest:
-        yield rest

@@ -1,4 +1,4 @@
-"""One plan's part of the cluster, as its administrator sees and changes it, past the proxy."""
+"""One plan's part of the cluster, as an administrator sees and changes it. Nothing here uses the proxy."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from tenure.explorer.ground import Ground
+from tenure.explorer.api_server import ApiServer
 from tenure.explorer.scenario import Manifests, Object
 from tenure.kube.client.api import MERGE_PATCH
 from tenure.kube.client.apply import apply
@@ -36,17 +36,17 @@ def objects_in(manifests: Manifests) -> list[Object]:
 
 
 class Cluster:
-    def __init__(self, ground: Ground) -> None:
-        self.ground = ground
+    def __init__(self, server: ApiServer) -> None:
+        self.server = server
         self.namespace = f"plan-{secrets.token_hex(5)}"
         self.written: list[Key] = []
-        """What the subject has written to, in order."""
+        """What the controller has written to, in order."""
         self.shared_kinds: set[str] = set()
         self._kinds: dict[str, Kind] = {}
         self._stated_owners: dict[Key, list[Object]] = {}
 
     async def open(self) -> None:
-        await self.ground.client.send("POST", "/api/v1/namespaces", {"metadata": {"name": self.namespace}})
+        await self.server.client.send("POST", "/api/v1/namespaces", {"metadata": {"name": self.namespace}})
 
     def neutral(self, name: str) -> str:
         return name.replace(self.namespace, "$namespace")
@@ -59,8 +59,8 @@ class Cluster:
             key: value for key, value in (manifest.get("metadata") or {}).items() if key != "namespace"
         }
         metadata["labels"] = {**(metadata.get("labels") or {}), PLAN_LABEL: self.namespace}
-        obj = await apply(self.ground.client, {**manifest, "metadata": metadata}, namespace=self.namespace)
-        kind = next(kind for kind in await self.ground.kinds(obj["apiVersion"]) if kind.name == obj["kind"])
+        obj = await apply(self.server.client, {**manifest, "metadata": metadata}, namespace=self.namespace)
+        kind = next(kind for kind in await self.server.kinds(obj["apiVersion"]) if kind.name == obj["kind"])
         key = self._learn(kind), self.neutral(metadata["name"])
         self._stated_owners[key] = metadata.get("ownerReferences") or []
         if "status" in manifest and "status" not in obj:
@@ -69,8 +69,8 @@ class Cluster:
 
     async def share(self, manifest: Object) -> None:
         namespace = {"name": manifest["metadata"]["namespace"]}
-        await apply(self.ground.client, {"apiVersion": "v1", "kind": "Namespace", "metadata": namespace})
-        await apply(self.ground.client, manifest)
+        await apply(self.server.client, {"apiVersion": "v1", "kind": "Namespace", "metadata": namespace})
+        await apply(self.server.client, manifest)
 
     async def get(self, key: Key) -> Object | None:
         return await self._request("GET", self._path(key)) if key[0] in self._kinds else None
@@ -128,11 +128,11 @@ class Cluster:
             key = waiting.pop(uid)
             kept = ("name", "generateName", "labels", "annotations", *(["finalizers"] if finalizers else []))
             metadata = {field: value for field, value in objects[key]["metadata"].items() if field in kept}
-            # What a manifest states is not the subject's to repair: whoever applied it would do that.
+            # What a manifest states is not the controller's to repair: whoever applied it would do that.
             tied = references[uid] if owners else self._stated_owners.get(key, ())
             metadata["ownerReferences"] = [{**o, "uid": uids.get(o["uid"], o["uid"])} for o in tied]
             body = {**objects[key], "metadata": metadata, "status": None}
-            created = await self.ground.client.send("POST", self._kinds[key[0]].path(self.namespace), body)
+            created = await self.server.client.send("POST", self._kinds[key[0]].path(self.namespace), body)
             uids[uid] = json.loads(created)["metadata"]["uid"]
 
     def _learn(self, kind: Kind) -> str:
@@ -150,7 +150,7 @@ class Cluster:
     async def _list(self, kind: Kind) -> list[Object]:
         params = None if kind.namespaced else {"labelSelector": f"{PLAN_LABEL}={self.namespace}"}
         return (
-            json.loads(await self.ground.client.send("GET", kind.path(self.namespace), params=params))[
+            json.loads(await self.server.client.send("GET", kind.path(self.namespace), params=params))[
                 "items"
             ]
             or []
@@ -158,7 +158,7 @@ class Cluster:
 
     async def _request(self, method: str, path: str, body: object = None, **options: Any) -> Object | None:
         try:
-            return dict(json.loads(await self.ground.client.send(method, path, body, **options)))
+            return dict(json.loads(await self.server.client.send(method, path, body, **options)))
         except ApiError as error:
             if error.object_missing:
                 return None

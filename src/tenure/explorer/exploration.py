@@ -12,12 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 import msgspec
 import uvloop
 
+from tenure.explorer.api_server import ApiServer, open_api_server
 from tenure.explorer.cluster import objects_in
-from tenure.explorer.ground import Ground, open_ground
 from tenure.explorer.plans import FAULTS, Plan, choose, parse_plan, single_faults
 from tenure.explorer.reports import Report, report_on
 from tenure.explorer.scenario import Command, Controllers, Scenario, stages_of
-from tenure.explorer.subjects import controllers_of, logs_by_plan
+from tenure.explorer.supervisor import controllers_of, logs_by_plan
 from tenure.explorer.trial import CleanRunFailed, Result, Trial
 from tenure.install.account import restricted_token
 from tenure.kube.client.apply import install_crds
@@ -63,16 +63,16 @@ def explore(
     jobs = jobs or min((2 if isinstance(scenario.subject, Command) else 3) * (os.cpu_count() or 1), 12)
 
     async def run(plane: ControlPlane) -> Report:
-        async with open_ground(plane) as ground:
+        async with open_api_server(plane) as server:
             began = time.monotonic()
-            clean = await _run_clean(scenario, ground)
+            clean = await _run_clean(scenario, server)
             singles = [fault for fault in single_faults(clean.recording, stages) if fault.kind in kinds]
             plans = choose(singles, sample=sample, pairs=pairs, seed=seed) if only is None else [only]
-            turns, results = asyncio.Semaphore(jobs), dict[Plan, Result]()
+            capacity, results = asyncio.Semaphore(jobs), dict[Plan, Result]()
 
             async def run_plan(plan: Plan) -> None:
-                async with turns:
-                    results[plan] = await Trial(scenario, plan, ground, clean.recording).run()
+                async with capacity:
+                    results[plan] = await Trial(scenario, plan, server, clean.recording).run()
                 if progress:
                     progress(len(results), len(plans))
 
@@ -94,30 +94,30 @@ def explore(
             raise errors.exceptions[0] from None
 
 
-async def _run_clean(scenario: Scenario, ground: Ground) -> Result:
-    # Providers block while they are set up and listed, and so may the subjects' own libraries.
+async def _run_clean(scenario: Scenario, server: ApiServer) -> Result:
+    # Providers block while they are set up and listed, and so may the controllers' own libraries.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(64))
     try:
-        await _install_crds(scenario, ground)
+        await _install_crds(scenario, server)
         if isinstance(scenario.subject, Controllers):
-            ground.subject_token = await restricted_token(ground.client, controllers_of(scenario.subject))
+            server.controller_token = await restricted_token(server.client, controllers_of(scenario.subject))
         owners_known_at = time.monotonic() + _LEARNS_OF_KINDS_WITHIN
         try:
-            clean = await Trial(scenario, (), ground, None).run()
-            if not ground.owner_was_unknown:
+            clean = await Trial(scenario, (), server, None).run()
+            if not server.owner_was_unknown:
                 return clean
         except CleanRunFailed:
-            if not ground.owner_was_unknown:
+            if not server.owner_was_unknown:
                 raise
         await asyncio.sleep(owners_known_at - time.monotonic())
-        return await Trial(scenario, (), ground, None).run()
+        return await Trial(scenario, (), server, None).run()
     except ApiError as error:
         raise CleanRunFailed(f"the scenario cannot be carried out: {error}") from error
 
 
-async def _install_crds(scenario: Scenario, ground: Ground) -> None:
+async def _install_crds(scenario: Scenario, server: ApiServer) -> None:
     async def installed() -> set[tuple[str, int]]:
-        pages = ground.client.pages(_CRDS, metadata_only=True)
+        pages = server.client.pages(_CRDS, metadata_only=True)
         found = [
             msgspec.json.decode(item, type=Resource).metadata
             async for page in pages
@@ -131,6 +131,6 @@ async def _install_crds(scenario: Scenario, ground: Ground) -> None:
         have = {name for name, _ in before} | {crd["metadata"]["name"] for crd in crds}
         kinds = kinds_of(controllers_of(scenario.subject))
         crds += [crd_for(kind) for kind in kinds if kind.origin != "builtin" and kind.crd_name not in have]
-    await install_crds(ground.client, crds)
+    await install_crds(server.client, crds)
     if await installed() != before:
-        ground.plane.restart_controller_manager()
+        server.plane.restart_controller_manager()

@@ -1,4 +1,4 @@
-"""The verdict on a settled state. Pure functions of what anyone outside the subject could see."""
+"""The verdict on a settled state. Pure functions of what anyone outside the controller could see."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def unmet(waits: Sequence[Wait], state: State) -> Iterator[Finding]:
         if wait.until is None:
             if obj:
                 yield stuck(name, obj)
-        elif not (obj and _passes(wait.until, obj)):
+        elif not (obj and _holds(wait.until, obj)):
             why = f"never got to the state that is waited for{_says(obj)}" if obj else "does not exist"
             yield Finding("stuck", f"{name} {why}", f"{wait.kind} is never ready")
 
@@ -70,7 +70,7 @@ def harmed(before: Mapping[str, object], now: Mapping[str, object]) -> Iterator[
     for name, was in before.items():
         if name not in now or now[name] != was:
             how = "changed" if name in now else "deleted"
-            yield Finding("foreign", f"{name}, which is not the subject's, was {how}", how)
+            yield Finding("foreign", f"{name}, which is not the controller's, was {how}", how)
 
 
 def broken(invariants: Sequence[Callable[[State], object]], state: State) -> Iterator[Finding]:
@@ -87,7 +87,7 @@ def noisy(latest_writes: Sequence[str]) -> Finding:
     return Finding("noisy", f"writes never cease: {text}", text)
 
 
-def _passes(test: Callable[[Object], object], obj: Object) -> bool:
+def _holds(test: Callable[[Object], object], obj: Object) -> bool:
     try:
         return bool(test(obj))
     except LookupError:

@@ -12,10 +12,10 @@ from tenure.explorer.scenario import Stage, State
 from tenure.kube.errors import TenureError
 
 AT_A_CALL = {
-    "crash-before": "the subject is killed before this request arrives",
-    "crash-after": "the subject is killed before it gets the reply",
-    "crash-during": "the subject is killed, and this request lands after its restart",
-    "crash-delete": "the subject is killed before it gets the reply, and the object is deleted meanwhile",
+    "crash-before": "the controller is killed before this request arrives",
+    "crash-after": "the controller is killed before it gets the reply",
+    "crash-during": "the controller is killed, and this request lands after its restart",
+    "crash-delete": "the controller is killed before it gets the reply, and the object is deleted meanwhile",
     "reply-lost": "the request takes effect and its reply is lost",
     "late": "the connection breaks, and the request lands later",
     "error-409": "the answer is 409",
@@ -57,7 +57,7 @@ Plan: TypeAlias = tuple[Fault, ...]
 
 @dataclasses.dataclass
 class Call:
-    """A request by the subject. The label stays the same from run to run; the text is for people."""
+    """A request by the controller. The label stays the same from run to run; the text is for people."""
 
     label: str
     text: str
@@ -139,14 +139,14 @@ def _faults_at(call: Call, living: bool) -> Iterator[str]:
 
 
 def choose(faults: Sequence[Fault], *, sample: int | None, pairs: int, seed: int) -> list[Plan]:
-    """Every fault or a sample of them, and then pairs. A sample takes from each kind of fault in turn."""
+    """Every fault or a sample of them, and then pairs. A sample is spread evenly over the kinds of fault."""
     dice = random.Random(seed)
     ordered = sorted(faults)
     plans: list[Plan] = [(fault,) for fault in faults]
     if sample is not None and sample < len(faults):
         shuffled = dice.sample(ordered, len(ordered))
-        turns = {fault: [f.kind for f in shuffled[:i]].count(fault.kind) for i, fault in enumerate(shuffled)}
-        plans = [(fault,) for fault in sorted(shuffled, key=turns.__getitem__)[:sample]]
+        ranks = {fault: [f.kind for f in shuffled[:i]].count(fault.kind) for i, fault in enumerate(shuffled)}
+        plans = [(fault,) for fault in sorted(shuffled, key=ranks.__getitem__)[:sample]]
     possible = (
         [(a, b) for a in ordered for b in ordered if a[1:] < b[1:] and _can_follow(a, b)] if pairs else []
     )

@@ -12,20 +12,20 @@ from aiohttp import web
 from multidict import CIMultiDict
 from yarl import URL
 
-from tenure.explorer.ground import Ground
+from tenure.explorer.api_server import ApiServer
 from tenure.explorer.plans import Call
-from tenure.explorer.relay import Listener, Reply, forward, listen, new_session, passed_on
 from tenure.explorer.scenario import Provider
 from tenure.explorer.traffic import Injected, Traffic
+from tenure.local.relay import Listener, Reply, forward, forwarded, new_session
 
 _VERSION = re.compile(r"v[\d.]+")
 _READING_ACTION = re.compile(r"Describe|Get|List")
 
 
 class ProviderProxy:
-    def __init__(self, provider: Provider, ground: Ground, traffic: Traffic, namespace: str) -> None:
+    def __init__(self, provider: Provider, server: ApiServer, traffic: Traffic, namespace: str) -> None:
         self.listeners: list[Listener] = []
-        self._provider, self._ground, self._traffic, self._namespace = provider, ground, traffic, namespace
+        self._provider, self._server, self._traffic, self._namespace = provider, server, traffic, namespace
         self._origins: dict[str, str] = {}
         self._replies: dict[Hashable, Reply] = {}
         """The replies to reads since the last change, by request and by label."""
@@ -39,15 +39,15 @@ class ProviderProxy:
         urls, variables = self._provider.url or {}, dict[str, str]()
         for name, url in ({"provider": urls} if isinstance(urls, str) else urls).items():
             origin = URL(url).origin()
-            tls = self._ground.serving_tls if origin.scheme == "https" else None
-            listener = await stack.enter_async_context(listen(functools.partial(self._handle, origin), tls))
+            tls = self._server.serving_tls if origin.scheme == "https" else None
+            listener = await stack.enter_async_context(Listener(functools.partial(self._handle, origin), tls))
             self.listeners.append(listener)
             self._origins[str(origin)] = f"{origin.scheme}://127.0.0.1:{listener.port}"
             variables |= {name: self._rewritten(url), f"{name}_port": str(listener.port)}
-        return {**variables, "provider_ca": str(self._ground.plane.ca_file)}
+        return {**variables, "provider_ca": str(self._server.plane.ca_file)}
 
-    async def _handle(self, origin: URL, request: web.BaseRequest) -> web.Response:
-        body = await request.content.read()
+    async def _handle(self, origin: URL, request: web.Request) -> web.Response:
+        body = await request.read()
         is_form = request.content_type == "application/x-www-form-urlencoded"
         fields = {**request.query, **dict(parse_qsl(body.decode(errors="replace")) if is_form else ())}
         call = self._describe(request, fields)
@@ -59,7 +59,7 @@ class ProviderProxy:
                 self._traffic.timeline.add(f"{call.text} is answered as before the change")
                 return stale
             reply = await forward(
-                self._session, request.method, url, passed_on(request.headers), body, self._provider.tls
+                self._session, request.method, url, forwarded(request.headers), body, self._provider.tls
             )
             call.result = str(reply.status)
             if call.mutates and lagging and not self._change:
@@ -79,12 +79,12 @@ class ProviderProxy:
             reply = await self._traffic.exchange(call, send)
         except Injected as error:
             return web.Response(status=error.status, text="injected by the explorer")
-        # Catalogues and links name the provider's own address, by which the subject would get round us.
+        # Catalogues and links name the provider's own address, by which the controller would get round us.
         headers = CIMultiDict((name, self._rewritten(value)) for name, value in reply.headers.items())
         content = self._rewritten(reply.body.decode("latin-1")).encode("latin-1")
         return Reply(reply.status, headers, content).response()
 
-    def _describe(self, request: web.BaseRequest, fields: dict[str, str]) -> Call:
+    def _describe(self, request: web.Request, fields: dict[str, str]) -> Call:
         # AWS names the operation in a field, in a header, or in a parameter that has no value.
         action = fields.get("Action") or request.headers.get("X-Amz-Target", "").rpartition(".")[2]
         action = action or next(
@@ -98,7 +98,7 @@ class ProviderProxy:
         return Call(label, f"provider: {text}", mutates=not reads, provider=True)
 
     def _as_before(
-        self, key: Hashable, call: Call, request: web.BaseRequest, fields: dict[str, str]
+        self, key: Hashable, call: Call, request: web.Request, fields: dict[str, str]
     ) -> Reply | None:
         """What a replica that has missed the change would answer, as far as that can be told."""
         if known := self._replies.get(key):

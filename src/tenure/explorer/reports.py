@@ -20,7 +20,7 @@ class Violation:
     also: list[str]
     """Other plans with the same cause."""
     log: str
-    """The end of the subject's log."""
+    """The end of the controller's log."""
 
     def __str__(self) -> str:
         lines = [f"{self.invariant}: {self.detail}", *(f"  {line}" for line in self.timeline)]

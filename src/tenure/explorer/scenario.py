@@ -22,7 +22,7 @@ Variables: TypeAlias = Mapping[str, str]
 
 
 class Controllers:
-    """A subject: Tenure targets, run in this process with their windows and timers scaled.
+    """Tenure targets to test. They run in this process with their windows and timers scaled.
 
     `options` are the fields of a target's `Setup`.
     """
@@ -34,7 +34,7 @@ class Controllers:
 
 
 class Command:
-    """A subject: any program. KUBECONFIG is set for it, and it has started once it lists or watches."""
+    """Any program to test. KUBECONFIG is set for it, and it has started once it lists or watches."""
 
     def __init__(self, *arguments: str | Path, env: Mapping[str, str] | None = None) -> None:
         self.arguments = [str(argument) for argument in arguments]
@@ -52,17 +52,17 @@ class Provider:
     resources: Callable[[], Mapping[str, object]]
     """What exists now: each ID, with whatever would show that it has been changed."""
     url: str | Mapping[str, str] | None = None
-    """The HTTP endpoint, which the subject reaches as `$provider`; or several, by variable name.
+    """The HTTP endpoint, which the controller reaches as `$provider`; or several, by variable name.
 
     `$provider_port` is its port, and for https `$provider_ca` is the file to trust. Without a URL,
-    faults are injected at the calls to a Tenure subject's drivers.
+    faults are injected at the calls to the drivers of Tenure controllers.
     """
     tls: ssl.SSLContext | None = None
     """For reaching an https endpoint."""
     reads: str = ""
     """A regular expression for requests that change nothing despite their method, such as a login."""
     adopted: Collection[str] = ()
-    """IDs that exist at the start and that the subject is meant to take over.
+    """IDs that exist at the start and that the controller is meant to take over.
 
     One may stay, unchanged, if a fault deletes an object that has no finalizer yet.
     """
@@ -73,7 +73,7 @@ class Provider:
 class Given:
     """Objects that are there throughout: no fault deletes them. An `untouched` one may not be written to.
 
-    One that names a namespace goes there, for all plans to share, and the subject sees its whole kind.
+    One that names a namespace goes there, for all plans to share, and the controller sees its whole kind.
     """
 
     manifests: Manifests
@@ -124,7 +124,7 @@ def is_ready(obj: Object) -> bool:
 
 @dataclasses.dataclass(frozen=True)
 class Wait:
-    """Waits until the object passes a test, in which a missing key means not yet. None means gone."""
+    """Waits until the object meets a condition, in which a missing key means not yet. None means gone."""
 
     kind: str
     name: str
@@ -140,7 +140,7 @@ class State:
     """What an invariant is shown."""
 
     objects: Mapping[tuple[str, str], Object]
-    """By kind and name: every object of the kinds that the scenario or the subject has written."""
+    """By kind and name: every object of the kinds that the scenario or the controller has written."""
     resources: Mapping[str, object]
     """What the provider lists, without the foreign ones."""
 
@@ -152,29 +152,31 @@ class Scenario:
     subject: Subject
     steps: Sequence[Step]
     crds: Sequence[Manifests] = ()
-    """A Tenure subject's own are installed without being named here."""
+    """Those of Tenure controllers are installed without being named here."""
     provider: Callable[[str], AbstractContextManager[Provider]] | None = None
     """Given a plan's namespace, sets up a provider that no other plan sees."""
     invariants: Sequence[Callable[[State], object]] = ()
-    """Functions that assert, each time that the subject has settled. Violations bear their names."""
+    """Functions that assert, each time that the controller has settled. Violations bear their names."""
     retained: int = 0
     """How many resources and objects are meant to be left at the end."""
     without: Collection[str] = ()
     """Faults to leave out."""
     lag: float = 0.3
-    """Seconds by which effects, reads and events are late. It must be within the subject's windows."""
+    """Seconds by which effects, reads and events are late. It must be within the controller's windows."""
     patience: float = 10.0
-    """Seconds of silence after which the subject is judged. A busy one gets three times as long."""
+    """Seconds of silence after which the controller is judged. A busy one gets three times as long."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.subject, Controllers | Command) or callable(self.subject)):
-            raise TypeError(f"{self.subject!r} is no subject; use Controllers(...) or Command(...)")
+            raise TypeError(
+                f"{self.subject!r} cannot be explored; as `subject`, give Controllers(...) or Command(...)"
+            )
         stages_of(self.steps)
 
 
 @dataclasses.dataclass
 class Stage:
-    """Actions, and the waits that follow them. The subject is judged at the end of each stage."""
+    """Actions, and the waits that follow them. The controller is judged at the end of each stage."""
 
     actions: list[Action] = dataclasses.field(default_factory=list)
     waits: list[Wait] = dataclasses.field(default_factory=list)

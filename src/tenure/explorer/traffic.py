@@ -1,4 +1,4 @@
-"""The one place that every request of the subject passes: it is recorded here, and may meet its fault."""
+"""Every request of the controller under test goes through here, is recorded, and may meet its fault."""
 
 from __future__ import annotations
 
@@ -11,26 +11,23 @@ from typing import Any, Protocol, TypeVar
 
 from tenure.explorer.plans import AT_A_CALL, AT_A_WATCH, FAULTS, Call, Fault, Plan, Recording
 from tenure.explorer.timeline import Timeline
+from tenure.local.relay import HangUp
 
 T = TypeVar("T")
 
 _HOLDS_IN_A_STAGE = 3
 
 
-class HangUp(ConnectionError):
-    """The subject gets no reply."""
-
-
 class Injected(Exception):
-    """The subject gets this status, and its request goes nowhere."""
+    """The controller gets this status, and its request goes nowhere."""
 
     def __init__(self, status: int) -> None:
         super().__init__(f"the explorer answered {status}")
         self.status = status
 
 
-class Hands(Protocol):
-    """What a fault needs done outside the traffic."""
+class Operations(Protocol):
+    """What a fault has to do to the controller's process or to the cluster."""
 
     def crash(self, *, and_delete: bool = False) -> None: ...
 
@@ -38,17 +35,17 @@ class Hands(Protocol):
 
 
 class Traffic:
-    def __init__(self, plan: Plan, lag: float, hands: Hands) -> None:
+    def __init__(self, plan: Plan, lag: float, operations: Operations) -> None:
         self.recording = Recording()
         self.timeline = Timeline()
         self.fired: set[Fault] = set()
         self.down = False
-        """While the subject is being killed, nothing more of it gets through."""
+        """While the controller is being killed, nothing more of it gets through."""
         self.listening = asyncio.Event()
         self.stage = 0
         self.lagging = False
         """Whether the provider's reads are to be answered as before its last change."""
-        self._plan, self._lag, self._hands = plan, lag, hands
+        self._plan, self._lag, self._operations = plan, lag, operations
         self._counts: Counter[Hashable] = Counter()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._faults_at_work = self._writes_on_the_way = self._calls_on_the_way = 0
@@ -66,8 +63,8 @@ class Traffic:
     def since_call(self) -> float:
         return 0.0 if self._calls_on_the_way else time.monotonic() - self._last_call
 
-    def stir(self) -> None:
-        """Something has happened that the subject may want to answer."""
+    def note_activity(self) -> None:
+        """Something has happened that the controller may want to answer."""
         self._last_write = self._last_call = time.monotonic()
 
     def fire(self, fault: Fault, about: str = "") -> None:
@@ -79,7 +76,7 @@ class Traffic:
     async def exchange(self, call: Call, send: Callable[[], Awaitable[T]]) -> T:
         """Carries the call out, or raises HangUp or Injected."""
         if self.down:
-            raise HangUp("the subject has been killed")
+            raise HangUp("the controller has been killed")
         self._counts[self.stage, call.label] += 1
         call.stage, call.nth = self.stage, self._counts[self.stage, call.label]
         self.recording.calls.append(call)
@@ -108,14 +105,14 @@ class Traffic:
         return fault.kind == "watch-delay"
 
     async def until_quiet(self) -> None:
-        """Lets the subject do all that it will do as things stand, unless it never stops."""
+        """Lets the controller do all that it will do as things stand, unless it never stops."""
         for _ in range(4):
             await asyncio.sleep(self._lag)
             if self.since_write >= self._lag / 2:
                 return
 
     def meanwhile(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        """Runs a part of a fault. The subject is not judged until it is over."""
+        """Runs a part of a fault. The controller is not judged until it is over."""
         fault = contextlib.ExitStack()
         fault.enter_context(self._at_fault())
         task = self._spawn(work)
@@ -132,7 +129,7 @@ class Traffic:
             call.result = kind.removeprefix("error-")
             raise Injected(int(call.result))
         if kind == "deleted":
-            await self._hands.delete_current()
+            await self._operations.delete_current()
             return await self._send(call, send)
         if kind == "stale-read":
             self.lagging = True
@@ -146,7 +143,7 @@ class Traffic:
             with contextlib.suppress(Exception):
                 await self._send(call, send)
         if kind.startswith("crash-"):
-            self._hands.crash(and_delete=kind == "crash-delete")
+            self._operations.crash(and_delete=kind == "crash-delete")
         raise HangUp("the connection broke")
 
     async def _send(self, call: Call, send: Callable[[], Awaitable[T]]) -> T:
@@ -160,7 +157,7 @@ class Traffic:
             self._writes_on_the_way -= writes
             self._last_call = time.monotonic()
             if call.mutates:
-                self.stir()
+                self.note_activity()
 
     async def _land_late(self, call: Call, send: Callable[[], Awaitable[object]]) -> None:
         await asyncio.sleep(self._lag)
@@ -178,7 +175,7 @@ class Traffic:
             yield
         finally:
             self._faults_at_work -= 1
-            self.stir()
+            self.note_activity()
 
     def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)

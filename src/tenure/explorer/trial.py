@@ -10,8 +10,8 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from tenure.explorer import invariants
+from tenure.explorer.api_server import ApiServer
 from tenure.explorer.cluster import Key
-from tenure.explorer.ground import Ground
 from tenure.explorer.invariants import HOLD, Finding
 from tenure.explorer.plans import AFTER_A_STAGE, Fault, Plan, Recording, object_target
 from tenure.explorer.scenario import Apply, Scenario, Stage, State, stages_of
@@ -23,7 +23,7 @@ _QUIET = 0.1
 
 
 class CleanRunFailed(TenureError):
-    """The scenario or its subject does not work even without a fault."""
+    """The scenario or its controller does not work even without a fault."""
 
 
 @dataclasses.dataclass
@@ -37,9 +37,9 @@ class Result:
 
 
 class Trial:
-    def __init__(self, scenario: Scenario, plan: Plan, ground: Ground, clean: Recording | None) -> None:
+    def __init__(self, scenario: Scenario, plan: Plan, server: ApiServer, clean: Recording | None) -> None:
         self._scenario, self._plan, self._clean = scenario, plan, clean
-        self._world = World(scenario, plan, ground)
+        self._world = World(scenario, plan, server)
         self._traffic = self._world.traffic
         self._findings: list[Finding] = []
         self._holds: list[asyncio.Task[None]] = []
@@ -65,7 +65,7 @@ class Trial:
                 self._findings,
                 traffic.recording,
                 traffic.timeline.lines(),
-                self._world.subject.log,
+                self._world.supervisor.log,
             )
 
     async def _play(self, number: int, stage: Stage) -> None:
@@ -105,7 +105,7 @@ class Trial:
         self._traffic.stage = number
         for key in reversed(list(world.applied)):
             await world.delete(key)
-            # It is judged now, because deleting the others might wake a subject that had gone idle.
+            # It is judged now, because deleting the others might wake a controller that had gone idle.
             if world.applied and (stuck := await self._until_gone(key)):
                 self._findings += stuck
                 return
@@ -147,14 +147,14 @@ class Trial:
         while waited < 3 * patience and silent < patience:
             began = time.monotonic()
             await asyncio.sleep(_TICK)
-            if not self._clean and self._world.subject.deaths:
+            if not self._clean and self._world.supervisor.deaths:
                 raise self._failure("it has ended by itself")
             if unless():
                 return []
-            # Time in which this process was kept from running does not count against the subject.
-            passed = 0.0 if traffic.faulting else min(time.monotonic() - began, _LONGEST_TICK)
-            waited, silent = waited + passed, min(silent + passed, traffic.since_call)
-            # Reads may lead to a write yet. A subject that polls never stops reading, hence the bound.
+            # Time in which this process was kept from running does not count against the controller.
+            elapsed = 0.0 if traffic.faulting else min(time.monotonic() - began, _LONGEST_TICK)
+            waited, silent = waited + elapsed, min(silent + elapsed, traffic.since_call)
+            # Reads may lead to a write yet. A controller that polls never stops reading, hence the bound.
             reading = traffic.since_call < quiet and traffic.since_write < 10 * _QUIET
             if traffic.faulting or traffic.since_write < quiet or reading:
                 next_look = 0.0
@@ -202,8 +202,8 @@ class Trial:
     async def _restore(self, fault: Fault) -> None:
         world = self._world
         self._traffic.fire(fault)
-        async with world.subject_lock:
-            await world.stop_subject()
+        async with world.restart_lock:
+            await world.stop_controller()
             objects = {
                 k: o
                 for k, o in (await world.cluster.objects()).items()
@@ -219,11 +219,11 @@ class Trial:
                 owners=fault.target not in ("owners", "all"),
                 finalizers=fault.target not in ("finalizers", "all"),
             )
-            await world.start_subject()
-        self._traffic.stir()
+            await world.start_controller()
+        self._traffic.note_activity()
 
     async def _hold(self, key: Key, fault: Fault) -> None:
-        """The foreign finalizer goes once its object is terminating and the subject has had its say."""
+        """Removes the foreign finalizer once its object is terminating and the controller is quiet."""
         cluster = self._world.cluster
 
         async def metadata() -> dict[str, Any]:
@@ -246,5 +246,5 @@ class Trial:
             self._holds.pop().cancel()
 
     def _failure(self, why: str) -> CleanRunFailed:
-        log = "\n".join(self._world.subject.log.splitlines()[-40:]) or "(empty)"
-        return CleanRunFailed(f"the subject fails without any fault: {why}. Its log ends:\n{log}")
+        log = "\n".join(self._world.supervisor.log.splitlines()[-40:]) or "(empty)"
+        return CleanRunFailed(f"the controller fails without any fault: {why}. Its log ends:\n{log}")

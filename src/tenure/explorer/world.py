@@ -1,4 +1,4 @@
-"""Everything that one plan runs in: its namespace, its provider, the proxies and the subject."""
+"""Everything that one plan runs in: its namespace, its provider, the proxies and the controller."""
 
 from __future__ import annotations
 
@@ -10,11 +10,10 @@ import tempfile
 from pathlib import Path
 
 from tenure.explorer.api_proxy import ApiProxy
+from tenure.explorer.api_server import ApiServer
 from tenure.explorer.cluster import Cluster, Key, objects_in
-from tenure.explorer.ground import Ground
 from tenure.explorer.plans import Plan
 from tenure.explorer.provider_proxy import ProviderProxy
-from tenure.explorer.relay import listen
 from tenure.explorer.scenario import (
     Action,
     Apply,
@@ -29,29 +28,30 @@ from tenure.explorer.scenario import (
     State,
     fill,
 )
-from tenure.explorer.subjects import Supervisor
+from tenure.explorer.supervisor import Supervisor
 from tenure.explorer.traffic import Traffic
 from tenure.kube.model.patches import merged
+from tenure.local.relay import Listener
 
 
 class World:
-    def __init__(self, scenario: Scenario, plan: Plan, ground: Ground) -> None:
-        self.cluster = Cluster(ground)
+    def __init__(self, scenario: Scenario, plan: Plan, server: ApiServer) -> None:
+        self.cluster = Cluster(server)
         self.traffic = Traffic(plan, scenario.lag, self)
         self.applied: dict[Key, Object] = {}
         """The manifests that the steps have applied and not yet deleted, in order, with their changes."""
         self.cut_short = False
         """Whether a fault has deleted an object, after which only teardown makes sense."""
         self.foreign: dict[str, object] = {}
-        """What is not the subject's, as it should stay."""
-        self.subject_lock = asyncio.Lock()
+        """What is not the controller's, as it should stay."""
+        self.restart_lock = asyncio.Lock()
         self._scenario = scenario
         self._provider = Provider(resources=dict)
         self._adoptable: dict[str, object] = {}
         self._may_be_unadopted = False
 
     async def open(self, stack: contextlib.AsyncExitStack) -> None:
-        ground, scenario = self.cluster.ground, self._scenario
+        server, scenario = self.cluster.server, self._scenario
         await self.cluster.open()
         given = [
             obj for step in scenario.steps if isinstance(step, Given) for obj in objects_in(step.manifests)
@@ -63,12 +63,12 @@ class World:
             stack.push_async_callback(asyncio.to_thread, setup.__exit__, None, None, None)
         for id, was in (await self._resources()).items():
             (self._adoptable if id in self._provider.adopted else self.foreign)[id] = was
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=ground.plane.folder)))
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=server.plane.folder)))
         api, provider = (
             ApiProxy(self.cluster, self.traffic),
-            ProviderProxy(self._provider, ground, self.traffic, self.cluster.namespace),
+            ProviderProxy(self._provider, server, self.traffic, self.cluster.namespace),
         )
-        listener = await stack.enter_async_context(listen(api.handle, ground.serving_tls))
+        listener = await stack.enter_async_context(Listener(api.handle, server.serving_tls))
         self.variables = {
             **self._provider.variables,
             **(await provider.start(stack) if self._provider.url else {}),
@@ -79,15 +79,15 @@ class World:
         variables = self.variables
         if isinstance(scenario.subject, Controllers):
             # Every start opens a connection for each kind, and both ends of a handshake would be ours.
-            self._listeners.append(plain := await stack.enter_async_context(listen(api.handle, None)))
+            self._listeners.append(plain := await stack.enter_async_context(Listener(api.handle, None)))
             kubeconfig = self._write_kubeconfig(folder / "plain", "http", plain.port, api.token)
             variables = {**variables, "kubeconfig": kubeconfig}
-        self.subject = Supervisor(
-            scenario.subject, variables, self.traffic, folder, seam=not self._provider.url
+        self.supervisor = Supervisor(
+            scenario.subject, variables, self.traffic, folder, at_drivers=not self._provider.url
         )
-        stack.push_async_callback(self.stop_subject)
+        stack.push_async_callback(self.stop_controller)
         stack.push_async_callback(self.traffic.close)
-        await self.start_subject()
+        await self.start_controller()
 
     async def act(self, action: Action) -> None:
         note, recording = self.traffic.timeline.add, self.traffic.recording
@@ -108,17 +108,17 @@ class World:
                 note(f"user: {getattr(function, '__name__', 'act')}")
                 await asyncio.to_thread(function, self.variables)
         recording.applied.update(dict.fromkeys(self.applied))
-        self.traffic.stir()
+        self.traffic.note_activity()
 
     async def delete(self, key: Key) -> None:
         self.traffic.timeline.add(f"user: delete {' '.join(key)}")
         self.applied.pop(key, None)
         await self.cluster.delete(key)
-        self.traffic.stir()
+        self.traffic.note_activity()
 
     async def observe(self) -> tuple[State, dict[str, object]]:
         """The state, and what has become of the foreign things."""
-        # Objects first: a resource that goes in between then cannot pass for a leak.
+        # Objects first: a resource that goes in between then is not mistaken for a leak.
         objects, resources = await self.cluster.objects(), await self._resources()
         versions = {" ".join(key): obj["metadata"]["resourceVersion"] for key, obj in objects.items()}
         spared = self._adoptable.items() if self._may_be_unadopted else ()
@@ -127,29 +127,29 @@ class World:
         }
         return State(objects, ours), {**resources, **versions}
 
-    async def start_subject(self) -> None:
+    async def start_controller(self) -> None:
         self.traffic.down = False
-        await self.subject.start()
+        await self.supervisor.start()
 
-    async def stop_subject(self) -> None:
+    async def stop_controller(self) -> None:
         self.traffic.down = True
-        await self.subject.kill()
+        await self.supervisor.kill()
         for listener in self._listeners:
             listener.break_connections()
 
     def crash(self, *, and_delete: bool = False) -> None:
         async def restart() -> None:
-            async with self.subject_lock:
-                await self.stop_subject()
+            async with self.restart_lock:
+                await self.stop_controller()
                 if and_delete:
                     await self.delete_current()
-                await self.start_subject()
+                await self.start_controller()
 
         self.traffic.down = True
         self.traffic.meanwhile(restart())
 
     async def delete_current(self) -> None:
-        """Deletes the applied object that the subject wrote to last."""
+        """Deletes the applied object that the controller wrote to last."""
         self.cut_short = True
         candidates = [key for key in [*self.applied, *self.cluster.written] if key in self.applied]
         if candidates:
@@ -176,7 +176,7 @@ class World:
         return await asyncio.to_thread(lambda: copy.deepcopy(dict(self._provider.resources())))
 
     def _write_kubeconfig(self, path: Path, scheme: str, port: int, token: str) -> str:
-        plane = self.cluster.ground.plane
+        plane = self.cluster.server.plane
         plane.write_kubeconfig(path, token=token, namespace=self.cluster.namespace)
         config = json.loads(path.read_text())
         config["clusters"][0]["cluster"]["server"] = f"{scheme}://127.0.0.1:{port}"

@@ -13,23 +13,23 @@ from tenure.install.objects import RESOURCES, Installation
 from tenure.kube.files.manifests import dump_manifests
 
 _NAMESPACE = "the-release-namespace"
-_PLACEHOLDERS = {
-    "value-image": "{{ .Values.image | quote }}",
-    "value-replicas": "{{ .Values.replicas }}",
-    "value-resources": "{{ toJson .Values.resources }}",
-    "value-account": "{{ toJson .Values.serviceAccountAnnotations }}",
-    "value-node-selector": "{{ toJson .Values.nodeSelector }}",
-    "value-tolerations": "{{ toJson .Values.tolerations }}",
-    "value-pull-secrets": "{{ toJson .Values.imagePullSecrets }}",
+_SLOTS = {
+    "slot-image": "{{ .Values.image | quote }}",
+    "slot-replicas": "{{ .Values.replicas }}",
+    "slot-resources": "{{ toJson .Values.resources }}",
+    "slot-account": "{{ toJson .Values.serviceAccountAnnotations }}",
+    "slot-node-selector": "{{ toJson .Values.nodeSelector }}",
+    "slot-tolerations": "{{ toJson .Values.tolerations }}",
+    "slot-pull-secrets": "{{ toJson .Values.imagePullSecrets }}",
 }
-_LAST_IN_A_LIST = re.compile(r"^( *)- value-(extraArgs|extraEnv)$", re.MULTILINE)
+_LAST_IN_A_LIST = re.compile(r"^( *)- slot-(extraArgs|extraEnv)$", re.MULTILINE)
 
 
 def chart_files(installation: Installation) -> dict[str, str]:
-    objects = dataclasses.replace(installation, namespace=_NAMESPACE, image="value-image").objects()
+    objects = dataclasses.replace(installation, namespace=_NAMESPACE, image="slot-image").objects()
     files = {}
     for obj in (obj for obj in objects if obj["kind"] != "Namespace"):
-        _insert_placeholders(obj)
+        _open_slots(obj)
         name = obj["metadata"]["name"] if obj["kind"] == "CustomResourceDefinition" else obj["kind"].lower()
         files[f"templates/{name}.yaml"] = _template(dump_manifests([obj]))
     chart = {
@@ -48,24 +48,24 @@ def chart_files(installation: Installation) -> dict[str, str]:
     }
 
 
-def _insert_placeholders(obj: dict[str, Any]) -> None:
+def _open_slots(obj: dict[str, Any]) -> None:
     if obj["kind"] == "CustomResourceDefinition":
         # Deleting a CRD deletes its objects, and with the controller gone too they would never finish.
         obj["metadata"].setdefault("annotations", {})["helm.sh/resource-policy"] = "keep"
     elif obj["kind"] == "ServiceAccount":
-        obj["metadata"]["annotations"] = "value-account"
+        obj["metadata"]["annotations"] = "slot-account"
     elif obj["kind"] == "Deployment":
-        obj["spec"]["replicas"] = "value-replicas"
+        obj["spec"]["replicas"] = "slot-replicas"
         pod = obj["spec"]["template"]["spec"]
         pod |= {
-            "nodeSelector": "value-node-selector",
-            "tolerations": "value-tolerations",
-            "imagePullSecrets": "value-pull-secrets",
+            "nodeSelector": "slot-node-selector",
+            "tolerations": "slot-tolerations",
+            "imagePullSecrets": "slot-pull-secrets",
         }
         [container] = pod["containers"]
-        container["resources"] = "value-resources"
-        container["args"].append("value-extraArgs")
-        container["env"].append("value-extraEnv")
+        container["resources"] = "slot-resources"
+        container["args"].append("slot-extraArgs")
+        container["env"].append("slot-extraEnv")
 
 
 def _template(text: str) -> str:
@@ -73,6 +73,6 @@ def _template(text: str) -> str:
     # A namespace may be called `no` or `123`, which only quotes keep a string.
     text = re.sub(rf": {_NAMESPACE}$", ": {{ .Release.Namespace | quote }}", text, flags=re.MULTILINE)
     text = text.replace(_NAMESPACE, "{{ .Release.Namespace }}")
-    for placeholder, value in _PLACEHOLDERS.items():
-        text = text.replace(f": {placeholder}\n", f": {value}\n")
+    for slot, value in _SLOTS.items():
+        text = text.replace(f": {slot}\n", f": {value}\n")
     return _LAST_IN_A_LIST.sub(r"\1{{- range .Values.\2 }}\n\1- {{ toJson . }}\n\1{{- end }}", text)

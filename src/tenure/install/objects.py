@@ -133,7 +133,7 @@ class Installation:
         }
         pod = {
             "serviceAccountName": self.name,
-            # Those variables are named after Services, and could be mistaken for TENURE_* flags.
+            # Those variables are named after Services, and could pass for TENURE_* flags.
             "enableServiceLinks": False,
             "securityContext": {
                 "runAsNonRoot": True,

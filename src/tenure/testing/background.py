@@ -26,7 +26,7 @@ class Running:
 
     def __init__(self, controllers: Sequence[Controller[Any]], kubeconfig: Path, settings: Settings) -> None:
         if not structlog.is_configured():
-            # Left to itself it would print the local variables of a failed pass, credentials included.
+            # Left to itself it would print the local variables of a failed reconcile, credentials included.
             configure_logs("debug", "text")
         self._started = concurrent.futures.Future[None]()
         self._failure: BaseException | None = None

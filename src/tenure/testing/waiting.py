@@ -16,7 +16,7 @@ TIMEOUT = 60.0
 def eventually(check: Callable[[], T | None], timeout: float = TIMEOUT) -> T:
     """Calls `check` until it returns something true, and returns that.
 
-    An AssertionError means not yet, and the last one is the cause of the failure. Other errors pass.
+    An AssertionError means not yet, and the last one is the cause of the failure. Other errors are raised.
     """
     __tracebackhide__ = True
     last: object = None

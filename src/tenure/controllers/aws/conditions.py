@@ -1,4 +1,4 @@
-"""How the outcome of a reconcile is shown in ACK's conditions."""
+"""How the end of a pass is shown in ACK's conditions."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ LATE_INITIALIZED = "ACK.LateInitialized"
 ADVISORY = "ACK.Advisory"
 ROLE_SELECTED = "ACK.IAMRoleSelected"
 
-_OUTCOME_TYPES = (SYNCED, TERMINAL, RECOVERABLE, "Ready")
+_VERDICTS = (SYNCED, TERMINAL, RECOVERABLE, "Ready")
 _UNSUPPORTED = "UnsupportedFields"
 _LONGEST_TEXT = 4096
 
@@ -45,13 +45,13 @@ CROSSES_NAMESPACES = condition(
 
 
 def report(outcome: Outcome[Any]) -> AckStatus:
-    """The conditions that the reconcile published, plus those that state its outcome."""
+    """The verdict on the pass, beside the conditions that the pass published."""
     status: AckStatus = outcome.status
-    noted = [c for c in status.conditions if c.type not in _OUTCOME_TYPES and c.reason != _UNSUPPORTED]
+    noted = [c for c in status.conditions if c.type not in _VERDICTS and c.reason != _UNSUPPORTED]
     if isinstance(outcome.error, Unresolved):
-        resolved = "False" if outcome.error.hopeless else "Unknown"
-        noted.append(condition(REFERENCES, resolved, "Reference resolution failed", outcome.message))
-    conditions = [*noted, *unsupported(outcome), *_outcome_conditions(outcome)]
+        verdict = "False" if outcome.error.hopeless else "Unknown"
+        noted.append(condition(REFERENCES, verdict, "Reference resolution failed", outcome.message))
+    conditions = [*noted, *unsupported(outcome), *_verdicts(outcome)]
     return replace(status, conditions=dated(conditions, outcome.stored.conditions))
 
 
@@ -78,7 +78,7 @@ def dated(conditions: Iterable[AckCondition], stored: Iterable[AckCondition]) ->
     )
 
 
-def _outcome_conditions(outcome: Outcome[Any]) -> list[AckCondition]:
+def _verdicts(outcome: Outcome[Any]) -> list[AckCondition]:
     if outcome.state == "failed" or isinstance(outcome.error, InUse):
         cause = failure(outcome)
         synced = "False" if cause.type == TERMINAL else "Unknown"

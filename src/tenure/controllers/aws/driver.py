@@ -88,11 +88,11 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         """The ID that adoption-fields name. Raises a permanent Failure if they name none."""
 
     def optional_adoptee(self, obj: AckResource) -> str | None:
-        """For adopt-or-create. Wrong fields are an error, since ignoring them would create a duplicate."""
+        """For adopt-or-create. Fields that are given must be right: overlooking them would make a double."""
         return self.adoptee(obj) if adoption_fields(obj) else None
 
     def key(self, spec: P) -> dict[str, str]:
-        """What `search` needs to find an existing resource of the same name."""
+        """What `search` needs to find a namesake."""
         return {}
 
     @abc.abstractmethod
@@ -137,13 +137,13 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
     async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None: ...
 
     async def repair(self, aws: Aws, spec: P, found: Found) -> None:
-        """Brings everything but the tags in line with the spec."""
+        """Mends all but the tags."""
 
     @abc.abstractmethod
     async def remove(self, aws: Aws, found: Found) -> None: ...
 
     async def login(self, obj: AckResource, reader: Reader, region: str | None) -> Login:
-        """The object's login. Fails if its region or account is not the one that the resource is in."""
+        """The object's login, unless it leads away from where its resource is known to be."""
         held = self.finalizer in obj.metadata.finalizers
         metadata = obj.status.ack_resource_metadata if held and obj.status else None
         account = metadata.owner_account_id if metadata else None
@@ -164,7 +164,7 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
 
     async def find(self, at: Handle[Site]) -> Seen[Found]:
         aws = await self._aws(at)
-        with self._classifying_errors():
+        with self._judging():
             matches = await self.search(aws, at)
             if not at.deleting:
                 for found in matches:
@@ -178,7 +178,7 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
     async def create(self, at: Handle[Site], want: Want[P] | None) -> str:
         assert want is not None
         try:
-            with self._classifying_errors():
+            with self._judging():
                 return await self.make(
                     await self._aws(at), want.spec, {**want.tags, MARKER: at.marker}, at.token
                 )
@@ -193,7 +193,7 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         self.check_fixed(want.spec, found)
         aws = await self._aws(at)
         put, remove = tag_changes(found.tags, {**want.tags, MARKER: at.marker})
-        with self._classifying_errors():
+        with self._judging():
             if put or remove:
                 await self.retag(aws, found, put, remove)
             await self.repair(aws, want.spec, found)
@@ -203,7 +203,7 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         await self.retag(await self._aws(at), found, {MARKER: at.marker}, ())
 
     async def delete(self, at: Handle[Site], found: Found) -> None:
-        # Read these first, so that one deleted during the request still triggers a reconcile.
+        # Read first, so that a user which goes while AWS refuses still wakes us.
         users = await self.links.users(at)
         try:
             await self.remove(await self._aws(at), found)
@@ -211,7 +211,7 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
             if error.code in _IN_USE:
                 raise InUse(error, users) from None
             if error.code == self.not_found:
-                # It was just seen, so this may be eventual consistency. The next `find` decides.
+                # It was there a moment ago, so this may be lag. The next `find` decides.
                 raise Wait("NotVisibleYet", str(error)) from None
             raise
 
@@ -253,7 +253,7 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         return self.model(metadata=Meta(name=at.owner.name, namespace=at.owner.namespace, annotations=notes))
 
     @contextlib.contextmanager
-    def _classifying_errors(self) -> Iterator[None]:
+    def _judging(self) -> Iterator[None]:
         try:
             yield
         except AwsError as error:

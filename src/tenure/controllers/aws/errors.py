@@ -35,10 +35,10 @@ class InUse(Wait):
 
     def __init__(self, error: AwsError, users: Sequence[Ref]) -> None:
         named = f" (referred to by {', '.join(map(str, users[:_USERS_NAMED]))})" if users else ""
-        # A change to a referring object triggers a reconcile. Without such an object, poll AWS.
+        # A change to a user brings the next pass. With none in the cluster, AWS has to be polled.
         super().__init__(error.reason, f"{error}{named}", seconds=15 if users else None)
 
 
 def terminal(reason: str, message: str) -> Failure:
-    """A failure that only an edit can fix."""
+    """A failure that only an edit can mend."""
     return Failure(reason, message, permanent=True)

@@ -37,7 +37,7 @@ class Options(Model):
     http_client_timeout: str = "60s"
     """How long AWS may take to answer; 0 is no limit."""
     aws_settle_seconds: int = 120
-    """How long AWS may take to list a new resource. Until then, "not found" is not taken as gone."""
+    """How long a new resource may stay invisible. Its absence is not believed sooner."""
     deletion_policy: str = "delete"
     """delete or retain, for objects and namespaces that do not say."""
     resource_tags: tuple[str, ...] = DEFAULT_TAGS
@@ -49,11 +49,11 @@ class Options(Model):
     reconcile_resources: tuple[str, ...] = ()
     """Serve only these kinds."""
     reconcile_default_resync_seconds: int = 0
-    """Seconds between drift checks; 0 is 10 hours."""
+    """Seconds between looks for drift; 0 is 10 hours."""
     reconcile_resource_resync_seconds: tuple[str, ...] = ()
     """The same for one kind, as KIND=SECONDS."""
     reconcile_default_max_concurrent_syncs: int = 0
-    """Concurrent reconciles for each kind; 0 is --workers."""
+    """Passes at once for each kind; 0 is --workers."""
     reconcile_resource_max_concurrent_syncs: tuple[str, ...] = ()
     """The same for one kind, as KIND=N."""
     feature_gates: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""The status that a reconcile has built so far."""
+"""The status that a pass has learned so far."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from tenure.controllers.aws.objects import AckCondition, AckResource, AckStatus,
 
 
 class Progress:
-    """Publishes each change, so that a reconcile that waits or fails still shows it."""
+    """Publishes each change, so that a pass which waits or fails still shows it."""
 
     status: AckStatus
 

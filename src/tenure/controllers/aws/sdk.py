@@ -66,7 +66,7 @@ class Credentials:
     async def open(self, stack: contextlib.AsyncExitStack, service: str, region: str, endpoint: str) -> Any:
         options = self._options
         config = AioConfig(
-            # A repeated create makes a second resource. Everything else is retried by the next reconcile.
+            # A repeated create makes a second resource. Everything else is retried by the next pass.
             retries={"total_max_attempts": 1},
             http_session_cls=_SendsOnce,
             connect_timeout=options.timeout,

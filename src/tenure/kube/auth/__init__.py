@@ -1,1 +1,1 @@
-"""Logging in to the API server: kubeconfigs, credentials and TLS."""
+"""Kubeconfigs, credentials and TLS."""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import pytest
 
 from tenure.controllers.capi.cluster import PAUSED, Cluster
-from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
+from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 from tenure.lifecycle.ledger.format import LEDGER
 from tenure.testing.background import Running
 from tenure.testing.conformance.bench import Backend, Bench
@@ -280,7 +280,7 @@ class ProviderConformance:
 
 
 def _reconsider(bench: Bench, name: str) -> None:
-    """Returns once a new process has been through a whole pass of the claim."""
+    """Returns once a new process has been through a whole reconcile of the claim."""
     bench.stop()
     bench.kube.patch(IPAddressClaim, name, {"status": {"conditions": None}}, status=True)
     bench.start()

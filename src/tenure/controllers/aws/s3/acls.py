@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Protocol, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from tenure import Problem
-from tenure.controllers.aws.shapes import Data, ack_name
+from tenure.controllers.aws.shapes import Data, wire_name
+
+if TYPE_CHECKING:
+    from tenure.controllers.aws.s3.model import BucketSpec
 
 Grants: TypeAlias = set[tuple[str, str, str]]
 """Each is a permission, `id` or `uri`, and the grantee."""
@@ -33,22 +36,17 @@ _CANNED = {
 _GRANTEE = re.compile(r'\s*(id|uri)\s*=\s*"?([!#-~]+)"?\s*', re.IGNORECASE)
 
 
-class AclSpec(Protocol):
-    """A Bucket's spec: `acl`, and the grant fields in `_FIELDS`."""
-
-    @property
-    def acl(self) -> str | None: ...
-
-
-def acl_problems(spec: AclSpec) -> Iterator[Problem]:
+def acl_problems(spec: BucketSpec) -> Iterator[Problem]:
     if spec.acl and spec.acl not in _CANNED:
         yield Problem("spec.acl", f"it must be one of {', '.join(_CANNED)}")
     for field in () if spec.acl else _FIELDS.values():
         if (text := getattr(spec, field)) and not all(map(_GRANTEE.fullmatch, text.split(","))):
-            yield Problem(f"spec.{ack_name(field)}", "write id=... or uri=..., with commas between")
+            yield Problem(
+                f"spec.{wire_name(type(spec), field)}", "write id=... or uri=..., with commas between"
+            )
 
 
-def acl_change(spec: AclSpec, acl: Data) -> Data | None:
+def acl_change(spec: BucketSpec, acl: Data) -> Data | None:
     """The parameters for PutBucketAcl, unless `acl` (from GetBucketAcl) is already right."""
     listed: Grants = {
         (permission, match[1].lower(), match[2])

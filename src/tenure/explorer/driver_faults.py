@@ -15,8 +15,8 @@ from tenure.lifecycle.declare.driver import Handle, Refused
 _CHANGES = ("create", "mark", "delete")
 
 
-def with_seam(controller: Controller[Any], traffic: Traffic) -> Controller[Any]:
-    """The controller with drivers whose calls pass through the traffic."""
+def with_driver_faults(controller: Controller[Any], traffic: Traffic) -> Controller[Any]:
+    """The controller with drivers whose calls go through the traffic."""
     drivers = [driver() if isinstance(driver, type) else copy.copy(driver) for driver in controller.drivers]
     for driver in drivers:
         seen: dict[str, object] = {}

@@ -1,4 +1,4 @@
-"""Starting the subject, killing it, and starting it again as a kubelet would."""
+"""Starting the controller, killing it, and starting it again as a kubelet would."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from typing import Any
 
 import structlog
 
+from tenure.explorer.driver_faults import with_driver_faults
 from tenure.explorer.scenario import Command, Controllers, Subject, Variables, fill
-from tenure.explorer.seam import with_seam
 from tenure.explorer.traffic import Traffic
 from tenure.kube.client.connect import connect
 from tenure.kube.errors import TenureError
@@ -31,7 +31,7 @@ _LOG = contextvars.ContextVar[io.StringIO]("log")
 
 @contextlib.contextmanager
 def logs_by_plan() -> Iterator[None]:
-    """Sends what a subject in this process logs to the log of its own plan."""
+    """Sends what a controller in this process logs to the log of its own plan."""
     before = structlog.get_config()
     structlog.configure(
         processors=[
@@ -56,7 +56,7 @@ def controllers_of(subject: Controllers, variables: Variables | None = None) -> 
     """Without variables, they are good for reading their declarations only."""
     setups = [setup for target in subject.targets for setup in setups_of(target)]
     if unknown := subject.options.keys() - {name for s in setups for name in s.options.__struct_fields__}:
-        raise TenureError(f"no target of the subject has an option {min(unknown)}")
+        raise TenureError(f"no target of the scenario has an option {min(unknown)}")
     given = fill(subject.options, variables) if variables else {}
     options = {
         s: s.options(**{k: v for k, v in given.items() if k in s.options.__struct_fields__}) for s in setups
@@ -66,12 +66,13 @@ def controllers_of(subject: Controllers, variables: Variables | None = None) -> 
 
 class Supervisor:
     def __init__(
-        self, subject: Subject, variables: Variables, traffic: Traffic, folder: Path, *, seam: bool
+        self, subject: Subject, variables: Variables, traffic: Traffic, folder: Path, *, at_drivers: bool
     ) -> None:
         self.deaths = 0
-        """How often the subject has ended without being killed."""
-        self._subject, self._variables, self._traffic, self._seam = subject, variables, traffic, seam
-        self._log_file = folder / "subject.log"
+        """How often the controller has ended without being killed."""
+        self._subject, self._variables, self._traffic = subject, variables, traffic
+        self._at_drivers = at_drivers
+        self._log_file = folder / "controller.log"
         self._log = io.StringIO()
         self._task: asyncio.Task[None] | None = None
 
@@ -81,7 +82,7 @@ class Supervisor:
         return printed + self._log.getvalue()
 
     async def start(self) -> None:
-        """Returns once the subject lists or watches, or has died trying."""
+        """Returns once the controller lists or watches, or has died trying."""
         self._traffic.listening.clear()
         self._task = asyncio.create_task(self._keep_running())
         with contextlib.suppress(TimeoutError):
@@ -104,7 +105,7 @@ class Supervisor:
             if self._task is not me:
                 return
             self.deaths += 1
-            self._traffic.timeline.add("the subject has ended by itself, and is started again")
+            self._traffic.timeline.add("the controller has ended by itself, and is started again")
             self._traffic.listening.set()
             await asyncio.sleep(0.5)
 
@@ -134,8 +135,8 @@ class Supervisor:
 
     async def _run_controllers(self, subject: Controllers) -> None:
         controllers = controllers_of(subject, self._variables)
-        if self._seam:
-            controllers = [with_seam(controller, self._traffic) for controller in controllers]
+        if self._at_drivers:
+            controllers = [with_driver_faults(controller, self._traffic) for controller in controllers]
         settings = Settings(time_scale=subject.time_scale, drain_seconds=0)
         async with (
             await connect(self._variables["kubeconfig"]) as client,

@@ -8,22 +8,22 @@ from collections.abc import AsyncIterator
 
 import aiohttp
 
-from tenure.explorer.relay import new_session
 from tenure.kube.client.api import Client
 from tenure.kube.client.connect import connect
 from tenure.kube.client.discovery import served_resources
 from tenure.kube.errors import TenureError
 from tenure.kube.model.resource import Kind, Resource, is_builtin
 from tenure.local import ControlPlane
+from tenure.local.relay import new_session
 
 
-class Ground:
+class ApiServer:
     def __init__(self, plane: ControlPlane, client: Client, session: aiohttp.ClientSession) -> None:
         self.plane = plane
         self.client = client
         self.session = session
-        self.subject_token = plane.token
-        """What the subject's requests reach the API server with."""
+        self.controller_token = plane.token
+        """What the controller's requests reach the API server with."""
         self.owner_was_unknown = False
         """Whether an owner was refused for having a new CRD. Admission looks for those every 30 s."""
         self.tls = ssl.create_default_context(cafile=plane.ca_file)
@@ -59,6 +59,6 @@ class Ground:
 
 
 @contextlib.asynccontextmanager
-async def open_ground(plane: ControlPlane) -> AsyncIterator[Ground]:
+async def open_api_server(plane: ControlPlane) -> AsyncIterator[ApiServer]:
     async with await connect(plane.kubeconfig) as client, new_session(keep_alive=True) as session:
-        yield Ground(plane, client, session)
+        yield ApiServer(plane, client, session)
