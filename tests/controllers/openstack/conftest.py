@@ -6,7 +6,9 @@ from tests.support.openstack.clusters import Clusters, secret
 
 @pytest.fixture(scope="session")
 def lab():
-    return labs.shared_lab()
+    lab = labs.shared_lab()
+    yield lab
+    assert lab.refused() == []
 
 
 @pytest.fixture

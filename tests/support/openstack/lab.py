@@ -97,7 +97,12 @@ class Lab:
         lines = (self.home / "requests").read_text().split("\n")[:-1]
         return [json.loads(line) for line in lines if "tenure" in json.loads(line)["agent"]]
 
+    def refused(self):
+        """What the services have tried to reach beyond loopback."""
+        return (self.home / "refused").read_text().splitlines()
+
     def _configure(self, venv):
+        (self.home / "refused").touch()
         (self.home / "switches").mkdir()
         login = _SERVICE_LOGIN.format(password=self.password, **self.urls)
         for template in (HERE / "conf").iterdir():

@@ -13,6 +13,7 @@ import threading
 import time
 from pathlib import Path
 
+import loopback
 from sqlalchemy import create_engine, event, orm
 from sqlalchemy.engine import Engine
 from werkzeug.serving import make_server
@@ -41,12 +42,12 @@ def begin_at_the_first_write(connection, cursor, sql, parameters, context, many)
 
 def serve(application, service):
     """One request at a time, because SQLite has no row locks. Each gets a line in `requests`."""
-    turn = threading.Lock()
+    lock = threading.Lock()
 
     def serial(environ, start_response):
         line = {"service": service, "method": environ["REQUEST_METHOD"], "path": environ["PATH_INFO"]}
         line["agent"] = environ.get("HTTP_USER_AGENT", "")
-        with turn:
+        with lock:
             reply = list(application(environ, start_response))
             with (HOME / "requests").open("a") as log:
                 log.write(json.dumps(line | {"project": environ.get("HTTP_X_PROJECT_ID")}) + "\n")
@@ -160,6 +161,7 @@ def create_octavia_schema():
 
 if __name__ == "__main__":
     gc.disable()
+    loopback.confine(HOME / "refused")
     role = sys.argv[1]
     sys.argv = [role, "--config-file", str(HOME / f"{role}.conf")]
     {"keystone": keystone, "neutron": neutron, "octavia": octavia}[role]()
