@@ -9,14 +9,26 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Tests and benchmarks start hundreds of processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint format explore bench soak deploy surface pins
+.PHONY: demo test-fast test test-rest test-all lint format explore bench soak deploy surface pins
 
 demo: $(VENV)/.installed
 	$(BIN)/tenure dev ipam -f examples/quickstart
 
-# Each worker has a control plane of its own. Choose tests with `make test ARGS="tests/kube -x"`.
+# Choose tests with `make test ARGS="tests/kube -x"`. Each worker has a control plane of its own.
+PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadgroup
+HEAVY := tools or netbox or openstack or exploration
+
+test-fast: $(VENV)/.installed-dev
+	$(BIN)/pytest $(PARALLEL) -m "not (programs or cluster or $(HEAVY))" $(ARGS)
+
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest $(PARALLEL) -m "not ($(HEAVY))" $(ARGS)
+
+test-rest: $(VENV)/.installed-dev
+	$(BIN)/pytest $(PARALLEL) -m "$(HEAVY)" $(ARGS)
+
+test-all: $(VENV)/.installed-dev
+	$(BIN)/pytest $(PARALLEL) $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -4,6 +4,8 @@ import signal
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["tests.support.needs"]
+
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -159,7 +159,7 @@ def test_an_object_deleted_while_its_create_is_in_flight_deletes_what_appears(ac
     assert aws.inventory() == {}
 
 
-def test_a_crash_before_the_reply_is_recovered_by_the_marker(ack, aws):
+def test_a_crash_before_the_reply_is_mended_by_the_marker(ack, aws):
     ack.start()
     unanswered = aws.hold_reply("CreateVpc")
     vpc = ack.make("VPC", BLOCK)

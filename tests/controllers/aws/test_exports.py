@@ -52,11 +52,13 @@ def test_an_export_that_cannot_work_says_why_and_another_groups_is_left_alone(ac
     assert (foreign.finalizers, foreign.status) == ([], {})
 
 
+@pytest.mark.programs
 async def test_an_expression_cannot_read_the_environment(monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "hidden")
     assert await first_result('env.AWS_SECRET_ACCESS_KEY // "nothing"', {}) == "nothing"
 
 
+@pytest.mark.programs
 async def test_an_expression_cannot_read_files(tmp_path):
     (tmp_path / "kept.json").write_text('"hidden"')
     expression = f'import "kept" as $kept {{search: "{tmp_path}"}}; $kept[0]'
@@ -69,6 +71,7 @@ async def test_an_expression_cannot_read_files(tmp_path):
     ("expression", "complaint"),
     [("last(repeat(1))", "too much time"), ('"x" * 2000000', "over 1 MiB"), (".a.b", "Cannot index")],
 )
+@pytest.mark.programs
 async def test_an_expression_that_fails_or_never_ends_is_terminal(expression, complaint):
     with pytest.raises(Failure, match=complaint) as raised:
         await first_result(expression, {"a": 1})

@@ -17,7 +17,7 @@ def attach_gateway(aws, vpc):
     return id
 
 
-def test_tags_are_the_defaults_the_users_and_the_marker_and_a_resync_restores_them(ack, aws, namespace):
+def test_tags_are_the_defaults_the_users_and_the_marker_and_a_resync_mends_them(ack, aws, namespace):
     ack.start(reconcile_resource_resync_seconds=("vpc=3",))
     given = [{"key": "team", "value": "a & <b>"}, {"key": "services.k8s.aws/namespace", "value": "mine"}]
     vpc = ack.make("VPC", BLOCK | {"tags": given}).synced()

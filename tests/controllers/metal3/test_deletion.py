@@ -2,7 +2,7 @@
 
 import pytest
 
-from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
+from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 from tenure.controllers.metal3.models import Metal3Data as Data
 from tenure.controllers.metal3.models import Metal3DataClaim as Claim
 from tenure.controllers.metal3.models import Metal3DataTemplate as Template
@@ -55,7 +55,8 @@ def test_data_finishes_after_its_claim_and_template_were_removed_by_force(lab):
 
 
 def test_a_small_sample_of_faults_breaks_nothing(explore):
-    assert not explore(template_data_claim, sample=2, seed=1).violations
+    report = explore(template_data_claim, sample=2, seed=1)
+    assert (report.plans, report.not_fired) == (2, [])
 
 
 def test_deleting_template_serves_new_claims_and_goes_with_the_last(lab):

@@ -130,4 +130,5 @@ def test_restore_without_owners_or_finalizers_is_repaired_and_still_deletes(kube
 
 
 def test_owners_are_tied_again_after_a_restore_that_drops_them(explore):
-    explore(claim_template_data, replay="restore@1:owners")
+    report = explore(claim_template_data, replay="restore@1:owners")
+    assert (report.plans, report.not_fired) == (1, [])
