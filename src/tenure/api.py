@@ -13,6 +13,7 @@ from tenure.kube.model.resource import Column, Meta, OwnerReference, Ref, Resour
 from tenure.kube.model.versions import Version
 from tenure.lifecycle.allocation.intervals import Taken
 from tenure.lifecycle.allocation.pools import Allocation
+from tenure.lifecycle.declare.context import Context
 from tenure.lifecycle.declare.controller import Controller, Owned, controller
 from tenure.lifecycle.declare.driver import (
     Absent,
@@ -35,7 +36,6 @@ from tenure.lifecycle.declare.setup import Serve, Setup
 from tenure.lifecycle.ledger.format import Policy
 from tenure.lifecycle.ledger.markers import is_marker
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Outcome, Paused, Wait, report_ready
-from tenure.lifecycle.reconcile.context import Context
 from tenure.runtime.index import Index
 
 __all__ = [

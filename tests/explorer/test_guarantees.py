@@ -69,12 +69,12 @@ def take_an_error_for_absence(patch):
 
 
 def go_idle(patch):
-    schedule = runner.Runner._schedule
+    next_wakeup = runner.next_wakeup
 
-    def unless_deleting(self, subject, error):
-        return "error" if subject.obj.deleting else schedule(self, subject, error)
+    def unless_deleting(result, *, deleting, **rest):
+        return None if deleting else next_wakeup(result, deleting=deleting, **rest)
 
-    patch(runner.Runner, "_schedule", unless_deleting)
+    patch(runner, "next_wakeup", unless_deleting)
 
 
 def ask_for_no_proof(patch):
@@ -93,7 +93,7 @@ def never_repair(patch):
 def always_write(patch):
     patch(statuses, "difference", lambda old, new: new)
     store = statuses._store
-    patch(statuses, "_store", lambda subject, stored, status: store(subject, type(stored)(), status))
+    patch(statuses, "_store", lambda scope, stored, status: store(scope, type(stored)(), status))
 
 
 CASES = [

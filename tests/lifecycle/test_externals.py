@@ -240,7 +240,7 @@ def test_calls_to_one_backend_are_bounded(shop, start):
 def test_slot_asked_for_twice_says_what_to_do(shop, start):
     start()
     shop.create(steps=("main", "main"))
-    shop.says("Failed", "asked for twice in one pass")
+    shop.says("Failed", "asked for twice in one reconcile")
 
 
 def test_create_waits_until_a_slow_recording_has_been_dated_again(shop, proxy):

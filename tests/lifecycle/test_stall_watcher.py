@@ -1,19 +1,40 @@
+import asyncio
 import gc
 import queue
 import sys
+import threading
 
-from tenure.lifecycle.manager.stalls import reporting_stalls
-from tenure.testing import eventually
+from tenure.lifecycle.manager import stalls
+from tenure.testing import eventually_async
 
 
-def test_no_garbage_is_collected_while_the_threads_are_listed_as_that_can_hang_python(monkeypatch):
-    collecting, list_frames = queue.Queue(), sys._current_frames
+async def test_stacks_are_read_only_in_a_stall_and_with_the_collector_off_as_it_can_hang_python(monkeypatch):
+    collecting, list_frames, pings = queue.Queue(), sys._current_frames, []
+    loop = asyncio.get_running_loop()
+
+    class PromptLoop:
+        """Answers at once, however busy the machine is, until the test stalls it."""
+
+        stalled = threading.Event()
+
+        def call_soon_threadsafe(self, answer):
+            pings.append(answer)
+            loop.call_soon_threadsafe(answer) if self.stalled.is_set() else answer()
 
     def noting():
         collecting.put(gc.isenabled())
         return list_frames()
 
     monkeypatch.setattr(sys, "_current_frames", noting)
-    with reporting_stalls():
+    with monkeypatch.context() as patch:
+        patch.setattr(stalls.asyncio, "get_running_loop", PromptLoop)
+        watcher = stalls.reporting_stalls()
+        watcher.__enter__()
+    try:
+        await eventually_async(lambda: len(pings) >= 3)
+        assert collecting.empty()
+        PromptLoop.stalled.set()
         assert [collecting.get(timeout=60) for _ in range(2)] == [False, False]
-    eventually(gc.isenabled)
+    finally:
+        watcher.__exit__(None, None, None)
+    await eventually_async(gc.isenabled)

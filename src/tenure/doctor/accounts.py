@@ -21,7 +21,7 @@ from tenure.lifecycle.ledger.format import LEDGER, Entry, parse_ledger
 from tenure.lifecycle.ledger.markers import derive_marker
 from tenure.lifecycle.ledger.tombstones import NAMESPACE, Tombstone
 from tenure.lifecycle.outcomes import Failure
-from tenure.lifecycle.state.ownership import Kinship
+from tenure.lifecycle.state.ownership import Ownership
 
 Verdict = Literal["leaked", "unaged", "young", "abandoned", "retained", "moved", "unknown"]
 
@@ -58,7 +58,7 @@ async def read_books(reader: Reader, controller: Controller[Any]) -> Books:
                 books.doubts.append(f"{obj.ref} has no ledger, as after a restore")
     owners = {(obj.namespace, obj.name) for obj in objects}
     for owned in (owned for owned in controller.owns if owned.orphaned):
-        kin = Kinship(controller.kind, owned)
+        kin = Ownership(controller.kind, owned)
         for child in await reader.all(owned.model):
             if not child.deleting and kin.owner_key(child) not in (None, *owners):
                 books.doubts.append(f"{child.ref} lives on without its owner")

@@ -1,4 +1,4 @@
-"""The ways in which a pass ends, and how they are shown in a status."""
+"""The ways in which a reconcile ends, and how they are shown in a status."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ S = TypeVar("S", bound=Model)
 
 
 class Wait(TenureError):
-    """Ends a pass that cannot go on yet, and says what for. Waiting is not failing.
+    """Ends a reconcile that cannot go on yet, and says what for. Waiting is not failing.
 
-    The next pass comes when anything that this one read changes, and in a minute at the latest.
+    The next reconcile comes when anything that this one read changes, and in a minute at the latest.
     Give `seconds` only when waiting for a time.
     """
 
@@ -24,8 +24,10 @@ class Wait(TenureError):
         super().__init__(message)
         self.reason = reason
         self.seconds = seconds
-        self.poll = False
-        """Set by the runtime for a wait on a provider, which sends no events."""
+
+
+class ProviderWait(Wait):
+    """A wait on a provider. Providers send no events, so the runtime polls."""
 
 
 class NotInstalled(Wait):
@@ -36,7 +38,7 @@ class NotInstalled(Wait):
 
 
 class Failure(TenureError):
-    """A failure with a reason of your own. Any other exception fails a pass too.
+    """A failure with a reason of your own. Any other exception fails a reconcile too.
 
     Failures are retried with backoff. A `permanent` one waits for a change instead, except during
     deletion, when nothing is permanent.
@@ -49,12 +51,12 @@ class Failure(TenureError):
 
 
 class Paused(TenureError):
-    """Ends a pass without another write to the object, not even to its status."""
+    """Ends a reconcile without another write to the object, not even to its status."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Outcome(Generic[S]):
-    """How a pass ended. A controller's `report` turns this into the status to store."""
+    """How a reconcile ended. A controller's `report` turns this into the status to store."""
 
     object: Resource
     state: Literal["ready", "waiting", "failed"]
@@ -63,7 +65,7 @@ class Outcome(Generic[S]):
     """For a wait or a failure, the whole chain of causes."""
     error: Exception | None
     status: S
-    """What the pass returned or published; failing that, what is stored."""
+    """What the reconcile returned or published; failing that, what is stored."""
     stored: S
     unsupported: tuple[str, ...] = ()
     """Paths of spec fields that are set but that the model lacks."""

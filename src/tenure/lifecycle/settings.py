@@ -16,12 +16,12 @@ class Settings:
     installation: str = ""
     """What makes markers differ between clusters. By default the UID of `kube-system`."""
     lease: str = ""
-    """The name of a Lease. With one, passes run only while this process holds it."""
+    """The name of a Lease. With one, reconciles run only while this process holds it."""
     lease_namespace: str = ""
     """By default the pod's, or that of the kubeconfig's context."""
     workers: int = 32
-    """Passes at once, for each controller."""
+    """Reconciles at once, for each controller."""
     time_scale: float = 1.0
     """Multiplies windows, timers and backoff. Below 1 it is for tests, whose providers settle fast."""
     drain_seconds: float = 20.0
-    """How long running passes may take to end at shutdown."""
+    """How long running reconciles may take to end at shutdown."""

@@ -1,4 +1,4 @@
-"""Kubernetes events: best effort, bounded, and never in the way of a pass."""
+"""Kubernetes events: best effort, bounded, and never in the way of a reconcile."""
 
 from __future__ import annotations
 

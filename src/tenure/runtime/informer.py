@@ -62,7 +62,7 @@ class Informer:
         self.listing = False
         """Whether the changes being announced come from the first list rather than from activity."""
         self.failure: Exception | None = None
-        """Why the store cannot be believed, if it cannot."""
+        """Why the store cannot be trusted, if it cannot."""
         self.unknown_fields: dict[str, tuple[str, ...]] | None = None
         """If set: by UID, the spec fields that the model lacks, where there are any."""
         self._client = client
@@ -161,7 +161,7 @@ class Informer:
     async def _watch(self) -> bool:
         """Follows one watch to its end. Returns whether it was healthy: it brought something, or lasted."""
         position = self._resume_at
-        # A kind that could not be watched is believed again only once a watch has opened.
+        # A kind that could not be watched is trusted again only once a watch has opened.
         if self.failure is None:
             self._tried.set()
         async with self._client.watch(

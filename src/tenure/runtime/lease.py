@@ -37,14 +37,14 @@ class Lease(Resource):
 
 
 class Deposed(BaseException):
-    """Ends a pass whose process no longer leads. Like a cancellation, it is not for catching."""
+    """Ends a reconcile whose process no longer leads. Like a cancellation, it is not for catching."""
 
 
 class Election:
     def __init__(self, client: Client, namespace: str, name: str, *, time_scale: float = 1.0) -> None:
         self.name = name
         self._ref = Lease.__kind__.ref(namespace, name)
-        # A client of its own, so that a renewal never queues behind the passes' requests.
+        # A client of its own, so that a renewal never queues behind the reconciles' requests.
         self._client = Client(client.transport)
         self._identity = f"{socket.gethostname()}_{secrets.token_hex(8)}"
         self._scale = time_scale
@@ -59,7 +59,7 @@ class Election:
             raise Deposed
 
     async def check_access(self) -> None:
-        """Raises a TenureError if the lease may not be read, which waiting would not mend."""
+        """Raises a TenureError if the lease may not be read, which waiting would not fix."""
         try:
             await self._read()
         except ApiError as error:
@@ -79,15 +79,15 @@ class Election:
                     await self._write(lease)
                     log.info("leading", lease=self.name)
                     return
-                news = f"{spec.holder_identity} leads"
+                detail = f"{spec.holder_identity} leads"
             except TenureError as error:
-                news = str(error)
-            if news != said:
-                log.info("waiting for the lease", lease=self.name, detail=(said := news))
+                detail = str(error)
+            if detail != said:
+                log.info("waiting for the lease", lease=self.name, detail=(said := detail))
             await asyncio.sleep(_LOOK_EVERY * self._scale)
 
     async def keep(self) -> NoReturn:
-        """Renews the lease, and raises a TenureError as soon as that has failed for too long."""
+        """Redetail the lease, and raises a TenureError as soon as that has failed for too long."""
         cause = "this process was held up"
         while True:
             await asyncio.sleep(min(_RENEW_EVERY * self._scale, self._deadline - time.monotonic()))
@@ -106,7 +106,7 @@ class Election:
                 cause = str(error)
 
     async def resign(self) -> None:
-        """Hands the lease over at once. Call it only when every pass has ended."""
+        """Hands the lease over at once. Call it only when every reconcile has ended."""
         leading, self._deadline = self.leading, -math.inf
         with contextlib.suppress(TenureError):
             if leading and (lease := await self._read()) and lease.spec.holder_identity == self._identity:
@@ -119,7 +119,7 @@ class Election:
     def fence(self, work: Coroutine[Any, Any, None]) -> Generator[Any, None, None]:
         """Runs the work, checking the lease each time that it resumes.
 
-        A process that was frozen wakes up in the middle of its passes, before `keep` has had its turn.
+        A process that was frozen wakes up in the middle of its reconciles, before `keep` has run.
         """
         error: BaseException | None = None
         while True:

@@ -41,7 +41,7 @@ def parse_bind_address(address: str) -> tuple[str | None, int] | None:
 
 @contextlib.asynccontextmanager
 async def serve_probes(
-    subject: Observed, *, health_address: str, metrics_address: str
+    manager: Observed, *, health_address: str, metrics_address: str
 ) -> AsyncIterator[None]:
     """Serves /healthz and /readyz on one address and /metrics on the other."""
 
@@ -52,9 +52,9 @@ async def serve_probes(
         return handle
 
     async def metrics(_: web.Request) -> web.Response:
-        return web.Response(body=subject.metrics(), headers={"Content-Type": "text/plain; version=0.0.4"})
+        return web.Response(body=manager.metrics(), headers={"Content-Type": "text/plain; version=0.0.4"})
 
-    probes = {"/healthz": probe(lambda: subject.alive), "/readyz": probe(lambda: subject.ready)}
+    probes = {"/healthz": probe(lambda: manager.alive), "/readyz": probe(lambda: manager.ready)}
     async with _serve(health_address, probes), _serve(metrics_address, {"/metrics": metrics}):
         yield
 

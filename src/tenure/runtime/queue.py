@@ -9,13 +9,20 @@ from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator
 from typing import Any, Generic, TypeVar
 
+from prometheus_client import Histogram
+
 from tenure.runtime.logs import log
-from tenure.runtime.timings import Timings
 
 K = TypeVar("K", bound=Hashable)
 Fence = Callable[[Coroutine[Any, Any, None]], Awaitable[None]]
 
 _FIRST_BACKOFF = 0.05
+_BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0)
+
+
+def durations() -> Histogram:
+    """A histogram of seconds. It gets its real name and labels when it is scraped."""
+    return Histogram("seconds", "", buckets=_BUCKETS, registry=None)
 
 
 class Queue(Generic[K]):
@@ -30,7 +37,7 @@ class Queue(Generic[K]):
     ) -> None:
         self.workers = workers
         self.adds = self.retries = 0
-        self.wait_times, self.run_times = Timings(), Timings()
+        self.wait_times, self.run_times = durations(), durations()
         self._work = work
         self._fence: Fence | None = None
         self._scale = time_scale
@@ -138,7 +145,7 @@ class Queue(Generic[K]):
             line = self._urgent or self._background
             key, added = line.popitem(last=False)
             self._began[key] = time.monotonic()
-            self.wait_times.add(self._began[key] - added)
+            self.wait_times.observe(self._began[key] - added)
             if line is self._background:
                 self._ran_in_background.add(key)
             self._busy += 1
@@ -159,7 +166,7 @@ class Queue(Generic[K]):
         finally:
             self._busy -= 1
             del self._running[key]
-            self.run_times.add(time.monotonic() - self._began.pop(key))
+            self.run_times.observe(time.monotonic() - self._began.pop(key))
             self._ran_in_background.discard(key)
             if key in self._again:
                 self.add(key, background=self._again.pop(key))

@@ -1,7 +1,7 @@
 """The cached objects of one kind. It never goes back in time.
 
 Two sources feed it. The watch is complete but late. Replies to our own requests are current but
-cover single objects; they are kept as soon as they arrive, and the watch's older news is skipped.
+cover single objects; they are kept as soon as they arrive, and the watch's older events are skipped.
 """
 
 from __future__ import annotations
@@ -72,16 +72,16 @@ class Store:
         return self, key, status
 
     def on_event(self, obj: Resource, *, deleted: bool) -> None:
-        """Takes news from the watch."""
+        """Takes an event from the watch."""
         key, version = key_of(obj), order(obj.metadata.resource_version)
-        is_news = not self._knows_better(key, obj)
+        is_newer = not self._knows_better(key, obj)
         if deleted and key in self._gone and self._gone[key].uid == obj.metadata.uid:
             del self._gone[key]
         if version:
             if version <= self._complete_to:
                 return
             self._complete_to = version
-        if is_news:
+        if is_newer:
             self._set(key, None if deleted else obj)
 
     def on_list(self, items: Iterable[Resource], resource_version: str, *, restart: bool) -> None:
@@ -114,7 +114,7 @@ class Store:
             self._set(key, obj)
 
     def on_gone(self, obj: Resource) -> None:
-        """Takes word that this object no longer exists. A later namesake may."""
+        """Notes that this object no longer exists. A later one of the same name may."""
         key, version = key_of(obj), order(obj.metadata.resource_version)
         stored = self.objects.get(key)
         is_stored = stored is not None and stored.metadata.uid == obj.metadata.uid

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 from tenure.kube.model.base import Model, fields_of
 from tenure.kube.model.builtin import Secret
 from tenure.kube.model.resource import Kind, Resource, kind_of
+from tenure.lifecycle.declare.context import Context
 from tenure.lifecycle.declare.driver import Driver, Identity, Inherited
 from tenure.lifecycle.declare.sites import names_secrets, site_model
 from tenure.lifecycle.ledger.format import Policy
@@ -21,13 +22,11 @@ from tenure.lifecycle.outcomes import Outcome, report_ready
 if TYPE_CHECKING:
     from prometheus_client.registry import Collector
 
-    from tenure.lifecycle.reconcile.context import Context
-
 T = TypeVar("T", bound=Resource)
 C = TypeVar("C", bound=Resource)
 V = TypeVar("V")
 
-Hook: TypeAlias = Callable[[T, "Context"], Awaitable[V]]
+Hook: TypeAlias = Callable[[T, Context], Awaitable[V]]
 AnyDriver: TypeAlias = Driver[Any, Any, Any]
 
 OWN_FINALIZER_PREFIX = "tenure.dev/"
@@ -52,7 +51,7 @@ class Owned(Generic[C]):
     immutable: bool = False
     """Repair the metadata only."""
     prune: bool = True
-    """Delete a child that a completed pass did not ask for."""
+    """Delete a child that a completed reconcile did not ask for."""
     last: bool = False
     """Keep the child until every external resource has gone, whatever the order of creation."""
     outlives: bool = False
@@ -145,14 +144,14 @@ def controller(
         patches: What the function passes to `ctx.patch`. It may read them too.
         serves: Objects for which this is false are never touched.
         filtered: Whether `--watch-filter` applies.
-        pause: Runs first in every pass, during deletion too, and may raise `Paused`.
+        pause: Runs first in every reconcile, during deletion too, and may raise `Paused`.
         gate: Runs before teardown, may only read, and delays it by raising `Wait`.
         inherit: Names the resources of an object that has our finalizer but no ledger.
         policy: Runs during teardown, and may override the recorded deletion policies, all or by slot.
-        report: Turns the outcome of a pass into the status to store.
-        coalesce: Seconds for which changes to other objects are gathered into one pass.
-        resync: Seconds after which a settled object gets a pass even though nothing changed.
-        workers: Passes at once, instead of the process's setting.
+        report: Turns the outcome of a reconcile into the status to store.
+        coalesce: Seconds for which changes to other objects are gathered into one reconcile.
+        resync: Seconds after which a settled object gets a reconcile even though nothing changed.
+        workers: Reconciles at once, instead of the process's setting.
         metrics: prometheus-client metrics, made with `registry=None`, to serve beside the runtime's.
     """
     kind = kind_of(model)
@@ -211,7 +210,7 @@ def _check_status(kind: Kind) -> None:
         raise TypeError(f"{kind.name}.status must be a Model")
     if required := [field.name for field in fields_of(status) if field.required]:
         raise TypeError(
-            f"give {status.__name__}.{required[0]} a default: a pass that waits stores a status without it"
+            f"give {status.__name__}.{required[0]} a default: a waiting object's status will not set it"
         )
 
 

@@ -195,7 +195,7 @@ class Driver(abc.ABC, Generic[S, W, R]):
         """Asks for deletion. Only a later `find` shows that it is done."""
 
     async def update(self, at: Handle[S], want: W, found: R) -> bool:
-        """Mends whatever differs, on every pass. Returns whether it changed anything."""
+        """Fixes whatever differs, on every reconcile. Returns whether it changed anything."""
         return False
 
     async def mark(self, at: Handle[S], found: R) -> None:
@@ -235,7 +235,7 @@ class Driver(abc.ABC, Generic[S, W, R]):
 
 @dataclasses.dataclass(frozen=True)
 class Adopt:
-    """Leave to take over an existing resource: the one with this ID, or the one that `find` gives."""
+    """Permission to adopt an existing resource: the one with this ID, or the one that `find` gives."""
 
     id: str | None = None
     _: dataclasses.KW_ONLY

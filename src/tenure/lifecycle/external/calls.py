@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import dataclasses
 import functools
 import time
@@ -17,10 +18,9 @@ from tenure.lifecycle.declare.driver import Absent, Busy, Driver, Present, Secre
 from tenure.lifecycle.external.decisions import Found
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.outcomes import Failure, Wait
-from tenure.lifecycle.state.backends import Backend, Turn
-from tenure.lifecycle.state.current import Subject
+from tenure.lifecycle.state.backends import Backend, Permit
 from tenure.lifecycle.state.reads import Reads
-from tenure.runtime.alarms import Deadline
+from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.index import Index
 
 S = TypeVar("S", bound=Model)
@@ -65,17 +65,20 @@ def _is_default(method: Callable[..., object]) -> bool:
 
 
 class Calls:
-    def __init__(self, subject: Subject, driver: AnyDriver, site: Model) -> None:
+    def __init__(
+        self, scope: Scope, driver: AnyDriver, site: Model, *, on_wait: Callable[[Wait], None]
+    ) -> None:
+        self._on_wait = on_wait
         self.driver = driver
-        self._subject = subject
+        self._scope = scope
         self._site = site
-        self._backend = subject.services.backends.get((driver.name, driver.backend(site)), driver.concurrency)
-        scaled = driver.timeout * subject.services.settings.time_scale
+        self._backend = scope.services.backends.get((driver.name, driver.backend(site)), driver.concurrency)
+        scaled = driver.timeout * scope.services.settings.time_scale
         self._timeout = max(scaled, min(driver.timeout, _SHORTEST_SCALED_TIMEOUT))
 
-    def turn(self) -> Turn:
+    def permit(self) -> Permit:
         """Hold it around the calls, and begin them with `check_account`."""
-        return Turn(self._backend, self._timeout, self._subject.services.aside)
+        return Permit(self._backend, self._timeout, self._scope.services.aside)
 
     async def check_account(self, entry: Entry) -> Entry:
         """The entry with its account, which must be the one recorded."""
@@ -128,7 +131,7 @@ class Calls:
         blank = Entry(
             slot="", driver=self.driver.name, site={}, marker="", origin="observed", policy="observe"
         )
-        async with self.turn():
+        async with self.permit():
             return await self._call(purpose, blank, call)
 
     async def _find(self, entry: Entry) -> Sequence[Found] | Busy[Any]:
@@ -148,28 +151,29 @@ class Calls:
 
     async def _call(self, verb: str, entry: Entry, call: Callable[[_Handle[Any]], Awaitable[R]]) -> R:
         token = entry.attempt.token if entry.attempt else ""
-        subject = self._subject
-        owner = subject.obj.ref, subject.obj.deleting
-        at = _Handle(self._site, entry.marker, entry.id, token, *owner, subject.reads, self._backend)
-        subject.services.check_lease()
-        deadline, began, result = Deadline(self._backend.alarms, self._timeout), time.monotonic(), "error"
+        scope = self._scope
+        owner = scope.obj.ref, scope.obj.deleting
+        at = _Handle(self._site, entry.marker, entry.id, token, *owner, scope.reads, self._backend)
+        scope.services.check_lease()
+        deadline, began, result = asyncio.timeout(self._timeout), time.monotonic(), "error"
         try:
-            with deadline:
+            async with deadline:
                 answer = await call(at)
             result = "success"
             return answer
         except Wait as wait:
-            wait.poll, result = wait.seconds is None, "wait"
+            self._on_wait(wait)
+            result = "wait"
             raise
         except Failure:
             raise
         except Exception as error:
             doing = "log in for" if verb == "account" else verb
             what = f"cannot {doing} {entry.slot}".rstrip() + (f" ({entry.id})" if entry.id else "")
-            if deadline.expired:
+            if deadline.expired():
                 result = "timeout"
                 raise TenureError(f"{what}: no answer within {self._timeout:g} s") from None
             raise TenureError(what) from error
         finally:
-            subject.services.backends.calls[self.driver.name, verb, result] += 1
-            subject.services.backends.call_times[self.driver.name, verb].add(time.monotonic() - began)
+            scope.services.backends.calls[self.driver.name, verb, result] += 1
+            scope.services.backends.call_times[self.driver.name, verb].observe(time.monotonic() - began)

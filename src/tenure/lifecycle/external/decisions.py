@@ -1,4 +1,4 @@
-"""What to do next with a ledger entry. Pure functions: `externals` does the acting."""
+"""What to do next with a ledger entry. Pure functions: `resources.py` does the acting."""
 
 from __future__ import annotations
 
@@ -140,7 +140,9 @@ def _with_none(entry: Entry, situation: Situation) -> Step:
 
 
 def _not_visible(entry: Entry) -> Hold:
-    return Hold("NotVisibleYet", f"{entry.id} is too new for its absence to be believed")
+    return Hold(
+        "NotVisibleYet", f"{entry.id} was just created and the provider does not list it yet; checking again"
+    )
 
 
 def _in_window(entry: Entry, situation: Situation) -> bool:

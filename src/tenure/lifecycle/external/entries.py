@@ -1,4 +1,4 @@
-"""The bookkeeping of one pass on its ledger's entries. No provider is called from here."""
+"""The bookkeeping of one reconcile on its ledger's entries. No provider is called from here."""
 
 from __future__ import annotations
 
@@ -14,18 +14,18 @@ from tenure.lifecycle.external import decisions
 from tenure.lifecycle.ledger.format import Entry, Policy
 from tenure.lifecycle.ledger.markers import derive_marker
 from tenure.lifecycle.outcomes import Failure
-from tenure.lifecycle.state.current import Subject
 from tenure.lifecycle.state.memory import Reply
+from tenure.lifecycle.state.scope import Scope
 
 
 class Entries:
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, scope: Scope) -> None:
         self.asked: list[str] = []
-        """The slots that this pass has asked for, in order."""
-        self._subject = subject
+        """The slots that this reconcile has asked for, in order."""
+        self._scope = scope
 
     def driver(self, wanted: type[AnyDriver]) -> AnyDriver:
-        services = self._subject.services
+        services = self._scope.services
         for driver in services.drivers.values():
             if type(driver) is wanted:
                 return driver
@@ -33,7 +33,7 @@ class Entries:
 
     def recorded(self, entry: Entry) -> tuple[AnyDriver, Model]:
         """The entry's driver and site. If either is beyond us, the entry blocks and is kept."""
-        driver = self._subject.services.drivers.get(entry.driver)
+        driver = self._scope.services.drivers.get(entry.driver)
         if driver is None:
             raise Failure(
                 "UnknownDriver",
@@ -50,9 +50,9 @@ class Entries:
     ) -> Entry:
         """The slot's entry, brought up to date, or a new one that is not in the ledger yet."""
         if slot in self.asked:
-            raise TypeError(f"slot {slot!r} was asked for twice in one pass; give each resource its own")
+            raise TypeError(f"slot {slot!r} was asked for twice in one reconcile; give each resource its own")
         self.asked.append(slot)
-        entry = self._subject.ledger.entry(slot)
+        entry = self._scope.transaction.ledger.entry(slot)
         if entry is None:
             entry = replace(await self.new(slot, driver, site, policy), after=after)
         else:
@@ -69,12 +69,12 @@ class Entries:
             entry = replace(entry, policy=policy, site=to_json(site), guards=self._guards(site), after=after)
         if policy != "observe":
             for ref in entry.guards:
-                secret = await self._subject.reads.peek(kind_of(Secret), ref.namespace, ref.name)
-                self._subject.depend_on(ref, secret)
+                secret = await self._scope.reads.peek(kind_of(Secret), ref.namespace, ref.name)
+                self._scope.dependencies.add(ref, secret)
         return entry
 
     async def new(self, slot: str, driver: AnyDriver, site: Model, policy: Policy) -> Entry:
-        services, owner = self._subject.services, self._subject.obj.ref
+        services, owner = self._scope.services, self._scope.obj.ref
         if type(site) is not site_model(driver):
             raise TypeError(f"driver {driver.name} takes a {site_model(driver).__name__} as its site")
         try:
@@ -93,29 +93,27 @@ class Entries:
         )
 
     def put(self, entry: Entry) -> None:
-        """Entries stand in the order in which a pass asks for them, and teardown goes the other way."""
-        ledger = self._subject.ledger
+        """Entries stand in the order in which a reconcile asks for them, and teardown goes the other way."""
+        ledger = self._scope.transaction.ledger
         earlier = self.asked[: self.asked.index(entry.slot)] if entry.slot in self.asked else []
         after = next((slot for slot in reversed(earlier) if ledger.entry(slot)), None)
-        self._subject.ledger = ledger.with_entry(entry, after=after)
+        self._scope.transaction.put(entry, after=after)
 
     def put_last(self, entry: Entry) -> None:
-        ledger = self._subject.ledger
-        self._subject.ledger = ledger.with_entry(
-            entry, after=ledger.entries[-1].slot if ledger.entries else None
-        )
+        ledger = self._scope.transaction.ledger
+        self._scope.transaction.put(entry, after=ledger.entries[-1].slot if ledger.entries else None)
 
     async def commit(self, entry: Entry) -> Entry:
         self.put(entry)
-        await self._subject.commit()
+        await self._scope.commit()
         return entry
 
     def drop(self, entry: Entry) -> None:
-        self._subject.ledger = self._subject.ledger.without(entry.slot)
+        self._scope.transaction.drop(entry.slot)
 
     def apply(self, entry: Entry, reply: Reply) -> None:
         """Enters the end of a create, and remembers it in case the ledger cannot be stored."""
-        self._subject.memory.effects.replies[entry.slot] = reply
+        self._scope.memory.effects.replies[entry.slot] = reply
         if reply.id:
             self.put(decisions.with_id(entry, reply.id, datetime.now(UTC)))
         elif kept := decisions.after_refusal(entry, reply.earlier):
@@ -125,12 +123,12 @@ class Entries:
 
     def recall(self) -> None:
         """Closes the open attempts whose end this process, or a person, knows."""
-        subject = self._subject
-        token, _, answer = subject.obj.metadata.annotations.get(decisions.OUTCOME, "").partition("=")
-        for entry in subject.ledger.entries:
+        scope = self._scope
+        token, _, answer = scope.obj.metadata.annotations.get(decisions.OUTCOME, "").partition("=")
+        for entry in scope.transaction.ledger.entries:
             if entry.id or not entry.attempt:
                 continue
-            reply = subject.memory.effects.replies.get(entry.slot)
+            reply = scope.memory.effects.replies.get(entry.slot)
             if reply and reply.sent == entry.attempt.at:
                 self.apply(entry, reply)
             elif token == entry.attempt.token and answer == "none":
@@ -139,5 +137,5 @@ class Entries:
                 self.put(replace(entry, id=answer, attempt=replace(entry.attempt, pending=0)))
 
     def _guards(self, site: Model) -> tuple[Ref, ...]:
-        namespace = self._subject.obj.namespace
+        namespace = self._scope.obj.namespace
         return tuple(kind_of(Secret).ref(namespace, name) for name in dict.fromkeys(secret_names(site)))

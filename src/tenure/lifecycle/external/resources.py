@@ -1,27 +1,29 @@
-"""The external resources of the object in a pass. `steps` decides; this module acts and records."""
+"""The external resources of the object in a reconcile. `steps` decides; this module acts and records."""
 
 from __future__ import annotations
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from tenure.kube.model.base import Model, replace
 from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX, AnyDriver
-from tenure.lifecycle.declare.driver import Adopt, Busy, Inherited, Refused
+from tenure.lifecycle.declare.driver import Adopt, Busy, Handle, Inherited, Refused
 from tenure.lifecycle.external import decisions
 from tenure.lifecycle.external.calls import Calls
 from tenure.lifecycle.external.decisions import Found, Situation
 from tenure.lifecycle.external.entries import Entries
 from tenure.lifecycle.ledger.format import LEDGER, Attempt, Entry, Policy
 from tenure.lifecycle.ledger.tombstones import Why, write_tombstone
-from tenure.lifecycle.outcomes import Failure, Wait
-from tenure.lifecycle.state.current import Subject
+from tenure.lifecycle.outcomes import Failure, ProviderWait, Wait
 from tenure.lifecycle.state.memory import Reply
+from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.logs import log
+
+R = TypeVar("R")
 
 _SOON = 5.0
 _RECORDINGS, _FURTHEST_AHEAD = 3, timedelta(seconds=60)
@@ -42,18 +44,30 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Externals:
-    def __init__(self, subject: Subject) -> None:
-        self.entries = Entries(subject)
-        self._subject = subject
+    def __init__(self, scope: Scope) -> None:
+        self.entries = Entries(scope)
+        self.recheck_in: float | None = None
+        """Seconds after which some resource should be looked at again."""
+        self._scope = scope
+        self._driver_waits: list[Wait] = []
+
+    def is_provider_wait(self, error: Exception | None) -> bool:
+        from_driver = isinstance(error, Wait) and error.seconds is None and error in self._driver_waits
+        return from_driver or isinstance(error, ProviderWait)
+
+    async def consult(
+        self, purpose: str, driver: type[AnyDriver], site: Model, call: Callable[[Handle[Any]], Awaitable[R]]
+    ) -> R:
+        return await self._calls(self.entries.driver(driver), site).unrecorded(purpose, call)
 
     async def ensure(self, request: Request) -> Any:
         driver = self.entries.driver(request.driver)
         entry = await self.entries.open(request.slot, driver, request.site, request.policy, request.after)
-        self._subject.recheck(driver.recheck_every)
+        self._recheck(driver.recheck_every)
         if entry.id and request.on_seen:
             request.on_seen(entry.id, None)
-        calls = Calls(self._subject, driver, request.site)
-        async with calls.turn():
+        calls = self._calls(driver, request.site)
+        async with calls.permit():
             entry = await calls.check_account(entry)
             if request.policy == "observe":
                 return await self._observe(calls, entry, request)
@@ -66,8 +80,8 @@ class Externals:
         elif entry.policy == "observe" or (policy or entry.policy) != "delete":
             await self._let_go(entry, "retained")
         else:
-            calls = Calls(self._subject, *self.entries.recorded(entry))
-            async with calls.turn():
+            calls = self._calls(*self.entries.recorded(entry))
+            async with calls.permit():
                 await calls.check_account(entry)
                 await self._tear_down(calls, entry)
 
@@ -76,11 +90,11 @@ class Externals:
         driver = self.entries.driver(legacy.driver)
         entry = replace(await self.entries.new(legacy.slot, driver, legacy.site, legacy.policy), id=legacy.id)
         entry = replace(entry, origin="observed" if legacy.policy == "observe" else "inherited")
-        if legacy.policy == "observe" or (legacy.policy == "retain" and self._subject.obj.deleting):
+        if legacy.policy == "observe" or (legacy.policy == "retain" and self._scope.obj.deleting):
             self.entries.put_last(entry)
             return
-        calls = Calls(self._subject, driver, legacy.site)
-        async with calls.turn():
+        calls = self._calls(driver, legacy.site)
+        async with calls.permit():
             entry = await calls.check_account(entry)
             seen = await calls.find(entry)
             situation = self._situation(driver, entry, wanted=True, may_take="unmarked")
@@ -95,7 +109,7 @@ class Externals:
         self.entries.put_last(entry)
 
     async def _observe(self, calls: Calls, entry: Entry, request: Request) -> Any:
-        recorded = self._subject.ledger.entry(entry.slot) is not None
+        recorded = self._scope.transaction.ledger.entry(entry.slot) is not None
         if not recorded or entry.origin == "observed":
             entry = replace(entry, origin="observed", id=(request.adopt and request.adopt.id) or entry.id)
         seen = await calls.find(entry)
@@ -111,7 +125,7 @@ class Externals:
         return matches[0].resource
 
     async def _converge(self, calls: Calls, entry: Entry, request: Request) -> Any:
-        subject, done = self._subject, set[type]()
+        scope, done = self._scope, set[type]()
         entry, seen = await _first_look(calls, entry, request.adopt)
         while True:
             situation = self._live_situation(calls.driver, entry, request)
@@ -134,13 +148,13 @@ class Externals:
                 case decisions.Delete(extra):
                     await self.entries.commit(entry)
                     await calls.delete(entry, extra)
-                    subject.event(
+                    scope.event(
                         "DuplicateDeleted", f"{entry.slot}: deleted {extra.id}, a double of {entry.id}"
                     )
-                    subject.recheck(_SOON)
+                    self._recheck(_SOON)
                     seen = [found for found in _present(seen) if found is not extra]
                 case decisions.Use(found):
-                    subject.memory.effects.replies.pop(entry.slot, None)
+                    scope.memory.effects.replies.pop(entry.slot, None)
                     _show(request, found)
                     await self.entries.commit(entry)
                     if (
@@ -148,11 +162,11 @@ class Externals:
                         and entry.attempt
                         and (_now() - entry.attempt.at).total_seconds() < situation.window
                     ):
-                        subject.recheck(_SOON)
+                        self._recheck(_SOON)
                     if decisions.Use in done or not await calls.update(entry, request.want, found):
                         return found.resource
-                    # The next read may not show the change yet, so a later pass has to confirm it.
-                    subject.recheck(_SOON)
+                    # The next read may not show the change yet, so a later reconcile has to confirm it.
+                    self._recheck(_SOON)
                     seen = await calls.find(entry)
                 case decisions.Drop(left, then):
                     await self._drop(entry, left)
@@ -165,7 +179,7 @@ class Externals:
 
     def _after_loss(self, entry: Entry, situation: Situation) -> Entry:
         """The entry to create from. With the ledger lost, absence has to be doubted first."""
-        ledger = self._subject.ledger
+        ledger = self._scope.transaction.ledger
         if not ledger.lost or ledger.entry(entry.slot):
             return entry
         if not ledger.finalizer.startswith(OWN_FINALIZER_PREFIX):
@@ -204,15 +218,15 @@ class Externals:
         except Refused:
             self.entries.apply(opened, Reply(sent, None, entry.attempt))
             raise
-        log.info("created", object=str(self._subject.obj.ref), slot=entry.slot, id=id)
+        log.info("created", object=str(self._scope.obj.ref), slot=entry.slot, id=id)
         self.entries.apply(opened, Reply(sent, id, None))
         if request.on_seen:
             request.on_seen(id, None)
-        await self._subject.commit()
-        return self._subject.ledger.entry(entry.slot) or opened, made
+        await self._scope.commit()
+        return self._scope.transaction.ledger.entry(entry.slot) or opened, made
 
     async def _tear_down(self, calls: Calls, entry: Entry) -> None:
-        deleted = self._subject.memory.effects.deleted.setdefault(entry.slot, set())
+        deleted = self._scope.memory.effects.deleted.setdefault(entry.slot, set())
         asked: set[str] = set()
         seen = await calls.find(entry)
         while True:
@@ -224,7 +238,7 @@ class Externals:
                     asked.add(found.id)
                     await calls.delete(entry, found)
                     deleted.add(found.id)
-                    log.info("deleted", object=str(self._subject.obj.ref), slot=entry.slot, id=found.id)
+                    log.info("deleted", object=str(self._scope.obj.ref), slot=entry.slot, id=found.id)
                     seen = await calls.find(entry)
                 case decisions.Delete(found):
                     raise _stop(entry, decisions.Hold("Deleting", f"waiting for {found.id} to go"))
@@ -242,13 +256,13 @@ class Externals:
             self.entries.drop(entry)
 
     async def _let_go(self, entry: Entry, why: Why) -> None:
-        subject = self._subject
-        await write_tombstone(subject.services.cache.client, subject.obj.ref, entry, why)
+        scope = self._scope
+        await write_tombstone(scope.services.cache.client, scope.obj.ref, entry, why)
         self.entries.drop(entry)
         because = "as asked" if why == "retained" else "because it does not carry our marker"
         note = f"{entry.slot}: {entry.id or 'the resource'} is left at the provider, {because}"
-        log.info(note, object=str(subject.obj.ref), tombstone=entry.marker)
-        subject.event("Retained" if why == "retained" else "NotOurs", note, warning=why != "retained")
+        log.info(note, object=str(scope.obj.ref), tombstone=entry.marker)
+        scope.event("Retained" if why == "retained" else "NotOurs", note, warning=why != "retained")
 
     def _live_situation(self, driver: AnyDriver, entry: Entry, request: Request) -> Situation:
         adopt = request.adopt
@@ -272,7 +286,7 @@ class Externals:
         may_create: bool = False,
         may_take: Any = "nothing",
     ) -> Situation:
-        effects = self._subject.memory.effects
+        effects = self._scope.memory.effects
         reply = effects.replies.get(entry.slot)
         return Situation(
             identity=driver.identity,
@@ -285,11 +299,17 @@ class Externals:
             deleted=frozenset(effects.deleted.get(entry.slot, ())),
         )
 
+    def _calls(self, driver: AnyDriver, site: Model) -> Calls:
+        return Calls(self._scope, driver, site, on_wait=self._driver_waits.append)
+
+    def _recheck(self, seconds: float) -> None:
+        self.recheck_in = seconds if self.recheck_in is None else min(self.recheck_in, seconds)
+
     def _window(self, driver: AnyDriver) -> float:
-        return driver.identity.settles_within * self._subject.services.settings.time_scale
+        return driver.identity.settles_within * self._scope.services.settings.time_scale
 
     def _leeway(self, driver: AnyDriver) -> float:
-        scale = self._subject.services.settings.time_scale
+        scale = self._scope.services.settings.time_scale
         return max(self._window(driver) / 4, 5 * scale, 0.5)
 
 
@@ -315,9 +335,7 @@ def _stop(entry: Entry, step: decisions.Hold | decisions.Block) -> Exception:
     message = f"{entry.slot}: {step.message}"
     if isinstance(step, decisions.Block):
         return Failure(step.reason, message)
-    wait = Wait(step.reason, message)
-    wait.poll = True
-    return wait
+    return ProviderWait(step.reason, message)
 
 
 def _show(request: Request, found: Found) -> None:

@@ -25,7 +25,7 @@ Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 class Attempt(Model, forbid_unknown_fields=True):
     token: str
     at: Moment
-    """When a create was last about to be sent, or answered. Absence is not believed soon after."""
+    """When a create was last about to be sent, or answered. The settle window starts then."""
     pending: int = 0
     """How many create requests have an unknown outcome."""
 
@@ -56,7 +56,7 @@ class Ledger(Model, forbid_unknown_fields=True):
     entries: tuple[Entry, ...] = ()
     guards: tuple[Ref, ...] = ()
     lost: Moment | None = None
-    """When an earlier ledger was found missing. Until a pass completes, this one may lack entries."""
+    """When an earlier ledger was found missing. Until a reconcile completes, this one may lack entries."""
 
     def entry(self, slot: str) -> Entry | None:
         return next((entry for entry in self.entries if entry.slot == slot), None)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
-import itertools
 import re
 from typing import NamedTuple
 
@@ -12,7 +12,6 @@ from tenure.kube.errors import TenureError
 from tenure.kube.model.builtin import Namespace
 from tenure.kube.model.resource import Ref
 
-_PAIRS = ["".join(pair) for pair in itertools.product("abcdefghijklmnopqrstuvwxyz234567", repeat=2)]
 _FORM = re.compile(r"tenure-([a-z2-7]{10})-([a-z2-7]{24})(?:-([1-9][0-9]{0,8}))?")
 
 
@@ -58,6 +57,4 @@ def is_marker(text: str) -> bool:
 
 
 def _digest(length: int, *parts: str) -> str:
-    """SHA-256 in lower-case base 32. Every pass needs one, and `base64.b32encode` is slower."""
-    bits = int.from_bytes(hashlib.sha256("\0".join(parts).encode()).digest()[:15])
-    return "".join([_PAIRS[bits >> shift & 1023] for shift in range(110, -1, -10)])[:length]
+    return base64.b32encode(hashlib.sha256("\0".join(parts).encode()).digest()).decode().lower()[:length]

@@ -68,7 +68,7 @@ class Manager:
 
     @property
     def idle(self) -> bool:
-        """Whether no pass is running, queued or about to be."""
+        """Whether no reconcile is running, queued or about to be."""
         horizon = _IDLE_HORIZON * self.settings.time_scale
         return self.ready and all(queue.is_idle(horizon) for queue in self._queues())
 
@@ -118,7 +118,7 @@ class Manager:
             )
             for controller in self._controllers
         ]
-        # Secrets are watched only once a pass reads one, unless guards on them may need lifting.
+        # Secrets are watched only once a reconcile reads one, unless guards on them may need lifting.
         kinds = {
             kind: None
             for c in self._controllers

@@ -1,6 +1,6 @@
 """The state of the controllers in Prometheus's format. What controller-runtime has too goes by its names.
 
-All is read when scraped, so that a pass pays next to nothing for metrics.
+All is read when scraped, so that a reconcile pays next to nothing for metrics.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 from yarl import URL
@@ -18,29 +18,40 @@ from yarl import URL
 from tenure.kube.client.api import Client
 from tenure.lifecycle.manager.runner import Runner
 from tenure.runtime.lease import Election
-from tenure.runtime.timings import Timings
 
 _RESULTS = ("success", "error", "requeue", "requeue_after")
 
-_OF_A_CONTROLLER: dict[str, tuple[str, Callable[[Runner], float | Timings]]] = {
-    "controller_runtime_reconcile_errors_total": ("Passes that failed.", lambda r: r.results["error"]),
+_OF_A_CONTROLLER: dict[str, tuple[str, Callable[[Runner], float | Histogram]]] = {
+    "controller_runtime_reconcile_errors_total": ("Reconciles that failed.", lambda r: r.results["error"]),
     "controller_runtime_terminal_reconcile_errors_total": (
         "Failures that wait for a change.",
         lambda r: r.results["permanent"],
     ),
-    "controller_runtime_reconcile_panics_total": ("Passes that met a bug.", lambda r: r.results["bug"]),
-    "controller_runtime_reconcile_timeouts_total": ("Passes that overran.", lambda r: r.results["timeout"]),
-    "controller_runtime_reconcile_time_seconds": ("How long passes took.", lambda r: r.queue.run_times),
-    "controller_runtime_active_workers": ("Passes now running.", lambda r: r.queue.running),
-    "controller_runtime_max_concurrent_reconciles": ("Passes allowed at once.", lambda r: r.queue.workers),
-    "workqueue_depth": ("Objects that wait for a pass.", lambda r: len(r.queue)),
+    "controller_runtime_reconcile_panics_total": ("Reconciles that met a bug.", lambda r: r.results["bug"]),
+    "controller_runtime_reconcile_timeouts_total": (
+        "Reconciles that overran.",
+        lambda r: r.results["timeout"],
+    ),
+    "controller_runtime_reconcile_time_seconds": ("How long reconciles took.", lambda r: r.queue.run_times),
+    "controller_runtime_active_workers": ("Reconciles now running.", lambda r: r.queue.running),
+    "controller_runtime_max_concurrent_reconciles": (
+        "Reconciles allowed at once.",
+        lambda r: r.queue.workers,
+    ),
+    "workqueue_depth": ("Objects that wait for a reconcile.", lambda r: len(r.queue)),
     "workqueue_adds_total": ("Objects that were queued.", lambda r: r.queue.adds),
-    "workqueue_retries_total": ("Passes queued with backoff.", lambda r: r.queue.retries),
-    "workqueue_queue_duration_seconds": ("How long objects waited for a pass.", lambda r: r.queue.wait_times),
-    "workqueue_work_duration_seconds": ("How long passes took.", lambda r: r.queue.run_times),
-    "workqueue_unfinished_work_seconds": ("The running passes' ages, summed.", lambda r: sum(r.queue.ages())),
+    "workqueue_retries_total": ("Reconciles queued with backoff.", lambda r: r.queue.retries),
+    "workqueue_queue_duration_seconds": (
+        "How long objects waited for a reconcile.",
+        lambda r: r.queue.wait_times,
+    ),
+    "workqueue_work_duration_seconds": ("How long reconciles took.", lambda r: r.queue.run_times),
+    "workqueue_unfinished_work_seconds": (
+        "The running reconciles' ages, summed.",
+        lambda r: sum(r.queue.ages()),
+    ),
     "workqueue_longest_running_processor_seconds": (
-        "The oldest running pass.",
+        "The oldest running reconcile.",
         lambda r: max(r.queue.ages(), default=0),
     ),
     "tenure_open_create_attempts": ("Creates whose outcome is not known.", lambda r: r.open_attempts()),
@@ -63,11 +74,14 @@ class _Runtime(Collector):
         self._runners, self._client, self._election = runners, client, election
 
     def collect(self) -> Iterator[Metric]:
-        passes = {
+        reconciles = {
             (r.controller.name, result): r.results[result] for r in self._runners for result in _RESULTS
         }
         yield _family(
-            "controller_runtime_reconcile_total", "Passes, by result.", ["controller", "result"], passes
+            "controller_runtime_reconcile_total",
+            "Reconciles, by result.",
+            ["controller", "result"],
+            reconciles,
         )
         for name, (meaning, read) in _OF_A_CONTROLLER.items():
             labels = ["name", "controller"] if name.startswith("workqueue") else ["controller"]
@@ -114,17 +128,19 @@ class _Runtime(Collector):
             )
 
 
-def _family(name: str, meaning: str, labels: list[str], values: Mapping[Any, float | Timings]) -> Metric:
-    if any(isinstance(value, Timings) for value in values.values()):
+def _family(name: str, meaning: str, labels: list[str], values: Mapping[Any, float | Histogram]) -> Metric:
+    if any(isinstance(value, Histogram) for value in values.values()):
         histogram = HistogramMetricFamily(name, meaning, labels=labels)
         for key, value in values.items():
-            if isinstance(value, Timings):
-                histogram.add_metric(key, value.buckets(), value.total)
+            if isinstance(value, Histogram):
+                samples = [sample for metric in value.collect() for sample in metric.samples]
+                buckets = [(s.labels["le"], s.value) for s in samples if "le" in s.labels]
+                histogram.add_metric(key, buckets, sum(s.value for s in samples if s.name.endswith("_sum")))
         return histogram
     family = (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(
         name, meaning, labels=labels
     )
     for key, value in values.items():
-        if not isinstance(value, Timings):
+        if not isinstance(value, Histogram):
             family.add_metric(key, value)
     return family

@@ -1,7 +1,8 @@
-"""Noticing a call that blocks the event loop during a pass, and saying where it is."""
+"""Noticing a call that blocks the event loop during a reconcile, and saying where it is."""
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import gc
 import sys
@@ -12,10 +13,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import FrameType
 
-from tenure.lifecycle.reconcile.flow import Pass
+from tenure.lifecycle.reconcile.flow import reconcile
 from tenure.runtime.logs import log
 
-_SAMPLE_EVERY, _SAMPLES = 0.1, 4
+_PING_EVERY, _SAMPLE_EVERY, _SAMPLES = 0.2, 0.1, 3
 _ONE_LOOK = threading.Lock()
 _PACKAGE = Path(__file__).parents[2]
 _RUNTIME = tuple(str(_PACKAGE / layer) for layer in ("kube", "runtime", "lifecycle", "explorer"))
@@ -23,18 +24,31 @@ _RUNTIME = tuple(str(_PACKAGE / layer) for layer in ("kube", "runtime", "lifecyc
 
 @contextlib.contextmanager
 def reporting_stalls() -> Iterator[None]:
-    """Watches the calling thread from another one."""
-    stop = threading.Event()
-    threading.Thread(target=_watch, args=[threading.get_ident(), stop], daemon=True).start()
+    """Watches the running event loop from another thread."""
+    stop, loop = threading.Event(), asyncio.get_running_loop()
+    threading.Thread(target=_watch, args=[loop, threading.get_ident(), stop], daemon=True).start()
     try:
         yield
     finally:
         stop.set()
 
 
-def _watch(thread: int, stop: threading.Event) -> None:
-    last, same, reported = None, 0, set[str]()
-    while not stop.wait(_SAMPLE_EVERY):
+def _watch(loop: asyncio.AbstractEventLoop, thread: int, stop: threading.Event) -> None:
+    reported = set[str]()
+    while not stop.wait(_PING_EVERY):
+        answered = threading.Event()
+        try:
+            loop.call_soon_threadsafe(answered.set)
+        except RuntimeError:  # The loop has closed.
+            return
+        if not answered.wait(_PING_EVERY):
+            _sample(thread, answered, stop, reported)
+
+
+def _sample(thread: int, answered: threading.Event, stop: threading.Event, reported: set[str]) -> None:
+    """Looks at the loop's stack for as long as it does not answer."""
+    last, same = None, 0
+    while not (answered.wait(_SAMPLE_EVERY) or stop.is_set()):
         frame = _frame_of(thread)
         # One frame at one instruction is one call. Code that is merely busy moves on.
         now = frame and (frame, frame.f_lasti)
@@ -69,7 +83,7 @@ def _culprit(innermost: FrameType) -> str | None:
     for frame, line in traceback.walk_stack(innermost):
         if not frame.f_code.co_filename.startswith(_RUNTIME):
             called.append((frame.f_code.co_filename, line))
-        elif called and _in_pass(frame):
+        elif called and _in_reconcile(frame):
             libraries = sysconfig.get_path("stdlib"), sysconfig.get_path("purelib")
             own = [place for place in called if not place[0].startswith(libraries)]
             return "{}:{}".format(*(own[0] if own else called[-1])) if _is_authors(called[-1][0]) else None
@@ -83,5 +97,5 @@ def _is_authors(file: str) -> bool:
     return not file.startswith("<") and "structlog" not in file
 
 
-def _in_pass(frame: FrameType) -> bool:
-    return any(outer.f_code is Pass.run.__code__ for outer, _ in traceback.walk_stack(frame))
+def _in_reconcile(frame: FrameType) -> bool:
+    return any(outer.f_code is reconcile.__code__ for outer, _ in traceback.walk_stack(frame))

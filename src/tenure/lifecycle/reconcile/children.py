@@ -1,4 +1,4 @@
-"""The children of the object in a pass: making, repairing and removing them."""
+"""The children of the object in a reconcile: making, repairing and removing them."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from tenure.kube.model.base import replace, to_json
 from tenure.kube.model.patches import repairs
 from tenure.kube.model.resource import Kind, Meta, Ref, Resource
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait
-from tenure.lifecycle.state.current import Subject
 from tenure.lifecycle.state.finalizers import without
-from tenure.lifecycle.state.memory import Doubt
-from tenure.lifecycle.state.ownership import OWNER, Kinship, reference_to, with_owners
+from tenure.lifecycle.state.memory import LostCreates
+from tenure.lifecycle.state.ownership import OWNER, Ownership, reference_to, with_owners
+from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale
 
 C = TypeVar("C", bound=Resource)
@@ -28,75 +28,79 @@ def label_of(child: Resource) -> str:
 
 
 class Children:
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, scope: Scope) -> None:
         self.asked: set[Ref] = set()
-        """The children that this pass has asked for."""
+        """The children that this reconcile has asked for."""
         self.earlier: dict[str, None] = {}
-        """The labels of those that an external resource asked for now would have to go before."""
-        self._subject = subject
-        self._cache = subject.services.cache
+        """Children requested so far, as `Kind/name`. External resources requested after them go first."""
+        self._scope = scope
+        self._cache = scope.services.cache
 
     async def ensure(self, want: C, co_owners: Sequence[Resource]) -> C:
         """Creates the child or repairs it. Both send the same metadata, in one request."""
-        subject, kin = self._subject, self.kinship(want.__kind__)
-        want = self._complete(want, kin, co_owners)
+        scope, ownership = self._scope, self.ownership_of(want.__kind__)
+        want = self._complete(want, ownership, co_owners)
         self.asked.add(want.ref)
-        if not kin.owned.last:
+        if not ownership.owned.last:
             self.earlier[label_of(want)] = None
-        have = await subject.reads.peek(kin.kind, want.namespace, want.name)
-        if have and not kin.is_child(have, subject.obj):
+        have = await scope.reads.peek(ownership.kind, want.namespace, want.name)
+        if have and not ownership.is_child(have, scope.obj):
             if have.deleting:
                 raise Wait("ChildDeleting", f"waiting for an earlier {have.ref} to go")
             raise Failure("NotOurs", f"{have.ref} exists and belongs to something else; it is left alone")
-        await subject.commit()
+        await scope.commit()
         if have is None:
             return await self._create(want)
-        self._explain(have)
-        if have.deleting and kin.owned.finalizer not in have.metadata.finalizers:
+        self._account_for(have)
+        if have.deleting and ownership.owned.finalizer not in have.metadata.finalizers:
             raise Wait("ChildDeleting", f"{_holding(have)}; it will be made again")
-        child = await subject.reads.whole(have)
-        if child and (changes := _changes(child, want, kin)):
+        child = await scope.reads.whole(have)
+        if child and (changes := _changes(child, want, ownership)):
             if "ownerReferences" in changes.get("metadata", ()):
-                await subject.confirm_alive()
-            child = await subject.patch(child, changes)
+                await scope.current.confirm_unchanged()
+            child = await scope.current.patch(child, changes)
         if child is None:
             raise Stale(f"{want.ref} has gone")
         return child  # type: ignore[return-value]
 
-    def kinship(self, kind: Kind) -> Kinship:
-        services = self._subject.services
+    def ownership_of(self, kind: Kind) -> Ownership:
+        services = self._scope.services
         if kind not in services.children:
             raise TypeError(f"add {kind.model.__name__} to `owns=` of controller {services.controller.name}")
         return services.children[kind]
 
-    async def of(self, kin: Kinship) -> list[Resource]:
-        owner = self._subject.obj
+    async def of(self, ownership: Ownership) -> list[Resource]:
+        owner = self._scope.obj
         key = owner.namespace, owner.name
         try:
-            view = await self._subject.reads.view(kin.index, key, owner.namespace)
+            view = await self._scope.reads.view(ownership.index, key, owner.namespace)
         except NotInstalled:
             return []
-        return [child for child in view.get(key) if kin.is_child(child, owner)]
+        return [child for child in view.get(key) if ownership.is_child(child, owner)]
 
     async def exist(self) -> bool:
-        for kin in self._subject.services.children.values():
-            if await self.of(kin):
+        for ownership in self._scope.services.children.values():
+            if await self.of(ownership):
                 return True
-        return bool(self._subject.memory.effects.doubt_seconds())
+        return bool(self._scope.memory.effects.lost_create_seconds())
 
     async def look_again(self, since: float) -> None:
         """Confirms by a live list each kind of which the cache shows no child."""
-        for kin in self._subject.services.children.values():
-            informer = self._subject.reads.informer(kin.kind, self._subject.obj.namespace)
-            if not await self.of(kin) and informer.synced:
+        for ownership in self._scope.services.children.values():
+            informer = self._scope.reads.informer(ownership.kind, self._scope.obj.namespace)
+            if not await self.of(ownership) and informer.synced:
                 await informer.catch_up(since)
 
-    async def remove(self, chosen: Callable[[Kinship, Resource], bool]) -> None:
+    async def remove(self, chosen: Callable[[Ownership, Resource], bool]) -> None:
         """Releases and deletes the chosen children, and waits until they have gone."""
         lingering = []
-        for kin in reversed(list(self._subject.services.children.values())):
-            for child in await self.of(kin):
-                if chosen(kin, child) and (left := await self._remove(kin, child)) and not kin.owned.outlives:
+        for ownership in reversed(list(self._scope.services.children.values())):
+            for child in await self.of(ownership):
+                if (
+                    chosen(ownership, child)
+                    and (left := await self._remove(ownership, child))
+                    and not ownership.owned.outlives
+                ):
                     lingering.append(left)
         if lingering:
             more = f" (and {len(lingering) - 1} more)" if len(lingering) > 1 else ""
@@ -104,78 +108,83 @@ class Children:
 
     async def prune(self, *, keep: Collection[str]) -> None:
         await self.remove(
-            lambda kin, child: kin.owned.prune and child.ref not in self.asked and label_of(child) not in keep
+            lambda ownership, child: (
+                ownership.owned.prune and child.ref not in self.asked and label_of(child) not in keep
+            )
         )
 
     def wait_for_lost_creates(self) -> None:
-        for ref, doubt in self._subject.memory.effects.doubts.items():
-            if seconds := doubt.seconds_left:
+        for ref, lost in self._scope.memory.effects.lost_creates.items():
+            if seconds := lost.seconds_left:
                 raise Wait("OutcomeUnknown", f"a create of {ref} may still take effect", seconds=seconds)
 
-    def _complete(self, want: C, kin: Kinship, co_owners: Sequence[Resource]) -> C:
-        owner, meta = self._subject.obj, want.metadata
-        namespace = (meta.namespace or owner.namespace) if kin.kind.namespaced else ""
-        if not meta.name or (kin.kind.namespaced and not namespace):
-            raise TypeError(f"give the {kin.kind.name} a fixed name and a namespace")
+    def _complete(self, want: C, ownership: Ownership, co_owners: Sequence[Resource]) -> C:
+        owner, meta = self._scope.obj, want.metadata
+        namespace = (meta.namespace or owner.namespace) if ownership.kind.namespaced else ""
+        if not meta.name or (ownership.kind.namespaced and not namespace):
+            raise TypeError(f"give the {ownership.kind.name} a fixed name and a namespace")
         if owner.namespace not in ("", namespace):
-            raise TypeError(f"{owner.ref} cannot own a {kin.kind.name} outside its namespace")
+            raise TypeError(f"{owner.ref} cannot own a {ownership.kind.name} outside its namespace")
         # The garbage collector takes a deleting co-owner's reference away, and would do so again.
-        owners = [reference_to(owner, controller=True, blocks=not kin.owned.outlives), *meta.owner_references]
+        owners = [
+            reference_to(owner, controller=True, blocks=not ownership.owned.outlives),
+            *meta.owner_references,
+        ]
         owners += [reference_to(other, controller=False) for other in co_owners if not other.deleting]
         metadata = Meta(
             name=meta.name,
             namespace=namespace,
             labels=meta.labels,
-            annotations={**meta.annotations, **kin.annotations(owner)},
-            finalizers=(kin.owned.finalizer,) if kin.owned.finalizer else (),
+            annotations={**meta.annotations, **ownership.annotations(owner)},
+            finalizers=(ownership.owned.finalizer,) if ownership.owned.finalizer else (),
             owner_references=tuple(owners),
         )
         return replace(want, metadata=metadata)
 
     async def _create(self, want: C) -> C:
-        doubts = self._subject.memory.effects.doubts
+        lost_creates = self._scope.memory.effects.lost_creates
         try:
             child = await self._cache.create(want)
         except BaseException as error:
             if not isinstance(error, Stale) and outcome_unknown(error):
-                doubt = doubts.setdefault(want.ref, Doubt())
-                doubt.pending += 1
-                doubt.until = time.monotonic() + _LANDS_WITHIN * self._subject.services.settings.time_scale
+                lost = lost_creates.setdefault(want.ref, LostCreates())
+                lost.pending += 1
+                lost.until = time.monotonic() + _LANDS_WITHIN * self._scope.services.settings.time_scale
             raise
-        if want.ref in doubts:
-            doubts[want.ref].explained.add(child.metadata.uid)
-        self._subject.wrote(child, child)
+        if want.ref in lost_creates:
+            lost_creates[want.ref].explained.add(child.metadata.uid)
+        self._scope.current.wrote(child, child)
         return child
 
-    def _explain(self, child: Resource) -> None:
-        """A child that no answered create made is a lost one that has landed."""
-        doubt = self._subject.memory.effects.doubts.get(child.ref)
-        if doubt and child.metadata.uid not in doubt.explained:
-            doubt.explained.add(child.metadata.uid)
-            doubt.pending = max(doubt.pending - 1, 0)
+    def _account_for(self, child: Resource) -> None:
+        """A child that we did not see being created must come from a create whose reply was lost."""
+        lost = self._scope.memory.effects.lost_creates.get(child.ref)
+        if lost and child.metadata.uid not in lost.explained:
+            lost.explained.add(child.metadata.uid)
+            lost.pending = max(lost.pending - 1, 0)
 
-    async def _remove(self, kin: Kinship, child: Resource) -> Resource | None:
-        subject, finalizer = self._subject, kin.owned.finalizer
-        self._explain(child)
+    async def _remove(self, ownership: Ownership, child: Resource) -> Resource | None:
+        scope, finalizer = self._scope, ownership.owned.finalizer
+        self._account_for(child)
         release: dict[str, Any] = {}
         if finalizer in child.metadata.finalizers:
             release["finalizers"] = without(child, [finalizer])
-        if not kin.goes_with_owner(child, subject.obj):
+        if not ownership.goes_with_owner(child, scope.obj):
             if OWNER in child.metadata.annotations:
                 release["annotations"] = {OWNER: None}
             if release:
-                await subject.patch(child, {"metadata": release})
-                subject.event(
+                await scope.current.patch(child, {"metadata": release})
+                scope.event(
                     "Orphaned", f"{child.ref} is left behind, as after --cascade=orphan", warning=False
                 )
             return None
-        left = await subject.patch(child, {"metadata": release}) if release else child
+        left = await scope.current.patch(child, {"metadata": release}) if release else child
         if left and not left.deleting:
-            left = subject.wrote(left, await self._cache.delete(left))
+            left = scope.current.wrote(left, await self._cache.delete(left))
         return left
 
 
-def _changes(have: Resource, want: Resource, kin: Kinship) -> dict[str, Any]:
+def _changes(have: Resource, want: Resource, ownership: Ownership) -> dict[str, Any]:
     """The patch that repairs a child. Other parties' labels, annotations, owners and finalizers stay."""
     old, new = have.metadata, want.metadata
     metadata: dict[str, Any] = {}
@@ -187,7 +196,7 @@ def _changes(have: Resource, want: Resource, kin: Kinship) -> dict[str, Any]:
         metadata["finalizers"] = [*old.finalizers, *missing]
     if (owners := with_owners(old.owner_references, new.owner_references)) != old.owner_references:
         metadata["ownerReferences"] = to_json(owners)
-    changes = {} if kin.owned.immutable else repairs(have, want, skip=("metadata", "status"))
+    changes = {} if ownership.owned.immutable else repairs(have, want, skip=("metadata", "status"))
     return {**changes, "metadata": metadata} if metadata else changes
 
 

@@ -1,139 +1,180 @@
-"""One pass over one object, living or deleting."""
+"""One reconcile of one object.
+
+`manager/runner.py` calls `reconcile`. For a living object it runs the controller's function, whose `ctx`
+calls lead to `children.py` and `external/`. For a deleting object it runs `teardown.py` instead. The runner
+then shows the result with `status.py`, and sets the next wake-up with `manager/schedule.py`.
+"""
 
 from __future__ import annotations
 
+import asyncio
 import time
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from tenure.kube.model.base import Model, replace
+from tenure.kube.errors import TenureError
 from tenure.kube.model.decoding import Undecodable
 from tenure.lifecycle.declare.controller import Hook
 from tenure.lifecycle.external.resources import Externals
-from tenure.lifecycle.ledger.format import LEDGER
 from tenure.lifecycle.outcomes import Failure, Paused, Wait, describe
 from tenure.lifecycle.reconcile.children import Children
-from tenure.lifecycle.reconcile.context import Context
+from tenure.lifecycle.reconcile.context import ReconcileContext
 from tenure.lifecycle.reconcile.moves import being_moved, is_moving, moved_child, seconds_for_mover
+from tenure.lifecycle.reconcile.result import Result
 from tenure.lifecycle.reconcile.teardown import asked_policy, prune, tear_down
-from tenure.lifecycle.state.current import Gone, Subject
+from tenure.lifecycle.state.current import Gone
+from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale
 from tenure.runtime.logs import log
 
 V = TypeVar("V")
 
+_DEADLINE = 600.0
 
-class Pass:
-    """`run` returns when the object is settled or released, and otherwise raises why it is not."""
 
-    def __init__(self, subject: Subject) -> None:
-        self._subject = subject
-        self._controller = subject.services.controller
-        self._children = Children(subject)
-        self._externals = Externals(subject)
-        self._context = Context(subject, self._children, self._externals)
+async def reconcile(scope: Scope, *, spare: Collection[str] = ()) -> Result:
+    """Brings the object one step closer to settled, or to released. The slots in `spare` are left alone.
 
-    @property
-    def status(self) -> Model | None:
-        """What the controller's function returned or published."""
-        return self._context._published
+    Guarantees:
+    - The finalizer and the ledger are stored before any effect, and again after a wait or a failure.
+    - The finalizer goes only once every child and every ledger entry has gone.
+    - The controller's function never runs for a deleting object.
 
-    async def run(self) -> None:
-        subject = self._subject
-        if subject.obj.deleting and not await self._holds_anything():
-            return None
-        await self._ask(self._controller.pause)
-        if is_moving(subject.obj) or (moved := await moved_child(subject, self._children)):
-            if subject.obj.deleting:
-                return await self._leave_to_mover()
-            raise Paused("the object is being moved") if is_moving(subject.obj) else being_moved(moved)
-        await self._open_ledger()
+    Assumes that no other reconcile of this object runs in this process.
+
+    Caveat: a paused object is neither changed nor torn down.
+    """
+    return await _Reconcile(scope, spare).run()
+
+
+class _Reconcile:
+    def __init__(self, scope: Scope, spare: Collection[str]) -> None:
+        self._scope = scope
+        self._spare = spare
+        self._controller = scope.services.controller
+        self._transaction = scope.transaction
+        self._children = Children(scope)
+        self._externals = Externals(scope)
+        self._context = ReconcileContext(scope, self._children, self._externals)
+
+    async def run(self) -> Result:
+        error, saved, deadline = None, True, asyncio.timeout(_DEADLINE)
         try:
-            await (self._delete() if subject.obj.deleting else self._live())
+            async with deadline:
+                if await self._prepare() and (error := await self._attempt()):
+                    saved = await self._save_progress()
+        except Exception as failure:
+            error = TenureError(f"the reconcile took over {_DEADLINE:g} s") if deadline.expired() else failure
+        rechecks = (self._controller.resync, self._externals.recheck_in)
+        return Result(
+            error=error,
+            status=self._context.published,
+            waits_on_provider=self._externals.is_provider_wait(error),
+            recheck_in=min((seconds for seconds in rechecks if seconds is not None), default=None),
+            saved=saved,
+            timed_out=deadline.expired(),
+        )
+
+    async def _prepare(self) -> bool:
+        """Returns whether there is anything to do, with the ledger open."""
+        scope = self._scope
+        if scope.obj.deleting and not await self._holds_anything():
+            return False
+        await self._ask(self._controller.pause)
+        if is_moving(scope.obj) or (moved := await moved_child(scope, self._children)):
+            if scope.obj.deleting:
+                await self._leave_to_mover()
+                return False
+            raise Paused("the object is being moved") if is_moving(scope.obj) else being_moved(moved)
+        await self._open_ledger()
+        return True
+
+    async def _attempt(self) -> Exception | None:
+        """Returns a wait or a failure after which progress should be stored."""
+        try:
+            await (self._delete() if self._scope.obj.deleting else self._live())
         except (Stale, Gone, Paused):
             raise
-        except Exception:
-            await self._save_progress()
-            raise
+        except Exception as error:
+            return error
+        return None
 
     async def _live(self) -> None:
-        subject, obj = self._subject, self._subject.obj
+        obj = self._scope.obj
         if isinstance(obj, Undecodable):
             raise Failure("Undecodable", f"the object cannot be read: {obj.error}", permanent=True)
         if problems := [str(problem) for problem in obj.problems() if not problem.warning]:
             raise Failure("InvalidSpec", "; ".join(problems), permanent=True)
         asked_policy(obj)
-        self._context._may_act = True
-        status = await self._controller.function(obj, self._context)
-        self._context._may_act = False
-        if status is not None:
-            self._context.publish(status)
-        if subject.ledger.lost:
-            subject.ledger = replace(subject.ledger, lost=None)
-        await prune(subject, self._children, self._externals)
+        await self._context.run_function()
+        self._transaction.set_lost(None)
+        await prune(self._scope, self._children, self._externals)
         await self._settle()
 
     async def _delete(self) -> None:
-        subject = self._subject
+        scope = self._scope
         await self._ask(self._controller.gate)
-        await self._children.look_again(subject.memory.deleting_since or time.monotonic())
-        await tear_down(subject, self._children, self._externals, await self._ask(self._controller.policy))
-        await subject.store(hold=False)
+        await self._children.look_again(scope.memory.deleting_since or time.monotonic())
+        await tear_down(scope, self._children, self._externals, await self._ask(self._controller.policy))
+        await self._transaction.release()
 
     async def _leave_to_mover(self) -> None:
-        subject = self._subject
-        if seconds := seconds_for_mover(subject.obj, subject.services.settings.time_scale):
+        scope = self._scope
+        if seconds := seconds_for_mover(scope.obj, scope.services.settings.time_scale):
             raise Wait("BeingMoved", "nothing is released; waiting for clusterctl to finish", seconds=seconds)
-        log.info("let go without releasing anything, as it has moved", object=str(subject.obj.ref))
-        await subject.store(hold=False)
+        log.info("removed the finalizer and released nothing, as the object moved", object=str(scope.obj.ref))
+        await self._transaction.release()
 
     async def _open_ledger(self) -> None:
-        subject, inherit = self._subject, self._controller.inherit
-        subject.open_ledger()
+        scope, transaction, inherit = self._scope, self._transaction, self._controller.inherit
+        for entry in transaction.open():
+            scope.event("LedgerCopied", f"slot {entry.slot} was made for another object and is ignored")
+        for slot in self._spare:
+            transaction.drop(slot)
         self._externals.entries.recall()
-        if not subject.unaccounted:
+        if transaction.on_object or not (transaction.held and scope.services.drivers):
             return
-        if inherit is None or isinstance(subject.obj, Undecodable) or asked_policy(subject.obj):
-            subject.ledger = replace(subject.ledger, lost=datetime.now(UTC))
+        # The finalizer may stand for external resources that no ledger names.
+        if inherit is None or isinstance(scope.obj, Undecodable) or asked_policy(scope.obj):
+            transaction.set_lost(datetime.now(UTC))
             return
-        for legacy in await inherit(subject.obj, self._context):
+        for legacy in await inherit(scope.obj, self._context):
             await self._externals.inherit(legacy)
-        await subject.store(hold=True)
+        await transaction.commit()
 
     async def _settle(self) -> None:
-        """Stores what the pass has noted. The finalizer stays exactly as long as something needs it."""
-        subject = self._subject
-        if self._controller.hold or not subject.ledger.empty or await self._children.exist():
-            await subject.commit()
+        """Stores what the reconcile has noted. The finalizer stays exactly as long as something needs it."""
+        if self._controller.hold or not self._transaction.ledger.empty or await self._children.exist():
+            await self._scope.commit()
         else:
-            await subject.store(hold=False)
+            await self._transaction.release()
 
-    async def _save_progress(self) -> None:
-        subject = self._subject
+    async def _save_progress(self) -> bool:
         try:
-            if not subject.obj.deleting:
+            if not self._scope.obj.deleting:
                 await self._settle()
-            elif LEDGER in subject.obj.metadata.annotations:
-                await subject.store(hold=True)
+            elif self._transaction.on_object:
+                await self._transaction.commit()
         except (Stale, Gone):
             raise
         except Exception as error:
-            # The first error is the one to show. This one brings a retry whatever that one says.
-            subject.unsaved = True
-            log.warning("cannot store the finalizer", object=str(subject.obj.ref), error=describe(error))
+            # The first error is the one to show, so this one is only logged.
+            log.warning("cannot store the finalizer", object=str(self._scope.obj.ref), error=describe(error))
+            return False
+        return True
 
     async def _holds_anything(self) -> bool:
         """Children and entries are cleaned up even if someone has taken the finalizer off."""
-        subject = self._subject
-        return subject.held or LEDGER in subject.obj.metadata.annotations or await self._children.exist()
+        return self._transaction.held or self._transaction.on_object or await self._children.exist()
 
     async def _ask(self, hook: Hook[Any, V] | None) -> V | None:
         if hook is None:
             return None
         try:
-            return await hook(self._subject.obj, self._context)
+            return await hook(self._scope.obj, self._context)
         except AttributeError:
             # An undecodable object must stay deletable, so a hook that needs its spec does not apply.
-            if isinstance(self._subject.obj, Undecodable):
+            if isinstance(self._scope.obj, Undecodable):
                 return None
             raise

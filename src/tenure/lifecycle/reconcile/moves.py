@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.outcomes import Wait
 from tenure.lifecycle.reconcile.children import Children, label_of
-from tenure.lifecycle.state.current import Subject
+from tenure.lifecycle.state.scope import Scope
 
 DELETE_FOR_MOVE = "clusterctl.cluster.x-k8s.io/delete-for-move"
 MOVED_CHILD = "tenure.dev/moved-child"
@@ -25,19 +25,19 @@ def seconds_for_mover(obj: Resource, time_scale: float) -> float:
     return max(_MOVER_FINISHES_WITHIN * time_scale + 1 - (datetime.now(UTC) - since).total_seconds(), 0.0)
 
 
-async def moved_child(subject: Subject, children: Children) -> str:
+async def moved_child(scope: Scope, children: Children) -> str:
     """The child that has left with a move, if any. Children go first, while their owner looks untouched."""
-    noted = subject.obj.metadata.annotations.get(MOVED_CHILD, "")
-    label = subject.memory.moved_child or noted
+    noted = scope.obj.metadata.annotations.get(MOVED_CHILD, "")
+    label = scope.memory.moved_child or noted
     if not label:
         return ""
-    for kin in subject.services.children.values():
-        if any(label_of(child) == label and not is_moving(child) for child in await children.of(kin)):
+    for ownership in scope.services.children.values():
+        if any(label_of(child) == label and not is_moving(child) for child in await children.of(ownership)):
             label = ""
     # The annotation takes over from memory, so that it outlasts a restart and a person can remove it.
-    subject.amend({MOVED_CHILD: label or None})
-    await subject.store_amendments()
-    subject.memory.moved_child = ""
+    scope.current.amend({MOVED_CHILD: label or None})
+    await scope.current.write()
+    scope.memory.moved_child = ""
     return label
 
 

@@ -12,7 +12,7 @@ import time
 from tenure.kube.model.resource import Kind, Resource
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.settings import Settings
-from tenure.lifecycle.state.current import Subject
+from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale
 
 ALLOCATOR = "tenure.dev/allocator"
@@ -24,8 +24,8 @@ def lease_name(stem: str, settings: Settings) -> str:
     return stem if scope == "/" else f"{stem}-{hashlib.sha256(scope.encode()).hexdigest()[:8]}"
 
 
-async def be_sole_allocator(subject: Subject, pool: Resource, children: Kind) -> None:
-    services = subject.services
+async def be_sole_allocator(scope: Scope, pool: Resource, children: Kind) -> None:
+    services = scope.services
     settings, flags = services.settings, []
     if settings.namespace and not pool.namespace:
         flags.append(f"--namespace={settings.namespace}")
@@ -40,6 +40,6 @@ async def be_sole_allocator(subject: Subject, pool: Resource, children: Kind) ->
             f"the instance with {theirs} allocates from {pool.ref}, and a second could make duplicates; "
             f"use another pool, or stop that instance and remove the pool's annotation {ALLOCATOR}",
         )
-    await subject.reads.informer(children, pool.namespace).catch_up(time.monotonic())
+    await scope.reads.informer(children, pool.namespace).catch_up(time.monotonic())
     await services.cache.patch(pool, {"metadata": {"annotations": {ALLOCATOR: ours}}})
     raise Stale(f"{pool.ref} has changed")

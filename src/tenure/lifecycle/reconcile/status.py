@@ -1,4 +1,4 @@
-"""Showing how a pass ended: in the status, in the log and in an event. Nothing is said twice."""
+"""Showing a reconcile's result: in the status, in the log and in an event. Nothing is said twice."""
 
 from __future__ import annotations
 
@@ -6,55 +6,80 @@ import time
 import traceback
 from typing import Any
 
+import msgspec
+
 from tenure.kube.model.base import Model, to_json
 from tenure.kube.model.patches import difference
 from tenure.lifecycle.outcomes import Failure, Outcome, Paused, Wait, describe, describe_unsupported, is_bug
-from tenure.lifecycle.state.current import Subject
+from tenure.lifecycle.reconcile.result import Result
+from tenure.lifecycle.state.current import Gone
+from tenure.lifecycle.state.memory import Report
+from tenure.lifecycle.state.scope import Scope
+from tenure.runtime.cache import Stale
 from tenure.runtime.logs import log
 
 _REMIND_AFTER = 1800.0  # Events expire after an hour.
 
 
-async def report(subject: Subject, status: Model | None, error: Exception | None) -> None:
-    controller, obj = subject.services.controller, subject.obj
-    message = subject.reads.redact(describe(error)) if error else ""
-    if isinstance(error, Paused):
-        _say(subject, "Paused", message, error, is_news=True)
-        return
-    notes = subject.services.cache.informer(controller.kind).unknown_fields or {}
-    unsupported = notes.get(obj.metadata.uid, ())
-    reason = error.reason if isinstance(error, Wait | Failure) else "Failed" if error else "Ready"
+async def report(scope: Scope, result: Result, last: Report | None) -> tuple[Result, Report]:
+    """Returns the result, changed if the status could not be stored, and what has now been reported."""
+    error, notes = result.error, scope.services.cache.informer(scope.obj.__kind__).unknown_fields or {}
+    paused = isinstance(error, Paused)
+    new = Report(
+        reason="Paused" if paused else _reason(error),
+        message=scope.reads.redact(describe(error)) if error else "",
+        unsupported=() if paused else notes.get(scope.obj.metadata.uid, ()),
+        at=time.monotonic(),
+    )
     changed = False
     try:
-        if (blank := controller.blank_status) is not None:
-            stored = getattr(obj, "status", None) or blank
-            outcome: Outcome[Any] = Outcome(
-                object=obj,
-                state="waiting" if isinstance(error, Wait) else "failed" if error else "ready",
-                reason=reason,
-                message=message,
-                error=error,
-                status=status or stored,
-                stored=stored,
-                unsupported=unsupported,
-            )
-            changed = await _store(subject, stored, controller.report(outcome))
-    finally:
-        # Even if the status cannot be stored, the pass's own cause must not be lost behind that.
-        _say(subject, reason, message, error, is_news=changed or error is not None, unsupported=unsupported)
+        changed = not paused and await _store_outcome(scope, result, new)
+    except (Stale, Gone) as interruption:
+        if error is None or isinstance(error, Wait | Failure):
+            result = msgspec.structs.replace(result, error=interruption)
+    except Exception as failure:
+        log.warning("cannot store the status", object=str(scope.obj.ref), error=describe(failure))
+        result = msgspec.structs.replace(result, saved=False)
+    if last and last.says_the_same(new) and not (error and new.at - last.at > _REMIND_AFTER):
+        return result, last
+    # Even if the status cannot be stored, the reconcile's own cause must not be lost behind that.
+    _announce(scope, new, error, changed=changed)
+    return result, new
 
 
-async def _store(subject: Subject, stored: Model, status: Model) -> bool:
+def _reason(error: Exception | None) -> str:
+    return error.reason if isinstance(error, Wait | Failure) else "Failed" if error else "Ready"
+
+
+async def _store_outcome(scope: Scope, result: Result, said: Report) -> bool:
+    controller, error = scope.services.controller, result.error
+    if controller.blank_status is None:
+        return False
+    stored = getattr(scope.obj, "status", None) or controller.blank_status
+    outcome: Outcome[Any] = Outcome(
+        object=scope.obj,
+        state="waiting" if isinstance(error, Wait) else "failed" if error else "ready",
+        reason=said.reason,
+        message=said.message,
+        error=error,
+        status=result.status or stored,
+        stored=stored,
+        unsupported=said.unsupported,
+    )
+    return await _store(scope, stored, controller.report(outcome))
+
+
+async def _store(scope: Scope, stored: Model, status: Model) -> bool:
     if type(status) is not type(stored):
         raise TypeError(f"the status must be a {type(stored).__name__}, not a {type(status).__name__}")
     if status == stored or not (changes := difference(to_json(stored), to_json(status))):
         return False
-    await subject.store_status(changes)
-    kept = getattr(subject.obj, "status", None)
+    await scope.current.write_status(changes)
+    kept = getattr(scope.obj, "status", None)
     if kept != status and (dropped := _dropped(to_json(status), to_json(kept or {}), "status")):
         note = f"the CRD is older than this controller, and drops {', '.join(dropped)}"
-        log.warning(note, object=str(subject.obj.ref))
-        subject.event("OutdatedCRD", note)
+        log.warning(note, object=str(scope.obj.ref))
+        scope.event("OutdatedCRD", note)
     return True
 
 
@@ -67,34 +92,20 @@ def _dropped(sent: Any, kept: Any, path: str) -> list[str]:
     ]
 
 
-def _say(
-    subject: Subject,
-    reason: str,
-    message: str,
-    error: Exception | None,
-    *,
-    is_news: bool,
-    unsupported: tuple[str, ...] = (),
-) -> None:
-    memory, obj, now = subject.memory, subject.obj, time.monotonic()
-    said = (reason, message, unsupported) if error or unsupported else reason
-    if said == memory.said and not (error and now - memory.said_at > _REMIND_AFTER):
-        return
-    memory.said, memory.said_at = said, now
-    fields = {"controller": subject.services.controller.name, "object": str(obj.ref)}
-    if unsupported:
-        log.warning(describe_unsupported(unsupported), **fields)
-        subject.event("UnsupportedFields", describe_unsupported(unsupported))
-    if not is_news:
-        return
+def _announce(scope: Scope, said: Report, error: Exception | None, *, changed: bool) -> None:
+    fields = {"controller": scope.services.controller.name, "object": str(scope.obj.ref)}
+    if said.unsupported:
+        log.warning(describe_unsupported(said.unsupported), **fields)
+        scope.event("UnsupportedFields", describe_unsupported(said.unsupported))
     if error is None:
-        log.info("ready", **fields)
+        if changed:
+            log.info("ready", **fields)
     elif isinstance(error, Wait | Paused):
-        log.info("waiting", reason=reason, detail=message, **fields)
-        if obj.deleting:
-            subject.event(reason, message, warning=False)
+        log.info("waiting", reason=said.reason, detail=said.message, **fields)
+        if scope.obj.deleting:
+            scope.event(said.reason, said.message, warning=False)
     else:
         if is_bug(error):
-            fields["exception"] = subject.reads.redact("".join(traceback.format_exception(error)))
-        log.error("failed", reason=reason, error=message, **fields)
-        subject.event(reason, message)
+            fields["exception"] = scope.reads.redact("".join(traceback.format_exception(error)))
+        log.error("failed", reason=said.reason, error=said.message, **fields)
+        scope.event(said.reason, said.message)

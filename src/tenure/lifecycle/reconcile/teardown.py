@@ -9,43 +9,45 @@ from tenure.lifecycle.external.resources import Externals
 from tenure.lifecycle.ledger.format import LEDGER, Policy
 from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.reconcile.children import Children, label_of
-from tenure.lifecycle.state.current import Subject
 from tenure.lifecycle.state.guards import GUARD_PREFIX
-from tenure.lifecycle.state.ownership import Kinship
+from tenure.lifecycle.state.ownership import Ownership
+from tenure.lifecycle.state.scope import Scope
 
 DELETION_POLICY = "tenure.dev/deletion-policy"
 
 
 async def tear_down(
-    subject: Subject, children: Children, externals: Externals, policy: Policy | Mapping[str, Policy] | None
+    scope: Scope, children: Children, externals: Externals, policy: Policy | Mapping[str, Policy] | None
 ) -> None:
     """Removes everything in reverse order of creation. It returns only once all is seen to be gone."""
-    policy = asked_policy(subject.obj) or policy
+    policy = asked_policy(scope.obj) or policy
     by_slot, policy = (policy, None) if isinstance(policy, Mapping) else ({}, policy)
-    while entries := subject.ledger.entries:
+    while entries := scope.transaction.ledger.entries:
         await _remove_children_but(children, {label for entry in entries for label in entry.after})
-        _wait_for_users(subject.obj)
+        _wait_for_users(scope.obj)
         await externals.release(entries[-1], by_slot.get(entries[-1].slot, policy))
-    if subject.ledger.lost and policy in (None, "delete"):
+    if scope.transaction.ledger.lost and policy in (None, "delete"):
         raise Failure(
             "LedgerMissing",
             f"the object has lost its {LEDGER}, so what it holds at its provider is unknown; put the "
             f"annotation back, or clean up by hand and annotate the object with {DELETION_POLICY}=retain",
         )
-    await children.remove(lambda kin, child: True)
+    await children.remove(lambda ownership, child: True)
     children.wait_for_lost_creates()
 
 
-async def prune(subject: Subject, children: Children, externals: Externals) -> None:
-    """After a completed pass, tears down what it no longer asked for."""
-    unwanted = [entry for entry in subject.ledger.entries if entry.slot not in externals.entries.asked]
+async def prune(scope: Scope, children: Children, externals: Externals) -> None:
+    """After a completed reconcile, tears down what it no longer asked for."""
+    unwanted = [
+        entry for entry in scope.transaction.ledger.entries if entry.slot not in externals.entries.asked
+    ]
     earlier = {label for entry in unwanted for label in entry.after}
     await children.prune(keep=earlier)
     for entry in reversed(unwanted):
-        await externals.release(entry, asked_policy(subject.obj))
+        await externals.release(entry, asked_policy(scope.obj))
     if earlier:
         await children.prune(keep=())
-    subject.keep_only_used_guards()
+    scope.transaction.keep_guards(scope.dependencies.used)
 
 
 def asked_policy(obj: Resource) -> Policy | None:
@@ -65,7 +67,7 @@ def _wait_for_users(obj: Resource) -> None:
 
 
 async def _remove_children_but(children: Children, earlier: Collection[str]) -> None:
-    def is_later(kin: Kinship, child: Resource) -> bool:
-        return not kin.owned.last and label_of(child) not in earlier
+    def is_later(ownership: Ownership, child: Resource) -> bool:
+        return not ownership.owned.last and label_of(child) not in earlier
 
     await children.remove(is_later)

@@ -1,6 +1,6 @@
 """Tombstones for objects that leave with `clusterctl move`. Their resources keep this installation's marker.
 
-This works from watch events and not in a pass: a moving object is paused, and may be gone before one starts.
+This works from watch events: a moving object is paused, and may be gone before a reconcile starts.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from tenure.runtime.logs import log
 from tenure.runtime.queue import Queue
 
 
-class Departures:
+class MovedAway:
     def __init__(self, client: Client, finalizer: str, time_scale: float) -> None:
         self._client = client
         self._finalizer = finalizer

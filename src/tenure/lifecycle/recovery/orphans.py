@@ -1,4 +1,4 @@
-"""Terminating children whose owner was removed by force. No pass would ever take their finalizer off."""
+"""Terminating children whose owner was removed by force. No reconcile would ever take their finalizer off."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from tenure.kube.model.resource import Meta, Resource
 from tenure.lifecycle.external.resources import Externals
 from tenure.lifecycle.outcomes import Wait, describe
 from tenure.lifecycle.reconcile.children import Children
-from tenure.lifecycle.reconcile.context import Context
+from tenure.lifecycle.reconcile.context import ReconcileContext
 from tenure.lifecycle.reconcile.moves import is_moving, seconds_for_mover
-from tenure.lifecycle.state.current import Subject
 from tenure.lifecycle.state.finalizers import remove_finalizers
 from tenure.lifecycle.state.memory import Memory
-from tenure.lifecycle.state.ownership import Kinship
+from tenure.lifecycle.state.ownership import Ownership
+from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.services import Services
 from tenure.runtime.cache import Stale
 from tenure.runtime.logs import log
@@ -24,11 +24,11 @@ from tenure.runtime.store import Key, key_of
 class Orphans:
     """A living child without an owner is left alone: a restore may be about to bring the owner back."""
 
-    def __init__(self, services: Services, kin: Kinship, finalizer: str) -> None:
+    def __init__(self, services: Services, ownership: Ownership, finalizer: str) -> None:
         self._services = services
-        self._kin = kin
+        self._kin = ownership
         self._finalizer = finalizer
-        self._children = services.cache.informer(kin.kind).store
+        self._children = services.cache.informer(ownership.kind).store
         self._owners = services.cache.informer(services.controller.kind).store
         self._children.listeners.append(self._on_child)
         self._owners.listeners.append(self._on_owner)
@@ -90,31 +90,17 @@ class Orphans:
         if hook is None or isinstance(child, Undecodable):
             return
         memory = Memory(key_of(owner), lambda key, cause: self.queue.add(key_of(child)))
-        subject = _Vanished(self._services, owner, memory, child)
-        externals = Externals(subject)
+        scope = Scope(self._services, owner, memory, exists=False, events_on=child)
+        externals = Externals(scope)
         try:
-            for legacy in await hook(child, Context(subject, Children(subject), externals)):
+            for legacy in await hook(child, ReconcileContext(scope, Children(scope), externals)):
                 await externals.inherit(legacy)
-            for entry in reversed(subject.ledger.entries):
+            for entry in reversed(scope.transaction.ledger.entries):
                 await externals.release(entry, None)
         except Wait as wait:
-            raise Wait(wait.reason, subject.reads.redact(describe(wait))) from None
+            raise Wait(wait.reason, scope.reads.redact(describe(wait))) from None
         except Exception as error:
-            raise TenureError(subject.reads.redact(describe(error))) from None
+            raise TenureError(scope.reads.redact(describe(error))) from None
         finally:
-            for topic in subject.reads.topics:
+            for topic in scope.reads.topics:
                 self._services.cache.interests.discard(topic, memory)
-
-
-class _Vanished(Subject):
-    """An owner that no longer exists. Nothing can be stored on it, and its child speaks for it."""
-
-    def __init__(self, services: Services, obj: Resource, memory: Memory, child: Resource) -> None:
-        super().__init__(services, obj, memory)
-        self._child = child
-
-    async def commit(self) -> None:
-        pass
-
-    def event(self, reason: str, note: str, *, warning: bool = True) -> None:
-        self.services.recorder.record(self._child, reason, self.reads.redact(note), warning=warning)

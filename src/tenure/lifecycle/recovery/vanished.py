@@ -1,27 +1,27 @@
-"""Objects that slipped past their finalizer.
+"""Objects that were deleted although they had just been given their finalizer.
 
 The API server looks for finalizers when a DELETE begins, and not again when it removes the object. A
-finalizer that is stored in between is accepted, and then goes with the object. What was made on the
-strength of it is torn down from the object's last state, which only this process remembers.
+finalizer that is stored in between is accepted, and then goes with the object. Whatever was created after
+that write is torn down from the object's last state, which only this process remembers.
 """
 
 from __future__ import annotations
 
 import dataclasses
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
 
+from tenure.kube.errors import TenureError
 from tenure.kube.model.base import replace
 from tenure.kube.model.resource import Resource
-from tenure.lifecycle.ledger.format import Entry
+from tenure.lifecycle.ledger.format import LEDGER, Entry, parse_ledger
 from tenure.lifecycle.ledger.markers import parse_marker
 from tenure.lifecycle.outcomes import describe
-from tenure.lifecycle.reconcile.flow import Pass
+from tenure.lifecycle.reconcile.flow import reconcile
 from tenure.lifecycle.reconcile.moves import is_moving
-from tenure.lifecycle.state.current import Subject
 from tenure.lifecycle.state.memory import Memory
+from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.services import Services
 from tenure.runtime.logs import log
 from tenure.runtime.store import Key, key_of
@@ -30,23 +30,23 @@ _PATIENCE = 3600
 
 
 @dataclasses.dataclass
-class _Slip:
+class _LastState:
     obj: Resource
     memory: Memory
     until: float
 
 
-class Slips:
-    """`clean_up` runs under the object's key, so never beside a pass for it or for a namesake."""
+class Vanished:
+    """`clean_up` runs under the object's key, so never beside a reconcile of an object of that name."""
 
     def __init__(self, services: Services, wake: Callable[[Key], None]) -> None:
         self._services = services
         self._wake = wake
         self._store = services.cache.informer(services.controller.kind).store
-        self._slips: dict[Key, _Slip] = {}
+        self._objects: dict[Key, _LastState] = {}
 
     def __contains__(self, key: Key) -> bool:
-        return key in self._slips
+        return key in self._objects
 
     def note(self, last: Resource) -> None:
         """Takes the last state of an object that no longer exists."""
@@ -54,42 +54,46 @@ class Slips:
             return
         key = key_of(last)
         # A follower only collects them, in case it is about to lead.
-        self._slips = {k: slip for k, slip in self._slips.items() if time.monotonic() < slip.until}
+        self._objects = {k: state for k, state in self._objects.items() if time.monotonic() < state.until}
         memory = Memory(key, lambda key, cause: self._wake(key))
         memory.deleting_since = time.monotonic()
         obj = replace(last, metadata=replace(last.metadata, deletion_timestamp=datetime.now(UTC)))
-        self._slips[key] = _Slip(obj, memory, time.monotonic() + _PATIENCE)
+        self._objects[key] = _LastState(obj, memory, time.monotonic() + _PATIENCE)
         self._wake(key)
 
     async def clean_up(self, key: Key) -> bool:
-        """Returns whether that is the end of it. A namesake derives the same markers, and takes over."""
-        slip, namesake = self._slips[key], self._store.objects.get(key)
-        if not (namesake and self._held(namesake)) and (error := await self._tear_down(slip)):
-            if not namesake and time.monotonic() < slip.until:
-                log.warning("deleted past its finalizer; retrying", object=str(slip.obj.ref), error=error)
+        """Returns whether it is done. A new object of that name derives the same markers, and takes over."""
+        last, successor = self._objects[key], self._store.objects.get(key)
+        if not (successor and self._held(successor)) and (error := await self._tear_down(last)):
+            if not successor and time.monotonic() < last.until:
+                log.warning("deleted past its finalizer; retrying", object=str(last.obj.ref), error=error)
                 return False
-            log.error("deleted past its finalizer; run tenure sweep", object=str(slip.obj.ref), error=error)
-        if self._slips.get(key) is slip:
-            del self._slips[key]
+            log.error("deleted past its finalizer; run tenure sweep", object=str(last.obj.ref), error=error)
+        if self._objects.get(key) is last:
+            del self._objects[key]
         return True
 
-    async def _tear_down(self, slip: _Slip) -> str | None:
-        subject = _Slipped(self._services, slip.obj, slip.memory)
-        slip.memory.begin_pass()
+    async def _tear_down(self, last: _LastState) -> str | None:
+        """Nothing can be stored on the object, so each try starts again from its last ledger."""
+        scope = Scope(self._services, last.obj, last.memory, exists=False)
+        text = last.obj.metadata.annotations.get(LEDGER)
+        last.memory.begin_reconcile()
         try:
-            subject.open_ledger()
-            subject.spared = [e.slot for e in subject.ledger.entries if not await self._is_news(slip.obj, e)]
-            await Pass(subject).run()
-        except Exception as error:
-            return subject.reads.redact(describe(error))
+            entries = parse_ledger(text).entries if text else ()
+            spare = [entry.slot for entry in entries if not await self._is_our_creation(last.obj, entry)]
+            error = (await reconcile(scope, spare=spare)).error
+        except TenureError as failure:
+            error = failure
         finally:
-            slip.memory.end_pass(self._services.cache.interests, subject.reads.topics)
-            slip.memory.keep_interests(self._services.cache.interests, set())
-        log.info("deleted past its finalizer; cleaned up", object=str(slip.obj.ref))
+            last.memory.end_reconcile(self._services.cache.interests, scope.reads.topics)
+            last.memory.keep_interests(self._services.cache.interests, set())
+        if error:
+            return scope.reads.redact(describe(error))
+        log.info("deleted past its finalizer; cleaned up", object=str(last.obj.ref))
         return None
 
-    async def _is_news(self, obj: Resource, entry: Entry) -> bool:
-        """Whether we created the resource, and nobody has let it go since. Nothing else is undone."""
+    async def _is_our_creation(self, obj: Resource, entry: Entry) -> bool:
+        """Whether we created the resource, and it has had no tombstone since. Nothing else is undone."""
         marker = parse_marker(entry.marker)
         if not (marker and entry.origin == "created" and entry.attempt):
             return False
@@ -97,20 +101,3 @@ class Slips:
 
     def _held(self, obj: Resource) -> bool:
         return self._services.controller.finalizer in obj.metadata.finalizers
-
-
-class _Slipped(Subject):
-    """Nothing can be stored on it, so each try starts again from its last ledger."""
-
-    spared: Sequence[str] = ()
-
-    def open_ledger(self) -> None:
-        super().open_ledger()
-        for slot in self.spared:
-            self.ledger = self.ledger.without(slot)
-
-    async def commit(self) -> None:
-        self.services.check_lease()
-
-    async def _patch(self, metadata: Mapping[str, Any]) -> None:
-        pass

@@ -12,9 +12,10 @@ from contextlib import AbstractContextManager
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
+from prometheus_client import Histogram
+
 from tenure.lifecycle.outcomes import Wait
-from tenure.runtime.alarms import Alarms, Deadline
-from tenure.runtime.timings import Timings
+from tenure.runtime.queue import durations
 
 R = TypeVar("R")
 
@@ -22,11 +23,10 @@ _SLOW = 0.5
 
 
 class Backend:
-    def __init__(self, concurrency: int, alarms: Alarms) -> None:
-        self.alarms = alarms
-        self.turns = asyncio.Semaphore(concurrency)
+    def __init__(self, concurrency: int) -> None:
+        self.permits = asyncio.Semaphore(concurrency)
         self.slow = 0
-        """How many turns have lasted long."""
+        """How many objects have held or awaited a permit for long."""
         # Counted apart, because a thread goes on after its call has timed out.
         self._threads = asyncio.Semaphore(concurrency)
 
@@ -50,8 +50,8 @@ class Backend:
         return await asyncio.wrap_future(result)
 
 
-class Turn:
-    """One object's turn. While the backend is slow, its callers give their workers to other objects."""
+class Permit:
+    """One object's right to call a backend. Callers of a slow backend lend their workers to others."""
 
     def __init__(
         self, backend: Backend, patience: float, aside: Callable[[], AbstractContextManager[None]]
@@ -59,20 +59,17 @@ class Turn:
         self._backend, self._patience, self._aside = backend, patience, aside
         self._stepped_aside: AbstractContextManager[None] | None = None
         self._is_slow = False
+        self._timer: asyncio.TimerHandle | None = None
 
     async def __aenter__(self) -> None:
         backend = self._backend
-        if not backend.turns.locked():
-            await backend.turns.acquire()
-            backend.alarms.set(_SLOW, self._prove_slow)
-            return
-        if backend.slow:
+        if backend.permits.locked() and backend.slow:
             self._step_aside()
         else:
-            backend.alarms.set(_SLOW, self._prove_slow)
+            self._timer = asyncio.get_running_loop().call_later(_SLOW, self._prove_slow)
         try:
-            with Deadline(backend.alarms, self._patience):
-                await backend.turns.acquire()
+            async with asyncio.timeout(self._patience if backend.permits.locked() else None):
+                await backend.permits.acquire()
         except BaseException as error:
             self._step_back()
             if isinstance(error, TimeoutError):
@@ -82,7 +79,7 @@ class Turn:
             raise
 
     async def __aexit__(self, *_: object) -> None:
-        self._backend.turns.release()
+        self._backend.permits.release()
         self._step_back()
 
     def _prove_slow(self) -> None:
@@ -95,7 +92,8 @@ class Turn:
         self._stepped_aside.__enter__()
 
     def _step_back(self) -> None:
-        self._backend.alarms.clear(_SLOW, self._prove_slow)
+        if self._timer:
+            self._timer.cancel()
         self._backend.slow -= self._is_slow
         if self._stepped_aside:
             self._stepped_aside.__exit__(None, None, None)
@@ -105,9 +103,8 @@ class Backends:
     def __init__(self) -> None:
         self.calls: Counter[tuple[str, str, str]] = Counter()
         """By driver, method and result."""
-        self.call_times: defaultdict[tuple[str, str], Timings] = defaultdict(Timings)
-        self.alarms = Alarms()
+        self.call_times: defaultdict[tuple[str, str], Histogram] = defaultdict(durations)
         self._backends: WeakValueDictionary[Hashable, Backend] = WeakValueDictionary()
 
     def get(self, key: Hashable, concurrency: int) -> Backend:
-        return self._backends.get(key) or self._backends.setdefault(key, Backend(concurrency, self.alarms))
+        return self._backends.get(key) or self._backends.setdefault(key, Backend(concurrency))

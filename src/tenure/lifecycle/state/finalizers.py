@@ -1,4 +1,4 @@
-"""Finalizer edits on other objects than the one a pass is about. Each leaves all other entries alone."""
+"""Finalizer edits on other objects than the one a reconcile is about. Each leaves all other entries alone."""
 
 from __future__ import annotations
 

@@ -74,7 +74,7 @@ class Guards:
         try:
             return set(parse_ledger(text).all_guards()) if text else ()
         except Failure:
-            # Whatever an unreadable ledger needs must still be there when it has been mended.
+            # Whatever an unreadable ledger needs must still be there when it has been fixed.
             return (Ref("", _UNKNOWN, user.namespace, ""),)
 
     def _on_user(self, old: Resource | None, new: Resource | None) -> None:

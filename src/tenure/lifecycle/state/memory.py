@@ -1,4 +1,4 @@
-"""What a process remembers about one object between passes. Losing it costs time, never safety."""
+"""What a process remembers about one object between reconciles. Losing it costs time, never safety."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ import dataclasses
 import time
 from collections.abc import Callable, Hashable
 from datetime import datetime
+
+from msgspec import Struct
 
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.allocation.pools import Reservation
@@ -25,7 +27,7 @@ class Reply:
 
 
 @dataclasses.dataclass
-class Doubt:
+class LostCreates:
     """Creates of one child whose outcome is unknown."""
 
     pending: int = 0
@@ -44,12 +46,12 @@ class Effects:
 
     replies: dict[str, Reply] = dataclasses.field(default_factory=dict)
     deleted: dict[str, set[str]] = dataclasses.field(default_factory=dict)
-    doubts: dict[Ref, Doubt] = dataclasses.field(default_factory=dict)
+    lost_creates: dict[Ref, LostCreates] = dataclasses.field(default_factory=dict)
     reservations: dict[Hashable, Reservation] = dataclasses.field(default_factory=dict)
     release: asyncio.TimerHandle | None = None
 
-    def doubt_seconds(self) -> float:
-        return max((doubt.seconds_left for doubt in self.doubts.values()), default=0.0)
+    def lost_create_seconds(self) -> float:
+        return max((lost.seconds_left for lost in self.lost_creates.values()), default=0.0)
 
     def keep_reservations(self) -> None:
         if self.release:
@@ -59,15 +61,31 @@ class Effects:
     def release_reservations(self) -> None:
         """Frees the reserved numbers, as soon as no lost create can still take them."""
         self.release = None
-        if self.reservations and (seconds := self.doubt_seconds()):
+        if self.reservations and (seconds := self.lost_create_seconds()):
             self.release = asyncio.get_running_loop().call_later(seconds, self.release_reservations)
             return
         while self.reservations:
             self.reservations.popitem()[1].release()
-        self.doubts = {ref: doubt for ref, doubt in self.doubts.items() if doubt.seconds_left}
+        self.lost_creates = {ref: lost for ref, lost in self.lost_creates.items() if lost.seconds_left}
 
     def __bool__(self) -> bool:
-        return bool(self.replies or self.deleted or self.doubts or self.reservations)
+        return bool(self.replies or self.deleted or self.lost_creates or self.reservations)
+
+
+class Report(Struct, frozen=True, gc=False, kw_only=True):
+    """What was last shown about an object, in its status, the log and an event."""
+
+    reason: str
+    message: str
+    unsupported: tuple[str, ...]
+    at: float
+
+    def says_the_same(self, other: Report) -> bool:
+        return (self.reason, self.message, self.unsupported) == (
+            other.reason,
+            other.message,
+            other.unsupported,
+        )
 
 
 class Memory:
@@ -79,8 +97,7 @@ class Memory:
         "deleting_since",
         "key",
         "moved_child",
-        "said",
-        "said_at",
+        "report",
         "topics",
         "waiting_since",
     )
@@ -91,8 +108,7 @@ class Memory:
         self.deleting_since: float | None = None
         self.waiting_since: float | None = None
         self.moved_child = ""
-        self.said: object = None
-        self.said_at = 0.0
+        self.report: Report | None = None
         self._on_wake = on_wake
         self._effects: Effects | None = None
 
@@ -102,19 +118,14 @@ class Memory:
             self._effects = Effects()
         return self._effects
 
-    @property
-    def ready(self) -> bool:
-        """Whether the last pass was completed."""
-        return (self.said[0] if isinstance(self.said, tuple) else self.said) == "Ready"
-
     def wake(self, cause: Cause) -> None:
         self._on_wake(self.key, cause)
 
-    def begin_pass(self) -> None:
+    def begin_reconcile(self) -> None:
         if self._effects:
             self._effects.keep_reservations()
 
-    def end_pass(self, interests: Interests, topics: set[Hashable]) -> None:
+    def end_reconcile(self, interests: Interests, topics: set[Hashable]) -> None:
         self.keep_interests(interests, topics)
         if self._effects:
             self._effects.release_reservations()

@@ -15,7 +15,7 @@ OWNER = "tenure.dev/owner"
 """On children whose spec does not name their owner. Unlike an owner reference, it survives a restore."""
 
 
-class Kinship:
+class Ownership:
     """The relation between a controller's kind and one kind of child."""
 
     def __init__(self, owner: Kind, owned: Owned[Any]) -> None:
@@ -29,8 +29,8 @@ class Kinship:
     def owner_key(self, child: Resource) -> Key | None:
         if self.owned.parent and not isinstance(child, Undecodable):
             name = self.owned.parent(child)
-        elif boss := controller_of(child):
-            name = boss.name if self._is_owner_kind(boss) else None
+        elif controlling := controller_of(child):
+            name = controlling.name if self._is_owner_kind(controlling) else None
         else:
             note = child.metadata.annotations.get(OWNER, "")
             name = note.removeprefix(self._prefix) if note.startswith(self._prefix) else None
@@ -39,12 +39,16 @@ class Kinship:
     def is_child(self, child: Resource, owner: Resource) -> bool:
         if self.owner_key(child) != (owner.namespace, owner.name):
             return False
-        boss = controller_of(child)
-        of_a_namesake = boss is not None and self._is_owner_kind(boss) and boss.uid != owner.metadata.uid
+        controlling = controller_of(child)
+        of_an_earlier_owner = (
+            controlling is not None
+            and self._is_owner_kind(controlling)
+            and controlling.uid != owner.metadata.uid
+        )
         if self.owned.accepts and not isinstance(child, Undecodable) and not isinstance(owner, Undecodable):
             return self.owned.accepts(owner, child)
         # A living one may have come from a backup. A terminating one is left to finish.
-        return not (of_a_namesake and child.deleting)
+        return not (of_an_earlier_owner and child.deleting)
 
     def goes_with_owner(self, child: Resource, owner: Resource) -> bool:
         """False for a child that a deletion with `--cascade=orphan` is leaving behind."""
@@ -84,7 +88,7 @@ def reference_to(owner: Resource, *, controller: bool, blocks: bool = True) -> O
 def with_owners(
     have: Iterable[OwnerReference], wanted: Iterable[OwnerReference]
 ) -> tuple[OwnerReference, ...]:
-    """Puts each wanted owner in the place of its namesake, or last. Another controller is not unseated."""
+    """Adds the wanted owners, replacing those of the same name. Another controller is never replaced."""
     owners = {(owner.group, owner.kind, owner.name): owner for owner in have}
     for owner in wanted:
         key = owner.group, owner.kind, owner.name

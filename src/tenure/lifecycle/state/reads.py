@@ -1,4 +1,4 @@
-"""The reads of one pass. Each is remembered, so that a change to what was read wakes the reader."""
+"""The reads of one reconcile. Each is remembered, so that a change to what was read wakes the reader."""
 
 from __future__ import annotations
 
@@ -132,7 +132,7 @@ class Reads:
             raise Wait("InUse", f"waiting for a {index.kind.name} that is being created")
 
     def redact(self, text: str) -> str:
-        """The text without the contents of the Secrets that this pass has read."""
+        """The text without the contents of the Secrets that this reconcile has read."""
         return redact(text, self._secrets)
 
     def _query(

@@ -1,4 +1,4 @@
-"""What the passes of one controller share."""
+"""What the reconciles of one controller share."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from tenure.lifecycle.ledger.tombstones import Generations
 from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.guards import Guards
-from tenure.lifecycle.state.ownership import Kinship
+from tenure.lifecycle.state.ownership import Ownership
 from tenure.runtime.cache import Cache
 from tenure.runtime.events import Recorder
 
@@ -27,14 +27,14 @@ class Services:
     cache: Cache
     recorder: Recorder
     guards: Guards
-    children: Mapping[Kind, Kinship]
+    children: Mapping[Kind, Ownership]
     drivers: Mapping[str, AnyDriver]
     backends: Backends
     installation: Callable[[], Awaitable[str]]
     peers: Mapping[Kind, Controller[Any]]
     """The process's controllers that serve every object of their kind."""
     check_lease: Callable[[], None]
-    """Ends the pass if the process has stopped leading, as when something has blocked the loop."""
+    """Ends the reconcile if the process has stopped leading, as when something has blocked the loop."""
     aside: Callable[[], AbstractContextManager[None]]
     generations: Generations
 

@@ -29,7 +29,7 @@ from tenure.webhooks.local import local_webhooks
 begun, may_end = set(), set()
 
 
-@resource("slips.tenure.dev/v1")
+@resource("vanished.tenure.dev/v1")
 class Crate(Resource):
     status: Status = Status()
 
@@ -78,7 +78,7 @@ async def test_what_was_made_for_an_object_that_went_with_its_finalizer_is_torn_
 ):
     things, made, gone = Things(), threading.Event(), threading.Event()
 
-    @controller(Crate, drivers=[things], owns=[Owned(ConfigMap, finalizer="slips.tenure.dev/kept")])
+    @controller(Crate, drivers=[things], owns=[Owned(ConfigMap, finalizer="vanished.tenure.dev/kept")])
     async def crates(crate, ctx):
         await eventually_async(lambda: crate.namespace in begun)
         await ctx.owns(ConfigMap(metadata=Meta(name="child")))

@@ -1,0 +1,166 @@
+"""What a controller's function can do. `reconcile/context.py` implements it."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
+from typing import Any, Protocol, TypeVar, runtime_checkable
+
+from tenure.kube.model.base import Model
+from tenure.kube.model.resource import Meta, OwnerReference, Resource
+from tenure.lifecycle.allocation.intervals import Taken
+from tenure.lifecycle.allocation.pools import Allocation
+from tenure.lifecycle.declare.driver import Adopt, Driver, Handle
+from tenure.lifecycle.ledger.format import Origin, Policy
+from tenure.runtime.index import Index
+
+K = TypeVar("K", bound=Resource)
+S = TypeVar("S", bound=Model)
+W = TypeVar("W")
+R = TypeVar("R")
+
+
+@runtime_checkable
+class Context(Protocol):
+    """One reconcile's access to the cluster and to providers.
+
+    Reads come from the cache and are remembered: a change to what was read, or its first appearance,
+    triggers another reconcile. Hooks get a context too, but may only read.
+    """
+
+    async def get(
+        self, model: type[K], name: str, *, namespace: str | None = None, status: bool = True
+    ) -> K | None:
+        """An object, by default in this one's namespace.
+
+        Pass `status=False` if you do not look at its status, so that changes there do not wake you.
+        """
+
+    async def owner(self, reference: OwnerReference) -> Meta | None:
+        """The metadata of an owner in this object's namespace, or None if it is gone.
+
+        Its kind need not be declared. This is a live read, so a later change brings no reconcile.
+        """
+
+    async def list(
+        self,
+        source: type[K] | Index[K],
+        key: Hashable = None,
+        *,
+        labels: Mapping[str, str] | None = None,
+        namespace: str | None = None,
+    ) -> builtins.list[K]:
+        """The objects of a kind in this namespace ("" for all), or those under a key of an index.
+
+        They come in order of name. Undecodable ones are left out, and Secrets have no contents.
+        """
+
+    async def none_left(
+        self,
+        source: type[K] | Index[K],
+        key: Hashable = None,
+        *,
+        labels: Mapping[str, str] | None = None,
+        namespace: str | None = None,
+    ) -> None:
+        """For gates: waits, naming them, until `list` has no objects and a live read agrees."""
+
+    async def uses(
+        self, model: type[K], name: str, *, namespace: str | None = None, status: bool = True
+    ) -> K:
+        """Like `get`, but waits for the object, and keeps it from going while this one needs it.
+
+        The guard is in place before any later effect. An object that is already being deleted takes
+        no new users.
+        """
+
+    async def owns(self, child: K, *, co_owners: Sequence[Resource] = ()) -> K:
+        """Creates the child, or repairs what you set in it. It is deleted with this object.
+
+        It gets this object as its controller, and `co_owners` as further owners.
+        """
+
+    async def children(self, model: type[K]) -> builtins.list[K]:
+        """This object's children of one kind, terminating ones included, in the form that `list` gives."""
+
+    async def discard(self, child: Resource) -> None:
+        """Releases and deletes a child now, and waits until it has gone, so that `owns` can make it anew."""
+
+    async def patch(self, other: Resource, changes: Mapping[str, Any]) -> None:
+        """Merges changes into an object that you have read and do not own. Teardown does not undo them.
+
+        If the object has changed since it was read, the reconcile starts again.
+        """
+
+    async def external(
+        self,
+        slot: str,
+        driver: type[Driver[S, W, R]],
+        site: S,
+        want: W,
+        *,
+        policy: Policy = "delete",
+        adopt: Adopt | None = None,
+        create: bool = True,
+        on_seen: Callable[[str, R | None], None] | None = None,
+    ) -> R:
+        """Records, finds, creates and updates an external resource, and returns it as observed.
+
+        If it is not ready, the reconcile ends as a named wait. `on_seen` is told the ID, and the resource
+        if that has been read, as soon as either is known: use it to `publish` a half-made one.
+        With `policy="retain"` the resource outlives the object; with "observe" it is only ever read.
+        With `create=False` a missing resource is a failure, and is not made or made again.
+        """
+
+    async def consult(
+        self,
+        purpose: str,
+        driver: type[Driver[S, Any, Any]],
+        site: S,
+        read: Callable[[Handle[S]], Awaitable[R]],
+    ) -> R:
+        """Reads from a provider, within the driver's deadline and bound. Nothing is recorded.
+
+        An error reads "cannot `purpose`", followed by its cause.
+        """
+
+    async def adjust(
+        self,
+        purpose: str,
+        driver: type[Driver[S, Any, Any]],
+        site: S,
+        write: Callable[[Handle[S]], Awaitable[R]],
+    ) -> R:
+        """Like `consult`, for a change that joins resources which `external` has returned in this reconcile.
+
+        Teardown does not undo it, so it must go away with them, as a rule does with its security group.
+        """
+
+    def recorded(self, slot: str, driver: type[Driver[S, Any, Any]]) -> S | None:
+        """The site at which a slot is recorded, for resources that should stay put when settings change."""
+
+    def origin(self, slot: str) -> Origin | None:
+        """How the slot came by its resource. None until the ledger has that resource's ID."""
+
+    async def taken(self, allocation: Allocation[K], pool: Resource) -> tuple[int, Taken]:
+        """How many children draw from the pool, and the numbers that are taken or reserved."""
+
+    async def allocate(
+        self, allocation: Allocation[K], pool: Resource, choose: Callable[[Taken], range | None]
+    ) -> range | None:
+        """The numbers that this object holds in the pool. If it has none, those that `choose` picks.
+
+        Follow it with `owns` for the child that holds them. Nobody else is given them meanwhile, nor
+        while that create's outcome is unknown. None means that the pool is full; a release wakes you.
+        """
+
+    def publish(self, status: Model) -> None:
+        """Sets the status to store if the reconcile goes on to wait or fail."""
+
+    def amend(
+        self, *, annotations: Mapping[str, str | None] | None = None, spec: Model | None = None
+    ) -> None:
+        """Changes the object's own annotations or spec. They are stored before the next effect."""
+
+    def event(self, reason: str, message: str, *, warning: bool = False) -> None:
+        """Records a Kubernetes event about the object."""

@@ -1,0 +1,30 @@
+"""How one reconcile ended."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from tenure.kube.model.base import Model
+from tenure.lifecycle.state.current import Gone
+from tenure.runtime.cache import Stale
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """All that `status.report` and `schedule.next_wakeup` need."""
+
+    error: Exception | None = None
+    """None if the object is settled or released."""
+    status: Model | None = None
+    """What the controller's function returned or published."""
+    waits_on_provider: bool = False
+    """Providers send no events, so such a wait is polled."""
+    recheck_in: float | None = None
+    """Seconds after which a settled object should be looked at again."""
+    saved: bool = True
+    """False if the ledger or the status could not be stored."""
+    timed_out: bool = False
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether an object changed or went meanwhile. There is then nothing to report."""
+        return isinstance(self.error, Stale | Gone)

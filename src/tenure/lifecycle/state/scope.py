@@ -1,0 +1,52 @@
+"""The state of one reconcile, which its parts share."""
+
+from __future__ import annotations
+
+from tenure.kube.model.resource import Resource
+from tenure.lifecycle.state.current import Current
+from tenure.lifecycle.state.dependencies import Dependencies
+from tenure.lifecycle.state.memory import Memory
+from tenure.lifecycle.state.reads import Reads
+from tenure.lifecycle.state.services import Services
+from tenure.lifecycle.state.transaction import Transaction
+
+
+class Scope:
+    """With `exists=False` the object has gone: nothing is stored on it, and `events_on` gets its events."""
+
+    def __init__(
+        self,
+        services: Services,
+        obj: Resource,
+        memory: Memory,
+        *,
+        exists: bool = True,
+        events_on: Resource | None = None,
+    ) -> None:
+        self.services = services
+        self.memory = memory
+        self.reads = Reads(services.cache, services.controller, memory)
+        self.current = Current(services.cache, obj, exists=exists)
+        self.transaction = Transaction(
+            self.current,
+            services.controller.finalizer,
+            has_drivers=bool(services.drivers),
+            found_by_marker=services.found_by_marker,
+        )
+        self.dependencies = Dependencies(services.guards, self.transaction)
+        self._events_on = events_on
+
+    @property
+    def obj(self) -> Resource:
+        return self.current.obj
+
+    async def commit(self) -> None:
+        """Stores the finalizer and the ledger, then guards the dependencies. Call it before every effect."""
+        self.services.check_lease()
+        before = self.transaction.stored
+        await self.transaction.commit(lazily=True)
+        await self.dependencies.guard(before)
+
+    def event(self, reason: str, note: str, *, warning: bool = True) -> None:
+        about = self._events_on or self.obj
+        self.services.recorder.record(about, reason, self.reads.redact(note), warning=warning)
