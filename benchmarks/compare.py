@@ -1,4 +1,4 @@
-"""Runs one job on Tenure, kopf and controller-runtime, taking turns on one control plane.
+"""Runs one job on Tenure, kopf and controller-runtime, one after another on one control plane.
 
 The job: keep one widget in an external store for each Widget, and show its ID in the status.
 """
@@ -29,7 +29,6 @@ async def compare(rig, commands, store, options):
 
 
 async def start_up(rig, commands, store, options):
-    commands = {name: command for name, command in commands.items() if "IDs" not in name}
     results, floor = {name: [] for name in commands}, []
     async with contextlib.AsyncExitStack() as stack:
         settled = {}
@@ -40,9 +39,8 @@ async def start_up(rig, commands, store, options):
             for name in _in_turn(commands, round):
                 results[name].append(await trials.restart(settled[name]))
             floor.append(await asyncio.to_thread(_lookups_alone, store, options.settled))
-    samples = _show(f"Start against {options.settled} settled objects", results)
+    _show(f"Start against {options.settled} settled objects", results)
     print(f"\nThe lookups alone, with aiohttp: {_summary(floor)} CPU s")
-    return samples
 
 
 def _lookups_alone(store, count):
@@ -104,8 +102,7 @@ async def main(options):
         if options.growth:
             await growth(rig, commands["Tenure"], store, options.growth)
         if options.settled:
-            started = await start_up(rig, commands, store, options)
-            panels |= {f"start: {figure}": started[figure] for figure in ("CPU s", "peak MiB")}
+            await start_up(rig, commands, store, options)
     help_time()
     if options.chart and panels:
         options.chart.write_text(chart.draw(panels))

@@ -10,7 +10,7 @@ from ipam import POOL, SPEC
 from rig import Rig, print_table
 
 from tenure import Meta
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 
 
 async def measure(rounds=3):

@@ -11,8 +11,8 @@ import uvloop
 from rig import Rig, in_parallel, print_table
 
 from tenure import Meta
+from tenure.controllers.capi.ipam import GROUP, ClaimSpec, IPAddress, IPAddressClaim, PoolRef
 from tenure.controllers.ipam.incluster.models import AddressPoolSpec, InClusterIPPool
-from tenure.controllers.ipam.models import GROUP, ClaimSpec, IPAddress, IPAddressClaim, PoolRef
 
 POOL = InClusterIPPool(
     metadata=Meta(name="lan", namespace="default"), spec=AddressPoolSpec(addresses=("10.0.0.0/8",), prefix=8)

@@ -16,7 +16,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A {{ $labels.kind }} is blocked by {{ $labels.reason }}, which waiting will not mend.
+          summary: A {{ $labels.kind }} is blocked by {{ $labels.reason }}, which waiting will not fix.
       - alert: TenureCreateOutcomeUnknown
         expr: max by (job, controller) (tenure_open_create_attempts) > 0
         for: 30m
@@ -42,4 +42,4 @@ groups:
         for: 1m
         labels: {severity: warning}
         annotations:
-          summary: A pass of controller {{ $labels.controller }} has run for {{ $value | humanizeDuration }}.
+          summary: A reconcile of controller {{ $labels.controller }} has run for {{ $value | humanizeDuration }}.

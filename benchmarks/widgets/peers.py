@@ -14,7 +14,6 @@ def commands(folder):
     """By name. The Go peer is built into the folder."""
     peers = {
         "Tenure": _tenure(OPERATOR),
-        "Tenure, IDs stored": _tenure(HERE / "tenure_ids_peer.py"),
         "kopf": [sys.executable, "-m", "kopf", "run", "--standalone", HERE / "kopf_peer.py"],
     }
     if shutil.which("go"):

@@ -625,7 +625,7 @@ spec:
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation of the object that this was judged on.
+                      description: The generation of the object that this condition describes.
                       type: integer
                       minimum: 0
                 maxItems: 32
@@ -767,7 +767,7 @@ spec:
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation of the object that this was judged on.
+                      description: The generation of the object that this condition describes.
                       type: integer
                       minimum: 0
                 maxItems: 32
@@ -877,7 +877,7 @@ spec:
             type: object
             properties:
               observedGeneration:
-                description: The generation that the controller last acted on; -1 before the first pass.
+                description: The generation that the controller last acted on; -1 before the first reconcile.
                 type: integer
                 default: -1
               conditions:
@@ -918,7 +918,7 @@ spec:
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation of the object that this was judged on.
+                      description: The generation of the object that this condition describes.
                       type: integer
                       minimum: 0
                 maxItems: 32

@@ -45,7 +45,7 @@ def present(widget):
 
 
 class Widgets(Driver[Site, int, Stored]):
-    identity = Tagged(settles_within=30, store_id=False)
+    identity = Tagged(settles_within=30)
 
     def __init__(self, url):
         self.url, self.session = url, None

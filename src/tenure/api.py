@@ -9,8 +9,7 @@ from tenure.kube.files.yaml_reader import read_yaml
 from tenure.kube.model.base import IMMUTABLE, Model, Problem, Rule, Schema, from_json, replace, to_json
 from tenure.kube.model.builtin import ConfigMap, Namespace, Secret
 from tenure.kube.model.conditions import Condition, Conditions, Status, find_condition, merge_conditions
-from tenure.kube.model.resource import Column, Meta, OwnerReference, Ref, Resource, resource
-from tenure.kube.model.versions import Version
+from tenure.kube.model.resource import Column, Meta, OwnerReference, Ref, Resource, Version, resource
 from tenure.lifecycle.allocation.intervals import Taken
 from tenure.lifecycle.allocation.pools import Allocation
 from tenure.lifecycle.declare.context import Context

@@ -78,7 +78,7 @@ def kinds_of(controllers: Iterable[Controller[Any]]) -> list[Kind]:
 
 
 def distinct(kinds: Iterable[Kind]) -> list[Kind]:
-    """Each kind once. Where several models stand for one, its owner's is chosen."""
+    """Each kind once. Of several models for one kind, the one that defines its CRD is chosen."""
     chosen: dict[str, Kind] = {}
     for kind in kinds:
         if chosen.setdefault(kind.crd_name, kind).origin != "own" and kind.origin == "own":

@@ -78,7 +78,7 @@ def test_a_name_that_many_controllers_have_ties_nothing(clinic, kube):
     kube.delete("ConfigMap", "c")
     [root] = clinic.why("cm/c")["roots"]
     assert root["evidence"] == [
-        "no Lease or pod can be tied to its controller, so whether that runs is unknown"
+        "no Lease or pod can be tied to its controller, so it is unknown whether the controller runs"
     ]
 
 

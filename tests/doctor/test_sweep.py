@@ -132,7 +132,7 @@ class TestSweep(OwnCluster):
             return kube.create(Widget(metadata=Meta(name="w", annotations=saved)))
 
         monkeypatch.setattr("tenure.cli.sweep.confirmed", restore_then_agree)
-        assert "can no longer be judged a leak" in yard.run("--delete").stdout
+        assert "no longer counts as leaked" in yard.run("--delete").stdout
         assert list(store.things) == [id]
 
     def test_refusals_are_reported_without_the_secret(self, yard, kube, store):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tenure import Secret
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.kube.errors import ApiError
 from tenure.local import ControlPlane
 from tenure.testing import eventually

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.local import ControlPlane
 from tests.support.command import tenure
 from tests.support.installed import Installed, objects_in

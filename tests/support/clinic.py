@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from tenure.cli.app import app
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.local import ControlPlane
 from tenure.testing import eventually
 from tests.support.objects import remove_by_force

@@ -80,6 +80,35 @@ async def test_defaults_are_stored_and_checks_see_the_old_object_and_the_cluster
         assert await client.delete(stored) is None
 
 
+async def test_rules_that_are_imported_after_the_server_has_started_do_not_apply(control_plane, namespace):
+    @resource("disks.tenure.dev/v1")
+    class Tape(Resource):
+        pass
+
+    @validates(Tape)
+    async def declared_by_the_target(review):
+        return [Problem("metadata.name", "is reserved")] if review.new.name == "reserved" else None
+
+    async def post(name):
+        body = {"apiVersion": "disks.tenure.dev/v1", "kind": "Tape", "metadata": {"name": name}}
+        return await client.send("POST", Tape.__kind__.path(namespace), body, params={"dryRun": "All"})
+
+    async def is_enforced():
+        try:
+            await post("reserved")
+        except ApiError as error:
+            return "is reserved" in str(error)
+
+    async with await connect(control_plane.kubeconfig) as client, local_webhooks([Tape.__kind__], client):
+
+        @validates(Tape)
+        async def imported_later(review):
+            return [Problem("metadata.name", "is never allowed")]
+
+        await eventually_async(is_enforced)
+        assert b'"name":"free"' in await post("free")
+
+
 def test_validate_applies_the_same_defaults():
     assert validate_object(disk("a", 1), Disk.__kind__) == []
 

@@ -31,7 +31,7 @@ def abandon(
     ] = None,
     namespace: ObjectNamespace = "",
     finalizer: Annotated[
-        str | None, flag("--finalizer", metavar="NAME", help="The one to remove, if there are several.")
+        str | None, flag("--finalizer", metavar="NAME", help="The finalizer to remove, if there are several.")
     ] = None,
     yes: Yes = False,
     listing: Annotated[bool, flag("--list", help="Show the tombstones instead.")] = False,
@@ -68,7 +68,7 @@ def abandon(
     if output == "json":
         about = {"object": plan.item.ref._asdict(), "finalizer": plan.finalizer, "removed": bool(names)}
         print_json(
-            {**about, "left": to_json(plan.entries), "unknown": plan.doubt or None, "tombstones": names}
+            {**about, "left": to_json(plan.entries), "unknown": plan.uncertainty or None, "tombstones": names}
         )
     elif names:
         show([f"Removed {plan.finalizer}.", *(f"Tombstone: ConfigMap {NAMESPACE}/{name}" for name in names)])
@@ -86,8 +86,8 @@ def _describe(plan: Plan) -> Iterator[str]:
         yield f"      site: {json.dumps(entry.site, ensure_ascii=False)}"
         yield f"      marker: {entry.marker}"
     yield from (f"  - {item.ref}, which it waits for" for item in plan.awaited)
-    if plan.doubt:
-        yield f"  - unknown: {plan.doubt}"
+    if plan.uncertainty:
+        yield f"  - unknown: {plan.uncertainty}"
     elif not plan.entries:
         yield "  - nothing at any provider"
     if others := [name for name in plan.item.meta.finalizers if name != plan.finalizer]:

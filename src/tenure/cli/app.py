@@ -62,7 +62,9 @@ def _root(
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # For a locale that lacks a letter of the input.
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # The locale's encoding may lack characters that the input has.
     try:
         app(prog_name="tenure")
     except Exception as error:

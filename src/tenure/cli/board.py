@@ -27,7 +27,7 @@ class Board:
     """For each kind that has objects, the headings and then the rows."""
     objects: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     unready: dict[str, str] = dataclasses.field(default_factory=dict)
-    """Why, for each object that a controller has not finished with."""
+    """For each object that is not ready, the reason."""
 
     @property
     def versions(self) -> list[str]:

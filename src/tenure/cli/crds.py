@@ -13,7 +13,7 @@ def crds(
     with_dependencies: Annotated[
         bool, flag("--with-dependencies", help="Add stand-ins for the kinds that other projects own.")
     ] = False,
-    output: Annotated[Literal["yaml", "json"], flag("--output", "-o", help="The form of the CRDs.")] = "yaml",
+    output: Annotated[Literal["yaml", "json"], flag("--output", "-o", help="The output format.")] = "yaml",
 ) -> None:
     """Print the CRDs of the targets."""
     from tenure.kube.files.manifests import dump_manifests

@@ -28,11 +28,12 @@ def dev(
         bool | None,
         flag(
             "--keep-running/--once",
-            help="Run until interrupted, or only until things settle. By default, a terminal keeps running.",
+            help="Run until interrupted (the default on a terminal), or until every object is ready.",
         ),
     ] = None,
     timeout: Annotated[
-        float, positive_flag("--timeout", metavar="SECONDS", help="How long things may take to settle.")
+        float,
+        positive_flag("--timeout", metavar="SECONDS", help="How long to wait for every object to be ready."),
     ] = 60,
     output: Output = "text",
     log_level: LogLevel = "warning",

@@ -68,7 +68,7 @@ async def opened(
 
 
 def finish(work: Coroutine[Any, Any, T]) -> T:
-    """Runs the work to its end. An interruption must not pass for an answer."""
+    """Runs the work to its end. An interrupted run must not look like a successful one."""
     import uvloop
 
     try:
@@ -85,7 +85,7 @@ def show(lines: Iterable[str], file: TextIO | None = None) -> None:
 
 
 def confirmed(question: str) -> bool:
-    """Asks on standard error, so that a report stays whole. The end of input is no."""
+    """Asks on standard error, to keep the report on standard output clean. End of input means no."""
     print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.readline() if sys.stdin else ""
     if not (answer.endswith("\n") and sys.stdin.isatty()):

@@ -19,23 +19,36 @@ def manifests(
         str, flag("--namespace", "-n", metavar="NAME", callback=dns_label, help="Where to install.")
     ] = "tenure-system",
     name: Annotated[
-        str, flag("--name", metavar="NAME", callback=dns_label, help="By default tenure- and the targets.")
+        str,
+        flag(
+            "--name",
+            metavar="NAME",
+            callback=dns_label,
+            help="The name of the objects; by default tenure-TARGET.",
+        ),
     ] = "",
     replicas: Annotated[
-        int, flag("--replicas", min=1, metavar="N", help="One leads, and all serve webhooks.")
+        int,
+        flag(
+            "--replicas",
+            min=1,
+            metavar="N",
+            help="The number of pods. One reconciles, and all serve webhooks.",
+        ),
     ] = 2,
     crds: Annotated[
-        bool, flag("--crds/--no-crds", help="Leave them out if another project installs them.")
+        bool, flag("--crds/--no-crds", help="Include the CRDs, unless another project installs them.")
     ] = True,
     webhooks: Annotated[
         Literal["self-managed", "cert-manager", "off"],
-        flag("--webhooks", help="Where their certificate comes from."),
+        flag("--webhooks", help="Where the webhooks' certificate comes from."),
     ] = "self-managed",
     arg: Annotated[
         list[str] | None, flag("--arg", metavar="FLAG", help="A further flag for tenure run; repeat it.")
     ] = None,
     format: Annotated[
-        Literal["yaml", "helm", "clusterctl"], flag("--format", help="helm and clusterctl need --output-dir.")
+        Literal["yaml", "helm", "clusterctl"],
+        flag("--format", help="What to write; helm and clusterctl need --output-dir."),
     ] = "yaml",
     output_dir: Annotated[
         str | None, flag("--output-dir", metavar="FOLDER", help="A new or empty folder for the files.")

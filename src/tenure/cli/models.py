@@ -24,7 +24,8 @@ def models(
         typer.Argument(metavar="KIND", help="As kubectl names it: Job, deploy or certs.v1.example.com."),
     ] = None,
     files: Annotated[
-        list[str] | None, flag("--filename", "-f", metavar="FILE", help="Read CRDs, and need no cluster.")
+        list[str] | None,
+        flag("--filename", "-f", metavar="FILE", help="Read CRDs from a file instead of a cluster."),
     ] = None,
     local: Annotated[bool, flag("--local", help="Ask a local control plane for built-in kinds.")] = False,
     kubeconfig: Kubeconfig = None,

@@ -44,9 +44,9 @@ Targets = Annotated[list[str], _TARGET]
 OptionalTargets = Annotated[list[str] | None, _TARGET]
 Files = Annotated[list[str], _FILE]
 OptionalFiles = Annotated[list[str] | None, _FILE]
-Output = Annotated[Literal["text", "json"], flag("--output", "-o", help="The form of the report.")]
+Output = Annotated[Literal["text", "json"], flag("--output", "-o", help="The output format.")]
 LogLevel = Annotated[
-    Literal["debug", "info", "warning", "error"], flag("--log-level", help="The least that is logged.")
+    Literal["debug", "info", "warning", "error"], flag("--log-level", help="The lowest level to log.")
 ]
 LogFormat = Annotated[
     Literal["auto", "text", "json"], flag("--log-format", help="auto is text on a terminal, else JSON.")

@@ -11,7 +11,7 @@ def print_json(report: object) -> None:
 
 
 def printable(text: str) -> str:
-    """The text with control characters spelled out, so that a file or an object cannot steer the terminal."""
+    """Escapes control characters, so that text from a file or an object cannot control the terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 

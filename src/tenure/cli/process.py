@@ -38,7 +38,7 @@ async def serve(
     await check_setups(options)
     async with await connect(kubeconfig, context=context) as client:
         manager = Manager(controllers, client, settings)
-        # A slow start or a drain is not a dead process, and a list may need the conversion webhook.
+        # Servers first: liveness must hold during a slow start, and a list may need the conversion webhook.
         async with (
             serve_probes(manager, health_address=listeners.health, metrics_address=listeners.metrics),
             _webhooks(controllers, client, manager, listeners),

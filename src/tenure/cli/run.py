@@ -38,11 +38,11 @@ def run(
         flag(
             "--installation",
             metavar="ID",
-            help="This cluster's name in markers; by default kube-system's UID.",
+            help="Identifies this cluster on outside resources; by default kube-system's UID.",
         ),
     ] = "",
     workers: Annotated[
-        int, flag("--workers", min=1, metavar="N", help="Passes at once per controller.")
+        int, flag("--workers", min=1, metavar="N", help="Concurrent reconciles per controller.")
     ] = 32,
     metrics_bind_address: Annotated[
         str | None,
@@ -50,7 +50,7 @@ def run(
             "--metrics-bind-address",
             metavar="ADDRESS",
             callback=_bind_address,
-            help="For /metrics; 0 is off. By default :8080 in a pod, else 127.0.0.1:8080.",
+            help="Where to serve /metrics; 0 is off. By default :8080 in a pod, else 127.0.0.1:8080.",
         ),
     ] = None,
     health_probe_bind_address: Annotated[
@@ -59,11 +59,11 @@ def run(
             "--health-probe-bind-address",
             metavar="ADDRESS",
             callback=_bind_address,
-            help="For /healthz and /readyz; 0 is off. By default :8081 in a pod, else 127.0.0.1:8081.",
+            help="Where to serve the probes; 0 is off. By default :8081 in a pod, else 127.0.0.1:8081.",
         ),
     ] = None,
     leader_elect: Annotated[
-        bool, flag("--leader-elect", help="Run passes only while holding a Lease.")
+        bool, flag("--leader-elect", help="Reconcile only while holding the leader Lease.")
     ] = False,
     leader_election_namespace: Annotated[
         str,
@@ -74,7 +74,7 @@ def run(
         flag(
             "--leader-election-id",
             metavar="NAME",
-            help="The Lease; by default named after the targets and the scope.",
+            help="The Lease's name; by default made from the targets and the scope.",
         ),
     ] = "",
     webhook_port: Annotated[
@@ -84,11 +84,12 @@ def run(
             min=0,
             max=65535,
             metavar="PORT",
-            help="Serve webhooks; 0 is off. 9443 if either of the next two is given.",
+            help="The webhook port; 0 is off. By default 9443 if a certificate flag is given.",
         ),
     ] = None,
     webhook_cert_dir: Annotated[
-        str, flag("--webhook-cert-dir", metavar="FOLDER", help="Where a certificate is mounted.")
+        str,
+        flag("--webhook-cert-dir", metavar="FOLDER", help="The folder with a mounted webhook certificate."),
     ] = "",
     webhook_service: Annotated[
         str,
@@ -96,7 +97,7 @@ def run(
             "--webhook-service",
             metavar="NAME",
             callback=dns_label,
-            help="The Service to manage a certificate for.",
+            help="Create and renew a webhook certificate for this Service.",
         ),
     ] = "",
     webhook_cert_name: Annotated[
@@ -149,7 +150,7 @@ def run(
         service=webhook_service or installation_name(targets),
     )
     controllers = load_targets(targets, options)
-    # With Python's defaults the collector keeps walking the modules, and the passes that are under way.
+    # With Python's defaults the garbage collector keeps rescanning modules and running reconciles.
     gc.freeze()
     gc.set_threshold(5000, 3, 3)
     run_until_signal(serve(controllers, options, settings, listeners, kubeconfig, context))

@@ -53,8 +53,8 @@ class Sandbox:
         self._notes = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
     def run(self) -> bool:
-        """Whether it ended well: settled, or stopped by the user after being asked to keep running."""
-        # All that can fail offline fails before anything is started.
+        """Returns True if everything settled, or if the user stopped a run that was to keep running."""
+        # Check everything that needs no cluster before starting one.
         for kind in self._kinds:
             crd_for(kind)
         if errors := [str(found) for found in validate(self.documents, self._kinds) if not found.warning]:
@@ -154,7 +154,7 @@ class Sandbox:
         return settled
 
     async def _boards(self, client: Client, manager: Manager) -> AsyncIterator[tuple[Board, bool]]:
-        """The objects from now on, and whether they have settled: idle, all ready, and as last time."""
+        """Yields snapshots, and whether each has settled: controllers idle, objects ready and unchanged."""
         controlled = {controller.kind.crd_name for controller in self.controllers}
         previous = None
         while True:
@@ -165,7 +165,7 @@ class Sandbox:
                 self._plane.check()
             yield board, idle and manager.idle and not board.unready and board.versions == previous
             previous = board.versions
-            # With thousands of objects, watching must not take more than the controllers do.
+            # With thousands of objects, watching must not use more CPU than the controllers.
             await asyncio.sleep(max(_POLL, 3 * (time.monotonic() - started)))
 
     def _print(self, board: Board, settled: bool) -> None:

@@ -21,7 +21,7 @@ def stop_signals() -> list[signal.Signals]:
 
 
 def interrupt_on_stop_signals() -> None:
-    """Makes each of them a Ctrl-C.
+    """Makes each stop signal act like Ctrl-C.
 
     While a loop runs, asyncio turns that into a cancellation. A KeyboardInterrupt raised there
     would be swallowed whenever it struck inside TLS.

@@ -26,15 +26,20 @@ def seconds_of(duration: str) -> float:
 def stuck(
     namespace: Annotated[str, namespace_flag("Only this namespace and what is in it.")] = "",
     older_than: Annotated[
-        str, flag("--older-than", metavar="TIME", help="The least time spent terminating.")
+        str,
+        flag(
+            "--older-than", metavar="TIME", help="Show only objects that have been terminating for this long."
+        ),
     ] = "5m",
     files: Dumps = None,
     output: Output = "text",
     kubeconfig: Kubeconfig = None,
     context: Context = None,
-    _all: Annotated[bool, flag("--all-namespaces", "-A", help="The default, as kubectl spells it.")] = False,
+    _all: Annotated[
+        bool, flag("--all-namespaces", "-A", help="All namespaces, which is the default.")
+    ] = False,
 ) -> None:
-    """List what has been terminating for long, by root cause. It only reads."""
+    """List objects that are stuck terminating, grouped by root cause. Changes nothing."""
     seconds = seconds_of(older_than)
     from tenure.doctor import drawing, reports
     from tenure.kube.model.base import to_json

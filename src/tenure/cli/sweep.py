@@ -28,17 +28,19 @@ def sweep(
     delete: Annotated[bool, flag("--delete", help="Delete what has leaked, after asking.")] = False,
     yes: Yes = False,
     abandoned: Annotated[
-        bool, flag("--include-abandoned", help="Offer what tenure abandon left, too.")
+        bool, flag("--include-abandoned", help="Also delete what tenure abandon left behind.")
     ] = False,
     never_moved: Annotated[
-        bool, flag("--never-moved", help="Vouch that clusterctl has moved nothing out of this cluster.")
+        bool, flag("--never-moved", help="Confirm that clusterctl has moved nothing out of this cluster.")
     ] = False,
     namespace: Annotated[str, namespace_flag("Use only this namespace's sites and credentials.")] = "",
     sites: Annotated[
         list[str] | None,
-        flag("--site", metavar="NAMESPACE=JSON", help="Search this site too. Repeat it for more."),
+        flag("--site", metavar="NAMESPACE=JSON", help="Also search this provider location. Can be repeated."),
     ] = None,
-    installation: Annotated[str, flag("--installation", metavar="ID", help="As given to tenure run.")] = "",
+    installation: Annotated[
+        str, flag("--installation", metavar="ID", help="The same value as given to tenure run.")
+    ] = "",
     timeout: Annotated[float, positive_flag("--timeout", metavar="SECONDS", help="For deleting.")] = 600,
     output: Output = "text",
     kubeconfig: Kubeconfig = None,
@@ -90,12 +92,14 @@ def _site(text: str) -> tuple[str, object]:
 async def _run(
     sweeper: Sweeper, offered: tuple[Verdict, ...], delete: bool, yes: bool, timeout: float, output: str
 ) -> bool:
-    """Returns whether all is accounted for in the end."""
+    """Returns whether nothing leaked or unknown remains."""
     import asyncio
 
     survey = await sweeper.survey()
     if delete and (wait := max((finding.wait for finding in survey.findings), default=0)):
-        show([f"Watching for {wait:.0f} s, to be sure of the age of what was found."], sys.stderr)
+        show(
+            [f"Watching for {wait:.0f} s, to be sure that these resources were not just created."], sys.stderr
+        )
         await asyncio.sleep(wait + 0.01)
         survey = await sweeper.survey()
     chosen = [finding for finding in survey.findings if finding.verdict in offered] if delete else []

@@ -15,7 +15,7 @@ def unguard(
     context: Context = None,
     output: Output = "text",
 ) -> None:
-    """Lift the guards that the targets have put on dependencies, after uninstalling them.
+    """Remove the targets' guard finalizers from Secrets and other dependencies, after uninstalling.
 
     No other finalizer is touched. A controller that still runs puts its guards back.
     """

@@ -9,7 +9,7 @@ from tenure.cli.output import count, print_json, printable
 
 
 def validate(files: Files, targets: OptionalTargets = None, output: Output = "text") -> None:
-    """Check manifests by the admission rules, without a cluster.
+    """Check manifests against the admission rules, without a cluster.
 
     It knows the kinds of every bundled target, and of the targets that you name.
     """

@@ -23,12 +23,12 @@ def why(
     namespace: ObjectNamespace = "",
     files: Dumps = None,
     output: Annotated[
-        Literal["text", "json", "mermaid"], flag("--output", "-o", help="The form of the report.")
+        Literal["text", "json", "mermaid"], flag("--output", "-o", help="The output format.")
     ] = "text",
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
-    """Show what a terminating object waits for, down to the root causes. It only reads."""
+    """Show what a terminating object waits for, down to the root causes. Changes nothing."""
     argument = object_argument(words)
     from tenure.doctor import drawing, reports
     from tenure.kube.model.base import to_json

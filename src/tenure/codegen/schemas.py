@@ -50,7 +50,7 @@ class _Crd(msgspec.Struct):
 
 
 def schemas_in(documents: Iterable[Document]) -> list[KindSchema]:
-    """Every version of every CRD, the stored one first. Other objects are passed over."""
+    """Every version of every CRD, the stored one first. Other objects are skipped."""
     found = []
     for document in documents:
         if document.body.get("kind") != "CustomResourceDefinition":

@@ -1,4 +1,4 @@
-"""Giving up on one finalizer: saying what that leaves, recording it, and only then removing it."""
+"""Removing a finalizer by force: show what that leaves behind, record it, and only then remove it."""
 
 from __future__ import annotations
 
@@ -29,8 +29,8 @@ class Plan:
     """What stays at the provider."""
     awaited: list[Item]
     """The objects that the finalizer will no longer wait for."""
-    doubt: str
-    """Why more may be left than `entries` says."""
+    uncertainty: str
+    """Why `entries` may be incomplete, if it may be."""
 
 
 async def plan(source: Source, item: Item, finalizer: str | None) -> Plan:
@@ -39,11 +39,11 @@ async def plan(source: Source, item: Item, finalizer: str | None) -> Plan:
         raise TenureError(f"the tombstone of {item.ref} would go with it, so it cannot be abandoned")
     edges = (await diagnose(source, [item])).edges[item.ref]
     awaited = [edge.to for edge in edges if edge.via == finalizer and isinstance(edge.to, Item)]
-    return Plan(item, finalizer, ledgers.entries_of(item, finalizer), awaited, _doubt(item, finalizer))
+    return Plan(item, finalizer, ledgers.entries_of(item, finalizer), awaited, _uncertainty(item, finalizer))
 
 
 async def carry_out(client: Client, plan: Plan) -> list[str]:
-    """Returns the names of the tombstones. An object that no longer fits the plan is left alone."""
+    """Returns the names of the tombstones. An object that changed since the plan is left alone."""
     item, names = plan.item, list[str]()
     for _ in range(_TRIES):
         try:
@@ -62,7 +62,7 @@ async def carry_out(client: Client, plan: Plan) -> list[str]:
 def _chosen(item: Item, asked: str | None) -> str:
     held = list(dict.fromkeys(item.meta.finalizers))
     if not item.deleting:
-        raise TenureError(f"{item.ref} is not being deleted; delete it first, which may be all it takes")
+        raise TenureError(f"{item.ref} is not being deleted; delete it first, which may be enough")
     if item.ref[:2] == ("", "Namespace") and (asked == "kubernetes" or not held):
         raise TenureError(
             f"forcing {item.ref} would leave its contents in storage, out of sight; "
@@ -77,7 +77,7 @@ def _chosen(item: Item, asked: str | None) -> str:
     return asked or held[0]
 
 
-def _doubt(item: Item, finalizer: str) -> str:
+def _uncertainty(item: Item, finalizer: str) -> str:
     ledger = ledgers.ledger_of(item)
     if ledgers.is_guard(finalizer):
         return "its users may need it to release what they hold"
@@ -115,7 +115,7 @@ async def _record(client: Client, plan: Plan) -> list[str]:
         )
         await tombstones.write_tombstone(client, item.ref, entry, why)
     names = [entry.marker for entry in plan.entries]
-    if plan.doubt or not names:
+    if plan.uncertainty or not names:
         unreadable = None if ledgers.ledger_of(item) else annotations.get(LEDGER)
         names.append(
             await tombstones.write_removal(client, item.ref, item.meta.uid, plan.finalizer, unreadable)

@@ -1,4 +1,4 @@
-"""What the cluster knows of marked resources, and the verdict on one. In doubt, nothing is a leak."""
+"""Deciding from the cluster's records whether a marked resource has leaked. If unsure, it has not."""
 
 from __future__ import annotations
 
@@ -32,11 +32,11 @@ _BY_TOMBSTONE: dict[str, Verdict] = {"abandoned": "abandoned", "retained": "reta
 
 @dataclasses.dataclass
 class Books:
-    """Of objects in every namespace."""
+    """The ledger entries of objects in every namespace."""
 
     entries: list[tuple[Ref, Entry]] = dataclasses.field(default_factory=list)
     without_ledger: list[Ref] = dataclasses.field(default_factory=list)
-    doubts: list[str] = dataclasses.field(default_factory=list)
+    gaps: list[str] = dataclasses.field(default_factory=list)
     """Why some object may have a resource that no entry names."""
 
 
@@ -47,21 +47,21 @@ async def read_books(reader: Reader, controller: Controller[Any]) -> Books:
         try:
             ledger = parse_ledger(text) if text is not None else None
         except Failure:
-            books.doubts.append(f"the ledger of {obj.ref} cannot be read")
+            books.gaps.append(f"the ledger of {obj.ref} cannot be read")
             continue
         if ledger:
             books.entries += [(obj.ref, entry) for entry in ledger.entries]
-            books.doubts += [f"{obj.ref} has lost an earlier ledger"] if ledger.lost else []
+            books.gaps += [f"{obj.ref} has lost an earlier ledger"] if ledger.lost else []
         elif isinstance(obj, Undecodable) or not controller.serves or controller.serves(obj):
             books.without_ledger.append(obj.ref)
-            if controller.finalizer in obj.metadata.finalizers or not (obj.deleting or _has_had_a_pass(obj)):
-                books.doubts.append(f"{obj.ref} has no ledger, as after a restore")
+            if controller.finalizer in obj.metadata.finalizers or not (obj.deleting or _was_reconciled(obj)):
+                books.gaps.append(f"{obj.ref} has no ledger, as after a restore")
     owners = {(obj.namespace, obj.name) for obj in objects}
     for owned in (owned for owned in controller.owns if owned.orphaned):
         kin = Ownership(controller.kind, owned)
         for child in await reader.all(owned.model):
             if not child.deleting and kin.owner_key(child) not in (None, *owners):
-                books.doubts.append(f"{child.ref} lives on without its owner")
+                books.gaps.append(f"{child.ref} still exists, but its owner does not")
     return books
 
 
@@ -72,7 +72,7 @@ async def read_all_books(client: Client) -> Books:
         if ledger := ledger_of(item):
             books.entries += [(item.ref, entry) for entry in ledger.entries]
     custom = (kind for kind in source.catalog.kinds.values() if not is_builtin(kind.group))
-    books.doubts += [f"{kind.crd_name} cannot be listed" for kind in custom if kind.crd_name in source.gaps]
+    books.gaps += [f"{kind.crd_name} cannot be listed" for kind in custom if kind.crd_name in source.gaps]
     return books
 
 
@@ -109,13 +109,13 @@ class Accounts:
             for ref in each.without_ledger
             for slot in slots
         }
-        self._doubts = [doubt for each in books for doubt in each.doubts]
+        self._gaps = [gap for each in books for gap in each.gaps]
 
     def is_in_use(self, marker: str, account: str | None, id: str) -> bool:
         return marker in self._markers or (account, id) in self._ids
 
     def judge(self, marker: str, movable: str) -> tuple[Verdict, str]:
-        """For a resource that is not in use, before its age is looked at."""
+        """The verdict on a resource that no ledger names, whatever its age."""
         if marker in self._stones:
             name, stone = self._stones[marker]
             if stone is None or stone.why not in _BY_TOMBSTONE:
@@ -123,8 +123,8 @@ class Accounts:
             return _BY_TOMBSTONE[stone.why], f"{stone.why} by {stone.owner} on {stone.at:%Y-%m-%d}"
         if marker in self._derivable:
             return "unknown", f"{self._derivable[marker]} exists, and would find it by its marker"
-        if self._doubts:
-            return "unknown", f"it may be in use: {self._doubts[0]}"
+        if self._gaps:
+            return "unknown", f"it may be in use: {self._gaps[0]}"
         if movable:
             advice = "if no object has left this cluster, pass --never-moved"
             return "unknown", f"it may belong to an object in another cluster: {movable}; {advice}"
@@ -135,5 +135,5 @@ def _entries_in(stones: dict[str, Tombstone | None]) -> Iterator[Entry]:
     return (stone.entry for stone in stones.values() if stone and stone.entry)
 
 
-def _has_had_a_pass(obj: Resource) -> bool:
+def _was_reconciled(obj: Resource) -> bool:
     return bool(to_json(getattr(obj, "status", None) or {}).get("conditions"))

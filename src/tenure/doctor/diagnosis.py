@@ -1,4 +1,4 @@
-"""Following what objects wait for, until only causes are left."""
+"""Following what each object waits for, down to the root causes."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from tenure.kube.model.resource import Ref
 
 _NO_FINALIZER = unknown(
     "no finalizer",
-    "nothing that can be read holds the object",
+    "no finalizer or dependent that can be read holds the object",
     "delete it again; if it stays, look at the log of the API server",
 )
 

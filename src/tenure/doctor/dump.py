@@ -73,7 +73,7 @@ class Dump(Source):
         return [self._bodies[item.ref] for item in found.values()]
 
     def _covered(self, kind: Kind, namespace: str) -> dict[str, Item]:
-        """An object is known to be absent only where the dump has looked."""
+        """An object counts as absent only if the dump covers its kind and namespace."""
         found = self._items.get((kind, namespace), {})
         if not found and not (self._all_namespaces and (kind, "") in self._items):
             raise self.gap(kind.crd_name + (f" in {namespace}" if namespace else ""), "the dump has none")

@@ -71,7 +71,7 @@ async def signs_of_life(source: Source, finalizer: str, managers: tuple[str, ...
             for pod in named[:_MOST_SHOWN]
         ]
     return signs[: 2 * _MOST_SHOWN] or [
-        "no Lease or pod can be tied to its controller, so whether that runs is unknown"
+        "no Lease or pod can be tied to its controller, so it is unknown whether the controller runs"
     ]
 
 

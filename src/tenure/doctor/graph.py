@@ -1,4 +1,4 @@
-"""The wait-for graph: objects that wait for other objects, and in the end for causes."""
+"""The wait-for graph: each object waits for other objects or for root causes."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ Code = Literal[
 
 @dataclasses.dataclass(frozen=True)
 class Cause:
-    """A root. Objects that are stuck on equal causes are reported together."""
+    """A root cause. Objects that are stuck on equal causes are reported together."""
 
     code: Code
     subject: str
@@ -37,7 +37,7 @@ class Cause:
 
 @dataclasses.dataclass(frozen=True)
 class Edge:
-    """One thing that an object waits for. `evidence` is what holds for this object alone."""
+    """One thing that an object waits for. `evidence` applies to this object only."""
 
     via: str
     to: Item | Cause

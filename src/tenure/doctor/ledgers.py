@@ -23,9 +23,9 @@ _PROVIDER_WORKS = "wait: the provider is working"
 _STEPS = {
     **dict.fromkeys(("Busy", "Deleting", "NotVisibleYet", "ProviderBusy"), _PROVIDER_WORKS),
     **dict.fromkeys(("LedgerTooNew", "UnknownDriver"), "run the release that wrote the ledger"),
-    "OutcomeUnknown": "wait for the window to end, unless the message asks for an answer",
+    "OutcomeUnknown": "wait for the settle window to end, unless the message asks you to check the provider",
 }
-_MEND = "mend what the message names, and it is retried; tenure abandon shows what giving up would leave"
+_FIX = "fix the error above; Tenure retries by itself. To give up instead, see tenure abandon"
 
 
 def ledger_of(item: Item) -> Ledger | None:
@@ -44,7 +44,7 @@ def entries_of(item: Item, finalizer: str) -> list[Entry]:
 
 
 def describe_entry(entry: Entry) -> str:
-    what = entry.id or "whatever a create of unknown outcome made"
+    what = entry.id or "whatever an unanswered create may have made"
     account = f" in account {entry.account}" if entry.account else ""
     return f"{entry.slot}: {entry.driver} {what}{account}"
 
@@ -65,7 +65,7 @@ async def is_tenures(source: Source, item: Item, finalizer: str) -> bool:
 
 
 async def users(source: Source, item: Item, guard: str) -> list[Edge]:
-    # Its own namespace is asked apart, for those who may read no other.
+    # Its own namespace is listed separately, for users who may read only that one.
     scopes = dict.fromkeys([item.meta.namespace, ""])
     found = {user.ref: user for scope in scopes for user in await source.indexed(_guarded, item.ref, scope)}
     return [Edge(guard, user) for user in found.values()] or [
@@ -92,7 +92,7 @@ async def wait(source: Source, item: Item, finalizer: str) -> list[Edge]:
         if others:
             return [Edge(finalizer, other, () if n else (message, *holds)) for n, other in enumerate(others)]
     cause = Cause(
-        "tenure-wait", finalizer, f"its controller reports {reason}", next_step=_STEPS.get(reason, _MEND)
+        "tenure-wait", finalizer, f"its controller reports {reason}", next_step=_STEPS.get(reason, _FIX)
     )
     return [Edge(finalizer, cause, (message, *holds))]
 
@@ -103,7 +103,7 @@ def _guarded(item: Item) -> set[Ref]:
 
 
 async def _last_word(source: Source, item: Item) -> tuple[str, str] | None:
-    """The reason and the message. What was said of the living object does not count."""
+    """The reason and the message that the controller has reported since the deletion began."""
     notes = [note for note in await notes_on(source, item) if note.reporter == _REPORTER]
     ready = condition(await source.body(item), "Ready")
     current = value(ready, "observedGeneration") in (None, item.meta.generation)

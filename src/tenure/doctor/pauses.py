@@ -14,7 +14,7 @@ _UNLESS_MOVING = "unless a clusterctl move is under way: "
 
 
 async def pause_of(source: Source, item: Item, finalizer: str) -> Cause | None:
-    """Only for Cluster API's finalizers. Nothing says that another controller heeds the pause."""
+    """Only for Cluster API's finalizers. Nothing says that another controller honours the pause."""
     if not f".{finalizer.partition('/')[0]}".endswith(f".{_GROUP}"):
         return None
     if cause := await paused(source, item):

@@ -30,7 +30,7 @@ async def unavailable_apis(source: Source) -> list[Cause]:
 
 
 async def in_the_way(source: Source, item: Item, operation: Operation) -> list[Edge]:
-    """The dead webhooks that such a request would meet. Removing a finalizer is an UPDATE."""
+    """The unreachable webhooks that such a request would call. Removing a finalizer is an UPDATE."""
     via = "removing a finalizer" if operation == "UPDATE" else "deleting it"
     edges = []
     for kind in _CONFIGURATIONS if item.kind.group != _ADMISSION else ():
@@ -107,7 +107,7 @@ def _covers(rule: Body, kind: Kind, operation: Operation, exact: bool) -> bool:
 async def _signs_of_death(source: Source, hook: Body, item: Item) -> list[str]:
     if faults := await _service_faults(source, value(hook, "clientConfig.service")):
         return faults
-    # Otherwise only someone who has called it can tell.
+    # Otherwise the only evidence is an error from a client that called it.
     namespace = item.meta.namespace and await source.peek(Ref("", "Namespace", "", item.meta.namespace))
     bodies = [await source.body(each) for each in (item, namespace) if each]
     said = [text(each, "message") for body in bodies for each in items(body, "status.conditions")]

@@ -1,4 +1,4 @@
-"""What the doctor reads from: a cluster or a dump. What cannot be read is noted, never taken for empty."""
+"""The cluster or dump that the doctor reads. A list that cannot be read is reported, not seen as empty."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Item:
 
     @property
     def argument(self) -> str:
-        """How kubectl and tenure are told of it."""
+        """The arguments that name the object for kubectl and tenure."""
         where = f" -n {self.meta.namespace}" if self.meta.namespace else ""
         return f"{self.kind.crd_name}/{self.meta.name}{where}"
 
@@ -79,14 +79,14 @@ class Source(abc.ABC):
         raise self.gap(f"{ref.kind}.{ref.group}".rstrip("."), "the dump has none")
 
     async def peek(self, ref: Ref) -> Item | None:
-        """`get`, for where absence proves nothing."""
+        """Like `get`, for callers that need not tell an absent object from an unreadable one."""
         try:
             return await self.get(ref)
         except Unreadable:
             return None
 
     async def everything(self, namespace: str = "") -> Sequence[Item]:
-        """All that can be read, without events."""
+        """Every object that can be read, except events."""
 
         async def read() -> Sequence[Item]:
             kinds = [k for k in self.catalog.kinds.values() if k.namespaced or not namespace]

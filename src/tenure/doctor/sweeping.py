@@ -1,4 +1,4 @@
-"""Finding what carries this installation's marker at providers and has no ledger entry, and deleting it."""
+"""Finding and deleting provider resources that have this installation's marker but no ledger entry."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 _LONGEST_PAUSE = 10.0
 _PATIENCE = 30.0
-"""Seconds for which refused deletes are tried again after anything last moved."""
+"""How many seconds refused deletes are retried after the last progress."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -66,7 +66,7 @@ class Finding:
     verdict: Verdict
     why: str
     wait: float = 0.0
-    """Seconds until it is known to be older than its driver's window."""
+    """Seconds until it is known to be older than its driver's settle window."""
 
 
 @dataclasses.dataclass
@@ -123,8 +123,8 @@ class Sweeper:
     ) -> dict[Hashable, str]:
         """Returns why each resource that was not seen to go is still there.
 
-        Every round judges afresh, so what an object has taken since the question is spared. Resources
-        that depend on each other go in as many rounds as they need.
+        Every round checks the ledgers again, so a resource that an object has claimed since the user
+        confirmed is kept. Resources that depend on each other are deleted over several rounds.
         """
         left = {finding.sighting.key: finding.sighting.place for finding in chosen}
         refusals: dict[Hashable, str] = {}
@@ -139,7 +139,7 @@ class Sweeper:
             if gone or not all(refusals.get(key) for key in due):
                 moved = now
             if not due or now - moved > patience or (refusals and now - began > timeout):
-                spared = "it can no longer be judged a leak"
+                spared = "it no longer counts as leaked"
                 return {
                     key: (refusals.get(key) or "it is not gone yet") if key in due else spared for key in left
                 }
@@ -245,7 +245,9 @@ class Sweeper:
         if finding.verdict != "leaked" or age >= window:
             return finding
         if created:
-            return Finding(sighting, "young", f"it is younger than its driver's window of {window:.0f} s")
+            return Finding(
+                sighting, "young", f"it is younger than its driver's settle window of {window:.0f} s"
+            )
         why = f"{finding.why}, but its age is unknown; --delete first watches it for {window:.0f} s"
         return Finding(sighting, "unaged", why, window - age)
 

@@ -8,7 +8,7 @@ import msgspec
 
 
 class TenureError(Exception):
-    """An error whose text is enough: the command line shows it without a traceback."""
+    """An error whose message explains it fully: the command line shows it without a traceback."""
 
 
 class Unreachable(TenureError):

@@ -47,7 +47,7 @@ def install(name: str, specs: Sequence[str], cache: Path) -> Path:
         with _locked(prefix.with_name(f"{prefix.name}.lock"), name):
             if not (prefix / _COMPLETE).exists():
                 # Packages embed their prefix, so it cannot be built elsewhere and renamed. The marker
-                # comes last instead, and a folder without one is the rest of an interrupted install.
+                # comes last instead, and a folder without one is left over from an interrupted install.
                 shutil.rmtree(prefix, ignore_errors=True)
                 with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
                     runner.run(download(name, specs, prefix))

@@ -1,7 +1,7 @@
 """Child processes and folders that cannot outlive this process, even if it is killed.
 
-Each has a warden: a shell that blocks on a pipe whose other end only this process holds. However this
-process ends, the kernel closes the pipe, and the warden cleans up.
+Each has a watchdog: a shell that blocks on a pipe whose other end only this process holds. However this
+process ends, the kernel closes the pipe, and the watchdog cleans up.
 """
 
 from __future__ import annotations
@@ -22,10 +22,10 @@ from tenure.kube.errors import TenureError
 _TAIL_BYTES = 64 * 1024
 
 
-def _warden(cleanup: str, *arguments: str) -> subprocess.Popen[bytes]:
+def _watchdog(cleanup: str, *arguments: str) -> subprocess.Popen[bytes]:
     # Its own process group keeps it clear of Ctrl-C, and of a kill aimed at our whole group.
     return subprocess.Popen(
-        ["/bin/sh", "-c", f"trap '' HUP INT TERM; read _; {cleanup}", "tenure-warden", *arguments],
+        ["/bin/sh", "-c", f"trap '' HUP INT TERM; read _; {cleanup}", "tenure-watchdog", *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -55,8 +55,8 @@ class Child:
         self.log = log
         with log.open("ab") as output:
             self._log_start = output.tell()
-            # The warden comes first and the child joins its group, so no moment is unguarded.
-            self._warden = _warden("kill -s KILL 0")
+            # The watchdog comes first and the child joins its group, so no moment is unguarded.
+            self._watchdog = _watchdog("kill -s KILL 0")
             try:
                 self._process = subprocess.Popen(
                     command,
@@ -65,13 +65,13 @@ class Child:
                     stderr=output,
                     cwd=cwd,
                     env=env,
-                    process_group=self._warden.pid,
+                    process_group=self._watchdog.pid,
                     user=user,
                     group=pwd.getpwnam(user).pw_gid if user else None,
                     extra_groups=[] if user else None,
                 )
             except BaseException as error:
-                self._warden.communicate()
+                self._watchdog.communicate()
                 if isinstance(error, OSError):
                     raise TenureError(f"cannot run {command[0]}: {error.strerror}") from error
                 raise
@@ -149,13 +149,13 @@ class Child:
     def kill(self) -> int:
         """Ends it at once, as a crash would. Returns the exit status."""
         self._process.kill()
-        if self._warden.returncode is None:
-            # Until the warden is reaped its number cannot be reused, so the group is still ours.
+        if self._watchdog.returncode is None:
+            # Until the watchdog is reaped its number cannot be reused, so the group is still ours.
             try:
-                os.killpg(self._warden.pid, signal.SIGKILL)
+                os.killpg(self._watchdog.pid, signal.SIGKILL)
             except (ProcessLookupError, PermissionError):  # macOS says EPERM for a group of zombies
-                self._warden.kill()
-            self._warden.communicate()
+                self._watchdog.kill()
+            self._watchdog.communicate()
         return self._process.wait()
 
 
@@ -165,7 +165,7 @@ class ScratchDir:
     def __init__(self, prefix: str = "tenure-") -> None:
         self.path = Path(tempfile.mkdtemp(prefix=prefix))
         # Children die at the same moment, and one may still add a file; hence the second try.
-        self._warden = _warden('rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }', str(self.path))
+        self._watchdog = _watchdog('rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }', str(self.path))
 
     def __enter__(self) -> Path:
         return self.path
@@ -174,6 +174,6 @@ class ScratchDir:
         self.remove()
 
     def remove(self) -> None:
-        if self._warden.returncode is None:
+        if self._watchdog.returncode is None:
             shutil.rmtree(self.path, ignore_errors=True)
-            self._warden.communicate()
+            self._watchdog.communicate()

@@ -13,7 +13,7 @@ _RECENT = deque[int](maxlen=256)
 
 
 def free_port() -> int:
-    """Never one of the last few: their programs may be starting, and one would then answer for another."""
+    """A free port that was not handed out recently: the program that got it may still be starting."""
     while True:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             if (port := int(probe.getsockname()[1])) not in _RECENT:

@@ -27,7 +27,7 @@ from tenure.runtime.logs import log
 from tenure.webhooks.registration import Endpoint, configurations
 
 Source = Callable[[], Awaitable[bytes]]
-"""Gives the certificate to serve now, followed by its key."""
+"""Returns the certificate to serve now, followed by its key."""
 
 _LOOK_EVERY = 10.0
 _ONE_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----.+?-----END CERTIFICATE-----\n?", re.DOTALL)
@@ -50,7 +50,7 @@ def serving_context(identity: bytes, context: ssl.SSLContext | None = None) -> s
 
 @contextlib.asynccontextmanager
 async def rotating(source: Source, *, time_scale: float = 1.0) -> AsyncIterator[ssl.SSLContext]:
-    """A context that follows the source. While that gives nothing usable, the last certificate stays."""
+    """A TLS context that reloads from the source, and keeps the last good certificate if that fails."""
 
     async def follow(loaded: bytes) -> None:
         complaint = ""
@@ -90,7 +90,7 @@ class Mounted:
 class SelfManaged:
     """Renews the certificate after two thirds of its life, and keeps the API server trusting it.
 
-    Each certificate has an authority of its own. The bundle keeps the one before, so replicas need not
+    Each certificate has its own CA. The CA bundle also keeps the previous one, so replicas need not
     switch at the same moment.
     """
 
@@ -110,7 +110,7 @@ class SelfManaged:
             await self._inject(
                 f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{kind.crd_name}", bundle
             )
-        # The API server takes a moment to learn of a new bundle, so the certificate follows one look later.
+        # The API server takes a moment to learn of a new bundle, so the certificate changes one check later.
         trusted, self._trusted = self._trusted, data["tls.crt"] + data["tls.key"]
         return trusted or self._trusted
 
@@ -154,7 +154,7 @@ class SelfManaged:
         return named and datetime.now(UTC) < start + (end - start) * 2 / 3
 
     async def _inject(self, path: str, bundle: str) -> None:
-        """Only into what calls our own Service: a CRD may be another project's, with its own webhook."""
+        """Changes only objects that call our Service: another project's CRD may have its own webhook."""
         try:
             obj = json.loads(await self._client.send("GET", path))
             conversion = obj.get("spec", {}).get("conversion", {})
@@ -175,6 +175,6 @@ class SelfManaged:
                 changes["metadata"] = {"resourceVersion": obj["metadata"]["resourceVersion"]}
                 await self._client.send("PATCH", path, changes, content_type=MERGE_PATCH)
         except ApiError as error:
-            # It may not have been applied yet, or another replica was first. The next look sees to it.
+            # It may not have been applied yet, or another replica was first. The next check retries.
             if error.code not in (404, 409):
                 raise

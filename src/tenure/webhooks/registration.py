@@ -58,9 +58,9 @@ def configurations(kinds: Sequence[Kind], endpoint: Endpoint) -> list[Json]:
             unconverted = _webhook(f"{older.version}-fields", "validate", older, endpoint)
             validating.append(unconverted | {"matchPolicy": "Exact"})
         if any(validator.deletes for validator in rules.validators):
-            # Finalizers are the protection. This is a courtesy, which must block nothing while it is down.
-            courtesy = _webhook("deletion", "validate", kind, endpoint, operations=["DELETE"])
-            validating.append(courtesy | {"failurePolicy": "Ignore"})
+            # Finalizers do the real protecting, so this check must not block deletes while it is down.
+            on_delete = _webhook("deletion", "validate", kind, endpoint, operations=["DELETE"])
+            validating.append(on_delete | {"failurePolicy": "Ignore"})
         if rules.defaulters:
             mutating.append(_webhook("default", "mutate", kind, endpoint))
     header = {"apiVersion": "admissionregistration.k8s.io/v1"}

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tenure.kube.admission.offline import validate_object
-from tenure.kube.admission.rules import Review, rules_of
+from tenure.kube.admission.rules import Review, Rules
 from tenure.kube.client.api import Client
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Problem, from_json, to_json
@@ -24,7 +24,7 @@ Json = dict[str, Any]
 _MOST_CAUSES = 100
 
 
-async def validation(request: Json, kind: Kind, client: Client) -> Json:
+async def validation(request: Json, kind: Kind, rules: Rules, client: Client) -> Json:
     body, old_body = request.get("object"), request.get("oldObject")
     if _leaves_spec_alone(request):
         return {"allowed": True}
@@ -32,9 +32,9 @@ async def validation(request: Json, kind: Kind, client: Client) -> Json:
     if body is None and (old is None or is_moving(old)):
         return {"allowed": True}
     # The API server has pruned the object, so a field that the model lacks comes from a newer CRD.
-    problems = validate_object(body, kind, lenient=True) if body else []
+    problems = validate_object(body, kind, lenient=True, rules=rules) if body else []
     if all(problem.warning for problem in problems):
-        for validator in rules_of(kind).validators:
+        for validator in rules.validators:
             try:
                 if body or validator.deletes:
                     problems += (
@@ -53,7 +53,7 @@ async def validation(request: Json, kind: Kind, client: Client) -> Json:
 
 
 async def known_fields(request: Json, kind: Kind) -> Json:
-    """For an object in an older version, whose unknown fields the API server would drop without a word."""
+    """Refuses unknown fields in an older version, which the API server would silently drop."""
     try:
         problems = validate_object(convert(request["object"], kind, kind.api_version), kind)
         errors = [problem for problem in problems if problem.message.startswith(UNKNOWN_FIELD)]
@@ -64,11 +64,11 @@ async def known_fields(request: Json, kind: Kind) -> Json:
     return {"allowed": False, "status": _invalid(kind, request.get("name", ""), errors[:_MOST_CAUSES])}
 
 
-async def defaulting(request: Json, kind: Kind, client: Client) -> Json:
+async def defaulting(request: Json, kind: Kind, rules: Rules) -> Json:
     obj = None if _leaves_spec_alone(request) else _decoded(request.get("object"), kind)
     if obj is None:
         return {"allowed": True}
-    changes = difference(to_json(obj), to_json(rules_of(kind).defaulted(obj)))
+    changes = difference(to_json(obj), to_json(rules.defaulted(obj)))
     if not (patch := list(_operations(request["object"], changes, ""))):
         return {"allowed": True}
     return {

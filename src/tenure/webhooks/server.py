@@ -14,6 +14,7 @@ import msgspec
 from aiohttp import web
 from prometheus_client import Counter, Gauge, Histogram
 
+from tenure.kube.admission.rules import rules_of
 from tenure.kube.client.api import Client
 from tenure.kube.model.resource import Kind
 from tenure.lifecycle.outcomes import describe, is_bug
@@ -23,7 +24,7 @@ from tenure.webhooks import reviews
 from tenure.webhooks.registration import CONVERT, older_kinds, path_of
 
 MOST_BYTES = 8 << 20
-"""An admission request holds an object twice, and the API server takes none over 3 MiB."""
+"""An admission request holds an object twice, and the API server accepts no object over 3 MiB."""
 MOST_CONVERSION_BYTES = 64 << 20
 """A conversion request holds a whole list."""
 
@@ -45,8 +46,13 @@ class Webhooks:
 
         self._answers: dict[str, _Answer] = {CONVERT: convert}
         for kind in kinds:
-            for verb, answer in (("validate", reviews.validation), ("mutate", reviews.defaulting)):
-                self._answers[path_of(verb, kind)] = functools.partial(answer, kind=kind, client=client)
+            rules = rules_of(kind)
+            self._answers |= {
+                path_of("validate", kind): functools.partial(
+                    reviews.validation, kind=kind, rules=rules, client=client
+                ),
+                path_of("mutate", kind): functools.partial(reviews.defaulting, kind=kind, rules=rules),
+            }
             for older in older_kinds(kind):
                 check = functools.partial(reviews.known_fields, kind=kind)
                 self._answers[path_of("validate", older)] = check
@@ -64,7 +70,7 @@ class Webhooks:
 
     @contextlib.asynccontextmanager
     async def serving(self, host: str | None, port: int, tls: ssl.SSLContext) -> AsyncIterator[int]:
-        """Gives the port."""
+        """Yields the port that it listens on."""
         routes = [web.post(path, self._handle) for path in self._answers]
         async with serve("the webhooks", routes, host, port, tls) as bound:
             yield bound

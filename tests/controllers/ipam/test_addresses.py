@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenure.controllers.ipam.addresses import format_address, parse_address, parse_entry, subtract, union
+from tenure.controllers.capi.addresses import format_address, parse_address, parse_entry, subtract, union
 
 SPANS = st.lists(st.builds(range, st.integers(0, 30), st.integers(0, 30)), max_size=6)
 

@@ -1,6 +1,6 @@
 """Addresses from both kinds of pool. The tests play the part of Metal3's IPAM."""
 
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.controllers.metal3.foreign import IPClaim
 from tenure.controllers.metal3.models import Metal3Data as Data
 from tenure.controllers.metal3.models import Metal3DataClaim as Claim

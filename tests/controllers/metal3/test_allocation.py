@@ -1,6 +1,6 @@
 """Each claim gets one index, and each index one claim."""
 
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.controllers.metal3.models import Metal3Data as Data
 from tenure.controllers.metal3.models import Metal3DataClaim as Claim
 from tenure.controllers.metal3.models import Metal3DataTemplate as Template

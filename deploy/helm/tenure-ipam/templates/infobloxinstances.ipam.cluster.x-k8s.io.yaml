@@ -133,7 +133,7 @@ spec:
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation of the object that this was judged on.
+                      description: The generation of the object that this condition describes.
                       type: integer
                       minimum: 0
                 maxItems: 32

@@ -1,1 +1,1 @@
-"""What the Cluster API controllers share: the Cluster, and what it means to be paused."""
+"""What the Cluster API controllers share: Cluster API's own kinds, and what it means to be paused."""

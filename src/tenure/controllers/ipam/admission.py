@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from tenure import Failure, Resource, Review, validates
+from tenure.controllers.capi.ipam import GROUP, IPAddress
 from tenure.controllers.ipam.claims import Pools
 from tenure.controllers.ipam.incluster.models import Pool, PrefixPool
 from tenure.controllers.ipam.incluster.usage import POOLS, allows, held_by
 from tenure.controllers.ipam.infoblox.models import InfobloxIPPool
-from tenure.controllers.ipam.models import GROUP, IPAddress
 from tenure.controllers.ipam.netbox.models import NetBoxIPPool
 
 SKIP_DELETE_CHECK = f"{GROUP}/skip-validate-delete-webhook"

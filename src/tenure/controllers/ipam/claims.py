@@ -33,7 +33,7 @@ from tenure.controllers.capi.cluster import (
     stop_if_annotated,
     stop_if_paused,
 )
-from tenure.controllers.ipam.models import GROUP, AddressSpec, ClaimStatus, IPAddress, IPAddressClaim, NameRef
+from tenure.controllers.capi.ipam import GROUP, AddressSpec, ClaimStatus, IPAddress, IPAddressClaim, NameRef
 
 RELEASE_ADDRESS = f"{GROUP}/ReleaseAddress"
 PROTECT_ADDRESS = f"{GROUP}/ProtectAddress"
@@ -89,7 +89,7 @@ def provider(
 ) -> Callable[[Leasing[P]], Controller[IPAddressClaim]]:
     """Makes the controller for claims on these pools from `lease(claim, pool, held, ctx)`.
 
-    That function runs in every pass of a living claim whose pool is there and valid. `held` is the
+    That function runs in every reconcile of a living claim whose pool is there and valid. `held` is the
     claim's IPAddress if it has one, and the lease must then name the same address. It may raise
     `Wait` with reason PoolNotReady or PoolExhausted. What it takes by `ctx.external` is released
     before the IPAddress goes. `gate` may delay a release for as long as the pool exists.

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from tenure import Context, Failure, OwnerReference, Problem, Resource, TenureError
-from tenure.controllers.ipam.addresses import quoted
+from tenure.controllers.capi.addresses import quoted
 
 BETWEEN_CLAIM_AND_MACHINE = [
     f"{plural}.infrastructure.cluster.x-k8s.io"

@@ -18,8 +18,8 @@ from tenure import (
     controller,
     find_condition,
 )
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.controllers.ipam.claims import POOL_EXHAUSTED, POOL_NOT_READY, PROTECT_POOL, Lease, Pools
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 from tenure.controllers.ipam.rest import BackendError
 from tenure.controllers.ipam.subnets import Subnet, gateways_in, subnet_of
 

@@ -61,7 +61,7 @@ def claim_controller(pauses: Pauses) -> Controller[Metal3DataClaim]:
 
 
 def is_for(claim: Meta, data: Metal3Data) -> bool:
-    """Whether a data that names this claim is its own, and not the remains of an earlier namesake's."""
+    """Whether a Metal3Data belongs to this claim, and not to an earlier claim of the same name."""
     deleted = data.metadata.deletion_timestamp
     if deleted is None:
         return True  # It may have come from a backup, with the old UID.

@@ -18,8 +18,8 @@ from tenure import (
     replace,
 )
 from tenure.controllers.capi.cluster import Cluster
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.controllers.capi.machine import Machine
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 from tenure.controllers.metal3 import leases, relatives, secrets
 from tenure.controllers.metal3.claims import is_for
 from tenure.controllers.metal3.foreign import BareMetalHost, IPClaim, Metal3IPAddress, Metal3Machine, owner_of

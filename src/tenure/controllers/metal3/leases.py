@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
 from tenure import Context, Meta, Resource, Wait, find_condition, replace
-from tenure.controllers.ipam import models as capi
+from tenure.controllers.capi import ipam as capi
 from tenure.controllers.metal3.fields import PoolRef
 from tenure.controllers.metal3.foreign import IPClaim, IPClaimSpec, Lease, Metal3IPAddress
 from tenure.controllers.metal3.inputs import Leases

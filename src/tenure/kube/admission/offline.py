@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from tenure.kube.admission.rules import rules_of
+from tenure.kube.admission.rules import Rules, rules_of
 from tenure.kube.errors import TenureError
 from tenure.kube.files.manifests import Document
 from tenure.kube.model.base import Problem, from_json
@@ -66,8 +66,8 @@ class Finding:
     warning: bool = False
 
     def __str__(self) -> str:
-        subject = "/".join(filter(None, (self.kind, self.name)))
-        place = f"{self.source}:{self.line}: document {self.document}" + (f" ({subject})" if subject else "")
+        label = "/".join(filter(None, (self.kind, self.name)))
+        place = f"{self.source}:{self.line}: document {self.document}" + (f" ({label})" if label else "")
         return ": ".join(filter(None, (place, "warning" if self.warning else "", self.field, self.message)))
 
 
@@ -78,15 +78,17 @@ def validate(documents: Iterable[Document], kinds: Iterable[Kind]) -> list[Findi
     for document in documents:
         body = document.body
         name = body["metadata"].get("name") if isinstance(body.get("metadata"), dict) else None
-        subject = [text if isinstance(text, str) else "" for text in (body.get("kind"), name)]
+        label = [text if isinstance(text, str) else "" for text in (body.get("kind"), name)]
         for problem in _document_problems(body, known):
             place = document.source, document.number, document.line
-            findings.append(Finding(*place, subject[0], subject[1], *dataclasses.astuple(problem)))
+            findings.append(Finding(*place, label[0], label[1], *dataclasses.astuple(problem)))
     return findings
 
 
-def validate_object(body: Mapping[str, Any], kind: Kind, *, lenient: bool = False) -> list[Problem]:
-    """The faults against the schema and then, if the object still fits its model, those of `problems()`.
+def validate_object(
+    body: Mapping[str, Any], kind: Kind, *, lenient: bool = False, rules: Rules | None = None
+) -> list[Problem]:
+    """Checks the object against the schema and then, if it can be decoded, with `problems()`.
 
     If `lenient`, a field that the model lacks is only a warning.
     """
@@ -110,7 +112,9 @@ def validate_object(body: Mapping[str, Any], kind: Kind, *, lenient: bool = Fals
     faulty = {problem.field for problem in problems}
     try:
         return problems + [
-            problem for problem in rules_of(kind).defaulted(obj).problems() if problem.field not in faulty
+            problem
+            for problem in (rules or rules_of(kind)).defaulted(obj).problems()
+            if problem.field not in faulty
         ]
     except Exception:
         # Rules may rely on the schema's limits, as they can on admission.
@@ -137,8 +141,8 @@ def _document_problems(body: dict[str, Any], kinds: list[Kind]) -> list[Problem]
         return [Problem("apiVersion", f"not checked: {name} is known only as {wanted}", warning=True)]
     if misspelt := [kind for kind in in_group if kind.name.lower() == name.lower()]:
         return [Problem("kind", f"must be spelled {misspelt[0].name}")]
-    namesakes = [kind for kind in kinds if kind.name == name]
-    hint = f"; did you mean {namesakes[0].api_version}?" if namesakes else ""
+    same_name = [kind for kind in kinds if kind.name == name]
+    hint = f"; did you mean {same_name[0].api_version}?" if same_name else ""
     return [Problem("", f"not checked: {name} of {api_version} is not a known kind{hint}", warning=True)]
 
 

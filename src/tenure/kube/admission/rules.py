@@ -1,9 +1,12 @@
-"""Admission rules beyond a model's own `problems()`: defaults, and checks that need more than the object."""
+"""Admission rules beyond a model's own `problems()`: defaults, and checks that need more than the object.
+
+Rules are kept on the model that they are for. A webhook server takes them once, when it starts, so it
+enforces what its targets declared and nothing that the process imports afterwards.
+"""
 
 from __future__ import annotations
 
 import dataclasses
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -14,6 +17,8 @@ from tenure.kube.model.resource import Kind, Resource, kind_of
 
 T = TypeVar("T", bound=Resource)
 K = TypeVar("K", bound=Resource)
+
+_ATTRIBUTE = "__admission__"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,10 +48,10 @@ class Validator:
     deletes: bool
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(frozen=True)
 class Rules:
-    defaulters: list[Callable[[Any], Any]] = dataclasses.field(default_factory=list)
-    validators: list[Validator] = dataclasses.field(default_factory=list)
+    defaulters: tuple[Callable[[Any], Any], ...] = ()
+    validators: tuple[Validator, ...] = ()
 
     def defaulted(self, obj: T) -> T:
         for fill in self.defaulters:
@@ -54,39 +59,43 @@ class Rules:
         return obj
 
 
-_RULES: defaultdict[Kind, Rules] = defaultdict(Rules)
-
-
 def rules_of(kind: Kind) -> Rules:
-    return _RULES[kind]
+    """The rules that the kind's model has now. A module that is imported later does not change the result."""
+    rules: Rules = vars(kind.model).get(_ATTRIBUTE, Rules())
+    return rules
+
+
+def _attach(models: Iterable[type[Resource]], more: Rules) -> None:
+    for model in models:
+        had = rules_of(kind_of(model))
+        setattr(model, _ATTRIBUTE, Rules(had.defaulters + more.defaulters, had.validators + more.validators))
 
 
 def defaults(*models: type[T]) -> Callable[[Callable[[T], T]], Callable[[T], T]]:
-    """Registers a function that returns the object with defaults filled in that a schema cannot express.
+    """Adds a function to these models that fills in defaults which a schema cannot express.
 
-    The webhook stores what it changes, and `tenure validate` applies it before checking.
+    The function returns the changed object. The webhook stores the changes, and `tenure validate`
+    applies them before it checks a manifest.
     """
 
-    def register(fill: Callable[[T], T]) -> Callable[[T], T]:
-        for model in models:
-            rules_of(kind_of(model)).defaulters.append(fill)
+    def attach(fill: Callable[[T], T]) -> Callable[[T], T]:
+        _attach(models, Rules(defaulters=(fill,)))
         return fill
 
-    return register
+    return attach
 
 
 def validates(
     *models: type[T], reads: Sequence[type[Resource]] = (), deletes: bool = False
 ) -> Callable[[Check[T]], Check[T]]:
-    """Registers an async function that the webhook asks about each object that has passed `problems()`.
+    """Adds an async check to these models. The webhook calls it for objects that satisfy `problems()`.
 
     Problems that it returns make the request invalid (422). A Failure that it raises refuses the
-    request (400). With `deletes` it is asked about deletions too. It must have no effects.
+    request (400). With `deletes` it is called for deletions too. It must have no side effects.
     """
 
-    def register(check: Check[T]) -> Check[T]:
-        for model in models:
-            rules_of(kind_of(model)).validators.append(Validator(check, tuple(map(kind_of, reads)), deletes))
+    def attach(check: Check[T]) -> Check[T]:
+        _attach(models, Rules(validators=(Validator(check, tuple(map(kind_of, reads)), deletes),)))
         return check
 
-    return register
+    return attach

@@ -1,1 +1,1 @@
-"""Kubeconfigs, credentials and TLS."""
+"""Logging in to the API server: kubeconfigs, credentials and TLS."""

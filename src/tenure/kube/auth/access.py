@@ -1,4 +1,4 @@
-"""Where an API server is and how to log in to it, whichever source said so."""
+"""Where an API server is and how to log in to it, from a kubeconfig or from the pod."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Typed requests to the API server. Every change to an existing object is guarded."""
+"""Typed requests to the API server. Every change to an existing object has a precondition."""
 
 from __future__ import annotations
 
@@ -196,7 +196,7 @@ class Client:
         return decode(_model(obj), reply)
 
     async def delete(self, obj: R, *, propagation: str = "Background") -> R | None:
-        """Deletes the object, never a namesake. Returns it if finalizers still hold it."""
+        """Deletes the object by UID, so never a newer one of that name. Returns it if finalizers hold it."""
         options = {"preconditions": {"uid": obj.metadata.uid}, "propagationPolicy": propagation}
         try:
             reply = await self.send("DELETE", _path(obj), options)

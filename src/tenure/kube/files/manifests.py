@@ -46,7 +46,7 @@ def read_manifests(paths: Iterable[str | Path]) -> list[Document]:
         except OSError as error:
             raise TenureError(f"cannot read {error.filename or name}: {error.strerror}") from error
     if names and not documents:
-        # Usually all that is left of a failed export or template, which must not pass for valid.
+        # Empty input usually comes from a failed export or template, so it must not count as valid.
         raise TenureError(f"there are no objects in {', '.join(names)}")
     return documents
 

@@ -6,7 +6,6 @@ Manifests and kubeconfigs both hold secrets, so no message here quotes a value.
 from __future__ import annotations
 
 import base64
-import codecs
 import dataclasses
 import io
 import json
@@ -39,7 +38,7 @@ _BLANK = re.compile(r"\s*")
 _INNER_BOM = re.compile("^\ufeff+", re.MULTILINE)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _NO_BREAK = "this line has a no-break space, as text copied from a web page does; retype its spaces"
-_SLIPS = (
+_COMMON_MISTAKES = (
     (re.compile(r"^ *\t"), "indent with spaces, not tabs"),
     (re.compile(r"^\s*```"), "remove the Markdown fence"),
     (re.compile(r"^\s*//"), "a comment starts with #, and JSON has none"),
@@ -83,24 +82,14 @@ def read_yaml(data: bytes, source: str, *, as_text: bool = False) -> list[Any]:
 
 
 def _decode(data: bytes) -> str:
-    encoding = _encoding(data)
+    encoding = json.detect_encoding(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, errors="replace").count("\n") + 1
-        raise _Fault(line, f"not valid {encoding.upper()} text; save the file as UTF-8") from None
+        line = error.object[: error.start].decode(error.encoding, errors="replace").count("\n") + 1
+        raise _Fault(line, f"not valid {error.encoding.upper()} text; save the file as UTF-8") from None
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return _INNER_BOM.sub("", text) if "\ufeff" in text else text
-
-
-def _encoding(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if data[:1] == b"\0":
-        return "utf-16-be"
-    return "utf-16-le" if data[1:2] == b"\0" else "utf-8"
 
 
 def _read_json(text: str) -> list[Parsed] | None:
@@ -165,8 +154,8 @@ def _syntax_fault(error: yaml.MarkedYAMLError, lines: list[str]) -> _Fault:
         message += f" {error.context} that starts on line {error.context_mark.line + 1}"
     # The parser often notices a fault only on the line after it.
     for number in range(line, max(line - 2, 0), -1):
-        for slip, advice in _SLIPS:
-            if slip.search(lines[number - 1]):
+        for mistake, advice in _COMMON_MISTAKES:
+            if mistake.search(lines[number - 1]):
                 return _Fault(number, f"not valid YAML: {advice}")
     return _Fault(line, message)
 
@@ -178,7 +167,7 @@ class _Anchor:
 
 
 class _Builder:
-    """Builds values from parser events, so that a limit stops the reading where it is passed."""
+    """Builds values from parser events, so that reading stops as soon as a limit is exceeded."""
 
     def __init__(self, text: str, as_text: bool) -> None:
         self.line = 1

@@ -1,6 +1,6 @@
 """One HTTP/1.1 connection, on llhttp's parser. It carries one exchange at a time.
 
-A general client library spends about as much CPU on a request as the whole rest of a pass does.
+A general client library spends about as much CPU on a request as the rest of a reconcile does.
 """
 
 from __future__ import annotations
@@ -53,7 +53,7 @@ class Connection(asyncio.Protocol):
         if self._failure is None:
             self._waiter = self._loop.create_future()
             self._give_up_at = time.monotonic() + seconds
-            # One timer serves many waits: when it rings too early, it is set again.
+            # One timer serves many waits: when it fires too early, it is set again.
             if self._give_up_at < self._rings_at:
                 self._set_timer()
             await self._waiter

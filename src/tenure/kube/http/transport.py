@@ -17,7 +17,7 @@ from tenure.kube.http.dialer import Dialer
 from tenure.kube.http.protocol import Response
 from tenure.kube.http.proxies import is_loopback
 
-_IDLE_SECONDS = 15.0  # Load balancers drop idle connections without a word, some after 30 s.
+_IDLE_SECONDS = 15.0  # Load balancers silently drop idle connections, some after 30 s.
 
 
 class HttpTransport:

@@ -28,7 +28,7 @@ class Condition(Model):
     last_transition_time: datetime | None = None
     """When the status last changed."""
     observed_generation: Annotated[int, Schema(minimum=0)] | None = None
-    """The generation of the object that this was judged on."""
+    """The generation of the object that this condition describes."""
 
 
 Conditions = Annotated[tuple[Condition, ...], Schema(list_type="map", list_map_keys=("type",), max_items=32)]
@@ -38,7 +38,7 @@ class Status(Model):
     """What the controller last observed."""
 
     observed_generation: int = -1
-    """The generation that the controller last acted on; -1 before the first pass."""
+    """The generation that the controller last acted on; -1 before the first reconcile."""
     conditions: Conditions = ()
     """The state of the object. Ready says what it is waiting for, during deletion too."""
 

@@ -12,7 +12,6 @@ from urllib.parse import quote
 from msgspec.structs import force_setattr
 
 from tenure.kube.model.base import FrozenDict, Model, Problem, bare, fields_of
-from tenure.kube.model.versions import Version
 
 R = TypeVar("R", bound="Resource")
 
@@ -79,6 +78,27 @@ class Column:
     wide: bool = False
 
 
+Conversion = Callable[[dict[str, Any]], dict[str, Any]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Version:
+    """An older version of a kind. Each function takes a whole object as plain data, and returns one.
+
+    They may change what they are given, need not set `apiVersion`, and raise a ValueError that names
+    the field for an object that they cannot convert.
+    """
+
+    name: str
+    _: dataclasses.KW_ONLY
+    up: Conversion
+    """From this version to the model's."""
+    down: Conversion
+    """From the model's version to this one. `up` must undo it, unless `keep_remainder` is set."""
+    keep_remainder: bool = False
+    """Keeps what a conversion loses in an annotation, from which the way back restores it."""
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Kind:
     """Where the API server keeps the objects of one model, and what goes into their CRD."""
@@ -124,7 +144,7 @@ class Kind:
 
 
 def can_be_name(name: str) -> bool:
-    """Whether any kind allows this name. One that none does would change the meaning of a path."""
+    """False for a name that no kind allows, which would change the meaning of a URL path."""
     return name not in ("", ".", "..") and "/" not in name and "%" not in name
 
 

@@ -1,4 +1,4 @@
-"""What one version of an object says and the other cannot. An annotation carries it there and back."""
+"""Lossless conversion: an annotation keeps the fields that the other version cannot express."""
 
 from __future__ import annotations
 
@@ -84,7 +84,7 @@ def _slot(container: Any, key: Any) -> _Slot:
 
 
 def _is_reference(value: Object) -> bool:
-    """It is kept whole: a UID must not come back beside another name."""
+    """Whether it must be restored whole: a UID must not come back beside another name."""
     return "name" in value and all(isinstance(item, str) for item in value.values())
 
 

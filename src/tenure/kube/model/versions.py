@@ -1,37 +1,14 @@
-"""Older versions of a kind, and converting objects between them and the model's own."""
+"""Converting objects between a kind's older versions and the version of its model."""
 
 from __future__ import annotations
 
 import copy
-import dataclasses
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from tenure.kube.errors import TenureError
+from tenure.kube.model.resource import Conversion, Kind, Version
 from tenure.kube.model.round_trip import losslessly
-
-if TYPE_CHECKING:
-    from tenure.kube.model.resource import Kind
-
-Conversion = Callable[[dict[str, Any]], dict[str, Any]]
-
-
-@dataclasses.dataclass(frozen=True)
-class Version:
-    """An older version of a kind. Each function takes a whole object as plain data, and returns one.
-
-    They may change what they are given, need not set `apiVersion`, and raise a ValueError that names
-    the field for an object that they cannot convert.
-    """
-
-    name: str
-    _: dataclasses.KW_ONLY
-    up: Conversion
-    """From this version to the model's."""
-    down: Conversion
-    """From the model's version to this one. `up` must undo it, unless `keep_remainder` is set."""
-    keep_remainder: bool = False
-    """Keeps what a conversion loses in an annotation, from which the way back restores it."""
 
 
 def api_versions(kind: Kind) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import pytest
 
 from tenure.controllers.capi.cluster import PAUSED, Cluster
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.lifecycle.ledger.format import LEDGER
 from tenure.testing.background import Running
 from tenure.testing.conformance.bench import Backend, Bench

@@ -2,8 +2,8 @@ import contextlib
 
 import pytest
 
+from tenure.controllers.capi.ipam import GROUP, IPAddress, IPAddressClaim
 from tenure.controllers.ipam.incluster import controllers
-from tenure.controllers.ipam.models import GROUP, IPAddress, IPAddressClaim
 from tenure.lifecycle.settings import Settings
 from tenure.targets import load_targets
 from tenure.testing import eventually

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.testing import eventually
 from tests.support.objects import condition, finalizers, wait_for_event, wait_until_gone
 

@@ -4,8 +4,8 @@ import random
 import time
 
 from tenure import Meta, Namespace
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.controllers.ipam.incluster import controllers
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 from tenure.testing import eventually
 from tests.support.objects import annotate, condition, wait_until_gone
 

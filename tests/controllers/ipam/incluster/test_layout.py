@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenure.controllers.ipam.addresses import IPV4, format_address
+from tenure.controllers.capi.addresses import IPV4, format_address
 from tenure.controllers.ipam.incluster.layout import address_layout, prefix_layout
 from tenure.controllers.ipam.incluster.models import AddressPoolSpec, PrefixPoolSpec
 

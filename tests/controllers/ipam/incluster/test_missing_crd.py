@@ -1,8 +1,8 @@
 import pytest
 
 from tenure.controllers.capi.cluster import Cluster
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.controllers.ipam.incluster.models import InClusterIPPool, InClusterPrefixPool
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 from tenure.local import ControlPlane
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tenure.controllers.capi.cluster import CLUSTER_NAME, PAUSED
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.testing import eventually
 from tests.support.objects import annotate, wait_for_event, wait_until_gone
 

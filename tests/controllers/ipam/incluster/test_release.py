@@ -5,8 +5,8 @@ import itertools
 import pytest
 
 from tenure import Namespace
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.controllers.ipam.claims import PROTECT_ADDRESS, RELEASE_ADDRESS
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 from tenure.testing import eventually
 from tests.support.objects import (
     annotate,

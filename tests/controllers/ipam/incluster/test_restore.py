@@ -3,8 +3,8 @@
 import pytest
 
 from tenure.controllers.capi.cluster import CLUSTER_NAME, PAUSED
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.controllers.ipam.claims import PROTECT_ADDRESS
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 from tenure.testing import eventually
 from tests.support.objects import annotate, finalizers, remove_by_force, wait_until_gone
 

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.controllers.ipam.claims import PROTECT_ADDRESS, RELEASE_ADDRESS
 from tenure.controllers.ipam.hostnames import HOSTNAME
 from tenure.controllers.ipam.infoblox.models import InfobloxInstance, InfobloxIPPool
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 from tenure.testing import eventually
 from tenure.testing.conformance.bench import Bench
 from tenure.testing.kube import Kube

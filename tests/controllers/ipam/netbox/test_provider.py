@@ -8,8 +8,8 @@ from urllib.parse import urlencode
 import pytest
 
 from tenure import Meta, Secret
+from tenure.controllers.capi.ipam import IPAddressClaim
 from tenure.controllers.ipam.hostnames import HOSTNAME
-from tenure.controllers.ipam.models import IPAddressClaim
 from tenure.controllers.ipam.netbox.models import NetBoxIPPool
 from tenure.kube.auth.certificates import Authority
 from tenure.testing import eventually

@@ -5,7 +5,8 @@ from __future__ import annotations
 from datetime import UTC, datetime, timedelta
 
 from tenure import Context, Controller, Wait, controller
-from tenure.controllers.ipam.addresses import format_address
+from tenure.controllers.capi.addresses import format_address
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.controllers.ipam.claims import POOL_EXHAUSTED, PROTECT_POOL, Lease, provider
 from tenure.controllers.ipam.incluster.models import (
     AddressPool,
@@ -17,7 +18,6 @@ from tenure.controllers.ipam.incluster.models import (
     PoolStatus,
 )
 from tenure.controllers.ipam.incluster.usage import ADDRESSES, POOLS, count
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 
 
 async def _sit_out_grace_period(claim: IPAddressClaim, pool: Pool, ctx: Context) -> None:

@@ -5,14 +5,12 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from tenure import Problem
-from tenure.controllers.ipam import addresses
-from tenure.controllers.ipam.addresses import IPV4, IPV6, family, network, parse_entry, quoted
-
-if TYPE_CHECKING:
-    from tenure.controllers.ipam.incluster.models import AddressPoolSpec, PrefixPoolSpec
+from tenure.controllers.capi import addresses
+from tenure.controllers.capi.addresses import IPV4, IPV6, family, network, parse_entry, quoted
+from tenure.controllers.ipam.incluster.specs import AddressPoolSpec, PrefixPoolSpec
 
 T = TypeVar("T")
 

@@ -6,7 +6,8 @@ import zlib
 from bisect import bisect_right
 
 from tenure import Allocation, Taken
-from tenure.controllers.ipam.addresses import IPV4, network, parse_address, width
+from tenure.controllers.capi.addresses import IPV4, network, parse_address, width
+from tenure.controllers.capi.ipam import IPAddress
 from tenure.controllers.ipam.claims import Pools
 from tenure.controllers.ipam.incluster.layout import Layout
 from tenure.controllers.ipam.incluster.models import (
@@ -18,7 +19,6 @@ from tenure.controllers.ipam.incluster.models import (
     Pool,
     PrefixPool,
 )
-from tenure.controllers.ipam.models import IPAddress
 
 POOLS = Pools[Pool](InClusterIPPool, GlobalInClusterIPPool, InClusterPrefixPool, GlobalInClusterPrefixPool)
 

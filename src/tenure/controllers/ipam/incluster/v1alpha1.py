@@ -7,7 +7,7 @@ import json
 from typing import Any
 
 from tenure import Version
-from tenure.controllers.ipam.addresses import format_address, network, parse_cidr
+from tenure.controllers.capi.addresses import format_address, network, parse_cidr
 
 Json = dict[str, Any]
 

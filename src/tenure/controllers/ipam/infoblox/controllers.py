@@ -7,6 +7,7 @@ import ipaddress
 from typing import Any
 
 from tenure import Context, Inherited, Outcome, Secret, Wait, controller, replace, report_ready
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.controllers.ipam import outside
 from tenure.controllers.ipam.claims import Lease, Pools, provider
 from tenure.controllers.ipam.hostnames import (
@@ -18,7 +19,6 @@ from tenure.controllers.ipam.hostnames import (
 from tenure.controllers.ipam.infoblox.driver import HostAddresses, HostSite
 from tenure.controllers.ipam.infoblox.models import InfobloxInstance, InfobloxIPPool
 from tenure.controllers.ipam.infoblox.wapi import Wapi, connect, get_instance
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 
 _SLOT = "address"
 _POOLS = Pools(InfobloxIPPool)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from tenure import Context, Inherited, Secret, Wait
+from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.controllers.ipam import outside
 from tenure.controllers.ipam.claims import Lease, Pools, provider
 from tenure.controllers.ipam.hostnames import BETWEEN_CLAIM_AND_MACHINE, choose_hostname, stored_hostname
-from tenure.controllers.ipam.models import IPAddress, IPAddressClaim
 from tenure.controllers.ipam.netbox.api import connect
 from tenure.controllers.ipam.netbox.driver import NetBoxAddresses, NetBoxSite
 from tenure.controllers.ipam.netbox.models import NetBoxIPPool

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from tenure import Column, Model, Problem, Resource, Schema, SecretRef, Status, resource
-from tenure.controllers.ipam.addresses import quoted
+from tenure.controllers.capi.addresses import quoted
 from tenure.controllers.ipam.hostnames import zone_problems
 from tenure.controllers.ipam.subnets import Address, Subnet, as_address, subnet_problems
 

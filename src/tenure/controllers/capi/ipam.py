@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from tenure import IMMUTABLE, Column, Conditions, Model, Problem, Resource, Schema, resource
-from tenure.controllers.ipam.addresses import family, parse_address, width
+from tenure.controllers.capi.addresses import family, parse_address, width
 
 GROUP = "ipam.cluster.x-k8s.io"
 
