@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tenure import Ref, from_json, to_json
-from tenure.controllers.aws.tags import MARKER
+from tenure.controllers.aws.tags import marker_in
 from tenure.controllers.ipam.infoblox import marks as infoblox
 from tenure.controllers.ipam.netbox.api import Record
 from tenure.controllers.ipam.netbox.driver import _carries
@@ -59,7 +59,7 @@ def test_a_marker_is_derived_as_before(case):
 def test_marks_at_each_provider_are_recognised():
     marks = sample("marks")
     marker = marks["marker"]
-    assert marks["awsTagKey"] == MARKER
+    assert marker_in({marks["awsTagKey"]: marker}) == marker
     assert _carries(Record(id=1, address="192.0.2.7/24", description=marks["netboxDescription"]), marker)
     for comment in marks["infobloxComments"]:
         assert infoblox.owners(comment, ["192.0.2.5", "192.0.2.7"]) == {"192.0.2.7": infoblox.tag(marker)}

@@ -132,7 +132,7 @@ class Thing:
         return self
 
     def again(self):
-        """Brings about one more pass, and waits until it has read from AWS and ended."""
+        """Triggers one more reconcile, and waits until it has read from AWS and ended."""
         self._ack.idle()
         calls = len(self._ack.aws.calls)
         self.annotate({"example.com/poke": secrets.token_hex(4)})

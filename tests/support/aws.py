@@ -13,6 +13,7 @@ import contextlib
 import dataclasses
 import functools
 import os
+import re
 import threading
 import time
 
@@ -21,8 +22,8 @@ import botocore.session
 
 from tenure.controllers.aws.options import Options
 from tenure.controllers.aws.simulator.server import Simulator, read_call, response
-from tenure.controllers.aws.simulator.wire import error
-from tenure.controllers.aws.tags import MARKER, from_pairs
+from tenure.controllers.aws.simulator.wire import Reply, error
+from tenure.controllers.aws.tags import from_pairs, marker_in
 from tenure.controllers.aws.target import DRIVERS, build, simulated
 from tenure.testing import eventually
 from tenure.testing.faults import Faults
@@ -142,7 +143,13 @@ class SimulatedAws:
 
     def marked(self, **where):
         """The marker of each resource that has one, by ID."""
-        return {id: tags[MARKER] for id, tags in self.inventory(**where).items() if MARKER in tags}
+        return {id: marker for id, tags in self.inventory(**where).items() if (marker := marker_in(tags))}
+
+    def associated(self, table):
+        """The subnets and gateways that use the route table."""
+        [found] = self.ec2.describe_route_tables(RouteTableIds=[table])["RouteTables"]
+        live = [each for each in found["Associations"] if each["AssociationState"]["State"] == "associated"]
+        return [each.get("SubnetId") or each["GatewayId"] for each in live]
 
     def sent(self, operation):
         return [call for call in self.calls if call.operation == operation]
@@ -150,13 +157,34 @@ class SimulatedAws:
     @property
     def writes(self):
         reads = ("Get", "List", "Describe", "AssumeRole")
-        return [call.operation for call in self.calls if not call.operation.startswith(reads)]
+        return [
+            call.operation
+            for call in self.calls
+            if not (call.operation.startswith(reads) or "DryRun" in call.parameters)
+        ]
 
     def fail(self, operation, code, status=400, *, message="as the test asked", times=None):
         """Answers with an error, and changes nothing."""
 
         async def act(fault, call, request):
             return error(call, code, message, status)
+
+        return self._add(operation, times, act)
+
+    def rewrite(self, operation, pattern, replacement, *, times=None):
+        """Carries the request out, and changes the reply: a stale read, or a state that moto lacks."""
+
+        async def act(fault, call, request):
+            reply = self._answer(call)
+            return dataclasses.replace(reply, body=re.sub(pattern, replacement, reply.body.decode()).encode())
+
+        return self._add(operation, times, act)
+
+    def ignore(self, operation, body="", *, times=None):
+        """Answers with success, and changes nothing."""
+
+        async def act(fault, call, request):
+            return Reply(200, body.encode())
 
         return self._add(operation, times, act)
 

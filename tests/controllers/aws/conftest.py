@@ -16,8 +16,12 @@ def simulated_aws():
 
 @pytest.fixture
 def aws(simulated_aws):
+    from tests.support.aws_policy import operations
+
     simulated_aws.reset()
-    return simulated_aws
+    yield simulated_aws
+    sent = {(call.service, call.operation) for call in simulated_aws.calls if call.service != "sts"}
+    assert not [each for each in sent if each[1] not in operations()[each[0]]], "the IAM policy lacks these"
 
 
 @pytest.fixture(scope="session")
@@ -29,3 +33,8 @@ def ack_crds(control_plane, crd_source):
 def ack(ack_crds, aws, kube, control_plane):
     with contextlib.closing(Ack(aws, kube, control_plane.kubeconfig)) as ack:
         yield ack
+
+
+@pytest.fixture
+def vpc(aws):
+    return aws.ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]

@@ -7,11 +7,6 @@ TEAM = [{"Key": "team", "Value": "a"}]
 
 
 @pytest.fixture
-def vpc(aws):
-    return aws.ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
-
-
-@pytest.fixture
 def bucket(aws):
     aws.s3.create_bucket(Bucket="files", CreateBucketConfiguration={"LocationConstraint": "us-west-2"})
     aws.s3.put_bucket_versioning(Bucket="files", VersioningConfiguration={"Status": "Enabled"})
@@ -60,7 +55,9 @@ def test_adopt_reads_the_spec_of_any_kind_from_aws_and_writes_only_tags(ack, aws
     assert aws.inventory() == {}
 
 
-def test_a_namesake_is_untouched_until_adopt_or_create_enforces_the_spec(ack, aws, vpc, bucket):
+def test_a_resource_of_the_same_name_is_untouched_until_adopt_or_create_enforces_the_spec(
+    ack, aws, vpc, bucket
+):
     id = aws.ec2.create_security_group(VpcId=vpc, GroupName="web", Description="web")["GroupId"]
     ack.start(time_scale=1)
     files = ack.make("Bucket", {"name": bucket})

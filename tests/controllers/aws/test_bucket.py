@@ -1,5 +1,12 @@
+import asyncio
 import json
 
+import pytest
+
+from tenure import from_json
+from tenure.controllers.aws.s3.configurations import CONFIGURATIONS
+from tenure.controllers.aws.s3.rules import Lifecycle
+from tenure.testing import eventually
 from tests.support.ack import adopting
 
 POLICY = {
@@ -93,7 +100,7 @@ def test_every_configuration_is_set_in_order_left_alone_when_right_and_removed_w
     del aws.calls[:]
     assert bucket.edit(**dict.fromkeys(EVERYTHING)).again().is_quiet()
     assert in_order(aws.writes, "DeleteBucketReplication", "PutBucketVersioning")
-    assert set(as_aws_has_it("after")) == {"name", *LEFT_ALONE}
+    assert set(as_aws_has_it("after")) == {"name", "tagging", *LEFT_ALONE}
 
 
 def test_a_plain_bucket_takes_one_request_and_keeps_what_aws_gave_it(ack, aws):
@@ -104,7 +111,7 @@ def test_a_plain_bucket_takes_one_request_and_keeps_what_aws_gave_it(ack, aws):
     bucket = ack.make("Bucket", {"name": "files"})
     assert bucket.is_quiet()
     assert aws.writes == ["CreateBucket"]
-    assert set(bucket.spec) == {"name", "abac", "encryption", "ownershipControls"}
+    assert set(bucket.spec) == {"name", *LEFT_ALONE}
     assert {call.parameters["prefix"] for call in aws.sent("ListBuckets")} == {"files"}
     assert any("continuation-token" in call.parameters for call in aws.sent("ListBuckets"))
     assert bucket.conditions.keys() == {"LateInitialized", "ResourceSynced", "Ready"}
@@ -151,7 +158,7 @@ def test_what_cannot_work_is_refused_before_any_request(ack, aws):
         ({"acl": "open"}, "spec.acl: it must be one of"),
         ({"grantReadACP": "emailAddress=a@example.com"}, "spec.grantReadACP"),
         ({"metrics": [{}]}, "spec.metrics: each entry needs an id"),
-        ({"tagging": {"tagSet": [{"key": "tenure.dev/marker", "value": "x"}]}}, "is empty or reserved"),
+        ({"tagging": {"tagSet": [{"key": "tenure.dev/marker", "value": "x"}]}}, "is reserved"),
         (
             {"createBucketConfiguration": {"locationConstraint": "eu-west-1"}},
             "the object's region is us-west-2",
@@ -163,3 +170,98 @@ def test_what_cannot_work_is_refused_before_any_request(ack, aws):
         bucket.shows("Terminal", complaint)
         assert bucket.finalizers == []
     assert aws.writes == []
+
+
+@pytest.mark.parametrize("region", ["us-west-2", "us-east-1"])
+def test_where_a_create_takes_no_tags_the_bucket_is_marked_afterwards(ack, aws, region):
+    aws.simulator.s3.tags_on_create = False
+    ack.start()
+    bucket = ack.make("Bucket", {"name": "files"}, {"region": region}).synced()
+    assert list(aws.marked()) == ["files"]
+    bucket.delete().goes()
+    assert aws.inventory() == {}
+
+
+def test_settings_that_the_spec_cannot_hold_survive_an_edit(ack, aws):
+    aws.s3.create_bucket(Bucket="copies", CreateBucketConfiguration={"LocationConstraint": "us-west-2"})
+    aws.s3.put_bucket_acl(Bucket="copies", ACL="log-delivery-write")
+    ack.start()
+    bucket = ack.make("Bucket", {"name": "files"}).synced()
+    ack.close()
+    s3, it = aws.s3, {"Bucket": "files"}
+    blocked, dated = (
+        {"EncryptionType": ["SSE-C"]},
+        {"PartitionedPrefix": {"PartitionDateSource": "EventTime"}},
+    )
+    rule = {
+        "ApplyServerSideEncryptionByDefault": {"SSEAlgorithm": "AES256"},
+        "BlockedEncryptionTypes": blocked,
+    }
+    target = {"TargetBucket": "copies", "TargetPrefix": "old/", "TargetObjectKeyFormat": dated}
+    report = {"Bucket": ELSEWHERE["bucket"], "Format": "ORC", "Encryption": {"SSES3": {}}}
+    inventory = {
+        "Id": "i",
+        "IsEnabled": True,
+        "IncludedObjectVersions": "All",
+        "Schedule": {"Frequency": "Daily"},
+    }
+    s3.put_bucket_encryption(**it, ServerSideEncryptionConfiguration={"Rules": [rule]})
+    s3.put_bucket_logging(**it, BucketLoggingStatus={"LoggingEnabled": target})
+    s3.put_bucket_notification_configuration(**it, NotificationConfiguration={"EventBridgeConfiguration": {}})
+    s3.put_bucket_inventory_configuration(
+        **it, Id="i", InventoryConfiguration=inventory | {"Destination": {"S3BucketDestination": report}}
+    )
+    bucket.edit(**{name: EVERYTHING[name] for name in ("encryption", "inventory", "logging", "notification")})
+    del aws.calls[:]
+    ack.start()
+    eventually(lambda: len(aws.writes) == 4)
+    assert bucket.is_quiet()
+    [rule] = s3.get_bucket_encryption(**it)["ServerSideEncryptionConfiguration"]["Rules"]
+    assert rule["BlockedEncryptionTypes"] == blocked
+    assert s3.get_bucket_logging(**it)["LoggingEnabled"] == target | {"TargetPrefix": "logs/"}
+    [inventory] = s3.list_bucket_inventory_configurations(**it)["InventoryConfigurationList"]
+    assert inventory["Destination"]["S3BucketDestination"] == report | {"Format": "CSV"}
+    bucket.edit(notification=None).again()
+    assert s3.get_bucket_notification_configuration(**it).keys() == {
+        "EventBridgeConfiguration",
+        "ResponseMetadata",
+    }
+
+
+def test_a_lifecycle_edit_keeps_the_minimum_size_for_transitions():
+    shown = {"Rules": [], "TransitionDefaultMinimumObjectSize": "varies_by_storage_class"}
+    sent = {}
+
+    async def aws(operation, **parameters):
+        sent.update(parameters)
+
+    asyncio.run(
+        CONFIGURATIONS["lifecycle"].write(aws, "a", from_json(EVERYTHING["lifecycle"], Lifecycle), shown)
+    )
+    assert sent["TransitionDefaultMinimumObjectSize"] == "varies_by_storage_class"
+
+
+def test_a_replication_filter_settles_and_deleted_encryption_is_the_default_again(ack, aws):
+    ack.start()
+    rule = {
+        "id": "r",
+        "status": "Enabled",
+        "priority": 1,
+        "filter": {"prefix": "a/"},
+        "destination": ELSEWHERE,
+    }
+    replication = EVERYTHING["replication"] | {"rules": [rule]}
+    spec = {"name": "files", "versioning": {"status": "Enabled"}, "replication": replication}
+    assert ack.make("Bucket", spec).is_quiet()
+    aws.s3.delete_bucket_encryption(Bucket="files")
+    assert "AES256" in str(aws.s3.get_bucket_encryption(Bucket="files"))
+
+
+def test_a_bucket_of_a_cloudformation_stack_is_adopted_with_its_system_tags(ack, aws):
+    from moto.s3.models import s3_backends
+
+    aws.s3.create_bucket(Bucket="files", CreateBucketConfiguration={"LocationConstraint": "us-west-2"})
+    s3_backends["123456789012"]["aws"].put_bucket_tagging("files", {"aws:cloudformation:stack-name": "a"})
+    ack.start()
+    assert ack.make("Bucket", None, adopting(name="files")).synced().spec["tagging"] == {}
+    assert "aws:cloudformation:stack-name" in aws.inventory()["files"]

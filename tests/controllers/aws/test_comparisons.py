@@ -156,7 +156,8 @@ def test_an_acl_is_reset_before_acls_are_turned_off():
         ("403", 403, False),
         ("RequestTimeout", 400, False),
         ("IdempotentParameterMismatch", 400, False),
-        ("RequestLimitExceeded", 503, False),
+        ("RequestLimitExceeded", 503, True),
+        ("Unavailable", 503, False),
     ],
 )
 def test_only_a_coded_refusal_proves_that_nothing_was_made(code, status, definite):

@@ -159,7 +159,7 @@ def test_an_object_deleted_while_its_create_is_in_flight_deletes_what_appears(ac
     assert aws.inventory() == {}
 
 
-def test_a_crash_before_the_reply_is_mended_by_the_marker(ack, aws):
+def test_a_crash_before_the_reply_is_recovered_by_the_marker(ack, aws):
     ack.start()
     unanswered = aws.hold_reply("CreateVpc")
     vpc = ack.make("VPC", BLOCK)
@@ -318,7 +318,7 @@ def test_a_token_mismatch_after_an_edit_means_that_the_first_request_worked(ack,
 def test_a_second_resource_with_our_marker_is_deleted(ack, aws):
     ack.start()
     address = ack.make("ElasticIPAddress").synced()
-    tags = [{"Key": "tenure.dev/marker", "Value": aws.marked()[address.id]}]
+    tags = [{"Key": "services.k8s.aws/tenure-marker", "Value": aws.marked()[address.id]}]
     aws.ec2.allocate_address(TagSpecifications=[{"ResourceType": "elastic-ip", "Tags": tags}])
     assert [address.again().id] == list(aws.inventory())
 

@@ -108,7 +108,7 @@ def test_an_unclear_policy_or_read_only_never_deletes(ack, aws):
     assert len(aws.inventory()) == 2
 
 
-def test_deletion_during_a_read_does_not_break_the_pass_that_is_under_way(ack, aws):
+def test_deletion_during_a_read_does_not_break_the_reconcile_that_is_under_way(ack, aws):
     ack.start()
     table = ack.make("RouteTable", {"vpcID": ack.make("VPC", BLOCK, name="net").synced().id}).synced()
     slow = aws.hold("DescribeRouteTables")

@@ -1,14 +1,7 @@
 """Drift, references and the peculiarities of each EC2 kind."""
 
-import pytest
-
 from tenure.testing import eventually
 from tests.support.ack import BLOCK, ref
-
-
-@pytest.fixture
-def vpc(aws):
-    return aws.ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
 
 
 def attach_gateway(aws, vpc):
@@ -17,7 +10,7 @@ def attach_gateway(aws, vpc):
     return id
 
 
-def test_tags_are_the_defaults_the_users_and_the_marker_and_a_resync_mends_them(ack, aws, namespace):
+def test_tags_are_the_defaults_the_users_and_the_marker_and_a_resync_restores_them(ack, aws, namespace):
     ack.start(reconcile_resource_resync_seconds=("vpc=3",))
     given = [{"key": "team", "value": "a & <b>"}, {"key": "services.k8s.aws/namespace", "value": "mine"}]
     vpc = ack.make("VPC", BLOCK | {"tags": given}).synced()
@@ -155,7 +148,7 @@ def test_routes_are_added_replaced_and_removed_but_local_ones_stay(ack, aws, vpc
     table.edit(
         routes=[{"destinationCIDRBlock": "8.0.0.0/8", "gatewayID": second["InternetGatewayId"]}]
     ).again()
-    assert aws.writes == ["DeleteRoute", "ReplaceRoute"]
+    assert aws.writes == ["ReplaceRoute", "DeleteRoute"]
     assert sorted(route["gatewayID"] for route in table.status["routeStatuses"]) == sorted(
         ["local", first, second["InternetGatewayId"]]
     )
@@ -170,8 +163,7 @@ def test_a_subnet_and_a_gateway_follow_their_tables_across_pages(ack, aws, vpc):
     gateway = ack.make("InternetGateway", {"vpc": vpc, "routeTables": tables[2:]}).synced()
 
     def associated():
-        found = [aws.ec2.describe_route_tables(RouteTableIds=[id])["RouteTables"][0] for id in tables]
-        return [[a.get("SubnetId") or a["GatewayId"] for a in table["Associations"]] for table in found]
+        return [aws.associated(table) for table in tables]
 
     assert associated() == [[subnet.id], [], [gateway.id]]
     assert subnet.is_quiet() and gateway.is_quiet()

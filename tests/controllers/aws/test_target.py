@@ -53,7 +53,7 @@ def test_run_takes_acks_flags_and_serves_acks_metrics(ack, aws, tenure_run):
     vpc = ack.make("VPC", BLOCK).synced()
     id = vpc.id
     vpc.delete().goes()
-    assert aws.inventory()[id] == {"who": "VPC/it", "tenure.dev/marker": aws.marked()[id]}
+    assert aws.inventory()[id] == {"who": "VPC/it", "services.k8s.aws/tenure-marker": aws.marked()[id]}
     metrics = urllib.request.urlopen(f"http://{address}/metrics").read().decode()
     assert 'ack_outbound_api_requests_total{op_id="CreateVpc",op_type="CREATE",service="ec2"} 2.0' in metrics
     assert (

@@ -1,4 +1,4 @@
-"""What an object's annotations allow a pass to do."""
+"""What an object's annotations allow a reconcile to do."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Plan:
 
 
 def plan_for(obj: AckResource, driver: AwsDriver[Any], origin: str | None) -> Plan:
-    """`origin` is the ledger's word on how the object came by its resource, if it has one."""
+    """`origin` is how the object got its resource, according to the ledger. None if it has none."""
     policy, adopted = obj.metadata.annotations.get(ADOPTION_POLICY), is_true(obj, ADOPTED)
     plan = Plan(read_only=is_true(obj, READ_ONLY), creates=not adopted)
     if plan.read_only:
@@ -36,7 +36,7 @@ def plan_for(obj: AckResource, driver: AwsDriver[Any], origin: str | None) -> Pl
     if policy is None or (adopted and origin is None):
         return dataclasses.replace(plan, watched=obj.id if plan.read_only and origin is None else None)
     if adopted or origin in ("created", "inherited"):
-        # Leave to put back a marker that someone has removed, and no more.
+        # This only permits restoring a marker that someone has removed.
         return dataclasses.replace(plan, adopt=Adopt())
     _need_gate(driver, "ResourceAdoption", ADOPTION_POLICY)
     if policy == "adopt":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import dataclasses
+import random
 from typing import TYPE_CHECKING, Any
 
 from prometheus_client import Counter
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _READS = {"Get": "GET", "List": "READ_MANY", "Describe": "READ_MANY"}
 _WRITES = {"Create": "CREATE", "Allocate": "CREATE", "Delete": "DELETE", "Release": "DELETE"}
+_READ_RETRY_SECONDS = (0.2, 0.8)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,6 +70,17 @@ class Cloud:
         await self._credentials_of(login).renew()
 
     async def send(self, service: str, login: Login, operation: str, parameters: Data) -> Data:
+        """Retries a read that is throttled or gets a 5xx, since one failure would cost a whole reconcile."""
+        for longest in _READ_RETRY_SECONDS if operation.startswith(tuple(_READS)) else ():
+            try:
+                return await self._send_once(service, login, operation, parameters)
+            except AwsError as error:
+                if not (error.throttled or error.status >= 500):
+                    raise
+            await asyncio.sleep(random.uniform(0, longest))
+        return await self._send_once(service, login, operation, parameters)
+
+    async def _send_once(self, service: str, login: Login, operation: str, parameters: Data) -> Data:
         from tenure.controllers.aws.sdk import send
 
         client = await self._client(service, login)
@@ -75,7 +88,8 @@ class Cloud:
         try:
             return await send(client, operation, parameters)
         except Exception as error:
-            self.errors.labels(service, operation, error.status if isinstance(error, AwsError) else -1).inc()
+            status = error.status if isinstance(error, AwsError) else 0
+            self.errors.labels(service, operation, status or -1).inc()
             raise
 
     async def close(self) -> None:
@@ -116,10 +130,12 @@ class Aws:
     cloud: Cloud
     service: str
     login: Login
-    wrote: bool = False
+    writes: list[str] = dataclasses.field(default_factory=list)
+    """The operations sent so far, other than reads."""
 
     async def __call__(self, operation: str, service: str = "", /, **parameters: Any) -> Data:
-        self.wrote |= not operation.startswith(tuple(_READS))
+        if not operation.startswith(tuple(_READS)):
+            self.writes.append(operation)
         return await self.cloud.send(service or self.service, self.login, operation, parameters)
 
     async def all(self, operation: str, key: str, /, **parameters: Any) -> list[Data]:

@@ -1,4 +1,4 @@
-"""How the end of a pass is shown in ACK's conditions."""
+"""How the outcome of a reconcile is shown in ACK's conditions."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from tenure.controllers.aws.errors import InUse
 from tenure.controllers.aws.logins import RoleMissing
 from tenure.controllers.aws.objects import AckCondition, AckStatus
 from tenure.controllers.aws.references import Unresolved
+from tenure.controllers.aws.takeover import IS_SYNCED, NO_ROLE, NOT_SYNCED, SYNCED, TAKING_OVER, is_from_ack
 
-SYNCED = "ACK.ResourceSynced"
 TERMINAL = "ACK.Terminal"
 RECOVERABLE = "ACK.Recoverable"
 REFERENCES = "ACK.ReferencesResolved"
@@ -20,7 +20,7 @@ LATE_INITIALIZED = "ACK.LateInitialized"
 ADVISORY = "ACK.Advisory"
 ROLE_SELECTED = "ACK.IAMRoleSelected"
 
-_VERDICTS = (SYNCED, TERMINAL, RECOVERABLE, "Ready")
+_OUTCOME_TYPES = (SYNCED, TERMINAL, RECOVERABLE, "Ready", TAKING_OVER.type)
 _UNSUPPORTED = "UnsupportedFields"
 _LONGEST_TEXT = 4096
 
@@ -32,7 +32,7 @@ class AlreadyExists(Failure):
 
 
 def condition(type: str, status: str, message: str | None = None, reason: str | None = None) -> AckCondition:
-    message, reason = (text and text[:_LONGEST_TEXT] for text in (message, reason))
+    message, reason = (text[:_LONGEST_TEXT] if text else None for text in (message, reason))
     return AckCondition(type=type, status=status, message=message, reason=reason)
 
 
@@ -45,13 +45,15 @@ CROSSES_NAMESPACES = condition(
 
 
 def report(outcome: Outcome[Any]) -> AckStatus:
-    """The verdict on the pass, beside the conditions that the pass published."""
+    """The conditions that the reconcile published, plus those that state its outcome."""
     status: AckStatus = outcome.status
-    noted = [c for c in status.conditions if c.type not in _VERDICTS and c.reason != _UNSUPPORTED]
+    noted = [c for c in status.conditions if c.type not in _OUTCOME_TYPES and c.reason != _UNSUPPORTED]
     if isinstance(outcome.error, Unresolved):
-        verdict = "False" if outcome.error.hopeless else "Unknown"
-        noted.append(condition(REFERENCES, verdict, "Reference resolution failed", outcome.message))
-    conditions = [*noted, *unsupported(outcome), *_verdicts(outcome)]
+        resolved = "False" if outcome.error.hopeless else "Unknown"
+        noted.append(condition(REFERENCES, resolved, "Reference resolution failed", outcome.message))
+    if outcome.state != "ready" and is_from_ack(outcome.stored):
+        noted.append(TAKING_OVER)
+    conditions = [*noted, *unsupported(outcome), *_outcome_conditions(outcome)]
     return replace(status, conditions=dated(conditions, outcome.stored.conditions))
 
 
@@ -78,20 +80,20 @@ def dated(conditions: Iterable[AckCondition], stored: Iterable[AckCondition]) ->
     )
 
 
-def _verdicts(outcome: Outcome[Any]) -> list[AckCondition]:
+def _outcome_conditions(outcome: Outcome[Any]) -> list[AckCondition]:
     if outcome.state == "failed" or isinstance(outcome.error, InUse):
         cause = failure(outcome)
         synced = "False" if cause.type == TERMINAL else "Unknown"
         return [
             cause,
-            condition(SYNCED, synced, "Resource not synced", outcome.message),
+            condition(SYNCED, synced, NOT_SYNCED, outcome.message),
             condition("Ready", "False", outcome.message, cause.type),
         ]
     if outcome.state == "ready":
-        found = condition(SYNCED, "True", "Resource synced successfully")
+        found = condition(SYNCED, "True", IS_SYNCED)
     elif isinstance(outcome.error, RoleMissing):
-        found = condition(SYNCED, "False", "IAM Role is not available", outcome.message)
+        found = condition(SYNCED, "False", NO_ROLE, outcome.message)
     else:
         synced = "Unknown" if outcome.reason == "OutcomeUnknown" else "False"
-        found = condition(SYNCED, synced, "Resource not synced", outcome.message)
+        found = condition(SYNCED, synced, NOT_SYNCED, outcome.message)
     return [found, replace(found, type="Ready")]

@@ -31,7 +31,8 @@ from tenure.controllers.aws.logins import DEFAULT_REGION, Reader, login_for
 from tenure.controllers.aws.objects import AckResource, AckStatus
 from tenure.controllers.aws.references import Links
 from tenure.controllers.aws.shapes import Data, wire_name
-from tenure.controllers.aws.tags import MARKER, Tag, tag_changes
+from tenure.controllers.aws.tags import MARKER, Tag, marker_in, marker_key, tag_changes
+from tenure.controllers.aws.takeover import id_from_ack
 
 P = TypeVar("P", bound=Model)
 
@@ -88,19 +89,20 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         """The ID that adoption-fields name. Raises a permanent Failure if they name none."""
 
     def optional_adoptee(self, obj: AckResource) -> str | None:
-        """For adopt-or-create. Fields that are given must be right: overlooking them would make a double."""
+        """For adopt-or-create. Wrong fields are an error, since ignoring them would create a duplicate."""
         return self.adoptee(obj) if adoption_fields(obj) else None
 
     def key(self, spec: P) -> dict[str, str]:
-        """What `search` needs to find a namesake."""
+        """What `search` needs to find an existing resource of the same name."""
         return {}
 
     @abc.abstractmethod
-    async def search(self, aws: Aws, at: Handle[Site]) -> Sequence[Found]: ...
+    async def search(self, aws: Aws, at: Handle[Site], id: str | None) -> Sequence[Found]:
+        """The resources with the marker, with this ID, or with the name in the site."""
 
     @abc.abstractmethod
     async def with_marker(self, aws: Aws) -> Sequence[Found]:
-        """At least all in the region that have the marker's tag, whatever its value."""
+        """At least all in the region that have a marker tag, whatever its value."""
 
     async def read_more(self, aws: Aws, found: Found) -> Data:
         """What `spec_of`, `status_of` and `repair` need from further requests. Deleting does without."""
@@ -108,6 +110,10 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
 
     def busy(self, found: Found) -> str | None:
         """What AWS is still doing to the resource."""
+        return None
+
+    def failure(self, found: Found) -> Failure | None:
+        """Why the resource is unusable, if AWS has given up on it. It can still be deleted."""
         return None
 
     @abc.abstractmethod
@@ -137,13 +143,17 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
     async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None: ...
 
     async def repair(self, aws: Aws, spec: P, found: Found) -> None:
-        """Mends all but the tags."""
+        """Brings everything but the tags in line with the spec."""
 
     @abc.abstractmethod
-    async def remove(self, aws: Aws, found: Found) -> None: ...
+    async def remove(self, aws: Aws, found: Found) -> None:
+        """If AWS refuses, the resource must go on working as before."""
+
+    async def after_refusal(self, aws: Aws, at: Handle[Site], found: Found) -> None:
+        """Called when `remove` was refused because the resource is in use."""
 
     async def login(self, obj: AckResource, reader: Reader, region: str | None) -> Login:
-        """The object's login, unless it leads away from where its resource is known to be."""
+        """The object's login. Fails if its region or account is not the one that the resource is in."""
         held = self.finalizer in obj.metadata.finalizers
         metadata = obj.status.ack_resource_metadata if held and obj.status else None
         account = metadata.owner_account_id if metadata else None
@@ -164,12 +174,19 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
 
     async def find(self, at: Handle[Site]) -> Seen[Found]:
         aws = await self._aws(at)
-        with self._judging():
-            matches = await self.search(aws, at)
+        acks = id_from_ack(await self._owner(at), self.finalizer) if at.id else None
+        with self._classifying_errors():
+            matches = await self.search(aws, at, acks or at.id or at.site.key.get("id"))
             if not at.deleting:
                 for found in matches:
                     found.data.update(await self.read_more(aws, found))
-        present = [Present(found.id, found, marker=found.tags.get(MARKER)) for found in matches]
+        # While ACK had the object it removed our marker as drift. Its own record stands in until `update`.
+        present = [
+            Present(
+                found.id, found, marker=marker_in(found.tags) or (at.marker if found.id == acks else None)
+            )
+            for found in matches
+        ]
         for each in present:
             if doing := self.busy(each.resource):
                 return Busy(f"{each.id} {doing}", next((p for p in present if p.id == at.id), each))
@@ -178,7 +195,7 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
     async def create(self, at: Handle[Site], want: Want[P] | None) -> str:
         assert want is not None
         try:
-            with self._judging():
+            with self._classifying_errors():
                 return await self.make(
                     await self._aws(at), want.spec, {**want.tags, MARKER: at.marker}, at.token
                 )
@@ -192,34 +209,36 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
             return False
         self.check_fixed(want.spec, found)
         aws = await self._aws(at)
-        put, remove = tag_changes(found.tags, {**want.tags, MARKER: at.marker})
-        with self._judging():
+        tags = {**want.tags, marker_key(found.tags): at.marker}
+        put, remove = tag_changes(found.tags, tags, self.cloud.options.ignore_tags)
+        with self._classifying_errors():
             if put or remove:
                 await self.retag(aws, found, put, remove)
             await self.repair(aws, want.spec, found)
-        return aws.wrote
+        return bool(aws.writes)
 
     async def mark(self, at: Handle[Site], found: Found) -> None:
-        await self.retag(await self._aws(at), found, {MARKER: at.marker}, ())
+        await self.retag(await self._aws(at), found, {marker_key(found.tags): at.marker}, ())
 
     async def delete(self, at: Handle[Site], found: Found) -> None:
-        # Read first, so that a user which goes while AWS refuses still wakes us.
-        users = await self.links.users(at)
+        # Read these first, so that one deleted during the request still triggers a reconcile.
+        users, aws = await self.links.users(at), await self._aws(at)
         try:
-            await self.remove(await self._aws(at), found)
+            await self.remove(aws, found)
         except AwsError as error:
             if error.code in _IN_USE:
+                await self.after_refusal(aws, at, found)
                 raise InUse(error, users) from None
             if error.code == self.not_found:
-                # It was there a moment ago, so this may be lag. The next `find` decides.
+                # It was just seen, so this may be eventual consistency. The next `find` decides.
                 raise Wait("NotVisibleYet", str(error)) from None
             raise
 
     async def marked(self, at: Handle[Site]) -> list[Present[Found]]:
         return [
-            Present(found.id, found, marker=found.tags[MARKER])
+            Present(found.id, found, marker=marker)
             for found in await self.with_marker(await self._aws(at))
-            if found.tags.get(MARKER, "").startswith(at.marker)
+            if (marker := marker_in(found.tags)) and marker.startswith(at.marker)
         ]
 
     async def sites(self, cluster: Inventory) -> list[tuple[str, Site]]:
@@ -253,7 +272,7 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         return self.model(metadata=Meta(name=at.owner.name, namespace=at.owner.namespace, annotations=notes))
 
     @contextlib.contextmanager
-    def _judging(self) -> Iterator[None]:
+    def _classifying_errors(self) -> Iterator[None]:
         try:
             yield
         except AwsError as error:

@@ -11,6 +11,10 @@ from tenure import Failure, Ref, Wait
 _VOLATILE = re.compile(r"\s*(\n|Encoded authorization failure message).*", re.DOTALL)
 _USERS_NAMED = 5
 _MAY_HAVE_WORKED = frozenset({"IdempotentParameterMismatch", "RequestTimeout"})
+# EC2 and S3 send theirs with status 503.
+_THROTTLES = frozenset(
+    {"RequestLimitExceeded", "EC2ThrottledException", "SlowDown", "Throttling", "ThrottlingException"}
+)
 
 
 class AwsError(Failure):
@@ -27,7 +31,19 @@ class AwsError(Failure):
     def definite(self) -> bool:
         """Whether the request certainly had no effect. A 4xx without a code may be a proxy's."""
         refused = 400 <= self.status < 500 and self.code[:1].isalpha()
-        return self.status == 0 or (refused and self.code not in _MAY_HAVE_WORKED)
+        return self.status == 0 or self.throttled or (refused and self.code not in _MAY_HAVE_WORKED)
+
+    @property
+    def throttled(self) -> bool:
+        return self.code in _THROTTLES
+
+
+class NotSent(AwsError):
+    """No connection could be made, so AWS never saw the request."""
+
+    def __init__(self, operation: str, cause: BaseException) -> None:
+        super().__init__(operation, "CannotConnect", str(cause), 0)
+        self.permanent = False
 
 
 class InUse(Wait):
@@ -35,10 +51,10 @@ class InUse(Wait):
 
     def __init__(self, error: AwsError, users: Sequence[Ref]) -> None:
         named = f" (referred to by {', '.join(map(str, users[:_USERS_NAMED]))})" if users else ""
-        # A change to a user brings the next pass. With none in the cluster, AWS has to be polled.
+        # A change to a referring object triggers a reconcile. Without such an object, poll AWS.
         super().__init__(error.reason, f"{error}{named}", seconds=15 if users else None)
 
 
 def terminal(reason: str, message: str) -> Failure:
-    """A failure that only an edit can mend."""
+    """A failure that only an edit can fix."""
     return Failure(reason, message, permanent=True)

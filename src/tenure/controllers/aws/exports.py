@@ -25,6 +25,7 @@ from tenure.controllers.aws.objects import AckCondition, AckResource
 from tenure.controllers.aws.options import Options
 from tenure.controllers.aws.queries import first_result
 from tenure.controllers.aws.shapes import Shape
+from tenure.controllers.aws.takeover import SYNCED
 
 
 class SourceName(Shape):
@@ -110,7 +111,7 @@ def export_controller(options: Options, models: Sequence[type[AckResource]]) -> 
 
 async def _value(ctx: Context, model: type[AckResource], source: Source) -> str:
     obj, kind = await ctx.get(model, source.resource.name), model.__kind__
-    if not (obj and obj.status and obj.status.holds(conditions.SYNCED)):
+    if not (obj and obj.status and obj.status.holds(SYNCED)):
         state = "is not synced yet" if obj else "does not exist"
         raise Wait("SourceNotSynced", f"{kind.name} {source.resource.name} {state}")
     value = await first_result(

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from tenure import Problem, Resource, field
 from tenure.controllers.aws.annotations import annotation_problems
 from tenure.controllers.aws.shapes import Shape
-from tenure.controllers.aws.tags import MARKER, Tag
+from tenure.controllers.aws.tags import MARKERS, Tag
 
 
 class AckCondition(Shape):
@@ -85,5 +85,7 @@ class AckResource(Resource):
     def problems(self) -> Iterator[Problem]:
         yield from annotation_problems(self.metadata.annotations)
         for tag in self.tags:
-            if not tag.key or tag.key == MARKER or tag.key.startswith("aws:"):
-                yield Problem("spec", f"the tag key {tag.key or ''!r} is empty or reserved")
+            if not tag.key:
+                yield Problem("spec", "a tag without a key is ignored", warning=True)
+            elif tag.key in MARKERS or tag.key.startswith("aws:"):
+                yield Problem("spec", f"the tag key {tag.key!r} is reserved")

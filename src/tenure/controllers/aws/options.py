@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from tenure import Model, Resource, TenureError
 from tenure.controllers.aws.selectors import parse_selector
-from tenure.controllers.aws.tags import DEFAULT_TAGS, MARKER
+from tenure.controllers.aws.tags import DEFAULT_TAGS, MARKERS
 
 _GATES = {
     "ResourceAdoption": True,
@@ -36,12 +36,14 @@ class Options(Model):
     """Put a bucket's name in the path, not in the host name."""
     http_client_timeout: str = "60s"
     """How long AWS may take to answer; 0 is no limit."""
-    aws_settle_seconds: int = 120
-    """How long a new resource may stay invisible. Its absence is not believed sooner."""
+    aws_settle_seconds: int = 300
+    """How long AWS may take to list a new resource. Until then, "not found" is not taken as gone."""
     deletion_policy: str = "delete"
     """delete or retain, for objects and namespaces that do not say."""
     resource_tags: tuple[str, ...] = DEFAULT_TAGS
     """KEY=VALUE tags for every resource."""
+    ignore_tags: tuple[str, ...] = ("AmazonFSx",)
+    """Tag keys that others set, and that are never removed. * is a wildcard."""
     watch_namespace: tuple[str, ...] = ()
     """Serve only these namespaces."""
     watch_selectors: str = ""
@@ -49,11 +51,11 @@ class Options(Model):
     reconcile_resources: tuple[str, ...] = ()
     """Serve only these kinds."""
     reconcile_default_resync_seconds: int = 0
-    """Seconds between looks for drift; 0 is 10 hours."""
+    """Seconds between drift checks; 0 is 10 hours."""
     reconcile_resource_resync_seconds: tuple[str, ...] = ()
     """The same for one kind, as KIND=SECONDS."""
     reconcile_default_max_concurrent_syncs: int = 0
-    """Passes at once for each kind; 0 is --workers."""
+    """Concurrent reconciles for each kind; 0 is --workers."""
     reconcile_resource_max_concurrent_syncs: tuple[str, ...] = ()
     """The same for one kind, as KIND=N."""
     feature_gates: tuple[str, ...] = ()
@@ -81,8 +83,8 @@ class Options(Model):
                 raise ValueError(f"{flag} {fault}")
         if self.deletion_policy not in ("delete", "retain"):
             raise ValueError(f"--deletion-policy is delete or retain, not {self.deletion_policy!r}")
-        if MARKER in self.tag_templates:
-            raise ValueError(f"--resource-tags cannot set {MARKER}, which proves ownership")
+        if reserved := self.tag_templates.keys() & MARKERS:
+            raise ValueError(f"--resource-tags cannot set {min(reserved)}, which proves ownership")
         for name, value in _pairs("--feature-gates", self.feature_gates).items():
             if name not in _GATES or value.lower() not in ("true", "false"):
                 raise ValueError(f"--feature-gates takes NAME=true or NAME=false for {', '.join(_GATES)}")

@@ -1,4 +1,4 @@
-"""The status that a pass has learned so far."""
+"""The status that a reconcile has built so far."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from tenure import Context, replace
 from tenure.controllers.aws.cloud import Login
 from tenure.controllers.aws.driver import AwsDriver, Found
 from tenure.controllers.aws.objects import AckCondition, AckResource, AckStatus, ResourceMetadata
+from tenure.controllers.aws.takeover import is_from_ack
 
 
 class Progress:
-    """Publishes each change, so that a pass which waits or fails still shows it."""
+    """Publishes each change, so that a reconcile that waits or fails still shows it."""
 
     status: AckStatus
 
@@ -25,6 +26,8 @@ class Progress:
     def show(self, id: str, found: Found | None, login: Login) -> None:
         if found:
             status = self._driver.status_of(found)
+        elif is_from_ack(self._obj.status):
+            return  # ACK's ID may be newer than the ledger's.
         elif self.status.ack_resource_metadata and replace(self._obj, status=self.status).id == id:
             return
         else:

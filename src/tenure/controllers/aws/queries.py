@@ -45,7 +45,7 @@ async def first_result(expression: str, document: Any) -> Any:
         try:
             return _follow(expression, document)
         except TypeError:
-            pass  # jq has the words for what is wrong.
+            pass  # Let jq produce the error message.
     return await _in_jq(expression, document)
 
 

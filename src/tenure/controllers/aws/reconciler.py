@@ -87,7 +87,7 @@ class Reconciler:
                 self._write_back(obj, ctx, plan, found)
 
         try:
-            await ctx.external(
+            found = await ctx.external(
                 SLOT,
                 type(driver),
                 site,
@@ -101,6 +101,8 @@ class Reconciler:
             if translated := _in_acks_words(failure, plan):
                 raise translated from None
             raise
+        if unusable := driver.failure(found):
+            raise unusable
         if driver.late and plan.enforces:
             progress.note(condition(conditions.LATE_INITIALIZED, "True", "Late initialization successful"))
         if resolver.open:
@@ -154,7 +156,8 @@ class Reconciler:
         if plan.adopt and ctx.origin(SLOT) in ("adopted", "observed") and not is_true(obj, ADOPTED):
             ctx.amend(annotations={ADOPTED: "true"})
         if plan.imports:
-            ctx.amend(spec=driver.spec_of(found, user_tags(found.tags, self._options.tag_templates)))
+            tags = user_tags(found.tags, self._options.tag_templates, self._options.ignore_tags)
+            ctx.amend(spec=driver.spec_of(found, tags))
         elif plan.enforces and (empty := [name for name in driver.late if getattr(obj.spec, name) is None]):
             actual = driver.spec_of(found, ())
             ctx.amend(spec=replace(obj.spec, **{name: getattr(actual, name) for name in empty}))

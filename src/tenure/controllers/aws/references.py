@@ -17,7 +17,7 @@ M = TypeVar("M", bound=Model)
 
 
 class Unresolved(Wait):
-    """A reference has no ID yet. If it is `hopeless`, waiting alone will not give it one."""
+    """A reference has no ID yet. If it is `hopeless`, someone has to edit an object or a flag."""
 
     def __init__(self, message: str, *, hopeless: bool = False) -> None:
         super().__init__("ReferenceUnresolved", message)
@@ -47,7 +47,7 @@ class Links:
         }
 
     async def users(self, at: Handle[Any]) -> list[Ref]:
-        """The objects that refer to the handle's owner. When one of them goes, the owner gets a pass."""
+        """The objects that refer to the handle's owner. Deleting one of them reconciles the owner."""
         found: list[Ref] = []
         for kind in self.user_kinds(self.models[at.owner.kind]):
             with contextlib.suppress(NotInstalled):

@@ -12,10 +12,11 @@ from aiobotocore.config import AioConfig
 from aiobotocore.credentials import AioDeferredRefreshableCredentials
 from aiobotocore.httpsession import AIOHTTPSession
 from aiobotocore.session import AioSession
+from aiohttp import ClientConnectorError, ConnectionTimeoutError
 from botocore import xform_name
-from botocore.exceptions import ClientError, ParamValidationError
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, ParamValidationError
 
-from tenure.controllers.aws.errors import AwsError
+from tenure.controllers.aws.errors import AwsError, NotSent
 from tenure.controllers.aws.options import Options, SimulatedOptions
 from tenure.controllers.aws.shapes import Data, to_request
 
@@ -60,13 +61,14 @@ class Credentials:
 
     async def renew(self) -> None:
         """Fetches them if they are due, so that failing to is not taken for a failed create."""
-        if credentials := await self._session.get_credentials():
-            await credentials.get_frozen_credentials()
+        await (await self._resolve()).get_frozen_credentials()
 
     async def open(self, stack: contextlib.AsyncExitStack, service: str, region: str, endpoint: str) -> Any:
+        # A client keeps the credentials that it was opened with, even if there were none.
+        await self._resolve()
         options = self._options
         config = AioConfig(
-            # A repeated create makes a second resource. Everything else is retried by the next pass.
+            # A repeated create makes a second resource. `Cloud.send` retries reads.
             retries={"total_max_attempts": 1},
             http_session_cls=_SendsOnce,
             connect_timeout=options.timeout,
@@ -83,6 +85,11 @@ class Credentials:
             client.meta.events.register("before-sign", _without_account_in_host)
         return client
 
+    async def _resolve(self) -> Any:
+        if credentials := await self._session.get_credentials():
+            return credentials
+        raise NoCredentialsError
+
 
 async def send(client: Any, operation: str, parameters: Data) -> Data:
     shape = client.meta.service_model.operation_model(operation).input_shape
@@ -96,6 +103,11 @@ async def send(client: Any, operation: str, parameters: Data) -> Data:
         raise AwsError(operation, details.get("Code") or "", details.get("Message") or "", status) from None
     except ParamValidationError as error:
         raise AwsError(operation, "InvalidParameter", " ".join(error.kwargs["report"].split()), 0) from None
+    except BotoCoreError as error:
+        # botocore's own classes do not tell a failure to connect from a connection that broke.
+        if isinstance(cause := error.kwargs.get("error"), ClientConnectorError | ConnectionTimeoutError):
+            raise NotSent(operation, cause) from None
+        raise
     return reply
 
 

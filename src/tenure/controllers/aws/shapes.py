@@ -27,12 +27,12 @@ _SPELLINGS = {"ids": "IDs", "ipv4": "IPv4", "ipv6": "IPv6", "acls": "ACLs", "vgw
 }
 
 
-def _ack_name(name: str) -> str:
+def ack_name(name: str) -> str:
     first, *rest = name.split("_")
     return first + "".join(_SPELLINGS.get(word) or word.capitalize() for word in rest)
 
 
-class Shape(Model, rename=_ack_name):  # type: ignore[call-arg]
+class Shape(Model, rename=ack_name):  # type: ignore[call-arg]
     pass
 
 

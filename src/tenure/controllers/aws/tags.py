@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import functools
 import importlib.metadata
 import re
@@ -10,8 +11,11 @@ from collections.abc import Collection, Iterable, Mapping
 from tenure import Resource
 from tenure.controllers.aws.shapes import Data, Shape
 
-MARKER = "tenure.dev/marker"
-"""The one tag that proves ownership."""
+MARKER = "services.k8s.aws/tenure-marker"
+"""The tag that proves ownership. Tools that ignore ACK's own tags do so by this prefix."""
+OLD_MARKER = "tenure.dev/marker"
+"""The key that release 0.1.0 wrote. A resource that has it keeps it."""
+MARKERS = MARKER, OLD_MARKER
 
 DEFAULT_TAGS = (
     "services.k8s.aws/controller-version=%CONTROLLER_SERVICE%-%CONTROLLER_VERSION%",
@@ -22,6 +26,14 @@ DEFAULT_TAGS = (
 class Tag(Shape):
     key: str | None = None
     value: str | None = None
+
+
+def marker_key(tags: Mapping[str, str]) -> str:
+    return OLD_MARKER if OLD_MARKER in tags else MARKER
+
+
+def marker_in(tags: Mapping[str, str]) -> str | None:
+    return tags.get(marker_key(tags))
 
 
 def default_tags(templates: Mapping[str, str], obj: Resource, service: str) -> dict[str, str]:
@@ -41,18 +53,22 @@ def default_tags(templates: Mapping[str, str], obj: Resource, service: str) -> d
     return {key: value for key, value in expanded.items() if value}
 
 
-def tag_changes(have: Mapping[str, str], want: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
-    """The tags to set and the keys to remove. AWS's own tags stay."""
+def tag_changes(
+    have: Mapping[str, str], want: Mapping[str, str], ignored: Collection[str] = ()
+) -> tuple[dict[str, str], list[str]]:
+    """The tags to set and the keys to remove. AWS's own tags stay, and so do the `ignored` ones."""
     put = {key: value for key, value in want.items() if have.get(key) != value}
-    return put, [key for key in have if key not in want and not key.startswith("aws:")]
+    return put, [key for key in have if key not in want and not _matches(key, ("aws:*", *ignored))]
 
 
-def user_tags(have: Mapping[str, str], defaults: Collection[str]) -> tuple[Tag, ...]:
+def user_tags(
+    have: Mapping[str, str], defaults: Collection[str], ignored: Collection[str] = ()
+) -> tuple[Tag, ...]:
     """The tags that belong in a spec."""
     return tuple(
         Tag(key=key, value=value)
         for key, value in sorted(have.items())
-        if key != MARKER and key not in defaults and not key.startswith(("aws:", "services.k8s.aws/"))
+        if key not in defaults and not _matches(key, ("aws:*", "services.k8s.aws/*", *MARKERS, *ignored))
     )
 
 
@@ -62,6 +78,10 @@ def from_pairs(pairs: Iterable[Data]) -> dict[str, str]:
 
 def to_pairs(tags: Mapping[str, str]) -> list[Data]:
     return [{"Key": key, "Value": value} for key, value in tags.items()]
+
+
+def _matches(key: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatch.fnmatchcase(key, pattern) for pattern in patterns)
 
 
 @functools.cache

@@ -20,13 +20,13 @@ async def associations_of(aws: Aws, key: str, id: str, where: Mapping[str, str])
     }
 
 
-async def disassociate(aws: Aws, have: Mapping[str, str], keep: Sequence[str] = ()) -> None:
-    for table, association in have.items():
-        if table not in keep:
-            await aws("DisassociateRouteTable", AssociationId=association)
-
-
-async def associate(aws: Aws, key: str, id: str, have: Mapping[str, str], wanted: Sequence[str]) -> None:
-    for table in dict.fromkeys(wanted):
-        if table not in have:
+async def set_tables(aws: Aws, key: str, id: str, have: Mapping[str, str], wanted: Sequence[str]) -> None:
+    """Swaps tables in one request, because between two the VPC's main table would apply."""
+    unwanted = [association for table, association in have.items() if table not in wanted]
+    for table in dict.fromkeys(table for table in wanted if table not in have):
+        if unwanted:
+            await aws("ReplaceRouteTableAssociation", AssociationId=unwanted.pop(), RouteTableId=table)
+        else:
             await aws("AssociateRouteTable", RouteTableId=table, **{key: id})
+    for association in unwanted:
+        await aws("DisassociateRouteTable", AssociationId=association)

@@ -13,7 +13,7 @@ from tenure.controllers.aws.driver import AwsDriver, Found, P, Site
 from tenure.controllers.aws.errors import AwsError
 from tenure.controllers.aws.objects import AckResource, AckStatus
 from tenure.controllers.aws.shapes import Data, from_reply, wire_name
-from tenure.controllers.aws.tags import MARKER, Tag, from_pairs, to_pairs
+from tenure.controllers.aws.tags import MARKERS, Tag, from_pairs, marker_in, to_pairs
 
 API_VERSION = "ec2.services.k8s.aws/v1alpha1"
 
@@ -40,10 +40,12 @@ class Ec2Driver(AwsDriver[P]):
             raise bad_adoption(f"has the {key} {id[:80]!r}, which is no ID such as {self.id_prefix}-0123abcd")
         return id
 
-    async def search(self, aws: Aws, at: Handle[Site]) -> Sequence[Found]:
-        tagged = await self.matching(aws, {f"tag:{MARKER}": at.marker})
-        found = [each for each in tagged if each.tags.get(MARKER) == at.marker]
-        id = at.id or at.site.key.get("id")
+    async def search(self, aws: Aws, at: Handle[Site], id: str | None) -> Sequence[Found]:
+        # Filters on two tags would both have to match, so each key takes a request.
+        for key in MARKERS:
+            tagged = await self.matching(aws, {f"tag:{key}": at.marker})
+            if found := [each for each in tagged if marker_in(each.tags) == at.marker]:
+                break
         if id and all(each.id != id for each in found):
             try:
                 found += await self._described(aws, {f"{self.id_key}s": [id]})
@@ -53,7 +55,7 @@ class Ec2Driver(AwsDriver[P]):
         return found
 
     async def with_marker(self, aws: Aws) -> Sequence[Found]:
-        return await self.matching(aws, {"tag-key": MARKER})
+        return await self._described(aws, {self.filters_key: [{"Name": "tag-key", "Values": MARKERS}]})
 
     async def matching(self, aws: Aws, wanted: Mapping[str, str]) -> list[Found]:
         return await self._described(aws, {self.filters_key: filters(wanted)})
@@ -105,3 +107,12 @@ class Ec2Driver(AwsDriver[P]):
 
 def filters(wanted: Mapping[str, str]) -> list[Data]:
     return [{"Name": name, "Values": [value]} for name, value in wanted.items()]
+
+
+async def interfaces(aws: Aws, wanted: Mapping[str, str]) -> list[Data]:
+    return await aws.all("DescribeNetworkInterfaces", "NetworkInterfaces", Filters=filters(wanted))
+
+
+async def has_internet_gateway(aws: Aws, vpc: str) -> bool:
+    attached = filters({"attachment.vpc-id": vpc})
+    return bool(await aws.all("DescribeInternetGateways", "InternetGateways", Filters=attached))

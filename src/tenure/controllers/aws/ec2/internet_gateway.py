@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from typing import Annotated
 
-from tenure import Column, resource
+from tenure import Column, Failure, resource
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.driver import Found
-from tenure.controllers.aws.ec2.associations import associate, associations_of, disassociate
-from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver
+from tenure.controllers.aws.ec2.associations import associations_of, set_tables
+from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver, has_internet_gateway, interfaces
+from tenure.controllers.aws.errors import AwsError
 from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
 from tenure.controllers.aws.shapes import Data, Shape
 from tenure.controllers.aws.tags import Tag
@@ -63,17 +65,19 @@ class InternetGateways(Ec2Driver[InternetGatewaySpec]):
 
     async def repair(self, aws: Aws, spec: InternetGatewaySpec, found: Found) -> None:
         tables = found.data["Tables"]
-        if _vpc(found.data) == (spec.vpc or None):
-            await disassociate(aws, tables, keep=spec.route_tables)
-        else:
+        if _vpc(found.data) != (spec.vpc or None):
+            if spec.vpc and _vpc(found.data):
+                await _check_room(aws, spec.vpc)
             await _detach(aws, found, tables)
             tables = {}
             if spec.vpc:
                 await aws("AttachInternetGateway", InternetGatewayId=found.id, VpcId=spec.vpc)
-        await associate(aws, "GatewayId", found.id, tables, spec.route_tables)
+        await set_tables(aws, "GatewayId", found.id, tables, spec.route_tables)
 
     async def remove(self, aws: Aws, found: Found) -> None:
-        await _detach(aws, found, await _tables(aws, found))
+        if _vpc(found.data):
+            await _check_permission_to_delete(aws, found)
+            await _detach(aws, found, await _tables(aws, found))
         await aws("DeleteInternetGateway", InternetGatewayId=found.id)
 
 
@@ -86,7 +90,42 @@ async def _tables(aws: Aws, found: Found) -> dict[str, str]:
     return await associations_of(aws, "GatewayId", found.id, {"vpc-id": vpc}) if vpc else {}
 
 
+async def _check_room(aws: Aws, vpc: str) -> None:
+    """Raises if the VPC could not take the gateway, so that it stays with the one that it has."""
+    await aws("DescribeVpcs", VpcIds=[vpc])
+    if await has_internet_gateway(aws, vpc):
+        raise Failure("VpcHasGateway", f"{vpc} already has an internet gateway")
+
+
+async def _check_permission_to_delete(aws: Aws, found: Found) -> None:
+    try:
+        await aws("DeleteInternetGateway", InternetGatewayId=found.id, DryRun=True)
+    except AwsError as error:
+        if error.code != "DryRunOperation":
+            raise
+
+
 async def _detach(aws: Aws, found: Found, tables: Mapping[str, str]) -> None:
-    await disassociate(aws, tables)
-    if vpc := _vpc(found.data):
-        await aws("DetachInternetGateway", InternetGatewayId=found.id, VpcId=vpc)
+    """The gateway's tables may send traffic through a firewall, so they stay while it is attached."""
+    if not (vpc := _vpc(found.data)):
+        return
+    detach = functools.partial(aws, "DetachInternetGateway", InternetGatewayId=found.id, VpcId=vpc)
+    try:
+        await detach()
+    except AwsError as error:
+        if error.code != "DependencyViolation" or not tables or await _has_public_addresses(aws, vpc):
+            raise
+        # Only the tables can be in the way now.
+        await set_tables(aws, "GatewayId", found.id, tables, ())
+        try:
+            await detach()
+        except AwsError:
+            await set_tables(aws, "GatewayId", found.id, {}, list(tables))
+            raise
+    else:
+        if tables:
+            await set_tables(aws, "GatewayId", found.id, await _tables(aws, found), ())
+
+
+async def _has_public_addresses(aws: Aws, vpc: str) -> bool:
+    return any(each.get("Association", {}).get("PublicIp") for each in await interfaces(aws, {"vpc-id": vpc}))

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Annotated
 
-from tenure import Column, Failure, Idempotent, Problem, resource
+from tenure import Column, Failure, Idempotent, Problem, Wait, resource
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.driver import Found
-from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver, filters
+from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver, filters, has_internet_gateway
 from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
 from tenure.controllers.aws.shapes import Data, Shape
 from tenure.controllers.aws.tags import Tag
@@ -100,6 +100,12 @@ class NatGateways(Ec2Driver[NATGatewaySpec]):
     def busy(self, found: Found) -> str | None:
         return f"is {found.data['State']}" if found.data["State"] in ("pending", "deleting") else None
 
+    def failure(self, found: Found) -> Failure | None:
+        if found.data["State"] != "failed":
+            return None
+        code, message = found.data.get("FailureCode"), found.data.get("FailureMessage")
+        return Failure("GatewayFailed", f"{found.id} has failed: {code}: {message}")
+
     def spec_fields(self, data: Data) -> Data:
         mode = data.get("AvailabilityMode", "zonal")
         primary = [
@@ -123,19 +129,26 @@ class NatGateways(Ec2Driver[NATGatewaySpec]):
         return str(reply["NatGateway"]["NatGatewayId"])
 
     async def repair(self, aws: Aws, spec: NATGatewaySpec, found: Found) -> None:
-        if found.data["State"] != "failed":
-            return
-        code, message = found.data.get("FailureCode"), found.data.get("FailureMessage")
-        if code == "Gateway.NotAttached" and await _has_internet_gateway(aws, found.data["VpcId"]):
-            # It lost a race with the rest of its network, and AWS would keep it for an hour.
+        # AWS would keep a failed gateway for an hour. The settle window spaces the replacements.
+        if (failure := self.failure(found)) and await _cause_is_gone(aws, spec, found):
             await self.remove(aws, found)
-        else:
-            raise Failure("GatewayFailed", f"{found.id} has failed: {code}: {message}")
+            raise Wait("Replacing", f"{failure}; it is being replaced", seconds=15)
 
     async def remove(self, aws: Aws, found: Found) -> None:
         await aws("DeleteNatGateway", NatGatewayId=found.id)
 
 
-async def _has_internet_gateway(aws: Aws, vpc: str) -> bool:
-    attached = filters({"attachment.vpc-id": vpc})
-    return bool(await aws.all("DescribeInternetGateways", "InternetGateways", Filters=attached))
+async def _cause_is_gone(aws: Aws, spec: NATGatewaySpec, found: Found) -> bool:
+    """Whether the gateway only failed because it was made before the rest of its network was visible."""
+    match found.data.get("FailureCode"):
+        case "Gateway.NotAttached":
+            return await has_internet_gateway(aws, found.data["VpcId"])
+        case "InvalidSubnetID.NotFound" if spec.subnet_id:
+            named = filters({"subnet-id": spec.subnet_id})
+            return bool(await aws.all("DescribeSubnets", "Subnets", Filters=named))
+        case "InvalidAllocationID.NotFound" if spec.allocation_id:
+            named = filters({"allocation-id": spec.allocation_id})
+            addresses = await aws.all("DescribeAddresses", "Addresses", Filters=named)
+            return any(not address.get("AssociationId") for address in addresses)
+        case code:
+            return code == "InternalError"

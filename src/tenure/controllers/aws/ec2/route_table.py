@@ -15,10 +15,13 @@ from tenure.controllers.aws.ec2.routes import (
     RouteStatus,
     destination,
     for_spec,
+    local_routes,
     route_changes,
+    service_destinations,
     static_routes,
 )
 from tenure.controllers.aws.ec2.vpc import BlockState
+from tenure.controllers.aws.errors import AwsError
 from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
 from tenure.controllers.aws.shapes import Data, Shape, from_reply
 from tenure.controllers.aws.tags import Tag
@@ -28,7 +31,7 @@ class RouteTableSpec(Shape):
     vpc_id: str | None = None
     vpc_ref: Annotated[Reference | None, Link("VPC", "vpc_id", required=True)] = None
     routes: tuple[Route, ...] = ()
-    """Other routes are deleted, except local and propagated ones and those to AWS's prefix lists."""
+    """Other routes are deleted, except local and propagated ones and those that AWS's services maintain."""
     tags: tuple[Tag, ...] = ()
 
 
@@ -84,13 +87,13 @@ class RouteTables(Ec2Driver[RouteTableSpec]):
         routes = static_routes(found.data["Routes"])
         ids = [route.destination_prefix_list_id for route in routes if route.destination_prefix_list_id]
         lists = await aws.all("DescribeManagedPrefixLists", "PrefixLists", PrefixListIds=ids) if ids else []
-        return {
-            "Static": routes,
-            "AwsLists": {each["PrefixListId"] for each in lists if each["OwnerId"] == "AWS"},
-        }
+        of_aws = {each["PrefixListId"] for each in lists if each["OwnerId"] == "AWS"}
+        return {"Static": routes, "Spared": of_aws | service_destinations(found.data)}
 
     def spec_fields(self, data: Data) -> Data:
-        return {"routes": [for_spec(r) for r in data["Static"] if destination(r) not in data["AwsLists"]]}
+        retargeted = [route for route in local_routes(data["Routes"]) if route.gateway_id != "local"]
+        routes = (*retargeted, *data["Static"])
+        return {"routes": [for_spec(route) for route in routes if destination(route) not in data["Spared"]]}
 
     def status_fields(self, data: Data) -> Data:
         return {"route_statuses": [from_reply(route, RouteStatus) for route in data["Routes"]]}
@@ -101,15 +104,26 @@ class RouteTables(Ec2Driver[RouteTableSpec]):
         return str(reply["RouteTable"]["RouteTableId"])
 
     async def repair(self, aws: Aws, spec: RouteTableSpec, found: Found) -> None:
-        changes = route_changes(found.data["Static"], spec.routes)
-        for route in changes.delete:
-            if destination(route) not in found.data["AwsLists"]:
-                await aws(
-                    "DeleteRoute", RouteTableId=found.id, **{to: getattr(route, to) for to in DESTINATIONS}
-                )
-        for operation, routes in (("ReplaceRoute", changes.replace), ("CreateRoute", changes.create)):
-            for route in routes:
-                await aws(operation, RouteTableId=found.id, **to_json(route))
+        """Old routes go last, so that their traffic still flows if a new route is refused."""
+        changes = route_changes(found.data["Static"], spec.routes, local_routes(found.data["Routes"]))
+        unwanted = [route for route in changes.delete if destination(route) not in found.data["Spared"]]
+        for route in changes.replace:
+            target = {"gatewayID": None, "LocalTarget": True} if route.gateway_id == "local" else {}
+            await aws("ReplaceRoute", RouteTableId=found.id, **(to_json(route) | target))
+        for index, route in enumerate(changes.create):
+            try:
+                await aws("CreateRoute", RouteTableId=found.id, **to_json(route))
+            except AwsError as error:
+                if error.code != "RouteLimitExceeded" or len(changes.create) - index > len(unwanted):
+                    raise
+                await _delete_route(aws, found, unwanted.pop())
+                await aws("CreateRoute", RouteTableId=found.id, **to_json(route))
+        for route in unwanted:
+            await _delete_route(aws, found, route)
 
     async def remove(self, aws: Aws, found: Found) -> None:
         await aws("DeleteRouteTable", RouteTableId=found.id)
+
+
+async def _delete_route(aws: Aws, table: Found, route: Route) -> None:
+    await aws("DeleteRoute", RouteTableId=table.id, **{to: getattr(route, to) for to in DESTINATIONS})

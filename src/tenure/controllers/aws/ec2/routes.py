@@ -59,12 +59,29 @@ def destination(route: Route) -> str:
 
 
 def static_routes(described: Iterable[Data]) -> list[Route]:
-    """The routes that someone made, as opposed to the local ones and those that a gateway propagates."""
+    """The routes that someone made, as opposed to local ones, propagated ones and VPC Lattice's."""
     return [
         _normal(from_reply(data, Route))
         for data in described
-        if data.get("GatewayId") != "local" and data.get("Origin", "CreateRoute") == "CreateRoute"
+        if data.get("GatewayId") not in ("local", "VpcLattice")
+        and data.get("Origin", "CreateRoute") == "CreateRoute"
     ]
+
+
+def local_routes(described: Iterable[Data]) -> list[Route]:
+    """The routes for the VPC's own blocks. They can be given another target, but not made or deleted."""
+    return [
+        _normal(from_reply(data, Route)) for data in described if data.get("Origin") == "CreateRouteTable"
+    ]
+
+
+def service_destinations(table: Data) -> set[str]:
+    """The destinations of routes to another account's interfaces, which services such as FSx maintain."""
+    return {
+        destination(from_reply(data, Route))
+        for data in table["Routes"]
+        if data.get("NetworkInterfaceId") and data.get("InstanceOwnerId") not in (None, "", table["OwnerId"])
+    }
 
 
 def for_spec(route: Route) -> Route:
@@ -72,11 +89,12 @@ def for_spec(route: Route) -> Route:
     return replace(route, instance_id=None) if route.network_interface_id else route
 
 
-def route_changes(have: Iterable[Route], want: Iterable[Route]) -> RouteChanges:
-    actual = {destination(route): route for route in have}
-    wanted = {destination(route): _normal(route) for route in want if route.gateway_id != "local"}
+def route_changes(have: Iterable[Route], want: Iterable[Route], local: Iterable[Route] = ()) -> RouteChanges:
+    fixed = {destination(route): route for route in local}
+    actual = {destination(route): route for route in have} | fixed
+    wanted = {to: _normal(r) for r in want if (to := destination(r)) in fixed or r.gateway_id != "local"}
     return RouteChanges(
-        delete=[route for to, route in actual.items() if to not in wanted],
+        delete=[route for to, route in actual.items() if to not in wanted and to not in fixed],
         replace=[route for to, route in wanted.items() if to in actual and not _covers(actual[to], route)],
         create=[route for to, route in wanted.items() if to not in actual],
     )

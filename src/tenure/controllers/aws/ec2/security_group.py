@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated
 
-from tenure import Column, Failure, Handle, Named, Problem, replace, resource
+from tenure import Column, Failure, Handle, Index, Named, Problem, replace, resource
 from tenure.controllers.aws.annotations import adoption_fields
 from tenure.controllers.aws.cloud import Aws, Login
 from tenure.controllers.aws.driver import Found, Site
-from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver, filters
+from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver
 from tenure.controllers.aws.ec2.grants import GroupPair, Permission, grants, permission_of
-from tenure.controllers.aws.errors import AwsError
+from tenure.controllers.aws.ec2.group_rules import carries_traffic, revoke, rules_of, set_rules
 from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
 from tenure.controllers.aws.shapes import Data, Shape
 from tenure.controllers.aws.tags import Tag
@@ -68,6 +68,9 @@ class SecurityGroup(AckResource):
                     yield Problem(place, "it names no peer, so it allows nothing", warning=True)
 
 
+_DELETING = Index(SecurityGroup, lambda group: [group.id] if group.deleting and group.id else [])
+
+
 class SecurityGroups(Ec2Driver[SecurityGroupSpec]):
     model = SecurityGroup
     describe = "DescribeSecurityGroups", "SecurityGroups"
@@ -82,14 +85,14 @@ class SecurityGroups(Ec2Driver[SecurityGroupSpec]):
     def key(self, spec: SecurityGroupSpec) -> dict[str, str]:
         return {"name": spec.name, "vpc": spec.vpc_id} if spec.vpc_id else {}
 
-    async def search(self, aws: Aws, at: Handle[Site]) -> Sequence[Found]:
-        found, key = await super().search(aws, at), at.site.key
+    async def search(self, aws: Aws, at: Handle[Site], id: str | None) -> Sequence[Found]:
+        found, key = await super().search(aws, at, id), at.site.key
         if found or "name" not in key:
             return found
         return await self._named(aws, key["name"], key["vpc"])
 
     async def read_more(self, aws: Aws, found: Found) -> Data:
-        return {"Rules": await _rules(aws, found)}
+        return {"Rules": await rules_of(aws, found.id)}
 
     def spec_fields(self, data: Data) -> Data:
         def listed(egress: bool) -> list[Permission]:
@@ -115,25 +118,31 @@ class SecurityGroups(Ec2Driver[SecurityGroupSpec]):
         # Egress comes first, so that a bad ingress rule cannot leave AWS's allow-all rule in place.
         for egress, given in ((True, spec.egress_rules), (False, spec.ingress_rules)):
             wanted = [await self._with_ids(aws, permission, found) for permission in given]
-            await _repair_rules(aws, found, wanted, egress=egress)
+            await set_rules(aws, found.id, found.data["Rules"], wanted, egress=egress)
 
     async def remove(self, aws: Aws, found: Found) -> None:
-        try:
-            await aws("DeleteSecurityGroup", GroupId=found.id)
-        except AwsError as error:
-            if error.code == "DependencyViolation":
-                # Groups that name each other would wait for ever. Rules for addresses may still be in use.
-                naming = [
-                    rule for rule in await _rules(aws, found) if permission_of(rule).user_id_group_pairs
-                ]
-                for egress in (True, False):
-                    await _revoke(aws, found, [rule for rule in naming if rule["IsEgress"] == egress])
-            raise
+        await aws("DeleteSecurityGroup", GroupId=found.id)
+
+    async def after_refusal(self, aws: Aws, at: Handle[Site], found: Found) -> None:
+        """Groups that name each other would wait for ever, so revoke the rules that hold another one up.
+
+        Only if that group is being deleted too and neither has an interface, so that no traffic changes.
+        """
+        blocking = []
+        for rule in await rules_of(aws, found.id):
+            peer = rule.get("ReferencedGroupInfo", {}).get("GroupId", found.id)
+            if peer != found.id and await at.list(_DELETING, peer) and not await carries_traffic(aws, peer):
+                blocking.append(rule)
+        if blocking and not await carries_traffic(aws, found.id):
+            await revoke(aws, found.id, blocking)
 
     async def _named(self, aws: Aws, name: str, vpc: str) -> list[Found]:
-        # In a filter, * and ? are wildcards.
-        candidates = await self.matching(aws, {"group-name": name, "vpc-id": vpc})
-        return [found for found in candidates if found.data["GroupName"] == name]
+        # Names are unique regardless of case, but a filter minds case, and takes * and ? as wildcards.
+        for wanted in ({"group-name": name, "vpc-id": vpc}, {"vpc-id": vpc}):
+            groups = await self.matching(aws, wanted)
+            if found := [each for each in groups if each.data["GroupName"].lower() == name.lower()]:
+                return found
+        return []
 
     async def _with_ids(self, aws: Aws, permission: Permission, found: Found) -> Permission:
         async def with_id(pair: GroupPair) -> GroupPair:
@@ -146,39 +155,3 @@ class SecurityGroups(Ec2Driver[SecurityGroupSpec]):
 
         pairs = tuple([await with_id(pair) for pair in permission.user_id_group_pairs])
         return replace(permission, user_id_group_pairs=pairs)
-
-
-async def _rules(aws: Aws, found: Found) -> list[Data]:
-    of_group = filters({"group-id": found.id})
-    rules = await aws.all("DescribeSecurityGroupRules", "SecurityGroupRules", Filters=of_group)
-    return sorted(rules, key=lambda rule: rule["SecurityGroupRuleId"])
-
-
-async def _repair_rules(aws: Aws, found: Found, permissions: Sequence[Permission], *, egress: bool) -> None:
-    rules = [rule for rule in found.data["Rules"] if rule["IsEgress"] == egress]
-    have = {grant: rule for rule in rules for grant in grants([permission_of(rule)], found.id)}
-    want = grants(permissions, found.id)
-    # While a reference has no ID, any rule that names a group may be the one that it stands for.
-    unsure = any(pair.group_ref for permission in permissions for pair in permission.user_id_group_pairs)
-    unwanted = [g for g in have if g not in want and not (unsure and g.field == "user_id_group_pairs")]
-    await _revoke(aws, found, [have[grant] for grant in unwanted])
-    missing = [grant.permission(peer) for grant, peer in want.items() if grant not in have]
-    reworded = [
-        grant.permission(peer)
-        for grant, peer in want.items()
-        if grant in have and (have[grant].get("Description") or "") != (peer.description or "")
-    ]
-    direction = "Egress" if egress else "Ingress"
-    for verb, changed in (
-        ("AuthorizeSecurityGroup", missing),
-        ("UpdateSecurityGroupRuleDescriptions", reworded),
-    ):
-        if changed:
-            await aws(verb + direction, GroupId=found.id, IpPermissions=changed)
-
-
-async def _revoke(aws: Aws, found: Found, rules: Sequence[Data]) -> None:
-    """The rules all have one direction."""
-    if rules:
-        operation = "RevokeSecurityGroupEgress" if rules[0]["IsEgress"] else "RevokeSecurityGroupIngress"
-        await aws(operation, GroupId=found.id, SecurityGroupRuleIds=[r["SecurityGroupRuleId"] for r in rules])

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Annotated
 
-from tenure import Column, Named, replace, resource
+from tenure import Column, Failure, Named, replace, resource
 from tenure.controllers.aws.cloud import Aws, Login
 from tenure.controllers.aws.driver import Found
-from tenure.controllers.aws.ec2.associations import associate, associations_of, disassociate
+from tenure.controllers.aws.ec2.associations import associations_of, set_tables
 from tenure.controllers.aws.ec2.cidrs import canonical
 from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver
-from tenure.controllers.aws.ec2.vpc import Ipv6Block
+from tenure.controllers.aws.ec2.vpc import Ipv6Block, ipv6_progress
 from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
 from tenure.controllers.aws.shapes import Data, Shape
 from tenure.controllers.aws.tags import Tag
@@ -97,7 +97,11 @@ class Subnets(Ec2Driver[SubnetSpec]):
         return {**found.data.get("PrivateDnsNameOptionsOnLaunch", {}), "Tables": await _tables(aws, found)}
 
     def busy(self, found: Found) -> str | None:
-        return None if found.data["State"] == "available" else f"is {found.data['State']}"
+        return "is pending" if found.data["State"] == "pending" else ipv6_progress(found.data)
+
+    def failure(self, found: Found) -> Failure | None:
+        state = found.data["State"]
+        return None if state == "available" else Failure("SubnetUnavailable", f"{found.id} is {state}")
 
     def spec_fields(self, data: Data) -> Data:
         blocks = data.get("Ipv6CidrBlockAssociationSet", ())
@@ -116,13 +120,13 @@ class Subnets(Ec2Driver[SubnetSpec]):
         return str(reply["Subnet"]["SubnetId"])
 
     async def repair(self, aws: Aws, spec: SubnetSpec, found: Found) -> None:
-        await disassociate(aws, found.data["Tables"], keep=spec.route_tables)
-        await associate(aws, "SubnetId", found.id, found.data["Tables"], spec.route_tables)
+        if self.failure(found):
+            return
+        await set_tables(aws, "SubnetId", found.id, found.data["Tables"], spec.route_tables)
         for change in _attribute_changes(spec, self.spec_of(found, ())):
             await aws("ModifySubnetAttribute", SubnetId=found.id, **change)
 
     async def remove(self, aws: Aws, found: Found) -> None:
-        await disassociate(aws, await _tables(aws, found))
         await aws("DeleteSubnet", SubnetId=found.id)
 
 

@@ -9,6 +9,7 @@ from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.driver import Found, unchangeable
 from tenure.controllers.aws.ec2.cidrs import canonical
 from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver, filters
+from tenure.controllers.aws.ec2.group_rules import revoke, rules_of
 from tenure.controllers.aws.objects import AckResource, AckStatus
 from tenure.controllers.aws.shapes import Data, Shape
 from tenure.controllers.aws.tags import Tag
@@ -115,7 +116,14 @@ class Vpcs(Ec2Driver[VPCSpec]):
         if found.data["State"] != "available":
             return f"is {found.data['State']}"
         changing = _blocks(found.data, "associating", "disassociating")
-        return f"is changing its block {min(changing)}" if changing else None
+        return f"is changing its block {min(changing)}" if changing else ipv6_progress(found.data)
+
+    def failure(self, found: Found) -> Failure | None:
+        states = _ipv6_states(found.data)
+        if not states or any(each["State"] not in ("failing", "failed") for each in states):
+            return None
+        why = states[0].get("StatusMessage", "it gave no reason")
+        return Failure("BlockFailed", f"AWS could not add the IPv6 block: {why}")
 
     def spec_fields(self, data: Data) -> Data:
         return {"cidr_blocks": list(dict.fromkeys([data["CidrBlock"], *_blocks(data, "associated")]))}
@@ -139,16 +147,22 @@ class Vpcs(Ec2Driver[VPCSpec]):
             wanted = default if getattr(spec, field) is None else getattr(spec, field)
             if wanted not in (None, found.data[name]):
                 await aws("ModifyVpcAttribute", VpcId=found.id, **{name: {"Value": wanted}})
-        for rule in found.data["DefaultRules"] if spec.disallow_security_group_default_rules else ():
-            await aws(
-                "RevokeSecurityGroupEgress" if rule["IsEgress"] else "RevokeSecurityGroupIngress",
-                GroupId=rule["GroupId"],
-                SecurityGroupRuleIds=[rule["SecurityGroupRuleId"]],
-            )
+        if spec.disallow_security_group_default_rules and (rules := found.data["DefaultRules"]):
+            await revoke(aws, rules[0]["GroupId"], rules)
         await _repair_blocks(aws, [canonical(block) for block in spec.cidr_blocks], found)
 
     async def remove(self, aws: Aws, found: Found) -> None:
         await aws("DeleteVpc", VpcId=found.id)
+
+
+def ipv6_progress(data: Data) -> str | None:
+    """For a VPC or a subnet. Until a block is associated it may have no CIDR, and cannot be used."""
+    associating = any(each["State"] == "associating" for each in _ipv6_states(data))
+    return "is getting its IPv6 block" if associating else None
+
+
+def _ipv6_states(data: Data) -> list[Data]:
+    return [block["Ipv6CidrBlockState"] for block in data.get("Ipv6CidrBlockAssociationSet", ())]
 
 
 async def _repair_blocks(aws: Aws, wanted: Sequence[str], found: Found) -> None:
@@ -173,8 +187,7 @@ async def _default_rules(aws: Aws, vpc: str) -> list[Data]:
     wanted = filters({"vpc-id": vpc, "group-name": "default"})
     rules = []
     for group in await aws.all("DescribeSecurityGroups", "SecurityGroups", Filters=wanted):
-        of_group = filters({"group-id": group["GroupId"]})
-        rules += await aws.all("DescribeSecurityGroupRules", "SecurityGroupRules", Filters=of_group)
+        rules += await rules_of(aws, group["GroupId"])
     return [rule for rule in rules if rule["IpProtocol"] == "-1" and _is_default(rule)]
 
 

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Protocol, TypeAlias
 
 from tenure import Problem
-from tenure.controllers.aws.shapes import Data, wire_name
-
-if TYPE_CHECKING:
-    from tenure.controllers.aws.s3.model import BucketSpec
+from tenure.controllers.aws.shapes import Data, ack_name
 
 Grants: TypeAlias = set[tuple[str, str, str]]
 """Each is a permission, `id` or `uri`, and the grantee."""
@@ -36,17 +33,22 @@ _CANNED = {
 _GRANTEE = re.compile(r'\s*(id|uri)\s*=\s*"?([!#-~]+)"?\s*', re.IGNORECASE)
 
 
-def acl_problems(spec: BucketSpec) -> Iterator[Problem]:
-    if spec.acl and spec.acl not in _CANNED:
+class AclSpec(Protocol):
+    """A Bucket's spec: `acl`, and the grant fields in `_FIELDS`."""
+
+    @property
+    def acl(self) -> str | None: ...
+
+
+def acl_problems(spec: AclSpec) -> Iterator[Problem]:
+    if spec.acl and _canned_name(spec) not in _CANNED:
         yield Problem("spec.acl", f"it must be one of {', '.join(_CANNED)}")
     for field in () if spec.acl else _FIELDS.values():
         if (text := getattr(spec, field)) and not all(map(_GRANTEE.fullmatch, text.split(","))):
-            yield Problem(
-                f"spec.{wire_name(type(spec), field)}", "write id=... or uri=..., with commas between"
-            )
+            yield Problem(f"spec.{ack_name(field)}", "write id=... or uri=..., with commas between")
 
 
-def acl_change(spec: BucketSpec, acl: Data) -> Data | None:
+def acl_change(spec: AclSpec, acl: Data) -> Data | None:
     """The parameters for PutBucketAcl, unless `acl` (from GetBucketAcl) is already right."""
     listed: Grants = {
         (permission, match[1].lower(), match[2])
@@ -56,7 +58,7 @@ def acl_change(spec: BucketSpec, acl: Data) -> Data | None:
     }
     if listed and not spec.acl:
         return None if listed == _shown(acl) else _as_fields(listed)
-    canned = spec.acl or "private"
+    canned = _canned_name(spec)
     return None if _canned(canned, acl) == _shown(acl) else {"ACL": canned}
 
 
@@ -65,6 +67,11 @@ def acl_fields(acl: Data) -> Data:
     shown = _shown(acl)
     name = next((name for name in _CANNED if _canned(name, acl) == shown), None)
     return _as_fields(shown) if name is None else {} if name == "private" else {"acl": name}
+
+
+def _canned_name(spec: AclSpec) -> str:
+    """On adoption, ACK lists every canned ACL that fits, with | between them. It applies the first."""
+    return (spec.acl or "private").partition("|")[0]
 
 
 def _shown(acl: Data) -> Grants:

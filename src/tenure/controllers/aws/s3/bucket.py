@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 from collections.abc import Mapping, Sequence
 
 from tenure import Handle, Named, replace
@@ -37,7 +38,8 @@ class Buckets(AwsDriver[BucketSpec]):
     )
     fixed = ("name",)
     create_only = "namespace", "create_bucket_configuration", "object_ownership"
-    late = "abac", "encryption", "ownership_controls"
+    # With the block in the spec, ACK keeps it if the object is handed back.
+    late = "abac", "encryption", "ownership_controls", "public_access_block"
 
     @property
     def identity(self) -> Named:
@@ -62,11 +64,10 @@ class Buckets(AwsDriver[BucketSpec]):
         # Only its name finds a bucket whose create had no answer.
         return super().same_place(recorded, site) and recorded.key in ({}, site.key)
 
-    async def search(self, aws: Aws, at: Handle[Site]) -> Sequence[Found]:
+    async def search(self, aws: Aws, at: Handle[Site], id: str | None) -> Sequence[Found]:
         """Only the list shows that a bucket is in this account; another's may well answer a HEAD."""
-        name = at.id or at.site.key.get("id")
-        listed = await aws.all("ListBuckets", "Buckets", Prefix=name, MaxBuckets=1000) if name else []
-        return await self._with_tags(aws, [data for data in listed if data["Name"] == name])
+        listed = await aws.all("ListBuckets", "Buckets", Prefix=id, MaxBuckets=1000) if id else []
+        return await self._with_tags(aws, [data for data in listed if data["Name"] == id])
 
     async def with_marker(self, aws: Aws) -> Sequence[Found]:
         region = aws.login.region
@@ -112,9 +113,9 @@ class Buckets(AwsDriver[BucketSpec]):
             policy=data["Policy"].get("Policy"),
             object_lock_enabled_for_bucket=lock.get("ObjectLockEnabled") == "Enabled" or None,
             object_lock_configuration=from_reply(lock, ObjectLock) if lock.get("Rule") else None,
-            tagging=Tagging(tag_set=tags) if tags else None,
+            tagging=Tagging(tag_set=tags),
             **acl_fields(data["Acl"]),
-            **{name: data[name] for name in CONFIGURATIONS},
+            **{name: each.parse(data[name]) for name, each in CONFIGURATIONS.items()},
         )
 
     def status_of(self, found: Found) -> BucketStatus:
@@ -144,24 +145,28 @@ class Buckets(AwsDriver[BucketSpec]):
         if {"EU": "eu-west-1"}.get(region, region) != aws.login.region:
             message = f"locationConstraint is {region}, but the object's region is {aws.login.region}"
             raise AwsError("CreateBucket", "IllegalLocationConstraintException", message, 0)
-        await aws(
+        create = functools.partial(
+            aws,
             "CreateBucket",
             Bucket=spec.name,
             BucketNamespace=spec.namespace,
             ObjectOwnership=spec.object_ownership,
             ObjectLockEnabledForBucket=spec.object_lock_enabled_for_bucket,
-            CreateBucketConfiguration={
-                "LocationConstraint": None if region == "us-east-1" else region,
-                "Tags": to_pairs(tags),
-            },
         )
+        place = {} if region == "us-east-1" else {"LocationConstraint": region}
+        try:
+            await create(CreateBucketConfiguration={**place, "Tags": to_pairs(tags)})
+        except AwsError as error:
+            if not (error.definite and error.code == "UnsupportedArgument"):
+                raise
+            # Some regions take no tags here. The runtime marks a bucket whose create was answered.
+            await create(CreateBucketConfiguration=place or None)
         return spec.name
 
     async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None:
-        abac = (
-            found.data["abac"] if "abac" in found.data else await CONFIGURATIONS["abac"].read(aws, found.id)
-        )
-        if abac != _ENABLED:
+        abac = CONFIGURATIONS["abac"]
+        shown = found.data["abac"] if "abac" in found.data else await abac.read(aws, found.id)
+        if abac.parse(shown) != _ENABLED:
             whole = {key: value for key, value in {**found.tags, **put}.items() if key not in remove}
             await aws("PutBucketTagging", Bucket=found.id, Tagging={"TagSet": to_pairs(whole)})
             return
@@ -178,7 +183,7 @@ class Buckets(AwsDriver[BucketSpec]):
             spec = replace(spec, versioning=_ENABLED)
         for step in _order(spec):
             if step in CONFIGURATIONS:
-                await CONFIGURATIONS[step].write(aws, name, getattr(spec, step), getattr(have, step))
+                await CONFIGURATIONS[step].write(aws, name, getattr(spec, step), found.data[step])
             elif step == "acl" and (change := acl_change(spec, found.data["Acl"])):
                 await aws("PutBucketAcl", Bucket=name, **change)
             elif step == "policy":

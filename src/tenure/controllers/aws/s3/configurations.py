@@ -6,11 +6,12 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from tenure import Model, replace
+from tenure import Model, replace, to_json
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.errors import AwsError
-from tenure.controllers.aws.s3 import rules, settings
+from tenure.controllers.aws.s3 import rules, settings, unmodelled
 from tenure.controllers.aws.s3.comparison import same_configuration
+from tenure.controllers.aws.s3.unmodelled import Keep
 from tenure.controllers.aws.shapes import Data, from_reply
 
 _NOT_OFFERED = ("MethodNotAllowed", "UnsupportedArgument")
@@ -29,13 +30,17 @@ class Single:
     delete: str | None = None
     reset: Model | None = None
     """What to put instead of deleting. With neither, a configuration that is left out is left alone."""
+    keep: Keep = unmodelled.nothing
 
-    async def read(self, aws: Aws, bucket: str) -> Model | None:
-        reply = await get(aws, f"Get{self.name}", bucket, self.unset)
-        found = from_reply(reply.get(self.parameter, reply), self.model)
+    async def read(self, aws: Aws, bucket: str) -> Data:
+        return await get(aws, f"Get{self.name}", bucket, self.unset)
+
+    def parse(self, shown: Data) -> Any:
+        found = from_reply(shown.get(self.parameter, shown), self.model)
         return None if found == self.model() or found == self.reset else found
 
-    async def write(self, aws: Aws, bucket: str, want: Any, have: Model | None) -> None:
+    async def write(self, aws: Aws, bucket: str, want: Any, shown: Data) -> None:
+        have = self.parse(shown)
         if want is None or want == self.model():
             if have is None or not (self.delete or self.reset):
                 return
@@ -44,7 +49,9 @@ class Single:
                 return
             want = self.reset
         if not same_configuration(want, have or self.reset):
-            await aws(f"Put{self.name}", Bucket=bucket, **{self.parameter: _complete(want)})
+            body = to_json(_complete(want))
+            beside = self.keep(body, shown)
+            await aws(f"Put{self.name}", Bucket=bucket, **{self.parameter: body}, **beside or {})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,18 +60,24 @@ class Listed:
 
     model: type[Model]
     name: str
+    keep: Keep = unmodelled.nothing
 
-    async def read(self, aws: Aws, bucket: str) -> tuple[Model, ...]:
+    async def read(self, aws: Aws, bucket: str) -> Data:
         entries = await aws.all(f"ListBucket{self.name}s", f"{self.name}List", Bucket=bucket)
-        return tuple(from_reply(entry, self.model) for entry in entries)
+        return {entry["Id"]: entry for entry in entries}
 
-    async def write(self, aws: Aws, bucket: str, want: Sequence[Any], have: Sequence[Any]) -> None:
-        actual = {entry.id: entry for entry in have}
-        for id in sorted(actual.keys() - {entry.id for entry in want}):
-            await aws(f"DeleteBucket{self.name}", Bucket=bucket, Id=id)
+    def parse(self, shown: Data) -> Any:
+        return tuple(from_reply(entry, self.model) for entry in shown.values())
+
+    async def write(self, aws: Aws, bucket: str, want: Sequence[Any], shown: Data) -> None:
+        """Old entries go last, so that they stay if a new one is refused."""
+        actual = dict(zip(shown, self.parse(shown), strict=True))
         for entry in want:
             if not same_configuration(entry, actual.get(entry.id)):
-                await aws(f"PutBucket{self.name}", Bucket=bucket, Id=entry.id, **{self.name: entry})
+                self.keep(body := to_json(entry), shown.get(entry.id, {}))
+                await aws(f"PutBucket{self.name}", Bucket=bucket, Id=entry.id, **{self.name: body})
+        for id in sorted(actual.keys() - {entry.id for entry in want}):
+            await aws(f"DeleteBucket{self.name}", Bucket=bucket, Id=id)
 
 
 async def get(aws: Aws, operation: str, bucket: str, unset: Sequence[str] = ()) -> Data:
@@ -111,23 +124,32 @@ CONFIGURATIONS: dict[str, Single | Listed] = {
         "BucketEncryption",
         "ServerSideEncryptionConfiguration",
         unset=["ServerSideEncryptionConfigurationNotFoundError"],
+        keep=unmodelled.encryption,
     ),
     "intelligent_tiering": Listed(settings.IntelligentTiering, "IntelligentTieringConfiguration"),
-    "inventory": Listed(settings.Inventory, "InventoryConfiguration"),
+    "inventory": Listed(settings.Inventory, "InventoryConfiguration", keep=unmodelled.inventory),
     "lifecycle": Single(
         rules.Lifecycle,
         "BucketLifecycleConfiguration",
         "LifecycleConfiguration",
         unset=["NoSuchLifecycleConfiguration"],
         delete="DeleteBucketLifecycle",
+        keep=unmodelled.lifecycle,
     ),
-    "logging": Single(settings.Logging, "BucketLogging", "BucketLoggingStatus", reset=settings.Logging()),
+    "logging": Single(
+        settings.Logging,
+        "BucketLogging",
+        "BucketLoggingStatus",
+        reset=settings.Logging(),
+        keep=unmodelled.logging,
+    ),
     "metrics": Listed(settings.Metrics, "MetricsConfiguration"),
     "notification": Single(
         settings.Notification,
         "BucketNotificationConfiguration",
         "NotificationConfiguration",
         reset=settings.Notification(),
+        keep=unmodelled.notification,
     ),
     "ownership_controls": Single(
         settings.OwnershipControls,

@@ -73,7 +73,7 @@ class BucketSpec(Shape):
     policy: str | None = None
     """An IAM policy, as JSON."""
     public_access_block: settings.PublicAccessBlock | None = None
-    """If left out, the bucket keeps the one that it has."""
+    """If left out, it is filled in from the bucket."""
     replication: rules.Replication | None = None
     request_payment: settings.RequestPayment | None = None
     tagging: settings.Tagging | None = None

@@ -1,1 +1,1 @@
-"""moto, behind a layer that mends where it differs from AWS. For `tenure dev`, tests and benchmarks."""
+"""moto, behind a layer that makes it behave like AWS. For `tenure dev`, tests and benchmarks."""

@@ -11,6 +11,8 @@ from xml.etree import ElementTree
 from moto.ec2.models import ec2_backends
 
 from tenure.controllers.aws.simulator.dependencies import obstacle
+from tenure.controllers.aws.simulator.effects import carry_out
+from tenure.controllers.aws.simulator.validation import invalid
 from tenure.controllers.aws.simulator.wire import Call, Reply, ask_moto, error
 
 # For each create: the element of its reply that has the ID, and the code for not knowing that ID.
@@ -44,7 +46,9 @@ class Ec2Layer:
                 return error(call, self._new[id][2], f"The ID '{id}' does not exist")
             if name.startswith("NatGatewayId") and id not in backend.nat_gateways:
                 return error(call, "NatGatewayNotFound", f"The NAT gateway '{id}' does not exist")
-        if refusal := obstacle(call, backend):
+        if call.parameters.get("DryRun") == "true":
+            return error(call, "DryRunOperation", "The request would have been allowed", 412)
+        if refusal := invalid(call, backend) or obstacle(call, backend):
             return error(call, *refusal)
         if call.operation in _CREATES:
             return self._create_once(call, backend)
@@ -55,7 +59,7 @@ class Ec2Layer:
                 gateway.state = "deleting"
                 self._changing.setdefault(gateway, time.monotonic())
             return reply
-        reply = ask_moto(call)
+        reply = carry_out(call, backend)
         return self._page(call, reply) if call.operation.startswith("Describe") else reply
 
     def _create_once(self, call: Call, backend: Any) -> Reply:
@@ -64,7 +68,7 @@ class Ec2Layer:
             parameters, first = self._tokens[key]
             mismatch = error(call, "IdempotentParameterMismatch", "The token was used with other parameters")
             return first if parameters == call.parameters else mismatch
-        reply, (element, code) = ask_moto(call), _CREATES[call.operation]
+        reply, (element, code) = carry_out(call, backend), _CREATES[call.operation]
         if made := re.search(rf"<{element}>([^<]+)", reply.body.decode()):
             if "ClientToken" in call.parameters:
                 self._tokens[key] = call.parameters, reply
@@ -117,7 +121,7 @@ def _finish(gateway: Any) -> None:
     attached = any(each.vpc and each.vpc.id == gateway.vpc_id for each in backend.internet_gateways.values())
     if gateway.state == "deleting":
         gateway.state = "deleted"
-    elif attached or gateway.connectivity_type == "private":
+    elif attached or gateway.connectivity_type == "private" or gateway.subnet_id is None:
         gateway.state = "available"
         return
     else:

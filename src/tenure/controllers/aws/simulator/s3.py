@@ -8,6 +8,8 @@ from urllib.parse import parse_qs, urlsplit
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
+from moto.s3.models import s3_backends
+
 from tenure.controllers.aws.simulator.wire import Call, Reply, ask_moto, error
 
 # moto takes these for other operations, such as deleting the bucket.
@@ -16,12 +18,16 @@ _SINGLE = {
     "requestPayment": b"<Payment><Payer>BucketOwner</Payer></Payment>",
 }
 _LISTED = ("analytics", "intelligent-tiering", "inventory", "metrics")
+# moto checks these, but forgets parts of them.
+_VERBATIM = ("encryption", "logging", "notification", "replication")
 _BLOCKS = ("BlockPublicAcls", "IgnorePublicAcls", "BlockPublicPolicy", "RestrictPublicBuckets")
 
 
 class S3Layer:
     def __init__(self) -> None:
         self.page_size = 1000
+        self.tags_on_create = True
+        """False as in the regions that do not offer it."""
         self._kept: dict[str, dict[tuple[str, str], bytes]] = {}
 
     def answer(self, call: Call) -> Reply:
@@ -34,13 +40,19 @@ class S3Layer:
             return _retag(call)
         if call.operation and (part in _SINGLE or part in _LISTED):
             return self._configure(call, part)
+        if call.operation and part in _VERBATIM:
+            return self._keep_verbatim(call, part)
         abac = self._kept.get(call.path, {}).get(("abac", ""), b"")
         if call.operation in ("PutBucketTagging", "DeleteBucketTagging") and b"Enabled" in abac:
             return error(call, "BadRequest", "ABAC is enabled; use TagResource and UntagResource")
-        return ask_moto(call)
+        if call.operation == "PutBucketTagging":
+            return _replace_tags(call)
+        return _lock(call) if call.operation == "PutObjectLockConfiguration" else ask_moto(call)
 
     def _create(self, call: Call) -> Reply:
         bucket, request = call.path, _xml(call.body)
+        if _tags(request) and not self.tags_on_create:
+            return error(call, "UnsupportedArgument", "The request contained an unsupported argument")
         existed = _ask(call, "HEAD", bucket).status == 200
         reply = ask_moto(
             call if request.findtext("LocationConstraint") else dataclasses.replace(call, body=b"")
@@ -51,9 +63,8 @@ class S3Layer:
         if tags := _tags(request):
             _put_tags(call, bucket, tags)
         ownership = call.headers.get("x-amz-object-ownership", "BucketOwnerEnforced")
-        cipher = _nest("ApplyServerSideEncryptionByDefault/SSEAlgorithm", "AES256")
         defaults = {
-            "encryption": _nest("ServerSideEncryptionConfiguration/Rule", cipher),
+            "encryption": _default_encryption(),
             "ownershipControls": _nest("OwnershipControls/Rule/ObjectOwnership", escape(ownership)),
             "publicAccessBlock": _nest(
                 "PublicAccessBlockConfiguration", "".join(_nest(b, "true") for b in _BLOCKS)
@@ -76,6 +87,19 @@ class S3Layer:
                 ElementTree.SubElement(root, "ContinuationToken").text = str(end)
         return Reply(200, ElementTree.tostring(root))
 
+    def _keep_verbatim(self, call: Call, part: str) -> Reply:
+        reply, kept = ask_moto(call), self._kept.setdefault(call.path, {})
+        if reply.status >= 300:
+            return reply
+        if call.method == "GET":
+            return dataclasses.replace(reply, body=kept.get((part, ""), reply.body))
+        kept.pop((part, ""), None)
+        if call.method == "PUT":
+            kept[part, ""] = call.body
+        elif part == "encryption":
+            _ask(call, "PUT", f"{call.path}?encryption", _default_encryption())
+        return reply
+
     def _configure(self, call: Call, part: str) -> Reply:
         if _ask(call, "HEAD", call.path).status != 200:
             return error(call, "NoSuchBucket", "The bucket does not exist", 404)
@@ -89,6 +113,35 @@ class S3Layer:
         if body is None:
             return error(call, "NoSuchConfiguration", "The configuration does not exist", 404)
         return Reply(204) if call.method == "DELETE" else Reply(200, body)
+
+
+def _default_encryption() -> str:
+    return _nest(
+        "ServerSideEncryptionConfiguration/Rule/ApplyServerSideEncryptionByDefault/SSEAlgorithm", "AES256"
+    )
+
+
+def _replace_tags(call: Call) -> Reply:
+    """AWS's own tags must be sent back as they are, where moto refuses them."""
+    before, after = _tags(_xml(_ask(call, "GET", f"{call.path}?tagging").body)), _tags(_xml(call.body))
+    system = [key for key in before | after if key.startswith("aws:")]
+    if not system:
+        return ask_moto(call)
+    if any(before.get(key) != after.get(key) for key in system):
+        return error(call, "InvalidTag", "System tags cannot be changed or removed")
+    s3_backends[call.account]["aws"].put_bucket_tagging(call.path, after)
+    return Reply(204)
+
+
+def _lock(call: Call) -> Reply:
+    """A bucket need not be empty to get object lock, so moto is shown an empty one."""
+    if not (bucket := s3_backends[call.account]["aws"].buckets.get(call.path)):
+        return ask_moto(call)
+    keys, bucket.keys = bucket.keys, type(bucket.keys)()
+    try:
+        return ask_moto(call)
+    finally:
+        bucket.keys = keys
 
 
 def _retag(call: Call) -> Reply:
