@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from tenure import ConfigMap, Meta, Resource, resource
-from tenure.kube.client.api import Client
+from tenure.kube.client.api import METADATA_LIST, Client
 from tenure.kube.errors import ApiError, outcome_unknown
 from tenure.testing import eventually_async
 from tests.support.gadgets import NarrowGadget, gadget
@@ -94,3 +94,17 @@ async def test_requests_in_flight_are_bounded(proxied, proxy, kube):
     assert len(held.hits) == 2
     held.release()
     assert await reads == [None] * 5
+
+
+async def test_a_read_waits_out_a_server_that_is_restarting(proxied, proxy, kube):
+    kube.create(draft(kube))
+    restarting = proxy.answer("GET", "/configmaps", 503, headers={"Retry-After": "0"}, times=2)
+    assert (await proxied.get(ConfigMap, "a", kube.namespace)).name == "a"
+    assert restarting.struck == 2
+
+
+async def test_a_request_for_metadata_accepts_whole_objects_from_a_server_without_that_form(client, kube):
+    kube.create(draft(kube))
+    unknown_form = METADATA_LIST.replace("v=v1", "v=v9")
+    reply = await client.send("GET", ConfigMap.__kind__.path(kube.namespace), accept=unknown_form)
+    assert b"ConfigMapList" in reply

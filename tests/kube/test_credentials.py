@@ -4,6 +4,8 @@ import asyncio
 import base64
 import contextlib
 import json
+import os
+import sys
 from datetime import UTC, datetime, timedelta
 
 import psutil
@@ -159,13 +161,40 @@ async def test_a_path_on_the_server_url_comes_before_every_request(log_in, contr
     assert json.loads(await client.send("GET", "/v1/namespaces/default"))["kind"] == "Namespace"
 
 
+async def pipe(source, sink):
+    with contextlib.closing(sink), contextlib.suppress(ConnectionError):
+        while data := await source.read(65536):
+            sink.write(data)
+
+
+async def test_a_stored_oidc_token_logs_in(log_in, control_plane):
+    user = {"auth-provider": {"name": "oidc", "config": {"id-token": control_plane.token, "client-id": "a"}}}
+    assert await whoami(await log_in(user)) == "admin"
+
+
+async def test_a_socks_proxy_carries_the_connection_or_its_refusal_is_named(log_in, control_plane, admin):
+    asked, results = [], [b"\0", b"\2"]
+
+    async def socks(reader, writer):
+        await reader.readexactly((await reader.readexactly(2))[1])
+        writer.write(b"\5\0")
+        asked.append(await reader.readexactly(10))
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", control_plane.port)
+        writer.write(b"\5" + results.pop(0) + b"\0\1" + bytes(6))
+        await asyncio.gather(pipe(reader, far_writer), pipe(far_reader, writer))
+
+    async with await asyncio.start_server(socks, "127.0.0.1", 0) as server:
+        url = f"socks5://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        async with await log_in(admin, proxy_url=url) as client:
+            assert await whoami(client) == "admin"
+        with pytest.raises(Unreachable, match="the proxy answered: Connection not allowed") as raised:
+            await whoami(await log_in(admin, proxy_url=url))
+    assert not raised.value.sent
+    assert asked[0] == b"\5\1\0\1\x7f\0\0\1" + control_plane.port.to_bytes(2)
+
+
 async def test_a_proxy_url_tunnels_the_connection(log_in, control_plane, admin):
     asked = []
-
-    async def pipe(source, sink):
-        with contextlib.closing(sink), contextlib.suppress(ConnectionError):
-            while data := await source.read(65536):
-                sink.write(data)
 
     async def tunnel(reader, writer):
         asked.append(await reader.readuntil(b"\r\n\r\n"))
@@ -241,7 +270,7 @@ async def test_a_plugin_runs_again_after_a_rejection_and_after_expiry(log_in, pl
 @pytest.mark.parametrize(
     ("script", "config", "message"),
     [
-        ("echo hunter2; echo hunter2 >&2; exit 3", {}, "exited with status 3"),
+        ("echo hunter2; exit 3", {}, "exited with status 3"),
         ("echo hunter2", {}, "did not print an ExecCredential"),
         ('cat "$1"', {}, "printed only one of a client certificate and its key"),
         (
@@ -259,6 +288,23 @@ async def test_a_plugin_that_fails_is_explained_without_its_output(
         await whoami(await log_in(plugin.user(script, **config)))
     assert not raised.value.sent
     assert "hunter2" not in str(raised.value) + "".join(capfd.readouterr())
+
+
+async def test_a_plugins_standard_error_is_passed_on(log_in, plugin, control_plane, capfd):
+    plugin.prints(token=control_plane.token)
+    await whoami(await log_in(plugin.user('echo enter the code ABCD >&2; cat "$1"')))
+    assert "enter the code ABCD" in capfd.readouterr().err
+
+
+async def test_a_plugin_keeps_the_terminal_when_only_the_input_is_a_pipe(
+    log_in, plugin, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(os, "isatty", lambda descriptor: descriptor == 2)
+    with pytest.raises(Unreachable):
+        await whoami(
+            await log_in(plugin.user(f"{sys.executable} -c 'import os; print(os.getsid(0))' > \"$1\""))
+        )
+    assert int((tmp_path / "answer").read_text()) == os.getsid(0)
 
 
 async def test_a_plugin_that_hangs_ends_with_the_client_and_so_do_its_children(log_in, plugin, tmp_path):

@@ -21,3 +21,13 @@ def test_no_proxy_takes_domains_and_networks_and_loopback_is_always_direct(monke
     assert environment_proxy(URL(f"https://{host}")) == (
         URL("http://proxy.invalid:3128") if proxied else None
     )
+
+
+@pytest.mark.parametrize(
+    ("exempt", "proxied"),
+    [("*.eks.invalid", False), ("localhost,*", False), ("*", False), ("*.gke.invalid", True)],
+)
+def test_no_proxy_takes_wildcards_as_kubectl_does(monkeypatch, exempt, proxied):
+    monkeypatch.setenv("HTTPS_PROXY", "socks5://proxy.invalid")
+    monkeypatch.setenv("NO_PROXY", exempt)
+    assert bool(environment_proxy(URL("https://a.eks.invalid"))) is proxied

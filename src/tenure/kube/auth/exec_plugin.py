@@ -1,4 +1,4 @@
-"""Running a credential plugin. What it prints goes into no message and no log."""
+"""Running a credential plugin. Its output goes into no message and no log; its standard error is ours."""
 
 from __future__ import annotations
 
@@ -58,6 +58,11 @@ def _cluster_info(plugin: Plugin, access: Access, authority: bytes | None) -> di
     return {key: value for key, value in cluster.items() if value}
 
 
+def _has_terminal() -> bool:
+    """If so, the plugin stays in our session: it may prompt on /dev/tty even when the input is a pipe."""
+    return os.isatty(0) or os.isatty(2)
+
+
 async def _start(plugin: Plugin, env: dict[str, str], interactive: bool) -> asyncio.subprocess.Process:
     try:
         return await asyncio.create_subprocess_exec(
@@ -66,9 +71,7 @@ async def _start(plugin: Plugin, env: dict[str, str], interactive: bool) -> asyn
             env=env,
             stdin=None if interactive else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            # A person needs the plugin's prompts. Anything else on standard error is a log.
-            stderr=None if os.isatty(2) else subprocess.DEVNULL,
-            start_new_session=not interactive,
+            start_new_session=not _has_terminal(),
         )
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else "its args or env are malformed"
@@ -86,7 +89,7 @@ async def _output(plugin: Plugin, env: dict[str, str], interactive: bool) -> byt
     except BaseException as error:
         process = await starting
         with contextlib.suppress(ProcessLookupError):
-            if interactive or os.name != "posix":
+            if _has_terminal() or os.name != "posix":
                 process.kill()
             else:
                 os.killpg(process.pid, signal.SIGKILL)
@@ -97,7 +100,7 @@ async def _output(plugin: Plugin, env: dict[str, str], interactive: bool) -> byt
             raise _fault(plugin, f"did not finish within {TIMEOUT:g} s") from None
         raise
     if process.returncode:
-        raise _fault(plugin, f"exited with status {process.returncode}; run it yourself to see why")
+        raise _fault(plugin, f"exited with status {process.returncode}; its standard error is above")
     return output
 
 

@@ -21,6 +21,7 @@ from tenure.kube.model.patches import without_nones
 T = TypeVar("T")
 
 _PLUGIN_VERSIONS = ("client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1")
+_PROXY_SCHEMES = ("http", "https", "socks5")
 _PLUGIN_EXTENSION = "client.authentication.k8s.io/exec"
 
 
@@ -68,6 +69,11 @@ class _Exec(msgspec.Struct, rename="camel"):
     provide_cluster_info: bool = False
 
 
+class _AuthProvider(msgspec.Struct):
+    name: str = ""
+    config: dict[str, str] = {}
+
+
 class _User(msgspec.Struct, rename="kebab"):
     client_certificate: str = ""
     client_certificate_data: str = ""
@@ -78,7 +84,7 @@ class _User(msgspec.Struct, rename="kebab"):
     username: str = ""
     password: str = ""
     exec: _Exec | None = None
-    auth_provider: Any = None
+    auth_provider: _AuthProvider | None = None
     as_user: str = msgspec.field(default="", name="as")
     as_uid: str = ""
     as_groups: list[str] = []
@@ -113,13 +119,13 @@ class _Entry:
         except ValueError:
             raise self.fault(f"{field}-data is not base64") from None
 
-    def url(self, field: str, text: str) -> URL:
+    def url(self, field: str, text: str, schemes: Sequence[str] = ("http", "https")) -> URL:
         try:
             url = URL(text)
         except ValueError:
             url = URL()
-        if url.scheme not in ("http", "https") or not url.host or " " in url.host:
-            raise self.fault(f"{field} must be an http:// or https:// URL")
+        if url.scheme not in schemes or not url.host or " " in url.host:
+            raise self.fault(f"{field} must be an {' or '.join(f'{each}://' for each in schemes)} URL")
         return url
 
 
@@ -191,17 +197,21 @@ def _with_cluster(entry: _Entry, origin: str, namespace: str) -> Access:
         authority=authority,
         insecure=cluster.insecure_skip_tls_verify,
         server_name=cluster.tls_server_name,
-        proxy=str(entry.url("proxy-url", cluster.proxy_url)) if cluster.proxy_url else "",
+        proxy=str(entry.url("proxy-url", cluster.proxy_url, _PROXY_SCHEMES)) if cluster.proxy_url else "",
         compression=not cluster.disable_compression,
     )
 
 
 def _with_user(access: Access, entry: _Entry, cluster: _Entry) -> Access:
     user = entry.read(_User)
-    if user.auth_provider:
-        raise entry.fault(
-            "auth-provider is not supported; use your provider's exec plugin, such as kubelogin"
-        )
+    if provider := user.auth_provider:
+        # kubectl renews the token and stores it here, so the last one is usually still good.
+        if provider.name != "oidc" or not provider.config.get("id-token"):
+            raise entry.fault(
+                "of auth-provider, only oidc with a stored id-token is supported; "
+                "use your provider's exec plugin, such as kubelogin"
+            )
+        user = msgspec.structs.replace(user, token=user.token or provider.config["id-token"])
     certificate = entry.material("client-certificate", user.client_certificate, user.client_certificate_data)
     key = entry.material("client-key", user.client_key, user.client_key_data)
     if bool(certificate) != bool(key):

@@ -26,8 +26,9 @@ R = TypeVar("R", bound=Resource)
 JSON = "application/json"
 MERGE_PATCH = "application/merge-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
-METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
-METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+# An aggregated server may not offer metadata alone, and then sends whole objects.
+METADATA = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
+METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 
 FIELD_MANAGER = "tenure"
 CREATE_TIMEOUT = 15
@@ -101,9 +102,10 @@ class Client:
             self.requests[reply.status, method] += 1
             if 200 <= reply.status < 300:
                 return reply.body
-            # Only a 429 says that nothing happened, so only that is safe to repeat.
+            # A write is safe to repeat only after a 429, which says that nothing happened.
+            repeatable = reply.status == 429 or (method == "GET" and reply.status >= 500)
             tries += 1
-            if reply.status != 429 or reply.retry_after is None or tries == _THROTTLED_TRIES:
+            if not repeatable or reply.retry_after is None or tries == _THROTTLED_TRIES:
                 raise ApiError(reply.status, reply.body)
             await asyncio.sleep(min(reply.retry_after, 10) * random.uniform(1, 1.2))
 

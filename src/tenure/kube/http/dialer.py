@@ -7,6 +7,7 @@ import base64
 import os
 import socket
 import ssl
+from typing import Any
 
 from yarl import URL
 
@@ -29,11 +30,12 @@ class Dialer:
         self._server_name = access.server_name or url.raw_host
         self._proxy = proxy = URL(access.proxy) if access.proxy else environment_proxy(url)
         self._proxy_login = ""
+        self._socks = proxy is not None and proxy.scheme == "socks5"
         if proxy and proxy.user:
             pair = base64.b64encode(f"{proxy.user}:{proxy.password or ''}".encode()).decode()
             self._proxy_login = f"Proxy-Authorization: Basic {pair}\r\n"
         # Without TLS there is no tunnel: the proxy is sent each request, with the whole URL.
-        relayed = proxy is not None and url.scheme == "http"
+        relayed = proxy is not None and url.scheme == "http" and not self._socks
         self.target_prefix = (str(url.origin()) if relayed else "") + url.raw_path.rstrip("/")
         self.header_lines = f"Host: {url.host_port_subcomponent}\r\n" + (self._proxy_login if relayed else "")
 
@@ -43,6 +45,8 @@ class Dialer:
             async with asyncio.timeout(_CONNECT_SECONDS):
                 if self._proxy is None:
                     return await _connect(self._url, tls, self._server_name)
+                if self._socks:
+                    return await self._through_socks(self._proxy, tls)
                 connection = await _connect(self._proxy, None, self._proxy.raw_host)
                 if self._url.scheme == "https":
                     await self._tunnel(connection, tls)
@@ -57,6 +61,22 @@ class Dialer:
         return self._unreachable(
             "the answer is not HTTP" if isinstance(error, NotHttp) else "the connection broke", sent=True
         )
+
+    async def _through_socks(self, proxy: URL, tls: ssl.SSLContext) -> Connection:
+        from python_socks import ProxyError, ProxyType
+        from python_socks.async_.asyncio import Proxy
+
+        via = Proxy(
+            ProxyType.SOCKS5, proxy.raw_host or "", proxy.port or 1080, proxy.user, proxy.password, rdns=True
+        )
+        try:
+            sock = await via.connect(self._url.raw_host or "", self._url.port or 0)
+        except ProxyError as error:
+            raise _ProxyRefusal(f"the proxy answered: {error}") from None
+        secure: Any = (
+            {"ssl": tls, "server_hostname": self._server_name} if self._url.scheme == "https" else {}
+        )
+        return (await asyncio.get_running_loop().create_connection(Connection, sock=sock, **secure))[1]
 
     async def _tunnel(self, connection: Connection, tls: ssl.SSLContext) -> None:
         place = f"{self._url.host_subcomponent}:{self._url.port}"

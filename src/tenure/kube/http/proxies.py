@@ -1,4 +1,4 @@
-"""Which HTTP proxy the environment asks for."""
+"""Which proxy the environment asks for."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ import urllib.request
 from yarl import URL
 
 from tenure.kube.errors import TenureError
+
+PROXY_SCHEMES = ("http", "https", "socks5")
 
 
 def is_loopback(host: str) -> bool:
@@ -21,17 +23,19 @@ def environment_proxy(server: URL) -> URL | None:
     proxy, exempt = _variable(name), _variable("NO_PROXY")
     if not proxy or is_loopback(host):
         return None
-    # Clusters list their service network in NO_PROXY, and urllib does not know networks.
-    if any(_within(host, entry.strip()) for entry in exempt.split(",")):
+    # As in Go, an entry may be a network, `*` or `*.domain`. urllib knows none of these in a list.
+    entries = [entry.strip() for entry in exempt.split(",")]
+    if any(entry == "*" or _within(host, entry) for entry in entries):
         return None
+    exempt = ",".join(entry.removeprefix("*") for entry in entries)
     if urllib.request.proxy_bypass_environment(f"{host}:{server.port}", {"no": exempt}):  # type: ignore[attr-defined]
         return None
     try:
         url = URL(proxy if "://" in proxy else f"http://{proxy}")
     except ValueError:
         url = URL()
-    if url.scheme not in ("http", "https") or not url.host:
-        raise TenureError(f"{name} must be an http:// or https:// URL")
+    if url.scheme not in PROXY_SCHEMES or not url.host:
+        raise TenureError(f"{name} must be an http://, https:// or socks5:// URL")
     return url
 
 
