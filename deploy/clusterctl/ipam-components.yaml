@@ -3,6 +3,9 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: tenure-system
+  annotations:
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
   labels:
     cluster.x-k8s.io/provider: ipam-tenure
 ---
@@ -11,9 +14,13 @@ kind: CustomResourceDefinition
 metadata:
   name: globalinclusterippools.ipam.cluster.x-k8s.io
   labels:
+    clusterctl.cluster.x-k8s.io: ""
     clusterctl.cluster.x-k8s.io/move-hierarchy: ""
     cluster.x-k8s.io/provider: ipam-tenure
     cluster.x-k8s.io/v1beta2: v1alpha2
+  annotations:
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: ipam.cluster.x-k8s.io
   names:
@@ -146,9 +153,13 @@ kind: CustomResourceDefinition
 metadata:
   name: globalinclusterprefixpools.ipam.cluster.x-k8s.io
   labels:
+    clusterctl.cluster.x-k8s.io: ""
     clusterctl.cluster.x-k8s.io/move-hierarchy: ""
     cluster.x-k8s.io/provider: ipam-tenure
     cluster.x-k8s.io/v1beta2: v1alpha2
+  annotations:
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: ipam.cluster.x-k8s.io
   names:
@@ -253,9 +264,13 @@ kind: CustomResourceDefinition
 metadata:
   name: inclusterippools.ipam.cluster.x-k8s.io
   labels:
+    clusterctl.cluster.x-k8s.io: ""
     clusterctl.cluster.x-k8s.io/move-hierarchy: ""
     cluster.x-k8s.io/provider: ipam-tenure
     cluster.x-k8s.io/v1beta2: v1alpha2
+  annotations:
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: ipam.cluster.x-k8s.io
   names:
@@ -388,9 +403,13 @@ kind: CustomResourceDefinition
 metadata:
   name: inclusterprefixpools.ipam.cluster.x-k8s.io
   labels:
+    clusterctl.cluster.x-k8s.io: ""
     clusterctl.cluster.x-k8s.io/move-hierarchy: ""
     cluster.x-k8s.io/provider: ipam-tenure
     cluster.x-k8s.io/v1beta2: v1alpha2
+  annotations:
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: ipam.cluster.x-k8s.io
   names:
@@ -495,8 +514,13 @@ kind: CustomResourceDefinition
 metadata:
   name: infobloxinstances.ipam.cluster.x-k8s.io
   labels:
+    clusterctl.cluster.x-k8s.io: ""
+    clusterctl.cluster.x-k8s.io/move: ""
     cluster.x-k8s.io/provider: ipam-tenure
     cluster.x-k8s.io/v1beta2: v1alpha1
+  annotations:
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: ipam.cluster.x-k8s.io
   names:
@@ -638,8 +662,13 @@ kind: CustomResourceDefinition
 metadata:
   name: infobloxippools.ipam.cluster.x-k8s.io
   labels:
+    clusterctl.cluster.x-k8s.io: ""
+    clusterctl.cluster.x-k8s.io/move-hierarchy: ""
     cluster.x-k8s.io/provider: ipam-tenure
     cluster.x-k8s.io/v1beta2: v1alpha1
+  annotations:
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: ipam.cluster.x-k8s.io
   names:
@@ -780,8 +809,13 @@ kind: CustomResourceDefinition
 metadata:
   name: netboxippools.ipam.tenure.dev
   labels:
+    clusterctl.cluster.x-k8s.io: ""
+    clusterctl.cluster.x-k8s.io/move-hierarchy: ""
     cluster.x-k8s.io/provider: ipam-tenure
     cluster.x-k8s.io/v1beta2: v1alpha1
+  annotations:
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: ipam.tenure.dev
   names:
@@ -1205,6 +1239,10 @@ metadata:
     cluster.x-k8s.io/provider: ipam-tenure
 spec:
   replicas: 2
+  strategy:
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
   selector:
     matchLabels:
       app.kubernetes.io/name: tenure
@@ -1219,11 +1257,13 @@ spec:
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
-      terminationGracePeriodSeconds: 30
+      hostNetwork: false
+      dnsPolicy: ClusterFirstWithHostNet
+      nodeSelector:
+        kubernetes.io/os: linux
+      terminationGracePeriodSeconds: 35
       topologySpreadConstraints:
       - maxSkew: 1
         topologyKey: kubernetes.io/hostname
@@ -1234,7 +1274,7 @@ spec:
             app.kubernetes.io/instance: tenure-ipam
       containers:
       - name: manager
-        image: tenure:latest
+        image: docker.io/library/tenure:latest
         args:
         - run
         - ipam
@@ -1287,6 +1327,10 @@ spec:
         volumeMounts:
         - name: tmp
           mountPath: /tmp
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 5
       volumes:
       - name: tmp
         emptyDir:

@@ -2,6 +2,8 @@ apiVersion: v1
 kind: Secret
 metadata:
   name: netbox
+  labels:
+    clusterctl.cluster.x-k8s.io/move: ""  # So that clusterctl move takes it along with the pool.
 stringData:
   url: https://netbox.example.com
   token: change-me

@@ -44,6 +44,29 @@ def test_installation_is_locked_down_and_has_no_wildcard(target):
     assert objects.keys() >= {"CustomResourceDefinition", "PodDisruptionBudget", "Service", "ServiceAccount"}
     [container] = objects["Deployment"]["spec"]["template"]["spec"]["containers"]
     assert container["securityContext"]["readOnlyRootFilesystem"]
+    assert "runAsUser" not in json.dumps(objects["Deployment"]), "OpenShift assigns the user"
+    assert container["lifecycle"]["preStop"]["sleep"]
+    for kind in ("Namespace", "CustomResourceDefinition"):
+        assert objects[kind]["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/prune"] == "disabled"
+
+
+@pytest.mark.parametrize("target", ["ipam", "metal3", "openstack", "aws"])
+def test_clusterctl_sees_every_cluster_api_kind_and_takes_the_pools_along(target):
+    crds = [*manifests(target, "--image=a"), *objects_in(tenure("crds", target).stdout)]
+    for crd in (obj for obj in crds if obj["kind"] == "CustomResourceDefinition"):
+        labels, is_pool = crd["metadata"].get("labels", {}), crd["spec"]["names"]["kind"].endswith("Pool")
+        assert ("clusterctl.cluster.x-k8s.io" in labels) is (target != "aws")
+        assert ("clusterctl.cluster.x-k8s.io/move-hierarchy" in labels) is is_pool
+        assert "Delete=false" in crd["metadata"]["annotations"]["argocd.argoproj.io/sync-options"]
+
+
+@pytest.mark.parametrize(
+    ("given", "written"),
+    [("a:1", "docker.io/library/a:1"), ("me/a", "docker.io/me/a"), ("localhost:5000/a", "localhost:5000/a")],
+)
+def test_clusterctl_gets_the_image_with_its_registry(tmp_path, given, written):
+    tenure("manifests", "metal3", f"--image={given}", "--format=clusterctl", f"--output-dir={tmp_path}")
+    assert f"image: {written}\n" in (tmp_path / "ipam-components.yaml").read_text()
 
 
 def test_cert_manager_form_mounts_the_certificate_and_needs_no_right_to_the_configurations():
@@ -98,6 +121,11 @@ def test_chart_renders_the_same_objects_and_installs_where_pods_must_be_restrict
         "--workers=4"
     )
     assert by_name(rendered) == expected
+    on_host = by_name(manifests("ipam", "--image=a", "-n", "b", "--webhook-port=10260", "--host-network"))
+    values = "image=a,webhookPort=10260,hostNetwork=true"
+    assert by_name(objects_in(helm("template", "a", CHART, "-n", "b", "--set", values))) == on_host
+    pod = on_host["Deployment", "tenure-ipam"]["spec"]["template"]["spec"]
+    assert pod["hostNetwork"] and pod["containers"][0]["ports"][-1]["containerPort"] == 10260
 
     with ControlPlane(controller_manager=False) as plane:
         kube, labels = Kube(plane, "system"), {"pod-security.kubernetes.io/enforce": "restricted"}

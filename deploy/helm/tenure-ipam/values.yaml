@@ -10,5 +10,8 @@ extraArgs: []
 extraEnv: []
 imagePullSecrets: []
 tolerations: []
-nodeSelector: {}
+nodeSelector:
+  kubernetes.io/os: linux
 serviceAccountAnnotations: {}
+webhookPort: 9443
+hostNetwork: false

@@ -10,6 +10,7 @@ import typer
 
 from tenure.cli import (
     abandon,
+    check_move,
     crds,
     dev,
     explore,
@@ -38,7 +39,7 @@ for runner in (dev.dev, run.run, manifests.manifests):
     app.command(cls=TakesTargetFlags)(runner)
 for command in (crds.crds, models.models, validate.validate, explore.explore, unguard.unguard):
     app.command()(command)
-for examiner in (stuck.stuck, why.why, abandon.abandon):
+for examiner in (stuck.stuck, why.why, abandon.abandon, check_move.check_move):
     app.command()(examiner)
 app.command(cls=TakesTargetFlags)(sweep.sweep)
 

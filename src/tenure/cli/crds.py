@@ -16,12 +16,15 @@ def crds(
     output: Annotated[Literal["yaml", "json"], flag("--output", "-o", help="The output format.")] = "yaml",
 ) -> None:
     """Print the CRDs of the targets."""
+    from tenure.install.objects import never_pruned
     from tenure.kube.files.manifests import dump_manifests
     from tenure.kube.schema.crd import crd_for
     from tenure.targets import kinds_of, load_targets
 
     origins = ("own", "foreign") if with_dependencies else ("own",)
-    found = [crd_for(kind) for kind in kinds_of(load_targets(targets)) if kind.origin in origins]
+    found = [
+        never_pruned(crd_for(kind)) for kind in kinds_of(load_targets(targets)) if kind.origin in origins
+    ]
     found.sort(key=lambda crd: crd["metadata"]["name"])
     if output == "json":
         print_json({"apiVersion": "v1", "kind": "List", "items": found})

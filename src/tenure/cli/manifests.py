@@ -43,6 +43,15 @@ def manifests(
         Literal["self-managed", "cert-manager", "off"],
         flag("--webhooks", help="Where the webhooks' certificate comes from."),
     ] = "self-managed",
+    webhook_port: Annotated[
+        int,
+        flag(
+            "--webhook-port", min=1024, max=65535, metavar="PORT", help="The pod's. Private GKE allows 10250."
+        ),
+    ] = 9443,
+    host_network: Annotated[
+        bool, flag("--host-network", help="For a cluster whose API server cannot reach pod addresses.")
+    ] = False,
     arg: Annotated[
         list[str] | None, flag("--arg", metavar="FLAG", help="A further flag for tenure run; repeat it.")
     ] = None,
@@ -66,6 +75,8 @@ def manifests(
 
     if format != "yaml" and not output_dir:
         raise typer.BadParameter(f"--format {format} writes several files", param_hint="--output-dir")
+    if webhook_port in (8080, 8081):
+        raise typer.BadParameter("metrics and probes use 8080 and 8081", param_hint="--webhook-port")
     installation = Installation(
         name=name or installation_name(targets),
         namespace=namespace or "tenure-system",
@@ -75,6 +86,8 @@ def manifests(
         replicas=replicas,
         crds=crds,
         webhooks=webhooks,
+        webhook_port=webhook_port,
+        host_network=host_network,
     )
     if not output_dir:
         print(dump_manifests(installation.objects()), end="", flush=True)

@@ -17,7 +17,7 @@ _RBAC = "rbac.authorization.k8s.io"
 
 
 async def restricted_token(client: Client, controllers: Sequence[Controller[Any]]) -> str:
-    """Returns once the API server honours it."""
+    """Returns the token once its RBAC rules are in effect."""
     rules = [*controller_rules(controllers), LEASES]
     name = "tenure-" + hashlib.sha256(json.dumps(rules).encode()).hexdigest()[:10]
     account = {"kind": "ServiceAccount", "name": name, "namespace": "default"}

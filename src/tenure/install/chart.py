@@ -9,27 +9,30 @@ from typing import Any
 
 import yaml
 
-from tenure.install.objects import RESOURCES, Installation
+from tenure.install.objects import NODES, RESOURCES, Installation
 from tenure.kube.files.manifests import dump_manifests
 
 _NAMESPACE = "the-release-namespace"
-_SLOTS = {
-    "slot-image": "{{ .Values.image | quote }}",
-    "slot-replicas": "{{ .Values.replicas }}",
-    "slot-resources": "{{ toJson .Values.resources }}",
-    "slot-account": "{{ toJson .Values.serviceAccountAnnotations }}",
-    "slot-node-selector": "{{ toJson .Values.nodeSelector }}",
-    "slot-tolerations": "{{ toJson .Values.tolerations }}",
-    "slot-pull-secrets": "{{ toJson .Values.imagePullSecrets }}",
+_PLACEHOLDERS = {
+    "value-image": "{{ .Values.image | quote }}",
+    "value-replicas": "{{ .Values.replicas }}",
+    "value-webhook-port": "{{ .Values.webhookPort }}",
+    "value-host-network": "{{ .Values.hostNetwork }}",
+    "value-unavailable": "{{ if .Values.hostNetwork }}1{{ else }}0{{ end }}",
+    "value-resources": "{{ toJson .Values.resources }}",
+    "value-account": "{{ toJson .Values.serviceAccountAnnotations }}",
+    "value-node-selector": "{{ toJson .Values.nodeSelector }}",
+    "value-tolerations": "{{ toJson .Values.tolerations }}",
+    "value-pull-secrets": "{{ toJson .Values.imagePullSecrets }}",
 }
-_LAST_IN_A_LIST = re.compile(r"^( *)- slot-(extraArgs|extraEnv)$", re.MULTILINE)
+_LAST_IN_A_LIST = re.compile(r"^( *)- value-(extraArgs|extraEnv)$", re.MULTILINE)
 
 
 def chart_files(installation: Installation) -> dict[str, str]:
-    objects = dataclasses.replace(installation, namespace=_NAMESPACE, image="slot-image").objects()
+    objects = dataclasses.replace(installation, namespace=_NAMESPACE, image="value-image").objects()
     files = {}
     for obj in (obj for obj in objects if obj["kind"] != "Namespace"):
-        _open_slots(obj)
+        _insert_placeholders(obj)
         name = obj["metadata"]["name"] if obj["kind"] == "CustomResourceDefinition" else obj["kind"].lower()
         files[f"templates/{name}.yaml"] = _template(dump_manifests([obj]))
     chart = {
@@ -41,31 +44,40 @@ def chart_files(installation: Installation) -> dict[str, str]:
     }
     values = {"image": installation.image, "replicas": installation.replicas, "resources": RESOURCES}
     values |= {name: [] for name in ("extraArgs", "extraEnv", "imagePullSecrets", "tolerations")}
-    values |= {name: {} for name in ("nodeSelector", "serviceAccountAnnotations")}
+    values |= {"nodeSelector": NODES, "serviceAccountAnnotations": {}}
+    values |= {"webhookPort": installation.webhook_port, "hostNetwork": installation.host_network}
     return files | {
         "Chart.yaml": yaml.safe_dump(chart, sort_keys=False),
         "values.yaml": yaml.safe_dump(values, sort_keys=False),
     }
 
 
-def _open_slots(obj: dict[str, Any]) -> None:
+def _insert_placeholders(obj: dict[str, Any]) -> None:
     if obj["kind"] == "CustomResourceDefinition":
         # Deleting a CRD deletes its objects, and with the controller gone too they would never finish.
         obj["metadata"].setdefault("annotations", {})["helm.sh/resource-policy"] = "keep"
     elif obj["kind"] == "ServiceAccount":
-        obj["metadata"]["annotations"] = "slot-account"
+        obj["metadata"]["annotations"] = "value-account"
     elif obj["kind"] == "Deployment":
-        obj["spec"]["replicas"] = "slot-replicas"
+        obj["spec"]["replicas"] = "value-replicas"
+        obj["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"] = "value-unavailable"
         pod = obj["spec"]["template"]["spec"]
         pod |= {
-            "nodeSelector": "slot-node-selector",
-            "tolerations": "slot-tolerations",
-            "imagePullSecrets": "slot-pull-secrets",
+            "hostNetwork": "value-host-network",
+            "nodeSelector": "value-node-selector",
+            "tolerations": "value-tolerations",
+            "imagePullSecrets": "value-pull-secrets",
         }
         [container] = pod["containers"]
-        container["resources"] = "slot-resources"
-        container["args"].append("slot-extraArgs")
-        container["env"].append("slot-extraEnv")
+        container["resources"] = "value-resources"
+        for port in (port for port in container["ports"] if port["name"] == "webhooks"):
+            flag = f"--webhook-port={port['containerPort']}"
+            container["args"] = [
+                arg.replace(flag, "--webhook-port=value-webhook-port") for arg in container["args"]
+            ]
+            port["containerPort"] = "value-webhook-port"
+        container["args"].append("value-extraArgs")
+        container["env"].append("value-extraEnv")
 
 
 def _template(text: str) -> str:
@@ -73,6 +85,6 @@ def _template(text: str) -> str:
     # A namespace may be called `no` or `123`, which only quotes keep a string.
     text = re.sub(rf": {_NAMESPACE}$", ": {{ .Release.Namespace | quote }}", text, flags=re.MULTILINE)
     text = text.replace(_NAMESPACE, "{{ .Release.Namespace }}")
-    for slot, value in _SLOTS.items():
-        text = text.replace(f": {slot}\n", f": {value}\n")
+    for placeholder, value in _PLACEHOLDERS.items():
+        text = re.sub(rf"(: |=){placeholder}$", rf"\1{value}", text, flags=re.MULTILINE)
     return _LAST_IN_A_LIST.sub(r"\1{{- range .Values.\2 }}\n\1- {{ toJson . }}\n\1{{- end }}", text)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from importlib.metadata import version
 
 from tenure.install.objects import Installation
@@ -11,7 +12,7 @@ _CONTRACT = "v1beta2"
 
 
 def clusterctl_files(installation: Installation) -> dict[str, str]:
-    objects = installation.objects()
+    objects = dataclasses.replace(installation, image=_in_full(installation.image)).objects()
     for obj in objects:
         labels = {"cluster.x-k8s.io/provider": "ipam-tenure"}
         if obj["kind"] == "CustomResourceDefinition":
@@ -25,3 +26,11 @@ def clusterctl_files(installation: Installation) -> dict[str, str]:
         "releaseSeries": series,
     }
     return {"ipam-components.yaml": dump_manifests(objects), "metadata.yaml": dump_manifests([metadata])}
+
+
+def _in_full(image: str) -> str:
+    """clusterctl refuses a name without a registry. This is what a container runtime takes it to mean."""
+    first, slash, _ = image.partition("/")
+    if slash and ("." in first or ":" in first or first == "localhost"):
+        return image
+    return f"docker.io/{image}" if slash else f"docker.io/library/{image}"

@@ -17,6 +17,8 @@ Json = dict[str, Any]
 
 RESOURCES = {"requests": {"cpu": "100m", "memory": "192Mi"}, "limits": {"memory": "1Gi"}}
 
+NODES = {"kubernetes.io/os": "linux"}
+
 _RBAC = "rbac.authorization.k8s.io"
 _CERTIFICATES = "/etc/tenure/webhooks"
 
@@ -32,6 +34,8 @@ class Installation:
     replicas: int = 2
     crds: bool = True
     webhooks: Literal["self-managed", "cert-manager", "off"] = "self-managed"
+    webhook_port: int = 9443
+    host_network: bool = False
 
     def objects(self) -> list[Json]:
         kinds = sorted((k for k in kinds_of(self.controllers) if k.origin == "own"), key=lambda k: k.crd_name)
@@ -61,8 +65,8 @@ class Installation:
                 source = {"cert-manager.io/inject-ca-from": f"{self.namespace}/{self.name}"}
                 caller["metadata"]["annotations"] = caller["metadata"].get("annotations", {}) | source
         return [
-            {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}},
-            *crds,
+            never_pruned({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}}),
+            *map(never_pruned, crds),
             self._object("v1", "ServiceAccount"),
             *self._grant("ClusterRole", cluster_rules),
             *self._grant("Role", own_rules),
@@ -116,8 +120,10 @@ class Installation:
         container = self._container()
         volumes: list[Json] = [{"name": "tmp", "emptyDir": {"sizeLimit": "64Mi"}}]
         if webhooks:
-            container["ports"].append({"name": "webhooks", "containerPort": 9443})
-            container["args"].append("--webhook-port=9443")
+            container["ports"].append({"name": "webhooks", "containerPort": self.webhook_port})
+            container["args"].append(f"--webhook-port={self.webhook_port}")
+            # The API server goes on calling a pod for a moment after it has begun to terminate.
+            container["lifecycle"] = {"preStop": {"sleep": {"seconds": 5}}}
         if webhooks and self.webhooks == "self-managed":
             container["args"].append(f"--webhook-service={self.name}")
         elif webhooks:
@@ -133,25 +139,28 @@ class Installation:
         }
         pod = {
             "serviceAccountName": self.name,
-            # Those variables are named after Services, and could pass for TENURE_* flags.
+            # Those variables are named after Services, and could be mistaken for TENURE_* flags.
             "enableServiceLinks": False,
-            "securityContext": {
-                "runAsNonRoot": True,
-                "runAsUser": 65532,
-                "runAsGroup": 65532,
-                "seccompProfile": {"type": "RuntimeDefault"},
-            },
-            "terminationGracePeriodSeconds": 30,
+            # The user is the image's, because OpenShift refuses a pod that names one.
+            "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
+            "hostNetwork": self.host_network,
+            "dnsPolicy": "ClusterFirstWithHostNet",
+            "nodeSelector": NODES,
+            "terminationGracePeriodSeconds": 35,
             "topologySpreadConstraints": [{**spread, "labelSelector": self._selector}],
             "containers": [container],
             "volumes": volumes,
         }
         template = {"metadata": {"labels": self._labels}, "spec": pod}
-        return self._object(
-            "apps/v1",
-            "Deployment",
-            spec={"replicas": self.replicas, "selector": self._selector, "template": template},
-        )
+        # On the host's network a new pod cannot start beside an old one, so an old one may go first.
+        strategy = {"rollingUpdate": {"maxUnavailable": int(self.host_network), "maxSurge": 1}}
+        spec = {
+            "replicas": self.replicas,
+            "strategy": strategy,
+            "selector": self._selector,
+            "template": template,
+        }
+        return self._object("apps/v1", "Deployment", spec=spec)
 
     def _container(self) -> Json:
         return {
@@ -171,6 +180,16 @@ class Installation:
             },
             "volumeMounts": [{"name": "tmp", "mountPath": "/tmp"}],
         }
+
+
+def never_pruned(obj: Json) -> Json:
+    """Keeps Flux and Argo CD from deleting it. Deleting a CRD or a namespace deletes every object in it."""
+    guards = {
+        "kustomize.toolkit.fluxcd.io/prune": "disabled",
+        "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+    }
+    obj["metadata"]["annotations"] = obj["metadata"].get("annotations", {}) | guards
+    return obj
 
 
 def _probe(path: str) -> Json:

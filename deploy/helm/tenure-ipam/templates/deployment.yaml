@@ -9,6 +9,10 @@ metadata:
     app.kubernetes.io/instance: tenure-ipam
 spec:
   replicas: {{ .Values.replicas }}
+  strategy:
+    rollingUpdate:
+      maxUnavailable: {{ if .Values.hostNetwork }}1{{ else }}0{{ end }}
+      maxSurge: 1
   selector:
     matchLabels:
       app.kubernetes.io/name: tenure
@@ -23,11 +27,12 @@ spec:
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
-      terminationGracePeriodSeconds: 30
+      hostNetwork: {{ .Values.hostNetwork }}
+      dnsPolicy: ClusterFirstWithHostNet
+      nodeSelector: {{ toJson .Values.nodeSelector }}
+      terminationGracePeriodSeconds: 35
       topologySpreadConstraints:
       - maxSkew: 1
         topologyKey: kubernetes.io/hostname
@@ -43,7 +48,7 @@ spec:
         - run
         - ipam
         - --leader-elect
-        - --webhook-port=9443
+        - --webhook-port={{ .Values.webhookPort }}
         - --webhook-service=tenure-ipam
         {{- range .Values.extraArgs }}
         - {{ toJson . }}
@@ -62,7 +67,7 @@ spec:
         - name: health
           containerPort: 8081
         - name: webhooks
-          containerPort: 9443
+          containerPort: {{ .Values.webhookPort }}
         startupProbe:
           httpGet:
             path: /healthz
@@ -92,10 +97,13 @@ spec:
         volumeMounts:
         - name: tmp
           mountPath: /tmp
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 5
       volumes:
       - name: tmp
         emptyDir:
           sizeLimit: 64Mi
-      nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}

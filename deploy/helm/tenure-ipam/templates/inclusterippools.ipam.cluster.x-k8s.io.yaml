@@ -4,8 +4,11 @@ kind: CustomResourceDefinition
 metadata:
   name: inclusterippools.ipam.cluster.x-k8s.io
   labels:
+    clusterctl.cluster.x-k8s.io: ""
     clusterctl.cluster.x-k8s.io/move-hierarchy: ""
   annotations:
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     helm.sh/resource-policy: keep
 spec:
   group: ipam.cluster.x-k8s.io

@@ -38,7 +38,7 @@ def crd_for(kind: Kind) -> dict[str, Any]:
         "shortNames": list(kind.short_names),
         "categories": list(kind.categories),
     }
-    metadata = {"name": kind.crd_name, "labels": dict(kind.labels), "annotations": _annotations(kind)}
+    metadata = {"name": kind.crd_name, "labels": _labels(kind), "annotations": _annotations(kind)}
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -54,6 +54,13 @@ def crd_for(kind: Kind) -> dict[str, Any]:
 
 def is_stand_in(crd: Mapping[str, Any]) -> bool:
     return STAND_IN in (crd["metadata"].get("annotations") or ())
+
+
+def _labels(kind: Kind) -> dict[str, str]:
+    # `clusterctl move` overlooks a kind without this label, and otherwise only `clusterctl init` adds it.
+    of_cluster_api = "cluster-api" in kind.categories or f".{kind.group}".endswith(".cluster.x-k8s.io")
+    found = {"clusterctl.cluster.x-k8s.io": ""} if of_cluster_api and kind.origin == "own" else {}
+    return found | dict(kind.labels)
 
 
 def _annotations(kind: Kind) -> dict[str, str]:

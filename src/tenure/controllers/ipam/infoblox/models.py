@@ -56,6 +56,7 @@ class InstanceSpec(Model):
 @resource(
     _API_VERSION,
     namespaced=False,
+    labels={"clusterctl.cluster.x-k8s.io/move": ""},
     columns=[
         Column("Host", ".spec.host"),
         Column("Port", ".spec.port"),
@@ -104,6 +105,7 @@ class InfobloxPoolSpec(Model):
 
 @resource(
     _API_VERSION,
+    labels={"clusterctl.cluster.x-k8s.io/move-hierarchy": ""},
     columns=[
         Column("Network view", ".spec.networkView"),
         Column("Subnets", ".spec.subnets[*].cidr"),

@@ -65,6 +65,7 @@ class NetBoxPoolSpec(Model):
 @resource(
     "ipam.tenure.dev/v1alpha1",
     categories=["cluster-api"],
+    labels={"clusterctl.cluster.x-k8s.io/move-hierarchy": ""},
     columns=[
         Column("Subnets", ".spec.subnets[*].cidr"),
         Column("VRF", ".spec.vrf"),
