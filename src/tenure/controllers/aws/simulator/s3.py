@@ -47,7 +47,7 @@ class S3Layer:
             return error(call, "BadRequest", "ABAC is enabled; use TagResource and UntagResource")
         if call.operation == "PutBucketTagging":
             return _replace_tags(call)
-        return _lock(call) if call.operation == "PutObjectLockConfiguration" else ask_moto(call)
+        return ask_moto(call)
 
     def _create(self, call: Call) -> Reply:
         bucket, request = call.path, _xml(call.body)
@@ -96,6 +96,8 @@ class S3Layer:
         kept.pop((part, ""), None)
         if call.method == "PUT":
             kept[part, ""] = call.body
+            # moto would deliver a log at once for every request, and S3 takes hours.
+            s3_backends[call.account]["aws"].get_bucket(call.path).logging = {}
         elif part == "encryption":
             _ask(call, "PUT", f"{call.path}?encryption", _default_encryption())
         return reply
@@ -131,17 +133,6 @@ def _replace_tags(call: Call) -> Reply:
         return error(call, "InvalidTag", "System tags cannot be changed or removed")
     s3_backends[call.account]["aws"].put_bucket_tagging(call.path, after)
     return Reply(204)
-
-
-def _lock(call: Call) -> Reply:
-    """A bucket need not be empty to get object lock, so moto is shown an empty one."""
-    if not (bucket := s3_backends[call.account]["aws"].buckets.get(call.path)):
-        return ask_moto(call)
-    keys, bucket.keys = bucket.keys, type(bucket.keys)()
-    try:
-        return ask_moto(call)
-    finally:
-        bucket.keys = keys
 
 
 def _retag(call: Call) -> Reply:
