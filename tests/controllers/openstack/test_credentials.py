@@ -50,11 +50,29 @@ def test_values_stay_as_they_were_typed_and_domains_default():
         CLEAN.replace("region_name: One", "regions: [{name: One}, Two]"),
         CLEAN + "    interface: PublicURL\n    identity_api_version: 3\n",
         CLEAN + "    auth_type: v3password\n    verify: Yes\n",
+        CLEAN + "    cacert: /etc/ca.pem\n",
         CLEAN + "  other: {cacert: /etc/ca.pem}\ncache: {class: x}\n",
     ],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(text):
     assert read(text) == read(CLEAN)
+
+
+@pytest.mark.parametrize("blank", [b"", b"\n", b"\xef\xbb\xbf \r\n"])
+def test_a_blank_authority_is_none(blank):
+    assert read(CLEAN, authority=blank) == read(CLEAN)
+
+
+def test_a_default_domain_counts_inside_auth_and_beside_it():
+    for indent in (4, 6):
+        login = dict(read(CLEAN + " " * indent + "default_domain: d1\n").auth)
+        assert (login["user_domain_id"], login["project_domain_id"]) == ("d1", "d1")
+
+
+def test_an_application_credential_is_used_whatever_auth_type_says():
+    keys = "application_credential_id: a\n      application_credential_secret: b"
+    text = CLEAN.replace("password: 01234567", keys) + "    auth_type: password\n"
+    assert read(text).method == "applicationcredential"
 
 
 def test_logins_differ_by_region_and_authority():
@@ -67,7 +85,6 @@ def test_logins_differ_by_region_and_authority():
         (base64.b64encode(CLEAN.encode()), "base64-encoded twice"),
         (f"{CLEAN}---\n{CLEAN}", "more than one cloud named lab"),
         ("clouds: {lab: {profile: ours}}", "auth is missing"),
-        (CLEAN + "    cacert: /etc/ca.pem\n", "no file is read"),
         (CLEAN + "    verify: /etc/ca.pem\n", "verify must be true or false"),
         (CLEAN + "    key: /etc/key.pem\n", "sets key, which is not supported"),
         (CLEAN + "    auth_type: v3oidcaccesstoken\n", "auth_type must be"),

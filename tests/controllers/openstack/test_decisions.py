@@ -9,6 +9,7 @@ from tenure import Present, Ref, from_json
 from tenure.controllers.openstack import listeners, ports, rules
 from tenure.controllers.openstack.cloud.api import Cloud
 from tenure.controllers.openstack.cloud.errors import ApiError
+from tenure.controllers.openstack.cloud.filters import matches
 from tenure.controllers.openstack.drivers import balancers
 from tenure.controllers.openstack.marks import marker_of, stamped
 from tenure.controllers.openstack.models.references import SubnetReference, query
@@ -23,7 +24,7 @@ MARKER = "tenure-" + "a" * 10 + "-" + "b" * 24
 
 def incoming(role, ids=IDS, **groups):
     spec = from_json(manifest(managedSecurityGroups=groups)["spec"], ClusterSpec)
-    found = rules.wanted(spec, role, ids, ["10.6.0.0/24", "fd00::/64"])
+    found = rules.wanted(spec, role, ids, ["10.6.0.0/24"])
     ingress = (rule for rule in found if rule.direction == "ingress")
     return {(r.protocol, r.port_range_min, r.remote_group_id or r.remote_ip_prefix) for r in ingress}
 
@@ -42,6 +43,55 @@ def test_each_group_has_upstreams_rules():
     }
     assert incoming("bastion", IDS | {"bastion": "b"}) == {("tcp", 22, None)}
     assert ("tcp", 22, "b") in incoming("worker", IDS | {"bastion": "b"})
+
+
+@pytest.mark.parametrize(
+    ("spec", "ports"),
+    [
+        ({"apiServer": {"port": 7443}}, {6443, 7443}),
+        ({"controlPlaneEndpoint": {"host": "192.0.2.1", "port": 443}}, {6443, 443}),
+        ({"controlPlaneEndpoint": {"host": "proxy.example.com", "port": 443}}, {6443}),
+    ],
+)
+def test_the_api_port_is_open_where_the_nodes_serve_it(spec, ports):
+    found = rules.wanted(from_json(manifest(**spec)["spec"], ClusterSpec), "controlplane", IDS, [])
+    assert {rule.port_range_min for rule, note in found.items() if note == "Kubernetes API"} == ports
+
+
+@pytest.mark.parametrize("role", IDS)
+def test_a_dual_stack_cluster_has_each_rule_for_both_versions(role):
+    found = rules.wanted(from_json(manifest()["spec"], ClusterSpec), role, IDS, ["10.6.0.0/24", "fd00::/64"])
+    four, six = ([rule for rule in found if rule.ethertype == name] for name in ("IPv4", "IPv6"))
+    prefixes = {None: None, "10.6.0.0/24": "fd00::/64"}
+    assert six == [r._replace(ethertype="IPv6", remote_ip_prefix=prefixes[r.remote_ip_prefix]) for r in four]
+
+
+@pytest.mark.parametrize(
+    ("name", "fits", "does_not"),
+    [
+        ("name", "PUBLIC", "pub"),
+        ("router:external", "true", "false"),
+        ("ip_version", "6", "4"),
+        ("cidr", "FD00:0::/64", "fd00::/48"),
+        ("security_groups", "g2", "g"),
+        ("loadbalancer_id", "lb", "other"),
+        ("tags", "a,b", "a,c"),
+        ("tags-any", "a,c", "c,d"),
+        ("not-tags", "a,c", "a,b"),
+        ("not-tags-any", "c,d", "a,c"),
+    ],
+)
+def test_filters_are_applied_as_openstack_should_have(name, fits, does_not):
+    record = {"name": "public", "router:external": True, "ip_version": 6, "cidr": "fd00::/64"}
+    record |= {"security_groups": ["g1", "g2"], "loadbalancers": [{"id": "lb"}], "tags": ["a", "b"]}
+    assert [matches(record, {name: value}) for value in (fits, does_not)] == [True, False]
+    assert matches({}, {name: fits}) is name.startswith("not-")
+
+
+def test_a_port_that_octavia_left_is_explained():
+    port = {"id": "p", "name": "ovn-lb-hm-s", "device_id": "ovn-lb-hm-s", "device_owner": ""}
+    assert "health monitors of OVN" in ports.name_ports([port]) and "delete the port" in ports.advice([port])
+    assert ports.advice([port | {"name": "web-0"}]) == ""
 
 
 def test_rules_that_differ_in_spelling_alone_cause_no_change():
@@ -65,6 +115,11 @@ def test_rules_that_differ_in_spelling_alone_cause_no_change():
     [
         ({}, True),
         ({"name": "ns-web-0", "description": SITE.description}, True),
+        ({"description": "Created by cluster-api-provider-openstack cluster web"}, True),
+        (
+            {"name": "web-2-0", "description": "Created by cluster-api-provider-openstack cluster web-2"},
+            False,
+        ),
         ({"name": "web2-0"}, False),
         ({"name": "web-2-0", "description": f"{SITE.description}-2"}, False),
         ({"device_id": "server"}, False),
@@ -89,12 +144,16 @@ def test_a_balancers_ports_are_known_by_device_or_by_name():
 
 def test_ovn_gets_its_own_algorithm_and_no_allowed_cidrs():
     layout = listeners.Layout(ports=[6443], allowed_cidrs=["10.0.0.0/8"], monitor=Monitor(), tags=[])
-    [ovn], [amphora] = (listeners.whole("lb", provider, layout) for provider in ("ovn", "amphora"))
-    assert (ovn["default_pool"]["lb_algorithm"], ovn.get("allowed_cidrs")) == ("SOURCE_IP_PORT", None)
-    assert (amphora["default_pool"]["lb_algorithm"], amphora["allowed_cidrs"]) == (
-        "ROUND_ROBIN",
-        ["10.0.0.0/8"],
-    )
+    listener = {"id": "l", "protocol": "TCP", "protocol_port": 6443}
+
+    def next_fields(provider, *existing):
+        parts = listeners.Parts(existing, [], [])
+        return next(listeners.changes({"id": "b", "provider": provider}, "lb", parts, layout)).fields
+
+    assert "allowed_cidrs" not in next_fields("ovn")
+    assert next_fields("ovn", listener)["lb_algorithm"] == "SOURCE_IP_PORT"
+    listener["allowed_cidrs"] = next_fields("amphora")["allowed_cidrs"]
+    assert next_fields("amphora", listener)["lb_algorithm"] == "ROUND_ROBIN"
 
 
 def test_the_marker_survives_a_long_description_and_yields_to_the_tag():
@@ -121,6 +180,8 @@ async def test_an_empty_filter_is_refused_before_any_request(empty):
     [
         (409, {"NeutronError": {"type": "OverQuota", "message": "full"}}, True),
         (501, {"faultstring": "no monitors"}, True),
+        (404, {"itemNotFound": {"code": 404, "message": "no such zone"}}, True),
+        (404, {"error": {"code": 404, "message": "a gateway's page"}}, False),
         (500, {"faultstring": "oops"}, False),
         (404, None, False),
         (504, None, False),
@@ -142,7 +203,7 @@ async def test_a_provider_without_monitors_gets_a_balancer_and_is_asked_for_one_
 
     async def create(collection, fields):
         posts.append(collection)
-        if collection == "healthmonitors" or "listeners" in fields:
+        if collection == "healthmonitors":
             raise ApiError("POST", 501, {"faultstring": "no monitors"})
         return fields | {"id": "b", "provider": "ovn", "provisioning_status": "ACTIVE"}
 
@@ -156,7 +217,7 @@ async def test_a_provider_without_monitors_gets_a_balancer_and_is_asked_for_one_
     driver = balancers.Balancers()
     made = await driver.post(cloud, at, want, {"name": "lb"})
     assert [await driver.update(at, want, made) for _ in "12"] == [False, False]
-    assert (posts, warnings) == (["loadbalancers"] * 2 + ["healthmonitors"], ["MonitorNotSupported"])
+    assert (posts, warnings) == (["loadbalancers", "healthmonitors"], ["MonitorNotSupported"])
 
 
 @pytest.mark.parametrize(("namespace", "marker"), [("blue", "ours"), ("red", None)])

@@ -26,6 +26,7 @@ from tests.support.openstack.clusters import (
     manifest,
     secret,
 )
+from tests.support.openstack.project import send
 
 PRIVATE = {"enableFloatingIP": False, "managedLoadBalancer": {}}
 
@@ -34,7 +35,7 @@ def soon(check):
     return eventually(check, PATIENCE)
 
 
-def passes(project, collection, count=2):
+def reconciles(project, collection, count=2):
     """Waits until the controller has listed this collection so many more times."""
 
     def lists():
@@ -124,9 +125,9 @@ def test_a_whole_cluster_is_built_kept_in_step_and_torn_down_in_order(
     assert any("none is not among Octavia's flavors" in note for note in event_notes(kube, "web"))
 
     settled = project.writes()
-    for turn in "12":
-        clusters.annotate({"turn": turn})
-        passes(project, "floatingips", 1)
+    for again in "12":
+        clusters.annotate({"again": again})
+        reconciles(project, "floatingips", 1)
     assert project.writes() == settled
 
     workers = project.one("security_groups", name=f"k8s-cluster-{kube.namespace}-web-secgroup-worker")
@@ -137,10 +138,10 @@ def test_a_whole_cluster_is_built_kept_in_step_and_torn_down_in_order(
     subnets = [{"cidr": "10.6.0.0/24", "dnsNameservers": ["10.0.0.1", "10.0.0.2"]}]
     clusters.change(managedSubnets=subnets, apiServer={"managedLoadBalancer": {"monitor": {"delay": 20}}})
     clusters.ready()
-    mended = project.one("security_groups", id=workers["id"])
-    assert sorted(mended["tags"]) == sorted(workers["tags"])
-    assert extra["id"] not in [rule["id"] for rule in mended["security_group_rules"]]
-    assert len(mended["security_group_rules"]) == 11
+    repaired = project.one("security_groups", id=workers["id"])
+    assert sorted(repaired["tags"]) == sorted(workers["tags"])
+    assert extra["id"] not in [rule["id"] for rule in repaired["security_group_rules"]]
+    assert len(repaired["security_group_rules"]) == 11
     assert project.one("subnets")["dns_nameservers"] == ["10.0.0.1", "10.0.0.2"]
     assert project.one("listeners", protocol_port=8132)["default_pool_id"]
     assert [monitor["delay"] for monitor in project.own("healthmonitors")] == [20, 20]
@@ -153,10 +154,10 @@ def test_a_whole_cluster_is_built_kept_in_step_and_torn_down_in_order(
             clusters.says("Busy", f"{balancer['id']} is PENDING_DELETE")
             waiting = project.writes()
             process.restart()
-            passes(project, "loadbalancers")
+            reconciles(project, "loadbalancers")
             assert project.own("floatingips") == []
         clusters.says("Busy", "is gone", balancer["vip_port_id"])
-    passes(project, "ports")
+    reconciles(project, "ports")
     assert project.writes() == waiting and len(balancer_deletes(project)) == 1
     project.delete("ports", balancer["vip_port_id"])
     clusters.gone()
@@ -173,6 +174,8 @@ def test_what_others_put_on_the_network_is_named_and_keeps_its_route(kube, clust
     on = {"network_id": status["network"]["id"]}
     foreign = project.create("ports", name="web2-node", **on)
     project.create("ports", name="web-md-0-0", **on)
+    description = "Created by cluster-api-provider-openstack cluster web"
+    project.create("ports", name="web-md-0-1", description=description, **on)
     service = project.create("loadbalancers", vip_subnet_id=status["network"]["subnets"][0]["id"])
     machine = {"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Machine"}
     infrastructure = {"apiGroup": "example.com", "kind": "Metal", "name": "m"}
@@ -374,7 +377,7 @@ def test_two_balancers_of_one_project_keep_apart_and_share_one_login(lab, cluste
         assert clusters.ready(name)["spec"]["controlPlaneEndpoint"]["host"].startswith("10.2.0.")
     allowed = [sorted(listener["allowed_cidrs"]) for listener in project.own("listeners")]
     assert sorted(allowed) == [["10.1.0.0/24", source] for source in sources.values()]
-    assert [method for method, _ in project.writes()] == ["POST", "POST"]
+    assert [method for method, _ in project.writes()] == ["POST"] * 8
     assert logins() == before + 1
 
 
@@ -443,7 +446,9 @@ def test_upstreams_balancer_in_error_does_not_keep_a_deleting_cluster(lab, kube,
     assert project.everything() == {}
 
 
-def test_a_namesake_is_adopted_only_in_our_project_and_on_request(lab, kube, clusters, project, start):
+def test_a_network_of_our_name_is_adopted_only_in_our_project_and_on_request(
+    lab, kube, clusters, project, start
+):
     name = f"k8s-clusterapi-cluster-{kube.namespace}-web"
     elsewhere = lab.admin.create("networks", name=name, shared=True)
     first, second = (project.create("networks", name=name) for _ in "12")
@@ -562,7 +567,7 @@ def test_bad_input_is_named_and_leaves_the_object_deletable(lab, kube, clusters,
         "malformed": (login("malformed"), "clouds.yaml:2: not valid YAML: indent with spaces"),
         "cloud": (login(cloud="lob"), "no cloud named lob"),
         "password": (login("wrong"), "Keystone refused the credentials"),
-        "region": (login(region="Nowhere"), "no region that is asked for"),
+        "region": (login(region="Nowhere"), "no region with that name"),
         "ambiguous": (FIXED | {"network": {"filter": {"name": "twin"}}}, "spec.network matches 11 networks"),
         "quota": (ISOLATED, "OverQuota"),
     }
@@ -600,6 +605,150 @@ def test_names_that_two_clusters_share_are_not_taken_over_without_a_status(kube,
     start()
     clusters.says("OpenStackError", f"{KIND} {kube.namespace}/b have the same names", name="a")
     assert project.requests() == []
+
+
+def test_a_balancer_whose_parts_are_refused_or_fail_leaks_no_port_and_is_not_ready(
+    lab, clusters, project, start
+):
+    def allow_monitors(count):
+        lab.admin.call("PUT", "balancer_quotas", f"/{project.id}", {"quota": {"healthmonitor": count}})
+
+    def posts(collection):
+        return sum(method == "POST" and path.endswith(collection) for method, path in project.writes())
+
+    allow_monitors(0)
+    start()
+    with lab.switch("fail-listener"):
+        clusters.create(**MANAGED, enableExternalNetwork=False, apiServer=PRIVATE | {"fixedIP": "10.6.0.10"})
+        clusters.says("OpenStackError", "has listener", "in ERROR")
+    assert project.one("loadbalancers")["provisioning_status"] == "ACTIVE"
+    project.delete("listeners", project.one("listeners")["id"])
+    clusters.annotate({"again": "1"})
+    clusters.says("OpenStackError", "Quota has been met")
+    soon(lambda: clusters.annotate({"posts": str(posts("healthmonitors"))}) or posts("healthmonitors") >= 3)
+    assert posts("loadbalancers") == 1
+    allow_monitors(1)
+    clusters.annotate({"again": "2"})
+    assert clusters.ready()["spec"]["controlPlaneEndpoint"]["host"] == "10.6.0.10"
+    clusters.remove()
+    assert project.everything() == {}
+
+
+def test_strangers_are_left_alone_on_a_cloud_that_ignores_filters(lab, clusters, project, start):
+    shop = upstream.build(project, "somebody-elses-shop", serving=True)
+    active(project)
+    before, listener = project.everything(), project.one("listeners")
+    with lab.switch("no-filters"):
+        start()
+        api = {"managedLoadBalancer": {"allowedCIDRs": ["192.0.2.0/24"]}}
+        clusters.create(metadata={"annotations": {"tenure.dev/adopt": "true"}}, **MANAGED, apiServer=api)
+        assert clusters.ready()["status"]["apiServerManagedLoadBalancer"]["id"] != shop["balancer"]["id"]
+        clusters.remove()
+    assert project.everything() == before and project.one("listeners") == listener
+
+
+def test_a_cloud_without_routers_or_tags_is_taken_over_and_torn_down(lab, kube, clusters, project, start):
+    network = project.create("networks", name=f"k8s-clusterapi-cluster-{kube.namespace}-web")
+    with lab.switch("no-routers"), lab.switch("no-tags"):
+        running = start()
+        clusters.create(
+            metadata={"finalizers": [FINALIZER]}, **ISOLATED, managedSecurityGroups={}, tags=["blue"]
+        )
+        assert clusters.ready()["status"]["network"]["id"] == network["id"]
+        assert is_marker(project.one("networks")["description"])
+        soon(lambda: any("spec.tags has no effect" in note for note in event_notes(kube, "web")))
+        settled = project.writes()
+        clusters.annotate({"again": ""})
+        reconciles(project, "subnets", 1)
+        soon(lambda: running.manager.idle)
+        assert project.writes() == settled
+        clusters.remove()
+    assert project.everything() == {}
+
+
+def test_a_teardown_that_is_held_up_leaves_the_subnet_routed(lab, clusters, project, start):
+    running = start()
+    clusters.create(**MANAGED, **FIXED)
+    status = clusters.ready()["status"]
+    with lab.switch("keep-subnets"):
+        with lab.switch("throttle"):
+            clusters.delete()
+            clusters.says("ProviderBusy", "429")
+        clusters.annotate({"again": ""})
+        clusters.says("OpenStackError", "PolicyNotAuthorized")
+        running.stop()
+    assert project.one("ports", network_id=status["network"]["id"])["device_id"] == status["router"]["id"]
+    with lab.switch("no-routers"):
+        project.call(
+            "PUT",
+            "routers",
+            f"/{status['router']['id']}/remove_router_interface",
+            {"subnet_id": project.one("subnets")["id"]},
+        )
+        start()
+        clusters.says("OpenStackError", "cannot find router", "404")
+    clusters.annotate({"again": "2"})
+    clusters.gone()
+    assert project.everything() == {}
+
+
+def test_an_empty_filter_takes_the_only_external_network_and_keeps_it_without_a_status(
+    lab, kube, clusters, project, start
+):
+    kube.apply(secret(project.clouds_yaml(), cacert="\n"))  # As upstream's quick start makes it.
+    running = start()
+    clusters.create(**MANAGED, **FIXED, externalNetwork={"filter": {"name": ""}})
+    assert clusters.ready()["status"]["externalNetwork"]["id"] == lab.external["id"]
+    running.stop()
+    kube.request("PUT", f"{clusters.path()}/status", clusters.get() | {"status": {}})
+    second = lab.admin.create("networks", **{"router:external": True})
+    try:
+        start()
+        assert clusters.ready()["status"]["externalNetwork"]["id"] == lab.external["id"]
+    finally:
+        lab.admin.delete("networks", second["id"])
+
+
+def test_an_ipv6_cluster_on_another_port_is_reachable(clusters, project, start):
+    start()
+    balancer = {"allowedCIDRs": ["192.0.2.0/24", "2001:db8::/32"]}
+    clusters.create(
+        managedSubnets=[{"cidr": "fd00:6::/64"}],
+        enableExternalNetwork=False,
+        managedSecurityGroups={"allowAllInClusterTraffic": True},
+        apiServer=PRIVATE | {"port": 7443, "managedLoadBalancer": balancer},
+    )
+    group = clusters.ready()["status"]["controlPlaneSecurityGroup"]["id"]
+    rules = project.own(
+        "security_group_rules", security_group_id=group, ethertype="IPv6", direction="ingress"
+    )
+    assert sorted(rule["port_range_min"] or 0 for rule in rules) == [0, 0, 6443, 7443]
+    assert sorted(project.one("listeners")["allowed_cidrs"]) == ["2001:db8::/32", "fd00:6::/64"]
+
+
+def test_an_administrator_borrows_a_floating_ip_of_another_project(lab, kube, clusters, project, start):
+    other = lab.project()
+    ip = other.create("floatingips", floating_network_id=lab.external["id"])
+    [admin] = lab.admin.list("roles", name="admin")
+    lab.admin.call("PUT", "projects", f"/{project.id}/users/{project.user_id}/roles/{admin['id']}")
+    start()
+    clusters.create(**MANAGED, apiServer={"floatingIP": ip["floating_ip_address"]})
+    assert clusters.ready()["spec"]["controlPlaneEndpoint"]["host"] == ip["floating_ip_address"]
+    clusters.remove()
+    assert other.one("floatingips") == ip
+
+
+def test_a_trust_builds_in_the_project_of_whoever_granted_it(lab, kube, clusters, project, start):
+    trustee = lab.project()
+    trust = {"trustor_user_id": project.user_id, "trustee_user_id": trustee.user_id, "impersonation": False}
+    trust |= {"project_id": project.id, "roles": [{"name": "member"}]}
+    url, token = f"{lab.urls['identity']}/v3/OS-TRUST/trusts", {"X-Auth-Token": project.token}
+    id = send("POST", url, {"trust": trust}, token)[1]["trust"]["id"]
+    login = {"user_id": trustee.user_id, "password": lab.password, "project_id": trustee.id, "trust_id": id}
+    kube.apply(secret(trustee.clouds_yaml(**login)))
+    start()
+    clusters.create(**ISOLATED)
+    assert clusters.ready()["status"]["network"]["id"] == project.one("networks")["id"]
 
 
 def test_a_small_sample_of_faults_breaks_no_invariant(explore):

@@ -158,7 +158,7 @@ def rule(**fields):
     [
         (manifest(), "spec: needs managedSubnets"),
         (manifest(managedSubnets=[{"cidr": "10.0.0/8"}]), 'cidr: "10.0.0/8" is not a range'),
-        (manifest(network={"filter": {"name": ""}}), "spec.network: needs exactly one of id and a filter"),
+        (manifest(network={}), "spec.network: needs exactly one of id and filter"),
         (manifest(**MANAGED, enableExternalNetwork=False), "enableFloatingIP must be false"),
         (manifest(**MANAGED, apiServer={"fixedIP": "x"}), 'fixedIP: "x" is not an IP address'),
         (manifest(**MANAGED, tags=["tenure-" + "a" * 10 + "-" + "b" * 24]), "spec.tags[0]"),

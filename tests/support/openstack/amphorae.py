@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 
 def install(switches):
+    from octavia.amphorae.drivers.noop_driver.driver import NoopAmphoraLoadBalancerDriver as Amphora
     from octavia.common.clients import NeutronAuth
     from octavia.compute.drivers.noop_driver.driver import NoopComputeDriver as Compute
     from octavia.network.drivers.neutron.allowed_address_pairs import AllowedAddressPairsDriver as Network
@@ -48,5 +49,6 @@ def install(switches):
             return self._delete_security_group(vip, self.get_port(vip.port_id))
         return real.deallocate(self, vip)
 
+    Amphora.update = lambda self, loadbalancer: fail("fail-listener")
     Compute.attach_network_or_port, Compute.detach_port, Compute.build = attach, detach, build
     Network.unplug_vip, Network.deallocate_vip = unplug_vip, deallocate_vip

@@ -22,7 +22,8 @@ from tests.support.openstack.project import Project
 
 HERE = Path(__file__).parent
 _SERVICES = ("identity", "network", "load_balancer", "compute")
-_SWITCHES = ("hold-create", "hold-delete", "fail-create", "fail-delete", "keep-vip-port")
+_SWITCHES = ("hold-create", "hold-delete", "fail-create", "fail-delete", "keep-vip-port", "fail-listener")
+_SWITCHES += ("no-filters", "no-routers", "no-tags", "keep-subnets", "throttle")
 _SERVICE_LOGIN = """auth_type = password
 auth_url = {identity}/v3
 username = admin

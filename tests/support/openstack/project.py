@@ -40,7 +40,9 @@ class Project:
         return json.dumps({"clouds": {"lab": {"region_name": region, "auth": auth}}})
 
     def call(self, method, collection, rest="", body=None):
-        if collection in _BALANCING:
+        if collection == "balancer_quotas":
+            root, collection = f"{self.lab.urls['load_balancer']}/v2/lbaas", "quotas"
+        elif collection in _BALANCING:
             root = f"{self.lab.urls['load_balancer']}/v2/lbaas"
         elif collection in _IDENTITY:
             root = f"{self.lab.urls['identity']}/v3"

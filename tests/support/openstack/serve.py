@@ -105,6 +105,7 @@ def keystone():
 def neutron():
     os.environ.update(OS_NEUTRON_CONFIG_DIR=str(HOME), OS_NEUTRON_CONFIG_FILES="neutron.conf")
     del sys.argv[1:]
+    import variants
     from neutron.common import config
 
     config.register_common_config_options()
@@ -114,7 +115,7 @@ def neutron():
     head.get_metadata().create_all(create_engine("sqlite:///neutron.db"))
     from neutron.wsgi.api import application
 
-    serve(application, "network")
+    serve(variants.vary(application, HOME / "switches"), "network")
 
 
 def octavia():
@@ -136,7 +137,15 @@ def octavia():
     # The worker shares this process, so that the in-memory bus joins it to the API.
     target = oslo_messaging.Target(topic=constants.TOPIC_AMPHORA_V2, server="lab")
     rpc.get_server(target, [Endpoints()]).start()
-    serve(application, "load_balancer")
+
+    def with_filtering_switch(environ, start_response):
+        allowed = not (HOME / "switches/no-filters").exists() or "tenure" not in environ.get(
+            "HTTP_USER_AGENT", ""
+        )
+        cfg.CONF.set_override("allow_filtering", allowed, group="api_settings")
+        return application(environ, start_response)
+
+    serve(with_filtering_switch, "load_balancer")
 
 
 def create_octavia_schema():

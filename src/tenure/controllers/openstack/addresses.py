@@ -18,7 +18,7 @@ def is_address(text: str) -> bool:
     return "/" not in text and parse_range(text) is not None
 
 
-def ipv4_ranges(texts: Iterable[str]) -> tuple[str, ...]:
-    """Those that are IPv4: normalised, sorted and each once."""
+def ranges(texts: Iterable[str], version: int | None = None) -> tuple[str, ...]:
+    """The valid ranges, optionally of one IP version: normalised, sorted and without repeats."""
     parsed = map(parse_range, texts)
-    return tuple(sorted({str(found) for found in parsed if found and found.version == 4}))
+    return tuple(sorted({str(found) for found in parsed if found and version in (None, found.version)}))

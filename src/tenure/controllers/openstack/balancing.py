@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tenure import Failure, replace
-from tenure.controllers.openstack.addresses import ipv4_ranges
+from tenure.controllers.openstack.addresses import ranges
 from tenure.controllers.openstack.build import Build
 from tenure.controllers.openstack.cloud.api import Record
 from tenure.controllers.openstack.drivers.balancers import Balancers, BalancerWant
@@ -36,7 +36,7 @@ async def load_balancer(
     fields |= await _placement(build, settings)
     layout = Layout(
         ports=list(dict.fromkeys([spec.api_port, *settings.additional_ports])),
-        allowed_cidrs=_allowed_cidrs(build, settings, cluster_network),
+        allowed_cidrs=_allowed_cidrs(build, settings, cluster_network, network.subnets[0].cidr),
         monitor=settings.monitor or Monitor(),
         tags=spec.tags,
     )
@@ -85,7 +85,7 @@ async def _balancer_network(build: Build, settings: ManagedLoadBalancer, own: Ne
 
 
 async def _placement(build: Build, settings: ManagedLoadBalancer) -> dict[str, str]:
-    """A provider or flavor that Octavia does not offer gives way to its default."""
+    """If Octavia does not offer the provider or flavor, its default is used."""
     fields = {"availability_zone": settings.availability_zone} if settings.availability_zone else {}
     for collection, name in (("providers", settings.provider), ("flavors", settings.flavor)):
         offered = await build.list(f"Octavia's {collection}", collection) if name else []
@@ -97,12 +97,22 @@ async def _placement(build: Build, settings: ManagedLoadBalancer) -> dict[str, s
     return fields
 
 
-def _allowed_cidrs(build: Build, settings: ManagedLoadBalancer, network: NetworkStatus) -> tuple[str, ...]:
+def _allowed_cidrs(
+    build: Build, settings: ManagedLoadBalancer, network: NetworkStatus, vip_subnet: str
+) -> tuple[str, ...]:
     if not settings.allowed_cidrs:
         return ()
     status = build.progress.status
     bastion = [str((status.bastion or {}).get(key, "")) for key in ("ip", "floatingIP")]
     subnets = [subnet.cidr for subnet in network.subnets]
-    return ipv4_ranges(
-        [*settings.allowed_cidrs, *subnets, *(status.router.ips if status.router else ()), *bastion]
-    )
+    routers = status.router.ips if status.router else ()
+    # Octavia refuses ranges of another IP version than the load balancer's address.
+    version = 6 if ":" in vip_subnet else 4
+    allowed = ranges([*settings.allowed_cidrs, *subnets, *routers, *bastion], version)
+    if not allowed:
+        raise Failure(
+            "InvalidSpec",
+            f"the load balancer's address is IPv{version}, but none of allowedCIDRs is; "
+            "it would be open to all",
+        )
+    return allowed

@@ -1,4 +1,4 @@
-"""What the steps of one pass over a living cluster have in common."""
+"""What the steps of one reconcile of a cluster have in common."""
 
 from __future__ import annotations
 
@@ -23,7 +23,8 @@ class Build:
     def __init__(self, cluster: OpenStackCluster, ctx: Context, site: Site) -> None:
         self.spec, self.ctx, self.site = cluster.spec, ctx, site
         self.progress = Progress(ctx, cluster.status)
-        self.adopting = cluster.metadata.annotations.get(ADOPT) == "true"
+        self.annotations = cluster.metadata.annotations
+        self.adopting = self.annotations.get(ADOPT) == "true"
 
     async def ensure(
         self, slot: str, driver: type[Marked[W]], want: W, site: Site | None = None, **options: Any
@@ -32,11 +33,14 @@ class Build:
         options.setdefault("adopt", Adopt(or_create=True) if self.adopting else None)
         is_new = self.ctx.origin(slot) is None
         try:
-            return await self.ctx.external(slot, driver, site or self.site, want, **options)
+            record = await self.ctx.external(slot, driver, site or self.site, want, **options)
         finally:
             if is_new and self.ctx.origin(slot) == "created":
                 kind = driver.collection[:-1].replace("_", "")
                 self.ctx.event(f"Successfulcreate{kind}", f"created the {slot.replace('-', ' ')}")
+        if want.tags and "tags" not in record and not self.progress.status.initialization:
+            self.warn("TagsNotSupported", "spec.tags has no effect on Neutron, which has no tags here")
+        return record
 
     async def consult(self, purpose: str, read: Callable[[Cloud], Awaitable[T]]) -> T:
         return await self.ctx.consult(purpose, Networks, self.site, _connected(read))

@@ -1,4 +1,4 @@
-"""The controller of OpenStackClusters. It describes a living cluster; teardown is that in reverse."""
+"""The controller of OpenStackClusters. It says what a cluster needs; teardown deletes that in reverse."""
 
 from __future__ import annotations
 
@@ -99,7 +99,7 @@ async def _failure_domains(build: Build) -> tuple[FailureDomain, ...]:
 
 
 async def _keep_named_address(cluster: OpenStackCluster, ctx: Context) -> Mapping[str, Policy]:
-    """Decided again at teardown, since the spec may have changed after the last living pass."""
+    """Decided again at teardown, as the spec may have changed since the last reconcile."""
     site, address = ctx.recorded(FLOATING_IP, FloatingIPs), cluster.spec.api.floating_ip
     if not (site and address):
         return {FLOATING_IP: "delete"}

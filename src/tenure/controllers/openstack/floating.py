@@ -73,7 +73,9 @@ async def _own_floating_ip(build: Build, existing: Record | None) -> Record:
 async def _existing_floating_ip(build: Build, port: str | None) -> Record | None:
     async def first(**filters: str) -> Record | None:
         async def read(cloud: Cloud) -> list[Record]:
-            return await cloud.own("floatingips", **filters)
+            # An administrator may name an address of another project, which is then only borrowed.
+            search = cloud.own if "description" in filters else cloud.list
+            return await search("floatingips", **filters)
 
         return min(
             await build.consult("look up the floating IP", read), key=lambda ip: ip["id"], default=None
@@ -104,7 +106,7 @@ async def host_address(build: Build) -> str:
 
 
 async def keep_spare_ips(build: Build) -> None:
-    """Further floating IPs that came with a takeover. One may be the bastion's, so they stay to the end."""
+    """Keeps extra floating IPs from a takeover until teardown, since one may be the bastion's."""
     for slot in map(SPARE_IP.format, itertools.count(1)):
         if build.ctx.recorded(slot, FloatingIPs) is None:
             return

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tenure.controllers.openstack.addresses import ipv4_ranges
+from tenure.controllers.openstack.addresses import ranges
 from tenure.controllers.openstack.cloud.api import Record
 from tenure.controllers.openstack.models.spec import Monitor
 
@@ -37,17 +37,21 @@ class Change(NamedTuple):
     port: int
 
 
-def whole(name: str, provider: str, layout: Layout) -> list[Record]:
-    """The listeners with all below them, as the create of a load balancer takes them."""
-    trees = []
+def in_error(parts: Parts, layout: Layout) -> list[str]:
+    """The parts for our ports that are in ERROR. Octavia shows their load balancer as ACTIVE all the same."""
+    failed = []
     for port in layout.ports:
-        listener, pool, monitor = _bodies(name, provider, port, layout)
-        trees.append(listener | {"default_pool": pool | {"healthmonitor": monitor}})
-    return trees
+        listener = _first(parts.listeners, protocol="TCP", protocol_port=port) or {}
+        pool = _first(parts.pools, id=listener.get("default_pool_id")) or {}
+        monitor = _first(parts.monitors, id=pool.get("healthmonitor_id")) or {}
+        for kind, part in (("listener", listener), ("pool", pool), ("health monitor", monitor)):
+            if part.get("provisioning_status") == "ERROR":
+                failed.append(f"{kind} {part['id']}")
+    return failed
 
 
 def changes(balancer: Record, name: str, parts: Parts, layout: Layout) -> Iterator[Change]:
-    """At most one for each port, because Octavia takes one at a time and each needs the ID before it."""
+    """The next change for each port. Octavia takes one at a time, and each part needs its parent's ID."""
     for port in layout.ports:
         if change := _change(balancer, port, parts, _bodies(name, balancer["provider"], port, layout)):
             yield change
@@ -61,7 +65,7 @@ def _change(
     if listener is None:
         return Change("listeners", None, new_listener | {"loadbalancer_id": balancer["id"]}, port)
     allowed = new_listener.get("allowed_cidrs", [])
-    if ipv4_ranges(listener.get("allowed_cidrs") or ()) != tuple(allowed):
+    if ranges(listener.get("allowed_cidrs") or ()) != tuple(allowed):
         return Change("listeners", listener["id"], {"allowed_cidrs": allowed}, port)
     pool = _first(parts.pools, id=listener.get("default_pool_id"))
     if pool is None:

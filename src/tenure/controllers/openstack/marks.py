@@ -1,6 +1,7 @@
 """Where a resource carries its marker: in one tag.
 
-Neutron takes no tags in a create, so there the create also ends the description with the marker.
+Neutron takes no tags in a create request, so the marker is also the last word of the description. On a
+cloud without tags, that is the only place.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ def stamped(description: str, marker: str) -> str:
 
 
 def marker_of(record: Record) -> str | None:
-    """The tag wins, because an adoption changes only that."""
+    """The tag takes precedence, because adopting a resource changes only its tags."""
     last_word = (record.get("description") or "").rpartition(" ")[2]
     return next(filter(is_marker, [*sorted(record.get("tags") or ()), last_word]), None)
 

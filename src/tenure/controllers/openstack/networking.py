@@ -14,7 +14,7 @@ from tenure.controllers.openstack.cloud.api import Record
 from tenure.controllers.openstack.drivers.groups import SecurityGroups, set_rules
 from tenure.controllers.openstack.drivers.marked import Want
 from tenure.controllers.openstack.drivers.network import Networks, Routers, Subnets
-from tenure.controllers.openstack.models.references import Reference, SubnetReference
+from tenure.controllers.openstack.models.references import Reference, SubnetReference, query
 from tenure.controllers.openstack.models.spec import ManagedNetwork, ManagedSubnet, Role
 from tenure.controllers.openstack.models.status import (
     Named,
@@ -25,12 +25,14 @@ from tenure.controllers.openstack.models.status import (
 )
 from tenure.controllers.openstack.progress import GROUPS, NETWORK, ROUTER, shown
 
-# Teardown goes the other way, so a bastion's group that is still in use holds up no other.
+# Groups are deleted in reverse order, so a bastion's group that is still in use blocks no other.
 GROUP_FIELDS: dict[Role, str] = {
     "bastion": "bastion_security_group",
     "worker": "worker_security_group",
     "controlplane": "control_plane_security_group",
 }
+EXTERNAL_NETWORK = "tenure.dev/external-network"
+"""The ID of the external network that was chosen, for a restore that loses the status."""
 _EXTERNAL = {"router:external": "true"}
 
 
@@ -38,18 +40,25 @@ async def external_network(build: Build) -> Tagged | None:
     reference = build.spec.external_network
     if build.spec.enable_external_network is False:
         return None
-    if reference:
+    if reference and query(reference):
         also = {} if reference.id else _EXTERNAL
         return shown(Tagged, await build.resolve("externalNetwork", "networks", reference, **also))
     found = await build.list("the external networks", "networks", **_EXTERNAL)
-    # A second one that the cloud gains later must not unsettle a running cluster.
-    chosen = build.progress.status.external_network
-    found = [network for network in found if chosen and network["id"] == chosen.id] or found
+    # Keep the earlier choice, so that a second external network does not break a running cluster.
+    in_status = build.progress.status.external_network
+    chosen = in_status.id if in_status else build.annotations.get(EXTERNAL_NETWORK)
+    found = [network for network in found if network["id"] == chosen] or found
     if len(found) > 1:
         ids = ", ".join(sorted(network["id"] for network in found))
         raise Failure(
-            "Ambiguous", f"the cloud has several external networks ({ids}); set spec.externalNetwork"
+            "Ambiguous",
+            f"the cloud has several external networks ({ids}); "
+            f"choose one with the annotation {EXTERNAL_NETWORK}=ID",
         )
+    if reference and not found:
+        raise Failure("NotFound", "spec.externalNetwork is set, but the cloud has no external network")
+    if found:
+        build.ctx.amend(annotations={EXTERNAL_NETWORK: found[0]["id"]})
     return shown(Tagged, found[0]) if found else None
 
 
@@ -143,8 +152,8 @@ async def security_groups(build: Build, subnets: Sequence[str]) -> None:
         progress.note(**{field: shown(Named, groups[role]) if role in groups else None})
     ids = {role: group["id"] for role, group in groups.items()}
     for role, group in groups.items():
-        mend = functools.partial(set_rules, group=group, wanted=rules.wanted(spec, role, ids, subnets))
-        await build.adjust(f"set the rules of {group['name']}", mend)
+        repair = functools.partial(set_rules, group=group, wanted=rules.wanted(spec, role, ids, subnets))
+        await build.adjust(f"set the rules of {group['name']}", repair)
     progress.done(GROUPS)
 
 

@@ -1,4 +1,4 @@
-"""Whose a port is, and so what teardown does about it. Pure functions."""
+"""Who a port belongs to, which decides what teardown does about it. Pure functions."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def goes_with_the_network(port: Record, router: str) -> bool:
 
 
 def is_left_by_a_machine(port: Record, owner: Ref, site: Site, project: str) -> bool:
-    """For a port on the managed network: whether it is one that a machine of this cluster never took."""
+    """For a port on the managed network: whether it was made for one of our machines, and is unattached."""
     name, description = port["name"], port.get("description") or ""
     return (
         bool(owner.name)
@@ -37,7 +37,7 @@ def is_left_by_a_machine(port: Record, owner: Ref, site: Site, project: str) -> 
         and not (port["device_id"] or port["device_owner"])
         and port["project_id"] == project
         # The names of cluster web-2 begin like those of cluster web.
-        and description in ("", site.description)
+        and description in ("", site.description, site.description_of_ports(owner.namespace))
     )
 
 
@@ -53,10 +53,19 @@ def name_ports(ports: Iterable[Record]) -> str:
     return ", ".join(named[:_MOST_NAMED]) + rest
 
 
+def advice(ports: Iterable[Record]) -> str:
+    """What to do about ports that Octavia may have left behind. They have no marker, so we leave them."""
+    if any(port["name"].startswith(_OCTAVIAS) for port in ports):
+        return "; if such a port's load balancer no longer exists, Octavia left it behind: delete the port"
+    return ""
+
+
 def _name_port(port: Record) -> str:
     device = port["device_id"]
     if device.startswith("lb-"):
         return f"port {port['id']} of load balancer {device.removeprefix('lb-')}"
+    if device.startswith("ovn-lb-hm-"):
+        return f"port {port['id']} for the health monitors of OVN load balancers"
     if device:
         return f"port {port['id']} of {port['device_owner'] or 'device'} {device}"
     return f"port {port['id']}" + (f" ({port['name']})" if port["name"] else "")

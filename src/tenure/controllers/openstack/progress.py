@@ -1,4 +1,4 @@
-"""The status of a cluster as a pass learns it, and its conditions."""
+"""A cluster's status and conditions, built up step by step during a reconcile."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ N = TypeVar("N", bound=Named)
 
 
 class Progress:
-    """Publishes after each step. At most one condition is open, and it takes the blame if the pass ends."""
+    """Publishes the status after each step. If the reconcile stops, the current step's condition says why."""
 
     def __init__(self, ctx: Context, stored: ClusterStatus) -> None:
         self.status = replace(stored, conditions=())
@@ -70,7 +70,7 @@ def report(outcome: Outcome[ClusterStatus]) -> ClusterStatus:
         learnt[AUTHENTICATED] = _false(AUTHENTICATED, AUTHENTICATION_FAILED, outcome.message)
     elif outcome.object.deleting:
         stored = tuple(c for c in stored if c.type != AUTHENTICATED or c.status == "True")
-    # After a finished pass, only the removal of something that is no longer wanted can be waiting.
+    # After a complete reconcile, only the removal of something that is no longer wanted can be waiting.
     if _READY in learnt and outcome.state != "failed":
         learnt[_READY] = replace(learnt[_READY], message=outcome.full_message)
         stored = tuple(c for c in stored if c.type != _BASTION or c.type in learnt)

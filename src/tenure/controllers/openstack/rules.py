@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from tenure.controllers.openstack.addresses import ipv4_ranges, parse_range
+from tenure.controllers.openstack.addresses import is_address, parse_range, ranges
 from tenure.controllers.openstack.cloud.api import Record
 from tenure.controllers.openstack.models.spec import (
     DEFAULT_API_PORT,
@@ -15,7 +15,7 @@ from tenure.controllers.openstack.models.spec import (
     Role,
 )
 
-# Neutron takes a name and its number for the same rule.
+# Neutron treats a protocol's name and its number as the same rule.
 _PROTOCOLS = {
     "1": "icmp",
     "2": "igmp",
@@ -45,7 +45,7 @@ _NODE_PORTS = (30000, 32767)
 
 
 class Rule(NamedTuple):
-    """In one spelling, so that rules which Neutron takes for the same are equal. Named as in its API."""
+    """A normalised rule, so that rules which Neutron treats as the same are equal."""
 
     direction: str
     ethertype: str
@@ -79,7 +79,7 @@ def rule(
     return Rule(direction, ethertype, name or None, *ports, None if anywhere else str(remote), group or None)
 
 
-def wanted(spec: ClusterSpec, role: Role, ids: Mapping[Role, str], subnets: Iterable[str]) -> dict[Rule, str]:
+def wanted(spec: ClusterSpec, role: Role, ids: Mapping[Role, str], subnets: Sequence[str]) -> dict[Rule, str]:
     """The rules of one group, each with its description. `subnets` are the cluster's ranges."""
     found: dict[Rule, str] = {}
     groups = spec.managed_security_groups or ManagedSecurityGroups()
@@ -96,11 +96,20 @@ def wanted(spec: ClusterSpec, role: Role, ids: Mapping[Role, str], subnets: Iter
 
 
 def _standard(
-    spec: ClusterSpec, role: Role, ids: Mapping[Role, str], subnets: Iterable[str], allow_all: bool
+    spec: ClusterSpec, role: Role, ids: Mapping[Role, str], subnets: Sequence[str], allow_all: bool
 ) -> Iterator[tuple[Rule, str]]:
-    nodes = ids["controlplane"], ids["worker"]
     for ethertype in ("IPv4", "IPv6"):
         yield rule(direction="egress", ethertype=ethertype), "Full open"
+    # IPv4 always, so that the rules of a cluster that upstream built are all kept.
+    for version in (4, 6) if ranges(subnets, 6) else (4,):
+        for one, description in _ingress(spec, role, ids, ranges(subnets, version), allow_all):
+            yield one._replace(ethertype=f"IPv{version}"), description
+
+
+def _ingress(
+    spec: ClusterSpec, role: Role, ids: Mapping[Role, str], subnets: Sequence[str], allow_all: bool
+) -> Iterator[tuple[Rule, str]]:
+    nodes = ids["controlplane"], ids["worker"]
     if "bastion" in ids:
         yield rule("tcp", (22, 22), group=None if role == "bastion" else ids["bastion"]), "SSH"
     if role == "bastion":
@@ -112,11 +121,14 @@ def _standard(
             yield rule("tcp", (10250, 10250), group=group), "Kubelet API"
     if role == "worker":
         for protocol in ("tcp", "udp"):
-            sources = [rule(protocol, _NODE_PORTS, prefix=cidr) for cidr in ipv4_ranges(subnets)]
+            sources = [rule(protocol, _NODE_PORTS, prefix=cidr) for cidr in subnets]
             sources += [rule(protocol, _NODE_PORTS, group=group) for group in nodes]
             yield from ((source, "Node Port Services") for source in sources)
         return
     yield rule("tcp", (DEFAULT_API_PORT, DEFAULT_API_PORT)), "Kubernetes API"
+    # A port that only comes with a DNS name is that of someone else's load balancer, not of the nodes.
+    if spec.balancer or spec.api.port == spec.api_port or is_address(spec.endpoint.host):
+        yield rule("tcp", (spec.api_port, spec.api_port)), "Kubernetes API"
     for port in spec.balancer.additional_ports if spec.balancer else ():
         yield rule("tcp", (port, port)), "Additional port"
     if not allow_all:

@@ -29,12 +29,16 @@ class Site(Model):
 
     @property
     def name(self) -> str:
-        """Of the network, the subnet and the router."""
+        """The name of the network, the subnet and the router."""
         return f"k8s-clusterapi-cluster-{self.base}"
 
     @property
     def description(self) -> str:
         return f"Created by cluster-api-provider-openstack cluster {self.base}"
+
+    def description_of_ports(self, namespace: str) -> str:
+        """Upstream's machine controller names the Cluster without its namespace."""
+        return replace(self, base=self.base.removeprefix(f"{namespace}-")).description
 
     def of_group(self, role: Role) -> Site:
         return replace(self, role=role)

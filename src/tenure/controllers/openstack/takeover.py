@@ -22,7 +22,10 @@ _BY_BASE = Index(OpenStackCluster, lambda cluster: [f"{cluster.namespace}-{clust
 
 
 async def inherit(cluster: OpenStackCluster, ctx: Context) -> list[Inherited]:
-    """In the order in which a pass asks for them. An ID from the status is preferred to the name."""
+    """The resources, in the order in which a reconcile asks for them.
+
+    An ID from the status is preferred to the name.
+    """
     if not (name := cluster_name(cluster)):
         raise Failure(
             "ClusterUnknown",
@@ -69,15 +72,14 @@ async def _router_id(build: Build) -> str | None:
     async def read(cloud: Cloud) -> list[Record]:
         if not build.spec.router:
             return await cloud.own("routers", name=build.site.name)
-        filters = query(build.spec.router)
-        return await cloud.list("routers", **filters) if filters else []
+        return await cloud.list("routers", **query(build.spec.router))
 
     routers = await build.consult("look up the router", read)
     return str(routers[0]["id"]) if len(routers) == 1 else None
 
 
 async def _floating_ips(cluster: OpenStackCluster, build: Build) -> list[Inherited]:
-    """All that upstream allocated for the cluster, attached or not, but those that the spec names."""
+    """The floating IPs that upstream allocated for the cluster, except those that the spec names."""
     spec, site, balancer = cluster.spec, build.site, cluster.status.api_server_managed_load_balancer
 
     async def read(cloud: Cloud) -> list[Record]:

@@ -1,4 +1,4 @@
-"""The requests that the drivers make, on records as OpenStack spells them."""
+"""The requests that the drivers make, with OpenStack's own field names."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 from tenure import TenureError
 from tenure.controllers.openstack.cloud.errors import ApiError
+from tenure.controllers.openstack.cloud.filters import matches
 
 if TYPE_CHECKING:
     from tenure.controllers.openstack.cloud.session import Session
@@ -18,6 +19,7 @@ Record: TypeAlias = dict[str, Any]
 """Octavia leaves out some fields that have no value, where Neutron gives null."""
 
 _OCTAVIA = frozenset({"loadbalancers", "listeners", "pools", "healthmonitors", "providers", "flavors"})
+_LAYER_3 = frozenset({"routers", "floatingips"})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,9 +32,19 @@ class Cloud:
     _blocking: Callable[..., Awaitable[Any]]
 
     async def list(self, collection: str, **filters: str) -> builtins.list[Record]:
-        """Every page. Absence is only ever concluded from this, never from a 404."""
+        """The records that match. Only this shows that a resource is absent; a 404 may be a proxy's."""
         if empty := [name for name, value in filters.items() if not value]:
             raise ValueError(f"an empty {empty[0]} would select all {collection}")
+        try:
+            return [record for record in await self._pages(collection, filters) if matches(record, filters)]
+        except ApiError as error:
+            # A known ID shows that the collection did exist, so its resource may still be there.
+            may_be_missing = error.status == 404 and collection in _LAYER_3 and "id" not in filters
+            if may_be_missing and not await self._has_extension("router"):
+                return []
+            raise
+
+    async def _pages(self, collection: str, filters: Mapping[str, str]) -> builtins.list[Record]:
         records, markers = [], set()
         while True:
             page = await self.send("GET", collection, query=filters)
@@ -48,9 +60,17 @@ class Cloud:
             filters = {**filters, "marker": marker}
 
     async def own(self, collection: str, **filters: str) -> builtins.list[Record]:
-        """Those of this project. An administrator's lists hold every project's."""
-        records = await self.list(collection, project_id=self.project, **filters)
-        return [record for record in records if record["project_id"] == self.project]
+        """Only this project's records. For an administrator, `list` has those of every project."""
+        return await self.list(collection, project_id=self.project, **filters)
+
+    async def has_tags(self, collection: str) -> bool:
+        return collection in _OCTAVIA or await self._has_extension("standard-attr-tag")
+
+    async def _has_extension(self, alias: str) -> bool:
+        if self._session.extensions is None:
+            listed = _part(await self.send("GET", "extensions"), "extensions", builtins.list)
+            self._session.extensions = frozenset(extension["alias"] for extension in listed)
+        return alias in self._session.extensions
 
     async def create(self, collection: str, fields: Mapping[str, Any]) -> Record:
         reply = await self.send("POST", collection, body={collection[:-1]: fields})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import dataclasses
 import functools
 from collections.abc import Mapping
@@ -17,19 +18,20 @@ Method = Literal["password", "applicationcredential", "token"]
 _METHODS: tuple[Method, ...] = ("password", "applicationcredential", "token")
 _USER = ("username", "user_id", "user_domain_name", "user_domain_id")
 _PROJECT = ("project_name", "project_id", "project_domain_name", "project_domain_id")
+_SCOPE = ("project_name", "project_id", "trust_id")
 _APPLICATION = ("application_credential_id", "application_credential_name", "application_credential_secret")
 _KEYS: Mapping[Method, tuple[str, ...]] = {
-    "password": (*_USER, *_PROJECT, "password"),
+    "password": (*_USER, *_PROJECT, "trust_id", "password"),
     "applicationcredential": (*_USER, *_APPLICATION),
-    "token": (*_PROJECT, "token"),
+    "token": (*_PROJECT, "trust_id", "token"),
 }
 _REQUIRED: Mapping[Method, tuple[tuple[str, ...], ...]] = {
-    "password": (("password",), _USER[:2], _PROJECT[:2]),
+    "password": (("password",), _USER[:2], _SCOPE),
     "applicationcredential": (_APPLICATION[2:], _APPLICATION[:2]),
-    "token": (("token",), _PROJECT[:2]),
+    "token": (("token",), _SCOPE),
 }
 _OLD_NAMES = {"tenant_name": "project_name", "tenant_id": "project_id", "user_name": "username"}
-# Leaving one of these out without a word would change whom we talk to, or as whom.
+# Silently ignoring one of these would change the endpoint that we call, or the identity that we use.
 _REFUSED = ("cert", "key", *(f"{name}_endpoint_override" for name in ("network", "load_balancer", "compute")))
 _BOOLEANS = {**dict.fromkeys(("true", "yes", "on"), True), **dict.fromkeys(("false", "no", "off"), False)}
 
@@ -49,15 +51,11 @@ class Credentials:
 
 @functools.lru_cache(maxsize=256)
 def read_credentials(text: bytes, cloud_name: str, region: str, authority: bytes | None) -> Credentials:
-    """Raises a TenureError that says what to mend."""
+    """Raises a TenureError that says what to fix."""
     cloud = _section(_entry(text, cloud_name), f"cloud {cloud_name}")
     for key in _REFUSED:
         if cloud.get(key):
             raise TenureError(f"clouds.yaml sets {key}, which is not supported; remove it")
-    if cloud.get("cacert") and not authority:
-        raise TenureError(
-            "clouds.yaml sets cacert, but no file is read; put the PEM in the Secret's key cacert"
-        )
     auth = {_OLD_NAMES.get(key, key): value for key, value in _section(cloud.get("auth"), "auth").items()}
     method = _method(cloud, auth)
     interface = _text(cloud, "interface") or _text(cloud, "endpoint_type") or "public"
@@ -72,7 +70,8 @@ def read_credentials(text: bytes, cloud_name: str, region: str, authority: bytes
         region=region or _text(cloud, "region_name") or _first_region(cloud),
         interface=interface,
         verify=verify,
-        authority=authority,
+        # Upstream's quick start stores a single newline when there is no private CA.
+        authority=authority if (authority or b"").removeprefix(codecs.BOM_UTF8).strip() else None,
     )
 
 
@@ -117,17 +116,19 @@ def _flag(section: Mapping[str, Any], key: str, default: bool) -> bool:
 
 
 def _method(cloud: Mapping[str, Any], auth: Mapping[str, Any]) -> Method:
+    """`auth_type` decides if its secret is there. Otherwise the keys do, as they always do upstream."""
     named = _text(cloud, "auth_type").removeprefix("v3").replace("_", "")
-    for method in _METHODS:
-        if named == method or (not named and _text(auth, _REQUIRED[method][0][0])):
-            return method
-    if named:
+    if named and named not in _METHODS:
         raise TenureError("in clouds.yaml, auth_type must be password, v3applicationcredential or token")
-    return "password"
+    preferred = sorted(_METHODS, key=lambda method: method != named)
+    return next((method for method in preferred if _text(auth, _REQUIRED[method][0][0])), preferred[0])
 
 
 def _login(cloud: Mapping[str, Any], auth: Mapping[str, Any], method: Method) -> dict[str, str]:
     login = {key: value for key in _KEYS[method] if (value := _text(auth, key))}
+    if "trust_id" in login:
+        # The trust decides the project, and Keystone takes only one scope.
+        login = {key: value for key, value in login.items() if key not in _PROJECT}
     for choices in _REQUIRED[method]:
         if not login.keys() & choices:
             raise TenureError(f"clouds.yaml lacks auth.{' or auth.'.join(choices)}")
@@ -137,7 +138,10 @@ def _login(cloud: Mapping[str, Any], auth: Mapping[str, Any], method: Method) ->
                 login[f"{part}_domain_name"] = domain
             else:
                 login[f"{part}_domain_id"] = (
-                    _text(auth, "domain_id") or _text(cloud, "default_domain") or "default"
+                    _text(auth, "domain_id")
+                    or _text(auth, "default_domain")
+                    or _text(cloud, "default_domain")
+                    or "default"
                 )
     return login
 

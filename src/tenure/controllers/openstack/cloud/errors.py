@@ -28,7 +28,7 @@ class ApiError(TenureError):
 
     @property
     def refusal(self) -> bool:
-        """Whether the request certainly had no effect."""
+        """Whether the service certainly did not carry out the request."""
         return self.status in (401, 403, 429) or (
             self.from_service and (self.status < 500 or self.status == 501)
         )
@@ -40,4 +40,9 @@ def _cause(body: Any) -> str:
             return f"{kind}: {message}"
         case {"faultstring": str(message)}:
             return message
+        case dict() if len(body) == 1:
+            # Nova names the only key after the error, as in `itemNotFound`.
+            match [*body.items()]:
+                case [(kind, {"code": int(), "message": str(message)})] if kind != "error":
+                    return f"{kind}: {message}"
     return ""

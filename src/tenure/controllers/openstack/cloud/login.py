@@ -25,7 +25,7 @@ async def connect(at: Handle[Site]) -> Cloud:
     try:
         if "clouds.yaml" not in data:
             raise TenureError("it has no key clouds.yaml")
-        parts = data["clouds.yaml"], login.cloud, login.region, data.get("cacert") or None
+        parts = data["clouds.yaml"], login.cloud, login.region, data.get("cacert")
         session = await at.blocking(_open, *parts)
     except TenureError as error:
         raise LoginFailed(f"{secret.ref}: {error}") from None

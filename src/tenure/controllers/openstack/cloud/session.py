@@ -14,7 +14,7 @@ from keystoneauth1.identity import v3
 from openstack.connection import Connection
 from openstack.exceptions import SDKException
 
-from tenure import TenureError, tls_context
+from tenure import TenureError, Wait, tls_context
 from tenure.controllers.openstack.cloud.credentials import Credentials
 from tenure.controllers.openstack.cloud.errors import ApiError, LoginFailed
 
@@ -40,6 +40,8 @@ class Session:
         self._session = session.Session(self._auth, session=http, timeout=_TIMEOUT, app_name="tenure")
         self._lock = threading.Lock()
         self._connection: Connection | None = None
+        self.extensions: frozenset[str] | None = None
+        """The aliases of Neutron's extensions, once they have been listed."""
 
     def log_in(self) -> tuple[str, str]:
         """The project and the region. The token is renewed shortly before it expires, and after a 401."""
@@ -53,9 +55,7 @@ class Session:
         found = access.service_catalog.get_endpoint_data_list("network", interface, region or None)
         regions = {endpoint.region_name or "" for endpoint in found}
         if len(regions) != 1:
-            where = (
-                "several regions; set spec.identityRef.region" if regions else "no region that is asked for"
-            )
+            where = "several regions; set spec.identityRef.region" if regions else "no region with that name"
             raise LoginFailed(f"the catalogue has a {interface} network endpoint in {where}")
         return access.project_id, regions.pop()
 
@@ -77,6 +77,10 @@ class Session:
         refused = ApiError(f"{method} {path}", reply.status_code, content)
         if not refused.from_service:
             self._disconnect()
+        # Every retry starts with a read, so making reads wait is enough.
+        delay = reply.headers.get("Retry-After", "")
+        if method == "GET" and reply.status_code in (429, 503) and delay.isdecimal():
+            raise Wait("ProviderBusy", str(refused), seconds=max(float(delay), 1))
         raise refused
 
     def _connect(self) -> Connection:
@@ -109,7 +113,7 @@ class _FixedTrust(requests.adapters.HTTPAdapter):
 
 
 def _explain(error: BaseException, service: str) -> str:
-    """In our own words: the SDK's quote replies and URLs, and differ from one try to the next."""
+    """Our own message, because the SDK's messages quote replies and URLs and change on every try."""
     if isinstance(error, exceptions.Unauthorized):
         return "Keystone refused the credentials (401); check the user, the secret and the project"
     if isinstance(error, exceptions.HttpError):
@@ -120,7 +124,10 @@ def _explain(error: BaseException, service: str) -> str:
     while inner := root.__cause__ or root.__context__:
         root = inner
     if isinstance(root, ssl.SSLCertVerificationError):
-        return f"the certificate of {service} is not trusted ({root.verify_message}); check the key cacert"
+        return (
+            f"the certificate of {service} is not trusted ({root.verify_message}); put its CA in the "
+            "Secret's key cacert, as a path in clouds.yaml is not read"
+        )
     if isinstance(root, OSError) and not isinstance(root, ValueError):
         return f"no answer from {service} ({root.strerror or type(root).__name__})"
     return f"no usable answer from {service} ({type(error).__name__})"

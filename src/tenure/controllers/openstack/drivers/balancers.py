@@ -1,4 +1,4 @@
-"""The load balancer. Octavia works in the background, so every change ends the pass with a wait."""
+"""The load balancer. Octavia works in the background, so every change ends the reconcile with a wait."""
 
 from __future__ import annotations
 
@@ -28,9 +28,9 @@ class Balancers(Marked[BalancerWant]):
 
     def __init__(self) -> None:
         self._failed: set[str] = set()
-        """Those that were in ERROR when we asked to delete them."""
+        """The load balancers that were in ERROR when we asked to delete them."""
         self._unmonitored: set[str] = set()
-        """Those whose provider has no health monitors."""
+        """The load balancers whose provider has no health monitors."""
 
     def name_at(self, site: Site) -> str:
         return f"{site.name}-kubeapi"
@@ -56,15 +56,8 @@ class Balancers(Marked[BalancerWant]):
         return matches
 
     async def post(self, cloud: Cloud, at: Handle[Site], want: BalancerWant, fields: Record) -> Record:
-        fields = fields | {"tags": [*want.tags, at.marker]}
-        trees = listeners.whole(fields["name"], fields.get("provider", ""), want.layout)
-        try:
-            return await cloud.create(self.collection, fields | {"listeners": trees})
-        except ApiError as error:
-            if not (error.status == 501 and error.refusal):
-                raise
-        # The provider lacks some part. Adding them one by one will tell which.
-        return await cloud.create(self.collection, fields)
+        # No listeners yet. Octavia creates the VIP port before it checks them, and leaves it if they fail.
+        return await cloud.create(self.collection, fields | {"tags": [*want.tags, at.marker]})
 
     async def update(self, at: Handle[Site], want: BalancerWant, found: Record) -> bool:
         id = found["id"]
@@ -76,6 +69,13 @@ class Balancers(Marked[BalancerWant]):
         if await self.tag(cloud, at, found, want.tags):
             raise Wait("Busy", f"tagging load balancer {id}")
         parts = await _parts(cloud, id)
+        # Not replaced automatically: a part whose last update failed may still be carrying traffic.
+        if failed := listeners.in_error(parts, want.layout):
+            raise Failure(
+                _IN_ERROR,
+                f"load balancer {id} has {' and '.join(failed)} in ERROR; "
+                "delete what is in ERROR, and Tenure creates it again",
+            )
         for change in listeners.changes(found, self.name_at(at.site), parts, want.layout):
             if await self._apply(cloud, id, change, want):
                 raise Wait("Busy", f"setting up port {change.port} of load balancer {id}")
@@ -115,7 +115,7 @@ class Balancers(Marked[BalancerWant]):
 
 
 def _with_proof(at: Handle[Site], match: Present[Record]) -> Present[Record]:
-    """Octavia refuses tags on a balancer in ERROR, so one taken over then has its description as proof."""
+    """Octavia refuses tags on a balancer in ERROR, so at a takeover its description counts as proof."""
     taken_over = _state(match.resource) == "ERROR" if at.site.inherited else match.id == at.id
     # The site can be edited, and namespaces that share an identity share its project.
     in_namespace = at.site.base.startswith(f"{at.owner.namespace}-")

@@ -25,8 +25,7 @@ class SecurityGroups(Marked[Want]):
 
     async def delete(self, at: Handle[Site], found: Record) -> None:
         cloud = await connect(at)
-        listed = await cloud.list("ports", security_groups=found["id"])
-        if users := [port for port in listed if found["id"] in port["security_groups"]]:
+        if users := await cloud.list("ports", security_groups=found["id"]):
             raise in_use(f"security group {found['id']}", users)
         await cloud.delete(self.collection, found["id"])
 

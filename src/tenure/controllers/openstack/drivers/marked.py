@@ -1,4 +1,4 @@
-"""What the drivers share: finding a resource by name and marker, making it in one request, and its tags."""
+"""What the drivers share: finding a resource by name and marker, creating it, and tagging it."""
 
 from __future__ import annotations
 
@@ -40,10 +40,10 @@ class Marked(Driver[Site, W, Record]):
         return site.description
 
     def likely(self, at: Handle[Site]) -> Mapping[str, str]:
-        """The filter that finds the resource and its doubles, unless someone has edited them."""
+        """The filter that finds the resource and any duplicates, unless someone has edited them."""
         return {"name": self.name_at(at.site)}
 
-    async def mend(self, cloud: Cloud, at: Handle[Site], want: W, found: Record) -> bool:
+    async def repair(self, cloud: Cloud, at: Handle[Site], want: W, found: Record) -> bool:
         """Repairs what is particular to the kind, and returns whether it changed anything."""
         return False
 
@@ -55,7 +55,9 @@ class Marked(Driver[Site, W, Record]):
         if at.id and all(record["id"] != at.id for record in records):
             records += await cloud.own(self.collection, id=at.id)
         if all(marker_of(record) != at.marker for record in records):
-            records += await cloud.own(self.collection, tags=at.marker)
+            by_tag = {"tags": at.marker} if await cloud.has_tags(self.collection) else {}
+            listed = await cloud.own(self.collection, **by_tag)
+            records += [record for record in listed if by_tag or marker_of(record) == at.marker]
         distinct = {record["id"]: record for record in records}
         return [Present(id, record, marker=marker_of(record)) for id, record in distinct.items()]
 
@@ -63,11 +65,11 @@ class Marked(Driver[Site, W, Record]):
         name = self.name_at(at.site)
         try:
             cloud = await connect(at)
-            namesakes = await cloud.own(self.collection, name=name) if name else []
+            same_name = await cloud.own(self.collection, name=name) if name else []
         except TenureError as error:
             raise Refused(f"cannot check that the name {name} is free") from error
         # Names need not be unique, but upstream's machine controller looks resources up by them.
-        if others := [record["id"] for record in namesakes if marker_of(record) != at.marker]:
+        if others := [record["id"] for record in same_name if marker_of(record) != at.marker]:
             raise Refused(
                 f"{name} exists already ({', '.join(sorted(others))}) and is not ours; remove it, or "
                 f"annotate this object with {ADOPT}=true to take it over",
@@ -87,14 +89,19 @@ class Marked(Driver[Site, W, Record]):
     async def update(self, at: Handle[Site], want: W, found: Record) -> bool:
         cloud = await connect(at)
         tagged = await self.tag(cloud, at, found, want.tags)
-        return await self.mend(cloud, at, want, found) or tagged
+        return await self.repair(cloud, at, want, found) or tagged
 
     async def mark(self, at: Handle[Site], found: Record) -> None:
-        await self.tag(await connect(at), at, found, ())
+        cloud = await connect(at)
+        if await cloud.has_tags(self.collection):
+            await self.tag(cloud, at, found, ())
+        else:
+            description = stamped(found.get("description") or "", at.marker)
+            await cloud.update(self.collection, found["id"], description=description)
 
     async def tag(self, cloud: Cloud, at: Handle[Site], found: Record, wanted: Sequence[str]) -> bool:
         tags = tags_with(found, wanted, at.marker)
-        if tags == sorted(found.get("tags") or ()):
+        if tags == sorted(found.get("tags") or ()) or not await cloud.has_tags(self.collection):
             return False
         await cloud.set_tags(self.collection, found["id"], tags)
         return True

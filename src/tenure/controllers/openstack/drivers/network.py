@@ -1,10 +1,11 @@
-"""The managed network, its router and its subnet. They are made in that order, and go in reverse."""
+"""The managed network, its router and its subnet. They are created in that order and deleted in reverse."""
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 
-from tenure import Failure, Handle, Wait
+from tenure import Failure, Handle, TenureError, Wait
 from tenure.controllers.openstack import ports
 from tenure.controllers.openstack.addresses import parse_range
 from tenure.controllers.openstack.cloud.api import Cloud, Record
@@ -22,11 +23,11 @@ class Networks(Marked[Want]):
 
     async def delete(self, at: Handle[Site], found: Record) -> None:
         cloud = await connect(at)
-        await _vacate(cloud, at, found["id"], at.site.router)
-        # Neutron would delete them along with it. Ours has gone by now.
+        # Neutron would delete these along with the network. Our own subnet is gone by now.
         if subnets := await cloud.list("subnets", network_id=found["id"]):
             named = ", ".join(sorted(subnet["id"] for subnet in subnets))
             raise Wait("InUse", f"network {found['id']} has subnets that are not ours: {named}")
+        await _vacate(cloud, at, found["id"], at.site.router)
         await cloud.delete(self.collection, found["id"])
 
 
@@ -34,7 +35,7 @@ class Routers(Marked[Want]):
     name = "openstack-router"
     collection = "routers"
 
-    async def mend(self, cloud: Cloud, at: Handle[Site], want: Want, found: Record) -> bool:
+    async def repair(self, cloud: Cloud, at: Handle[Site], want: Want, found: Record) -> bool:
         wanted, gateway = want.fields["external_gateway_info"], found["external_gateway_info"] or {}
         have = gateway.get("external_fixed_ips", ())
         if gateway.get("network_id") == wanted["network_id"] and all(
@@ -54,12 +55,12 @@ class Routers(Marked[Want]):
 
 
 class Subnets(Marked[Want]):
-    """The router's interface counts as part of the subnet, so that it goes whoever owns the router."""
+    """The router's interface counts as part of the subnet, so it is removed from any router."""
 
     name = "openstack-subnet"
     collection = "subnets"
 
-    async def mend(self, cloud: Cloud, at: Handle[Site], want: Want, found: Record) -> bool:
+    async def repair(self, cloud: Cloud, at: Handle[Site], want: Want, found: Record) -> bool:
         id, router, changed = found["id"], at.site.router, False
         if parse_range(found["cidr"]) != parse_range(want.fields["cidr"]):
             raise Failure(
@@ -70,7 +71,7 @@ class Subnets(Marked[Want]):
             await cloud.update(self.collection, id, dns_nameservers=servers)
             changed = True
         if router and not _attached(found, router, await cloud.list("ports", device_id=router)):
-            await cloud.send("PUT", "routers", router, "add_router_interface", body={"subnet_id": id})
+            await _interface(cloud, "add", router, id)
             changed = True
         return changed
 
@@ -78,16 +79,25 @@ class Subnets(Marked[Want]):
         cloud = await connect(at)
         # A sweep's site may be another cluster's.
         router = at.site.router if at.owner.name else await _router_of(cloud, found)
-        # First, so that whatever else is on the network keeps its route while we wait for it.
-        if _attached(found, router, await _vacate(cloud, at, found["network_id"], router)):
-            await cloud.send(
-                "PUT", "routers", router, "remove_router_interface", body={"subnet_id": found["id"]}
-            )
-        await cloud.delete(self.collection, found["id"])
+        # Check for users first, so that they keep their route while we wait for them.
+        if not _attached(found, router, await _vacate(cloud, at, found["network_id"], router)):
+            return await cloud.delete(self.collection, found["id"])
+        await _interface(cloud, "remove", router, found["id"])
+        try:
+            await cloud.delete(self.collection, found["id"])
+        except TenureError:
+            # A policy may forbid the delete, or a port may just have appeared. The subnet must keep working.
+            with contextlib.suppress(TenureError):
+                await _interface(cloud, "add", router, found["id"])
+            raise
+
+
+async def _interface(cloud: Cloud, verb: str, router: str, subnet: str) -> None:
+    await cloud.send("PUT", "routers", router, f"{verb}_router_interface", body={"subnet_id": subnet})
 
 
 def in_use(what: str, users: Sequence[Record]) -> Wait:
-    return Wait("InUse", f"{what} is in use by {ports.name_ports(users)}")
+    return Wait("InUse", f"{what} is in use by {ports.name_ports(users)}{ports.advice(users)}")
 
 
 def _attached(subnet: Record, router: str, candidates: Sequence[Record]) -> bool:
@@ -101,7 +111,7 @@ async def _router_of(cloud: Cloud, subnet: Record) -> str:
 
 
 async def _vacate(cloud: Cloud, at: Handle[Site], network: str, router: str) -> list[Record]:
-    """Waits for other people's ports, then deletes what our machines left. Returns the ports that it saw."""
+    """Waits for other people's ports to go, then deletes those that our machines left. Returns all ports."""
     found = await cloud.list("ports", network_id=network)
     others = [port for port in found if not ports.goes_with_the_network(port, router)]
     if foreign := [p for p in others if not ports.is_left_by_a_machine(p, at.owner, at.site, cloud.project)]:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 
 from tenure import Problem, is_marker
-from tenure.controllers.openstack.addresses import ipv4_ranges, is_address, parse_range
+from tenure.controllers.openstack.addresses import is_address, parse_range
 from tenure.controllers.openstack.models.references import ONE_OF, Reference, SubnetReference, query
 from tenure.controllers.openstack.models.spec import (
     ClusterSpec,
@@ -24,8 +24,10 @@ _MOST_TAGS = 49  # Neutron allows 50, and one is the marker.
 
 def problems(spec: ClusterSpec) -> Iterator[Problem]:
     for path, reference in _references(spec):
-        if reference and (not query(reference) or (reference.id and reference.filter)):
+        if reference and (reference.id is None) == (reference.filter is None):
             yield Problem(path, ONE_OF)
+        elif reference and not query(reference):
+            yield Problem(path, "has an empty filter, so it works only if there is just one", warning=True)
     yield from _network(spec)
     yield from _endpoint(spec)
     if spec.balancer:
@@ -103,8 +105,11 @@ def _balancer(balancer: ManagedLoadBalancer) -> Iterator[Problem]:
         if not 0 < port < 65536:
             yield Problem(f"{_BALANCER}.additionalPorts[{i}]", "must be from 1 to 65535")
     for i, text in enumerate(balancer.allowed_cidrs):
-        if not ipv4_ranges([text]):
-            message = f"{json.dumps(text)} is not an IPv4 address or range, and is left out"
+        if not parse_range(text):
+            message = f"{json.dumps(text)} is not an address or range, and is left out"
+            yield Problem(f"{_BALANCER}.allowedCIDRs[{i}]", message, warning=True)
+        elif ":" in text:
+            message = f"{json.dumps(text)} is left out unless the load balancer's address is IPv6"
             yield Problem(f"{_BALANCER}.allowedCIDRs[{i}]", message, warning=True)
 
 

@@ -33,7 +33,7 @@ class Selector(Model):
     match_labels: Mapping[str, str] | None = None
     """Labels that they must have."""
     match_expressions: tuple[Requirement, ...] = ()
-    """Tests that they must pass."""
+    """Label expressions that the namespace must match."""
 
     def matches(self, labels: Mapping[str, str]) -> bool:
         has_labels = (self.match_labels or {}).items() <= labels.items()

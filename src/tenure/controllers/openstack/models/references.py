@@ -62,14 +62,14 @@ class SubnetReference(Model):
     filter: Annotated[SubnetFilter, Schema(min_properties=1)] | None = None
 
 
-ONE_OF = "needs exactly one of id and a filter that is not empty"
+ONE_OF = "needs exactly one of id and filter"
 _ONE_OF = Rule("has(self.id) != has(self.filter)", ONE_OF)
 Existing = Annotated[Reference, _ONE_OF]
 ExistingSubnet = Annotated[SubnetReference, _ONE_OF]
 
 
 def query(reference: Reference | SubnetReference) -> dict[str, str]:
-    """The reference as the parameters of a Neutron list. Empty if it would match everything."""
+    """The reference as the parameters of a Neutron list. Empty for a filter that matches everything."""
     if reference.id or reference.filter is None:
         return {"id": reference.id} if reference.id else {}
     values = {name: getattr(reference.filter, name) for name in reference.filter.__struct_fields__}

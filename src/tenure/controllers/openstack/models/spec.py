@@ -125,7 +125,7 @@ class GroupRule(Model):
     """A security group rule. It has at most one kind of remote."""
 
     name: Text
-    """Tells it from the others in this list, and is not sent."""
+    """Identifies the rule in this list. It is not sent to OpenStack."""
     direction: Literal["ingress", "egress"]
     """As seen from the node."""
     description: str = ""
@@ -177,11 +177,11 @@ class Bastion(Model):
     enabled: bool = True
     """Whether a bastion is wanted."""
     spec: Mapping[str, Any] | None = None
-    """Kept, and without effect."""
+    """Stored, but has no effect."""
     availability_zone: str = ""
-    """Kept, and without effect."""
+    """Stored, but has no effect."""
     floating_ip: Annotated[str, Schema(format="ipv4")] | None = field(default=None, name="floatingIP")
-    """Never released."""
+    """Tenure never releases this floating IP."""
 
 
 class ClusterSpec(Model):
