@@ -6,6 +6,7 @@ from tenure.kube.admission.rules import Review, defaults, validates
 from tenure.kube.auth.tls import tls_context
 from tenure.kube.errors import TenureError
 from tenure.kube.files.yaml_reader import read_yaml
+from tenure.kube.http.proxies import environment_proxy
 from tenure.kube.model.base import IMMUTABLE, Model, Problem, Rule, Schema, from_json, replace, to_json
 from tenure.kube.model.builtin import ConfigMap, Namespace, Secret
 from tenure.kube.model.conditions import Condition, Conditions, Status, find_condition, merge_conditions
@@ -88,6 +89,7 @@ __all__ = [
     "Wait",
     "controller",
     "defaults",
+    "environment_proxy",
     "field",
     "find_condition",
     "from_json",

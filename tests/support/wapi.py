@@ -44,10 +44,11 @@ _HOST_FIELDS = {
 }
 _OTHER_FIELDS = {"view": {"network_view"}, "record:host": _HOST_FIELDS | {"zone", "network_view"}}
 _SEARCHABLE = {"name", "view", "network", "network_view", "ip_address", "ipv4addr", "ipv6addr", "comment~"}
+_READ_ONLY = {"host", "uuid"}  # The uuid is sent from WAPI 2.14 on.
 _PAGE = 2  # Far less than a grid's, so that a few records make several pages.
 _ENTRY_FIELDS = {
     4: {"_ref", "ipv4addr", "mac", "configure_for_dhcp"},
-    6: {"_ref", "ipv6addr", "duid", "configure_for_dhcp"},
+    6: {"_ref", "ipv6addr", "duid", "configure_for_dhcp", "ipv6prefix", "ipv6prefix_bits"},
 }
 
 
@@ -86,6 +87,13 @@ class Grid:
         self.networks.add((view, ipaddress.ip_network(cidr)))
 
     @_locked
+    def rename_view(self, old, new):
+        self.network_views = self.network_views - {old} | {new}
+        self.networks = {(new if view == old else view, network) for view, network in self.networks}
+        for host in self.hosts.values():
+            host["network_view"] = new if host["network_view"] == old else host["network_view"]
+
+    @_locked
     def add_host(self, name, *addresses, **fields):
         body = {"name": name, "configure_for_dns": False, "ipv4addrs": [], "ipv6addrs": [], **fields}
         for address in addresses:
@@ -107,7 +115,7 @@ class Grid:
     def remove_address(self, address):
         for key, host in list(self.hosts.items()):
             for field in ("ipv4addr", "ipv6addr"):
-                host[f"{field}s"] = [entry for entry in host[f"{field}s"] if entry[field] != address]
+                host[f"{field}s"] = [entry for entry in host[f"{field}s"] if entry.get(field) != address]
             if not addresses_of(host):
                 del self.hosts[key]
 
@@ -166,7 +174,7 @@ class Grid:
         _check_fields(body, _HOST_FIELDS | {"_ref"})
         host = self.read(ref)
         kept = {
-            field: [{key: value for key, value in entry.items() if key != "host"} for entry in host[field]]
+            field: [{k: v for k, v in entry.items() if k not in _READ_ONLY} for entry in host[field]]
             for field in ("ipv4addrs", "ipv6addrs")
         }
         return self._store(host["key"], {**host, **kept, **body})
@@ -201,14 +209,18 @@ class Grid:
                 raise WapiError("Proto", f"List value expected for field: {field}s")
             for entry in host[f"{field}s"]:
                 _check_fields(entry, _ENTRY_FIELDS[version])
+                if field not in entry and "ipv6prefix" in entry:
+                    entries.append(entry | {"host": name})
+                    continue
                 address = self._resolve(entry[field], version, taken)
                 taken.add(address)
                 ref = f"record:host_{field}/{_opaque(address)}:{quote(address)}/{suffix}"
                 entries.append(
                     {"configure_for_dhcp": False, **entry, field: address, "host": name, "_ref": ref}
+                    | {"uuid": secrets.token_hex(16)}
                 )
             host[f"{field}s"] = entries
-        if not addresses_of(host):
+        if not (host["ipv4addrs"] or host["ipv6addrs"]):
             raise WapiError("Data", "A host record needs at least one IP address.")
         host |= {"key": key, "_ref": f"record:host/{key}:{suffix}", "zone": max(zones, key=len, default=" ")}
         self.hosts[key] = host
@@ -256,6 +268,11 @@ class Wapi:
         self.ca_path = folder / "grid-ca.pem"
         self.ca_path.write_bytes(self.authority.certificate)
         self.port = None
+        self.logins = 0
+        """How many requests came with a password, right or wrong."""
+        self.sessions = set()
+        self.queued = None
+        """Set it to a list to have writes queued there, as by an approval workflow."""
         self._pages = {}
         self._tls = server_context(self.authority, folder)
         self._tls.verify_mode = ssl.CERT_OPTIONAL
@@ -268,15 +285,22 @@ class Wapi:
 
     async def _handle(self, request):
         basic = "Basic " + base64.b64encode(f"{self.username}:{self.password}".encode()).decode()
-        if request.headers.get("Authorization") != basic and not request.get_extra_info("peercert"):
+        self.logins += "Authorization" in request.headers
+        cookie = request.headers.get("Cookie")
+        logs_in = request.headers.get("Authorization") == basic or request.get_extra_info("peercert")
+        if not (cookie in self.sessions or logs_in):
             page = "<html><head><title>401 Authorization Required</title></head><body>Log in.</body></html>"
             return web.Response(status=401, text=page, content_type="text/html")
         data = await request.read()
         try:
             with self.grid.lock:
-                return self._answer(request, data)
+                reply = self._answer(request, data)
         except WapiError as error:
-            return error.reply
+            reply = error.reply
+        if cookie not in self.sessions:
+            self.sessions.add(cookie := f'ibapauth="client=API,user=admin,{secrets.token_hex(8)}"')
+            reply.headers["Set-Cookie"] = f"{cookie}; httponly; Path=/; secure"
+        return reply
 
     def _page(self, shown):
         page = {"result": shown[:_PAGE]}
@@ -307,6 +331,9 @@ class Wapi:
                 return self._page(shown) if "_paging" in request.query else web.json_response(shown)
             case "GET", True, "record:host":
                 return web.json_response(_show(self.grid.read(path), fields))
+            case _ if self.queued is not None:
+                self.queued.append(request.method)
+                return web.json_response(f"scheduledtask/{_opaque(len(self.queued))}:PENDING", status=201)
             case "POST", False, "record:host":
                 status, host = 201, self.grid.create(json.loads(data))
             case "PUT", True, "record:host":
@@ -329,7 +356,9 @@ def server_context(authority, folder):
 
 
 def addresses_of(host):
-    return [entry[field] for field in ("ipv4addr", "ipv6addr") for entry in host[f"{field}s"]]
+    return [
+        entry[field] for field in ("ipv4addr", "ipv6addr") for entry in host[f"{field}s"] if field in entry
+    ]
 
 
 def _matches(found, key, value):

@@ -4,6 +4,7 @@ import ssl
 import pytest
 from aiohttp import web
 
+from tenure import Wait
 from tenure.controllers.ipam import rest
 from tenure.testing.faults import Faults
 
@@ -13,6 +14,8 @@ TOKEN = "s3cr3t-t0ken"
 async def echo(request):
     if request.path == "/moved":
         return web.Response(status=307, headers={"Location": "/"})
+    if request.path == "/busy":
+        return web.Response(status=429, headers={"Retry-After": "42"})
     if request.path == "/huge":
         return web.Response(body=b" " * (rest.MAX_REPLY + 1))
     return web.json_response(dict(request.query))
@@ -51,6 +54,27 @@ async def test_write_whose_reply_is_lost_is_not_sent_again(api, faults, method):
     faults.lose_reply()
     assert not (await failure(api, method)).changed_nothing
     assert faults.requests == [(method, "/")]
+
+
+async def test_read_waits_as_long_as_it_is_told_and_a_throttled_write_changed_nothing(api):
+    with pytest.raises(Wait, match="429") as told:
+        await api.request("GET", "busy", dict)
+    assert told.value.seconds == 42 and (await failure(api, path="busy")).changed_nothing
+
+
+@pytest.mark.parametrize("exempt", ["192.0.2.0/24", "192.0.2.1:8443", "elsewhere.invalid"])
+async def test_no_proxy_takes_networks_and_ports(api, monkeypatch, exempt):
+    def refuse(method, url, *, proxy, **options):
+        proxies.append(proxy)
+        raise OSError("not sent")
+
+    proxies = []
+    monkeypatch.setenv("HTTPS_PROXY", "http://proxy.invalid:3128")
+    monkeypatch.setenv("NO_PROXY", exempt)
+    monkeypatch.setattr(api, "_url", "https://192.0.2.1:8443/")
+    monkeypatch.setattr(api._session, "request", refuse)
+    await failure(api)
+    assert [proxy is None for proxy in proxies] == [exempt.startswith("192")]
 
 
 async def test_redirect_is_not_followed(api, faults):

@@ -1,4 +1,4 @@
-"""What the pools of outside address systems have in common: when they serve, and when they may go."""
+"""What pools backed by an outside system share: readiness checks, and waiting for claims on deletion."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def pool_controller(
 
 @contextlib.contextmanager
 def checking() -> Iterator[None]:
-    """Gives a failed check its reason. An outage must not read as something that was not found."""
+    """Gives a failed check its reason. An outage must not be reported as "not found"."""
     try:
         yield
     except BackendError as error:
@@ -61,7 +61,7 @@ def checking() -> Iterator[None]:
 
 
 async def wait_if_unready(pool: Resource, ctx: Context) -> None:
-    """For claims that have nothing yet. Only these are woken by changes to the pool's status."""
+    """Waits while the pool is not Ready. Call it only for a claim that has no address yet."""
     current: Any = await ctx.get(type(pool), pool.name)
     ready = find_condition(current.status.conditions, "Ready") if current else None
     if ready and ready.status == "False":
@@ -70,7 +70,7 @@ async def wait_if_unready(pool: Resource, ctx: Context) -> None:
 
 @contextlib.asynccontextmanager
 async def waiting_for_room(pool: Resource, ctx: Context) -> AsyncIterator[None]:
-    """Turns a refusal with reason PoolExhausted into a wait that a release in the pool ends."""
+    """If a create is refused with reason PoolExhausted, waits until the pool releases an address."""
     try:
         yield
     except Refused as refusal:

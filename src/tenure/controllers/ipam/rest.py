@@ -5,10 +5,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import html
-import ipaddress
 import re
 import ssl
-import urllib.request
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
@@ -17,7 +15,7 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from tenure import Failure, Refused, TenureError, Wait, tls_context
+from tenure import Failure, Refused, TenureError, Wait, environment_proxy, tls_context
 
 T = TypeVar("T")
 
@@ -53,7 +51,9 @@ class Rest:
         url: str,
         explain: Callable[[Any], str],
         secrets: Sequence[str],
+        middlewares: Sequence[aiohttp.ClientMiddlewareType],
     ) -> None:
+        self._middlewares = middlewares
         self._session = session
         self._name = name
         self._url = url
@@ -71,7 +71,10 @@ class Rest:
     ) -> T:
         """The reply, decoded as the given type. `path` must be percent-encoded already."""
         url = URL(self._url + path + (f"?{urlencode(query, quote_via=quote)}" if query else ""), encoded=True)
-        status, data = await self._exchange(method, url, body)
+        status, delay, data = await self._exchange(method, url, body)
+        # Every retry starts with a read, so making reads wait is enough.
+        if method == "GET" and status in (429, 503) and delay.isdecimal():
+            raise Wait("BackendUnavailable", str(self._failure(status, data)), seconds=max(float(delay), 1))
         if status >= 300:
             raise self._failure(status, data)
         try:
@@ -80,7 +83,8 @@ class Rest:
             message = f"{self._name} answered {status}, but not as its API does ({error})"
             raise BackendError(message, status=status) from None
 
-    async def _exchange(self, method: str, url: URL, body: object) -> tuple[int, bytes]:
+    async def _exchange(self, method: str, url: URL, body: object) -> tuple[int, str, bytes]:
+        """The status, the Retry-After header and the body."""
         # Errors of aiohttp are left out of the cause chain: some carry the request's headers.
         try:
             async with self._session.request(
@@ -88,15 +92,16 @@ class Rest:
                 url,
                 data=None if body is None else msgspec.json.encode(body),
                 allow_redirects=False,
-                proxy=_proxy(url),
-                middlewares=[self._once],
+                # Not aiohttp's `trust_env`, which would also send logins from ~/.netrc.
+                proxy=environment_proxy(url),
+                middlewares=[*self._middlewares, self._once],
             ) as response:
                 data = bytearray()
                 async for chunk in response.content.iter_any():
                     data += chunk
                     if len(data) > MAX_REPLY:
                         raise BackendError(f"{self._name} sent a reply of more than {MAX_REPLY >> 20} MiB")
-                return response.status, bytes(data)
+                return response.status, response.headers.get("Retry-After", ""), bytes(data)
         except (aiohttp.ClientError, OSError) as error:
             raise self._no_answer(error) from None
 
@@ -151,6 +156,7 @@ async def rest(
     authorization: str,
     explain: Callable[[Any], str],
     secrets: Sequence[str] = (),
+    middlewares: Sequence[aiohttp.ClientMiddlewareType] = (),
 ) -> AsyncIterator[Rest]:
     """Opens a session. Messages call the backend `name`, and never repeat the credentials or `secrets`."""
     headers = {"Accept": "application/json", "Content-Type": "application/json"}
@@ -160,14 +166,15 @@ async def rest(
         # On a reused connection, a close by an idle server could not be told from a lost reply.
         connector=aiohttp.TCPConnector(ssl=tls, force_close=True),
         headers=headers,
+        cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(total=TIMEOUT, connect=TIMEOUT / 2),
     ) as session:
-        yield Rest(session, name, url, explain, [authorization.partition(" ")[2], *secrets])
+        yield Rest(session, name, url, explain, [authorization.partition(" ")[2], *secrets], middlewares)
 
 
 @contextlib.contextmanager
 def nothing_made() -> Iterator[None]:
-    """For the part of a driver's `create` that only reads: whatever goes wrong there is a refusal."""
+    """Wraps the reads in a driver's `create`: an error there means that nothing was created."""
     try:
         yield
     except Refused:
@@ -178,7 +185,7 @@ def nothing_made() -> Iterator[None]:
 
 @contextlib.contextmanager
 def refusals() -> Iterator[None]:
-    """For the request that creates: it is a refusal only if it certainly had no effect."""
+    """Wraps the request that creates: an error becomes `Refused` only if it certainly had no effect."""
     try:
         yield
     except BackendError as error:
@@ -189,13 +196,3 @@ def refusals() -> Iterator[None]:
 
 # Loading the system's authorities would hold up the loop for every request.
 tls_for = functools.lru_cache(maxsize=32)(tls_context)
-
-
-def _proxy(url: URL) -> str | None:
-    """The proxy that the environment names. aiohttp's `trust_env` would also send logins from ~/.netrc."""
-    host = url.host or ""
-    with contextlib.suppress(ValueError):
-        if ipaddress.ip_address(host).is_loopback:
-            return None
-    proxy = urllib.request.getproxies().get(url.scheme)
-    return proxy if proxy and host != "localhost" and not urllib.request.proxy_bypass(host) else None

@@ -61,8 +61,9 @@ def gateways_in(subnet: Subnet, subnets: Sequence[Subnet]) -> list[str]:
 
 
 def as_address(text: str) -> Address | None:
+    """Without the zone that a link-local gateway may have, as in fe80::1%eth0."""
     try:
-        return None if "%" in text else ipaddress.ip_address(text)
+        return ipaddress.ip_address(text.partition("%")[0] if ":" in text else text)
     except ValueError:
         return None
 

@@ -131,7 +131,7 @@ def test_change_that_may_still_land_keeps_other_claims_off_the_record(bench, gri
     bench.kube.delete(IPAddressClaim, "a")
     bench.claim("c", annotations={HOSTNAME: "a"})
     bench.claim_is("a", "RecordBusy")
-    bench.claim_is("c", "AllocationFailed", "may still land")
+    bench.claim_is("c", "AllocationFailed", "got no answer")
     bench.release("c")
     assert bench.faults.writes == writes
     assert bench.allocate("d") == "192.0.2.2"
@@ -146,6 +146,63 @@ def test_release_finds_a_renamed_record_in_the_view_that_was_recorded(bench, gri
     bench.allocate("b")
     bench.release("a")
     assert (grid.addresses("default"), grid.addresses("lab")) == ([], ["192.0.2.1"])
+
+
+def test_release_follows_the_mark_into_a_renamed_view_and_spares_another_views_record(bench, grid, infoblox):
+    grid.add_network(LAN, "lab")
+    infoblox.apply_pool("pool", [{"cidr": LAN}], networkView="lab")
+    grid.add_host("a", "192.0.2.1")
+    bench.start()
+    assert [bench.allocate("a"), bench.allocate("b")] == ["192.0.2.1", "192.0.2.2"]
+    grid.rename_view("lab", "staging")
+    bench.release("a")
+    assert (grid.addresses("staging"), grid.addresses("default")) == (["192.0.2.2"], ["192.0.2.1"])
+    grid.remove_address("192.0.2.2")
+    bench.stop()
+    bench.start(time_scale=0.01)
+    bench.claim_is("b", "AllocationFailed", "does not show whether 192.0.2.2 is free")
+
+
+def test_prefix_that_someone_delegated_on_a_record_outlives_its_claims(bench, grid):
+    bench.start()
+    bench.allocate("a")
+    prefix = {"ipv6prefix": "2001:db8:1::", "ipv6prefix_bits": 64}
+    grid.change(grid.host("a")["_ref"], {"ipv6addrs": [prefix]})
+    bench.allocate("b", annotations={HOSTNAME: "a"})
+    bench.release("a")
+    bench.release("b")
+    assert (grid.addresses(), grid.host("a")["ipv6addrs"]) == ([], [prefix | {"host": "a"}])
+
+
+def test_write_that_is_only_queued_is_reported_and_not_repeated(bench, grid, infoblox):
+    infoblox.wapi.queued = []
+    bench.start()
+    bench.claim("a")
+    bench.claim_is("a", "AllocationFailed", "approval workflows")
+    infoblox.wapi.queued, queued = None, infoblox.wapi.queued
+    bench.allocate("witness")
+    assert (queued, grid.host("a")) == (["POST"], None)
+
+
+def test_password_is_sent_once_a_session_and_a_wrong_one_is_not_hammered(bench, grid, infoblox):
+    wapi = infoblox.wapi
+    bench.start()
+    bench.allocate("a")
+    before = wapi.logins
+    bench.allocate("b")
+    assert wapi.logins == before
+    wapi.sessions.clear()
+    bench.release("b")
+    assert wapi.logins > before
+
+    wapi.password, before = "rotated", wapi.logins
+    wapi.sessions.clear()
+    for _ in range(20):
+        bench.wake("a")
+        bench.claim_is("a", "AllocationFailed", "401")
+    assert wapi.logins - before < 5
+    infoblox.apply_secret(username=wapi.username, password="rotated")
+    bench.served("a")
 
 
 def test_release_waits_for_a_missing_secret_or_instance_and_refuses_another_grid(

@@ -20,6 +20,7 @@ from tests.scenarios.netbox import scenario_on
 from tests.support.clinic import OwnCluster, sweep_a_forced_claim
 from tests.support.machines import owners_to_machine
 from tests.support.netbox.server import running_netbox
+from tests.support.objects import event_notes
 from tests.support.wapi import server_context
 
 
@@ -56,6 +57,15 @@ class RealNetBox:
     def free(self, address):
         (record,) = self.records(address=address)
         self.call("DELETE", f"ipam/ip-addresses/{record['id']}/")
+
+    def token_for(self, *permissions):
+        """A version 1 token of a new user. Each permission is its actions, a type and its constraints."""
+        name, password = secrets.token_hex(4), f"Aa1{secrets.token_hex(12)}"
+        user = self.call("POST", "users/users/", {"username": name, "password": password})
+        for actions, type, constraints in [(["view"], "ipam.prefix", None), *permissions]:
+            permission = {"name": name, "actions": actions, "object_types": [type], "users": [user["id"]]}
+            self.call("POST", "users/permissions/", permission | {"constraints": constraints})
+        return self.call("POST", "users/tokens/", {"user": user["id"], "version": 1})["token"]
 
     def change(self, of, **fields):
         (record,) = self.records(address=of)
@@ -201,7 +211,8 @@ def test_https_needs_the_authority_from_the_secret(bench, netbox, server, tmp_pa
         url, good = f"https://127.0.0.1:{port}", authority.certificate.decode()
         for changes, cause in [
             ({"url": url}, "not trusted"),
-            ({"url": url, "ca.crt": ""}, "not a PEM"),
+            ({"url": url, "ca.crt": "nonsense"}, "not a PEM"),
+            ({"url": url, "ca.crt": "\n"}, "not trusted"),
             ({"ca.crt": good}, "does not start with https"),
             ({"url": url, "ca.crt": good, "token": "two\nlines"}, "key token"),
         ]:
@@ -215,13 +226,7 @@ def test_https_needs_the_authority_from_the_secret(bench, netbox, server, tmp_pa
 
 
 def test_version_1_token_with_only_the_documented_permissions_is_enough(bench, netbox):
-    user = netbox.call(
-        "POST", "users/users/", {"username": "tenure", "password": f"Aa1{secrets.token_hex(12)}"}
-    )
-    for actions, types in [(["view"], ["ipam.prefix"]), (["view", "add", "delete"], ["ipam.ipaddress"])]:
-        permission = {"name": types[0], "actions": actions, "object_types": types, "users": [user["id"]]}
-        netbox.call("POST", "users/permissions/", permission)
-    token = netbox.call("POST", "users/tokens/", {"user": user["id"], "version": 1})["token"]
+    token = netbox.token_for((["view", "add", "delete"], "ipam.ipaddress", None))
     cidr, (first, *_) = bench.network()
     netbox.apply_login(token=token)
     netbox.apply_pool("pool", [{"cidr": cidr}])
@@ -229,6 +234,62 @@ def test_version_1_token_with_only_the_documented_permissions_is_enough(bench, n
     assert bench.allocate("a") == first
     bench.release("a")
     bench.holds(cidr)
+
+
+def test_token_that_cannot_see_what_it_adds_takes_no_address(bench, netbox):
+    team = {"tenant__slug": "nobody"}
+    token = netbox.token_for((["add", "delete"], "ipam.ipaddress", None), (["view"], "ipam.ipaddress", team))
+    cidr, _ = bench.network()
+    netbox.apply_login(token=token)
+    netbox.apply_pool("pool", [{"cidr": cidr}])
+    bench.start()
+    bench.claim("a")
+    bench.claim_is("a", "AllocationFailed", "may add this address but not view it")
+    bench.release("a")
+    bench.holds(cidr)
+
+
+def test_delete_that_a_constraint_forbids_names_the_permission(bench, netbox):
+    team = {"tenant__slug": "nobody"}
+    token = netbox.token_for((["add", "view"], "ipam.ipaddress", None), (["delete"], "ipam.ipaddress", team))
+    bench.serve()
+    netbox.apply_login(token=token)
+    address = bench.allocate("a")
+    bench.kube.delete(IPAddressClaim, "a")
+    bench.claim_is("a", "ReleaseFailed", address, "a delete permission")
+    netbox.apply_login()
+    bench.gone("a")
+
+
+def test_first_and_last_address_are_handed_out_only_on_a_point_to_point_link(bench, netbox):
+    netbox.add_network("10.201.0.0/30", is_pool=True)
+    netbox.add_network("10.201.1.0/31", is_pool=True)
+    netbox.call("POST", "ipam/ip-ranges/", {"start_address": "10.201.2.6/29", "end_address": "10.201.2.7/29"})
+    netbox.apply_login()
+    subnets = [{"cidr": "10.201.0.0/30"}, {"cidr": "10.201.2.0/29", "range": "10.201.2.6-10.201.2.7"}]
+    netbox.apply_pool("pool", [*subnets, {"cidr": "10.201.1.0/31"}])
+    bench.start()
+    assert [bench.allocate(name) for name in "abcd"] == [
+        "10.201.0.1",
+        "10.201.0.2",
+        "10.201.2.6",
+        "10.201.1.0",
+    ]
+    # NetBox 3.7 leaves the description, and with it the marker, out of a brief reply.
+    assert not any("brief" in path for _, path in bench.faults.requests)
+
+
+def test_pool_warns_of_a_range_whose_addresses_its_prefix_offers(bench, netbox):
+    cidr, ips = bench.network()
+    for first, populated in [(0, True), (2, False)]:
+        ends = {"start_address": f"{ips[first]}/29", "end_address": f"{ips[first + 1]}/29"}
+        netbox.call("POST", "ipam/ip-ranges/", ends | {"mark_populated": populated})
+    netbox.apply_login()
+    netbox.apply_pool("pool", [{"cidr": cidr}])
+    bench.start()
+    assert bench.allocate("a") == ips[2]
+    [note] = eventually(lambda: event_notes(bench.kube, "pool"))
+    assert f"IP range {ips[2]}-{ips[3]};" in note
 
 
 def test_explorer_finds_no_violation(explore, server):

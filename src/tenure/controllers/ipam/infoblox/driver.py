@@ -35,7 +35,7 @@ class HostAddress:
 
 
 class HostAddresses(Driver[HostSite, str | None, HostAddress]):
-    """The ID is the address. What is wanted is the address that the claim has published, if any."""
+    """The ID is the address. `want` is the address that the claim already has, if any."""
 
     name = "infoblox"
     identity = Tagged(settles_within=SETTLES_WITHIN)
@@ -53,12 +53,10 @@ class HostAddresses(Driver[HostSite, str | None, HostAddress]):
     async def find(self, at: Handle[HostSite]) -> list[Present[HostAddress]]:
         site = at.site
         async with wapi.connect(at, await wapi.get_instance(at, site.instance)) as grid:
-            hosts = await grid.hosts_named(site.hostname, site.network_view) if site.hostname else []
-            found = _addresses_on(hosts, at)
-            if at.id and not found:
-                # The record may have been renamed.
-                found = _addresses_on(await grid.hosts_at(at.id, site.network_view), at)
-            return found
+            if found := await _search(grid, at, site.network_view):
+                return found
+            # The view may have been renamed. Other views can hold the same address, so only the mark counts.
+            return [each for each in await _search(grid, at, None) if each.marker == at.marker]
 
     async def create(self, at: Handle[HostSite], want: str | None) -> str:
         async with contextlib.AsyncExitStack() as stack:
@@ -99,8 +97,8 @@ class HostAddresses(Driver[HostSite, str | None, HostAddress]):
             if owners.pop(found.address, None) != marks.tag(at.marker):
                 return
             del entries[found.address]
-            if entries:
-                await writer.change(host, _comment(host, owners) | wapi.address_lists([*entries.values()]))
+            if entries or host.prefixes:
+                await writer.change(host, _comment(host, owners) | wapi.address_lists(host, entries.values()))
             else:
                 await writer.delete(host)
 
@@ -129,8 +127,19 @@ class HostAddresses(Driver[HostSite, str | None, HostAddress]):
 
     @contextlib.asynccontextmanager
     async def _writing(self, at: Handle[HostSite]) -> AsyncIterator[Writer]:
-        async with self._writers.turn(at, await wapi.get_instance(at, at.site.instance), at.marker) as writer:
+        async with self._writers.exclusive(
+            at, await wapi.get_instance(at, at.site.instance), at.marker
+        ) as writer:
             yield writer
+
+
+async def _search(grid: Wapi, at: Handle[HostSite], view: str | None) -> list[Present[HostAddress]]:
+    name = at.site.hostname
+    found = _addresses_on(await grid.hosts_named(name, view), at) if name else []
+    if at.id and not any(view or each.marker == at.marker for each in found):
+        # The record may have been renamed.
+        found = _addresses_on(await grid.hosts_at(at.id, view), at)
+    return found
 
 
 def _addresses_on(hosts: Sequence[Host], at: Handle[HostSite]) -> list[Present[HostAddress]]:
@@ -171,7 +180,13 @@ async def _own_record(grid: Wapi, at: Handle[HostSite], published: str | None) -
 async def _check_free(grid: Wapi, address: str, site: HostSite) -> None:
     if subnet_of(address, site.subnets) is None:
         raise Refused(f"{address} is not on the claim's host record, and is in none of the pool's subnets")
-    if not await grid.is_unused(address, site.network_view):
+    unused = await grid.is_unused(address, site.network_view)
+    if unused is None:
+        raise Refused(
+            f'the grid does not show whether {address} is free in network view "{site.network_view}"; '
+            "check that the view still has that name, and that the user may read the network"
+        )
+    if not unused:
         raise Refused(f"{address} is no longer on the claim's host record, and something else now uses it")
 
 
@@ -196,7 +211,7 @@ async def _add(
         comment = _comment(host, (_owners(host) if host else {}) | {mark: marks.tag(at.marker)})
     entries = host.entries if host else {}
     entries.setdefault(mark, entry)  # A published address may be there already, unmarked.
-    fields = comment | wapi.address_lists([*entries.values()])
+    fields = comment | wapi.address_lists(host, entries.values())
     with refusals():
         try:
             return await (

@@ -5,15 +5,16 @@ from __future__ import annotations
 import base64
 import contextlib
 import os
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 from urllib.parse import quote
 
 import msgspec
 
-from tenure import Failure, Resource, Secret, TenureError, Wait
+from tenure import Failure, Refused, Resource, Secret, TenureError, Wait
 from tenure.controllers.ipam.infoblox.models import InfobloxInstance
+from tenure.controllers.ipam.infoblox.session import session_for
 from tenure.controllers.ipam.rest import BackendError, Rest, rest, tls_for
 from tenure.controllers.ipam.subnets import Subnet
 
@@ -22,6 +23,20 @@ Entry = Mapping[str, Any]
 
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _HOST_FIELDS = {"_return_fields": "ipv4addrs,ipv6addrs,name,view,configure_for_dns,comment"}
+# The grid refuses the read-only fields that it sends itself, and newer versions add more of them.
+_WRITABLE = frozenset(
+    (
+        "_ref",
+        "ipv4addr",
+        "ipv6addr",
+        "mac",
+        "duid",
+        "configure_for_dhcp",
+        "address_type",
+        "ipv6prefix",
+        "ipv6prefix_bits",
+    )
+)
 
 
 class Host(msgspec.Struct, frozen=True):
@@ -38,7 +53,13 @@ class Host(msgspec.Struct, frozen=True):
     @property
     def entries(self) -> dict[str, Entry]:
         """By address."""
-        return {e.get("ipv4addr") or e["ipv6addr"]: e for e in (*self.ipv4addrs, *self.ipv6addrs)}
+        entries = (*self.ipv4addrs, *self.ipv6addrs)
+        return {address: e for e in entries if (address := e.get("ipv4addr") or e.get("ipv6addr"))}
+
+    @property
+    def prefixes(self) -> list[Entry]:
+        """The IPv6 entries that delegate a prefix and have no address. They are never ours."""
+        return [entry for entry in self.ipv6addrs if not entry.get("ipv6addr")]
 
 
 class _HostPage(msgspec.Struct, frozen=True):
@@ -56,17 +77,19 @@ class Wapi:
     async def has_network(self, subnet: Subnet, view: str) -> bool:
         return await self.exists(_network_kind(subnet), network=subnet.cidr, network_view=view)
 
-    async def is_unused(self, address: str, view: str) -> bool:
+    async def is_unused(self, address: str, view: str) -> bool | None:
+        """None if the grid does not show the address, as when the view or a permission is missing."""
         query = {"ip_address": address, "network_view": view, "_return_fields": "status"}
         found = await self._search(f"{_family(address)}address", list[Entry], query)
-        return all(entry.get("status") == "UNUSED" for entry in found)
+        return all(entry.get("status") == "UNUSED" for entry in found) if found else None
 
-    async def hosts_named(self, name: str, view: str) -> list[Host]:
-        query = {"name": name.lower(), "network_view": view, **_HOST_FIELDS}
+    async def hosts_named(self, name: str, view: str | None) -> list[Host]:
+        """A view of None means every network view."""
+        query = {"name": name.lower(), **_in(view), **_HOST_FIELDS}
         return await self._search("record:host", list[Host], query)
 
-    async def hosts_at(self, address: str, view: str) -> list[Host]:
-        query = {f"{_family(address)}addr": address, "network_view": view, **_HOST_FIELDS}
+    async def hosts_at(self, address: str, view: str | None) -> list[Host]:
+        query = {f"{_family(address)}addr": address, **_in(view), **_HOST_FIELDS}
         return await self._search("record:host", list[Host], query)
 
     async def hosts_commented(self, pattern: str) -> list[Host]:
@@ -84,22 +107,39 @@ class Wapi:
         return await self._api.request("GET", _path(ref), Host, query=_HOST_FIELDS)
 
     async def create(self, fields: Entry) -> str:
-        return await self._api.request("POST", "record:host", str, body=fields)
+        return _done(await self._api.request("POST", "record:host", str, body=fields))
 
     async def change(self, host: Host, fields: Entry) -> str:
-        return await self._api.request("PUT", _path(host.ref), str, body=fields)
+        return _done(await self._api.request("PUT", _path(host.ref), str, body=fields))
 
     async def delete(self, host: Host) -> None:
-        await self._api.request("DELETE", _path(host.ref), str)
+        _done(await self._api.request("DELETE", _path(host.ref), str))
 
     async def _search(self, kind: str, reply: type[list[Any]], query: Mapping[str, str]) -> list[Any]:
         try:
             # A member other than the grid master may not have the newest records yet.
             return await self._api.request("GET", kind, reply, query={**query, "_proxy_search": "GM"})
         except BackendError as error:
-            if _field(error.body, "code") == "Client.Ibap.Data.NotFound":  # The view itself is gone.
+            if _field(error.body, "code") == "Client.Ibap.Data.NotFound":  # No view has that name now.
                 return []
             raise
+
+
+def _in(view: str | None) -> dict[str, str]:
+    return {} if view is None else {"network_view": view}
+
+
+def _done(reply: str) -> str:
+    """The reference that a write returns, unless the write was only queued."""
+    if not reply.startswith("record:host/"):
+        # Permanent, because every retry would queue the same change again.
+        raise Failure(
+            "ChangeQueued",
+            f"the grid answered a write with a {reply.partition('/')[0][:40]} instead of the host record, so "
+            "it may only have queued it; exempt the user's admin group from approval workflows",
+            permanent=True,
+        )
+    return reply
 
 
 def fixed_entry(address: str) -> Entry:
@@ -120,10 +160,14 @@ def next_entry(subnet: Subnet, view: str, exclude: Sequence[str]) -> Entry:
     return {f"{_family(subnet.cidr)}addr": choice, "configure_for_dhcp": False}
 
 
-def address_lists(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
-    """The fields that replace a record's addresses. The grid refuses the `host` that it sent itself."""
-    writable = [{key: value for key, value in entry.items() if key != "host"} for entry in entries]
-    return {f"{key}s": [entry for entry in writable if key in entry] for key in ("ipv4addr", "ipv6addr")}
+def address_lists(host: Host | None, entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    """The fields that give a record exactly these addresses, and keep its prefixes."""
+    kept = [*entries, *(host.prefixes if host else ())]
+    writable = [{key: value for key, value in entry.items() if key in _WRITABLE} for entry in kept]
+    return {
+        "ipv4addrs": [entry for entry in writable if "ipv4addr" in entry],
+        "ipv6addrs": [entry for entry in writable if "ipv4addr" not in entry],
+    }
 
 
 def is_full(error: BackendError) -> bool:
@@ -161,6 +205,7 @@ async def connect(reader: Reader, instance: InfobloxInstance) -> AsyncIterator[W
             raise TenureError(f"{secret.ref} needs username and password, or clientCert and clientKey")
         insecure = spec.disable_tls_verification
         tls = tls_for(None if insecure else _authority(spec.custom_ca_path), identity, insecure=insecure)
+    session = session_for(spec.endpoint, login, tls)
     async with rest(
         f"Infoblox at {spec.endpoint}",
         f"https://{spec.endpoint}/wapi/v{spec.wapi_version}/",
@@ -168,8 +213,15 @@ async def connect(reader: Reader, instance: InfobloxInstance) -> AsyncIterator[W
         authorization=login and f"Basic {login}",
         explain=_explain,
         secrets=[password],
+        middlewares=[session],
     ) as api:
-        yield Wapi(api)
+        try:
+            yield Wapi(api)
+        except TenureError as error:
+            # A driver's `create` wraps the error in a refusal.
+            if isinstance(cause := error.__context__ if isinstance(error, Refused) else error, BackendError):
+                session.note_refusal(cause)
+            raise
 
 
 def own_namespace() -> str:

@@ -24,11 +24,11 @@ SETTLES_WITHIN = 60.0
 class _Grid:
     lock: asyncio.Lock = dataclasses.field(default_factory=asyncio.Lock)
     unanswered: dict[str, tuple[str, float]] = dataclasses.field(default_factory=dict)
-    """By record: the marker whose change may still land, and until when."""
+    """By record: the marker whose change may still take effect, and until when."""
 
 
 class Writer:
-    """One claim's turn at a grid. Read the record during the turn, then change it."""
+    """One claim's exclusive access to a grid. Read the record while holding it, then change it."""
 
     def __init__(self, grid: Wapi, marker: str, state: _Grid) -> None:
         self.grid = grid
@@ -49,7 +49,9 @@ class Writer:
         state.unanswered = {ref: late for ref, late in state.unanswered.items() if late[1] > now}
         marker, until = state.unanswered.get(host.ref, (self._marker, now))
         if marker != self._marker:
-            message = f"another claim's change to host record {host.name} got no answer, and may still land"
+            message = (
+                f"another claim's change to host record {host.name} got no answer, and may still take effect"
+            )
             raise Wait("RecordBusy", message, seconds=until - now)
         try:
             yield
@@ -64,7 +66,9 @@ class Writers:
         self._grids = defaultdict[str, _Grid](_Grid)
 
     @contextlib.asynccontextmanager
-    async def turn(self, reader: Reader, instance: InfobloxInstance, marker: str) -> AsyncIterator[Writer]:
+    async def exclusive(
+        self, reader: Reader, instance: InfobloxInstance, marker: str
+    ) -> AsyncIterator[Writer]:
         """One writer at a time, so that no two ask a grid for its next address at once either."""
         state = self._grids[instance.spec.endpoint]
         async with connect(reader, instance) as grid, state.lock:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import ipaddress
 import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 from yarl import URL
@@ -28,7 +29,7 @@ class Record(msgspec.Struct, frozen=True):
     id: int
     address: str
     """With its mask, as in 192.0.2.7/24."""
-    description: str = ""
+    description: str
     created: datetime | None = None
 
     @property
@@ -43,6 +44,9 @@ class _Object(msgspec.Struct, frozen=True):
     prefix: str = ""
     start_address: str = ""
     end_address: str = ""
+    is_pool: bool = False
+    mark_populated: bool | None = None
+    """None before NetBox 4.3, where a prefix never offers the addresses of a range."""
 
 
 class _Free(msgspec.Struct, frozen=True):
@@ -52,6 +56,13 @@ class _Free(msgspec.Struct, frozen=True):
 class _Page(msgspec.Struct, Generic[T], frozen=True):
     count: int
     results: list[T]
+
+
+class Source(NamedTuple):
+    path: str
+    """Where a subnet's free addresses are read and taken."""
+    offers_edges: bool
+    """Whether NetBox may offer the network's first and last address."""
 
 
 class NetBox:
@@ -70,8 +81,7 @@ class NetBox:
         found = await self._list("tenancy/tenants/", _Page[_Object], {"slug": slug})
         return _only([t for t in found if t.slug == slug], f'tenant with slug "{slug}"', "TenantNotFound")
 
-    async def source(self, subnet: NetBoxSubnet, vrf: int | None) -> str:
-        """The path from which the subnet's free addresses are read and taken."""
+    async def source(self, subnet: NetBoxSubnet, vrf: int | None) -> Source:
         if subnet.range:
             path, (first, last) = "ipam/ip-ranges/", subnet.ends
             query = {"start_address": first, "end_address": last, **_in(vrf)}
@@ -84,7 +94,23 @@ class NetBox:
             found = await self._list(path, _Page[_Object], {"prefix": subnet.cidr, **_in(vrf)})
             found = [prefix for prefix in found if ipaddress.ip_network(prefix.prefix) == subnet.network]
         where = "the pool's VRF" if vrf else "the global table"
-        return f"{path}{_only(found, f'{subnet} in {where}', 'NetworkNotFound')}/available-ips/"
+        id = _only(found, f"{subnet} in {where}", "NetworkNotFound")
+        return Source(f"{path}{id}/available-ips/", bool(subnet.range) or found[0].is_pool)
+
+    async def open_ranges(self, subnet: NetBoxSubnet, vrf: int | None) -> list[str]:
+        """The IP ranges in a prefix whose addresses the prefix offers too, as far as the token can see."""
+        query = {"parent": subnet.cidr, "limit": str(_MAX_MATCHES), **_in(vrf)}
+        try:
+            page = await self._api.request("GET", "ipam/ip-ranges/", _Page[_Object], query=query)
+        except BackendError as error:
+            if error.status != 403:
+                raise
+            return []
+        return [
+            f"{_without_mask(found.start_address)}-{_without_mask(found.end_address)}"
+            for found in page.results
+            if found.mark_populated is False and subnet.holds(ipaddress.ip_interface(found.start_address).ip)
+        ]
 
     async def free(self, source: str, limit: int) -> list[str]:
         """The lowest free addresses, with their masks. Nothing is reserved."""
@@ -126,15 +152,19 @@ class NetBox:
     async def create(self, fields: Mapping[str, object], source: str = _ADDRESSES) -> Record:
         return await self._api.request("POST", source, Record, body=fields)
 
-    async def delete(self, record: Record) -> None:
+    async def delete(self, record: Record) -> bool:
+        """False if it is gone already, or if a permission's constraint does not cover it."""
         try:
             await self._api.request("DELETE", f"{_ADDRESSES}{record.id}/", type(None))
         except BackendError as error:
             if error.status != 404 or error.body is None:
                 raise
+            return False
+        return True
 
     async def _list(self, path: str, page: type[_Page[T]], query: Mapping[str, str]) -> list[T]:
-        query = {**query, "limit": str(_MAX_MATCHES), "brief": "true"}
+        # Never `brief`, which leaves out `is_pool`, and before NetBox 4.0 the description with the marker.
+        query = {**query, "limit": str(_MAX_MATCHES)}
         found = await self._api.request("GET", path, page, query=query)
         if found.count > len(found.results):
             raise BackendError(
@@ -144,7 +174,7 @@ class NetBox:
 
 
 def base_url(secret: Secret) -> str:
-    """NetBox's address in one spelling, as it is also the recorded account."""
+    """NetBox's URL, normalised because the ledger records it as the account."""
     try:
         url = URL(secret.text("url", "").strip())
         usable = url.scheme in ("http", "https") and url.host and not (url.user or url.password or url.query)
@@ -160,14 +190,15 @@ def base_url(secret: Secret) -> str:
 
 @contextlib.asynccontextmanager
 async def connect(secret: Secret) -> AsyncIterator[NetBox]:
-    url, authority = base_url(secret), (secret.data or {}).get("ca.crt")
+    url, authority = base_url(secret), (secret.data or {}).get("ca.crt", b"")
+    is_blank = not authority.removeprefix(codecs.BOM_UTF8).strip()
     try:
         token = secret.text("token", "").strip()
         if not re.fullmatch(r"[!-~]+", token):
             raise TenureError("its key token must hold a NetBox API token and nothing else")
-        if authority is not None and url.startswith("http:"):
+        if not is_blank and url.startswith("http:"):
             raise TenureError("it has ca.crt, but its url does not start with https")
-        tls = tls_for(authority, None, insecure=False)
+        tls = tls_for(None if is_blank else authority, None, insecure=False)
     except TenureError as error:
         raise Failure("AuthenticationFailed", f"cannot use {secret.ref}") from error
     authorization = f"{'Bearer' if token.startswith('nbt_') else 'Token'} {token}"

@@ -27,6 +27,12 @@ async def netbox_pools(pool: NetBoxIPPool, ctx: Context) -> None:
             await netbox.tenant(pool.spec.tenant)
             for subnet in pool.spec.subnets:
                 await netbox.source(subnet, vrf)
+                if not subnet.range and (ranges := await netbox.open_ranges(subnet, vrf)):
+                    message = (
+                        f"{subnet} also hands out the addresses of IP range {', '.join(ranges[:10])}; "
+                        'if they are reserved, set "Mark populated" on the range in NetBox'
+                    )
+                    ctx.event("RangeNotPopulated", message, warning=True)
 
 
 def _site(pool: NetBoxIPPool, dns_name: str) -> NetBoxSite:

@@ -7,7 +7,7 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 
-from tenure import Driver, Handle, Inventory, Model, Present, Refused, SecretRef, Tagged
+from tenure import Driver, Handle, Inventory, Model, Present, Refused, SecretRef, Tagged, TenureError
 from tenure.controllers.ipam.claims import POOL_EXHAUSTED
 from tenure.controllers.ipam.netbox import api
 from tenure.controllers.ipam.netbox.api import NetBox, Record
@@ -28,7 +28,7 @@ class NetBoxSite(Model):
 
 
 class NetBoxAddresses(Driver[NetBoxSite, str | None, Record]):
-    """The ID is NetBox's. What is wanted is the address, with its mask, that the claim has published."""
+    """The ID is NetBox's. `want` is the address, with its mask, that the claim already has, if any."""
 
     name = "netbox"
     identity = Tagged(settles_within=60)
@@ -54,7 +54,7 @@ class NetBoxAddresses(Driver[NetBoxSite, str | None, Record]):
                 return [Present(at.id, record, marker=at.marker if _carries(record, at.marker) else None)]
             return found
 
-    async def create(self, at: Handle[NetBoxSite], want: str | None) -> str:
+    async def create(self, at: Handle[NetBoxSite], want: str | None) -> str | Present[Record]:
         site = at.site
         async with contextlib.AsyncExitStack() as stack:
             with nothing_made():
@@ -67,20 +67,24 @@ class NetBoxAddresses(Driver[NetBoxSite, str | None, Record]):
                     "tenant": await netbox.tenant(site.tenant),
                     "vrf": vrf,
                 }
-            # Where we name the address, nothing but this keeps two claims from naming the same one.
+            # When we choose the address ourselves, only this lock keeps two claims from choosing the same one.
             await stack.enter_async_context(self._locks[api.base_url(secret)])
             if want:
-                return await _take_again(netbox, site, want, vrf, fields)
+                return await _read_back(netbox, await _take_again(netbox, site, want, vrf, fields), at.marker)
             for subnet in site.subnets:
-                if id := await _take_next(netbox, subnet, gateways_in(subnet, site.subnets), vrf, fields):
-                    return id
+                if made := await _take_next(netbox, subnet, gateways_in(subnet, site.subnets), vrf, fields):
+                    return await _read_back(netbox, made, at.marker)
         raise Refused(
             f"NetBox has no free address in {', '.join(map(str, site.subnets))}", reason=POOL_EXHAUSTED
         )
 
     async def delete(self, at: Handle[NetBoxSite], found: Record) -> None:
         async with api.connect(await at.secret(at.site.login)) as netbox:
-            await netbox.delete(found)
+            if not await netbox.delete(found) and await netbox.read(str(found.id)):
+                raise TenureError(
+                    f"NetBox lists {found.ip} but answers 404 to deleting it; give the token's user "
+                    "a delete permission on IP addresses whose constraints cover it"
+                )
 
     async def marked(self, at: Handle[NetBoxSite]) -> list[Present[Record]]:
         async with api.connect(await at.secret(at.site.login)) as netbox:
@@ -108,9 +112,25 @@ def _words(record: Record) -> list[str]:
     return [word.strip(".,;:()") for word in record.description.split()]
 
 
+async def _read_back(netbox: NetBox, made: Record, marker: str) -> str | Present[Record]:
+    """Undoes a create that the token cannot see. That address would count as released, and leak."""
+    id = str(made.id)
+    try:
+        if record := await netbox.read(id):
+            return Present(id, record, marker=marker) if _carries(record, marker) else id
+        if not await netbox.delete(made):
+            return id
+    except TenureError:
+        return id  # The address may exist, so its ID must be recorded. The next `find` reports the error.
+    raise Refused(
+        "the token may add this address but not view it, so it was deleted again; widen the constraints "
+        "of the user's view permission on IP addresses, or set the pool's tenant or vrf to match them"
+    )
+
+
 async def _take_again(
     netbox: NetBox, site: NetBoxSite, address: str, vrf: int | None, fields: Mapping[str, object]
-) -> str:
+) -> Record:
     ip = address.partition("/")[0]
     if subnet_of(ip, site.subnets) is None:
         raise Refused(f"NetBox does not have the claim's {ip}, which is in none of the pool's subnets")
@@ -119,27 +139,28 @@ async def _take_again(
         if await netbox.is_taken(ip, vrf):
             raise Refused(f"NetBox has lost the claim's {ip}, and something else now uses that address")
     with refusals():
-        return str((await netbox.create({**fields, "address": address})).id)
+        return await netbox.create({**fields, "address": address})
 
 
 async def _take_next(
     netbox: NetBox, subnet: NetBoxSubnet, gateways: list[str], vrf: int | None, fields: Mapping[str, object]
-) -> str | None:
-    """The ID of a new address, or None if the subnet is full."""
+) -> Record | None:
+    """A new address, or None if the subnet is full."""
     chosen = None
     with nothing_made():
         source = await netbox.source(subnet, vrf)
-        # NetBox cannot be told to skip an address, so while it thinks a gateway free, we choose.
-        if not all([await netbox.is_taken(gateway, vrf) for gateway in gateways]):
-            free = await netbox.free(source, len(gateways) + 1)
-            chosen = next((address for address in free if address.partition("/")[0] not in gateways), None)
+        skipped = {*gateways, *(subnet.edges if source.offers_edges else ())}
+        # NetBox cannot be told to skip an address, so we choose while it thinks that one of these is free.
+        if not all([await netbox.is_taken(address, vrf) for address in sorted(skipped)]):
+            free = await netbox.free(source.path, len(skipped) + 1)
+            chosen = next((address for address in free if address.partition("/")[0] not in skipped), None)
             if chosen is None:
                 return None
     with refusals():
         if chosen:
-            return str((await netbox.create({**fields, "address": chosen})).id)
+            return await netbox.create({**fields, "address": chosen})
         try:
-            return str((await netbox.create(fields, source)).id)
+            return await netbox.create(fields, source.path)
         except BackendError as error:
             if error.status == 409:
                 return None

@@ -23,6 +23,13 @@ class NetBoxSubnet(Subnet):
         first, last = (str(ipaddress.ip_address(end)) for end in self.range.split("-"))
         return first, last
 
+    @property
+    def edges(self) -> list[str]:
+        """The network's first and last address, which no node may have unless it is a point-to-point link."""
+        network = self.network
+        edges = (network[0], network[-1]) if network.num_addresses > 2 else ()
+        return [str(address) for address in edges if self.holds(address)]
+
     def holds(self, address: Address) -> bool:
         if not self.range:
             return super().holds(address)
@@ -40,7 +47,7 @@ class NetBoxSubnet(Subnet):
 
     def _range_fault(self) -> str | None:
         first, _, last = (as_address(part) for part in self.range.partition("-"))
-        if first is None or last is None:
+        if first is None or last is None or "%" in self.range:
             return "is not a range; write both ends in full, as in 192.0.2.10-192.0.2.99"
         if first not in self.network or last not in self.network:
             return f"is not inside {self.cidr}"
