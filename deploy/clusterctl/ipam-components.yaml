@@ -95,7 +95,6 @@ spec:
               allocateReservedIPAddresses:
                 description: Also hand out the first address of the subnet and, for IPv4, its last.
                 type: boolean
-                default: false
               addressReuseGracePeriodSeconds:
                 description: How long a deleted claim keeps its address before another claim can get it.
                 type: integer
@@ -217,9 +216,9 @@ spec:
                 items:
                   type: string
               allocationPrefixLength:
-                description: The prefix length of the block that each claim gets.
+                description: The prefix length of the block that each claim gets. 0 means 64.
                 type: integer
-                minimum: 1
+                minimum: 0
                 maximum: 128
                 x-kubernetes-validations:
                 - rule: self == oldSelf
@@ -231,7 +230,7 @@ spec:
                 items:
                   type: string
               gateway:
-                description: Copied to every IPAddress. It keeps no block from being handed out.
+                description: Copied to every IPAddress. The block that contains it can still be handed out.
                 type: string
           status:
             description: What the controller last counted.
@@ -345,7 +344,6 @@ spec:
               allocateReservedIPAddresses:
                 description: Also hand out the first address of the subnet and, for IPv4, its last.
                 type: boolean
-                default: false
               addressReuseGracePeriodSeconds:
                 description: How long a deleted claim keeps its address before another claim can get it.
                 type: integer
@@ -467,9 +465,9 @@ spec:
                 items:
                   type: string
               allocationPrefixLength:
-                description: The prefix length of the block that each claim gets.
+                description: The prefix length of the block that each claim gets. 0 means 64.
                 type: integer
-                minimum: 1
+                minimum: 0
                 maximum: 128
                 x-kubernetes-validations:
                 - rule: self == oldSelf
@@ -481,7 +479,7 @@ spec:
                 items:
                   type: string
               gateway:
-                description: Copied to every IPAddress. It keeps no block from being handed out.
+                description: Copied to every IPAddress. The block that contains it can still be handed out.
                 type: string
           status:
             description: What the controller last counted.

@@ -12,7 +12,7 @@ SPANS = st.lists(st.builds(range, st.integers(0, 30), st.integers(0, 30)), max_s
 @pytest.mark.parametrize(
     "text",
     [
-        *["", " 10.0.0.1", "10.0.0.1\n", "10.0.0.01", "10.0.0", "167772161", "\u0661.0.0.1", "fe80::1%eth0"],
+        *["", " 10.0.0.1", "10.0.0.1\n", "10.0.0.01", "10.0.0", "167772161", "\u0661.0.0.1", "10.0.0.1%eth0"],
         *[
             "10.0.0.0/024",
             "10.0.0.0/33",
@@ -20,6 +20,7 @@ SPANS = st.lists(st.builds(range, st.integers(0, 30), st.integers(0, 30)), max_s
             "10.0.0.0/",
             "10.0.0.0/+8",
             "::/129",
+            "fe80::%eth0/64",
             "::/1/2",
         ],
         *["10.0.0.1-9", "10.0.0.9-10.0.0.1", "10.0.0.1 - 10.0.0.9", "::1-10.0.0.1", "::1-::2-::3"],
@@ -36,7 +37,10 @@ def test_families_never_share_a_number():
 
 @given(st.ip_addresses())
 def test_address_survives_the_round_trip(address):
-    assert format_address(parse_address(address.exploded)) == address.compressed
+    mapped = getattr(address, "ipv4_mapped", None)
+    assert format_address(parse_address(address.exploded)) == (
+        f"::ffff:{mapped}" if mapped else address.compressed
+    )
 
 
 @given(st.text("0123456789af.:/-% ", max_size=20))

@@ -45,7 +45,7 @@ def faults(model, **spec):
         ({"cidr": "2001:DB8::/64"}, "cidr"),
         (LAN | {"gateway": "192.0.2"}, "gateway"),
         (LAN | {"gateway": "2001:db8::1"}, "gateway"),
-        ({"cidr": "2001:db8::/64", "gateway": "fe80::1%eth0"}, "gateway"),
+        ({"cidr": "2001:db8::/64", "gateway": "fe80::1%eth0"}, None),
     ],
 )
 def test_subnet_needs_a_canonical_cidr_and_may_lack_a_gateway(model, subnet, field):

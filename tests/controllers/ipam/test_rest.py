@@ -75,6 +75,8 @@ async def test_no_proxy_takes_networks_and_ports(api, monkeypatch, exempt):
     monkeypatch.setattr(api._session, "request", refuse)
     await failure(api)
     assert [proxy is None for proxy in proxies] == [exempt.startswith("192")]
+    monkeypatch.setenv("HTTPS_PROXY", "socks5://proxy.invalid:1080")
+    assert ("SOCKS" in str(await failure(api))) is not exempt.startswith("192")
 
 
 async def test_redirect_is_not_followed(api, faults):

@@ -8,7 +8,7 @@ from tests.support.proxy import ApiProxy
 
 @pytest.fixture
 def lab(kube, run_controllers):
-    """Timers are stretched past the tests' patience, so that only a wake-up can bring a pass in time."""
+    """Timers are stretched past the tests' patience, so that only a wake-up can bring a reconcile in time."""
     run_controllers("metal3", "tenure.controllers.ipam.incluster.controllers", time_scale=1.5)
     kube.create(metal3.cluster(), *metal3.machine("a"), *metal3.machine("b"))
     return kube

@@ -12,6 +12,7 @@ from tests.support import metal3
 from tests.support.metal3 import PLAIN, fails_with, hold, is_ready, rendered, status
 from tests.support.objects import (
     annotate,
+    event_notes,
     finalizers,
     remove_by_force,
     set_finalizers,
@@ -33,7 +34,7 @@ def test_each_claim_gets_one_index_despite_a_kill_and_a_late_watch(kube, proxy, 
     assert len(held) == 5
 
 
-def test_namesake_claim_waits_for_the_old_data_whose_index_stays_taken(lab):
+def test_recreated_claim_waits_for_the_old_data_whose_index_stays_taken(lab):
     lab.create(metal3.template(PLAIN), metal3.claim("a"))
     rendered(lab)
     hold(lab, Data, "t-0")
@@ -41,7 +42,8 @@ def test_namesake_claim_waits_for_the_old_data_whose_index_stays_taken(lab):
     wait_until_gone(lab, Claim)
     lab.create(metal3.claim("a"), metal3.claim("b"))
     assert rendered(lab, "b")["i"] == "1"
-    assert status(lab, Claim, "a") == {}
+    fails_with(lab, "of an earlier claim of this name", "a", Claim)
+    assert "renderedData" not in status(lab, Claim, "a")
     set_finalizers(lab, Data, "t-0", None)
     eventually(lambda: status(lab, Data, "t-0") == {"ready": True})
     assert lab.get(Data, "t-0")["spec"]["claim"]["name"] == "a"
@@ -164,3 +166,11 @@ def test_finalizers_are_stored_before_what_they_protect_and_a_settled_object_cau
     with Running(load_targets(["metal3"]), proxy.kubeconfig, Settings(namespace=kube.namespace)) as running:
         eventually(lambda: running.manager.idle)
     assert proxy.seen("GET", "metal3datas") and proxy.writes() == []
+
+
+def test_claim_says_that_its_template_is_missing_until_that_appears(lab):
+    lab.create(metal3.claim("a"))
+    fails_with(lab, "/t does not exist", "a", Claim)
+    eventually(lambda: any("does not exist" in note for note in event_notes(lab, "a")))
+    lab.create(metal3.template(PLAIN))
+    eventually(lambda: list(status(lab, Claim, "a")) == ["renderedData"])

@@ -52,6 +52,37 @@ RETYPED = [
     "=",
 ]
 
+EXPECTED = """\
+Text:
+- é
+- 'a: b'
+- |-
+  two
+  lines
+- word word word word word word word word word word word word word word word word
+  word word
+nic_:
+- 10.0.0.5
+- '::'
+- 'fd00::'
+- ""
+- "24"
+- "1e3"
+- "n"
+- 802.3ad
+- "2024-01-02"
+- 2024-13-02
+nic2: 52:54:00:12:34:5a
+nic10: "52:54:00:12:34:56"
+other:
+- a: []
+  b: null
+- true
+- 1500
+- 0.5
+- 1.2345675e+06
+"""
+
 
 def metadata(spec):
     return render_metadata(from_json(spec, MetaData), INPUTS, LEASES)
@@ -202,7 +233,19 @@ def test_bad_input_is_named(spec, error):
 
 @given(st.dictionaries(st.text(), st.text() | st.sampled_from(RETYPED)))
 def test_any_text_comes_back_from_yaml(document):
-    assert yaml.safe_load(as_yaml(document)) == document
+    assert yaml.load(as_yaml(document), yaml.BaseLoader) == document
+
+
+def test_bytes_are_those_that_upstreams_library_writes():
+    """The expected text is what sigs.k8s.io/yaml 1.6.0 gives for this document."""
+    document = {
+        "nic10": "52:54:00:12:34:56",
+        "nic2": "52:54:00:12:34:5a",
+        "nic_": ["10.0.0.5", "::", "fd00::", "", "24", "1e3", "n", "802.3ad", "2024-01-02", "2024-13-02"],
+        "Text": ["é", "a: b", "two\nlines", " ".join(["word"] * 18)],
+        "other": [{"a": [], "b": None}, True, 1500, 0.5, 1234567.5],
+    }
+    assert as_yaml(document).decode() == EXPECTED
 
 
 def test_text_stays_text_for_the_yaml_reader_of_go(control_plane, tmp_path):

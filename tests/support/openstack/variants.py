@@ -27,7 +27,8 @@ def vary(neutron, switches):
         if "no-filters" in on:
             query = parse_qsl(request.environ["QUERY_STRING"])
             request.environ["QUERY_STRING"] = urlencode([pair for pair in query if pair[0] == "marker"])
-        reply = Response.from_app(neutron, request.environ, buffered=True)
+        # `from_app` works on a copy, but the request log needs the project that Neutron adds.
+        reply = Response.from_app(lambda _, start: neutron(request.environ, start), request.environ, True)
         if on & _WITHOUT.keys() and reply.is_json and reply.data:
             body = json.loads(reply.data, object_hook=_untagged if "no-tags" in on else None)
             if path == "/extensions":

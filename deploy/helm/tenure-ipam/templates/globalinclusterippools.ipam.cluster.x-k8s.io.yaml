@@ -84,7 +84,6 @@ spec:
               allocateReservedIPAddresses:
                 description: Also hand out the first address of the subnet and, for IPv4, its last.
                 type: boolean
-                default: false
               addressReuseGracePeriodSeconds:
                 description: How long a deleted claim keeps its address before another claim can get it.
                 type: integer

@@ -67,9 +67,9 @@ spec:
                 items:
                   type: string
               allocationPrefixLength:
-                description: The prefix length of the block that each claim gets.
+                description: The prefix length of the block that each claim gets. 0 means 64.
                 type: integer
-                minimum: 1
+                minimum: 0
                 maximum: 128
                 x-kubernetes-validations:
                 - rule: self == oldSelf
@@ -81,7 +81,7 @@ spec:
                 items:
                   type: string
               gateway:
-                description: Copied to every IPAddress. It keeps no block from being handed out.
+                description: Copied to every IPAddress. The block that contains it can still be handed out.
                 type: string
           status:
             description: What the controller last counted.

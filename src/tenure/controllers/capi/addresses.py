@@ -1,6 +1,6 @@
-"""Addresses as integers, and sets of them as ranges. Nothing here enumerates.
+"""Addresses as integers, and sets of them as ranges. Nothing here loops over addresses.
 
-Each family has a stretch of the number line to itself, so an IPv4 address never equals an IPv6 one.
+Each family has its own range of integers, so an IPv4 address never equals an IPv6 one.
 """
 
 from __future__ import annotations
@@ -18,12 +18,11 @@ _LONGEST_QUOTE = 100
 
 
 def parse_address(text: str) -> int:
-    """Raises ValueError for anything but one bare address."""
+    """Raises ValueError for anything but one address. A zone, as in fe80::1%eth0, is ignored."""
     try:
         if ":" not in text:
             return IPV4.start + int(ipaddress.IPv4Address(text))
-        if "%" not in text:
-            return int(ipaddress.IPv6Address(text))
+        return int(ipaddress.IPv6Address(text))
     except ValueError:
         pass
     raise ValueError(f"{quoted(text)} is not an IP address")
@@ -34,7 +33,7 @@ def parse_cidr(text: str) -> tuple[int, int]:
     written, _, length = text.partition("/")
     try:
         address = parse_address(written)
-        if _LENGTH.fullmatch(length) and int(length) <= width(address):
+        if "%" not in written and _LENGTH.fullmatch(length) and int(length) <= width(address):
             return address, int(length)
     except ValueError:
         pass
@@ -61,7 +60,8 @@ def parse_entry(text: str) -> range:
 def format_address(address: int) -> str:
     if address in IPV4:
         return str(ipaddress.IPv4Address(address - IPV4.start))
-    return ipaddress.IPv6Address(address).compressed
+    parsed = ipaddress.IPv6Address(address)
+    return f"::ffff:{parsed.ipv4_mapped}" if parsed.ipv4_mapped else parsed.compressed
 
 
 def family(address: int) -> str:

@@ -22,11 +22,7 @@ _NAMED = 10
 async def keep_addresses_allocatable(review: Review[Pool]) -> None:
     if review.old is None or review.new is None:
         return
-    lengths = {
-        pool.spec.allocation_prefix_length
-        for pool in (review.old, review.new)
-        if isinstance(pool, PrefixPool)
-    }
+    lengths = {pool.spec.block_length for pool in (review.old, review.new) if isinstance(pool, PrefixPool)}
     if len(lengths) > 1:
         raise Failure("Immutable", "spec.allocationPrefixLength cannot be changed")
     in_use = await _in_use(review, review.old)

@@ -53,7 +53,7 @@ class Lease:
 
 
 class Pools(Generic[P]):
-    """The pool kinds of one provider. With `status`, its claims are woken by their pools' status too."""
+    """The pool kinds of one provider. With `status`, a change in a pool's status reconciles its claims."""
 
     def __init__(self, *models: type[P], status: bool = False) -> None:
         self.models = {(model.__kind__.group, model.__kind__.name): model for model in models}
@@ -87,12 +87,12 @@ def provider(
     inherit: Callable[[IPAddressClaim, Context], Awaitable[Sequence[Inherited]]] | None = None,
     orphaned: Callable[[IPAddress, Context], Awaitable[Sequence[Inherited]]] | None = None,
 ) -> Callable[[Leasing[P]], Controller[IPAddressClaim]]:
-    """Makes the controller for claims on these pools from `lease(claim, pool, held, ctx)`.
+    """Creates the controller for claims on these pools from `lease(claim, pool, held, ctx)`.
 
-    That function runs in every reconcile of a living claim whose pool is there and valid. `held` is the
+    That function runs in every reconcile of a claim whose pool exists and is valid. `held` is the
     claim's IPAddress if it has one, and the lease must then name the same address. It may raise
-    `Wait` with reason PoolNotReady or PoolExhausted. What it takes by `ctx.external` is released
-    before the IPAddress goes. `gate` may delay a release for as long as the pool exists.
+    `Wait` with reason PoolNotReady or PoolExhausted. What it allocates with `ctx.external` is released
+    before the IPAddress is deleted. `gate` may delay a release for as long as the pool exists.
     """
 
     async def before_release(claim: IPAddressClaim, ctx: Context) -> None:

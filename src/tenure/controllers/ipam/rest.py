@@ -85,6 +85,12 @@ class Rest:
 
     async def _exchange(self, method: str, url: URL, body: object) -> tuple[int, str, bytes]:
         """The status, the Retry-After header and the body."""
+        # Not aiohttp's `trust_env`, which would also send logins from ~/.netrc.
+        proxy = environment_proxy(url)
+        if proxy and proxy.scheme not in ("http", "https"):
+            raise BackendError(
+                f"{self._name} cannot be reached through a SOCKS proxy; add it to NO_PROXY", sent=False
+            )
         # Errors of aiohttp are left out of the cause chain: some carry the request's headers.
         try:
             async with self._session.request(
@@ -92,8 +98,7 @@ class Rest:
                 url,
                 data=None if body is None else msgspec.json.encode(body),
                 allow_redirects=False,
-                # Not aiohttp's `trust_env`, which would also send logins from ~/.netrc.
-                proxy=environment_proxy(url),
+                proxy=proxy,
                 middlewares=[*self._middlewares, self._once],
             ) as response:
                 data = bytearray()

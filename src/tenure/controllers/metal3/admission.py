@@ -1,4 +1,4 @@
-"""What an update may not change. Tenure's CRDs say the same, but upstream's and v1beta1 rely on this."""
+"""Immutable fields. Tenure's CRDs enforce them too, but upstream's CRDs and v1beta1 need this webhook."""
 
 from __future__ import annotations
 

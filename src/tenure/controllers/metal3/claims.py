@@ -1,4 +1,4 @@
-"""The controller of claims: it gives each one an index, and the data that holds it."""
+"""The Metal3DataClaim controller: it gives each claim an index, and a Metal3Data that holds it."""
 
 from __future__ import annotations
 
@@ -104,7 +104,7 @@ async def _new_data(claim: Metal3DataClaim, ctx: Context) -> Metal3Data:
             raise Wait("EarlierData", f"waiting for {earlier.ref}, of an earlier claim of this name, to go")
     template = await ctx.get(Metal3DataTemplate, claim.spec.template.name, status=False)
     if template is None:
-        raise Wait("TemplateMissing", f"{claim.template} does not exist")
+        raise Failure("TemplateMissing", f"{claim.template} does not exist", permanent=True)
     index = await _allocate(claim, template, ctx)
     spec = DataSpec(
         index=index,
@@ -138,5 +138,7 @@ async def _allocate(claim: Metal3DataClaim, template: Metal3DataTemplate, ctx: C
 
 
 def _report(outcome: Outcome[ClaimStatus]) -> ClaimStatus:
-    error = as_error_message(outcome.message) if outcome.state == "failed" else None
+    # The kind has no conditions, so this is the only place where a claim can say what it waits for.
+    blocked = outcome.state == "failed" or (outcome.state == "waiting" and not outcome.object.deleting)
+    error = as_error_message(outcome.message) if blocked else None
     return replace(outcome.status, error_message=error)

@@ -1,4 +1,4 @@
-"""The controller of data: it obtains addresses and renders the Secrets, and holds both for its claim."""
+"""The Metal3Data controller: it obtains addresses, renders the Secrets, and keeps both for the claim."""
 
 from __future__ import annotations
 
@@ -136,6 +136,6 @@ def _report(outcome: Outcome[DataStatus]) -> DataStatus:
     if outcome.state == "failed" or outcome.reason == leases.ALLOCATION_FAILED:
         error = as_error_message(outcome.message)
     elif outcome.reason == leases.ADDRESS_PENDING and earlier.startswith(leases.FAILED_PREFIX):
-        error = earlier  # It stands while a failed IP claim is being replaced.
+        error = earlier  # It stays while a failed IP claim is being replaced.
     ready = outcome.stored.ready if outcome.object.deleting else outcome.state == "ready"
     return DataStatus(ready=ready, error_message=error)

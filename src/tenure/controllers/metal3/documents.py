@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-import os.path
 import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -102,7 +101,7 @@ def _fraction(value: float) -> str:
 
 def _compare(a: str, b: str) -> int:
     """Natural order: eth2 comes before eth10, and a letter after any other character."""
-    shared = os.path.commonprefix([a, b])
+    shared = a[: next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), len(b))]
     if shared in (a, b):
         return len(a) - len(b)
     within_a_number = re.search(r"[1-9][0-9]*\Z", shared) is not None

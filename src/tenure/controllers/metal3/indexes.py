@@ -1,4 +1,4 @@
-"""Which indexes of a template are in use. The data objects are the record; claims only hint."""
+"""Which indexes of a template are in use. The Metal3Data objects decide; claims give only hints."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from tenure.controllers.metal3.fields import MOST_ITEMS
 from tenure.controllers.metal3.models import HeldIndex, Metal3Data, Metal3DataClaim, template_ref
 
 CHOSEN = "tenure.dev/index"
-"""On a claim before its data is created, so that a create which lands late has the name of the retry."""
+"""Set on a claim before its Metal3Data is created, so that a retry uses the same name as a late create."""
 
 _END = 2**31
 _NUMBER = re.compile(r"0|[1-9][0-9]{0,9}")
@@ -39,14 +39,14 @@ NAMED = Allocation(
     pool=lambda data: template_ref(data.namespace, data.name.rpartition("-")[0]),
     holds=lambda data: _ending(data.name),
 )
-"""An old data of another template can have the name that goes with an index of this one."""
+"""An old Metal3Data of another template can occupy the name that an index of this one needs."""
 
 EXPECTED = Allocation(
     Metal3DataClaim,
     pool=lambda claim: claim.template,
     holds=lambda claim: None if claim.deleting else expected_index(claim),
 )
-"""Keeps the index of a data that is missing for the living claim that will make it again."""
+"""Reserves the index of a missing Metal3Data for the claim that will create it again."""
 
 
 def lowest_free(tables: Sequence[Taken]) -> range | None:

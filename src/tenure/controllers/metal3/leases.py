@@ -1,4 +1,4 @@
-"""A data's addresses: one IP claim for each pool, of the kind that the pool's IPAM serves."""
+"""A Metal3Data's addresses: one IP claim for each pool, of the kind that the pool's IPAM serves."""
 
 from __future__ import annotations
 
@@ -101,7 +101,7 @@ def _meta(data: Metal3Data, name: str, labels: Mapping[str, str]) -> Meta:
 
 async def _create(claim: C, ctx: Context) -> C:
     if other := await ctx.get(type(claim), claim.name):
-        raise Wait(ADDRESS_PENDING, f"waiting for {other.ref}, which is not this data's, to go")
+        raise Wait(ADDRESS_PENDING, f"waiting for {other.ref}, which has another owner, to go")
     return await ctx.owns(claim)
 
 
@@ -113,7 +113,7 @@ async def _discard(claim: Resource, ctx: Context) -> None:
 
 
 def _seconds_until_retry(data: Metal3Data, failed: IPClaim) -> float:
-    """Each try lasts as long as all before it, within limits, so the backoff needs no memory."""
+    """Each wait equals the time spent so far, within limits, so the backoff needs no stored state."""
     now = datetime.now(UTC)
     first, latest = data.metadata.creation_timestamp or now, failed.metadata.creation_timestamp or now
     due = latest + min(max(latest - first, _SOONEST_RETRY), _LATEST_RETRY)

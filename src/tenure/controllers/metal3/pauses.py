@@ -1,4 +1,4 @@
-"""When each kind is left alone: during a pause, or because it is the upstream controllers' to serve."""
+"""When an object is left alone: during a pause, or because upstream's controllers serve it."""
 
 from __future__ import annotations
 
@@ -21,13 +21,13 @@ OPT_IN = "tenure.dev/metal3"
 
 @dataclasses.dataclass(frozen=True)
 class Pauses:
-    """Beside upstream, the pause annotation is the fence that keeps upstream off the objects that opt in."""
+    """When upstream runs too, the pause annotation keeps it away from the objects that Tenure serves."""
 
     beside_upstream: bool
 
     @property
     def fence(self) -> dict[str, str]:
-        """The annotations that a data needs from its creation."""
+        """The annotations that a Metal3Data needs from its creation."""
         return {OPT_IN: "", PAUSED: ""} if self.beside_upstream else {}
 
     def serves(self, obj: Resource) -> bool:

@@ -1,4 +1,4 @@
-"""Finding what a data is rendered from: its template and claim, then the machines and the host."""
+"""Finding a Metal3Data's inputs: its template and claim, then the machines and the host."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ async def template_of(data: Metal3Data, ctx: Context) -> Metal3DataTemplate:
     if not data.spec.template.name:
         raise Wait("NoTemplate", "spec.template names no template")
     if not data.spec.template.within(data.namespace):
-        raise BadInput(f"spec.template.namespace must be empty or {data.namespace}, the data's own")
+        raise BadInput(f"spec.template.namespace must be empty or {data.namespace}, this object's namespace")
     return await _need(Metal3DataTemplate, data.spec.template.name, ctx)
 
 
@@ -28,7 +28,9 @@ async def metal3_machine_of(data: Metal3Data, ctx: Context) -> Metal3Machine:
         raise BadInput("spec.claim names no claim")
     claim = await _need(Metal3DataClaim, data.spec.claim.name, ctx, status=True)
     if other := await bound_instead(claim, data, ctx):
-        raise BadInput(f"{claim.ref} is bound to {other.ref}, so this data is surplus and can be deleted")
+        raise BadInput(
+            f"{claim.ref} is bound to {other.ref}, so this Metal3Data is not needed and can be deleted"
+        )
     owner = owner_of(claim, Metal3Machine)
     if owner is None:
         raise BadInput(f"{claim.ref} has no owner reference to a Metal3Machine")
@@ -39,7 +41,7 @@ async def metal3_machine_of(data: Metal3Data, ctx: Context) -> Metal3Machine:
 
 
 async def bound_instead(claim: Metal3DataClaim, data: Metal3Data, ctx: Context) -> Metal3Data | None:
-    """Another data that the claim holds in place of this one."""
+    """Another Metal3Data that the claim holds in place of this one."""
     bound = claim.status.rendered_data
     other = await ctx.get(Metal3Data, bound.name) if bound and bound.name != data.name else None
     return other if other and other.spec.claim.name == claim.name else None

@@ -1,4 +1,4 @@
-"""A data's Secrets. One that exists is never read or rewritten, so a host can be given the same again."""
+"""A Metal3Data's Secrets. An existing one is never rewritten, so a host always gets the same data."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ async def is_missing(name: str, data: Metal3Data, ctx: Context) -> bool:
     if owner and owner.uid != data.metadata.uid:
         other = await ctx.get(Metal3Data, owner.name, status=False)
         if other is None or other.metadata.uid != owner.uid or other.deleting:
-            raise Wait("SecretDeleting", f"waiting for {secret.ref}, of an earlier data, to go")
+            raise Wait("SecretDeleting", f"waiting for {secret.ref}, of an earlier Metal3Data, to go")
     return False
 
 

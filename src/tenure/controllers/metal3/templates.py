@@ -1,4 +1,4 @@
-"""The controller of templates: it lists their indexes, and keeps them until nothing names them."""
+"""The template controller: it lists the indexes in use, and keeps a template while anything uses it."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ async def _list_indexes(template: Metal3DataTemplate, ctx: Context) -> TemplateS
 
 
 async def _wait_for_users(template: Metal3DataTemplate, ctx: Context) -> None:
-    # Claims come first, because one that remains could still make a data.
+    # Claims come first, because one that remains could still create a Metal3Data.
     try:
         await ctx.none_left(_CLAIMS, template.ref)
         await ctx.none_left(HELD, template.ref)

@@ -89,7 +89,7 @@ def net(bare_net):
 
 @pytest.fixture
 def start(net, control_plane):
-    """Timers are stretched, so that only the right wake-up can bring a pass in time."""
+    """Timers are stretched, so that only the right wake-up can bring a reconcile in time."""
 
     def run(kubeconfig=control_plane.kubeconfig, **settings):
         settings = Settings(**{"namespace": net.kube.namespace, "time_scale": 1.5, **settings})

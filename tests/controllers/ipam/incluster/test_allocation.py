@@ -189,3 +189,11 @@ def test_address_of_the_claims_name_from_another_pool_is_never_touched(net, star
     net.kube.delete(IPAddressClaim, "a")
     wait_until_gone(net.kube, IPAddressClaim)
     assert net.kube.get(IPAddress, "a") == theirs
+
+
+def test_gateway_keeps_its_zone_and_the_spec_gains_no_field(net, start):
+    start()
+    spec = {"addresses": ["fd00::5"], "prefix": 64, "gateway": "fe80::1%eth0"}
+    assert net.pool(**spec)["spec"] == spec
+    assert net.served() == "fd00::5"
+    assert net.kube.get(IPAddress, "a")["spec"]["gateway"] == "fe80::1%eth0"

@@ -30,6 +30,8 @@ def of_prefixes(*prefixes, length=64, **spec):
         (of_addresses("192.0.2.4/30", excluded_addresses=("10.0.0.0-192.0.2.5",)), ["192.0.2.6-192.0.2.7"]),
         (of_addresses("FD00:0::/126", prefix=126), ["fd00::1-fd00::3"]),
         (of_addresses("0.0.0.0/0", prefix=0), ["0.0.0.1-255.255.255.254"]),
+        (of_addresses("fe80::1%eth0", "fe80::2", prefix=64, gateway="fe80::2%eth0"), ["fe80::1-fe80::1"]),
+        (of_addresses("::ffff:10.0.0.1", prefix=120), ["::ffff:10.0.0.1-::ffff:10.0.0.1"]),
         (of_prefixes("fd00::/124", length=126, excluded_prefixes=("fd00::3-fd00::4",)), ["fd00::8-fd00::f"]),
     ],
 )
@@ -59,7 +61,7 @@ def test_allocatable_set(layout, expected):
             of_prefixes("fd00::", "10.0.0.0/8", "fd00::1/48", "fd00::/65"),
             [f"prefixes[{i}]" for i in range(4)],
         ),
-        (of_prefixes("fd00::/48", length=0), ["allocationPrefixLength"]),
+        (of_prefixes("fd00::/48", length=129), ["allocationPrefixLength"]),
         (of_prefixes("fd00::/48", gateway="10.0.0.1"), ["gateway"]),
         (of_prefixes("fd00::/48", excluded_prefixes=("10.0.0.1",)), ["excludedPrefixes[0]"]),
     ],
@@ -69,6 +71,10 @@ def test_each_fault_is_one_problem_that_names_its_field(layout, fields):
         (f"spec.{field}", False) for field in fields
     ]
     assert not layout.allocatable
+
+
+def test_block_length_of_zero_means_64():
+    assert (of_prefixes("fd00::/62", length=0).prefix, of_prefixes("fd00::/62", length=0).total) == (64, 4)
 
 
 def test_single_address_blocks_are_accepted_with_warnings():

@@ -64,7 +64,7 @@ def address_layout(spec: AddressPoolSpec) -> Layout:
 @functools.lru_cache(maxsize=4096)
 def prefix_layout(spec: PrefixPoolSpec) -> Layout:
     problems: list[Problem] = []
-    length = spec.allocation_prefix_length
+    length = spec.block_length
     if not 1 <= length <= 128:
         problems.append(Problem("spec.allocationPrefixLength", "must be from 1 to 128"))
     parse = functools.partial(_parse_prefix, longest=128 if problems else length)

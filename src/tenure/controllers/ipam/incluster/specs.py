@@ -18,7 +18,7 @@ class AddressPoolSpec(Model):
     """Copied to every IPAddress, and never handed out."""
     excluded_addresses: tuple[str, ...] = ()
     """Addresses, ranges or CIDRs that are never handed out."""
-    allocate_reserved_ip_addresses: bool = field(default=False, name="allocateReservedIPAddresses")
+    allocate_reserved_ip_addresses: bool | None = field(default=None, name="allocateReservedIPAddresses")
     """Also hand out the first address of the subnet and, for IPv4, its last."""
     address_reuse_grace_period_seconds: Annotated[int, Schema(minimum=0, format="int32")] | None = None
     """How long a deleted claim keeps its address before another claim can get it."""
@@ -29,9 +29,13 @@ class PrefixPoolSpec(Model):
 
     prefixes: tuple[str, ...]
     """IPv6 CIDRs without host bits."""
-    allocation_prefix_length: Annotated[int, Schema(minimum=1, maximum=128), IMMUTABLE] = 64
-    """The prefix length of the block that each claim gets."""
+    allocation_prefix_length: Annotated[int, Schema(minimum=0, maximum=128), IMMUTABLE] = 64
+    """The prefix length of the block that each claim gets. 0 means 64."""
     excluded_prefixes: tuple[str, ...] = ()
     """Addresses, ranges or CIDRs. A block that overlaps one is never handed out."""
     gateway: str | None = None
-    """Copied to every IPAddress. It keeps no block from being handed out."""
+    """Copied to every IPAddress. The block that contains it can still be handed out."""
+
+    @property
+    def block_length(self) -> int:
+        return self.allocation_prefix_length or 64

@@ -1,4 +1,4 @@
-"""Address pools in v1alpha1. What one version cannot express travels in an annotation of the other."""
+"""Address pools in v1alpha1. An annotation keeps the fields that the other version cannot express."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _ONLY_OLD = ("subnet", "start", "end")
 
 
 def _up(pool: Json) -> Json:
-    old = pool.get("spec") or {}
+    old = _completed(pool.get("spec") or {})
     # Fields of neither version stay, so that validation can name them.
     pool["spec"] = (
         {k: v for k, v in old.items() if k not in _ONLY_OLD} | _noted(pool, _NEW_FIELDS) | _meaning(old)
@@ -41,20 +41,28 @@ def _down(pool: Json) -> Json:
     return pool
 
 
+def _completed(old: Json) -> Json:
+    """The spec with the start, end and prefix that its subnet implies, which upstream fills in too."""
+    if not old.get("subnet"):
+        return old
+    try:
+        address, length = parse_cidr(old["subnet"])
+    except ValueError as error:
+        raise ValueError(f"spec.subnet: {error}") from None
+    subnet = network(address, length)
+    return old | {
+        "start": old.get("start") or format_address(min(subnet.start + 1, subnet.stop - 1)),
+        "end": old.get("end") or format_address(max(subnet.stop - 2, subnet.start)),
+        "prefix": old.get("prefix") or length,
+    }
+
+
 def _meaning(old: Any) -> Json:
     """The addresses, prefix and gateway that a v1alpha1 spec stands for."""
-    start, end, prefix = old.get("start"), old.get("end"), old.get("prefix") or 0
-    if old.get("subnet"):
-        try:
-            address, length = parse_cidr(old["subnet"])
-        except ValueError as error:
-            raise ValueError(f"spec.subnet: {error}") from None
-        subnet = network(address, length)
-        start = start or format_address(min(subnet.start + 1, subnet.stop - 1))
-        end = end or format_address(max(subnet.stop - 2, subnet.start))
-        prefix = prefix or length
+    old = _completed(old)
+    start, end = old.get("start"), old.get("end")
     addresses = [*(old.get("addresses") or ()), *([f"{start}-{end}"] if start and end else ())]
-    return _in_both(old) | {"addresses": addresses, "prefix": prefix}
+    return _in_both(old) | {"addresses": addresses, "prefix": old.get("prefix") or 0}
 
 
 def _in_both(spec: Json) -> Json:

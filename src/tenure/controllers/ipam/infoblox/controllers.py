@@ -117,7 +117,8 @@ async def infoblox_claims(
 ) -> Lease:
     site = ctx.recorded(_SLOT, HostAddresses)
     if site is None:
-        await outside.wait_if_unready(pool, ctx)
+        if held is None:
+            await outside.wait_if_unready(pool, ctx)
         site = await _site(pool, await choose_hostname(claim, pool.spec.dns_zone, ctx), ctx)
     if site.hostname and not stored_hostname(claim):
         ctx.amend(annotations={HOSTNAME: site.hostname})

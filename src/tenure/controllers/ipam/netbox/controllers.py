@@ -65,7 +65,8 @@ async def netbox_claims(
 ) -> Lease:
     site = ctx.recorded(_SLOT, NetBoxAddresses)
     if site is None:
-        await outside.wait_if_unready(pool, ctx)
+        if held is None:
+            await outside.wait_if_unready(pool, ctx)
         site = _site(pool, await _dns_name(claim, pool.spec.dns_zone, ctx))
     published = f"{held.spec.address}/{held.spec.prefix}" if held else None
     async with outside.waiting_for_room(pool, ctx):

@@ -67,7 +67,7 @@ class NetBoxAddresses(Driver[NetBoxSite, str | None, Record]):
                     "tenant": await netbox.tenant(site.tenant),
                     "vrf": vrf,
                 }
-            # When we choose the address ourselves, only this lock keeps two claims from choosing the same one.
+            # When we choose the address ourselves, only this keeps two claims from choosing the same one.
             await stack.enter_async_context(self._locks[api.base_url(secret)])
             if want:
                 return await _read_back(netbox, await _take_again(netbox, site, want, vrf, fields), at.marker)

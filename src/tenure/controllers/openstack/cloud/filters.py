@@ -27,7 +27,7 @@ def _matches(record: Mapping[str, Any], name: str, value: str) -> bool:
         return any(parent["id"] == value for parent in record.get("loadbalancers") or ())
     found = record.get(name)
     if name in _ADDRESSES:
-        return bool(found) and parse_range(found) == parse_range(value)
+        return bool(found) and parse_range(str(found)) == parse_range(value)
     values = found if isinstance(found, list) else [] if found is None else [found]
     return _folded(value) in map(_folded, values)
 
