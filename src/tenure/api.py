@@ -30,6 +30,7 @@ from tenure.lifecycle.declare.driver import (
     SecretRef,
     Seen,
     Tagged,
+    Throttled,
     Unfindable,
 )
 from tenure.lifecycle.declare.setup import Serve, Setup
@@ -84,6 +85,7 @@ __all__ = [
     "Tagged",
     "Taken",
     "TenureError",
+    "Throttled",
     "Unfindable",
     "Version",
     "Wait",

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from tenure import explorer
 from tenure.explorer import Apply, Controllers, Provider, Scenario, Wait
-from tenure.lifecycle.external import decisions, entries, resources
+from tenure.lifecycle.external import decisions, entries, removal
 from tenure.lifecycle.manager import runner
 from tenure.lifecycle.reconcile import children
 from tenure.lifecycle.reconcile import status as statuses
@@ -58,14 +58,14 @@ def record_last(patch):
 
 
 def take_an_error_for_absence(patch):
-    tear_down = resources.Externals._tear_down
+    tear_down = removal.Removal.tear_down
 
-    async def whatever_happens(self, calls, entry):
+    async def whatever_happens(self, calls, entry, case):
         with contextlib.suppress(Exception):
-            await tear_down(self, calls, entry)
-        self.entries.drop(entry)
+            await tear_down(self, calls, entry, case)
+        self._entries.drop(entry)
 
-    patch(resources.Externals, "_tear_down", whatever_happens)
+    patch(removal.Removal, "tear_down", whatever_happens)
 
 
 def go_idle(patch):

@@ -17,7 +17,7 @@ from hypothesis.stateful import (
 )
 
 from tenure import Idempotent, Named, Present, Tagged, Unfindable
-from tenure.lifecycle.external import decisions
+from tenure.lifecycle.external import attempts, decisions
 from tenure.lifecycle.ledger.format import Entry
 
 WINDOW = 10
@@ -50,7 +50,7 @@ class Slot(RuleBasedStateMachine):
         self.searchable = getattr(identity, "searchable", not isinstance(identity, Unfindable))
         self.numbers = itertools.count()
         self.clock, self.things, self.in_flight, self.tokens = 0, [], [], {}
-        self.entry, self.deleted, self.wanted, self.released = None, set(), True, False
+        self.entry, self.wanted, self.released = None, True, False
         self.last = None
 
     @property
@@ -80,7 +80,7 @@ class Slot(RuleBasedStateMachine):
 
     @rule()
     def process_crashes(self):
-        self.deleted = set()
+        self.entry = self.entry and attempts.flagged(self.entry, deleted=False)
 
     @precondition(lambda self: not (isinstance(self.identity, Named) and self.things))
     @rule(marker=st.sampled_from([None, "theirs"]))
@@ -103,33 +103,32 @@ class Slot(RuleBasedStateMachine):
             window=WINDOW,
             wanted=self.wanted,
             may_create=self.wanted,
-            deleted=frozenset(self.deleted),
         )
         self.last = self.decide(entry, [Present(t.id, t, marker=t.marker) for t in shown], situation)
         match self.last:
             case decisions.Create():
                 self.create(entry, situation, fate, delay)
             case decisions.Record(found):
-                self.entry = decisions.with_id(entry, found.id, now)
+                self.entry = attempts.with_id(entry, found.id, now)
             case decisions.Delete(found) | decisions.Use(found) | decisions.Mark(found) if (
                 found.marker != MARKER
             ):
                 raise AssertionError("acted on a stranger's resource")
             case decisions.Delete(found) if fate != "refused":
                 self.things.remove(found.resource)
-                self.deleted.add(found.id)
+                self.entry = attempts.flagged(entry, deleted=True)
             case decisions.Drop():
                 self.entry = None
 
     def create(self, entry, situation, fate, delay):
         assert self.wanted
-        self.entry = opened = decisions.before_create(entry, situation, f"token-{next(self.numbers)}")
+        self.entry = opened = attempts.before_create(entry, situation, f"token-{next(self.numbers)}")
         if fate == "late":
             self.in_flight.append((self.clock + delay, opened.attempt.token))
         elif fate == "answered" and (id := self.land(opened.attempt.token, self.clock + delay)):
-            self.entry = decisions.with_id(opened, id, situation.now)
+            self.entry = attempts.with_id(opened, id, situation.now)
         elif fate != "dropped":
-            self.entry = decisions.after_refusal(opened, entry.attempt)
+            self.entry = attempts.after_refusal(opened, entry.attempt)
 
     @invariant()
     def nothing_exists_or_can_still_appear_without_an_entry(self):

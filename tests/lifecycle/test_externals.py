@@ -16,6 +16,7 @@ from tests.support.objects import (
     event_notes,
     finalizers,
     set_finalizers,
+    wait_for_event,
     wait_until_gone,
 )
 from tests.support.store import Store
@@ -104,11 +105,19 @@ def test_create_that_never_landed_is_sent_again_after_the_window(shop, start):
 
 def test_create_that_lands_after_its_window_is_deleted_as_a_duplicate(shop, start):
     start()
+    late = shop.store.faults.answer(504, "timeout", writes_only=True, times=1)
     id = shop.ready()
-    double = shop.store.add(marker=shop.store.things[id]["marker"])
+    assert late.struck
+    marker = shop.store.things[id]["marker"]
+    double = shop.store.add(marker=marker)
     shop.change(size=2)
     eventually(lambda: shop.store.deleted == [double])
     shop.wait_until_consistent(1)
+    # One unanswered create explains one double.
+    copy = shop.store.add(marker=marker)
+    shop.change(size=3)
+    wait_for_event(shop.kube, "w", f"{copy} has our marker")
+    assert shop.store.deleted == [double]
 
 
 @pytest.mark.parametrize("landed", [False, True])
@@ -153,13 +162,14 @@ def test_pending_resource_is_a_named_wait_that_shows_its_id_and_is_deleted_once(
     assert shop.store.deleted == [id]
 
 
-def test_drift_is_mended_and_a_vanished_resource_made_again_with_no_event(shop, start):
+def test_drift_is_fixed_and_a_vanished_resource_made_again_with_a_warning(shop, start):
     start(time_scale=0.001)
     id = shop.ready(size=3)
     shop.store.things[id]["size"] = 7
     eventually(lambda: shop.store.things[id]["size"] == 3)
     del shop.store.things[id]
     eventually(lambda: len(shop.store.created) == 2)
+    wait_for_event(shop.kube, "w", f"{id} has gone from the provider")
     shop.wait_until_consistent(1)
 
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenure import Failure, Ref
-from tenure.lifecycle.ledger.format import Entry, Ledger, dump_ledger, is_bound, parse_ledger
+from tenure import Failure, Ref, to_json
+from tenure.lifecycle.ledger.format import Entry, Holder, Ledger, dump_ledger, is_bound, parse_ledger
 from tenure.lifecycle.ledger.markers import derive_marker, parse_marker
 
 NAMES = st.text("abc/", max_size=3)
@@ -33,7 +33,8 @@ def test_entry_is_bound_to_exactly_one_object(owner, other, slot):
 @given(REFS, st.lists(st.text(), unique=True, max_size=3), st.none() | st.text())
 def test_ledger_survives_the_round_trip(owner, slots, id):
     entries = tuple(entry_for(owner, slot, id=id, guards=(owner,)) for slot in slots)
-    ledger = Ledger(version=1, finalizer="a.io/b", entries=entries, guards=(owner,))
+    holder = Holder(installation="east", uid="1")
+    ledger = Ledger(version=2, finalizer="a.io/b", holder=holder, entries=entries, guards=(owner,))
     assert parse_ledger(dump_ledger(ledger)) == ledger
 
 
@@ -55,6 +56,6 @@ def test_nonsense_is_corrupt(text):
 
 
 def test_misspelt_field_is_corrupt_rather_than_an_empty_ledger():
-    entry = json.loads(dump_ledger(entry_for(Ref("g", "K", "n", "a"), "s")))
+    entry = to_json(entry_for(Ref("g", "K", "n", "a"), "s"))
     with pytest.raises(Failure, match="entrys"):
         parse_ledger(json.dumps({"version": 1, "finalizer": "a.io/b", "entrys": [entry]}))

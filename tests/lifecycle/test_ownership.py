@@ -84,7 +84,7 @@ def test_no_origin_written_into_a_ledger_gets_an_unmarked_resource_deleted(shop,
     ("spoil", "reason"),
     [
         (lambda text: text[:-5], "LedgerCorrupt"),
-        (lambda text: text.replace('"version":1', '"version":2'), "LedgerTooNew"),
+        (lambda text: text.replace('"version":2', '"version":3'), "LedgerTooNew"),
         (lambda text: text.replace("TaggedThings", "Others"), "UnknownDriver"),
         (lambda text: text.replace('"region"', '"zone"'), "LedgerCorrupt"),
     ],

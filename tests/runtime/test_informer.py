@@ -35,6 +35,11 @@ async def holds(informer, *wanted):
     await eventually_async(check)
 
 
+def lists(proxy):
+    """Without the requests for one item, which ask only how far the server has got."""
+    return [request for request in proxy.seen("GET", MAPS) if request.query["limit"] != "1"]
+
+
 def warnings(logs):
     return [entry["event"] for entry in logs if entry["log_level"] == "warning"]
 
@@ -77,7 +82,7 @@ async def test_a_broken_watch_resumes_without_a_list(maps, kube, proxy, fault):
     await eventually_async(lambda: len(proxy.seen("WATCH")) > 1)
     put(kube, "second")
     await holds(maps, "first", "second")
-    assert len(proxy.seen("GET", MAPS)) == 1
+    assert len(lists(proxy)) == 1
     assert int(proxy.seen("WATCH")[1].query["resourceVersion"]) >= int(last)
 
 
@@ -87,7 +92,7 @@ async def test_a_silent_watch_is_replaced(proxied, spawn, kube, proxy):
     proxy.silence_watches()
     put(kube, "a")
     await holds(informer, "a")
-    assert len(proxy.seen("GET", MAPS)) == 1
+    assert len(lists(proxy)) == 1
 
 
 TOO_LARGE = status_body(504, causes=[{"reason": "ResourceVersionTooLarge"}])
@@ -131,7 +136,7 @@ async def test_it_survives_a_restart_of_the_server_that_loses_its_position(
     await holds(maps, "second")
     put(kube, "third")
     await holds(maps, "second", "third")
-    assert len(proxy.seen("GET", MAPS)) >= 2
+    assert len(lists(proxy)) >= 2
     assert sum("connection refused" in text for text in warnings(logs)) == 1
     assert logs[-1]["event"] == "watching configmaps"
 

@@ -88,7 +88,7 @@ async def test_the_earliest_timer_wins_and_an_event_overtakes_it():
 
 
 @on_virtual_time
-async def test_backoff_doubles_to_its_cap_and_starts_over_once_forgotten():
+async def test_backoff_doubles_to_its_cap_with_jitter_and_starts_over_once_forgotten():
     def fail(queue, key):
         if len(runs) == 6:
             queue.forget(key)
@@ -98,7 +98,11 @@ async def test_backoff_doubles_to_its_cap_and_starts_over_once_forgotten():
     queue.add("a")
     await asyncio.sleep(2)
     gaps = [round(later - earlier, 3) for (earlier, _), (later, _) in itertools.pairwise(runs)]
-    assert gaps[:7] == [0.05, 0.1, 0.2, 0.4, 0.5, 0.05, 0.1]
+    shares = [
+        gap / longest for gap, longest in zip(gaps, [0.05, 0.1, 0.2, 0.4, 0.5, 0.05, 0.1], strict=False)
+    ]
+    assert len(shares) == 7 and all(0.74 <= share <= 1 for share in shares)
+    assert len(set(shares)) > 1
 
 
 @pytest.mark.parametrize("error", [KeyError("bug"), asyncio.CancelledError()])
@@ -111,7 +115,7 @@ async def test_a_run_that_raises_is_logged_and_tried_again(error, logs):
     queue, runs = recording(then=fail_once)
     queue.add("a")
     await asyncio.sleep(100)
-    assert runs == [(0, "a"), (1.05, "a")]
+    assert runs == [(0, "a"), (pytest.approx(1.044, abs=0.007), "a")]
     assert [entry["exc_info"] for entry in logs] == [error]
 
 

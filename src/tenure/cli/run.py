@@ -41,6 +41,13 @@ def run(
             help="Identifies this cluster on outside resources; by default kube-system's UID.",
         ),
     ] = "",
+    take_over: Annotated[
+        bool,
+        flag(
+            "--take-over",
+            help="Take over objects restored from another cluster, which must be gone for good.",
+        ),
+    ] = False,
     workers: Annotated[
         int, flag("--workers", min=1, metavar="N", help="Concurrent reconciles per controller.")
     ] = 32,
@@ -131,6 +138,7 @@ def run(
         namespace=namespace,
         watch_filter=watch_filter,
         installation=installation,
+        take_over=take_over,
         lease_namespace=leader_election_namespace,
         workers=workers,
         time_scale=time_scale,

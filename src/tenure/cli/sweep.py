@@ -55,8 +55,10 @@ def sweep(
     from tenure.doctor.sweeping import Sweeper, Terms
     from tenure.kube.client.connect import connect
     from tenure.lifecycle.ledger.markers import default_installation
+    from tenure.runtime.logs import configure_logs
     from tenure.targets import check_setups, load_targets
 
+    configure_logs()
     options = chosen_options(ctx, targets)
     controllers = load_targets(targets, options)
     offered: tuple[Verdict, ...] = ("leaked", "abandoned") if abandoned else ("leaked",)

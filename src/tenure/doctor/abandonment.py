@@ -14,9 +14,9 @@ from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX
 from tenure.lifecycle.ledger import tombstones
-from tenure.lifecycle.ledger.format import LEDGER, Entry
+from tenure.lifecycle.ledger.format import Entry, ledger_key, ledger_text
+from tenure.lifecycle.reconcile.hooks import DELETION_POLICY
 from tenure.lifecycle.reconcile.moves import DELETE_FOR_MOVE
-from tenure.lifecycle.reconcile.teardown import DELETION_POLICY
 
 _TRIES = 5
 
@@ -78,12 +78,12 @@ def _chosen(item: Item, asked: str | None) -> str:
 
 
 def _uncertainty(item: Item, finalizer: str) -> str:
-    ledger = ledgers.ledger_of(item)
+    ledger = ledgers.ledger_of(item, finalizer)
     if ledgers.is_guard(finalizer):
         return "its users may need it to release what they hold"
-    if ledger and ledger.finalizer == finalizer:
+    if ledger:
         return "an earlier ledger was lost, so this one may lack entries" if ledger.lost else ""
-    if LEDGER in item.meta.annotations and ledger is None:
+    if ledger_text(item.meta.annotations, finalizer) is not None:
         return "the ledger cannot be read; the tombstone keeps its text"
     if finalizer.startswith(OWN_FINALIZER_PREFIX):
         return "the object has no ledger"
@@ -114,9 +114,11 @@ async def _record(client: Client, plan: Plan) -> list[str]:
             "moved" if DELETE_FOR_MOVE in annotations else "retained" if kept else "abandoned"
         )
         await tombstones.write_tombstone(client, item.ref, entry, why)
-    names = [entry.marker for entry in plan.entries]
+    names = [tombstones.name_for(entry) for entry in plan.entries]
     if plan.uncertainty or not names:
-        unreadable = None if ledgers.ledger_of(item) else annotations.get(LEDGER)
+        unreadable = (
+            None if ledgers.ledger_of(item, plan.finalizer) else ledger_text(annotations, plan.finalizer)
+        )
         names.append(
             await tombstones.write_removal(client, item.ref, item.meta.uid, plan.finalizer, unreadable)
         )
@@ -124,15 +126,15 @@ async def _record(client: Client, plan: Plan) -> list[str]:
 
 
 async def _remove(client: Client, item: Item, finalizer: str, *, dry_run: bool) -> None:
-    meta, ledger = item.meta, ledgers.ledger_of(item)
+    meta, ledger = item.meta, ledgers.ledger_of(item, finalizer)
     changes: dict[str, object] = {
         "uid": meta.uid,
         "resourceVersion": meta.resource_version,
         "finalizers": [name for name in meta.finalizers if name != finalizer],
     }
-    if ledger and ledger.finalizer == finalizer:
+    if ledger:
         # While other finalizers keep the object, its controller would go on tearing down from the ledger.
-        changes["annotations"] = {LEDGER: None}
+        changes["annotations"] = {ledger_key(meta.annotations, finalizer): None}
     await client.send(
         "PATCH",
         item.kind.path(meta.namespace, meta.name),

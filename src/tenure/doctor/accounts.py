@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import msgspec
 
 from tenure.doctor.handles import Reader
-from tenure.doctor.ledgers import ledger_of
+from tenure.doctor.ledgers import ledgers_on
 from tenure.doctor.live import Live
 from tenure.kube.client.api import METADATA, Client
 from tenure.kube.errors import TenureError
@@ -17,8 +19,8 @@ from tenure.kube.model.base import to_json
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Kind, Ref, Resource, is_builtin
 from tenure.lifecycle.declare.controller import AnyDriver, Controller
-from tenure.lifecycle.ledger.format import LEDGER, Entry, parse_ledger
-from tenure.lifecycle.ledger.markers import derive_marker
+from tenure.lifecycle.ledger.format import Entry, ledger_text, parse_ledger
+from tenure.lifecycle.ledger.markers import derive_marker, parse_marker
 from tenure.lifecycle.ledger.tombstones import NAMESPACE, Tombstone
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.ownership import Ownership
@@ -26,6 +28,7 @@ from tenure.lifecycle.state.ownership import Ownership
 Verdict = Literal["leaked", "unaged", "young", "abandoned", "retained", "moved", "unknown"]
 
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+_GENERATIONS = 6
 _CLUSTERCTL = "clusterctl.cluster.x-k8s.io"
 _BY_TOMBSTONE: dict[str, Verdict] = {"abandoned": "abandoned", "retained": "retained", "moved": "moved"}
 
@@ -43,7 +46,7 @@ class Books:
 async def read_books(reader: Reader, controller: Controller[Any]) -> Books:
     books, objects = Books(), await reader.all(controller.kind.model)
     for obj in objects:
-        text = obj.metadata.annotations.get(LEDGER)
+        text = ledger_text(obj.metadata.annotations, controller.finalizer)
         try:
             ledger = parse_ledger(text) if text is not None else None
         except Failure:
@@ -69,7 +72,7 @@ async def read_all_books(client: Client) -> Books:
     """The ledgers on objects of any kind. A controller outside the targets may use the same driver."""
     books, source = Books(), await Live.open(client)
     for item in await source.everything():
-        if ledger := ledger_of(item):
+        for ledger in ledgers_on(item):
             books.entries += [(item.ref, entry) for entry in ledger.entries]
     custom = (kind for kind in source.catalog.kinds.values() if not is_builtin(kind.group))
     books.gaps += [f"{kind.crd_name} cannot be listed" for kind in custom if kind.crd_name in source.gaps]
@@ -98,37 +101,74 @@ class Accounts:
         books: Sequence[Books],
         stones: dict[str, Tombstone | None],
     ) -> None:
-        entries = [entry for each in books for _, entry in each.entries]
-        self._markers = {driver.abbreviate(entry.marker) for entry in entries}
-        self._ids = {(entry.account, entry.id) for entry in entries if entry.driver == driver.name}
-        self._stones = {driver.abbreviate(name): (name, stone) for name, stone in stones.items()}
-        slots = {entry.slot for entry in (*entries, *_entries_in(stones))}
-        self._derivable = {
-            driver.abbreviate(str(derive_marker(installation, ref, slot))): ref
-            for each in books
-            for ref in each.without_ledger
-            for slot in slots
+        self._driver = driver
+        self._installation = installation
+        self._books = books
+        self._stones = stones
+        self._entries = [pair for each in books for pair in each.entries]
+        self._ids = {(entry.account, entry.id) for _, entry in self._entries if entry.driver == driver.name}
+        # An entry that has no ID yet may stand for any resource with its marker.
+        self._marked = {
+            (driver.abbreviate(marker), entry.id)
+            for _, entry in self._entries
+            for marker in filter(None, (entry.marker, entry.next_marker))
         }
         self._gaps = [gap for each in books for gap in each.gaps]
 
     def is_in_use(self, marker: str, account: str | None, id: str) -> bool:
-        return marker in self._markers or (account, id) in self._ids
+        return bool({(marker, id), (marker, None)} & self._marked) or (account, id) in self._ids
 
-    def judge(self, marker: str, movable: str) -> tuple[Verdict, str]:
+    @functools.cached_property
+    def _tombstones(self) -> dict[tuple[str, str | None], tuple[str, Tombstone | None]]:
+        """By marker, and for a copy by its ID too. A later tombstone of a marker replaces an earlier one."""
+        return {
+            (self._driver.abbreviate(name.partition(".")[0]), _copied_id(stone)): (name, stone)
+            for name, stone in sorted(self._stones.items())
+        }
+
+    @functools.cached_property
+    def _living(self) -> dict[str, str]:
+        """Why each marker may still matter to an object, in whatever generation: tombstones get deleted."""
+        reasons = {}
+        slots = {entry.slot for entry in (*(e for _, e in self._entries), *_entries_in(self._stones))}
+        for ref in (ref for each in self._books for ref in each.without_ledger):
+            for slot, generation in itertools.product(slots, range(_GENERATIONS)):
+                marker = derive_marker(self._installation, ref, slot, generation)
+                reasons[self._driver.abbreviate(str(marker))] = (
+                    f"{ref} exists, and would find it by its marker"
+                )
+        for ref, entry in self._entries:
+            why = (
+                f"{ref} records another resource for {entry.slot}; this may be a copy, or one that it forgot"
+            )
+            if own := parse_marker(entry.marker):
+                for generation in range(own.generation + _GENERATIONS):
+                    reasons[self._driver.abbreviate(str(own._replace(generation=generation)))] = why
+        return reasons
+
+    def judge(self, marker: str, id: str, movable: str) -> tuple[Verdict, str]:
         """The verdict on a resource that no ledger names, whatever its age."""
-        if marker in self._stones:
-            name, stone = self._stones[marker]
+        if found := self._tombstones.get((marker, id)) or self._tombstones.get((marker, None)):
+            name, stone = found
+            if stone and stone.why == "copy":
+                return "unknown", f"it is somebody's copy of a resource of {stone.owner}"
             if stone is None or stone.why not in _BY_TOMBSTONE:
                 return "unknown", f"see its tombstone, ConfigMap {NAMESPACE}/{name}"
+            if stone.entry and stone.entry.id not in (None, id):
+                return "unknown", f"it has the marker of {stone.entry.id}, and may be somebody's copy of that"
             return _BY_TOMBSTONE[stone.why], f"{stone.why} by {stone.owner} on {stone.at:%Y-%m-%d}"
-        if marker in self._derivable:
-            return "unknown", f"{self._derivable[marker]} exists, and would find it by its marker"
+        if marker in self._living:
+            return "unknown", self._living[marker]
         if self._gaps:
             return "unknown", f"it may be in use: {self._gaps[0]}"
         if movable:
             advice = "if no object has left this cluster, pass --never-moved"
             return "unknown", f"it may belong to an object in another cluster: {movable}; {advice}"
         return "leaked", "no ledger and no tombstone names it"
+
+
+def _copied_id(stone: Tombstone | None) -> str | None:
+    return stone.entry.id if stone and stone.entry and stone.why == "copy" else None
 
 
 def _entries_in(stones: dict[str, Tombstone | None]) -> Iterator[Entry]:

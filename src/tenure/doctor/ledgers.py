@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 
 from tenure.doctor import foreign, pauses
@@ -12,9 +13,9 @@ from tenure.doctor.source import Item, Source
 from tenure.kube.client.api import FIELD_MANAGER
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX
-from tenure.lifecycle.ledger.format import LEDGER, Entry, Ledger, is_bound, parse_ledger
+from tenure.lifecycle.ledger.format import Entry, Ledger, is_bound, ledger_texts, parse_ledger
 from tenure.lifecycle.outcomes import Failure
-from tenure.lifecycle.state.guards import GUARD_PREFIX
+from tenure.lifecycle.state.users import GUARD_PREFIX
 
 _REPORTER = "tenure.dev/controller"
 _NAMED = re.compile(r"\b([A-Z][A-Za-z0-9]*) (?:([a-z0-9][-a-z0-9]*)/)?([a-z0-9](?:[-.a-z0-9]*[a-z0-9])?)")
@@ -28,18 +29,23 @@ _STEPS = {
 _FIX = "fix the error above; Tenure retries by itself. To give up instead, see tenure abandon"
 
 
-def ledger_of(item: Item) -> Ledger | None:
-    """None if the object has no ledger that can be read."""
-    try:
-        return parse_ledger(item.meta.annotations[LEDGER])
-    except (KeyError, Failure):
-        return None
+def ledgers_on(item: Item) -> list[Ledger]:
+    """Those that can be read, of all the object's controllers."""
+    ledgers = []
+    for stored in ledger_texts(item.meta.annotations).values():
+        with contextlib.suppress(Failure):
+            ledgers.append(parse_ledger(stored))
+    return ledgers
+
+
+def ledger_of(item: Item, finalizer: str) -> Ledger | None:
+    return next((ledger for ledger in ledgers_on(item) if ledger.finalizer == finalizer), None)
 
 
 def entries_of(item: Item, finalizer: str) -> list[Entry]:
     """The resources that this finalizer is there to release."""
-    ledger = ledger_of(item)
-    entries = ledger.entries if ledger and ledger.finalizer == finalizer else ()
+    ledger = ledger_of(item, finalizer)
+    entries = ledger.entries if ledger else ()
     return [entry for entry in entries if is_bound(entry, item.ref) and entry.origin != "observed"]
 
 
@@ -58,8 +64,7 @@ def is_guard(finalizer: str) -> bool:
 
 
 async def is_tenures(source: Source, item: Item, finalizer: str) -> bool:
-    ledger = ledger_of(item)
-    if finalizer.startswith(OWN_FINALIZER_PREFIX) or (ledger and ledger.finalizer == finalizer):
+    if finalizer.startswith(OWN_FINALIZER_PREFIX) or ledger_of(item, finalizer):
         return True
     return FIELD_MANAGER in foreign.managers_of(await source.body(item), finalizer)
 
@@ -98,8 +103,7 @@ async def wait(source: Source, item: Item, finalizer: str) -> list[Edge]:
 
 
 def _guarded(item: Item) -> set[Ref]:
-    ledger = ledger_of(item)
-    return set(ledger.all_guards()) if ledger else set()
+    return {ref for ledger in ledgers_on(item) for ref in ledger.all_guards()}
 
 
 async def _last_word(source: Source, item: Item) -> tuple[str, str] | None:

@@ -19,10 +19,11 @@ from tenure.kube.model.resource import Ref
 from tenure.lifecycle.declare.controller import AnyDriver, Controller
 from tenure.lifecycle.declare.driver import Driver, Present
 from tenure.lifecycle.declare.sites import site_model
+from tenure.lifecycle.external import warrants
 from tenure.lifecycle.ledger.markers import derive_marker, parse_marker
 from tenure.lifecycle.ledger.tombstones import read_tombstones
 from tenure.lifecycle.outcomes import describe
-from tenure.lifecycle.state.reads import redact
+from tenure.lifecycle.state.redaction import redact
 
 T = TypeVar("T")
 
@@ -153,8 +154,10 @@ class Sweeper:
         """Returns the refusal, if there is one."""
         found = sighting.found
         at = dataclasses.replace(sighting.at, marker=found.marker or "", id=found.id)
+        warrant = warrants.judge(warrants.Case(occasion="Confirmed", policy="delete", holder=True))
+        assert isinstance(warrant, warrants.Warrant)
         try:
-            await _within(sighting.driver, sighting.driver.delete(at, found.resource))
+            await _within(sighting.driver, warrants.delete(sighting.driver, at, found, warrant))
         except Exception as error:
             return redact(describe(error), at.reader.secrets)
         return ""
@@ -232,7 +235,9 @@ class Sweeper:
                 if accounts.is_in_use(marker, sighting.account, sighting.found.id):
                     survey.in_use += 1
                 else:
-                    survey.findings.append(self._aged(Finding(sighting, *accounts.judge(marker, movable))))
+                    survey.findings.append(
+                        self._aged(Finding(sighting, *accounts.judge(marker, sighting.found.id, movable)))
+                    )
 
     def _aged(self, finding: Finding) -> Finding:
         sighting, now = finding.sighting, time.monotonic()

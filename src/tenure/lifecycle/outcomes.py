@@ -16,8 +16,8 @@ S = TypeVar("S", bound=Model)
 class Wait(TenureError):
     """Ends a reconcile that cannot go on yet, and says what for. Waiting is not failing.
 
-    The next reconcile comes when anything that this one read changes, and in a minute at the latest.
-    Give `seconds` only when waiting for a time.
+    The next reconcile comes when anything that this one read changes, and otherwise after `seconds`, or a
+    minute without them. A deleting object never waits longer than a minute.
     """
 
     def __init__(self, reason: str, message: str, *, seconds: float | None = None) -> None:

@@ -15,6 +15,8 @@ class Settings:
     """Serve only objects whose label `cluster.x-k8s.io/watch-filter` has this value."""
     installation: str = ""
     """What makes markers differ between clusters. By default the UID of `kube-system`."""
+    take_over: bool = False
+    """Take over every object that was copied from another installation, as after a disaster."""
     lease: str = ""
     """The name of a Lease. With one, reconciles run only while this process holds it."""
     lease_namespace: str = ""

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 from tenure.kube.client.api import Client, is_removed
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.model.decoding import decode
+from tenure.kube.model.decoding import decode, decode_metadata, stand_in
 from tenure.kube.model.resource import Kind, Resource
 from tenure.runtime.informer import Informer
 from tenure.runtime.interests import Interests
-from tenure.runtime.store import key_of
+from tenure.runtime.store import key_of, order
 
 R = TypeVar("R", bound=Resource)
 
@@ -62,18 +62,19 @@ class Cache:
             self._spawn(informer.run())
         return scopes[namespace]
 
+    def informers(self) -> list[Informer]:
+        return [informer for scopes in self._informers.values() for informer in scopes.values()]
+
     def complain(self) -> None:
         """Ends the `quiet` of start-up, in which one error may have to speak for every informer."""
         self._quiet = False
-        for scopes in self._informers.values():
-            for informer in scopes.values():
-                informer.complain()
+        for informer in self.informers():
+            informer.complain()
 
     async def catch_up(self) -> None:
         """Makes every store at least as new as the server is now."""
         now = time.monotonic()
-        informers = [informer for scopes in self._informers.values() for informer in scopes.values()]
-        await asyncio.gather(*(informer.catch_up(now) for informer in informers if informer.synced))
+        await asyncio.gather(*(informer.catch_up(now) for informer in self.informers() if informer.synced))
 
     def for_each_informer(self, kind: Kind, callback: Callable[[Informer], None]) -> None:
         """Calls back with every informer of the kind, now and when one starts."""
@@ -101,15 +102,26 @@ class Cache:
             if cached and (obj is None or obj.metadata.uid != cached.metadata.uid):
                 informer.store.on_gone(cached)
             if obj and data:
-                informer.note_unknown_fields(obj, data)
+                informer.inspect(obj, data)
+            if (
+                cached
+                and obj
+                and 0 < order(obj.metadata.resource_version) < order(cached.metadata.resource_version)
+            ):
+                informer.start_over()
         return self._learn(obj) if obj else None
+
+    async def read_metadata(self, kind: Kind, namespace: str, name: str) -> Resource | None:
+        """A live read of a kind that has no model."""
+        data = await self.client.fetch(kind, name, namespace)
+        return None if data is None else stand_in(kind, decode_metadata(kind, data).metadata)
 
     async def create(self, obj: R) -> R:
         """Raises Stale if the name is taken."""
         try:
             return self._learn(await self.client.create(obj))
         except ApiError as error:
-            if error.code != 409:
+            if error.reason != "AlreadyExists":
                 raise
             await self.read(obj.__kind__, *key_of(obj))
             raise Stale(f"{obj.ref} exists already") from error
@@ -126,7 +138,8 @@ class Cache:
             if current is None or current.metadata.uid != obj.metadata.uid:
                 self._forget(obj)
                 return None
-            if error.code == 409 or current.metadata.resource_version != obj.metadata.resource_version:
+            # A 409 for an object that has not changed comes from a webhook, and would come again.
+            if current.metadata.resource_version != obj.metadata.resource_version:
                 raise Stale(f"{obj.ref} has changed") from error
             raise
         if is_removed(reply):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import random
 import time
 from collections.abc import Callable
@@ -17,12 +18,13 @@ from tenure.kube.model.deep_json import decode_json
 from tenure.kube.model.resource import Kind, Resource
 from tenure.runtime.interests import Interests
 from tenure.runtime.logs import log
-from tenure.runtime.store import Store, key_of
+from tenure.runtime.store import Store, key_of, order
 
 _FIRST_DELAY, _MAX_DELAY = 0.25, 15.0
 _MAX_DELAY_WHILE_MISSING = 3.0
 _ROUTINE_UNTIL_DELAY = 4.0
 _HEALTHY_AFTER = 1.0
+_MOST_READS = 100
 _SILENCE = 75.0  # Bookmarks come about once a minute.
 
 
@@ -39,6 +41,17 @@ class _Event(msgspec.Struct):
     object: msgspec.Raw
 
 
+class _Position(msgspec.Struct, rename="camel"):
+    name: str
+    resource_version: str
+    namespace: str = ""
+
+
+class _Listed(msgspec.Struct):
+    metadata: _Position
+
+
+_LISTED = msgspec.json.Decoder(_Listed)
 _EVENT = msgspec.json.Decoder(_Event)
 
 
@@ -59,6 +72,8 @@ class Informer:
         self.store.listeners.append(self._drop_notes)
         self.last_state_listeners: list[Callable[[Resource], None]] = []
         """Told what a deleted object was like at its end, which the store may never have held."""
+        self.inspectors: list[Callable[[Resource, bytes | msgspec.Raw], None]] = []
+        """Shown each new object as the server sent it, with the managedFields that the store drops."""
         self.listing = False
         """Whether the changes being announced come from the first list rather than from activity."""
         self.failure: Exception | None = None
@@ -71,15 +86,20 @@ class Informer:
         self._path = kind.path(namespace)
         self._resume_at = ""
         self._listed_at: float | None = None
+        self._caught_up_at: dict[str, float] = {}
+        self._watching: asyncio.Timeout | None = None
         self._one_list = asyncio.Lock()
         self._tried = asyncio.Event()
         self._delay = _FIRST_DELAY
         self._complaint = ""
         self._quiet = quiet
+        self._interrupted = False
 
     async def run(self) -> None:
         while True:
             try:
+                if self._resume_at and self._interrupted:
+                    await self._check_position()
                 if not self._resume_at:
                     async with self._one_list:
                         await self._list(restart=True)
@@ -114,20 +134,38 @@ class Informer:
             raise Unreadable(f"cannot read {self.kind.crd_name}") from self.failure
         return self.store
 
-    async def catch_up(self, since: float) -> None:
-        """Makes the store at least as new as the server was at a `time.monotonic()`, by a live list.
+    async def catch_up(self, since: float, namespace: str = "") -> None:
+        """Makes the store at least as new as the server was at a `time.monotonic()`, in one namespace or all.
 
-        One list serves everyone who was waiting when it began.
+        It lists metadata only, and reads what the watch has yet to bring. One list serves everyone who was
+        waiting when it began.
         """
+        namespace = self.namespace or (namespace if self.kind.namespaced else "")
         async with self._one_list:
-            if self._listed_at is None or self._listed_at < since:
+            if self._listed_at is None:
                 await self._list(restart=False)
+            elif since > max(
+                self._listed_at, *(self._caught_up_at.get(scope, 0) for scope in ("", namespace))
+            ):
+                began = time.monotonic()
+                await self._compare(namespace)
+                recent = {scope: at for scope, at in self._caught_up_at.items() if at > began - 60}
+                self._caught_up_at = recent | {namespace: began}
 
-    def note_unknown_fields(self, obj: Resource, data: bytes | msgspec.Raw) -> None:
-        """Call it before the store is given an object whose spec someone else may have changed."""
+    def start_over(self) -> None:
+        """For when the server shows an older state than the store, as after a restore of etcd."""
+        self._resume_at = ""
+        if self._watching and not self._watching.expired():
+            self._watching.reschedule(0)
+
+    def inspect(self, obj: Resource, data: bytes | msgspec.Raw) -> None:
+        """Call it before the store is given an object that someone else may have changed."""
+        meta, stored = obj.metadata, self.store.objects.get(key_of(obj))
+        if not (stored and stored.metadata.uid == meta.uid):
+            for inspector in self.inspectors:
+                inspector(obj, data)
         if self.unknown_fields is None:
             return
-        meta, stored = obj.metadata, self.store.objects.get(key_of(obj))
         if stored and stored.metadata.uid == meta.uid and 0 < meta.generation <= stored.metadata.generation:
             return
         if paths := unknown_spec_fields(self.kind, data):
@@ -143,7 +181,7 @@ class Informer:
         if self.kind.sensitive:
             return decode_metadata(self.kind, data)
         obj = decode(self.kind.model, data)
-        self.note_unknown_fields(obj, data)
+        self.inspect(obj, data)
         return obj
 
     async def _list(self, *, restart: bool) -> None:
@@ -158,7 +196,49 @@ class Informer:
         if restart:
             self._resume_at = version
 
+    async def _compare(self, namespace: str) -> None:
+        before = {key: obj for key, obj in self.store.objects.items() if namespace in ("", key[0])}
+        listed, version = [], ""
+        async for page in self._client.pages(self.kind.path(namespace), metadata_only=True):
+            listed += [decode_json(_LISTED, item).metadata for item in page.items or ()]
+            version = page.metadata.resource_version
+        for meta in listed:
+            before.pop((meta.namespace, meta.name), None)
+        late = [
+            meta for meta in listed if not self.store.has((meta.namespace, meta.name), meta.resource_version)
+        ]
+        if len(late) > _MOST_READS:
+            await self._list(restart=False)
+            return
+        for gone in before.values():
+            if order(gone.metadata.resource_version) <= order(version):
+                self.store.on_gone(gone)
+        for meta in late:
+            if data := await self._client.fetch(self.kind, meta.name, meta.namespace):
+                self.store.on_reply(self._decode(data))
+
+    async def _check_position(self) -> None:
+        """A watch from a version that the server has not reached opens without an error, and stays silent."""
+        async with contextlib.aclosing(
+            self._client.pages(self._path, metadata_only=True, page_size=1)
+        ) as pages:
+            if order((await anext(pages)).metadata.resource_version) < order(self._resume_at):
+                self._resume_at = ""
+        self._interrupted = False
+
     async def _watch(self) -> bool:
+        try:
+            async with asyncio.timeout(None) as self._watching:
+                return await self._follow()
+        except TimeoutError:
+            if not (self._watching and self._watching.expired()):
+                raise
+            self._resume_at = ""
+            return True
+        finally:
+            self._watching, self._interrupted = None, True
+
+    async def _follow(self) -> bool:
         """Follows one watch to its end. Returns whether it was healthy: it brought something, or lasted."""
         position = self._resume_at
         # A kind that could not be watched is trusted again only once a watch has opened.
@@ -213,7 +293,8 @@ class Informer:
             self._resume_at = ""
             # Every server has the core group, so a 404 there comes from something in between.
             error = await self._explain_not_found(error) if self.kind.group else error
-        elif isinstance(error, msgspec.DecodeError):
+        elif isinstance(error, msgspec.DecodeError) or (isinstance(error, Unreachable) and not error.sent):
+            # A server that was down may come back from a backup, and overtake our position unnoticed.
             self._resume_at = ""
         # An outage leaves the store merely late, which every reader must allow for anyway.
         if code in (401, 403, 404) or not self.synced:

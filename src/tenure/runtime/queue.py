@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import random
 import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator
@@ -110,7 +111,8 @@ class Queue(Generic[K]):
         self.retries += 1
         failures = self._failures[key] = self._failures.get(key, 0) + 1
         delay = min(_FIRST_BACKOFF * 2 ** min(failures - 1, 20), cap * self._scale)
-        self.add_after(key, delay, background=key in self._ran_in_background)
+        # Objects that failed together must not all come back together.
+        self.add_after(key, delay * random.uniform(0.75, 1), background=key in self._ran_in_background)
 
     def forget(self, key: K) -> None:
         self._failures.pop(key, None)

@@ -71,6 +71,10 @@ class Store:
         """What to be interested in to hear of changes to one object."""
         return self, key, status
 
+    def has(self, key: Key, resource_version: str) -> bool:
+        """Whether the store has seen this version of the object, or a later one."""
+        return 0 < order(resource_version) <= max(self._complete_to, self._version_at(key))
+
     def on_event(self, obj: Resource, *, deleted: bool) -> None:
         """Takes an event from the watch."""
         key, version = key_of(obj), order(obj.metadata.resource_version)
@@ -99,7 +103,12 @@ class Store:
             if rewound or self._version_at(key) <= version:
                 self._set(key, None)
         for key, obj in listed.items():
-            if rewound or not self._knows_better(key, obj):
+            # A snapshot has the last word on every version up to its own, even where we saw a later one.
+            if (
+                rewound
+                or (restart and 0 < self._version_at(key) <= version)
+                or not self._knows_better(key, obj)
+            ):
                 self._set(key, obj)
         self._gone = {
             key: gone

@@ -7,7 +7,7 @@ import dataclasses
 import functools
 import random
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Generic, Self, TypeVar
 from urllib.parse import urlencode
@@ -127,7 +127,7 @@ class Client:
 
     async def pages(
         self, path: str, *, selector: str = "", metadata_only: bool = False, page_size: int = _PAGE
-    ) -> AsyncIterator[Page]:
+    ) -> AsyncGenerator[Page, None]:
         """The pages of the newest snapshot. Raises a 410 if the snapshot expires on the way."""
         params: dict[str, str | int] = {"limit": page_size}
         if selector:

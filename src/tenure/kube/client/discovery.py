@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import weakref
 from typing import TypeVar
@@ -75,6 +76,16 @@ async def versions_serving(client: Client, kind: Kind) -> list[str]:
         for version in group.versions
         if kind.plural in {r.name for r in await served_resources(client, f"{group.name}/{version.version}")}
     ]
+
+
+async def discover_in_group(client: Client, group: str, name: str) -> Kind | None:
+    """The kind in any version of its group, or None if the server has no such kind."""
+    groups = (await _read(client, "/apis", _GroupList)).groups
+    versions = [f"{group}/{v.version}" for each in groups if each.name == group for v in each.versions]
+    for api_version in versions if group else ["v1"]:
+        with contextlib.suppress(NotServed):
+            return await discover(client, api_version, name)
+    return None
 
 
 async def _read(client: Client, path: str, shape: type[T]) -> T:

@@ -41,6 +41,10 @@ def decode(model: type[R], data: bytes | msgspec.Raw) -> R:
         decoded: R = decode_json(_decoder(kind_of(model)), data)
     except msgspec.ValidationError as error:
         return _undecodable(kind_of(model), data, explain(error))  # type: ignore[return-value]
+    except msgspec.DecodeError:
+        raise
+    except Exception as error:  # From a model's own `__post_init__`.
+        return _undecodable(kind_of(model), data, f"{type(error).__name__}: {error}")  # type: ignore[return-value]
     return decoded
 
 
@@ -76,6 +80,6 @@ def _undecodable(kind: Kind, data: bytes | msgspec.Raw, error: str) -> Undecodab
     loose = decode_json(_LOOSE, data)
     try:
         status = msgspec.json.decode(loose.status, type=kind.field_types["status"])
-    except (KeyError, ValueError):
+    except Exception:
         status = None
     return _stand_in(kind)(metadata=loose.metadata, error=error, status=status)

@@ -136,6 +136,21 @@ class Context(Protocol):
         Teardown does not undo it, so it must go away with them, as a rule does with its security group.
         """
 
+    def keep(self, slot: str) -> None:
+        """Keeps the slot's resource, if it has one, without looking at it. It still goes with the object."""
+
+    def drop(self, slot: str) -> None:
+        """Lets a stateful resource be torn down if this reconcile does not ask for its slot.
+
+        Other resources need no call: a clean reconcile that omits their slots drops them.
+        """
+
+    def rename(self, old: str, new: str) -> None:
+        """Moves a resource to another slot, and changes nothing at the provider. Call it before `external`.
+
+        It does nothing once the old slot is empty, so it can stay in the function.
+        """
+
     def recorded(self, slot: str, driver: type[Driver[S, Any, Any]]) -> S | None:
         """The site at which a slot is recorded, for resources that should stay put when settings change."""
 

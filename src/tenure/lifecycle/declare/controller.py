@@ -27,6 +27,7 @@ C = TypeVar("C", bound=Resource)
 V = TypeVar("V")
 
 Hook: TypeAlias = Callable[[T, Context], Awaitable[V]]
+Policies: TypeAlias = Policy | Mapping[str, Policy] | None
 AnyDriver: TypeAlias = Driver[Any, Any, Any]
 
 OWN_FINALIZER_PREFIX = "tenure.dev/"
@@ -85,7 +86,8 @@ class Controller(Generic[T]):
     pause: Hook[T, None] | None
     gate: Hook[T, None] | None
     inherit: Hook[T, Sequence[Inherited]] | None
-    policy: Hook[T, Policy | Mapping[str, Policy] | None] | None
+    policy: Hook[T, Policies] | None
+    policy_of: Callable[[T], Policies] | None = None
     report: Callable[[Outcome[Any]], Model]
     coalesce: float
     resync: float | None
@@ -122,7 +124,7 @@ def controller(
     pause: Hook[T, None] | None = None,
     gate: Hook[T, None] | None = None,
     inherit: Hook[T, Sequence[Inherited]] | None = None,
-    policy: Hook[T, Policy | Mapping[str, Policy] | None] | None = None,
+    policy: Callable[[T], Policies] | Hook[T, Policies] | None = None,
     report: Callable[[Outcome[Any]], Model] = report_ready,
     coalesce: float = 0.0,
     resync: float | None = None,
@@ -145,9 +147,12 @@ def controller(
         serves: Objects for which this is false are never touched.
         filtered: Whether `--watch-filter` applies.
         pause: Runs first in every reconcile, during deletion too, and may raise `Paused`.
-        gate: Runs before teardown, may only read, and delays it by raising `Wait`.
+        gate: Runs before teardown and before a dropped slot is deleted. It may only read, and delays
+            that by raising `Wait`.
         inherit: Names the resources of an object that has our finalizer but no ledger.
-        policy: Runs during teardown, and may override the recorded deletion policies, all or by slot.
+        policy: A function of the object that returns its deletion policy, for all slots or by slot. It
+            overrides that of `ctx.external`, and teardown evaluates it too, so a last edit counts.
+            An `async def policy(obj, ctx)` can read other objects, and runs only before a deletion.
         report: Turns the outcome of a reconcile into the status to store.
         coalesce: Seconds for which changes to other objects are gathered into one reconcile.
         resync: Seconds after which a settled object gets a reconcile even though nothing changed.
@@ -163,6 +168,7 @@ def controller(
     _check_status(kind)
     _check_drivers(drivers)
     secrets = [Secret] if any(names_secrets(site_model(driver)) for driver in drivers) else []
+    of_object = policy is not None and not _takes_context(policy)
 
     def declare(function: Hook[T, Model | None]) -> Controller[T]:
         if _is_synchronous(function):
@@ -185,7 +191,8 @@ def controller(
             pause=pause,
             gate=gate,
             inherit=inherit,
-            policy=policy,
+            policy=None if of_object else typing.cast(Any, policy),
+            policy_of=typing.cast(Any, policy) if of_object else None,
             report=report,
             coalesce=coalesce,
             resync=resync,
@@ -194,6 +201,18 @@ def controller(
         )
 
     return declare
+
+
+def _takes_context(function: Callable[..., object]) -> bool:
+    try:
+        inspect.signature(function).bind(None, None)
+    except TypeError:
+        if inspect.iscoroutinefunction(function):
+            raise TypeError(
+                "`policy=` takes a plain function of the object, or an async one of (obj, ctx)"
+            ) from None
+        return False
+    return True
 
 
 def _is_synchronous(function: Any) -> bool:

@@ -12,7 +12,7 @@ from tenure.kube.model.base import Model
 from tenure.kube.model.builtin import Secret
 from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.ledger.format import Policy
-from tenure.lifecycle.outcomes import Failure
+from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.runtime.index import Index
 
 S = TypeVar("S", bound=Model)
@@ -101,6 +101,17 @@ class Refused(Failure):
         super().__init__(reason, message, permanent=permanent)
 
 
+class Throttled(Wait):
+    """Raised by any driver method when the provider said to slow down, and so did nothing.
+
+    Every object on that backend waits: for `seconds` if the provider named a time, and otherwise for a
+    delay that doubles from one second while the throttling lasts.
+    """
+
+    def __init__(self, message: str, *, seconds: float | None = None) -> None:
+        super().__init__("Throttled", message, seconds=seconds)
+
+
 class SecretRef(Model):
     """A Secret in the object's own namespace."""
 
@@ -168,6 +179,9 @@ class Driver(abc.ABC, Generic[S, W, R]):
     """How many objects may talk to one backend at once."""
     recheck_every: float = 600.0
     """Seconds between looks for drift."""
+    stateful: bool = False
+    """Whether a resource holds data. One that does goes only with its object or by `ctx.drop`, never because
+    its slot was omitted. If it vanishes, that is reported and it is not created again."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -194,12 +208,16 @@ class Driver(abc.ABC, Generic[S, W, R]):
     async def delete(self, at: Handle[S], found: R) -> None:
         """Asks for deletion. Only a later `find` shows that it is done."""
 
-    async def update(self, at: Handle[S], want: W, found: R) -> bool:
-        """Fixes whatever differs, on every reconcile. Returns whether it changed anything."""
+    async def update(self, at: Handle[S], want: W, found: R) -> bool | str:
+        """Fixes whatever differs, on every reconcile. Returns False if nothing did.
+
+        Otherwise return the name of the field or operation, or just True. An object whose update keeps
+        changing something shows that name.
+        """
         return False
 
     async def mark(self, at: Handle[S], found: R) -> None:
-        """Puts `at.marker` on the resource. Needed to adopt or inherit, or if `create` cannot do it."""
+        """Puts `at.marker` on the resource, in place of any other. Needed to adopt, inherit or take over."""
         raise Failure("CannotAdopt", f"driver {self.name} has no `mark`, so it cannot take a resource over")
 
     async def account(self, at: Handle[S]) -> str | None:

@@ -7,7 +7,7 @@ import typing
 from collections.abc import Iterator
 from typing import Any
 
-from tenure.kube.model.base import Model, bare, fields_of
+from tenure.kube.model.base import Model, bare, fields_of, to_json
 from tenure.lifecycle.declare.driver import Driver, SecretRef
 
 
@@ -34,6 +34,17 @@ def _site_argument(cls: Any) -> Any:
 
 
 _cached_site_argument = functools.lru_cache(maxsize=256)(_site_argument)
+
+
+def whole_site(value: Any) -> Any:
+    """As `to_json`, with the fields that have their defaults: a later version may have other ones."""
+    if isinstance(value, Model):
+        return {field.wire_name: whole_site(getattr(value, field.name)) for field in fields_of(type(value))}
+    if isinstance(value, tuple | list):
+        return [whole_site(item) for item in value]
+    if isinstance(value, dict) and all(type(key) is str for key in value):
+        return {key: whole_site(item) for key, item in value.items()}
+    return value if value is None or type(value) in (str, int, bool) else to_json(value)
 
 
 def names_secrets(hint: Any) -> bool:

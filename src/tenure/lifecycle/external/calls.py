@@ -1,22 +1,25 @@
-"""The calls to one driver about one ledger entry: its handle, its deadlines and its account check."""
+"""The calls to one driver at one site: their handles, deadlines and windows, and the account check."""
 
 from __future__ import annotations
 
 import asyncio
+import concurrent.futures
 import dataclasses
 import functools
 import time
 from collections.abc import Awaitable, Callable, Hashable, Sequence
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeAlias, TypeVar
 
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model, replace
 from tenure.kube.model.builtin import Secret
 from tenure.kube.model.resource import Ref, Resource, kind_of
 from tenure.lifecycle.declare.controller import AnyDriver
-from tenure.lifecycle.declare.driver import Absent, Busy, Driver, Present, SecretRef
-from tenure.lifecycle.external.decisions import Found
+from tenure.lifecycle.declare.driver import Absent, Busy, Driver, Present, SecretRef, Throttled
+from tenure.lifecycle.external import warrants
+from tenure.lifecycle.external.decisions import Found, is_searchable
 from tenure.lifecycle.ledger.format import Entry
+from tenure.lifecycle.ledger.markers import parse_marker
 from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.state.backends import Backend, Permit
 from tenure.lifecycle.state.reads import Reads
@@ -28,7 +31,10 @@ R = TypeVar("R")
 K = TypeVar("K", bound=Resource)
 P = ParamSpec("P")
 
+Seen: TypeAlias = Sequence[Found] | Busy[Any]
+
 _SHORTEST_SCALED_TIMEOUT = 5.0
+_LATER_GENERATIONS = 5
 
 
 @dataclasses.dataclass(slots=True)
@@ -41,6 +47,7 @@ class _Handle(Generic[S]):
     deleting: bool
     _reads: Reads = dataclasses.field(repr=False)
     _backend: Backend = dataclasses.field(repr=False)
+    _threads: list[concurrent.futures.Future[Any]] = dataclasses.field(repr=False)
 
     async def secret(self, ref: SecretRef) -> Secret:
         secret = await self._reads.get(Secret, ref.name, None)
@@ -56,34 +63,47 @@ class _Handle(Generic[S]):
         return await self._reads.readable(source, key, None, None)
 
     async def blocking(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await self._backend.in_thread(functools.partial(function, *args, **kwargs))
+        thread = await self._backend.start_thread(functools.partial(function, *args, **kwargs))
+        self._threads.append(thread)
+        return await asyncio.wrap_future(thread)
 
 
-def _is_default(method: Callable[..., object]) -> bool:
-    """Whether the driver lacks this optional method, so that there is no call to time or count."""
-    return getattr(method, "__func__", None) in (Driver.account, Driver.update)
+def implements(method: Callable[..., object]) -> bool:
+    """Whether the driver has this optional method of its own."""
+    return getattr(method, "__func__", None) not in (Driver.account, Driver.update, Driver.mark)
+
+
+def shown(seen: Seen) -> Sequence[Found]:
+    return seen if not isinstance(seen, Busy) else [seen.found] if seen.found else []
 
 
 class Calls:
     def __init__(
         self, scope: Scope, driver: AnyDriver, site: Model, *, on_wait: Callable[[Wait], None]
     ) -> None:
-        self._on_wait = on_wait
+        scale = scope.services.settings.time_scale
+        settles = driver.identity.settles_within * scale
         self.driver = driver
+        self.timeout = max(driver.timeout * scale, min(driver.timeout, _SHORTEST_SCALED_TIMEOUT))
+        self.leeway = max(settles / 4, 5 * scale, 0.5)
+        """How much later than recorded a request may leave. The window allows for it."""
+        self.window = settles + self.leeway
+        self.threads: list[concurrent.futures.Future[Any]] = []
+        """Those that the calls have started. A thread runs on after its call has timed out."""
+        self._on_wait = on_wait
         self._scope = scope
         self._site = site
-        self._backend = scope.services.backends.get((driver.name, driver.backend(site)), driver.concurrency)
-        scaled = driver.timeout * scope.services.settings.time_scale
-        self._timeout = max(scaled, min(driver.timeout, _SHORTEST_SCALED_TIMEOUT))
+        self._place = driver.backend(site)
+        self._backend = scope.services.backends.get((driver.name, self._place), driver.concurrency)
 
     def permit(self) -> Permit:
         """Hold it around the calls, and begin them with `check_account`."""
-        return Permit(self._backend, self._timeout, self._scope.services.aside)
+        return Permit(self._backend, self.timeout, self._scope.services.aside)
 
     async def check_account(self, entry: Entry) -> Entry:
         """The entry with its account, which must be the one recorded."""
         ask = self.driver.account
-        account = None if _is_default(ask) else await self._call("account", entry, ask)
+        account = await self._call("account", entry, ask) if implements(ask) else None
         if account == entry.account:
             return entry
         if entry.account is not None:
@@ -94,14 +114,37 @@ class Calls:
             )
         return replace(entry, account=account)
 
-    async def find(self, entry: Entry) -> Sequence[Found] | Busy[Any]:
+    async def find(self, entry: Entry) -> Seen:
+        if entry.next_marker:
+            seen = await self._find(replace(entry, marker=entry.next_marker))
+            if any((found.id, found.marker) == (entry.id, entry.next_marker) for found in shown(seen)):
+                return seen
         seen = await self._find(entry)
-        if entry.id and seen and not isinstance(seen, Busy) and all(f.marker != entry.marker for f in seen):
-            # The recorded ID may have been edited. What carries the marker is ours all the same.
+        if isinstance(seen, Busy):
+            return seen
+        if entry.next_marker:
+            # Only the old marker finds it, as when its name comes from that, so the entry must keep that.
+            return [
+                dataclasses.replace(f, marker=entry.marker) if f.marker == entry.next_marker else f
+                for f in seen
+            ]
+        if entry.id and seen and all(found.marker != entry.marker for found in seen):
+            # The recorded ID may have been edited.
             marked = await self._find(replace(entry, id=None))
             if not isinstance(marked, Busy):
                 return [*seen, *(found for found in marked if found.marker == entry.marker)]
         return seen
+
+    async def find_later_generation(self, entry: Entry) -> Entry | None:
+        """For a slot whose ledger was lost. Tombstones count its generations, and people delete them."""
+        marker = parse_marker(entry.marker)
+        for more in range(1, _LATER_GENERATIONS + 1) if is_searchable(self.driver.identity) else ():
+            later = replace(
+                entry, marker=str(marker and marker._replace(generation=marker.generation + more))
+            )
+            if any(found.marker == later.marker for found in shown(await self._find(later))):
+                return later
+        return None
 
     async def create(self, entry: Entry, want: object) -> tuple[str, Found | None]:
         """The ID, and the resource if the reply showed it."""
@@ -113,18 +156,17 @@ class Calls:
             )
         return id, found
 
-    async def update(self, entry: Entry, want: object, found: Found) -> bool:
-        if _is_default(self.driver.update):
+    async def update(self, entry: Entry, want: object, found: Found) -> bool | str:
+        if not implements(self.driver.update):
             return False
         return await self._call("update", entry, lambda at: self.driver.update(at, want, found.resource))
 
     async def mark(self, entry: Entry, found: Found) -> None:
         await self._call("mark", replace(entry, id=found.id), lambda at: self.driver.mark(at, found.resource))
 
-    async def delete(self, entry: Entry, found: Found) -> None:
-        await self._call(
-            "delete", replace(entry, id=found.id), lambda at: self.driver.delete(at, found.resource)
-        )
+    async def delete(self, entry: Entry, found: Found, warrant: warrants.Warrant) -> None:
+        entry = replace(entry, id=found.id)
+        await self._call("delete", entry, lambda at: warrants.delete(self.driver, at, found, warrant))
 
     async def unrecorded(self, purpose: str, call: Callable[[_Handle[Any]], Awaitable[R]]) -> R:
         """A call that is about no entry, so its handle has no marker and no ID."""
@@ -134,7 +176,7 @@ class Calls:
         async with self.permit():
             return await self._call(purpose, blank, call)
 
-    async def _find(self, entry: Entry) -> Sequence[Found] | Busy[Any]:
+    async def _find(self, entry: Entry) -> Seen:
         seen = await self._call("find", entry, self.driver.find)
         if isinstance(seen, Absent):
             return ()
@@ -151,16 +193,22 @@ class Calls:
 
     async def _call(self, verb: str, entry: Entry, call: Callable[[_Handle[Any]], Awaitable[R]]) -> R:
         token = entry.attempt.token if entry.attempt else ""
-        scope = self._scope
+        scope, backends = self._scope, self._scope.services.backends
         owner = scope.obj.ref, scope.obj.deleting
-        at = _Handle(self._site, entry.marker, entry.id, token, *owner, scope.reads, self._backend)
+        at = _Handle(
+            self._site, entry.marker, entry.id, token, *owner, scope.reads, self._backend, self.threads
+        )
         scope.services.check_lease()
-        deadline, began, result = asyncio.timeout(self._timeout), time.monotonic(), "error"
+        backends.check_throttle(self._place)
+        deadline, began, result = asyncio.timeout(self.timeout), time.monotonic(), "error"
         try:
             async with deadline:
                 answer = await call(at)
             result = "success"
             return answer
+        except Throttled as throttled:
+            result = "wait"
+            raise backends.throttle(self._place, throttled) from None
         except Wait as wait:
             self._on_wait(wait)
             result = "wait"
@@ -172,8 +220,8 @@ class Calls:
             what = f"cannot {doing} {entry.slot}".rstrip() + (f" ({entry.id})" if entry.id else "")
             if deadline.expired():
                 result = "timeout"
-                raise TenureError(f"{what}: no answer within {self._timeout:g} s") from None
+                raise TenureError(f"{what}: no answer within {self.timeout:g} s") from None
             raise TenureError(what) from error
         finally:
-            scope.services.backends.calls[self.driver.name, verb, result] += 1
-            scope.services.backends.call_times[self.driver.name, verb].observe(time.monotonic() - began)
+            backends.calls[self.driver.name, verb, result] += 1
+            backends.call_times[self.driver.name, verb].observe(time.monotonic() - began)

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
+import contextlib
+from collections.abc import Sequence
+from datetime import datetime
 
-from tenure.kube.errors import TenureError
-from tenure.kube.model.base import Model, from_json, replace, to_json
+from tenure.kube.model.base import Model, from_json, replace
 from tenure.kube.model.builtin import Secret
 from tenure.kube.model.resource import Ref, kind_of
 from tenure.lifecycle.declare.controller import AnyDriver
-from tenure.lifecycle.declare.sites import secret_names, site_model
-from tenure.lifecycle.external import decisions
-from tenure.lifecycle.ledger.format import Entry, Policy
-from tenure.lifecycle.ledger.markers import derive_marker
+from tenure.lifecycle.declare.sites import secret_names, site_model, whole_site
+from tenure.lifecycle.external import attempts
+from tenure.lifecycle.external.decisions import OUTCOME
+from tenure.lifecycle.ledger.format import Entry, Policy, ledger_texts, parse_ledger
+from tenure.lifecycle.ledger.markers import derive_marker, parse_marker, place_of
+from tenure.lifecycle.ledger.tombstones import Place
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.memory import Reply
 from tenure.lifecycle.state.scope import Scope
@@ -20,9 +23,12 @@ from tenure.lifecycle.state.scope import Scope
 
 class Entries:
     def __init__(self, scope: Scope) -> None:
-        self.asked: list[str] = []
-        """The slots that this reconcile has asked for, in order."""
+        self.asked: dict[str, int] = {}
+        """The slots that this reconcile has asked for or kept, each with how many children came before."""
+        self.renamed: dict[str, list[str]] = {}
+        """Slots, each with the names that it had before."""
         self._scope = scope
+        self._transaction = scope.transaction
 
     def driver(self, wanted: type[AnyDriver]) -> AnyDriver:
         services = self._scope.services
@@ -45,28 +51,53 @@ class Entries:
         except ValueError as error:
             raise Failure("LedgerCorrupt", f"the recorded site of {entry.slot} cannot be read") from error
 
-    async def open(
-        self, slot: str, driver: AnyDriver, site: Model, policy: Policy, after: tuple[str, ...]
-    ) -> Entry:
-        """The slot's entry, brought up to date, or a new one that is not in the ledger yet."""
+    def ask(self, slot: str, children: int) -> None:
         if slot in self.asked:
             raise TypeError(f"slot {slot!r} was asked for twice in one reconcile; give each resource its own")
-        self.asked.append(slot)
-        entry = self._scope.transaction.ledger.entry(slot)
+        if any(slot in former for former in self.renamed.values()):
+            raise TypeError(f"slot {slot!r} has been renamed, so it cannot be asked for too")
+        self.asked[slot] = children
+
+    def rename(self, old: str, new: str) -> None:
+        """The entry keeps its marker, so nothing changes at the provider."""
+        if old in self.asked or new in self.asked:
+            raise TypeError(f"call ctx.rename({old!r}, {new!r}) before asking for either slot")
+        self.renamed[new] = [*self.renamed.get(new, ()), old, *self.renamed.pop(old, ())]
+        ledger = self._transaction.ledger
+        if (entry := ledger.entry(old)) is None:
+            return
+        if ledger.entry(new):
+            raise Failure(
+                "SlotTaken",
+                f"slot {old} cannot be renamed to {new}, which has a resource of its own; drop one",
+            )
+        place = entry.place or old
+        renamed = replace(entry, slot=new, place=None if place == new else place)
+        entries = tuple(renamed if each is entry else each for each in ledger.entries)
+        self._transaction.revise(replace(ledger, entries=entries))
+
+    async def open(
+        self, slot: str, driver: AnyDriver, site: Model, policy: Policy, children: Sequence[str]
+    ) -> Entry:
+        """The slot's entry, brought up to date, or a new one that is not in the ledger yet."""
+        self.ask(slot, len(children))
+        entry = self._transaction.ledger.entry(slot)
         if entry is None:
-            entry = replace(await self.new(slot, driver, site, policy), after=after)
+            entry = await self.new(slot, driver, site, policy)
         else:
             old_driver, old_site = self.recorded(entry)
             if old_driver is not driver or not (old_site == site or driver.same_place(old_site, site)):
                 raise Failure(
                     "SiteChanged",
                     f"{slot} is at {entry.driver} {entry.site}, and cannot move to {driver.name} "
-                    f"{to_json(site)}; change it back, or delete the object and make a new one",
+                    f"{whole_site(site)}; change it back, or delete the object and make a new one",
                     permanent=True,
                 )
             # A new site is stored only once its account has been checked. A new policy must hold at once.
             self.put(replace(entry, policy=policy))
-            entry = replace(entry, policy=policy, site=to_json(site), guards=self._guards(site), after=after)
+            entry = replace(entry, policy=policy, site=whole_site(site), guards=self._guards(site))
+        if children:
+            entry = replace(entry, after=(*entry.after, *self._unnamed(entry, children)))
         if policy != "observe":
             for ref in entry.guards:
                 secret = await self._scope.reads.peek(kind_of(Secret), ref.namespace, ref.name)
@@ -74,34 +105,58 @@ class Entries:
         return entry
 
     async def new(self, slot: str, driver: AnyDriver, site: Model, policy: Policy) -> Entry:
-        services, owner = self._scope.services, self._scope.obj.ref
         if type(site) is not site_model(driver):
             raise TypeError(f"driver {driver.name} takes a {site_model(driver).__name__} as its site")
-        try:
-            generation = await services.generations.next(owner, slot)
-        except TenureError as error:
-            raise TenureError("cannot read the tombstones") from error
-        marker = derive_marker(await services.installation(), owner, slot, generation)
-        return Entry(
+        entry = Entry(
             slot=slot,
             driver=driver.name,
-            site=to_json(site),
-            marker=str(marker),
+            site=whole_site(site),
+            marker="",
             origin="created",
             policy=policy,
             guards=self._guards(site),
         )
+        entry = await self.with_new_marker(replace(entry, place=self._own_place(entry)))
+        self._transaction.check_room(entry)
+        return entry
 
-    def put(self, entry: Entry) -> None:
+    async def with_new_marker(self, entry: Entry, tombstones: Place | None = None) -> Entry:
+        """The entry with this installation's marker, in the first generation that nothing else has."""
+        owner, name = self._scope.obj.ref, entry.place or entry.slot
+        tombstones = tombstones or await self.tombstones(entry)
+        # A renamed slot still uses the place of its old name.
+        others = (each for each in self._transaction.ledger.entries if each.slot != entry.slot and each.place)
+        taken = [
+            m for each in others if (m := parse_marker(each.marker)) and m.place == place_of(owner, name)
+        ]
+        generation = max([tombstones.next_generation, *(marker.generation + 1 for marker in taken)])
+        marker = str(derive_marker(await self._scope.services.installation(), owner, name, generation))
+        return replace(entry, marker=marker, next_marker=None, returns=0, copies=tombstones.copies(marker))
+
+    async def tombstones(self, entry: Entry) -> Place:
+        return await self._scope.services.tombstones.at(self._scope.obj.ref, entry.place or entry.slot)
+
+    async def superseded(self, entry: Entry, tombstones: Place) -> Entry:
+        """For an entry that a tombstone names: an entry for whatever the slot has got since."""
+        note = (
+            f"{entry.slot}: the ledger is out of date; {entry.id or 'its resource'} has a tombstone and stays"
+        )
+        self._scope.event("LedgerOutdated", note)
+        blank = replace(entry, id=None, attempt=None, origin="created", doubles=())
+        return await self.with_new_marker(blank, tombstones)
+
+    def put(self, entry: Entry) -> Entry:
         """Entries stand in the order in which a reconcile asks for them, and teardown goes the other way."""
-        ledger = self._scope.transaction.ledger
-        earlier = self.asked[: self.asked.index(entry.slot)] if entry.slot in self.asked else []
-        after = next((slot for slot in reversed(earlier) if ledger.entry(slot)), None)
-        self._scope.transaction.put(entry, after=after)
+        ledger, after = self._transaction.ledger, None
+        if entry.slot in self.asked and ledger.entry(entry.slot) is None:
+            earlier = list(self.asked)[: list(self.asked).index(entry.slot)]
+            after = next((slot for slot in reversed(earlier) if ledger.entry(slot)), None)
+        self._transaction.put(entry, after=after)
+        return entry
 
     def put_last(self, entry: Entry) -> None:
-        ledger = self._scope.transaction.ledger
-        self._scope.transaction.put(entry, after=ledger.entries[-1].slot if ledger.entries else None)
+        entries = self._transaction.ledger.entries
+        self._transaction.put(entry, after=entries[-1].slot if entries else None)
 
     async def commit(self, entry: Entry) -> Entry:
         self.put(entry)
@@ -109,32 +164,87 @@ class Entries:
         return entry
 
     def drop(self, entry: Entry) -> None:
-        self._scope.transaction.drop(entry.slot)
+        self._transaction.drop(entry.slot)
 
-    def apply(self, entry: Entry, reply: Reply) -> None:
+    def forget_old_children(self, children: Sequence[str]) -> None:
+        """After a clean reconcile, leaves each entry with just the children that came before it."""
+        ledger, entries, named = self._transaction.ledger, [], 0
+        if not any(entry.after for entry in ledger.entries):
+            return
+        if any(entry.slot not in self.asked for entry in ledger.entries):
+            return
+        for entry in ledger.entries:
+            entries.append(replace(entry, after=tuple(children[named : self.asked[entry.slot]])))
+            named = max(named, self.asked[entry.slot])
+        self._transaction.revise(replace(ledger, entries=tuple(entries)))
+
+    def answer(self, entry: Entry) -> str | None:
+        """What a person has said about the entry's resource: its ID, or `none`."""
+        token, _, answer = self._scope.obj.metadata.annotations.get(OUTCOME, "").partition("=")
+        return answer if answer and token == entry.token else None
+
+    def apply(self, entry: Entry, reply: Reply) -> Entry:
         """Enters the end of a create, and remembers it in case the ledger cannot be stored."""
         self._scope.memory.effects.replies[entry.slot] = reply
         if reply.id:
-            self.put(decisions.with_id(entry, reply.id, datetime.now(UTC)))
-        elif kept := decisions.after_refusal(entry, reply.earlier):
-            self.put(kept)
-        else:
-            self.drop(entry)
+            now = self._scope.services.now()
+            return self.put(attempts.flagged(attempts.with_id(entry, reply.id, now), unseen=True))
+        if kept := attempts.after_refusal(entry, reply.earlier):
+            return self.put(kept)
+        self.drop(entry)
+        return entry
 
     def recall(self) -> None:
-        """Closes the open attempts whose end this process, or a person, knows."""
-        scope = self._scope
-        token, _, answer = scope.obj.metadata.annotations.get(decisions.OUTCOME, "").partition("=")
-        for entry in scope.transaction.ledger.entries:
-            if entry.id or not entry.attempt:
+        """Enters what this process, or a person, knows and the ledger lacks."""
+        effects, now = self._scope.memory.effects, self._scope.services.now()
+        effects.keep_slots({entry.slot for entry in self._transaction.ledger.entries})
+        for entry in self._transaction.ledger.entries:
+            if entry.attempt is None:
                 continue
-            reply = scope.memory.effects.replies.get(entry.slot)
-            if reply and reply.sent == entry.attempt.at:
+            reply, answer = effects.replies.get(entry.slot), self.answer(entry)
+            if entry.id:
+                if effects.deleted.get(entry.slot) == (entry.id, entry.attempt.token):
+                    self.put(attempts.flagged(entry, deleted=True, unseen=False))
+            elif reply and reply.sent == entry.attempt.at:
                 self.apply(entry, reply)
-            elif token == entry.attempt.token and answer == "none":
+            elif answer == "none":
                 self.drop(entry)
-            elif token == entry.attempt.token and answer:
+            elif answer:
                 self.put(replace(entry, id=answer, attempt=replace(entry.attempt, pending=0)))
+            else:
+                self.redate(entry, now)
+
+    def redate(self, entry: Entry, now: datetime) -> None:
+        """Moves the window of an unanswered create to the last moment at which it can really have left."""
+        call = self._scope.memory.effects.unanswered.get(entry.slot)
+        if call and entry.attempt and call.token == entry.attempt.token:
+            self.put(attempts.dated(entry, call.last_departure(entry.attempt.at, now)))
+
+    def _unnamed(self, entry: Entry, children: Sequence[str]) -> list[str]:
+        """The children that neither this entry nor one before it names yet."""
+        ledger, named = self._transaction.ledger, set(entry.after)
+        recorded = ledger.entry(entry.slot) is not None
+        for each in ledger.entries:
+            if each.slot == entry.slot or not (recorded or each.slot in self.asked):
+                break
+            named.update(each.after)
+        return [child for child in children if child not in named]
+
+    def _own_place(self, entry: Entry) -> str | None:
+        """Markers come from slot names, and another controller of this object may use the same name."""
+        finalizer, theirs = self._transaction.ledger.finalizer, []
+        for text in ledger_texts(self._scope.obj.metadata.annotations).values():
+            with contextlib.suppress(Failure):
+                if text != self._transaction.text and (ledger := parse_ledger(text)):
+                    theirs += [(ledger, e) for e in ledger.entries if (e.place or e.slot) == entry.slot]
+        for ledger, other in theirs:
+            if other.driver == entry.driver and other.site.items() <= entry.site.items():
+                raise Failure(
+                    "LedgerForeign",
+                    f"{entry.slot} is kept at the same site by the controller of {ledger.finalizer}; "
+                    "use that finalizer, or another slot",
+                )
+        return f"{finalizer}/{entry.slot}" if theirs else None
 
     def _guards(self, site: Model) -> tuple[Ref, ...]:
         namespace = self._scope.obj.namespace

@@ -1,31 +1,36 @@
-"""The external resources of the object in a reconcile. `steps` decides; this module acts and records."""
+"""The external resources of one reconcile.
+
+`ctx.external` leads to `Externals.ensure`, and teardown to `Externals.release`. Both ask the driver what
+exists, let `decisions.next_step` decide, record the step in the ledger, and only then carry it out.
+"""
 
 from __future__ import annotations
 
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any, TypeVar
 
 import msgspec
 
 from tenure.kube.model.base import Model, replace
 from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX, AnyDriver
-from tenure.lifecycle.declare.driver import Adopt, Busy, Handle, Inherited, Refused
-from tenure.lifecycle.external import decisions
-from tenure.lifecycle.external.calls import Calls
+from tenure.lifecycle.declare.driver import Adopt, Busy, Handle, Inherited, Refused, Tagged, Throttled
+from tenure.lifecycle.external import attempts, decisions, warrants
+from tenure.lifecycle.external.calls import Calls, Seen, implements, shown
 from tenure.lifecycle.external.decisions import Found, Situation
 from tenure.lifecycle.external.entries import Entries
+from tenure.lifecycle.external.removal import Removal, noting_sight, recorded, situation_of, stop
+from tenure.lifecycle.external.updates import SOON, count_update, not_converging
+from tenure.lifecycle.ledger.custody import TAKE_OVER
 from tenure.lifecycle.ledger.format import LEDGER, Attempt, Entry, Policy
-from tenure.lifecycle.ledger.tombstones import Why, write_tombstone
 from tenure.lifecycle.outcomes import Failure, ProviderWait, Wait
-from tenure.lifecycle.state.memory import Reply
+from tenure.lifecycle.state.memory import Reply, Unanswered
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.logs import log
 
 R = TypeVar("R")
 
-_SOON = 5.0
 _RECORDINGS, _FURTHEST_AHEAD = 3, timedelta(seconds=60)
 
 
@@ -40,7 +45,8 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     adopt: Adopt | None
     create: bool
     on_seen: Callable[[str, Any], None] | None
-    after: tuple[str, ...]
+    children: Sequence[str]
+    """Those requested before it."""
 
 
 class Externals:
@@ -48,7 +54,10 @@ class Externals:
         self.entries = Entries(scope)
         self.recheck_in: float | None = None
         """Seconds after which some resource should be looked at again."""
+        self.unsettled: Wait | None = None
+        """Why the object is not ready although every resource could be used."""
         self._scope = scope
+        self._removal = Removal(scope, self.entries)
         self._driver_waits: list[Wait] = []
 
     def is_provider_wait(self, error: Exception | None) -> bool:
@@ -61,126 +70,169 @@ class Externals:
         return await self._calls(self.entries.driver(driver), site).unrecorded(purpose, call)
 
     async def ensure(self, request: Request) -> Any:
-        driver = self.entries.driver(request.driver)
-        entry = await self.entries.open(request.slot, driver, request.site, request.policy, request.after)
+        """Returns the slot's resource once it exists, carries our marker and has been updated.
+
+        Guarantees: the entry is stored before any write to the provider, and a copy of an object only reads.
+        """
+        scope, driver = self._scope, self.entries.driver(request.driver)
+        entry = await self.entries.open(request.slot, driver, request.site, request.policy, request.children)
         self._recheck(driver.recheck_every)
         if entry.id and request.on_seen:
             request.on_seen(entry.id, None)
+        is_new = scope.transaction.ledger.entry(entry.slot) is None
+        if scope.transaction.is_copy and request.policy != "observe" and (is_new or not entry.id):
+            raise held_elsewhere(scope)
+        if is_new and scope.memory.history == "ready" and request.policy != "observe" and not request.adopt:
+            # It probably exists already, so a deletion must not get past while the provider is down.
+            warn_of_loss(scope)
+            await self.entries.commit(entry)
         calls = self._calls(driver, request.site)
         async with calls.permit():
             entry = await calls.check_account(entry)
-            if request.policy == "observe":
+            if request.policy == "observe" or scope.transaction.is_copy:
                 return await self._observe(calls, entry, request)
             return await self._converge(calls, entry, request)
 
-    async def release(self, entry: Entry, policy: Policy | None) -> None:
-        """Tears the entry down and takes it out of the ledger, or raises what is in the way."""
+    async def release(self, entry: Entry, case: warrants.Case) -> warrants.Condition | None:
+        """Deletes or retains the resource and drops its entry. Returns the condition that forbids both."""
+        verdict = warrants.judge(case)
+        if isinstance(verdict, str) and verdict != "policy":
+            return verdict
         if entry.origin == "observed":
             self.entries.drop(entry)
-        elif entry.policy == "observe" or (policy or entry.policy) != "delete":
-            await self._let_go(entry, "retained")
+        elif verdict == "policy":
+            await self._removal.let_go(entry, "retained", "as asked")
         else:
             calls = self._calls(*self.entries.recorded(entry))
             async with calls.permit():
                 await calls.check_account(entry)
-                await self._tear_down(calls, entry)
+                await self._removal.tear_down(calls, entry, case)
+        return None
 
     async def inherit(self, legacy: Inherited) -> None:
         """Marks what another controller made, then enters it. Until then the hook is the record."""
-        driver = self.entries.driver(legacy.driver)
+        scope, driver = self._scope, self.entries.driver(legacy.driver)
         entry = replace(await self.entries.new(legacy.slot, driver, legacy.site, legacy.policy), id=legacy.id)
         entry = replace(entry, origin="observed" if legacy.policy == "observe" else "inherited")
-        if legacy.policy == "observe" or (legacy.policy == "retain" and self._scope.obj.deleting):
+        if legacy.policy == "observe" or (legacy.policy == "retain" and scope.obj.deleting):
             self.entries.put_last(entry)
             return
         calls = self._calls(driver, legacy.site)
         async with calls.permit():
             entry = await calls.check_account(entry)
             seen = await calls.find(entry)
-            situation = self._situation(driver, entry, wanted=True, may_take="unmarked")
-            match decisions.next_step(entry, seen, situation):
+            situation = situation_of(scope, self.entries, calls, entry, wanted=True)
+            match decisions.next_step(entry, seen, msgspec.structs.replace(situation, may_take="unmarked")):
                 case decisions.Mark(found):
                     await calls.mark(entry, found)
-                    entry = replace(entry, id=found.id)
+                    entry = attempts.dated(replace(entry, id=found.id), scope.services.now(), _token())
                 case decisions.Record(found):
                     entry = replace(entry, id=found.id)
                 case decisions.Hold() | decisions.Block("Ambiguous") as step:
-                    raise _stop(entry, step)
+                    raise stop(entry, step)
         self.entries.put_last(entry)
 
     async def _observe(self, calls: Calls, entry: Entry, request: Request) -> Any:
-        recorded = self._scope.transaction.ledger.entry(entry.slot) is not None
-        if not recorded or entry.origin == "observed":
+        is_recorded = self._scope.transaction.ledger.entry(entry.slot) is not None
+        if not is_recorded or entry.origin == "observed":
             entry = replace(entry, origin="observed", id=(request.adopt and request.adopt.id) or entry.id)
         seen = await calls.find(entry)
         if isinstance(seen, Busy):
-            raise _stop(entry, decisions.Hold("Busy", seen.why))
+            raise stop(entry, decisions.Hold("Busy", seen.why))
         matches = [found for found in seen if entry.id in (None, found.id)]
         if len(matches) != 1:
             problem = "several resources match" if matches else f"{entry.id or 'the resource'} does not exist"
-            raise _stop(entry, decisions.Block("Ambiguous" if matches else "NotFound", problem))
-        if recorded or request.adopt:
+            raise stop(entry, decisions.Block("Ambiguous" if matches else "NotFound", problem))
+        if is_recorded or request.adopt:
             self.entries.put(replace(entry, id=matches[0].id) if entry.origin == "observed" else entry)
         _show(request, matches[0])
         return matches[0].resource
 
     async def _converge(self, calls: Calls, entry: Entry, request: Request) -> Any:
-        scope, done = self._scope, set[type]()
-        entry, seen = await _first_look(calls, entry, request.adopt)
+        scope, entries, done = self._scope, self.entries, set[type]()
+        entry, seen = await self._first_look(calls, entry, request.adopt)
         while True:
-            situation = self._live_situation(calls.driver, entry, request)
+            if (sighted := noting_sight(entry, seen)) is not entry:
+                entry = entries.put(sighted)
+            situation = self._situation(calls, entry, request)
             step = decisions.next_step(entry, seen, situation)
             if isinstance(step, decisions.Create | decisions.Mark) and type(step) in done:
                 step = decisions.Hold("NotVisibleYet", "the provider does not show our last change yet")
             match step:
                 case decisions.Create():
-                    entry = self._after_loss(entry, situation)
-                    entry, made = await self._create(calls, entry, situation, request)
-                    # While another create is unaccounted for, only a search can show its double.
-                    alone = made and made.marker == entry.marker and not entry.pending
-                    seen = [made] if made and alone else await calls.find(entry)
+                    entry, seen = await self._create(
+                        calls, self._after_loss(entry, situation), situation, request
+                    )
                 case decisions.Mark(found):
-                    entry = await self.entries.commit(replace(entry, id=found.id))
-                    await calls.mark(entry, found)
+                    entry = await self._mark(calls, replace(entry, id=found.id), found, situation)
                     seen = await calls.find(entry)
                 case decisions.Record(found):
-                    entry = await self.entries.commit(decisions.with_id(entry, found.id, _now()))
-                case decisions.Delete(extra):
-                    await self.entries.commit(entry)
-                    await calls.delete(entry, extra)
-                    scope.event(
-                        "DuplicateDeleted", f"{entry.slot}: deleted {extra.id}, a double of {entry.id}"
-                    )
-                    self._recheck(_SOON)
-                    seen = [found for found in _present(seen) if found is not extra]
-                case decisions.Use(found):
-                    scope.memory.effects.replies.pop(entry.slot, None)
-                    _show(request, found)
-                    await self.entries.commit(entry)
-                    if (
-                        entry.pending
-                        and entry.attempt
-                        and (_now() - entry.attempt.at).total_seconds() < situation.window
-                    ):
-                        self._recheck(_SOON)
-                    if decisions.Use in done or not await calls.update(entry, request.want, found):
-                        return found.resource
-                    # The next read may not show the change yet, so a later reconcile has to confirm it.
-                    self._recheck(_SOON)
+                    if entry.origin == "created" and not entry.attempt:
+                        warn_of_loss(scope)
+                    entry = await entries.commit(recorded(entry, found, situation))
+                case decisions.Extra(found):
+                    entry = await self._removal.settle_extra(calls, entry, step)
+                    seen = [each for each in shown(seen) if each.id != found.id]
+                    self._recheck(SOON)
+                case decisions.Use(found) if entry.next_marker and decisions.Mark not in done:
+                    await calls.mark(replace(await entries.commit(entry), marker=entry.next_marker), found)
                     seen = await calls.find(entry)
-                case decisions.Drop(left, then):
-                    await self._drop(entry, left)
-                    raise _stop(entry, then or decisions.Block("NotFound", "the resource does not exist"))
+                    done.add(decisions.Mark)
+                    continue
+                case decisions.Use(found):
+                    entry = await self._use(calls, entry, found, request, situation)
+                    if decisions.Use in done or not await self._update(calls, entry, found, request):
+                        return found.resource
+                    seen = await calls.find(entry)
+                case decisions.Drop(_, then):
+                    await self._removal.drop(entry, step)
+                    raise stop(entry, then or decisions.Block("NotFound", "the resource does not exist"))
                 case decisions.Hold() | decisions.Block():
-                    if isinstance(seen, Busy) and seen.found and seen.found.marker == entry.marker:
+                    if isinstance(seen, Busy) and seen.found and seen.found.id == entry.id:
                         _show(request, seen.found)
-                    raise _stop(entry, step)
+                    if (
+                        any(found.marker == entry.marker for found in shown(seen))
+                        and entry.origin == "created"
+                    ):
+                        entries.put(entry)
+                    raise stop(entry, step)
+                case _:
+                    raise AssertionError(f"{step} for a wanted resource")
             done.add(type(step))
 
+    async def _first_look(self, calls: Calls, entry: Entry, adopt: Adopt | None) -> tuple[Entry, Seen]:
+        """The entry to go on from, which may have become an adoption, and what the provider has for it."""
+        taking = entry
+        if adopt and not (entry.id and entry.origin != "adopting"):
+            taking = replace(entry, origin="adopting", id=adopt.id)
+        elif entry.origin == "observed":
+            taking = replace(entry, origin="adopting")
+        seen = await calls.find(taking)
+        marked = [found for found in shown(seen) if found.marker == entry.marker]
+        if not (marked or taking.id or taking.attempt) and (earlier := await self._search(calls, entry)):
+            return earlier, await calls.find(earlier)
+        # What a lost create made is not adopted, or it would never be made again.
+        return entry if entry.origin == "created" and entry.pending and marked else taking, seen
+
+    async def _search(self, calls: Calls, entry: Entry) -> Entry | None:
+        """Without a ledger, the resource may carry the marker of a former name or of a later generation."""
+        for name in self.entries.renamed.get(entry.slot, ()):
+            former = await self.entries.with_new_marker(replace(entry, place=name))
+            if any(found.marker == former.marker for found in shown(await calls.find(former))):
+                return former
+        transaction = self._scope.transaction
+        if (
+            self._scope.memory.history != "new"
+            or transaction.ledger.lost
+            or transaction.ledger.entry(entry.slot)
+        ):
+            return await calls.find_later_generation(entry)
+        return None
+
     def _after_loss(self, entry: Entry, situation: Situation) -> Entry:
-        """The entry to create from. With the ledger lost, absence has to be doubted first."""
+        """The entry to create from. A lost ledger may have had a create under way, so that is waited for."""
         ledger = self._scope.transaction.ledger
-        if not ledger.lost or ledger.entry(entry.slot):
+        if not ledger.lost or entry.id or entry.attempt:
             return entry
         if not ledger.finalizer.startswith(OWN_FINALIZER_PREFIX):
             raise Failure(
@@ -188,116 +240,124 @@ class Externals:
                 f"the object has {ledger.finalizer} but had no {LEDGER}, so another controller may have made "
                 f"{entry.slot}; adopt that, or remove the finalizer and the annotation to start afresh",
             )
-        entry = replace(entry, attempt=Attempt(token=_token(), at=ledger.lost, pending=1))
-        self.entries.put(entry)
+        entry = self.entries.put(replace(entry, attempt=Attempt(token=_token(), at=ledger.lost, pending=1)))
         if isinstance(step := decisions.next_step(entry, (), situation), decisions.Hold | decisions.Block):
-            raise _stop(entry, step)
+            raise stop(entry, step)
         return entry
 
     async def _create(
         self, calls: Calls, entry: Entry, situation: Situation, request: Request
-    ) -> tuple[Entry, Found | None]:
-        opened, sent = decisions.before_create(entry, situation, _token()), situation.now
+    ) -> tuple[Entry, Seen]:
+        scope, entries = self._scope, self.entries
+        vanished = entry.id if entry.origin != "adopting" else None
+        if vanished:
+            note = f"{entry.slot}: {vanished} has gone from the provider, and is being created again"
+            log.warning(note, object=str(scope.obj.ref))
+            scope.event("Recreated", note)
+        opened = attempts.before_create(entry, situation, _token())
         try:
-            for _ in range(_RECORDINGS):
-                began = _now()
-                await self.entries.commit(opened := decisions.sent_at(opened, sent))
-                # Others count the window from the recorded time, so a request must not leave much later.
-                if (_now() - sent).total_seconds() <= self._leeway(calls.driver):
-                    break
-                sent = _now() + min(2 * (_now() - began), _FURTHEST_AHEAD)
-            else:
-                raise Wait("ApiServerSlow", f"recording {entry.slot} took too long", seconds=0)
+            opened = await self._record_request(calls, opened)
         except BaseException:
-            self.entries.apply(
-                opened, Reply(opened.attempt.at if opened.attempt else sent, None, entry.attempt)
-            )
+            unsent = scope.transaction.ledger.entry(entry.slot) or opened
+            entries.apply(unsent, Reply(_date(unsent), None, entry.attempt))
             raise
         try:
             id, made = await calls.create(opened, request.want)
-        except Refused:
-            self.entries.apply(opened, Reply(sent, None, entry.attempt))
+        except (Refused, Throttled):
+            entries.apply(opened, Reply(_date(opened), None, entry.attempt))
             raise
-        log.info("created", object=str(self._scope.obj.ref), slot=entry.slot, id=id)
-        self.entries.apply(opened, Reply(sent, id, None))
+        except BaseException:
+            earlier = entry.attempt.at if entry.attempt and entry.pending else None
+            call = Unanswered(opened.token, _date(opened), earlier, calls.threads, scope.services.now)
+            scope.memory.effects.unanswered[entry.slot] = call
+            entries.redate(opened, scope.services.now())
+            raise
+        log.info("created", object=str(scope.obj.ref), slot=entry.slot, id=id)
+        entry = entries.apply(opened, Reply(_date(opened), id, None))
         if request.on_seen:
             request.on_seen(id, None)
-        await self._scope.commit()
-        return self._scope.transaction.ledger.entry(entry.slot) or opened, made
+        if not isinstance(calls.driver.identity, Tagged):
+            # The ID may be the only proof, so it does not wait for the read that would come first.
+            await entries.commit(attempts.flagged(entry, unseen=False))
+            entries.put(entry)
+        # Only a search shows an earlier create's double, or that we may not read what we create.
+        alone = made and made.marker == entry.marker and not (entry.pending or vanished)
+        return entry, [made] if made and alone else await calls.find(entry)
 
-    async def _tear_down(self, calls: Calls, entry: Entry) -> None:
-        deleted = self._scope.memory.effects.deleted.setdefault(entry.slot, set())
-        asked: set[str] = set()
-        seen = await calls.find(entry)
-        while True:
-            match decisions.next_step(entry, seen, self._situation(calls.driver, entry, wanted=False)):
-                case decisions.Record(found):
-                    # What lingers after the delete can be found by the ID alone.
-                    entry = await self.entries.commit(decisions.with_id(entry, found.id, _now()))
-                case decisions.Delete(found) if found.id not in asked:
-                    asked.add(found.id)
-                    await calls.delete(entry, found)
-                    deleted.add(found.id)
-                    log.info("deleted", object=str(self._scope.obj.ref), slot=entry.slot, id=found.id)
-                    seen = await calls.find(entry)
-                case decisions.Delete(found):
-                    raise _stop(entry, decisions.Hold("Deleting", f"waiting for {found.id} to go"))
-                case decisions.Drop(left):
-                    return await self._drop(entry, left)
-                case decisions.Hold() | decisions.Block() as step:
-                    raise _stop(entry, step)
-                case step:
-                    raise AssertionError(f"{step} during teardown")
+    async def _record_request(self, calls: Calls, entry: Entry) -> Entry:
+        """Stores the entry, dated with the last moment at which the call that follows can send a request.
 
-    async def _drop(self, entry: Entry, left: Found | None) -> None:
-        if left:
-            await self._let_go(replace(entry, id=left.id), "unproven")
-        else:
-            self.entries.drop(entry)
+        That is the call's deadline, since a driver may spend any part of its time logging in or queueing.
+        """
+        now, ahead = self._scope.services.now, timedelta()
+        for _ in range(_RECORDINGS):
+            began = now()
+            entry = attempts.dated(entry, began + ahead + timedelta(seconds=calls.timeout), _token())
+            await self.entries.commit(entry)
+            if (now() - began - ahead).total_seconds() <= calls.leeway:
+                return entry
+            ahead = min(2 * (now() - began), _FURTHEST_AHEAD)
+        raise Wait("ApiServerSlow", f"recording {entry.slot} took too long", seconds=0)
 
-    async def _let_go(self, entry: Entry, why: Why) -> None:
+    async def _mark(self, calls: Calls, entry: Entry, found: Found, situation: Situation) -> Entry:
+        just_created = entry.origin == "created" and decisions.in_window(entry, situation)
+        if just_created or not implements(calls.driver.mark):
+            await calls.mark(await self.entries.commit(entry), found)
+            return entry
+        before, entry = entry, await self._record_request(calls, entry)
+        try:
+            await calls.mark(entry, found)
+        except (Failure, Throttled):
+            self.entries.put(before)
+            raise
+        return self.entries.put(attempts.dated(entry, self._scope.services.now()))
+
+    async def _use(
+        self, calls: Calls, entry: Entry, found: Found, request: Request, situation: Situation
+    ) -> Entry:
         scope = self._scope
-        await write_tombstone(scope.services.cache.client, scope.obj.ref, entry, why)
-        self.entries.drop(entry)
-        because = "as asked" if why == "retained" else "because it does not carry our marker"
-        note = f"{entry.slot}: {entry.id or 'the resource'} is left at the provider, {because}"
-        log.info(note, object=str(scope.obj.ref), tombstone=entry.marker)
-        scope.event("Retained" if why == "retained" else "NotOurs", note, warning=why != "retained")
+        scope.memory.effects.forget_requests(entry.slot)
+        _show(request, found)
+        entry = await self.entries.commit(attempts.flagged(entry, deleted=False))
+        if entry.next_marker:
+            note = (
+                f"{entry.slot}: {found.id} still shows the marker of the installation that it was taken from"
+            )
+            scope.event("MarkerKept", note)
+        if entry.attempt and decisions.in_window(entry, situation):
+            # Early reads may not show everything, so look again soon, and once more after the window.
+            age = (situation.now - entry.attempt.at).total_seconds() / scope.services.settings.time_scale
+            if entry.pending or (implements(calls.driver.update) and age < SOON / 2):
+                self._recheck(SOON)
+            elif implements(calls.driver.update):
+                # The schedule may take a tenth off.
+                self._recheck((situation.window / scope.services.settings.time_scale - age) / 0.9)
+        return entry
 
-    def _live_situation(self, driver: AnyDriver, entry: Entry, request: Request) -> Situation:
-        adopt = request.adopt
-        if adopt is None:
-            return self._situation(driver, entry, wanted=True, may_create=request.create)
-        may_create = request.create and (adopt.or_create or entry.origin in ("created", "inherited"))
-        situation = self._situation(driver, entry, wanted=True, may_create=may_create)
-        if adopt.id not in (None, entry.id):
-            return situation
+    async def _update(self, calls: Calls, entry: Entry, found: Found, request: Request) -> bool:
+        scope = self._scope
+        changed = await calls.update(entry, request.want, found)
+        earlier = scope.memory.effects.updates.pop(entry.slot, None)
+        if changed:
+            updates = count_update(earlier, scope.obj.metadata.generation, found.resource)
+            scope.memory.effects.updates[entry.slot] = updates
+            what = changed if isinstance(changed, str) else f"the update of driver {calls.driver.name}"
+            wait = not_converging(entry.slot, what, updates, calls.driver.recheck_every)
+            self.unsettled = self.unsettled or wait
+            # The next read may not show the change yet, so a later reconcile has to confirm it.
+            self._recheck(SOON)
+        return bool(changed)
+
+    def _situation(self, calls: Calls, entry: Entry, request: Request) -> Situation:
+        situation, adopt = situation_of(self._scope, self.entries, calls, entry, wanted=True), request.adopt
+        may_create = request.create and (
+            not adopt or adopt.or_create or entry.origin in ("created", "inherited")
+        )
+        if not adopt or adopt.id not in (None, entry.id):
+            return msgspec.structs.replace(situation, may_create=may_create)
         # Once adopted, never taken back from a later adopter: two objects would fight over it.
-        return msgspec.structs.replace(
-            situation, may_take="anything" if entry.origin == "adopting" else "unmarked"
-        )
-
-    def _situation(
-        self,
-        driver: AnyDriver,
-        entry: Entry,
-        *,
-        wanted: bool,
-        may_create: bool = False,
-        may_take: Any = "nothing",
-    ) -> Situation:
-        effects = self._scope.memory.effects
-        reply = effects.replies.get(entry.slot)
-        return Situation(
-            identity=driver.identity,
-            now=_now(),
-            window=self._window(driver) + self._leeway(driver),
-            wanted=wanted,
-            may_create=may_create,
-            # The provider's own answer to our create proves as much as a marker.
-            may_take="unmarked" if reply and reply.id and reply.id == entry.id else may_take,
-            deleted=frozenset(effects.deleted.get(entry.slot, ())),
-        )
+        may_take = "anything" if entry.origin == "adopting" else "unmarked"
+        return msgspec.structs.replace(situation, may_create=may_create, may_take=may_take)
 
     def _calls(self, driver: AnyDriver, site: Model) -> Calls:
         return Calls(self._scope, driver, site, on_wait=self._driver_waits.append)
@@ -305,37 +365,26 @@ class Externals:
     def _recheck(self, seconds: float) -> None:
         self.recheck_in = seconds if self.recheck_in is None else min(self.recheck_in, seconds)
 
-    def _window(self, driver: AnyDriver) -> float:
-        return driver.identity.settles_within * self._scope.services.settings.time_scale
 
-    def _leeway(self, driver: AnyDriver) -> float:
-        scale = self._scope.services.settings.time_scale
-        return max(self._window(driver) / 4, 5 * scale, 0.5)
-
-
-async def _first_look(
-    calls: Calls, entry: Entry, adopt: Adopt | None
-) -> tuple[Entry, Sequence[Found] | Busy[Any]]:
-    """The entry to go on from, which may have become an adoption, and what the provider has for it."""
-    taking = entry
-    if adopt and not (entry.id and entry.origin != "adopting"):
-        taking = replace(entry, origin="adopting", id=adopt.id)
-    elif entry.origin == "observed":
-        taking = replace(entry, origin="adopting")
-    seen = await calls.find(taking)
-    matches = [seen.found] if isinstance(seen, Busy) else seen
-    # What a lost create made is not adopted, or it would never be made again.
-    made = (
-        entry.origin == "created" and entry.pending and any(f and f.marker == entry.marker for f in matches)
+def held_elsewhere(scope: Scope) -> Wait:
+    holder = scope.transaction.ledger.holder
+    installation = holder.installation if holder else ""
+    return Wait(
+        "HeldElsewhere",
+        "this is a copy of an object in another cluster, so its external resources are only read and "
+        "deleting it releases none. If that cluster is gone for good, "
+        f"annotate this with {TAKE_OVER}={installation}",
+        seconds=600,
     )
-    return entry if made else taking, seen
 
 
-def _stop(entry: Entry, step: decisions.Hold | decisions.Block) -> Exception:
-    message = f"{entry.slot}: {step.message}"
-    if isinstance(step, decisions.Block):
-        return Failure(step.reason, message)
-    return ProviderWait(step.reason, message)
+def warn_of_loss(scope: Scope) -> None:
+    note = (
+        f"{LEDGER} was removed or replaced while no controller was watching, so the object may have "
+        "forgotten a resource; `tenure sweep` lists what no ledger names"
+    )
+    log.warning(note, object=str(scope.obj.ref))
+    scope.event("LedgerLost", note)
 
 
 def _show(request: Request, found: Found) -> None:
@@ -343,12 +392,8 @@ def _show(request: Request, found: Found) -> None:
         request.on_seen(found.id, found.resource)
 
 
-def _present(seen: Sequence[Found] | Busy[Any]) -> Sequence[Found]:
-    return () if isinstance(seen, Busy) else seen
-
-
-def _now() -> datetime:
-    return datetime.now(UTC)
+def _date(entry: Entry) -> Any:
+    return entry.attempt and entry.attempt.at
 
 
 def _token() -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import functools
 import hashlib
 import re
 from typing import NamedTuple
@@ -29,7 +30,7 @@ class Marker(NamedTuple):
 
 
 def derive_marker(installation: str, owner: Ref, slot: str, generation: int = 0) -> Marker:
-    return Marker(_digest(10, installation), place_of(owner, slot), generation)
+    return Marker(installation_of(installation), place_of(owner, slot), generation)
 
 
 async def default_installation(client: Client) -> str:
@@ -40,6 +41,11 @@ async def default_installation(client: Client) -> str:
     if system is None:
         raise TenureError("there is no namespace kube-system; pass --installation")
     return system.metadata.uid
+
+
+@functools.lru_cache(maxsize=16)
+def installation_of(installation: str) -> str:
+    return _digest(10, installation)
 
 
 def place_of(owner: Ref, slot: str) -> str:

@@ -1,17 +1,23 @@
-"""Tombstones: the record of a resource that was let go. This is stored data; see docs/stored-formats.md."""
+"""Tombstones: the record of a resource that was let go. This is stored data; see docs/stored-formats.md.
+
+Tombstones live outside the object's namespace, where copying a manifest does not reach. So they outrank the
+ledger: a resource that one names is never deleted.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import dataclasses
+import hashlib
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Literal
 
 import msgspec
 
 from tenure.kube.client.api import Client
-from tenure.kube.errors import ApiError
-from tenure.kube.model.base import Model
+from tenure.kube.errors import ApiError, TenureError
+from tenure.kube.model.base import Model, replace
 from tenure.kube.model.builtin import ConfigMap, Namespace
 from tenure.kube.model.resource import Meta, Ref
 from tenure.lifecycle.ledger.format import Entry, Moment
@@ -21,7 +27,7 @@ NAMESPACE = "tenure-tombstones"
 PLACE_LABEL = "tenure.dev/place"
 _PLACES_A_READ = 64
 
-Why = Literal["retained", "abandoned", "unproven", "moved"]
+Why = Literal["retained", "abandoned", "unproven", "moved", "copy"]
 
 
 class Tombstone(Model):
@@ -36,10 +42,86 @@ class Tombstone(Model):
     """With a finalizer: the text of a ledger that could not be read."""
 
 
-async def write_tombstone(client: Client, owner: Ref, entry: Entry, why: Why) -> None:
-    """Stores a tombstone, unless its marker has one. It needs no provider credentials."""
-    record = Tombstone(version=1, owner=owner, why=why, at=_now(), entry=entry)
-    await _store(client, entry.marker, {PLACE_LABEL: place_of(owner, entry.slot)}, record)
+@dataclasses.dataclass(frozen=True)
+class Place:
+    """The tombstones of one slot of one object, by name. One that cannot be read is None."""
+
+    tombstones: Mapping[str, Tombstone | None]
+
+    @property
+    def next_generation(self) -> int:
+        return max((m.generation + 1 for name in self.tombstones if (m := parse_marker(name))), default=0)
+
+    def names(self, entry: Entry) -> bool:
+        return name_for(entry) in self.tombstones
+
+    def moved_away(self, entry: Entry) -> bool:
+        tombstone = self.tombstones.get(name_for(entry))
+        return tombstone is not None and tombstone.why == "moved"
+
+    def copies(self, marker: str) -> tuple[str, ...]:
+        entries = (t.entry for t in self.tombstones.values() if t and t.why == "copy" and t.entry)
+        return tuple(sorted(entry.id for entry in entries if entry.id and entry.marker == marker))
+
+    def welcome_back(self, entry: Entry) -> Entry:
+        """The entry of an object that has come here on purpose, past the tombstones of its earlier moves."""
+        entry = replace(entry, returns=0)
+        while self.moved_away(entry):
+            entry = replace(entry, returns=entry.returns + 1)
+        return entry
+
+
+def name_for(entry: Entry, why: Why = "retained") -> str:
+    if why == "copy":
+        return f"{entry.marker}.copy-{hashlib.sha256((entry.id or '').encode()).hexdigest()[:12]}"
+    return f"{entry.marker}.{entry.returns}" if entry.returns else entry.marker
+
+
+class Tombstones:
+    """Every answer comes from a live read that began after the question. One read serves all who waited."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._one_read = asyncio.Lock()
+        self._questions: list[_Question] = []
+
+    async def at(self, owner: Ref, name: str) -> Place:
+        question = _Question(place_of(owner, name))
+        self._questions.append(question)
+        try:
+            async with self._one_read:
+                if question.answer is None:
+                    await self._answer([question, *self._questions[:_PLACES_A_READ]])
+        except TenureError as error:
+            raise TenureError("cannot read the tombstones") from error
+        finally:
+            self._questions.remove(question)
+        return Place(question.answer or {})
+
+    async def write(self, owner: Ref, entry: Entry, why: Why) -> str:
+        return await write_tombstone(self._client, owner, entry, why)
+
+    async def _answer(self, questions: list[_Question]) -> None:
+        places = ",".join({question.place for question in questions})
+        found = await self._client.list(ConfigMap, NAMESPACE, selector=f"{PLACE_LABEL} in ({places})")
+        for question in questions:
+            here = (each for each in found.items if each.metadata.labels[PLACE_LABEL] == question.place)
+            question.answer = {each.name: _parse(each) for each in here}
+
+
+@dataclasses.dataclass(eq=False)
+class _Question:
+    place: str
+    answer: dict[str, Tombstone | None] | None = None
+
+
+async def write_tombstone(client: Client, owner: Ref, entry: Entry, why: Why) -> str:
+    """Stores a tombstone unless it exists, and returns its name. It needs no provider credentials."""
+    name, place = name_for(entry, why), place_of(owner, entry.place or entry.slot)
+    await _store(
+        client, name, {PLACE_LABEL: place}, Tombstone(version=1, owner=owner, why=why, at=_now(), entry=entry)
+    )
+    return name
 
 
 async def write_removal(client: Client, owner: Ref, uid: str, finalizer: str, ledger: str | None) -> str:
@@ -52,17 +134,16 @@ async def write_removal(client: Client, owner: Ref, uid: str, finalizer: str, le
 
 async def read_tombstones(client: Client) -> dict[str, Tombstone | None]:
     """By name. One that is damaged or of a newer format is None."""
-    stones = (await client.list(ConfigMap, NAMESPACE)).items
     return {
-        stone.name: _parse((stone.data or {}).get("tombstone", ""))
-        for stone in stones
-        if "tombstone" in (stone.data or {}) or parse_marker(stone.name)
+        each.name: _parse(each)
+        for each in (await client.list(ConfigMap, NAMESPACE)).items
+        if "tombstone" in (each.data or {}) or parse_marker(each.name)
     }
 
 
-def _parse(text: str) -> Tombstone | None:
+def _parse(stored: ConfigMap) -> Tombstone | None:
     try:
-        record = msgspec.json.decode(text, type=Tombstone)
+        record = msgspec.json.decode((stored.data or {}).get("tombstone", ""), type=Tombstone)
     except (msgspec.DecodeError, RecursionError):
         return None
     return record if record.version == 1 else None
@@ -73,58 +154,22 @@ def _now() -> datetime:
 
 
 async def _store(client: Client, name: str, labels: dict[str, str], record: Tombstone) -> None:
-    stone = ConfigMap(
+    stored = ConfigMap(
         metadata=Meta(name=name, namespace=NAMESPACE, labels=labels),
         data={"tombstone": msgspec.json.encode(record).decode()},
     )
     try:
-        await _create_once(client, stone)
+        await _create_once(client, stored)
     except ApiError as error:
         if error.code != 404:
             raise
         await _create_once(client, Namespace(metadata=Meta(name=NAMESPACE)))
-        await _create_once(client, stone)
-
-
-class Generations:
-    """Finds the first marker generation in a place that no tombstone has.
-
-    Every answer comes from a live read that began after the question. One read serves all who were waiting.
-    """
-
-    def __init__(self, client: Client) -> None:
-        self._client = client
-        self._one_read = asyncio.Lock()
-        self._questions: list[_Question] = []
-
-    async def next(self, owner: Ref, slot: str) -> int:
-        question = _Question(place_of(owner, slot))
-        self._questions.append(question)
-        try:
-            async with self._one_read:
-                if question.answer is None:
-                    await self._answer([question, *self._questions[:_PLACES_A_READ]])
-        finally:
-            self._questions.remove(question)
-        return question.answer or 0
-
-    async def _answer(self, questions: list[_Question]) -> None:
-        places = ",".join({question.place for question in questions})
-        stones = await self._client.list(ConfigMap, NAMESPACE, selector=f"{PLACE_LABEL} in ({places})")
-        markers = [marker for stone in stones.items if (marker := parse_marker(stone.name))]
-        for question in questions:
-            question.answer = max((m.generation + 1 for m in markers if m.place == question.place), default=0)
-
-
-@dataclasses.dataclass(eq=False)
-class _Question:
-    place: str
-    answer: int | None = None
+        await _create_once(client, stored)
 
 
 async def _create_once(client: Client, obj: ConfigMap | Namespace) -> None:
     try:
         await client.create(obj)
     except ApiError as error:
-        if error.code != 409:
+        if error.reason != "AlreadyExists":
             raise

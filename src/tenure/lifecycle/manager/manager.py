@@ -103,7 +103,7 @@ class Manager:
             time_scale=settings.time_scale,
             quiet=True,
         )
-        backends = Backends()
+        backends = Backends(settings.time_scale)
         peers = {c.kind: c for c in self._controllers if c.serves is None}
         self._runners = [
             Runner(

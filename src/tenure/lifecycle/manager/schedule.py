@@ -45,7 +45,8 @@ def next_wakeup(
         # Looking again after a tenth of the time waited so far finds the end at most that much late.
         return After(min(max(waited / 10, _FIRST_POLL * max(scale, 0.25)), _LONGEST_POLL * scale))
     if isinstance(error, Wait) and error.seconds is not None:
-        return After(min(max(error.seconds, 0.01), LONGEST_WAIT * scale))
+        longest = LONGEST_WAIT if deleting else max(error.seconds, LONGEST_WAIT)
+        return After(min(max(error.seconds, 0.01), longest * scale))
     if isinstance(error, Wait) or (error and deleting):
         return After(LONGEST_WAIT * scale, background=not deleting)
     if error is None and result.recheck_in is not None and not deleting:

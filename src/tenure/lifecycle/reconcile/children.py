@@ -14,7 +14,7 @@ from tenure.kube.model.resource import Kind, Meta, Ref, Resource
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait
 from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.memory import LostCreates
-from tenure.lifecycle.state.ownership import OWNER, Ownership, reference_to, with_owners
+from tenure.lifecycle.state.ownership import MADE_BY, OWNER, Ownership, reference_to, with_owners
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale
 
@@ -31,7 +31,7 @@ class Children:
     def __init__(self, scope: Scope) -> None:
         self.asked: set[Ref] = set()
         """The children that this reconcile has asked for."""
-        self.earlier: dict[str, None] = {}
+        self.earlier: list[str] = []
         """Children requested so far, as `Kind/name`. External resources requested after them go first."""
         self._scope = scope
         self._cache = scope.services.cache
@@ -40,9 +40,9 @@ class Children:
         """Creates the child or repairs it. Both send the same metadata, in one request."""
         scope, ownership = self._scope, self.ownership_of(want.__kind__)
         want = self._complete(want, ownership, co_owners)
+        if not ownership.owned.last and want.ref not in self.asked:
+            self.earlier.append(label_of(want))
         self.asked.add(want.ref)
-        if not ownership.owned.last:
-            self.earlier[label_of(want)] = None
         have = await scope.reads.peek(ownership.kind, want.namespace, want.name)
         if have and not ownership.is_child(have, scope.obj):
             if have.deleting:
@@ -85,11 +85,11 @@ class Children:
         return bool(self._scope.memory.effects.lost_create_seconds())
 
     async def look_again(self, since: float) -> None:
-        """Confirms by a live list each kind of which the cache shows no child."""
+        """Where the cache shows no child of a kind, confirms that by a live list of this namespace."""
         for ownership in self._scope.services.children.values():
             informer = self._scope.reads.informer(ownership.kind, self._scope.obj.namespace)
             if not await self.of(ownership) and informer.synced:
-                await informer.catch_up(since)
+                await informer.catch_up(since, self._scope.obj.namespace)
 
     async def remove(self, chosen: Callable[[Ownership, Resource], bool]) -> None:
         """Releases and deletes the chosen children, and waits until they have gone."""
@@ -108,10 +108,18 @@ class Children:
 
     async def prune(self, *, keep: Collection[str]) -> None:
         await self.remove(
-            lambda ownership, child: (
-                ownership.owned.prune and child.ref not in self.asked and label_of(child) not in keep
-            )
+            lambda ownership, child: self._is_unasked(ownership, child) and label_of(child) not in keep
         )
+
+    async def unasked(self) -> list[str]:
+        """The children that `prune` would remove."""
+        kinds = self._scope.services.children.values()
+        return [label_of(c) for each in kinds for c in await self.of(each) if self._is_unasked(each, c)]
+
+    def _is_unasked(self, ownership: Ownership, child: Resource) -> bool:
+        name = self._scope.services.controller.name
+        ours = child.metadata.annotations.get(MADE_BY, name) == name
+        return ownership.owned.prune and ours and child.ref not in self.asked
 
     def wait_for_lost_creates(self) -> None:
         for ref, lost in self._scope.memory.effects.lost_creates.items():
@@ -135,7 +143,10 @@ class Children:
             name=meta.name,
             namespace=namespace,
             labels=meta.labels,
-            annotations={**meta.annotations, **ownership.annotations(owner)},
+            annotations={
+                **meta.annotations,
+                **ownership.annotations(owner, self._scope.services.controller.name),
+            },
             finalizers=(ownership.owned.finalizer,) if ownership.owned.finalizer else (),
             owner_references=tuple(owners),
         )
@@ -171,7 +182,7 @@ class Children:
             release["finalizers"] = without(child, [finalizer])
         if not ownership.goes_with_owner(child, scope.obj):
             if OWNER in child.metadata.annotations:
-                release["annotations"] = {OWNER: None}
+                release["annotations"] = {OWNER: None, MADE_BY: None}
             if release:
                 await scope.current.patch(child, {"metadata": release})
                 scope.event(
@@ -190,7 +201,10 @@ def _changes(have: Resource, want: Resource, ownership: Ownership) -> dict[str, 
     metadata: dict[str, Any] = {}
     if labels := {key: value for key, value in new.labels.items() if old.labels.get(key) != value}:
         metadata["labels"] = labels
-    if notes := {key: value for key, value in new.annotations.items() if old.annotations.get(key) != value}:
+    notes = {key: value for key, value in new.annotations.items() if old.annotations.get(key) != value}
+    if MADE_BY in old.annotations:
+        notes.pop(MADE_BY, None)  # Two controllers that ask for one child must not take turns at it.
+    if notes:
         metadata["annotations"] = notes
     if missing := [name for name in new.finalizers if name not in old.finalizers]:
         metadata["finalizers"] = [*old.finalizers, *missing]

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
+import contextlib
+import functools
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
+from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Meta, OwnerReference, Resource, kind_of
@@ -13,11 +16,13 @@ from tenure.lifecycle.allocation.intervals import Taken
 from tenure.lifecycle.allocation.pools import Allocation, Holdings, Reservation
 from tenure.lifecycle.declare.context import Context
 from tenure.lifecycle.declare.driver import Adopt, Driver, Handle
-from tenure.lifecycle.external.resources import Externals, Request
+from tenure.lifecycle.external.resources import Externals, Request, held_elsewhere
 from tenure.lifecycle.ledger.format import Origin, Policy
 from tenure.lifecycle.outcomes import Wait
 from tenure.lifecycle.reconcile.children import Children
+from tenure.lifecycle.reconcile.hooks import policy_for
 from tenure.lifecycle.reconcile.pool_lock import be_sole_allocator
+from tenure.lifecycle.state.current import Gone
 from tenure.lifecycle.state.finalizers import add_finalizer
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale
@@ -27,6 +32,26 @@ K = TypeVar("K", bound=Resource)
 S = TypeVar("S", bound=Model)
 W = TypeVar("W")
 R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _watched(method: F) -> F:
+    """Notes a call that raises or is still running, since the function may catch that and return."""
+
+    @functools.wraps(method)
+    async def call(self: ReconcileContext, *arguments: Any, **options: Any) -> Any:
+        if not self._may_act:
+            return await method(self, *arguments, **options)
+        self._running += 1
+        try:
+            return await method(self, *arguments, **options)
+        except BaseException as error:
+            self.errors.append(error)
+            raise
+        finally:
+            self._running -= 1
+
+    return cast(F, call)
 
 
 class ReconcileContext(Context):
@@ -35,7 +60,11 @@ class ReconcileContext(Context):
         self._children = children
         self._externals = externals
         self._may_act = False
+        self._running = 0
         self.published: Model | None = None
+        self.errors: builtins.list[BaseException] = []
+        """What the function's `ctx` calls raised, caught or not. With any, the reconcile is not clean."""
+        self.dropped: set[str] = set()
 
     async def run_function(self) -> None:
         """Runs the controller's function, which alone may act."""
@@ -44,17 +73,24 @@ class ReconcileContext(Context):
             status = await self._scope.services.controller.function(self._scope.obj, self)
         finally:
             self._may_act = False
+        if self._running:
+            self.errors.append(TenureError("the function returned while a ctx call was still running"))
+        if self.errors and (lost_race := next((e for e in self.errors if isinstance(e, Stale | Gone)), None)):
+            raise lost_race
         if status is not None:
             self.published = status
 
+    @_watched
     async def get(
         self, model: type[K], name: str, *, namespace: str | None = None, status: bool = True
     ) -> K | None:
         return await self._scope.reads.get(model, name, namespace, status=status)
 
+    @_watched
     async def owner(self, reference: OwnerReference) -> Meta | None:
         return await self._scope.reads.owner(reference)
 
+    @_watched
     async def list(
         self,
         source: type[K] | Index[K],
@@ -65,6 +101,7 @@ class ReconcileContext(Context):
     ) -> builtins.list[K]:
         return await self._scope.reads.readable(source, key, labels, namespace)
 
+    @_watched
     async def none_left(
         self,
         source: type[K] | Index[K],
@@ -75,6 +112,7 @@ class ReconcileContext(Context):
     ) -> None:
         await self._scope.reads.none_left(source, key, labels, namespace)
 
+    @_watched
     async def uses(
         self, model: type[K], name: str, *, namespace: str | None = None, status: bool = True
     ) -> K:
@@ -89,19 +127,23 @@ class ReconcileContext(Context):
         scope.transaction.add_guard(ref)
         return dependency
 
+    @_watched
     async def owns(self, child: K, *, co_owners: Sequence[Resource] = ()) -> K:
         self._acting("owns")
         return await self._children.ensure(child, co_owners)
 
+    @_watched
     async def children(self, model: type[K]) -> builtins.list[K]:
         found = await self._children.of(self._children.ownership_of(kind_of(model)))
         readable = (cast(K, child) for child in found if not isinstance(child, Undecodable))
         return sorted(readable, key=lambda child: child.name)
 
+    @_watched
     async def discard(self, child: Resource) -> None:
         await self._acting("discard").commit()
         await self._children.remove(lambda _, other: other.metadata.uid == child.metadata.uid)
 
+    @_watched
     async def patch(self, other: Resource, changes: Mapping[str, Any]) -> None:
         scope = self._acting("patch")
         if other.__kind__ not in scope.services.controller.patches:
@@ -112,6 +154,7 @@ class ReconcileContext(Context):
         if await scope.current.patch(other, changes) is None:
             raise Stale(f"{other.ref} has gone")
 
+    @_watched
     async def external(
         self,
         slot: str,
@@ -124,7 +167,11 @@ class ReconcileContext(Context):
         create: bool = True,
         on_seen: Callable[[str, R | None], None] | None = None,
     ) -> R:
-        self._acting("external")
+        scope = self._acting("external")
+        if callable(policy):
+            raise TypeError("give a function as `policy=` to @controller, where teardown can find it too")
+        if state := scope.services.controller.policy_of:
+            policy = policy_for(slot, state(scope.obj), policy)
         request = Request(
             slot=slot,
             driver=driver,
@@ -134,10 +181,11 @@ class ReconcileContext(Context):
             adopt=adopt,
             create=create,
             on_seen=on_seen,
-            after=tuple(self._children.earlier),
+            children=self._children.earlier.copy(),
         )
         return cast(R, await self._externals.ensure(request))
 
+    @_watched
     async def consult(
         self,
         purpose: str,
@@ -147,6 +195,7 @@ class ReconcileContext(Context):
     ) -> R:
         return await self._externals.consult(purpose, driver, site, read)
 
+    @_watched
     async def adjust(
         self,
         purpose: str,
@@ -154,23 +203,42 @@ class ReconcileContext(Context):
         site: S,
         write: Callable[[Handle[S]], Awaitable[R]],
     ) -> R:
-        await self._acting("adjust").commit()
+        scope = self._acting("adjust")
+        if scope.transaction.is_copy:
+            raise held_elsewhere(scope)
+        await scope.commit()
         return await self.consult(purpose, driver, site, write)
+
+    def keep(self, slot: str) -> None:
+        self._acting("keep")
+        self._externals.entries.asked.setdefault(slot, len(self._children.earlier))
+
+    def drop(self, slot: str) -> None:
+        self._acting("drop")
+        self.dropped.add(slot)
+
+    def rename(self, old: str, new: str) -> None:
+        self._acting("rename")
+        with self._noting_errors():
+            self._externals.entries.rename(old, new)
 
     def recorded(self, slot: str, driver: type[Driver[S, Any, Any]]) -> S | None:
         entry = self._scope.transaction.ledger.entry(slot)
         if entry is None or entry.driver != driver.name:
             return None
-        return cast(S, self._externals.entries.recorded(entry)[1])
+        with self._noting_errors():
+            return cast(S, self._externals.entries.recorded(entry)[1])
 
     def origin(self, slot: str) -> Origin | None:
         entry = self._scope.transaction.ledger.entry(slot)
         return entry.origin if entry and entry.id and entry.origin != "adopting" else None
 
+    @_watched
     async def taken(self, allocation: Allocation[K], pool: Resource) -> tuple[int, Taken]:
         holdings = await self._holdings(allocation, pool, watch=True)
         return len(holdings.get(pool.ref)), holdings.taken(pool.ref)
 
+    @_watched
     async def allocate(
         self, allocation: Allocation[K], pool: Resource, choose: Callable[[Taken], range | None]
     ) -> range | None:
@@ -217,6 +285,14 @@ class ReconcileContext(Context):
     async def _holdings(self, allocation: Allocation[K], pool: Resource, *, watch: bool) -> Holdings[Any]:
         view = await self._scope.reads.view(allocation, pool.ref, pool.namespace, watch=watch)
         return cast("Holdings[Any]", view)
+
+    @contextlib.contextmanager
+    def _noting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.errors += [error] if self._may_act else []
+            raise
 
     def _acting(self, method: str) -> Scope:
         if not self._may_act:

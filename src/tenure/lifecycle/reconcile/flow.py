@@ -10,25 +10,25 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Collection
-from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from tenure.kube.errors import TenureError
+from tenure.kube.model.base import replace
 from tenure.kube.model.decoding import Undecodable
-from tenure.lifecycle.declare.controller import Hook
-from tenure.lifecycle.external.resources import Externals
+from tenure.kube.model.resource import Resource
+from tenure.lifecycle.external.resources import Externals, held_elsewhere, warn_of_loss
 from tenure.lifecycle.outcomes import Failure, Paused, Wait, describe
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.context import ReconcileContext
+from tenure.lifecycle.reconcile.hooks import CannotRun, asked_policy, run_hook
 from tenure.lifecycle.reconcile.moves import being_moved, is_moving, moved_child, seconds_for_mover
+from tenure.lifecycle.reconcile.opening import hand_over, open_ledger, restore_ledger
 from tenure.lifecycle.reconcile.result import Result
-from tenure.lifecycle.reconcile.teardown import asked_policy, prune, tear_down
+from tenure.lifecycle.reconcile.teardown import Teardown
 from tenure.lifecycle.state.current import Gone
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale
 from tenure.runtime.logs import log
-
-V = TypeVar("V")
 
 _DEADLINE = 600.0
 
@@ -39,6 +39,7 @@ async def reconcile(scope: Scope, *, spare: Collection[str] = ()) -> Result:
     Guarantees:
     - The finalizer and the ledger are stored before any effect, and again after a wait or a failure.
     - The finalizer goes only once every child and every ledger entry has gone.
+    - A resource is deleted only with a warrant; see `external/warrants.py`.
     - The controller's function never runs for a deleting object.
 
     Assumes that no other reconcile of this object runs in this process.
@@ -57,6 +58,7 @@ class _Reconcile:
         self._children = Children(scope)
         self._externals = Externals(scope)
         self._context = ReconcileContext(scope, self._children, self._externals)
+        self._teardown = Teardown(scope, self._children, self._externals, self._context)
 
     async def run(self) -> Result:
         error, saved, deadline = None, True, asyncio.timeout(_DEADLINE)
@@ -79,9 +81,11 @@ class _Reconcile:
     async def _prepare(self) -> bool:
         """Returns whether there is anything to do, with the ledger open."""
         scope = self._scope
+        if not is_moving(scope.obj):
+            await restore_ledger(scope)
         if scope.obj.deleting and not await self._holds_anything():
             return False
-        await self._ask(self._controller.pause)
+        await self._stop_if_paused()
         if is_moving(scope.obj) or (moved := await moved_child(scope, self._children)):
             if scope.obj.deleting:
                 await self._leave_to_mover()
@@ -108,16 +112,35 @@ class _Reconcile:
             raise Failure("InvalidSpec", "; ".join(problems), permanent=True)
         asked_policy(obj)
         await self._context.run_function()
-        self._transaction.set_lost(None)
-        await prune(self._scope, self._children, self._externals)
+        transaction, memory = self._transaction, self._scope.memory
+        if transaction.ledger.lost:
+            transaction.revise(replace(transaction.ledger, lost=None))
+        await self._teardown.prune()
         await self._settle()
+        if transaction.is_copy:
+            raise held_elsewhere(self._scope)
+        if memory.history == "edited" and transaction.text:
+            # The annotation becomes ours again, so that the next start does not warn of the same edit.
+            await transaction.commit(rewrite=True)
+        memory.history, memory.ledger_edited = "new", False
+        if wait := self._externals.unsettled:
+            self._scope.event(wait.reason, str(wait))
+            raise wait
 
     async def _delete(self) -> None:
-        scope = self._scope
-        await self._ask(self._controller.gate)
-        await self._children.look_again(scope.memory.deleting_since or time.monotonic())
-        await tear_down(scope, self._children, self._externals, await self._ask(self._controller.policy))
+        await self._teardown.remove_all(self._scope.memory.deleting_since or time.monotonic())
         await self._transaction.release()
+
+    async def _stop_if_paused(self) -> None:
+        scope = self._scope
+        try:
+            await run_hook("pause", self._controller.pause, scope.obj, self._context)
+        except Paused:
+            await hand_over(scope)
+            raise
+        except CannotRun:
+            if scope.obj.deleting and (self._transaction.text or await self._children.exist()):
+                raise
 
     async def _leave_to_mover(self) -> None:
         scope = self._scope
@@ -128,16 +151,21 @@ class _Reconcile:
 
     async def _open_ledger(self) -> None:
         scope, transaction, inherit = self._scope, self._transaction, self._controller.inherit
-        for entry in transaction.open():
-            scope.event("LedgerCopied", f"slot {entry.slot} was made for another object and is ignored")
+        await open_ledger(scope, self._externals.entries)
         for slot in self._spare:
             transaction.drop(slot)
         self._externals.entries.recall()
-        if transaction.on_object or not (transaction.held and scope.services.drivers):
+        if transaction.text or not scope.services.drivers:
+            return
+        if not transaction.has_finalizer:
+            if scope.memory.history == "ready" and _changed_since_status(scope.obj):
+                warn_of_loss(scope)
             return
         # The finalizer may stand for external resources that no ledger names.
         if inherit is None or isinstance(scope.obj, Undecodable) or asked_policy(scope.obj):
-            transaction.set_lost(datetime.now(UTC))
+            transaction.revise(replace(transaction.ledger, lost=scope.services.now()))
+            if not scope.obj.deleting:
+                warn_of_loss(scope)
             return
         for legacy in await inherit(scope.obj, self._context):
             await self._externals.inherit(legacy)
@@ -154,10 +182,12 @@ class _Reconcile:
         try:
             if not self._scope.obj.deleting:
                 await self._settle()
-            elif self._transaction.on_object:
+            elif self._transaction.text:
                 await self._transaction.commit()
         except (Stale, Gone):
             raise
+        except Wait:
+            pass  # A dependency is going, which the next reconcile reports.
         except Exception as error:
             # The first error is the one to show, so this one is only logged.
             log.warning("cannot store the finalizer", object=str(self._scope.obj.ref), error=describe(error))
@@ -166,15 +196,11 @@ class _Reconcile:
 
     async def _holds_anything(self) -> bool:
         """Children and entries are cleaned up even if someone has taken the finalizer off."""
-        return self._transaction.held or self._transaction.on_object or await self._children.exist()
+        return bool(self._transaction.has_finalizer or self._transaction.text) or await self._children.exist()
 
-    async def _ask(self, hook: Hook[Any, V] | None) -> V | None:
-        if hook is None:
-            return None
-        try:
-            return await hook(self._scope.obj, self._context)
-        except AttributeError:
-            # An undecodable object must stay deletable, so a hook that needs its spec does not apply.
-            if isinstance(self._scope.obj, Undecodable):
-                return None
-            raise
+
+def _changed_since_status(obj: Resource) -> bool:
+    status: Any = getattr(obj, "status", None)
+    parts = [status, *(getattr(status, "conditions", None) or ())]
+    seen = [generation for part in parts if (generation := getattr(part, "observed_generation", None))]
+    return max(seen, default=1) < obj.metadata.generation

@@ -1,73 +1,184 @@
-"""Teardown: removing what a deleting object holds. It reads only the ledger and the children."""
+"""Teardown: removing what a deleting object holds, and what a living one no longer asks for.
+
+It needs only the ledger and the children. It gathers the facts for each resource, and
+`external/warrants.py` says whether they allow a delete.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Sequence
 
-from tenure.kube.model.resource import Resource
+from tenure.kube.errors import ApiError, TenureError
+from tenure.kube.model.resource import Ref, Resource
+from tenure.lifecycle.declare.controller import Policies
+from tenure.lifecycle.external import warrants
 from tenure.lifecycle.external.resources import Externals
-from tenure.lifecycle.ledger.format import LEDGER, Policy
-from tenure.lifecycle.outcomes import Failure, Wait
+from tenure.lifecycle.ledger.format import LEDGER, Entry
+from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait, describe
 from tenure.lifecycle.reconcile.children import Children, label_of
-from tenure.lifecycle.state.guards import GUARD_PREFIX
+from tenure.lifecycle.reconcile.context import ReconcileContext
+from tenure.lifecycle.reconcile.hooks import DELETION_POLICY, asked_policy, policy_for, run_hook
 from tenure.lifecycle.state.ownership import Ownership
 from tenure.lifecycle.state.scope import Scope
+from tenure.lifecycle.state.users import all_users, ancestors, guards_on
+from tenure.runtime.logs import log
 
-DELETION_POLICY = "tenure.dev/deletion-policy"
 
+class Teardown:
+    def __init__(
+        self, scope: Scope, children: Children, externals: Externals, context: ReconcileContext
+    ) -> None:
+        self._scope = scope
+        self._transaction = scope.transaction
+        self._children = children
+        self._externals = externals
+        self._context = context
 
-async def tear_down(
-    scope: Scope, children: Children, externals: Externals, policy: Policy | Mapping[str, Policy] | None
-) -> None:
-    """Removes everything in reverse order of creation. It returns only once all is seen to be gone."""
-    policy = asked_policy(scope.obj) or policy
-    by_slot, policy = (policy, None) if isinstance(policy, Mapping) else ({}, policy)
-    while entries := scope.transaction.ledger.entries:
-        await _remove_children_but(children, {label for entry in entries for label in entry.after})
-        _wait_for_users(scope.obj)
-        await externals.release(entries[-1], by_slot.get(entries[-1].slot, policy))
-    if scope.transaction.ledger.lost and policy in (None, "delete"):
-        raise Failure(
-            "LedgerMissing",
-            f"the object has lost its {LEDGER}, so what it holds at its provider is unknown; put the "
-            f"annotation back, or clean up by hand and annotate the object with {DELETION_POLICY}=retain",
+    async def remove_all(self, deleting_since: float) -> None:
+        """Removes children and resources in reverse order of creation.
+
+        Guarantees: nothing goes before the gate has opened and the last user has gone, and it returns only
+        once everything has been seen to be gone or has a tombstone.
+
+        Caveat: a copy of another cluster's object drops its entries and touches none of their resources.
+        """
+        scope = self._scope
+        await self._gate()
+        await self._children.look_again(deleting_since)
+        stated = await self._policies()
+        if guards_on(scope.obj) and (not self._transaction.ledger.empty or await self._children.exist()):
+            await self._wait_for_users()
+        while entries := self._transaction.ledger.entries:
+            await self._remove_children_but(_children_after(entries))
+            entry = entries[-1]
+            unmet = await self._externals.release(entry, self._case("OwnerDeleted", entry, stated))
+            if unmet == "unused":
+                raise _in_use(scope.obj)
+            if unmet:
+                self._externals.entries.drop(entry)
+                note = f"{entry.slot}: {entry.id or 'the resource'} stays, as another cluster holds it"
+                scope.event("HeldElsewhere", note, warning=False)
+        if self._transaction.ledger.lost and stated not in ("retain", "observe"):
+            raise Failure(
+                "LedgerMissing",
+                f"the object has lost its {LEDGER}, so what it holds at its provider is unknown; put the "
+                f"annotation back, or clean up by hand and annotate the object with {DELETION_POLICY}=retain",
+            )
+        await self._children.remove(lambda ownership, child: True)
+        self._children.wait_for_lost_creates()
+        await self._lift_undeclared_guards(self._transaction.stored.all_guards())
+
+    async def prune(self) -> None:
+        """After the controller's function has returned, removes what it no longer asked for."""
+        scope, entries, errors = self._scope, self._externals.entries, self._context.errors
+        ledger = self._transaction.ledger
+        omitted = [entry for entry in ledger.entries if entry.slot not in entries.asked]
+        # A missing CRD is an answer, as None is. That is good enough for children, which hold no data.
+        children_known = all(isinstance(error, NotInstalled) for error in errors)
+        earlier = _children_after(ledger.entries[: ledger.entries.index(omitted[-1]) + 1]) if omitted else ()
+        if children_known:
+            await self._children.prune(keep=earlier)
+        kept = [entry.slot for entry in reversed(omitted) if not await self._drop_slot(entry)]
+        if errors and (kept or not children_known):
+            spared = [*kept, *([] if children_known else await self._children.unasked())]
+            if spared:
+                raise _not_pruned(spared, errors[0]) from errors[0]
+        if children_known and not kept:
+            if earlier:
+                await self._children.prune(keep=())
+            entries.forget_old_children(self._children.earlier)
+            unused = [ref for ref in ledger.guards if ref not in scope.dependencies.used]
+            self._transaction.drop_guards(set(unused) - await self._lift_undeclared_guards(unused))
+
+    async def _drop_slot(self, entry: Entry) -> bool:
+        """Returns whether the entry has gone."""
+        if entry.origin == "observed" and not self._context.errors:
+            self._externals.entries.drop(entry)
+            return True
+        # The hooks are asked only where their answer can matter.
+        verdict = warrants.judge(self._case("SlotDropped", entry, None))
+        if verdict == "omissible":
+            note = f"{entry.slot} is no longer asked for, but {entry.id or 'it'} holds data and is kept"
+            self._scope.event("SlotKept", f"{note}; the controller can call ctx.drop, ctx.keep or ctx.rename")
+        if verdict in ("holder", "clean", "omissible"):
+            return False
+        closed = None
+        try:
+            await self._gate()
+        except (Wait, Failure) as error:
+            closed = error
+        case = self._case("SlotDropped", entry, await self._policies(), gate_open=closed is None)
+        if await self._externals.release(entry, case):
+            raise closed or _in_use(self._scope.obj)
+        return True
+
+    def _case(
+        self, occasion: warrants.Occasion, entry: Entry, stated: Policies, *, gate_open: bool = True
+    ) -> warrants.Case:
+        driver = self._scope.services.drivers.get(entry.driver)
+        return warrants.Case(
+            occasion=occasion,
+            policy=policy_for(entry.slot, stated, entry.policy),
+            holder=not self._transaction.is_copy,
+            gate_open=gate_open,
+            has_users=bool(guards_on(self._scope.obj)),
+            clean=not self._context.errors,
+            stateful=driver is not None and driver.stateful,
+            dropped_explicitly=entry.slot in self._context.dropped,
         )
-    await children.remove(lambda ownership, child: True)
-    children.wait_for_lost_creates()
 
+    async def _gate(self) -> None:
+        await run_hook("gate", self._scope.services.controller.gate, self._scope.obj, self._context)
 
-async def prune(scope: Scope, children: Children, externals: Externals) -> None:
-    """After a completed reconcile, tears down what it no longer asked for."""
-    unwanted = [
-        entry for entry in scope.transaction.ledger.entries if entry.slot not in externals.entries.asked
-    ]
-    earlier = {label for entry in unwanted for label in entry.after}
-    await children.prune(keep=earlier)
-    for entry in reversed(unwanted):
-        await externals.release(entry, asked_policy(scope.obj))
-    if earlier:
-        await children.prune(keep=())
-    scope.transaction.keep_guards(scope.dependencies.used)
-
-
-def asked_policy(obj: Resource) -> Policy | None:
-    value = obj.metadata.annotations.get(DELETION_POLICY)
-    if value not in (None, "retain"):
-        raise Failure(
-            "InvalidAnnotation", f"annotation {DELETION_POLICY} can only be `retain`, not {value!r}"
+    async def _policies(self) -> Policies:
+        obj, controller = self._scope.obj, self._scope.services.controller
+        stated: Policies = (
+            asked_policy(obj)
+            or await run_hook("policy", controller.policy_of, obj)
+            or await run_hook("policy", controller.policy, obj, self._context)
         )
-    return "retain" if value else None
+        return stated
+
+    async def _wait_for_users(self) -> None:
+        """Whoever uses the object uses all that it holds. Its own descendants would wait for ever, though."""
+        cache, obj = self._scope.services.cache, self._scope.obj
+        lines = [set(ancestors(cache, user)) for user in all_users(cache, obj) or ()]
+        if lines and all(obj.metadata.uid in line for line in lines):
+            await self._children.remove(lambda _, child: any(child.metadata.uid in line for line in lines))
+        raise _in_use(obj)
+
+    async def _remove_children_but(self, earlier: Collection[str]) -> None:
+        def is_later(ownership: Ownership, child: Resource) -> bool:
+            return not ownership.owned.last and label_of(child) not in earlier
+
+        await self._children.remove(is_later)
+
+    async def _lift_undeclared_guards(self, refs: Iterable[Ref]) -> set[Ref]:
+        """Nothing watches a kind that has left `uses=`. Returns those whose guards we may no longer lift."""
+        scope, left = self._scope, set()
+        for ref in {ref for ref in refs if not scope.services.guards.declares(ref)}:
+            try:
+                await scope.services.guards.lift_undeclared(ref)
+            except ApiError as error:
+                if error.code != 403:
+                    raise
+                left.add(ref)
+                note = f"cannot lift the guard on {ref}; allow get and patch on it, or remove the finalizer"
+                log.warning(note, object=str(scope.obj.ref), error=describe(error))
+                scope.event("GuardLeft", note)
+        return left
 
 
-def _wait_for_users(obj: Resource) -> None:
-    """Whoever uses the object uses what it stands for, so that must stay as long."""
-    guards = [name for name in obj.metadata.finalizers if name.startswith(GUARD_PREFIX)]
-    if guards:
-        raise Wait("InUse", f"waiting for its users to go, which hold it with {', '.join(guards)}")
+def _children_after(entries: Sequence[Entry]) -> set[str]:
+    """The children that must outlast the last of these entries."""
+    return {label for entry in entries for label in entry.after}
 
 
-async def _remove_children_but(children: Children, earlier: Collection[str]) -> None:
-    def is_later(ownership: Ownership, child: Resource) -> bool:
-        return not ownership.owned.last and label_of(child) not in earlier
+def _in_use(obj: Resource) -> Wait:
+    return Wait("InUse", f"waiting for its users to go, which hold it with {', '.join(guards_on(obj))}")
 
-    await children.remove(is_later)
+
+def _not_pruned(spared: Sequence[str], error: BaseException) -> TenureError:
+    names = ", ".join(spared[:5]) + (f" and {len(spared) - 5} more" if spared[5:] else "")
+    message = f"kept {names}: not asked for, but perhaps only because the controller caught this error"
+    return Wait("NotPruned", message, seconds=5) if isinstance(error, Wait) else Failure("NotPruned", message)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from tenure.kube.client.api import Client
 from tenure.kube.errors import TenureError
 from tenure.kube.model.resource import Ref, Resource
-from tenure.lifecycle.ledger.format import LEDGER, Entry, is_bound, parse_ledger
+from tenure.lifecycle.ledger.format import Entry, is_bound, ledger_text, parse_ledger
 from tenure.lifecycle.ledger.tombstones import write_tombstone
 from tenure.lifecycle.outcomes import Failure, describe
 from tenure.lifecycle.reconcile.moves import is_moving
@@ -27,11 +27,15 @@ class MovedAway:
         obj = new or old
         if obj is None or not is_moving(obj):
             return
+        # clusterctl replaces all annotations with its own, so the ledger may be in the earlier version only.
+        texts = (ledger_text(each.metadata.annotations, self._finalizer) for each in (obj, old) if each)
         try:
-            ledger = parse_ledger(obj.metadata.annotations[LEDGER])
-        except (KeyError, Failure):
+            ledger = parse_ledger(next(filter(None, texts), ""))
+        except Failure:
             return
-        for entry in ledger.entries if ledger.finalizer == self._finalizer else ():
+        if ledger.holder and ledger.holder.uid != obj.metadata.uid:
+            return
+        for entry in ledger.entries:
             if is_bound(entry, obj.ref) and entry.origin != "observed":
                 self._unrecorded[entry.marker] = obj.ref, entry
                 self.queue.add(entry.marker)

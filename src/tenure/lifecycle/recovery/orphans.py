@@ -6,6 +6,8 @@ from tenure.kube.errors import TenureError
 from tenure.kube.model.decoding import Undecodable, stand_in
 from tenure.kube.model.resource import Meta, Resource
 from tenure.lifecycle.external.resources import Externals
+from tenure.lifecycle.external.warrants import Case
+from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.outcomes import Wait, describe
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.context import ReconcileContext
@@ -96,7 +98,7 @@ class Orphans:
             for legacy in await hook(child, ReconcileContext(scope, Children(scope), externals)):
                 await externals.inherit(legacy)
             for entry in reversed(scope.transaction.ledger.entries):
-                await externals.release(entry, None)
+                await externals.release(entry, _case(entry))
         except Wait as wait:
             raise Wait(wait.reason, scope.reads.redact(describe(wait))) from None
         except Exception as error:
@@ -104,3 +106,8 @@ class Orphans:
         finally:
             for topic in scope.reads.topics:
                 self._services.cache.interests.discard(topic, memory)
+
+
+def _case(entry: Entry) -> Case:
+    """The owner has gone, and with it its gate and its users. `inherit` has checked the marker."""
+    return Case(occasion="OwnerDeleted", policy=entry.policy, holder=True, gate_open=True, has_users=False)

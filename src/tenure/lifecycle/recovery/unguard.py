@@ -13,25 +13,29 @@ from tenure.kube.model.decoding import stand_in
 from tenure.kube.model.resource import Kind, Ref, Resource
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.state.finalizers import without
-from tenure.lifecycle.state.guards import GUARD_PREFIX
+from tenure.lifecycle.state.users import controller_of_guard, guard_name, guards_on
 
 
 async def lift_guards(
     controllers: Sequence[Controller[Any]], client: Client, *, dry_run: bool
 ) -> AsyncIterator[Ref]:
     """Yields each object that had a guard of one of the controllers, under any `--namespace`."""
-    names = {controller.name for controller in controllers}
     for kind in dict.fromkeys(kind for controller in controllers for kind in controller.uses):
         for obj in await _list(client, kind):
-            if _guards(obj, names):
+            if _guards(obj, controllers):
                 if not dry_run:
-                    await _lift(client, obj, names)
+                    await _lift(client, obj, controllers)
                 yield obj.ref
 
 
-def _guards(obj: Resource, controllers: Collection[str]) -> list[str]:
-    guards = (name for name in obj.metadata.finalizers if name.startswith(GUARD_PREFIX))
-    return [name for name in guards if name.removeprefix(GUARD_PREFIX).partition(".")[0] in controllers]
+def _guards(obj: Resource, controllers: Collection[Controller[Any]]) -> list[str]:
+    new = {guard_name(controller.name, controller.kind.group) for controller in controllers}
+    old = {controller.name for controller in controllers}
+    return [
+        name
+        for name in guards_on(obj)
+        if ("_".join(name.split("_")[:2]) in new if "_" in name else controller_of_guard(name) in old)
+    ]
 
 
 async def _list(client: Client, kind: Kind) -> list[Resource]:
@@ -48,7 +52,7 @@ async def _list(client: Client, kind: Kind) -> list[Resource]:
     ]
 
 
-async def _lift(client: Client, obj: Resource | None, controllers: Collection[str]) -> None:
+async def _lift(client: Client, obj: Resource | None, controllers: Collection[Controller[Any]]) -> None:
     while obj and (guards := _guards(obj, controllers)):
         try:
             await client.patch(obj, {"metadata": {"finalizers": without(obj, guards)}})

@@ -15,8 +15,7 @@ from datetime import UTC, datetime
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import replace
 from tenure.kube.model.resource import Resource
-from tenure.lifecycle.ledger.format import LEDGER, Entry, parse_ledger
-from tenure.lifecycle.ledger.markers import parse_marker
+from tenure.lifecycle.ledger.format import Entry, ledger_text, parse_ledger
 from tenure.lifecycle.outcomes import describe
 from tenure.lifecycle.reconcile.flow import reconcile
 from tenure.lifecycle.reconcile.moves import is_moving
@@ -76,7 +75,7 @@ class Vanished:
     async def _tear_down(self, last: _LastState) -> str | None:
         """Nothing can be stored on the object, so each try starts again from its last ledger."""
         scope = Scope(self._services, last.obj, last.memory, exists=False)
-        text = last.obj.metadata.annotations.get(LEDGER)
+        text = ledger_text(last.obj.metadata.annotations, self._services.controller.finalizer)
         last.memory.begin_reconcile()
         try:
             entries = parse_ledger(text).entries if text else ()
@@ -94,10 +93,9 @@ class Vanished:
 
     async def _is_our_creation(self, obj: Resource, entry: Entry) -> bool:
         """Whether we created the resource, and it has had no tombstone since. Nothing else is undone."""
-        marker = parse_marker(entry.marker)
-        if not (marker and entry.origin == "created" and entry.attempt):
+        if not (entry.origin == "created" and entry.attempt):
             return False
-        return await self._services.generations.next(obj.ref, entry.slot) <= marker.generation
+        return not (await self._services.tombstones.at(obj.ref, entry.place or entry.slot)).names(entry)
 
     def _held(self, obj: Resource) -> bool:
         return self._services.controller.finalizer in obj.metadata.finalizers

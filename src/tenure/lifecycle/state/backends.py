@@ -5,7 +5,9 @@ from __future__ import annotations
 import asyncio
 import concurrent.futures
 import contextlib
+import random
 import threading
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
@@ -14,12 +16,14 @@ from weakref import WeakValueDictionary
 
 from prometheus_client import Histogram
 
+from tenure.lifecycle.declare.driver import Throttled
 from tenure.lifecycle.outcomes import Wait
 from tenure.runtime.queue import durations
 
 R = TypeVar("R")
 
 _SLOW = 0.5
+_FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_ASKED = 1.0, 60.0, 900.0
 
 
 class Backend:
@@ -30,7 +34,7 @@ class Backend:
         # Counted apart, because a thread goes on after its call has timed out.
         self._threads = asyncio.Semaphore(concurrency)
 
-    async def in_thread(self, call: Callable[[], R]) -> R:
+    async def start_thread(self, call: Callable[[], R]) -> concurrent.futures.Future[R]:
         await self._threads.acquire()
         loop = asyncio.get_running_loop()
         result: concurrent.futures.Future[R] = concurrent.futures.Future()
@@ -47,7 +51,7 @@ class Backend:
 
         # A daemon, unlike a pool's thread, cannot keep the process from exiting.
         threading.Thread(target=run, daemon=True).start()
-        return await asyncio.wrap_future(result)
+        return result
 
 
 class Permit:
@@ -100,7 +104,10 @@ class Permit:
 
 
 class Backends:
-    def __init__(self) -> None:
+    def __init__(self, time_scale: float = 1.0) -> None:
+        self._scale = time_scale
+        # By what `Driver.backend` returns, whichever the driver: until when, and for how long.
+        self._pauses: dict[Hashable, tuple[float, float]] = {}
         self.calls: Counter[tuple[str, str, str]] = Counter()
         """By driver, method and result."""
         self.call_times: defaultdict[tuple[str, str], Histogram] = defaultdict(durations)
@@ -108,3 +115,24 @@ class Backends:
 
     def get(self, key: Hashable, concurrency: int) -> Backend:
         return self._backends.get(key) or self._backends.setdefault(key, Backend(concurrency))
+
+    def check_throttle(self, place: Hashable) -> None:
+        if self._pauses and place in self._pauses and (left := self._pauses[place][0] - time.monotonic()) > 0:
+            raise _throttled("the provider has asked for fewer requests", left)
+
+    def throttle(self, place: Hashable, asked: Throttled) -> Throttled:
+        """Pauses every call to the backend. Returns the wait for the object that was told."""
+        now, longest = time.monotonic(), _LONGEST_PAUSE * self._scale
+        self._pauses = {key: pause for key, pause in self._pauses.items() if now < pause[0] + longest}
+        until, length = self._pauses.get(place, (0.0, 0.0))
+        if asked.seconds is not None:
+            length = min(asked.seconds, _LONGEST_ASKED * self._scale)
+        elif now >= until:  # Calls that were already under way tell us nothing new.
+            length = min(max(2 * length, _FIRST_PAUSE * self._scale), longest)
+        self._pauses[place] = (until := max(until, now + length)), length
+        return _throttled(str(asked), until - now)
+
+
+def _throttled(message: str, seconds: float) -> Throttled:
+    """The objects come back one by one, or they would be throttled again at once."""
+    return Throttled(message, seconds=seconds * random.uniform(1, 1.5))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from tenure.kube.model.resource import Ref, Resource
-from tenure.lifecycle.ledger.format import Ledger
 from tenure.lifecycle.outcomes import Wait
 from tenure.lifecycle.state.guards import Guards
 from tenure.lifecycle.state.transaction import Transaction
@@ -14,21 +13,30 @@ class Dependencies:
         self.used: set[Ref] = set()
         self._guards = guards
         self._transaction = transaction
-        self._guarded: set[Ref] = set()
+        self._unguarded: set[Ref] = set()
 
     def add(self, ref: Ref, dependency: Resource | None) -> None:
         """Notes a dependency, to be guarded at the next commit. A deleting one takes no new users."""
-        if ref not in self._transaction.stored.all_guards():
-            if dependency is None:
-                raise Wait("DependencyMissing", f"{ref} does not exist")
-            if dependency.deleting:
-                raise Wait("DependencyDeleting", f"{ref} is being deleted")
-        self.used.add(ref)
+        if dependency is None:
+            raise Wait("DependencyMissing", f"{ref} does not exist")
+        if dependency.deleting and not (
+            self._guards.are_on(dependency) and ref in self._transaction.stored.all_guards()
+        ):
+            raise _deleting(ref)
+        if ref not in self.used:
+            self.used.add(ref)
+            self._unguarded.add(ref)
 
-    async def guard(self, before: Ledger) -> None:
+    async def guard(self) -> None:
         """Guards what the stored ledger names. In the other order, a guard could be lifted as unused."""
-        for ref in self._transaction.stored.all_guards() if self.used - self._guarded else ():
-            if ref in self.used and ref not in self._guarded:
-                if not await self._guards.place(ref) and ref not in before.all_guards():
-                    raise Wait("DependencyDeleting", f"{ref} is being deleted")
-                self._guarded.add(ref)
+        for ref in self._transaction.stored.all_guards() if self._unguarded else ():
+            if ref not in self._unguarded:
+                continue
+            if not await self._guards.place(ref):
+                self._transaction.drop_guards([ref])
+                raise _deleting(ref)
+            self._unguarded.discard(ref)
+
+
+def _deleting(ref: Ref) -> Wait:
+    return Wait("DependencyDeleting", f"{ref} is being deleted")

@@ -6,20 +6,21 @@ Users name their dependencies in their ledgers, so who uses what is known after 
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 from weakref import WeakValueDictionary
 
+from tenure.kube.client.discovery import discover_in_group
 from tenure.kube.errors import TenureError
 from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.declare.controller import Controller
-from tenure.lifecycle.ledger.format import LEDGER, parse_ledger
+from tenure.lifecycle.ledger.format import ledger_text, parse_ledger
 from tenure.lifecycle.outcomes import Failure, describe
 from tenure.lifecycle.settings import Settings
-from tenure.lifecycle.state.finalizers import add_finalizer, remove_finalizers
+from tenure.lifecycle.state.finalizers import remove_finalizers, without
 from tenure.lifecycle.state.reads import name_some
+from tenure.lifecycle.state.users import breaks_a_cycle, guard_name, guards_on, old_guard_name
 from tenure.runtime.cache import Cache, Stale
 from tenure.runtime.events import Recorder
 from tenure.runtime.index import Index
@@ -27,28 +28,34 @@ from tenure.runtime.informer import Informer, KindMissing
 from tenure.runtime.logs import log
 from tenure.runtime.queue import Queue
 
-GUARD_PREFIX = "in-use.tenure.dev/"
-
 _GATHER = 0.2  # Releases within this time share one live list.
-_UNKNOWN = "unknown"
+_UNREADABLE = "unreadable"
 
 
 class Guards:
-    """Places and lifts the guards of one controller."""
+    """Places and lifts the guards of one controller.
+
+    `remembered` gives the users whose ledgers have been dropped or set back, with the text that we know.
+    """
 
     def __init__(
-        self, controller: Controller[Any], cache: Cache, recorder: Recorder, settings: Settings
+        self,
+        controller: Controller[Any],
+        cache: Cache,
+        recorder: Recorder,
+        settings: Settings,
+        remembered: Callable[[], Iterable[tuple[Ref, str]]],
     ) -> None:
         self._controller = controller
         self._cache = cache
         self._recorder = recorder
+        self._remembered = remembered
         self._scale = settings.time_scale
         self._kinds = {(kind.group, kind.name): kind for kind in controller.uses}
-        # A process that sees one namespace knows only that namespace's users, so it has its own guard.
-        scope = hashlib.sha256(settings.namespace.encode()).hexdigest()[:8]
-        self._scoped = bool(settings.namespace) and controller.kind.namespaced
-        self._finalizer = GUARD_PREFIX + controller.name + (f".{scope}" if self._scoped else "")
-        self._users = Index(controller.kind.model, self._guarded_by)
+        self._namespace = settings.namespace if controller.kind.namespaced else ""
+        self.name = guard_name(controller.name, controller.kind.group, self._namespace)
+        self._old_name = old_guard_name(controller.name, self._namespace)
+        self._users = Index(controller.kind.model, lambda user: _dependencies(self._text(user)))
         self._locks: WeakValueDictionary[Ref, asyncio.Lock] = WeakValueDictionary()
         self._asked: dict[Ref, float] = {}
         self.queue = Queue(self._review, workers=4, time_scale=settings.time_scale)
@@ -59,49 +66,58 @@ class Guards:
         for kind in self._kinds.values():
             self._cache.for_each_informer(kind, self._watch_dependencies)
 
+    def are_on(self, dependency: Resource) -> list[str]:
+        """Our guards. A process that serves all namespaces answers for those that served one."""
+        scoped = () if self._namespace else (self.name + "_", self._old_name + ".")
+        finalizers = dependency.metadata.finalizers
+        return [name for name in finalizers if name in (self.name, self._old_name) or name.startswith(scoped)]
+
+    def declares(self, ref: Ref) -> bool:
+        return (ref.group, ref.kind) in self._kinds
+
     async def place(self, ref: Ref) -> bool:
         """Returns False if the dependency is gone, or is going and has no guard."""
         async with self._lock(ref):
             dependency = await self._cached(ref)
-            if dependency and self._finalizer not in dependency.metadata.finalizers:
+            if dependency and self.name not in dependency.metadata.finalizers:
                 if dependency.deleting:
-                    return False
-                dependency = await add_finalizer(self._cache, dependency, self._finalizer)
+                    return bool(self.are_on(dependency))
+                finalizers = [*without(dependency, [self._old_name]), self.name]
+                dependency = await self._cache.patch(dependency, {"metadata": {"finalizers": finalizers}})
             return dependency is not None
 
-    def _guarded_by(self, user: Resource) -> Iterable[Ref | str]:
-        text = user.metadata.annotations.get(LEDGER)
-        try:
-            return set(parse_ledger(text).all_guards()) if text else ()
-        except Failure:
-            # Whatever an unreadable ledger needs must still be there when it has been fixed.
-            return (Ref("", _UNKNOWN, user.namespace, ""),)
+    async def lift_undeclared(self, ref: Ref) -> None:
+        """Lifts a guard that an earlier version placed on a kind which this one does not watch."""
+        client = self._cache.client
+        kind = await discover_in_group(client, ref.group, ref.kind)
+        dependency = kind and await self._cache.read_metadata(kind, ref.namespace, ref.name)
+        if dependency and (guards := self.are_on(dependency)):
+            await client.patch(dependency, {"metadata": {"finalizers": without(dependency, guards)}})
+
+    def _text(self, user: Resource) -> str | None:
+        return ledger_text(user.metadata.annotations, self._controller.finalizer)
 
     def _on_user(self, old: Resource | None, new: Resource | None) -> None:
-        if old is None or (
-            new and old.metadata.annotations.get(LEDGER) == new.metadata.annotations.get(LEDGER)
-        ):
+        if old is None:
             return
-        for ref in set(self._users.keys(old)).difference(self._users.keys(new) if new else ()):
-            if isinstance(ref, Ref) and (ref.group, ref.kind) in self._kinds:
+        # A user that starts deleting may close a cycle of deleting objects.
+        closes = new and new.deleting and not old.deleting and guards_on(new)
+        refs = set(self._users.keys(old) if closes else ())
+        if not new or self._text(old) != self._text(new):
+            refs |= set(self._users.keys(old)).difference(self._users.keys(new) if new else ())
+        for ref in refs:
+            if isinstance(ref, Ref) and self.declares(ref):
                 self._ask(ref)
 
     def _watch_dependencies(self, informer: Informer) -> None:
         def on_change(old: Resource | None, new: Resource | None) -> None:
-            if new and self._ours(new):
+            if new and self.are_on(new):
                 self._ask(new.ref)
             elif old and not new:
                 self.queue.discard(old.ref)
                 self._asked.pop(old.ref, None)
 
         informer.store.listeners.append(on_change)
-
-    def _ours(self, dependency: Resource) -> list[str]:
-        return [
-            name
-            for name in dependency.metadata.finalizers
-            if name == self._finalizer or (not self._scoped and name.startswith(self._finalizer + "."))
-        ]
 
     def _ask(self, ref: Ref) -> None:
         self._asked[ref] = time.monotonic()
@@ -119,10 +135,9 @@ class Guards:
     async def _lift_if_unused(self, ref: Ref, since: float) -> None:
         informer = self._cache.informer(self._controller.kind)
         dependency = await self._cached(ref)
-        if dependency is None or not self._ours(dependency):
+        if dependency is None or not self.are_on(dependency):
             return
         view = informer.store.view(self._users)
-        unknown = Ref("", _UNKNOWN, ref.namespace, "")
         try:
             await informer.ready()
             if not view.get(ref):
@@ -130,14 +145,24 @@ class Guards:
         except KindMissing:
             pass
         async with self._lock(ref):
-            users = [user.ref for key in (ref, unknown) for user in view.get(key)]
-            if not users:
-                await remove_finalizers(self._cache, dependency, self._ours(dependency))
+            possible = [user.ref for user in view.get(_UNREADABLE) if self._may_use(user, ref)]
+            possible += [user for user, text in self._remembered() if ref in _dependencies(text)]
+            users = {*possible, *(user.ref for user in view.get(ref))}
+            if not users or (
+                dependency.deleting and not possible and breaks_a_cycle(self._cache, dependency)
+            ):
+                await remove_finalizers(self._cache, dependency, self.are_on(dependency))
                 return
         if dependency.deleting:
             self._recorder.record(dependency, "InUse", f"waiting for {name_some(users)}")
-        if dependency.deleting or not view.get(ref):
+        if not view.get(ref):
+            self.queue.add_after(ref, 5 * self._scale)
+        elif dependency.deleting:
             self.queue.add_after(ref, 60 * self._scale)
+
+    def _may_use(self, user: Resource, ref: Ref) -> bool:
+        """Whatever an unreadable ledger needs must still be there when the ledger has been fixed."""
+        return ref.namespace in ("", user.namespace) or f'"{ref.name}"' in (self._text(user) or "")
 
     async def _cached(self, ref: Ref) -> Resource | None:
         try:
@@ -148,3 +173,10 @@ class Guards:
 
     def _lock(self, ref: Ref) -> asyncio.Lock:
         return self._locks.setdefault(ref, asyncio.Lock())
+
+
+def _dependencies(text: str | None) -> set[Ref | str]:
+    try:
+        return set(parse_ledger(text).all_guards()) if text else set()
+    except Failure:
+        return {_UNREADABLE}

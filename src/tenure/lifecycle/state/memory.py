@@ -1,20 +1,30 @@
-"""What a process remembers about one object between reconciles. Losing it costs time, never safety."""
+"""What a process remembers about one object between reconciles. A restart loses it.
+
+The guarantees do not rest on it, with one exception: a ledger that someone removes can be restored only if
+it is remembered here.
+"""
 
 from __future__ import annotations
 
 import asyncio
+import concurrent.futures
 import dataclasses
 import time
-from collections.abc import Callable, Hashable
-from datetime import datetime
+from collections.abc import Callable, Collection, Hashable, Sequence
+from datetime import datetime, timedelta
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.allocation.pools import Reservation
-from tenure.lifecycle.ledger.format import Attempt
+from tenure.lifecycle.ledger.custody import is_behind
+from tenure.lifecycle.ledger.format import Attempt, header_of
 from tenure.runtime.interests import Cause, Interests
 from tenure.runtime.store import Key
+
+History = Literal["new", "served", "ready", "edited"]
+"""`served` and `ready`: it had such a status but no ledger. `edited`: someone else wrote its ledger last."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,6 +34,48 @@ class Reply:
     sent: datetime
     id: str | None
     earlier: Attempt | None
+
+
+class Unanswered:
+    """A create that ended without an answer. It was dated with its deadline, and we know better."""
+
+    def __init__(
+        self,
+        token: str,
+        dated: datetime,
+        earlier: datetime | None,
+        threads: Sequence[concurrent.futures.Future[Any]],
+        now: Callable[[], datetime],
+    ) -> None:
+        self.token = token
+        self._our_dates = {dated}
+        self._ended = max(now(), earlier or now())
+        self._running = {thread for thread in threads if not thread.done()}
+
+        def on_end(thread: concurrent.futures.Future[Any]) -> None:
+            self._ended = max(self._ended, now())
+            self._running.discard(thread)
+
+        for thread in list(self._running):
+            thread.add_done_callback(on_end)
+
+    def last_departure(self, recorded: datetime, now: datetime) -> datetime:
+        """The last moment at which the request can have left. A thread that still runs may yet send it."""
+        if not self._running:
+            return self._ended if recorded in self._our_dates else max(recorded, self._ended)
+        if recorded <= now:
+            self._our_dates.add(recorded := now + timedelta(minutes=5))
+        return recorded
+
+
+@dataclasses.dataclass(frozen=True)
+class Updates:
+    """Reconciles in a row in which a slot's `update` changed something."""
+
+    generation: int
+    resource: object
+    times: int
+    weight: float
 
 
 @dataclasses.dataclass
@@ -45,10 +97,22 @@ class Effects:
     """Effects under way. Settled objects have none."""
 
     replies: dict[str, Reply] = dataclasses.field(default_factory=dict)
-    deleted: dict[str, set[str]] = dataclasses.field(default_factory=dict)
+    unanswered: dict[str, Unanswered] = dataclasses.field(default_factory=dict)
+    deleted: dict[str, tuple[str, str]] = dataclasses.field(default_factory=dict)
+    """The ID and the token of each entry whose delete was accepted, in case that cannot be stored."""
+    updates: dict[str, Updates] = dataclasses.field(default_factory=dict)
     lost_creates: dict[Ref, LostCreates] = dataclasses.field(default_factory=dict)
     reservations: dict[Hashable, Reservation] = dataclasses.field(default_factory=dict)
     release: asyncio.TimerHandle | None = None
+
+    def forget_requests(self, slot: str) -> None:
+        for by_slot in (self.replies, self.unanswered, self.deleted):
+            by_slot.pop(slot, None)
+
+    def keep_slots(self, slots: Collection[str]) -> None:
+        for slot in {*self.replies, *self.unanswered, *self.deleted, *self.updates}.difference(slots):
+            self.forget_requests(slot)
+            self.updates.pop(slot, None)
 
     def lost_create_seconds(self) -> float:
         return max((lost.seconds_left for lost in self.lost_creates.values()), default=0.0)
@@ -69,7 +133,9 @@ class Effects:
         self.lost_creates = {ref: lost for ref, lost in self.lost_creates.items() if lost.seconds_left}
 
     def __bool__(self) -> bool:
-        return bool(self.replies or self.deleted or self.lost_creates or self.reservations)
+        return any(
+            (self.replies, self.unanswered, self.deleted, self.updates, self.lost_creates, self.reservations)
+        )
 
 
 class Report(Struct, frozen=True, gc=False, kw_only=True):
@@ -94,8 +160,13 @@ class Memory:
     __slots__ = (
         "_effects",
         "_on_wake",
+        "_opened",
+        "conflicts",
         "deleting_since",
+        "history",
         "key",
+        "ledger",
+        "ledger_edited",
         "moved_child",
         "report",
         "topics",
@@ -109,6 +180,15 @@ class Memory:
         self.waiting_since: float | None = None
         self.moved_child = ""
         self.report: Report | None = None
+        self.conflicts = 0
+        """How many reconciles in a row have lost a race."""
+        self.history: History = "new"
+        """How the object looked when we first saw it, until it has had a clean reconcile."""
+        self.ledger: str | None = None
+        """The newest ledger that the object has had."""
+        self.ledger_edited = False
+        """Whether someone else has written the ledger since the last clean reconcile."""
+        self._opened: str | None = None
         self._on_wake = on_wake
         self._effects: Effects | None = None
 
@@ -117,6 +197,21 @@ class Memory:
         if self._effects is None:
             self._effects = Effects()
         return self._effects
+
+    def see_ledger(self, text: str | None, uid: str) -> None:
+        """Takes the annotation of each version of the object."""
+        if text is None or text == self.ledger:
+            return
+        if self.ledger is None or (header_of(text) and not is_behind(text, self.ledger, uid)):
+            self.ledger = text
+
+    def open_ledger(self, text: str | None) -> None:
+        if self._opened is not None and text and text != self._opened:
+            self.ledger_edited = True
+        self._opened = text or ""
+
+    def wrote_ledger(self, text: str | None) -> None:
+        self.ledger, self._opened = text, text or ""
 
     def wake(self, cause: Cause) -> None:
         self._on_wake(self.key, cause)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import base64
-import codecs
 import time
 from collections.abc import Collection, Hashable, Mapping
 from typing import Any, TypeVar
@@ -20,6 +18,7 @@ from tenure.lifecycle.allocation.pools import Holdings
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait
 from tenure.lifecycle.state.memory import Memory
+from tenure.lifecycle.state.redaction import redact
 from tenure.runtime.cache import Cache
 from tenure.runtime.index import Buckets, Index, by_label, by_namespace
 from tenure.runtime.informer import Informer, KindMissing
@@ -29,8 +28,6 @@ R = TypeVar("R", bound=Resource)
 Source = type[R] | Index[R]
 
 _NAMED_IN_A_WAIT = 5
-_SHORTEST_SECRET = 6
-_PUBLIC_KEYS = frozenset({"url", "host", "region", "username"})
 
 
 class Reads:
@@ -123,7 +120,7 @@ class Reads:
         except NotInstalled:
             return
         if not left:
-            await self.informer(index.kind, scope).catch_up(time.monotonic())
+            await self.informer(index.kind, scope).catch_up(time.monotonic(), scope)
             left = await self.select(source, key, labels, namespace)
         if left:
             raise Wait("InUse", f"waiting for {name_some([obj.ref for obj in left])}")
@@ -157,16 +154,3 @@ class Reads:
 def name_some(refs: Collection[Ref]) -> str:
     named = ", ".join(map(str, sorted(refs)[:_NAMED_IN_A_WAIT]))
     return named if len(refs) <= _NAMED_IN_A_WAIT else f"{named} and {len(refs) - _NAMED_IN_A_WAIT} more"
-
-
-def redact(text: str, secrets: Collection[Secret]) -> str:
-    values = {
-        value.removeprefix(codecs.BOM_UTF8).strip()
-        for secret in secrets
-        for key, value in (secret.data or {}).items()
-        if key not in _PUBLIC_KEYS and len(value.strip()) >= _SHORTEST_SECRET
-    }
-    for value in sorted(values, key=len, reverse=True):
-        for form in (value.decode(errors="replace"), repr(value)[2:-1], base64.b64encode(value).decode()):
-            text = text.replace(form, "[redacted]")
-    return text

@@ -27,12 +27,7 @@ class Scope:
         self.memory = memory
         self.reads = Reads(services.cache, services.controller, memory)
         self.current = Current(services.cache, obj, exists=exists)
-        self.transaction = Transaction(
-            self.current,
-            services.controller.finalizer,
-            has_drivers=bool(services.drivers),
-            found_by_marker=services.found_by_marker,
-        )
+        self.transaction = Transaction(services, self.current, memory)
         self.dependencies = Dependencies(services.guards, self.transaction)
         self._events_on = events_on
 
@@ -43,9 +38,8 @@ class Scope:
     async def commit(self) -> None:
         """Stores the finalizer and the ledger, then guards the dependencies. Call it before every effect."""
         self.services.check_lease()
-        before = self.transaction.stored
         await self.transaction.commit(lazily=True)
-        await self.dependencies.guard(before)
+        await self.dependencies.guard()
 
     def event(self, reason: str, note: str, *, warning: bool = True) -> None:
         about = self._events_on or self.obj

@@ -6,12 +6,13 @@ import dataclasses
 import functools
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractContextManager
+from datetime import datetime
 from typing import Any
 
 from tenure.kube.model.resource import Kind
 from tenure.lifecycle.declare.controller import AnyDriver, Controller
 from tenure.lifecycle.declare.driver import Tagged
-from tenure.lifecycle.ledger.tombstones import Generations
+from tenure.lifecycle.ledger.tombstones import Tombstones
 from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.guards import Guards
@@ -36,10 +37,13 @@ class Services:
     check_lease: Callable[[], None]
     """Ends the reconcile if the process has stopped leading, as when something has blocked the loop."""
     aside: Callable[[], AbstractContextManager[None]]
-    generations: Generations
+    tombstones: Tombstones
+    now: Callable[[], datetime]
 
     @functools.cached_property
     def found_by_marker(self) -> frozenset[str]:
         """The drivers whose IDs need not be stored."""
         identities = {name: driver.identity for name, driver in self.drivers.items()}
-        return frozenset(name for name, i in identities.items() if isinstance(i, Tagged) and not i.store_id)
+        lazy = (name for name, i in identities.items() if isinstance(i, Tagged) and not i.store_id)
+        # Without its ID, a stateful resource that vanished would look like one that was never made.
+        return frozenset(name for name in lazy if not self.drivers[name].stateful)

@@ -7,34 +7,42 @@ object comes after a commit, so a crash at any point leaves a ledger that names 
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Collection
-from datetime import datetime
 
 from tenure.kube.model.base import replace
 from tenure.kube.model.resource import Ref
+from tenure.lifecycle.ledger.custody import BLOCK_MOVE, can_be_moved
 from tenure.lifecycle.ledger.format import (
-    LEDGER,
     VERSION,
     Entry,
     Ledger,
     dump_ledger,
-    is_bound,
+    header_of,
+    ledger_key,
     only_ids_are_new,
     parse_ledger,
 )
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.current import Current
 from tenure.lifecycle.state.finalizers import without
+from tenure.lifecycle.state.memory import Memory
+from tenure.lifecycle.state.services import Services
+
+MOST_SLOTS = 1000
+_ANNOTATIONS_LIMIT = 256 * 1024
+_SPARE_ROOM = 16 * 1024  # For IDs that come later, and for kubectl's copy of the manifest.
+_OUR_BLOCK = "tenure"
 
 
 class Transaction:
-    def __init__(
-        self, current: Current, finalizer: str, *, has_drivers: bool, found_by_marker: Collection[str]
-    ) -> None:
+    def __init__(self, services: Services, current: Current, memory: Memory) -> None:
+        self._services = services
         self._current = current
-        self._has_drivers = has_drivers
-        self._found_by_marker = found_by_marker
-        self._ledger = self._stored = Ledger(version=VERSION, finalizer=finalizer)
+        self._memory = memory
+        self._finalizer = services.controller.finalizer
+        self._key = ledger_key(current.obj.metadata.annotations, self._finalizer)
+        self._ledger = self._stored = Ledger(version=VERSION, finalizer=self._finalizer)
         # What `ledger` was at the last commit. `_stored` may lack IDs that need not be stored.
         self._committed: Ledger | None = None
         self._writing = asyncio.Lock()
@@ -49,30 +57,34 @@ class Transaction:
         return self._stored
 
     @property
-    def held(self) -> bool:
-        """Whether the object has our finalizer."""
-        return self._ledger.finalizer in self._current.obj.metadata.finalizers
+    def text(self) -> str | None:
+        """The annotation as it is on the object."""
+        return self._current.obj.metadata.annotations.get(self._key)
 
     @property
-    def on_object(self) -> bool:
-        """Whether the object has a ledger."""
-        return LEDGER in self._current.obj.metadata.annotations
+    def has_finalizer(self) -> bool:
+        return self._finalizer in self._current.obj.metadata.finalizers
 
-    def open(self) -> list[Entry]:
-        """Reads the stored ledger. Returns the entries that were made for another object, and left out."""
-        obj = self._current.obj
-        if (text := obj.metadata.annotations.get(LEDGER)) is None:
-            return []
+    @property
+    def is_copy(self) -> bool:
+        """Whether the opened ledger has another holder, so that its resources may only be read."""
+        holder = self._ledger.holder
+        return holder is not None and holder.uid != self._current.obj.metadata.uid
+
+    def read(self) -> Ledger | None:
+        """Starts from the stored ledger, if there is one."""
+        if (text := self.text) is None:
+            return None
         stored = parse_ledger(text)
-        if stored.finalizer != self._ledger.finalizer:
-            raise Failure(
-                "LedgerForeign", f"annotation {LEDGER} is kept by the controller of {stored.finalizer}"
-            )
+        if stored.finalizer != self._finalizer:
+            raise Failure("LedgerForeign", f"annotation {self._key} is kept by {stored.finalizer}")
         self._ledger = self._stored = stored
-        copied = [entry for entry in stored.entries if not is_bound(entry, obj.ref)]
-        for entry in copied:
-            self.drop(entry.slot)
-        return copied
+        return stored
+
+    def revise(self, ledger: Ledger) -> None:
+        """Replaces the whole ledger with one that a pure function has made of it."""
+        if ledger != self._ledger:
+            self._ledger = ledger
 
     def put(self, entry: Entry, *, after: str | None = None) -> None:
         self._ledger = self._ledger.with_entry(entry, after=after)
@@ -84,44 +96,79 @@ class Transaction:
         if ref not in self._ledger.guards:
             self._ledger = replace(self._ledger, guards=(*self._ledger.guards, ref))
 
-    def keep_guards(self, refs: Collection[Ref]) -> None:
-        if any(ref not in refs for ref in self._ledger.guards):
-            self._ledger = replace(self._ledger, guards=tuple(r for r in self._ledger.guards if r in refs))
+    def drop_guards(self, refs: Collection[Ref]) -> None:
+        if refs:
+            self._ledger = replace(
+                self._ledger, guards=tuple(r for r in self._ledger.guards if r not in refs)
+            )
 
-    def set_lost(self, moment: datetime | None) -> None:
-        if moment != self._ledger.lost:
-            self._ledger = replace(self._ledger, lost=moment)
+    def check_room(self, entry: Entry) -> None:
+        """Raises a Failure if one more entry would leave too little room to finish the others."""
+        count = len(self._ledger.entries)
+        size = self._size_with(dump_ledger(self._ledger.with_entry(entry))) + _SPARE_ROOM
+        if count >= MOST_SLOTS or size > _ANNOTATIONS_LIMIT:
+            raise Failure(
+                "LedgerFull",
+                f"{entry.slot} does not fit: the ledger has {count} slots, and holds at most {MOST_SLOTS} or "
+                f"what fits in an object's 256 KiB of annotations; spread the resources over more objects",
+                permanent=True,
+            )
 
-    async def commit(self, *, lazily: bool = False) -> None:
+    async def commit(self, *, lazily: bool = False, rewrite: bool = False) -> None:
         """Stores the ledger and the finalizer, in one patch that is guarded on UID and resourceVersion.
 
         Raises Stale if the object has changed, so two processes never both act on one version.
         `lazily` skips a write that would only add IDs of resources which their markers find again.
+        `rewrite` stores a new revision even if nothing else differs.
         """
         if lazily and self._is_committed():
             return
         async with self._writing:
-            obj, wanted = self._current.obj, self._ledger
-            lazy = lazily and only_ids_are_new(self._stored, wanted, self._found_by_marker)
+            obj, wanted, text = self._current.obj, self._ledger, self.text
+            lazy = lazily and only_ids_are_new(self._stored, wanted, self._services.found_by_marker)
             ledger, self._committed = self._stored if lazy else wanted, None
-            annotations: dict[str, str | None] = {}
-            if ledger.empty and not self._has_drivers:
-                annotations[LEDGER] = None
-            elif ledger != self._stored or not self.on_object:
-                annotations[LEDGER] = dump_ledger(ledger)
+            if ledger.empty and not self._services.drivers:
+                text = None
+            elif rewrite or text is None or ledger != self._stored:
+                text = dump_ledger(replace(ledger, revision=self._next_revision()))
+                # Teardown can do without recording its progress, and a full object must stay deletable.
+                if obj.deleting and self._size_with(text) > _ANNOTATIONS_LIMIT:
+                    return
             # The API server refuses a new finalizer on a deleting object.
-            finalizers = None if self.held or obj.deleting else [*obj.metadata.finalizers, ledger.finalizer]
-            await self._current.write(annotations, finalizers)
+            add = not (self.has_finalizer or obj.deleting)
+            await self._write(text, [*obj.metadata.finalizers, self._finalizer] if add else None)
             self._stored, self._committed = ledger, wanted
 
     async def release(self) -> None:
         """Removes the ledger and the finalizer."""
         async with self._writing:
             ledger, self._committed = self._ledger, None
-            finalizers = without(self._current.obj, [ledger.finalizer]) if self.held else None
-            await self._current.write({LEDGER: None}, finalizers)
+            await self._write(
+                None, without(self._current.obj, [self._finalizer]) if self.has_finalizer else None
+            )
             self._stored = ledger
+
+    async def _write(self, text: str | None, finalizers: list[str] | None) -> None:
+        obj, annotations = self._current.obj, {self._key: text}
+        # clusterctl waits until this has gone, which gives a paused object time to record the handover.
+        block = obj.metadata.annotations.get(BLOCK_MOVE)
+        if block in (None, _OUR_BLOCK) and self._services.controller.pause:
+            holds = text and self._ledger.entries and not (self._ledger.handover or self.is_copy)
+            annotations[BLOCK_MOVE] = _OUR_BLOCK if holds and can_be_moved(obj) else None
+        await self._current.write(annotations, finalizers)
+        self._memory.wrote_ledger(text)
+
+    def _next_revision(self) -> int:
+        """From the clock, so that it also grows from one ledger of an object to a later one."""
+        header = header_of(self.text or "")
+        return max(
+            header.revision + 1 if header else 0, self._ledger.revision + 1, time.time_ns() // 1_000_000
+        )
+
+    def _size_with(self, text: str) -> int:
+        annotations = {**self._current.obj.metadata.annotations, self._key: text}
+        return sum(len(key) + len(value.encode()) for key, value in annotations.items())
 
     def _is_committed(self) -> bool:
         idle = not (self._current.amended or self._writing.locked())
-        return self._ledger is self._committed and idle and self.held
+        return self._ledger is self._committed and idle and self.has_finalizer

@@ -1,0 +1,81 @@
+"""Whose ledger this is, and which of two versions counts. Pure functions: `reconcile/opening.py` acts.
+
+The annotation travels with manifests, so people copy it, drop it and put old versions back. It is evidence
+of what an object holds, and not proof.
+"""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import Literal
+
+from tenure.kube.model.base import replace
+from tenure.kube.model.resource import Meta, Resource
+from tenure.lifecycle.ledger.format import Holder, Ledger, header_of
+
+TAKE_OVER = "tenure.dev/take-over"
+BLOCK_MOVE = "clusterctl.cluster.x-k8s.io/block-move"
+
+Standing = Literal["ours", "restored", "migrated", "moved", "taken", "copy"]
+
+_CLUSTER_API = "cluster.x-k8s.io"
+_MOVE_WITHIN = timedelta(hours=1)
+
+
+def standing_of(ledger: Ledger, us: Holder, meta: Meta, *, take_over: bool) -> Standing:
+    """How a ledger came to be on this object. Only a `copy` is not bound to us."""
+    holder = ledger.holder
+    if holder is None:
+        return "migrated"
+    # No copy keeps its UID, so this is the same object even if the installation has been renamed.
+    if holder.uid == us.uid:
+        return "ours"
+    if not ledger.entries:
+        return "restored"
+    created, paused = meta.creation_timestamp, ledger.handover
+    # Without the limit, a backup of a paused cluster would pass for a move for ever.
+    if holder.installation != us.installation and created and paused and created - paused < _MOVE_WITHIN:
+        return "moved"
+    if take_over or meta.annotations.get(TAKE_OVER) == holder.installation:
+        return "taken"
+    return "restored" if holder.installation == us.installation else "copy"
+
+
+def is_behind(found: str | None, known: str, uid: str) -> bool:
+    """Whether an object's ledger is missing, or older than one that the same object had before."""
+    if found is None:
+        return True
+    now, before = header_of(found), header_of(known)
+    if now is None or before is None:
+        return False
+    return (now.holder.uid == uid, now.revision) < (before.holder.uid == uid, before.revision)
+
+
+def merged(known: Ledger, found: Ledger | None) -> Ledger:
+    """The newer ledger, with the slots and guards that only the older one has."""
+    if found is None or not _same_installation(known, found):
+        return known
+    slots, markers = {entry.slot for entry in known.entries}, {entry.marker for entry in known.entries}
+    others = (entry for entry in found.entries if entry.slot not in slots and entry.marker not in markers)
+    return replace(
+        known,
+        entries=(*known.entries, *others),
+        guards=tuple(dict.fromkeys([*known.guards, *found.guards])),
+        lost=known.lost and found.lost,
+    )
+
+
+def _same_installation(known: Ledger, found: Ledger) -> bool:
+    if known.holder and found.holder:
+        return known.holder.uid == found.holder.uid or known.holder.installation == found.holder.installation
+    # Format 1 names no holder, but its markers do.
+    ours = known.holder.installation if known.holder else ""
+    return all(entry.marker.startswith(f"tenure-{ours}") for entry in found.entries)
+
+
+def can_be_moved(obj: Resource) -> bool:
+    """Whether the object belongs to Cluster API, so that `clusterctl move` may take it."""
+    groups = [obj.__kind__.group, *(owner.group for owner in obj.metadata.owner_references)]
+    return f"{_CLUSTER_API}/cluster-name" in obj.metadata.labels or any(
+        group == _CLUSTER_API or group.endswith("." + _CLUSTER_API) for group in groups
+    )
