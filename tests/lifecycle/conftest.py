@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from tenure import Meta, Secret
+from tenure import ConfigMap, Meta, Secret
+from tenure.kube.errors import ApiError
 from tenure.testing import eventually
-from tests.support.objects import condition, wait_for_reason, wait_until_gone
+from tests.support.objects import condition, wait_for_event, wait_for_reason, wait_until_gone
 from tests.support.store import Store
 from tests.support.widgets import Widget, WidgetSpec, widgets
 
@@ -48,6 +49,36 @@ class Shop:
     def delete(self, name="w"):
         self.kube.delete(Widget, name)
         wait_until_gone(self.kube, Widget, name)
+
+    def replace(self, manifest, name="w"):
+        """`kubectl replace`: all metadata and the spec are the manifest's, and the status stays."""
+        kept = {k: v for k, v in manifest["metadata"].items() if k in ("name", "annotations", "finalizers")}
+
+        def put():
+            metadata = {**kept, "resourceVersion": self.get(name)["metadata"]["resourceVersion"]}
+            path = Widget.__kind__.path(self.kube.namespace, name) + "?fieldManager=kubectl-replace"
+            try:
+                return self.kube.request("PUT", path, {**manifest, "metadata": metadata})
+            except ApiError as error:
+                if error.code != 409:
+                    raise
+
+        eventually(put)
+
+    def clone(self, id, new_id=None):
+        """As a console's Clone button does, with the marker."""
+        made = self.store.add(marker=self.store.things[id]["marker"])
+        self.store.things[new_id or made] = {**self.store.things.pop(made), "id": new_id or made}
+        return new_id or made
+
+    def tombstones(self):
+        stones = self.kube.list(ConfigMap, namespace="tenure-tombstones")
+        records = {stone["metadata"]["name"]: json.loads(stone["data"]["tombstone"]) for stone in stones}
+        ours = {name: r for name, r in records.items() if r["owner"][2] == self.kube.namespace}
+        return {name: (r["why"], r["entry"].get("id")) for name, r in ours.items()}
+
+    def warns(self, saying, name="w"):
+        wait_for_event(self.kube, name, saying)
 
     def wait_until_consistent(self, count):
         """Each widget is ready and shows the ID of a thing of its own, and there is no other thing."""

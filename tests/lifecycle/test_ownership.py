@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tenure import ConfigMap, Namespace, Secret
+from tenure import Namespace, Secret
 from tenure.testing import eventually
 from tests.support.objects import (
     annotate,
@@ -29,9 +29,7 @@ def write_ledger(shop, ledger):
 
 
 def tombstones(shop):
-    stones = shop.kube.list(ConfigMap, namespace="tenure-tombstones")
-    records = [json.loads(stone["data"]["tombstone"]) for stone in stones]
-    return [(r["why"], r["entry"]["id"]) for r in records if r["owner"][2] == shop.kube.namespace]
+    return list(shop.tombstones().values())
 
 
 @pytest.mark.parametrize("served_first", [False, True])

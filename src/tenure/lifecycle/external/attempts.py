@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from datetime import datetime
 
 from tenure.kube.model.base import replace
 from tenure.lifecycle.declare.driver import Tagged
-from tenure.lifecycle.external.decisions import Situation, in_window, is_searchable
+from tenure.lifecycle.external.decisions import Situation, in_window
 from tenure.lifecycle.ledger.format import Attempt, Entry
 
 
@@ -14,12 +15,12 @@ def before_create(entry: Entry, situation: Situation, fresh_token: str) -> Entry
     """The entry that must be stored before a create is sent. It still has to be `dated`."""
     attempt, earlier = Attempt(token=fresh_token, at=situation.now, pending=1), entry.attempt
     if earlier and earlier.pending and not entry.id:
-        attempt = replace(attempt, token=earlier.token)
-        if in_window(entry, situation) or not is_searchable(situation.identity):
-            attempt = replace(attempt, pending=1 + earlier.pending)
-        elif isinstance(situation.identity, Tagged) and not situation.ledger_lost:
-            # With the other identities the provider itself refuses to make a second one.
-            attempt = replace(attempt, unanswered=earlier.unanswered + earlier.pending)
+        attempt = replace(attempt, token=earlier.token, pending=earlier.pending + 1)
+        # With the other identities the provider itself refuses to make a second resource.
+        if isinstance(situation.identity, Tagged) and not situation.ledger_lost:
+            attempt = replace(attempt, unanswered=earlier.pending)
+    elif earlier and in_window(entry, situation):
+        attempt = replace(attempt, pending=earlier.pending + 1)
     marker = entry.next_marker or entry.marker
     return replace(entry, origin="created", id=None, attempt=attempt, marker=marker, next_marker=None)
 
@@ -49,6 +50,12 @@ def with_id(entry: Entry, id: str, now: datetime) -> Entry:
     )
 
 
+def answered(entry: Entry, id: str, now: datetime) -> Entry:
+    """The entry after a create's reply. Creates that were given up on before it need no more waiting for."""
+    attempt = entry.attempt and replace(entry.attempt, pending=entry.pending - entry.attempt.unanswered)
+    return flagged(with_id(replace(entry, attempt=attempt), id, now), unseen=True)
+
+
 def flagged(entry: Entry, **flags: bool) -> Entry:
     """The entry with `unseen` or `deleted` set."""
     if entry.attempt is None or (attempt := replace(entry.attempt, **flags)) == entry.attempt:
@@ -60,6 +67,11 @@ def with_double(entry: Entry, id: str) -> Entry:
     """The entry once a resource has been put down to one unanswered create, which explains no other."""
     attempt = entry.attempt and replace(entry.attempt, unanswered=entry.attempt.unanswered - 1)
     return replace(entry, attempt=attempt, doubles=(*entry.doubles, id))
+
+
+def with_doubles_among(entry: Entry, ids: Collection[str]) -> Entry:
+    """Forgets the doubles that have gone, since a provider may use an ID again."""
+    return replace(entry, doubles=tuple(id for id in entry.doubles if id in ids))
 
 
 def without_doubles(entry: Entry) -> Entry:

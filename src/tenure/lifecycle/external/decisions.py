@@ -143,8 +143,7 @@ def _marked(entry: Entry, seen: Sequence[Found]) -> list[Found]:
 def _first_sight(entry: Entry, marked: Sequence[Found], situation: Situation) -> Step:
     if named := next((found for found in marked if found.id == situation.answer), None):
         return Record(named)
-    # If our own unanswered creates account for all of them, none has been used yet and any will do.
-    if len(marked) <= 1 + _possible_doubles(entry, situation):
+    if len(marked) == 1:
         return Record(marked[0])
     return Block(
         "Ambiguous",
@@ -166,15 +165,14 @@ def _extra(entry: Entry, extras: Sequence[Found], situation: Situation) -> Extra
     if not unknown:
         return Extra(extras[0], unanswered=True)
     # If there are more than our creates account for, nothing tells which are the copies.
-    return Extra(unknown[0], unanswered=len(unknown) <= _possible_doubles(entry, situation))
+    possible = entry.attempt.unanswered if entry.attempt and _is_recent(entry, situation) else 0
+    return Extra(unknown[0], unanswered=len(unknown) <= possible)
 
 
-def _possible_doubles(entry: Entry, situation: Situation) -> int:
+def _is_recent(entry: Entry, situation: Situation) -> bool:
     """The longer ago a create was sent, the likelier it is that a newcomer is somebody's copy instead."""
     horizon = max(_DOUBLES_WITHIN_WINDOWS * situation.window, _DOUBLES_WITHIN_AT_LEAST)
-    if entry.attempt is None or (situation.now - entry.attempt.at).total_seconds() > horizon:
-        return 0
-    return entry.attempt.unanswered
+    return entry.attempt is not None and (situation.now - entry.attempt.at).total_seconds() <= horizon
 
 
 def _in_place_of_ours(
@@ -188,10 +186,16 @@ def _in_place_of_ours(
     was_never_ours = entry.origin == "adopting" or (recorded and _is_anothers(entry, recorded[0]))
     if was_never_ours and situation.ledger_edited and len(marked) == 1:
         return Record(marked[0])
+    # Once we have deleted ours its name is free, and an earlier create that was still under way can take it.
+    gone = not recorded and entry.attempt is not None and entry.attempt.deleted
+    if gone and entry.pending and len(marked) == 1 and isinstance(situation.identity, Named):
+        return Record(marked[0])
     if not situation.wanted:
         return _extra(entry, marked, situation)
-    if recorded or in_window(entry, situation) or situation.answer == "none":
-        return _extra(entry, marked, situation) if situation.answer == "none" else None
+    if situation.answer == "none":
+        return Extra(marked[0], unanswered=False)
+    if recorded or (in_window(entry, situation) and not gone):
+        return None
     return Block(
         "Ambiguous",
         f"{entry.id} has gone, and {_ids(marked)} carries our marker but may be somebody's copy; annotate "

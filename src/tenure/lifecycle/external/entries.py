@@ -187,8 +187,7 @@ class Entries:
         """Enters the end of a create, and remembers it in case the ledger cannot be stored."""
         self._scope.memory.effects.replies[entry.slot] = reply
         if reply.id:
-            now = self._scope.services.now()
-            return self.put(attempts.flagged(attempts.with_id(entry, reply.id, now), unseen=True))
+            return self.put(attempts.answered(entry, reply.id, self._scope.services.now()))
         if kept := attempts.after_refusal(entry, reply.earlier):
             return self.put(kept)
         self.drop(entry)
@@ -205,7 +204,7 @@ class Entries:
             if entry.id:
                 if effects.deleted.get(entry.slot) == (entry.id, entry.attempt.token):
                     self.put(attempts.flagged(entry, deleted=True, unseen=False))
-            elif reply and reply.sent == entry.attempt.at:
+            elif reply and reply.sent == entry.attempt:
                 self.apply(entry, reply)
             elif answer == "none":
                 self.drop(entry)

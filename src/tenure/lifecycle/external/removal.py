@@ -41,6 +41,8 @@ def situation_of(scope: Scope, entries: Entries, calls: Calls, entry: Entry, *, 
 
 def noting_sight(entry: Entry, seen: Seen) -> Entry:
     """The entry, no longer `unseen` if the provider shows its resource or says that it is busy with it."""
+    if entry.doubles and not isinstance(seen, Busy):
+        entry = attempts.with_doubles_among(entry, {found.id for found in seen})
     if not (entry.attempt and entry.attempt.unseen):
         return entry
     sighted = isinstance(seen, Busy) or any(found.id == entry.id for found in seen)

@@ -149,13 +149,15 @@ class Externals:
         return matches[0].resource
 
     async def _converge(self, calls: Calls, entry: Entry, request: Request) -> Any:
-        scope, entries, done = self._scope, self.entries, set[type]()
+        scope, entries, done, asked = self._scope, self.entries, set[type](), set[str]()
         entry, seen = await self._first_look(calls, entry, request.adopt)
         while True:
             if (sighted := noting_sight(entry, seen)) is not entry:
                 entry = entries.put(sighted)
             situation = self._situation(calls, entry, request)
-            step = decisions.next_step(entry, seen, situation)
+            # A double whose delete has been accepted is not waited for.
+            rest = seen if isinstance(seen, Busy) else [found for found in seen if found.id not in asked]
+            step = decisions.next_step(entry, rest, situation)
             if isinstance(step, decisions.Create | decisions.Mark) and type(step) in done:
                 step = decisions.Hold("NotVisibleYet", "the provider does not show our last change yet")
             match step:
@@ -172,7 +174,9 @@ class Externals:
                     entry = await entries.commit(recorded(entry, found, situation))
                 case decisions.Extra(found):
                     entry = await self._removal.settle_extra(calls, entry, step)
-                    seen = [each for each in shown(seen) if each.id != found.id]
+                    if found.id in entry.doubles:
+                        asked.add(found.id)
+                        seen = await calls.find(entry)
                     self._recheck(SOON)
                 case decisions.Use(found) if entry.next_marker and decisions.Mark not in done:
                     await calls.mark(replace(await entries.commit(entry), marker=entry.next_marker), found)
@@ -259,21 +263,22 @@ class Externals:
             opened = await self._record_request(calls, opened)
         except BaseException:
             unsent = scope.transaction.ledger.entry(entry.slot) or opened
-            entries.apply(unsent, Reply(_date(unsent), None, entry.attempt))
+            entries.apply(unsent, Reply(unsent.attempt, None, entry.attempt))
             raise
         try:
             id, made = await calls.create(opened, request.want)
         except (Refused, Throttled):
-            entries.apply(opened, Reply(_date(opened), None, entry.attempt))
+            entries.apply(opened, Reply(opened.attempt, None, entry.attempt))
             raise
         except BaseException:
+            assert opened.attempt
             earlier = entry.attempt.at if entry.attempt and entry.pending else None
-            call = Unanswered(opened.token, _date(opened), earlier, calls.threads, scope.services.now)
+            call = Unanswered(opened.attempt, earlier, calls.threads, scope.services.now)
             scope.memory.effects.unanswered[entry.slot] = call
             entries.redate(opened, scope.services.now())
             raise
         log.info("created", object=str(scope.obj.ref), slot=entry.slot, id=id)
-        entry = entries.apply(opened, Reply(_date(opened), id, None))
+        entry = entries.apply(opened, Reply(opened.attempt, id, None))
         if request.on_seen:
             request.on_seen(id, None)
         if not isinstance(calls.driver.identity, Tagged):
@@ -390,10 +395,6 @@ def warn_of_loss(scope: Scope) -> None:
 def _show(request: Request, found: Found) -> None:
     if request.on_seen:
         request.on_seen(found.id, found.resource)
-
-
-def _date(entry: Entry) -> Any:
-    return entry.attempt and entry.attempt.at
 
 
 def _token() -> str:

@@ -34,7 +34,7 @@ class Attempt(Model, forbid_unknown_fields=True):
     pending: int = 0
     """How many create requests have an unknown outcome."""
     unanswered: int = 0
-    """How many more were given up on after their window. Each may still produce one double."""
+    """How many creates were given up on after their window. Each may still produce one double."""
     unseen: bool = False
     """The create was answered, and no `find` has shown its resource yet."""
     deleted: bool = False

@@ -31,7 +31,7 @@ History = Literal["new", "served", "ready", "edited"]
 class Reply:
     """The end of a create, kept in case the write that records it fails. No ID: nothing was made."""
 
-    sent: datetime
+    sent: Attempt | None
     id: str | None
     earlier: Attempt | None
 
@@ -41,14 +41,13 @@ class Unanswered:
 
     def __init__(
         self,
-        token: str,
-        dated: datetime,
+        attempt: Attempt,
         earlier: datetime | None,
         threads: Sequence[concurrent.futures.Future[Any]],
         now: Callable[[], datetime],
     ) -> None:
-        self.token = token
-        self._our_dates = {dated}
+        self.token = attempt.token
+        self._our_dates = {attempt.at}
         self._ended = max(now(), earlier or now())
         self._running = {thread for thread in threads if not thread.done()}
 

@@ -1,0 +1,79 @@
+"""Guarantees 1 to 4 in every short history of faults. `pytest -rP` shows the numbers of states."""
+
+import pytest
+from structlog.testing import capture_logs
+
+from tenure import Idempotent, Named, Tagged, Unfindable
+from tenure.lifecycle.external import decisions, warrants
+from tests.model.search import Counterexample, search
+from tests.model.world import WINDOW, Setup
+
+pytestmark = pytest.mark.exploration
+
+TAGGED = Tagged(settles_within=WINDOW)
+IDENTITIES = {
+    "tagged": TAGGED,
+    "named": Named(settles_within=WINDOW),
+    "idempotent": Idempotent(settles_within=WINDOW),
+    "unsearchable": Idempotent(settles_within=WINDOW, searchable=False),
+    "unfindable": Unfindable(settles_within=WINDOW),
+}
+COMMON = frozenset(
+    {"crash", "lost reply", "late", "stale read", "clone", "replace", "export", "policy change"}
+)
+RARER = frozenset(
+    {"overdue", "failed write", "the slot is dropped", "caught error", "copy", "gate closes", "user"}
+)
+
+
+async def states(setup):
+    with capture_logs():
+        return await search(setup)
+
+
+@pytest.mark.parametrize("adopts", [False, True], ids=["created", "adopted"])
+@pytest.mark.parametrize("identity", IDENTITIES)
+async def test_any_three_common_faults(identity, adopts):
+    count = await states(Setup(IDENTITIES[identity], COMMON, budget=3, adopts=adopts))
+    print(count, "states")
+    assert count > 1000
+
+
+@pytest.mark.parametrize(("identity", "stateful"), [("tagged", False), ("named", True)])
+async def test_any_two_faults_of_any_kind(identity, stateful):
+    count = await states(Setup(IDENTITIES[identity], COMMON | RARER, budget=2, stateful=stateful))
+    print(count, "states")
+    assert count > 1000
+
+
+DROP = "the slot is dropped"
+NEEDED_AGAINST = {
+    "clean": {"caught error"},
+    "omissible": {DROP},
+    "gate": {DROP, "gate closes"},
+    "unused": {DROP, "user"},
+    "holder": {"copy"},
+    "policy": {"policy change"},
+    "no tombstone": {DROP, "policy change", "crash", "export"},
+    "spare": {"clone"},
+}
+
+
+@pytest.mark.parametrize("condition", warrants.CONDITIONS)
+async def test_removing_any_condition_of_a_warrant_gives_a_counterexample(condition, monkeypatch):
+    faults = frozenset(NEEDED_AGAINST[condition])
+    setup = Setup(TAGGED, faults, budget=max(len(faults), 1), stateful=condition == "omissible")
+    monkeypatch.setitem(warrants.CONDITIONS, condition, lambda case: True)
+    with pytest.raises(Counterexample, match=r"guarantee [12].*\n1\. "):
+        await states(setup)
+
+
+async def test_counterexample_is_a_shortest_one(monkeypatch):
+    monkeypatch.setattr(decisions, "in_window", lambda entry, situation: False)
+    with pytest.raises(Counterexample, match="guarantee 4") as found:
+        await states(Setup(TAGGED, frozenset({"late"})))
+    assert str(found.value).splitlines()[1:] == [
+        "1. reconcile, late at a create",
+        "2. delete",
+        "3. reconcile",
+    ]
