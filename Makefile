@@ -43,8 +43,9 @@ format: $(VENV)/.installed-dev
 # Each OpenStack plan builds a whole cluster on real services, so those are sampled.
 SAMPLED := tests/scenarios/openstack.py
 explore: $(VENV)/.installed-dev
-	$(BIN)/tenure explore examples/explore/tenure_widget.py $(filter-out $(SAMPLED),$(wildcard tests/scenarios/*.py)) $(ARGS); \
-	status=$$?; [ $$status -le 1 ] && $(BIN)/tenure explore $(SAMPLED) --sample 12 --seed 1 --jobs 3 $(ARGS) && exit $$status
+	$(BIN)/tenure explore examples/explore/tenure_widget.py $(filter-out $(SAMPLED),$(wildcard tests/scenarios/*.py)) \
+		--pairs 20 $(ARGS); \
+	status=$$?; [ $$status -le 1 ] && $(BIN)/tenure explore $(SAMPLED) --sample 12 --pairs 2 --seed 1 --jobs 3 $(ARGS) && exit $$status
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/compare.py $(ARGS)

@@ -48,7 +48,12 @@ def store(namespace):
         server.widgets = {"widget-0": {"id": "widget-0", "name": "a", "size": 1}}
         server.numbers = itertools.count(1)
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+
+        def clone(id):
+            server.widgets[f"{id}-copy"] = {**server.widgets[id], "id": f"{id}-copy"}
+
         try:
-            yield Provider(url=f"http://127.0.0.1:{server.server_port}", resources=server.widgets.copy)
+            url = f"http://127.0.0.1:{server.server_port}"
+            yield Provider(url=url, resources=server.widgets.copy, clone=clone)
         finally:
             server.shutdown()

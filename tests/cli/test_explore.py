@@ -12,12 +12,12 @@ EXAMPLES = Path(__file__).parents[2] / "examples/explore"
 
 def test_tenure_example_passes_a_sample_of_every_kind_of_fault_from_any_folder(tmp_path):
     result = tenure(
-        "explore", EXAMPLES / "tenure_widget.py", "--sample=17", "--pairs=3", "-o", "json", cwd=tmp_path
+        "explore", EXAMPLES / "tenure_widget.py", "--sample=21", "--pairs=3", "-o", "json", cwd=tmp_path
     )
     report = json.loads(result.stdout)
     assert (result.returncode, report["violations"]) == (0, [])
-    assert report["plans"] + len(report["notFired"]) == 20
-    assert report["plans"] >= 17
+    assert report["plans"] + len(report["notFired"]) == 24
+    assert report["plans"] >= 21
 
 
 def test_kopf_example_leaks_and_the_replay_shows_the_fault_in_its_timeline(tmp_path):

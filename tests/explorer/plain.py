@@ -130,14 +130,14 @@ async def disowns_after_any_failed_create(widget, tools, fixed):
         await tools.report(widget)
 
 
-def subject(reconcile, fixed):
-    """Runs the function for each change to a Widget, and again after an error."""
+def subject(reconcile, variant):
+    """Calls the function, with `variant`, for each change to a Widget and again after an error."""
 
     async def run(variables):
         async def work(name):
             try:
                 if widget := await client.get(Widget, name, variables["namespace"]):
-                    await reconcile(widget, Tools(client, variables.get("provider")), fixed)
+                    await reconcile(widget, Tools(client, variables.get("provider")), variant)
             except (TenureError, aiohttp.ClientError):
                 queue.add_after(name, 0.1)
 

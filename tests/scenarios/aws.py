@@ -7,7 +7,7 @@ from pathlib import Path
 from tenure import Setup
 from tenure.controllers.aws.options import Options
 from tenure.controllers.aws.target import build, simulated
-from tenure.explorer import Apply, Change, Controllers, Delete, Provider, Scenario, Wait
+from tenure.explorer import Apply, Change, Controllers, Delete, LastEdit, Provider, Scenario, Wait
 from tenure.kube.files.manifests import read_manifests
 from tests.support.aws_accounts import empty_account
 
@@ -27,19 +27,24 @@ metadata:
     services.k8s.aws/adoption-policy: adopt
     services.k8s.aws/adoption-fields: '{"vpcID": "$vpc"}'
 """
+RETAIN = {"metadata": {"annotations": {"services.k8s.aws/deletion-policy": "retain"}}}
 SIMULATED = Setup(Options, lambda options: build(simulated(options, options.aws_endpoint_url)))
 
 
 @contextlib.contextmanager
-def account(namespace, *, adopting=False):
+def account(namespace, *, adopting, cloning):
     with empty_account() as aws:
         old = aws.make_vpc()
         yield Provider(
-            url=aws.url, resources=aws.inventory, adopted=[old] if adopting else [], variables={"vpc": old}
+            url=aws.url,
+            resources=aws.inventory,
+            adopted=[old] if adopting else [],
+            variables={"vpc": old},
+            clone=aws.clone if cloning else None,
         )
 
 
-def scenario(steps, *, adopting=False, **options):
+def scenario(steps, *, adopting=False, cloning=True, **options):
     subject = Controllers(
         SIMULATED,
         aws_endpoint_url="$provider",
@@ -48,7 +53,7 @@ def scenario(steps, *, adopting=False, **options):
     )
     return Scenario(
         subject=subject,
-        provider=functools.partial(account, adopting=adopting),
+        provider=functools.partial(account, adopting=adopting, cloning=cloning),
         steps=steps,
         patience=20,
         **options,
@@ -73,10 +78,17 @@ bucket = scenario(
         Change("Bucket", "files", {"spec": {"versioning": {"status": "Suspended"}}}),
         Wait("Bucket", "files"),
     ],
+    cloning=False,
     invariants=[versioning_is_as_asked],
+    last_edits=[LastEdit("Bucket", "files", RETAIN, retains=1)],
 )
 # Deleting the object deletes the VPC, so a new object of that name would have nothing to adopt.
-adoption = scenario([Apply(ADOPTION), Wait("VPC", "old")], adopting=True, without=["name-reused"])
+adoption = scenario(
+    [Apply(ADOPTION), Wait("VPC", "old")],
+    adopting=True,
+    without=["name-reused"],
+    last_edits=[LastEdit("VPC", "old", RETAIN, retains=1)],
+)
 network = scenario(
     [
         Apply(NETWORK),

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from tenure.explorer import Apply, Controllers, Delete, Given, Provider, Scenario, Wait
-from tests.support.claims import addresses_differ, claim
+from tests.support.claims import RETAIN_B, addresses_differ, claim
 from tests.support.wapi import VERSION, Wapi
 
 LOGIN = f"""
@@ -44,12 +44,20 @@ def grid(namespace):
         wapi.grid.add_network("10.0.0.0/28")
         wapi.grid.add_host("stranger", "10.0.0.1")
         tls = ssl.create_default_context(cafile=wapi.ca_path)
-        yield Provider(url=f"https://127.0.0.1:{wapi.port}", tls=tls, resources=wapi.grid.hosts.copy)
+        spare = ["10.0.0.11", "10.0.0.12", "10.0.0.13"]
+
+        def clone(key):
+            host = wapi.grid.hosts[key]
+            wapi.grid.add_host(f"copy-of-{host['name']}", spare.pop(), comment=host["comment"])
+
+        url = f"https://127.0.0.1:{wapi.port}"
+        yield Provider(url=url, tls=tls, resources=wapi.grid.hosts.copy, clone=clone)
 
 
 scenario = Scenario(
     subject=Controllers("tenure.controllers.ipam.infoblox.controllers", time_scale=0.03),
     provider=grid,
+    last_edits=[RETAIN_B],
     invariants=[addresses_differ],
     steps=[
         Given(LOGIN),

@@ -6,7 +6,7 @@ import functools
 import itertools
 
 from tenure.explorer import Apply, Controllers, Delete, Provider, Scenario, Wait
-from tests.support.claims import addresses_differ, claim
+from tests.support.claims import RETAIN_B, addresses_differ, claim
 from tests.support.netbox.server import running_netbox
 
 MANIFESTS = """
@@ -40,15 +40,20 @@ def scenario_on(server):
             found = netbox.call("GET", f"ipam/ip-addresses/?parent={network}.0/24&brief=1")["results"]
             return {f"{record['address']} (#{record['id']})": record["description"] for record in found}
 
-        yield Provider(
-            url=netbox.url, resources=addresses, variables={"token": netbox.token, "network": network}
-        )
+        def clone(id):
+            """NetBox's Clone button keeps the description, and asks for another address."""
+            body = {"address": f"{network}.{next(hosts)}/24", "description": addresses()[id]}
+            netbox.call("POST", "ipam/ip-addresses/", body)
+
+        hosts, variables = itertools.count(200), {"token": netbox.token, "network": network}
+        yield Provider(url=netbox.url, resources=addresses, variables=variables, clone=clone)
 
     return Scenario(
         subject=Controllers("tenure.controllers.ipam.netbox.controllers"),
         provider=prefix,
         invariants=[addresses_differ],
         patience=15,
+        last_edits=[RETAIN_B],
         steps=[
             Apply(MANIFESTS),
             claim("a", "NetBoxIPPool", "ipam.tenure.dev"),

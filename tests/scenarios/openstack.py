@@ -10,7 +10,17 @@ from tests.support.openstack.clusters import BALANCED, KIND, capi_cluster, manif
 @contextlib.contextmanager
 def project(namespace):
     made = lab.shared_lab().project()
+
+    def clone(id):
+        collection, original = id.partition("/")[0], made.everything()[id]
+        if collection in ("networks", "routers", "security_groups"):
+            copy = made.create(
+                collection, name=f"copy of {original['name']}", description=original["description"]
+            )
+            made.call("PUT", collection, f"/{copy['id']}/tags", {"tags": original["tags"]})
+
     yield Provider(
+        clone=clone,
         url=made.lab.urls,
         reads="/auth/tokens",
         resources=lambda: dict.fromkeys(made.everything()),

@@ -1,6 +1,6 @@
 """An empty simulated AWS account for each plan of an exploration.
 
-moto's state is global, so each account is a process. That also puts moto on another core than the subject.
+moto's state is global, so each account is a process. That also puts moto on another core than the controller.
 """
 
 import atexit
@@ -31,6 +31,10 @@ class Account:
 
     def make_vpc(self):
         return self._ask("make-vpc")
+
+    def clone(self, id):
+        """Makes a VPC or a gateway with the same tags. A clone inside our VPC would rightly keep that."""
+        self._ask(f"clone?id={id}")
 
     def reset(self):
         self._ask("reset")
@@ -79,9 +83,15 @@ def _serve(port):
     def make_vpc():
         return ec2_backends[DEFAULT_ACCOUNT_ID]["us-west-2"].create_vpc("10.0.0.0/16").id
 
+    def clone(id):
+        ec2 = ec2_backends[DEFAULT_ACCOUNT_ID]["us-west-2"]
+        make = {"vpc": make_vpc, "igw": lambda: ec2.create_internet_gateway().id}.get(id.partition("-")[0])
+        if make:
+            ec2.create_tags([make()], dict(ec2.tags.get(id, {})))
+
     async def administer(request):
-        actions = {"inventory": inventory, "make-vpc": make_vpc, "reset": simulator.reset}
-        return web.json_response(actions[request.match_info["action"]]())
+        actions = {"inventory": inventory, "make-vpc": make_vpc, "clone": clone, "reset": simulator.reset}
+        return web.json_response(actions[request.match_info["action"]](**request.query))
 
     app = web.Application()
     app.add_routes([web.post("/-/{action}", administer), web.route("*", "/{path:.*}", simulator.handle)])

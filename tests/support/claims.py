@@ -1,6 +1,10 @@
 """What the scenarios of the address providers share."""
 
-from tenure.explorer import Apply
+from tenure.explorer import Apply, LastEdit
+
+RETAIN_B = LastEdit(
+    "IPAddressClaim", "b", {"metadata": {"annotations": {"tenure.dev/deletion-policy": "retain"}}}, retains=1
+)
 
 
 def claim(name, kind="InClusterIPPool", group="ipam.cluster.x-k8s.io", **spec):

@@ -39,7 +39,7 @@ def explore(
     jobs: Annotated[int | None, flag("--jobs", "-j", min=1, metavar="N", help="Plans at once.")] = None,
     output: Output = "text",
 ) -> None:
-    """Run a controller under every fault, and look for leaks and stuck objects."""
+    """Run a controller under every fault, and look for lost resources, leaks and stuck objects."""
     from tenure import explorer
     from tenure.cli.shutdown import interrupt_on_stop_signals
     from tenure.explorer.plans import parse_plan

@@ -74,6 +74,7 @@ class ApiProxy:
         words = [kind.plural, cluster.neutral(name) if is_ours else "", path["part"] or ""]
         label = re.sub(r"[^\w.-]", "", ".".join(filter(None, [verb, *words])))
         text = f"{verb} {'/'.join(filter(None, words))}" + _gist(method, body)
+        text += " in the second cluster" if cluster.is_second else ""
         call = Call(label, text, mutates=method != "GET", provider=False)
         if call.mutates and is_ours:
             cluster.notice(kind, name)
@@ -81,6 +82,8 @@ class ApiProxy:
         async def send() -> Reply:
             reply = await self._forward(request, url, body)
             call.result = str(reply.status)
+            if call.mutates and is_ours and not path["part"] and reply.status == 200:
+                cluster.notice_reply(kind, name, _decode(reply.body))
             if reply.status == 403 and b"cannot find RESTMapping" in reply.body:
                 cluster.server.owner_was_unknown = True
             return reply

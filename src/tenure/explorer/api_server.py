@@ -1,10 +1,11 @@
-"""What all plans share: one control plane, and the connections to it."""
+"""What all plans share: a control plane and the connections to it, and a second one for copies."""
 
 from __future__ import annotations
 
 import contextlib
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import NamedTuple
 
 import aiohttp
 
@@ -56,6 +57,12 @@ class ApiServer:
             kinds = await self.kinds(f"{group}/{version}" if group else version)
             return next((kind for kind in kinds if kind.plural == plural), None)
         return None
+
+
+class Servers(NamedTuple):
+    first: ApiServer
+    second: Callable[[], Awaitable[ApiServer]]
+    """Starts another cluster when a plan first needs it."""
 
 
 @contextlib.asynccontextmanager

@@ -7,7 +7,7 @@ import io
 import json
 import secrets
 import textwrap
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -36,11 +36,14 @@ def objects_in(manifests: Manifests) -> list[Object]:
 
 
 class Cluster:
-    def __init__(self, server: ApiServer) -> None:
+    def __init__(self, server: ApiServer, namespace: str = "") -> None:
         self.server = server
-        self.namespace = f"plan-{secrets.token_hex(5)}"
+        self.namespace = namespace or f"plan-{secrets.token_hex(5)}"
         self.written: list[Key] = []
         """What the controller has written to, in order."""
+        self.first_written: dict[Key, Object] = {}
+        """The metadata of each object as the controller's first write left it."""
+        self.is_second = bool(namespace)
         self.shared_kinds: set[str] = set()
         self._kinds: dict[str, Kind] = {}
         self._stated_owners: dict[Key, list[Object]] = {}
@@ -53,6 +56,16 @@ class Cluster:
 
     def notice(self, kind: Kind, name: str) -> None:
         self.written.append((self._learn(kind), self.neutral(name)))
+
+    def notice_reply(self, kind: Kind, name: str, obj: Object | None) -> None:
+        if obj and "uid" in obj["metadata"]:
+            self.first_written.setdefault((self._learn(kind), self.neutral(name)), obj["metadata"])
+
+    def twin_on(self, server: ApiServer) -> Cluster:
+        """The same namespace in another cluster."""
+        twin = Cluster(server, self.namespace)
+        twin.shared_kinds, twin._kinds = self.shared_kinds, dict(self._kinds)
+        return twin
 
     async def apply(self, manifest: Object) -> tuple[Key, Object]:
         metadata = {
@@ -78,6 +91,18 @@ class Cluster:
     async def patch(self, key: Key, changes: Mapping[str, Any], *, status: bool = False) -> Object | None:
         path = self._path(key) + ("/status" if status else "")
         return await self._request("PATCH", path, changes, content_type=MERGE_PATCH)
+
+    async def replace(self, key: Key, replacement: Callable[[Object], Object]) -> None:
+        """Puts what the function makes of the object in its place, whatever its resourceVersion."""
+        while obj := await self.get(key):
+            new = replacement(obj)
+            metadata = new["metadata"] | {part: obj["metadata"][part] for part in ("name", "resourceVersion")}
+            try:
+                await self._request("PUT", self._path(key), {**new, "metadata": metadata})
+                return
+            except ApiError as error:
+                if error.code != 409:
+                    raise
 
     async def delete(self, key: Key) -> None:
         await self._request("DELETE", self._path(key))
@@ -115,11 +140,17 @@ class Cluster:
         }
 
     async def restore(self, objects: Mapping[Key, Object], *, owners: bool, finalizers: bool) -> None:
-        """Removes the objects by force, and makes them again, owners first, with new UIDs and no status."""
+        """Removes the objects by force, and makes them again."""
         for key in objects:
             await self.patch(key, {"metadata": {"finalizers": None}})
             await self.delete(key)
-        waiting, uids = {obj["metadata"]["uid"]: key for key, obj in objects.items()}, dict[str, str]()
+        await self.create_all(objects, {}, owners=owners, finalizers=finalizers)
+
+    async def create_all(
+        self, objects: Mapping[Key, Object], uids: dict[str, str], *, owners: bool, finalizers: bool
+    ) -> None:
+        """Makes the objects, owners first, with new UIDs and no status. `uids` maps old UIDs to new ones."""
+        waiting = {obj["metadata"]["uid"]: key for key, obj in objects.items()}
         while waiting:
             references = {
                 uid: objects[key]["metadata"].get("ownerReferences", ()) for uid, key in waiting.items()

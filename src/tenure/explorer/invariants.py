@@ -73,6 +73,12 @@ def harmed(before: Mapping[str, object], now: Mapping[str, object]) -> Iterator[
             yield Finding("foreign", f"{name}, which is not the controller's, was {how}", how)
 
 
+def changed_by_a_copy(before: Mapping[str, object], now: Mapping[str, object]) -> Iterator[Finding]:
+    for id in before.keys() & now.keys():
+        if before[id] != now[id]:
+            yield Finding("foreign", f"{id} was changed from the second cluster", "changed by a copy")
+
+
 def broken(invariants: Sequence[Callable[[State], object]], state: State) -> Iterator[Finding]:
     for invariant in invariants:
         try:

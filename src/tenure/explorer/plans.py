@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from tenure.explorer.scenario import Stage, State
+from tenure.explorer.scenario import Object, Scenario, Stage, State
 from tenure.kube.errors import TenureError
 
 AT_A_CALL = {
@@ -34,7 +34,17 @@ AFTER_A_STAGE = {
     "name-reused": "it is deleted and made again",
     "restore": "every object is restored with a new UID and without",
 }
-FAULTS = AT_A_CALL | AT_A_WATCH | AFTER_A_STAGE
+BY_PEOPLE = {
+    "replaced": "it is replaced with its manifest, which drops annotations and finalizers",
+    "old-export": "an earlier export of it is put back",
+    "copied": "every object is restored into a second cluster, runs there, and is deleted there",
+    "cloned": "cloned at the provider, marker included",
+    "edit-then-delete": "it is edited and deleted before any reconcile",
+    "upgraded": "the controller is upgraded",
+}
+FAULTS = AT_A_CALL | AT_A_WATCH | AFTER_A_STAGE | BY_PEOPLE
+THEN_DELETED = "=deleted"
+"""Ends the target of an `old-export` after which the object is deleted, with its earlier spec."""
 RESTORED_WITHOUT = ("status", "owners", "finalizers", "all")
 
 _ID = re.compile(r"([a-z0-9-]+)@(\d+):([^:+]+)(?::(\d+))?")
@@ -45,7 +55,7 @@ class Fault(NamedTuple):
     kind: str
     stage: int
     target: str
-    """The label of a call, the plural of a watch, `Kind.name`, or what a restore drops."""
+    """The label of a call, the plural of a watch, `Kind.name`, what a restore drops, or `all`."""
     nth: int = 1
 
     def __str__(self) -> str:
@@ -53,6 +63,8 @@ class Fault(NamedTuple):
 
 
 Plan: TypeAlias = tuple[Fault, ...]
+Losses: TypeAlias = dict[tuple[int, str], list[str]]
+"""The names of what has gone, by the stage that made it and by kind."""
 
 
 @dataclasses.dataclass
@@ -78,6 +90,9 @@ class Recording:
     states: list[State] = dataclasses.field(default_factory=list)
     applied: dict[tuple[str, str], None] = dataclasses.field(default_factory=dict)
     given: set[tuple[str, str]] = dataclasses.field(default_factory=set)
+    losses: list[Losses] = dataclasses.field(default_factory=list)
+    """At the end of each stage, and then of the teardown."""
+    can_clone: bool = False
 
 
 def object_target(key: tuple[str, str]) -> str:
@@ -124,6 +139,43 @@ def single_faults(clean: Recording, stages: Sequence[Stage]) -> Iterator[Fault]:
             yield from (Fault("restore", number, dropped) for dropped in RESTORED_WITHOUT)
 
 
+def faults_by_people(clean: Recording, scenario: Scenario) -> Iterator[Fault]:
+    """Each of people's actions, in each settled state in which it could do harm."""
+    last_alive: dict[tuple[str, str], int] = {}
+    for number, state in enumerate(clean.states, 1):
+        living = {k: obj for k, obj in state.objects.items() if "deletionTimestamp" not in obj["metadata"]}
+        applied = [key for key in clean.applied if key in living]
+        for key in applied:
+            target, now = object_target(key), _exported(living[key])
+            if living[key]["metadata"].keys() & {"annotations", "finalizers"}:
+                yield Fault("replaced", number, target)
+                yield from [] if key in last_alive else [Fault("old-export", number, target)]
+            for nth, earlier in enumerate(clean.states[: number - 1], 2):
+                if key in earlier.objects and _exported(earlier.objects[key]) != now:
+                    yield Fault("old-export", number, target, nth)
+                    # Under another policy than the last one, it would be right to retain other things.
+                    if earlier.objects[key].get("spec") != living[key].get("spec") and not scenario.retained:
+                        yield Fault("old-export", number, target + THEN_DELETED, nth)
+            last_alive[key] = number
+        applies = {
+            "copied": state.resources and len(living) == len(state.objects),
+            "cloned": state.resources and clean.can_clone,
+            "upgraded": scenario.upgrade,
+        }
+        yield from (Fault(kind, number, "all") for kind, does in applies.items() if does and applied)
+    keys = [(edit.kind, edit.name) for edit in scenario.last_edits]
+    for i, key in enumerate(keys):
+        if key not in last_alive:
+            raise TenureError(
+                f"last_edits names {' '.join(key)}, which is not an applied object at the end of any stage"
+            )
+        yield Fault("edit-then-delete", last_alive[key], object_target(key), keys[: i + 1].count(key))
+
+
+def _exported(obj: Object) -> tuple[object, ...]:
+    return obj.get("spec"), obj["metadata"].get("annotations"), obj["metadata"].get("finalizers")
+
+
 def _faults_at(call: Call, living: bool) -> Iterator[str]:
     if not call.mutates:
         yield from ["error-500"] if call.provider or call.label.startswith("GET") else ()
@@ -155,4 +207,5 @@ def choose(faults: Sequence[Fault], *, sample: int | None, pairs: int, seed: int
 
 def _can_follow(first: Fault, second: Fault) -> bool:
     """These deletions end a scenario, so that later stages never come."""
-    return first.stage == second.stage or first.kind not in ("deleted", "crash-delete", "deleted-first")
+    ends = first.kind in ("deleted", "crash-delete", "deleted-first", "edit-then-delete")
+    return first.stage == second.stage or not ends

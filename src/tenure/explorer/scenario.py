@@ -67,6 +67,11 @@ class Provider:
     One may stay, unchanged, if a fault deletes an object that has no finalizer yet.
     """
     variables: Variables = dataclasses.field(default_factory=dict)
+    clone: Callable[[str], object] | None = None
+    """Copies the resource with this ID, tags and description included, as a console's button would.
+
+    It does nothing for a resource that cannot be copied. The fault `cloned` needs it.
+    """
 
 
 @dataclasses.dataclass(frozen=True)
@@ -111,6 +116,16 @@ class Do:
     """Calls a blocking function with the plan's variables, such as to change the provider directly."""
 
     action: Callable[[Variables], object]
+
+
+@dataclasses.dataclass(frozen=True)
+class LastEdit:
+    """For the fault `edit-then-delete`: a merge patch, and how many resources it asks to retain."""
+
+    kind: str
+    name: str
+    patch: Mapping[str, Any]
+    retains: int = 0
 
 
 def is_ready(obj: Object) -> bool:
@@ -166,12 +181,23 @@ class Scenario:
     patience: float = 10.0
     """Seconds of silence after which the controller is judged. A busy one gets three times as long."""
 
+    last_edits: Sequence[LastEdit] = ()
+    """Edits to applied objects that must count even if the delete follows before any reconcile."""
+    upgrade: Subject | None = None
+    """The next version of `subject`, for the fault `upgraded`. It must keep what the first one made."""
+
     def __post_init__(self) -> None:
-        if not (isinstance(self.subject, Controllers | Command) or callable(self.subject)):
-            raise TypeError(
-                f"{self.subject!r} cannot be explored; as `subject`, give Controllers(...) or Command(...)"
-            )
+        for version in versions_of(self):
+            if not (isinstance(version, Controllers | Command) or callable(version)):
+                raise TypeError(f"{version!r} cannot be explored; use Controllers(...) or Command(...)")
+        for edit in self.last_edits:
+            if not isinstance(edit, LastEdit):
+                raise TypeError(f"{edit!r} is not a LastEdit(...)")
         stages_of(self.steps)
+
+
+def versions_of(scenario: Scenario) -> list[Subject]:
+    return [scenario.subject] if scenario.upgrade is None else [scenario.subject, scenario.upgrade]
 
 
 @dataclasses.dataclass

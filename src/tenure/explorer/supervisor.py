@@ -66,12 +66,21 @@ def controllers_of(subject: Controllers, variables: Variables | None = None) -> 
 
 class Supervisor:
     def __init__(
-        self, subject: Subject, variables: Variables, traffic: Traffic, folder: Path, *, at_drivers: bool
+        self,
+        subject: Subject,
+        variables: Variables,
+        traffic: Traffic,
+        folder: Path,
+        plain_kubeconfig: Path,
+        *,
+        at_drivers: bool,
     ) -> None:
+        self.subject = subject
+        """What the next start runs."""
+        self.variables = variables
         self.deaths = 0
         """How often the controller has ended without being killed."""
-        self._subject, self._variables, self._traffic = subject, variables, traffic
-        self._at_drivers = at_drivers
+        self._traffic, self._plain_kubeconfig, self._at_drivers = traffic, plain_kubeconfig, at_drivers
         self._log_file = folder / "controller.log"
         self._log = io.StringIO()
         self._task: asyncio.Task[None] | None = None
@@ -110,22 +119,22 @@ class Supervisor:
             await asyncio.sleep(0.5)
 
     async def _run(self) -> None:
-        subject = self._subject
+        subject = self.subject
         if isinstance(subject, Command):
             await self._run_command(subject)
         elif isinstance(subject, Controllers):
             await self._run_controllers(subject)
         else:
-            await subject(self._variables)
+            await subject(self.variables)
 
     async def _run_command(self, command: Command) -> None:
         # With these, a client library would prefer the cluster that the explorer's own pod is in.
         env = {
             name: value for name, value in os.environ.items() if not name.startswith("KUBERNETES_SERVICE_")
         }
-        env |= dict.fromkeys(["KUBECONFIG", "TENURE_KUBECONFIG"], self._variables["kubeconfig"])
-        env |= fill(command.env, self._variables)
-        child = Child(fill(command.arguments, self._variables), log=self._log_file, env=env)
+        env |= dict.fromkeys(["KUBECONFIG", "TENURE_KUBECONFIG"], self.variables["kubeconfig"])
+        env |= fill(command.env, self.variables)
+        child = Child(fill(command.arguments, self.variables), log=self._log_file, env=env)
         try:
             while child.returncode is None:
                 await asyncio.sleep(0.1)
@@ -134,12 +143,14 @@ class Supervisor:
             child.kill()
 
     async def _run_controllers(self, subject: Controllers) -> None:
-        controllers = controllers_of(subject, self._variables)
+        # Every start opens a connection for each kind, and both ends of a TLS handshake would be ours.
+        kubeconfig = str(self._plain_kubeconfig)
+        controllers = controllers_of(subject, {**self.variables, "kubeconfig": kubeconfig})
         if self._at_drivers:
             controllers = [with_driver_faults(controller, self._traffic) for controller in controllers]
         settings = Settings(time_scale=subject.time_scale, drain_seconds=0)
         async with (
-            await connect(self._variables["kubeconfig"]) as client,
+            await connect(kubeconfig) as client,
             Manager(controllers, client, settings) as manager,
         ):
             await manager.failed()

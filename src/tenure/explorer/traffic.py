@@ -111,6 +111,14 @@ class Traffic:
             if self.since_write >= self._lag / 2:
                 return
 
+    async def until_idle(self, longest: float) -> None:
+        """Like `until_quiet`, and waits for reads to end too. A controller that polls gets `longest`."""
+        self.note_activity()
+        deadline = time.monotonic() + longest
+        await self.until_quiet()
+        while self.since_call < self._lag and time.monotonic() < deadline:
+            await asyncio.sleep(self._lag / 4)
+
     def meanwhile(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Runs a part of a fault. The controller is not judged until it is over."""
         fault = contextlib.ExitStack()

@@ -9,11 +9,12 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from tenure.explorer import invariants
-from tenure.explorer.api_server import ApiServer
-from tenure.explorer.cluster import Key
+from tenure.explorer import invariants, wanted
+from tenure.explorer.api_server import Servers
+from tenure.explorer.cluster import Cluster, Key
 from tenure.explorer.invariants import HOLD, Finding
-from tenure.explorer.plans import AFTER_A_STAGE, Fault, Plan, Recording, object_target
+from tenure.explorer.people import People
+from tenure.explorer.plans import AFTER_A_STAGE, BY_PEOPLE, Fault, Plan, Recording, object_target
 from tenure.explorer.scenario import Apply, Scenario, Stage, State, stages_of
 from tenure.explorer.world import World
 from tenure.kube.errors import TenureError
@@ -37,10 +38,11 @@ class Result:
 
 
 class Trial:
-    def __init__(self, scenario: Scenario, plan: Plan, server: ApiServer, clean: Recording | None) -> None:
+    def __init__(self, scenario: Scenario, plan: Plan, servers: Servers, clean: Recording | None) -> None:
         self._scenario, self._plan, self._clean = scenario, plan, clean
-        self._world = World(scenario, plan, server)
+        self._world = World(scenario, plan, servers)
         self._traffic = self._world.traffic
+        self._people = People(self._world, scenario, self._until_gone)
         self._findings: list[Finding] = []
         self._holds: list[asyncio.Task[None]] = []
         self._state = State({}, {})
@@ -73,15 +75,25 @@ class Trial:
         for action in stage.actions:
             await self._world.act(action)
         await self._judge_stage(number, stage)
-        self._traffic.recording.states.append(self._state)
-        for fault in self._plan:
+        recording = self._traffic.recording
+        recording.states.append(self._state)
+        self._note_settled(number)
+        recording.losses.append(self._world.wanted.losses(self._state))
+        self._people.note_stage()
+        # A clone comes first, because the other faults matter more when there is one.
+        for fault in sorted(self._plan, key=lambda fault: fault.kind != "cloned"):
             if (
-                fault.kind in AFTER_A_STAGE
+                fault.kind in AFTER_A_STAGE | BY_PEOPLE
                 and fault.stage == number
                 and not (self._findings or self._world.cut_short)
             ):
                 await self._disturb(fault)
                 await self._judge_stage(number, stage)
+                self._note_settled(0)
+
+    def _note_settled(self, stage: int) -> None:
+        recording = self._traffic.recording
+        self._world.wanted.note(self._state, stage, {*recording.applied, *recording.given})
 
     async def _judge_stage(self, number: int, stage: Stage) -> None:
         async def judge() -> list[Finding]:
@@ -112,26 +124,40 @@ class Trial:
 
         async def judge() -> list[Finding]:
             findings = await self._observe()
+            before, retains = world.to_retain
+            findings += wanted.not_retained(before, retains, self._state)
             findings += invariants.left_at_the_end(
-                self._state, self._traffic.recording.given, self._scenario.retained
+                self._state, self._traffic.recording.given, self._scenario.retained + retains
             )
             return findings + list(invariants.broken(self._scenario.invariants, self._state))
 
         findings = await self._settle(judge, self._quiet)
         self._findings += findings
+        self._traffic.recording.losses.append(world.wanted.losses(self._state))
         if self._holds and not self._findings:
             await asyncio.wait(self._holds, timeout=self._scenario.patience)
 
-    async def _until_gone(self, key: Key, *, patience: float | None = None) -> list[Finding]:
+    async def _until_gone(
+        self, key: Key, cluster: Cluster | None = None, *, patience: float | None = None
+    ) -> list[Finding]:
         async def judge() -> list[Finding]:
-            obj = await self._world.cluster.get(key)
+            obj = await (cluster or self._world.cluster).get(key)
             return [invariants.stuck(" ".join(key), obj)] if obj else []
 
         return await self._settle(judge, _TICK, patience=patience)
 
     async def _observe(self) -> list[Finding]:
-        self._state, everything = await self._world.observe()
-        return list(invariants.harmed(self._world.foreign, everything))
+        world = self._world
+        self._state, everything = await world.observe()
+        lost = list(wanted.clones_destroyed(world.clones, everything))
+        # A plan that a deletion has cut short has nothing in the clean run to be compared with.
+        if self._clean and not world.cut_short:
+            clean = self._clean.losses[self._traffic.stage - 1]
+            lost += wanted.destroyed(world.wanted.losses(self._state), clean)
+        actions = [fault.kind for fault in self._plan if fault.kind in BY_PEOPLE]
+        lost = [finding._replace(cause=" ".join([finding.cause, *actions])) for finding in lost]
+        clones = {id: was for id, was in world.clones.items() if id in everything}
+        return [*lost, *invariants.harmed(world.foreign | clones, everything)]
 
     async def _settle(
         self,
@@ -170,6 +196,10 @@ class Trial:
 
     async def _disturb(self, fault: Fault) -> None:
         world, traffic = self._world, self._traffic
+        if fault.kind in BY_PEOPLE:
+            found = await self._people.act(fault, self._state)
+            self._findings += found
+            return None
         if fault.kind == "restore":
             return await self._restore(fault)
         key = next((key for key in self._state.objects if object_target(key) == fault.target), None)
@@ -190,6 +220,7 @@ class Trial:
 
     async def _reuse_name(self, fault: Fault, key: Key) -> None:
         world, order = self._world, dict(self._world.applied)
+        world.wanted.excuse(lambda *_: True)
         await world.delete(key)
         # One that others still use is right to stay, and then there is no name to reuse.
         if await self._until_gone(key, patience=self._scenario.patience / 4):
@@ -202,24 +233,17 @@ class Trial:
     async def _restore(self, fault: Fault) -> None:
         world = self._world
         self._traffic.fire(fault)
-        async with world.restart_lock:
-            await world.stop_controller()
+        world.wanted.excuse(lambda thing, _: thing.kind)
+        async with world.controller_stopped():
             objects = {
-                k: o
-                for k, o in (await world.cluster.objects()).items()
-                if k not in self._traffic.recording.given
+                k: o for k, o in (await world.backup()).items() if k not in self._traffic.recording.given
             }
             self._forget_holds()
-            for obj in objects.values():
-                obj["metadata"]["finalizers"] = [
-                    f for f in obj["metadata"].get("finalizers", ()) if f != HOLD
-                ]
             await world.cluster.restore(
                 objects,
                 owners=fault.target not in ("owners", "all"),
                 finalizers=fault.target not in ("finalizers", "all"),
             )
-            await world.start_controller()
         self._traffic.note_activity()
 
     async def _hold(self, key: Key, fault: Fault) -> None:

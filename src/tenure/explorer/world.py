@@ -5,20 +5,18 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import copy
-import json
-import tempfile
-from pathlib import Path
+from collections.abc import AsyncIterator, Iterable
 
-from tenure.explorer.api_proxy import ApiProxy
-from tenure.explorer.api_server import ApiServer
+from tenure.explorer.api_server import Servers
 from tenure.explorer.cluster import Cluster, Key, objects_in
+from tenure.explorer.installation import install
+from tenure.explorer.invariants import HOLD
 from tenure.explorer.plans import Plan
 from tenure.explorer.provider_proxy import ProviderProxy
 from tenure.explorer.scenario import (
     Action,
     Apply,
     Change,
-    Controllers,
     Delete,
     Do,
     Given,
@@ -30,13 +28,13 @@ from tenure.explorer.scenario import (
 )
 from tenure.explorer.supervisor import Supervisor
 from tenure.explorer.traffic import Traffic
+from tenure.explorer.wanted import Wanted
 from tenure.kube.model.patches import merged
-from tenure.local.relay import Listener
 
 
 class World:
-    def __init__(self, scenario: Scenario, plan: Plan, server: ApiServer) -> None:
-        self.cluster = Cluster(server)
+    def __init__(self, scenario: Scenario, plan: Plan, servers: Servers) -> None:
+        self.cluster = Cluster(servers.first)
         self.traffic = Traffic(plan, scenario.lag, self)
         self.applied: dict[Key, Object] = {}
         """The manifests that the steps have applied and not yet deleted, in order, with their changes."""
@@ -44,7 +42,14 @@ class World:
         """Whether a fault has deleted an object, after which only teardown makes sense."""
         self.foreign: dict[str, object] = {}
         """What is not the controller's, as it should stay."""
-        self.restart_lock = asyncio.Lock()
+        self.clones: dict[str, object] = {}
+        """What a person has cloned at the provider, as it should stay."""
+        self.wanted = Wanted()
+        self.to_retain: tuple[set[str], int] = set(), 0
+        """The resources at the time of a last edit, and how many of them it has asked to retain."""
+        self._restarting = asyncio.Lock()
+        self._second_server = servers.second
+        self._given: list[Object] = []
         self._scenario = scenario
         self._provider = Provider(resources=dict)
         self._adoptable: dict[str, object] = {}
@@ -63,28 +68,17 @@ class World:
             stack.push_async_callback(asyncio.to_thread, setup.__exit__, None, None, None)
         for id, was in (await self._resources()).items():
             (self._adoptable if id in self._provider.adopted else self.foreign)[id] = was
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=server.plane.folder)))
-        api, provider = (
-            ApiProxy(self.cluster, self.traffic),
-            ProviderProxy(self._provider, server, self.traffic, self.cluster.namespace),
-        )
-        listener = await stack.enter_async_context(Listener(api.handle, server.serving_tls))
-        self.variables = {
+        self.traffic.recording.can_clone = self._provider.clone is not None
+        provider = ProviderProxy(self._provider, server, self.traffic, self.cluster.namespace)
+        variables = {
             **self._provider.variables,
             **(await provider.start(stack) if self._provider.url else {}),
             "namespace": self.cluster.namespace,
-            "kubeconfig": self._write_kubeconfig(folder / "kubeconfig", "https", listener.port, api.token),
         }
-        self._listeners = [listener, *provider.listeners]
-        variables = self.variables
-        if isinstance(scenario.subject, Controllers):
-            # Every start opens a connection for each kind, and both ends of a handshake would be ours.
-            self._listeners.append(plain := await stack.enter_async_context(Listener(api.handle, None)))
-            kubeconfig = self._write_kubeconfig(folder / "plain", "http", plain.port, api.token)
-            variables = {**variables, "kubeconfig": kubeconfig}
-        self.supervisor = Supervisor(
-            scenario.subject, variables, self.traffic, folder, at_drivers=not self._provider.url
+        self.supervisor, listeners = await install(
+            stack, scenario.subject, self.cluster, self.traffic, variables, at_drivers=not self._provider.url
         )
+        self.variables, self._listeners = self.supervisor.variables, [*listeners, *provider.listeners]
         stack.push_async_callback(self.stop_controller)
         stack.push_async_callback(self.traffic.close)
         await self.start_controller()
@@ -96,6 +90,8 @@ class World:
                 for manifest in objects_in(action.manifests):
                     shared = isinstance(action, Given) and _is_shared(manifest)
                     filled = fill(manifest, self.variables)
+                    if isinstance(action, Given):
+                        self._given.append(manifest)
                     await (self.cluster.share(filled) if shared else self._apply(filled, action))
             case Change(kind, name, patch, status):
                 note(f"user: change {kind} {name}")
@@ -121,10 +117,9 @@ class World:
         # Objects first: a resource that goes in between then is not mistaken for a leak.
         objects, resources = await self.cluster.objects(), await self._resources()
         versions = {" ".join(key): obj["metadata"]["resourceVersion"] for key, obj in objects.items()}
+        theirs = self.foreign | self.clones
         spared = self._adoptable.items() if self._may_be_unadopted else ()
-        ours = {
-            id: now for id, now in resources.items() if id not in self.foreign and (id, now) not in spared
-        }
+        ours = {id: now for id, now in resources.items() if id not in theirs and (id, now) not in spared}
         return State(objects, ours), {**resources, **versions}
 
     async def start_controller(self) -> None:
@@ -137,16 +132,57 @@ class World:
         for listener in self._listeners:
             listener.break_connections()
 
+    @contextlib.asynccontextmanager
+    async def controller_stopped(self) -> AsyncIterator[None]:
+        async with self._restarting:
+            await self.stop_controller()
+            yield
+            await self.start_controller()
+
     def crash(self, *, and_delete: bool = False) -> None:
         async def restart() -> None:
-            async with self.restart_lock:
-                await self.stop_controller()
+            async with self.controller_stopped():
                 if and_delete:
                     await self.delete_current()
-                await self.start_controller()
 
         self.traffic.down = True
         self.traffic.meanwhile(restart())
+
+    async def backup(self) -> dict[Key, Object]:
+        """Every object, without the explorer's own finalizer."""
+        objects = await self.cluster.objects()
+        for meta in (obj["metadata"] for obj in objects.values()):
+            meta["finalizers"] = [name for name in meta.get("finalizers", ()) if name != HOLD]
+        return objects
+
+    async def copy_to_second_cluster(self, stack: contextlib.AsyncExitStack) -> tuple[Cluster, Supervisor]:
+        """Restores a backup there, beside a controller that has not started yet."""
+        twin, objects = self.cluster.twin_on(await self._second_server()), await self.backup()
+        await twin.open()
+        uids = {}
+        for manifest in self._given:
+            if _is_shared(manifest):
+                await twin.share(fill(manifest, self.variables))
+                continue
+            key, obj = await twin.apply(fill(manifest, self.variables))
+            if original := objects.pop(key, None):
+                uids[original["metadata"]["uid"]] = obj["metadata"]["uid"]
+        await twin.create_all(objects, uids, owners=True, finalizers=True)
+        subject, at_drivers = self.supervisor.subject, not self._provider.url
+        supervisor, _ = await install(
+            stack, subject, twin, self.traffic, self.variables, at_drivers=at_drivers
+        )
+        return twin, supervisor
+
+    async def clone(self, ids: Iterable[str]) -> list[str]:
+        """Has the provider clone the resources. Returns the IDs of the clones, which are foreign."""
+        before = await self._resources()
+        for id in ids:
+            if self._provider.clone:
+                await asyncio.to_thread(self._provider.clone, id)
+        made = {id: now for id, now in (await self._resources()).items() if id not in before}
+        self.clones |= made
+        return list(made)
 
     async def delete_current(self) -> None:
         """Deletes the applied object that the controller wrote to last."""
@@ -174,14 +210,6 @@ class World:
             return {}
         # A copy, because a provider in this process may hand out what it goes on changing.
         return await asyncio.to_thread(lambda: copy.deepcopy(dict(self._provider.resources())))
-
-    def _write_kubeconfig(self, path: Path, scheme: str, port: int, token: str) -> str:
-        plane = self.cluster.server.plane
-        plane.write_kubeconfig(path, token=token, namespace=self.cluster.namespace)
-        config = json.loads(path.read_text())
-        config["clusters"][0]["cluster"]["server"] = f"{scheme}://127.0.0.1:{port}"
-        path.write_text(json.dumps(config))
-        return str(path)
 
 
 def _is_shared(manifest: Object) -> bool:

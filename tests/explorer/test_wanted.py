@@ -1,0 +1,39 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tenure.explorer import State
+from tenure.explorer.wanted import Wanted, destroyed
+
+HISTORIES = st.lists(st.sets(st.sampled_from("abcdef")), min_size=1, max_size=4)
+
+
+def state(ids):
+    return State({}, dict.fromkeys(ids))
+
+
+def after(history):
+    wanted = Wanted()
+    for stage, ids in enumerate(history, 1):
+        wanted.note(state(ids), stage, ())
+    return wanted
+
+
+def losses(history):
+    return after(history).losses(state(history[-1]))
+
+
+@given(HISTORIES)
+def test_run_that_differs_from_the_clean_one_in_its_ids_alone_destroys_nothing(history):
+    renamed = [{id.upper() for id in ids} for ids in history]
+    assert list(destroyed(losses(renamed), losses(history))) == []
+
+
+@given(HISTORIES)
+def test_swapping_any_resource_for_a_new_one_destroys_it_unless_the_user_asked(history):
+    for id in history[-1]:
+        wanted, swapped = after(history), state(history[-1] - {id} | {"new"})
+        [finding] = destroyed(wanted.losses(swapped), losses(history))
+        assert id in finding.detail.partition(", made")[0]
+        wanted.excuse(lambda *_: True)
+        wanted.note(swapped, 0, ())
+        assert list(destroyed(wanted.losses(swapped), losses(history))) == []
