@@ -7,7 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from tenure.explorer import Provider
+from tenure.explorer import CloningProvider
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -54,6 +54,6 @@ def store(namespace):
 
         try:
             url = f"http://127.0.0.1:{server.server_port}"
-            yield Provider(url=url, resources=server.widgets.copy, clone=clone)
+            yield CloningProvider(url=url, resources=server.widgets.copy, clone=clone)
         finally:
             server.shutdown()

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from tenure import ConfigMap, Namespace, TenureError, explorer
-from tenure.explorer import Apply, Change, Delete, LastEdit, Provider, Scenario, Wait
+from tenure.explorer import Apply, Change, CloningProvider, Delete, LastEdit, Scenario, Upgrade, Wait
 from tenure.kube.schema.crd import crd_for
 from tests.explorer import plain
 from tests.support.store import Store
@@ -58,17 +58,15 @@ async def keep_a_thing(widget, tools, flaw):
 @contextlib.contextmanager
 def store(namespace):
     with Store().serving() as store:
-        yield Provider(
+        yield CloningProvider(
             url=store.url, resources=store.things.copy, clone=lambda id: store.add(**store.things[id])
         )
 
 
 def scenario(flaw="", next_flaw="", **options):
     defaults = {
-        "subject": plain.subject(keep_a_thing, flaw),
-        "upgrade": plain.subject(keep_a_thing, next_flaw),
-        "steps": [Apply(WIDGET), READY],
-        "last_edits": [LastEdit("Widget", "w", RETAIN, retains=1)],
+        "subject": Upgrade(plain.subject(keep_a_thing, flaw), plain.subject(keep_a_thing, next_flaw)),
+        "steps": [Apply(WIDGET), READY, LastEdit("Widget", "w", RETAIN, retains=1)],
     }
     return Scenario(crds=[crd_for(Widget.__kind__)], provider=store, **defaults | options)
 
@@ -151,5 +149,5 @@ def test_child_that_is_swapped_for_a_new_one_is_destroyed(verdict):
 
 
 def test_last_edit_of_an_object_that_no_step_applies_is_refused(explore):
-    with pytest.raises(TenureError, match="last_edits names Widget typo"):
-        explore(scenario(last_edits=[LastEdit("Widget", "typo", RETAIN)]))
+    with pytest.raises(TenureError, match="a LastEdit names Widget typo"):
+        explore(scenario(steps=[Apply(WIDGET), READY, LastEdit("Widget", "typo", RETAIN)]))

@@ -7,7 +7,17 @@ from pathlib import Path
 from tenure import Setup
 from tenure.controllers.aws.options import Options
 from tenure.controllers.aws.target import build, simulated
-from tenure.explorer import Apply, Change, Controllers, Delete, LastEdit, Provider, Scenario, Wait
+from tenure.explorer import (
+    Apply,
+    Change,
+    CloningProvider,
+    Controllers,
+    Delete,
+    LastEdit,
+    Provider,
+    Scenario,
+    Wait,
+)
 from tenure.kube.files.manifests import read_manifests
 from tests.support.aws_accounts import empty_account
 
@@ -35,12 +45,9 @@ SIMULATED = Setup(Options, lambda options: build(simulated(options, options.aws_
 def account(namespace, *, adopting, cloning):
     with empty_account() as aws:
         old = aws.make_vpc()
-        yield Provider(
-            url=aws.url,
-            resources=aws.inventory,
-            adopted=[old] if adopting else [],
-            variables={"vpc": old},
-            clone=aws.clone if cloning else None,
+        provider = functools.partial(CloningProvider, clone=aws.clone) if cloning else Provider
+        yield provider(
+            url=aws.url, resources=aws.inventory, adopted=[old] if adopting else [], variables={"vpc": old}
         )
 
 
@@ -77,17 +84,16 @@ bucket = scenario(
         Wait("Bucket", "files"),
         Change("Bucket", "files", {"spec": {"versioning": {"status": "Suspended"}}}),
         Wait("Bucket", "files"),
+        LastEdit("Bucket", "files", RETAIN, retains=1),
     ],
     cloning=False,
     invariants=[versioning_is_as_asked],
-    last_edits=[LastEdit("Bucket", "files", RETAIN, retains=1)],
 )
 # Deleting the object deletes the VPC, so a new object of that name would have nothing to adopt.
 adoption = scenario(
-    [Apply(ADOPTION), Wait("VPC", "old")],
+    [Apply(ADOPTION), Wait("VPC", "old"), LastEdit("VPC", "old", RETAIN, retains=1)],
     adopting=True,
     without=["name-reused"],
-    last_edits=[LastEdit("VPC", "old", RETAIN, retains=1)],
 )
 network = scenario(
     [

@@ -6,7 +6,7 @@ import ssl
 import tempfile
 from pathlib import Path
 
-from tenure.explorer import Apply, Controllers, Delete, Given, Provider, Scenario, Wait
+from tenure.explorer import Apply, CloningProvider, Controllers, Delete, Given, Scenario, Wait
 from tests.support.claims import RETAIN_B, addresses_differ, claim
 from tests.support.wapi import VERSION, Wapi
 
@@ -51,13 +51,12 @@ def grid(namespace):
             wapi.grid.add_host(f"copy-of-{host['name']}", spare.pop(), comment=host["comment"])
 
         url = f"https://127.0.0.1:{wapi.port}"
-        yield Provider(url=url, tls=tls, resources=wapi.grid.hosts.copy, clone=clone)
+        yield CloningProvider(url=url, tls=tls, resources=wapi.grid.hosts.copy, clone=clone)
 
 
 scenario = Scenario(
     subject=Controllers("tenure.controllers.ipam.infoblox.controllers", time_scale=0.03),
     provider=grid,
-    last_edits=[RETAIN_B],
     invariants=[addresses_differ],
     steps=[
         Given(LOGIN),
@@ -68,5 +67,6 @@ scenario = Scenario(
         Wait("IPAddressClaim", "a"),
         Wait("IPAddressClaim", "b"),
         Delete("IPAddressClaim", "a"),
+        RETAIN_B,
     ],
 )

@@ -5,7 +5,7 @@ import contextlib
 import functools
 import itertools
 
-from tenure.explorer import Apply, Controllers, Delete, Provider, Scenario, Wait
+from tenure.explorer import Apply, CloningProvider, Controllers, Delete, Scenario, Wait
 from tests.support.claims import RETAIN_B, addresses_differ, claim
 from tests.support.netbox.server import running_netbox
 
@@ -46,14 +46,13 @@ def scenario_on(server):
             netbox.call("POST", "ipam/ip-addresses/", body)
 
         hosts, variables = itertools.count(200), {"token": netbox.token, "network": network}
-        yield Provider(url=netbox.url, resources=addresses, variables=variables, clone=clone)
+        yield CloningProvider(url=netbox.url, resources=addresses, variables=variables, clone=clone)
 
     return Scenario(
         subject=Controllers("tenure.controllers.ipam.netbox.controllers"),
         provider=prefix,
         invariants=[addresses_differ],
         patience=15,
-        last_edits=[RETAIN_B],
         steps=[
             Apply(MANIFESTS),
             claim("a", "NetBoxIPPool", "ipam.tenure.dev"),
@@ -61,6 +60,7 @@ def scenario_on(server):
             Wait("IPAddressClaim", "a"),
             Wait("IPAddressClaim", "b"),
             Delete("IPAddressClaim", "a"),
+            RETAIN_B,
         ],
     )
 

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from tenure.explorer import Apply, Controllers, Provider, Scenario, Wait
+from tenure.explorer import Apply, CloningProvider, Controllers, Scenario, Wait
 from tests.support.openstack import lab
 from tests.support.openstack.clusters import BALANCED, KIND, capi_cluster, manifest, secret
 
@@ -19,7 +19,7 @@ def project(namespace):
             )
             made.call("PUT", collection, f"/{copy['id']}/tags", {"tags": original["tags"]})
 
-    yield Provider(
+    yield CloningProvider(
         clone=clone,
         url=made.lab.urls,
         reads="/auth/tokens",

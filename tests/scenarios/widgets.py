@@ -2,8 +2,18 @@
 
 import contextlib
 
-from tenure import ConfigMap, controller
-from tenure.explorer import Apply, Change, Controllers, Delete, LastEdit, Provider, Scenario, Wait
+from tenure import controller
+from tenure.explorer import (
+    Apply,
+    Change,
+    CloningProvider,
+    Controllers,
+    Delete,
+    LastEdit,
+    Scenario,
+    Upgrade,
+    Wait,
+)
 from tests.support.store import Store
 from tests.support.widgets import DRIVERS, Widget, WidgetStatus, site_of
 
@@ -29,24 +39,19 @@ def store(namespace):
 
     with Store().serving() as store:
         store.add(size=5)
-        yield Provider(url=store.url, resources=store.things.copy, clone=clone)
+        yield CloningProvider(url=store.url, resources=store.things.copy, clone=clone)
 
 
 def version(suffix=""):
     """A version with a suffix has renamed every slot."""
 
-    @controller(Widget, drivers=list(DRIVERS.values()), owns=[ConfigMap])
+    @controller(Widget, drivers=list(DRIVERS.values()), policy=lambda widget: widget.spec.policy)
     async def describe(widget, ctx):
         spec = widget.spec
         for slot in spec.steps:
-            await ctx.external(
-                slot + suffix,
-                DRIVERS[spec.identity],
-                site_of(widget),
-                spec.size,
-                policy=lambda widget: widget.spec.policy,
-                formerly=[slot] if suffix else [],
-            )
+            if suffix:
+                ctx.rename(slot, slot + suffix)
+            await ctx.external(slot + suffix, DRIVERS[spec.identity], site_of(widget), spec.size)
         return WidgetStatus()
 
     return Controllers(describe, time_scale=0.02)
@@ -54,7 +59,7 @@ def version(suffix=""):
 
 def scenario(*steps, **options):
     return Scenario(
-        subject=version(), upgrade=version("-v2"), provider=store, steps=[Apply(LOGIN), *steps], **options
+        subject=Upgrade(version(), version("-v2")), provider=store, steps=[Apply(LOGIN), *steps], **options
     )
 
 
@@ -63,7 +68,7 @@ growing = scenario(
     READY,
     Change("Widget", "w", {"spec": {"steps": ["main", "extra"]}}),
     READY,
-    last_edits=[LastEdit("Widget", "w", {"spec": {"policy": "retain"}}, retains=2)],
+    LastEdit("Widget", "w", {"spec": {"policy": "retain"}}, retains=2),
 )
 # Deleting the first object early, or twice, would rightly retain another number of things.
 made_again = scenario(

@@ -5,6 +5,7 @@ from tenure.explorer.reports import Report, Violation
 from tenure.explorer.scenario import (
     Apply,
     Change,
+    CloningProvider,
     Command,
     Controllers,
     Delete,
@@ -14,12 +15,14 @@ from tenure.explorer.scenario import (
     Provider,
     Scenario,
     State,
+    Upgrade,
     Wait,
 )
 
 __all__ = [
     "Apply",
     "Change",
+    "CloningProvider",
     "Command",
     "Controllers",
     "Delete",
@@ -30,6 +33,7 @@ __all__ = [
     "Report",
     "Scenario",
     "State",
+    "Upgrade",
     "Violation",
     "Wait",
     "explore",

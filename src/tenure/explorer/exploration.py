@@ -61,7 +61,9 @@ def explore(
         raise TenureError(f"there is no fault {min(unknown)!r}; choose from {', '.join(FAULTS)}")
     only = None if replay is None else parse_plan(replay)
     stages, kinds = stages_of(scenario.steps), set(faults or FAULTS) - set(scenario.without)
-    jobs = jobs or min((2 if isinstance(scenario.subject, Command) else 3) * (os.cpu_count() or 1), 12)
+    jobs = jobs or min(
+        (2 if isinstance(versions_of(scenario)[0], Command) else 3) * (os.cpu_count() or 1), 12
+    )
 
     async def run(plane: ControlPlane) -> Report:
         async with open_api_server(plane) as server, _second_cluster(scenario) as second:

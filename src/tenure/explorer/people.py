@@ -10,7 +10,7 @@ from tenure.explorer import invariants
 from tenure.explorer.cluster import PLAN_LABEL, Cluster, Key
 from tenure.explorer.invariants import HOLD, Finding
 from tenure.explorer.plans import THEN_DELETED, Fault, object_target
-from tenure.explorer.scenario import Change, Object, Scenario, State, fill
+from tenure.explorer.scenario import Change, Object, Scenario, State, Upgrade, fill, stages_of
 from tenure.explorer.world import World
 from tenure.kube.errors import ApiError
 
@@ -56,10 +56,10 @@ class People:
                 self._traffic.fire(fault, ", ".join(clones))
 
     async def _upgrade(self, fault: Fault) -> None:
-        if self._scenario.upgrade:
+        if isinstance(versions := self._scenario.subject, Upgrade):
             async with self._world.controller_stopped():
                 self._traffic.fire(fault)
-                self._world.supervisor.subject = self._scenario.upgrade
+                self._world.supervisor.subject = versions.new
 
     async def _put(self, fault: Fault, key: Key, obj: Object, *, keep: Sequence[str] = ()) -> bool:
         """`kubectl replace`. False if the API server refuses it, as for a field that cannot be changed."""
@@ -113,7 +113,8 @@ class People:
 
     async def _edit_then_delete(self, fault: Fault, key: Key, state: State) -> None:
         world = self._world
-        edits = [edit for edit in self._scenario.last_edits if (edit.kind, edit.name) == key]
+        stage = stages_of(self._scenario.steps)[fault.stage - 1]
+        edits = [edit for edit in stage.last_edits if (edit.kind, edit.name) == key]
         for edit in edits[fault.nth - 1 : fault.nth]:
             async with world.controller_stopped():
                 self._traffic.fire(fault, " ".join(key))

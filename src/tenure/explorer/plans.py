@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from tenure.explorer.scenario import Object, Scenario, Stage, State
+from tenure.explorer.scenario import Object, Scenario, Stage, State, Upgrade, stages_of
 from tenure.kube.errors import TenureError
 
 AT_A_CALL = {
@@ -141,35 +141,35 @@ def single_faults(clean: Recording, stages: Sequence[Stage]) -> Iterator[Fault]:
 
 def faults_by_people(clean: Recording, scenario: Scenario) -> Iterator[Fault]:
     """Each of people's actions, in each settled state in which it could do harm."""
-    last_alive: dict[tuple[str, str], int] = {}
-    for number, state in enumerate(clean.states, 1):
+    seen: set[tuple[str, str]] = set()
+    for number, (stage, state) in enumerate(zip(stages_of(scenario.steps), clean.states, strict=True), 1):
         living = {k: obj for k, obj in state.objects.items() if "deletionTimestamp" not in obj["metadata"]}
         applied = [key for key in clean.applied if key in living]
         for key in applied:
             target, now = object_target(key), _exported(living[key])
             if living[key]["metadata"].keys() & {"annotations", "finalizers"}:
                 yield Fault("replaced", number, target)
-                yield from [] if key in last_alive else [Fault("old-export", number, target)]
+                yield from [] if key in seen else [Fault("old-export", number, target)]
             for nth, earlier in enumerate(clean.states[: number - 1], 2):
                 if key in earlier.objects and _exported(earlier.objects[key]) != now:
                     yield Fault("old-export", number, target, nth)
                     # Under another policy than the last one, it would be right to retain other things.
                     if earlier.objects[key].get("spec") != living[key].get("spec") and not scenario.retained:
                         yield Fault("old-export", number, target + THEN_DELETED, nth)
-            last_alive[key] = number
+        seen.update(applied)
         applies = {
             "copied": state.resources and len(living) == len(state.objects),
             "cloned": state.resources and clean.can_clone,
-            "upgraded": scenario.upgrade,
+            "upgraded": isinstance(scenario.subject, Upgrade),
         }
         yield from (Fault(kind, number, "all") for kind, does in applies.items() if does and applied)
-    keys = [(edit.kind, edit.name) for edit in scenario.last_edits]
-    for i, key in enumerate(keys):
-        if key not in last_alive:
-            raise TenureError(
-                f"last_edits names {' '.join(key)}, which is not an applied object at the end of any stage"
-            )
-        yield Fault("edit-then-delete", last_alive[key], object_target(key), keys[: i + 1].count(key))
+        keys = [(edit.kind, edit.name) for edit in stage.last_edits]
+        for i, key in enumerate(keys):
+            if key not in applied:
+                raise TenureError(
+                    f"a LastEdit names {' '.join(key)}, which no step has applied at that point"
+                )
+            yield Fault("edit-then-delete", number, object_target(key), keys[: i + 1].count(key))
 
 
 def _exported(obj: Object) -> tuple[object, ...]:

@@ -45,6 +45,14 @@ Subject: TypeAlias = Controllers | Command | Callable[[Variables], Awaitable[Non
 """The last is an async function that is given the variables, and runs until it is cancelled."""
 
 
+@dataclasses.dataclass(frozen=True)
+class Upgrade:
+    """Two versions of a controller. Plans run the old one, until the fault `upgraded` starts the new one."""
+
+    old: Subject
+    new: Subject
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Provider:
     """One plan's share of the outside world. What exists when the plan begins is foreign."""
@@ -67,10 +75,16 @@ class Provider:
     One may stay, unchanged, if a fault deletes an object that has no finalizer yet.
     """
     variables: Variables = dataclasses.field(default_factory=dict)
-    clone: Callable[[str], object] | None = None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class CloningProvider(Provider):
+    """A provider at which a person can copy a resource. The fault `cloned` needs one."""
+
+    clone: Callable[[str], object]
     """Copies the resource with this ID, tags and description included, as a console's button would.
 
-    It does nothing for a resource that cannot be copied. The fault `cloned` needs it.
+    It does nothing for a resource that cannot be copied.
     """
 
 
@@ -120,7 +134,11 @@ class Do:
 
 @dataclasses.dataclass(frozen=True)
 class LastEdit:
-    """For the fault `edit-then-delete`: a merge patch, and how many resources it asks to retain."""
+    """A merge patch that must count even if the delete follows before any reconcile.
+
+    Only the fault `edit-then-delete` makes it, at the end of the stage that this step is in. `retains` is
+    how many resources must then outlive the object.
+    """
 
     kind: str
     name: str
@@ -147,7 +165,7 @@ class Wait:
 
 
 Action: TypeAlias = Given | Apply | Change | Delete | Do
-Step: TypeAlias = Action | Wait
+Step: TypeAlias = Action | Wait | LastEdit
 
 
 @dataclasses.dataclass(frozen=True)
@@ -164,7 +182,7 @@ class State:
 class Scenario:
     """Put one or more at the top level of a file. Whatever the steps leave is deleted at the end."""
 
-    subject: Subject
+    subject: Subject | Upgrade
     steps: Sequence[Step]
     crds: Sequence[Manifests] = ()
     """Those of Tenure controllers are installed without being named here."""
@@ -181,23 +199,16 @@ class Scenario:
     patience: float = 10.0
     """Seconds of silence after which the controller is judged. A busy one gets three times as long."""
 
-    last_edits: Sequence[LastEdit] = ()
-    """Edits to applied objects that must count even if the delete follows before any reconcile."""
-    upgrade: Subject | None = None
-    """The next version of `subject`, for the fault `upgraded`. It must keep what the first one made."""
-
     def __post_init__(self) -> None:
         for version in versions_of(self):
             if not (isinstance(version, Controllers | Command) or callable(version)):
                 raise TypeError(f"{version!r} cannot be explored; use Controllers(...) or Command(...)")
-        for edit in self.last_edits:
-            if not isinstance(edit, LastEdit):
-                raise TypeError(f"{edit!r} is not a LastEdit(...)")
         stages_of(self.steps)
 
 
 def versions_of(scenario: Scenario) -> list[Subject]:
-    return [scenario.subject] if scenario.upgrade is None else [scenario.subject, scenario.upgrade]
+    subject = scenario.subject
+    return [subject.old, subject.new] if isinstance(subject, Upgrade) else [subject]
 
 
 @dataclasses.dataclass
@@ -206,6 +217,7 @@ class Stage:
 
     actions: list[Action] = dataclasses.field(default_factory=list)
     waits: list[Wait] = dataclasses.field(default_factory=list)
+    last_edits: list[LastEdit] = dataclasses.field(default_factory=list)
 
     @property
     def deletes(self) -> bool:
@@ -218,8 +230,11 @@ def stages_of(steps: Sequence[Step]) -> list[Stage]:
         if isinstance(step, Wait):
             stages[-1].waits.append(step)
             continue
+        if isinstance(step, LastEdit):
+            stages[-1].last_edits.append(step)
+            continue
         if not isinstance(step, Action):
-            raise TypeError(f"{step!r} is no step; use Given, Apply, Change, Delete, Do or Wait")
+            raise TypeError(f"{step!r} is no step; use Given, Apply, Change, Delete, Do, Wait or LastEdit")
         if stages[-1].waits:
             stages.append(Stage())
         stages[-1].actions.append(step)

@@ -17,6 +17,7 @@ from tenure.explorer.scenario import (
     Action,
     Apply,
     Change,
+    CloningProvider,
     Delete,
     Do,
     Given,
@@ -25,6 +26,7 @@ from tenure.explorer.scenario import (
     Scenario,
     State,
     fill,
+    versions_of,
 )
 from tenure.explorer.supervisor import Supervisor
 from tenure.explorer.traffic import Traffic
@@ -68,7 +70,7 @@ class World:
             stack.push_async_callback(asyncio.to_thread, setup.__exit__, None, None, None)
         for id, was in (await self._resources()).items():
             (self._adoptable if id in self._provider.adopted else self.foreign)[id] = was
-        self.traffic.recording.can_clone = self._provider.clone is not None
+        self.traffic.recording.can_clone = isinstance(self._provider, CloningProvider)
         provider = ProviderProxy(self._provider, server, self.traffic, self.cluster.namespace)
         variables = {
             **self._provider.variables,
@@ -76,7 +78,12 @@ class World:
             "namespace": self.cluster.namespace,
         }
         self.supervisor, listeners = await install(
-            stack, scenario.subject, self.cluster, self.traffic, variables, at_drivers=not self._provider.url
+            stack,
+            versions_of(scenario)[0],
+            self.cluster,
+            self.traffic,
+            variables,
+            at_drivers=not self._provider.url,
         )
         self.variables, self._listeners = self.supervisor.variables, [*listeners, *provider.listeners]
         stack.push_async_callback(self.stop_controller)
@@ -178,7 +185,7 @@ class World:
         """Has the provider clone the resources. Returns the IDs of the clones, which are foreign."""
         before = await self._resources()
         for id in ids:
-            if self._provider.clone:
+            if isinstance(self._provider, CloningProvider):
                 await asyncio.to_thread(self._provider.clone, id)
         made = {id: now for id, now in (await self._resources()).items() if id not in before}
         self.clones |= made
