@@ -10,12 +10,16 @@ FAULT = st.builds(
 )
 
 
-@given(st.lists(FAULT, max_size=2).map(tuple))
-def test_plan_can_be_read_back_from_its_id(plan):
-    assert parse_plan(plan_id(plan)) == plan
+@given(st.lists(FAULT, unique=True, max_size=6))
+def test_every_plan_that_can_be_chosen_is_read_back_from_its_id(faults):
+    faults += [Fault("copied", 1, "all"), Fault("copied", 2, "all")]
+    for plan in [(), *choose(faults, sample=None, pairs=100, seed=0)]:
+        assert parse_plan(plan_id(plan)) == plan
 
 
-@pytest.mark.parametrize("text", ["", "late", "late@x:a", "never@1:a", "late@1:a+"])
+@pytest.mark.parametrize(
+    "text", ["", "late", "late@x:a", "never@1:a", "late@1:a+", "copied@1:all+copied@2:all"]
+)
 def test_what_is_no_plan_is_refused(text):
     with pytest.raises(TenureError, match="is not a plan"):
         parse_plan(text)

@@ -110,6 +110,8 @@ def parse_plan(text: str) -> Plan:
         if not match or match[1] not in FAULTS:
             raise TenureError(f"{text!r} is not a plan; copy its ID from a report")
         faults.append(Fault(match[1], int(match[2]), match[3], int(match[4] or 1)))
+    if sum(fault.kind == "copied" for fault in faults) > 1:
+        raise TenureError(f"{text!r} is not a plan; there is one second cluster, so `copied` can come once")
     return tuple(faults)
 
 
@@ -206,6 +208,8 @@ def choose(faults: Sequence[Fault], *, sample: int | None, pairs: int, seed: int
 
 
 def _can_follow(first: Fault, second: Fault) -> bool:
-    """These deletions end a scenario, so that later stages never come."""
+    if first.kind == second.kind == "copied":
+        return False
+    # These deletions end a scenario, so that later stages never come.
     ends = first.kind in ("deleted", "crash-delete", "deleted-first", "edit-then-delete")
     return first.stage == second.stage or not ends

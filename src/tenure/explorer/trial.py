@@ -21,6 +21,8 @@ from tenure.kube.errors import TenureError
 
 _TICK, _LONGEST_TICK = 0.02, 0.25
 _QUIET = 0.1
+# Within a stage: other faults matter more once there is a clone, and none can follow the delete.
+_ORDER = {"cloned": -1, "edit-then-delete": 1}
 
 
 class CleanRunFailed(TenureError):
@@ -80,8 +82,7 @@ class Trial:
         self._note_settled(number)
         recording.losses.append(self._world.wanted.losses(self._state))
         self._people.note_stage()
-        # A clone comes first, because the other faults matter more when there is one.
-        for fault in sorted(self._plan, key=lambda fault: fault.kind != "cloned"):
+        for fault in sorted(self._plan, key=lambda fault: _ORDER.get(fault.kind, 0)):
             if (
                 fault.kind in AFTER_A_STAGE | BY_PEOPLE
                 and fault.stage == number
