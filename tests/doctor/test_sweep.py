@@ -172,6 +172,15 @@ class TestSweep(OwnCluster):
 
             report = clinic.sweep("aws", *aws.flags)
             assert (list(verdicts_of(report).values()), report["inUse"]) == (["unaged"] * 8, 1), report
+            aws.s3.create_bucket(
+                Bucket="audit", CreateBucketConfiguration={"LocationConstraint": "us-west-2"}
+            )
+            locked = aws.fail("GetBucketTagging", "AccessDenied", 403)
+            locked.strikes = lambda call: (call.operation, call.path) == ("GetBucketTagging", "audit")
+            partial = clinic.sweep("aws", *aws.flags)
+            assert verdicts_of(partial) == verdicts_of(report)
+            assert list(partial["unread"].values()) == ["bucket audit: AccessDenied"]
+            aws.s3.delete_bucket(Bucket="audit")
             flags = "--aws-settle-seconds=1", "--delete", "--yes", "--time-scale", 0.2, "-n", kube.namespace
             result = clinic.run("sweep", "aws", *aws.flags, *flags)
             assert result.exit_code == 0, result.output

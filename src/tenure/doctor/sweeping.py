@@ -17,7 +17,7 @@ from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model, from_json, unknown_fields
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.declare.controller import AnyDriver, Controller
-from tenure.lifecycle.declare.driver import Driver, Present
+from tenure.lifecycle.declare.driver import Driver, PartlyListed, Present
 from tenure.lifecycle.declare.sites import site_model
 from tenure.lifecycle.external import warrants
 from tenure.lifecycle.ledger.markers import derive_marker, parse_marker
@@ -179,15 +179,18 @@ class Sweeper:
             at = SweepHandle(
                 site, f"tenure-{self._installation}-", controller.kind.ref(namespace, ""), reader
             )
+            where = f"{driver.name} for namespace {namespace}" if namespace else driver.name
             try:
                 account = await _within(driver, driver.account(at))
                 if (place := _place(driver, at, account)) not in survey.searched:
-                    found = await _within(driver, driver.marked(at))
+                    try:
+                        found = await _within(driver, driver.marked(at))
+                    except PartlyListed as partly:
+                        found, survey.unread[where] = partly.found, redact(str(partly), reader.secrets)
                     survey.searched.add(place)
                     ours = (each for each in found if self._is_ours(driver, each.marker))
                     sightings += [Sighting(controller, driver, at, account, each) for each in ours]
             except Exception as error:
-                where = f"{driver.name} for namespace {namespace}" if namespace else driver.name
                 survey.unread[where] = redact(describe(error), reader.secrets)
         return sightings
 

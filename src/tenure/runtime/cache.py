@@ -18,7 +18,7 @@ from tenure.runtime.store import key_of, order
 
 R = TypeVar("R", bound=Resource)
 
-_SECRETS_KEPT = 256
+_FETCHED_KEPT = 256
 
 
 class Stale(TenureError):
@@ -43,7 +43,7 @@ class Cache:
         self._quiet = quiet
         self._informers: dict[Kind, dict[str, Informer]] = {}
         self._on_start: dict[Kind, list[Callable[[Informer], None]]] = {}
-        self._secrets: OrderedDict[tuple[str, str], Resource] = OrderedDict()
+        self._fetched: OrderedDict[tuple[Kind, str, str], Resource] = OrderedDict()
 
     def informer(self, kind: Kind, namespace: str | None = None) -> Informer:
         """The informer for a namespace ("" is all, None the process's own), started on first use."""
@@ -84,12 +84,12 @@ class Cache:
 
     async def whole(self, obj: R) -> R | None:
         """A cached object with its contents, which for a Secret takes a request. None if it has gone."""
-        if not obj.__kind__.sensitive:
+        if not obj.__kind__.metadata_only:
             return obj
-        version = obj.metadata.uid, obj.metadata.resource_version
-        if version in self._secrets:
-            self._secrets.move_to_end(version)
-            return self._secrets[version]  # type: ignore[return-value]
+        version = obj.__kind__, obj.metadata.uid, obj.metadata.resource_version
+        if version in self._fetched:
+            self._fetched.move_to_end(version)
+            return self._fetched[version]  # type: ignore[return-value]
         return await self.read(obj.__kind__, obj.namespace, obj.name)  # type: ignore[return-value]
 
     async def read(self, kind: Kind, namespace: str, name: str) -> Resource | None:
@@ -157,11 +157,11 @@ class Cache:
 
     def _learn(self, obj: R) -> R:
         kind, cached = obj.__kind__, obj
-        if kind.sensitive:
+        if kind.metadata_only:
             cached = kind.model(metadata=obj.metadata)  # type: ignore[assignment]
-            self._secrets[obj.metadata.uid, obj.metadata.resource_version] = obj
-            if len(self._secrets) > _SECRETS_KEPT:
-                self._secrets.popitem(last=False)
+            self._fetched[kind, obj.metadata.uid, obj.metadata.resource_version] = obj
+            if len(self._fetched) > _FETCHED_KEPT:
+                self._fetched.popitem(last=False)
         for informer in self._covering(kind, obj.namespace):
             informer.store.on_reply(cached)
         return obj

@@ -178,7 +178,7 @@ class Informer:
             self.unknown_fields.pop(old.metadata.uid, None)
 
     def _decode(self, data: bytes | msgspec.Raw) -> Resource:
-        if self.kind.sensitive:
+        if self.kind.metadata_only:
             return decode_metadata(self.kind, data)
         obj = decode(self.kind.model, data)
         self.inspect(obj, data)
@@ -187,7 +187,7 @@ class Informer:
     async def _list(self, *, restart: bool) -> None:
         began, version = time.monotonic(), ""
         items: list[Resource] = []
-        async for page in self._client.pages(self._path, metadata_only=self.kind.sensitive):
+        async for page in self._client.pages(self._path, metadata_only=self.kind.metadata_only):
             items += [self._decode(item) for item in page.items or ()]
             version = page.metadata.resource_version
         self.listing = self._listed_at is None
@@ -249,7 +249,7 @@ class Informer:
             position,
             seconds=random.randint(300, 600),
             idle=max(_SILENCE * self._scale, 2.0),
-            metadata_only=self.kind.sensitive,
+            metadata_only=self.kind.metadata_only,
         ) as lines:
             opened = time.monotonic()
             self._on_open()

@@ -120,3 +120,18 @@ def test_deletion_during_a_read_does_not_break_the_reconcile_that_is_under_way(a
     slow.lift()
     table.goes()
     assert not any(runner.results["bug"] for runner in runners)
+
+
+@pytest.mark.parametrize("where", ["object", "namespace"])
+def test_retain_counts_although_no_reconcile_saw_it_before_the_delete(ack, aws, where):
+    ack.start()
+    bucket = ack.make("Bucket", {"name": "files"}).synced()
+    ack.close()
+    if where == "object":
+        bucket.annotate({"deletion-policy": "retain"})
+    else:
+        ack.annotate_namespace({"s3.services.k8s.aws/deletion-policy": "retain"})
+    bucket.delete()
+    ack.start()
+    bucket.goes()
+    assert list(aws.inventory()) == ["files"]

@@ -94,3 +94,19 @@ def test_a_plain_path_gives_what_jq_gives(document, steps):
             _follow(path, document)
     else:
         assert _follow(path, document) == expected
+
+
+def test_config_maps_are_watched_by_their_metadata_and_only_the_target_is_fetched(ack, kube, proxy):
+    for name in ("target", "unrelated"):
+        kube.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"a": "b"}})
+    ack.start(kubeconfig=proxy.kubeconfig)
+    address = ack.make("ElasticIPAddress").synced()
+    source = {"group": "ec2.services.k8s.aws", "kind": "ElasticIPAddress", "name": "it"}
+    to = {"kind": "configmap", "name": "target", "key": "id"}
+    ack.make("FieldExport", {"from": {"resource": source, "path": ".status.allocationID"}, "to": to})
+    eventually(lambda: kube.get("ConfigMap", "target")["data"] == {"a": "b", "id": address.id})
+    reads = {r.path for r in proxy.requests if r.method == "GET" and "/configmaps/" in r.path}
+    assert {path.rpartition("/")[2] for path in reads} == {"target"}
+    informers = ack.running.manager._runners[0].services.cache.informers()
+    [store] = [each.store for each in informers if each.kind.name == "ConfigMap"]
+    assert store.objects[kube.namespace, "unrelated"].data is None

@@ -4,10 +4,12 @@ import socket
 
 import pytest
 
+from tenure import Throttled
 from tenure.controllers.aws.cloud import Cloud, Login
 from tenure.controllers.aws.errors import AwsError
 from tenure.controllers.aws.options import Options
 from tenure.controllers.aws.target import simulated
+from tenure.testing import eventually
 from tests.support.ack import BLOCK
 
 
@@ -30,12 +32,21 @@ def test_a_throttled_create_is_a_refusal_and_is_sent_again_within_the_window(ack
     assert [vpc.synced().id] == list(aws.inventory())
 
 
+def test_a_throttle_holds_back_the_other_objects_in_the_region(ack, aws):
+    ack.start(time_scale=1)
+    aws.fail("AllocateAddress", "RequestLimitExceeded", 503)
+    ack.make("ElasticIPAddress", name="first").shows("Recoverable", "RequestLimitExceeded")
+    for n in range(5):
+        ack.make("ElasticIPAddress", name=f"next-{n}")
+    eventually(lambda: "asked for fewer requests" in str(ack.kube.list("ElasticIPAddress")))
+
+
 @pytest.mark.parametrize(("code", "status"), [("RequestLimitExceeded", 503), ("InternalError", 500)])
 async def test_a_read_is_retried_twice_and_a_write_never(cloud, aws, code, status):
     aws.fail("DescribeVpcs", code, status, times=5)
     aws.fail("CreateVpc", code, status)
     for operation in ("DescribeVpcs", "CreateVpc"):
-        with pytest.raises(AwsError, match=code):
+        with pytest.raises(Throttled if status == 503 else AwsError, match=code):
             await cloud.send("ec2", at(aws.url), operation, {})
     assert "Vpcs" in await cloud.send("ec2", at(aws.url), "DescribeVpcs", {})
     assert (len(aws.sent("DescribeVpcs")), len(aws.sent("CreateVpc"))) == (6, 1)

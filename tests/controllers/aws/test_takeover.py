@@ -1,5 +1,7 @@
 """From ACK to Tenure, back, and to Tenure again."""
 
+import re
+
 import pytest
 
 from tenure.controllers.aws.tags import MARKER, OLD_MARKER
@@ -48,7 +50,7 @@ def test_objects_deleted_between_the_two_controllers_take_their_resources(ack, a
     assert aws.inventory() == {}
 
 
-def test_a_resource_that_ack_made_again_is_the_one_taken_over(ack, aws, things):
+def test_a_resource_that_ack_made_again_is_offered_and_no_third_is_made(ack, aws, things):
     bucket, vpc = things
     handed_back(ack, aws, bucket, vpc)
     aws.ec2.delete_vpc(VpcId=vpc.id)
@@ -58,7 +60,9 @@ def test_a_resource_that_ack_made_again_is_the_one_taken_over(ack, aws, things):
     ack.start()
     vpc.shows("Recoverable", "AuthFailure")
     outage.lift()
-    assert vpc.synced().id == again
+    question = vpc.shows("Recoverable", f"has gone, and {again}")["message"]
+    token = re.search(r"tenure.dev/outcome=(\w*)=ID", question)[1]
+    assert vpc.annotate({"tenure.dev/outcome": f"{token}={again}"}).synced().id == again
     assert again in aws.marked()
     assert len(aws.sent("CreateVpc")) == 1
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from prometheus_client import Counter
 
+from tenure import Throttled
 from tenure.controllers.aws.errors import AwsError
 from tenure.controllers.aws.options import Options
 from tenure.controllers.aws.shapes import Data
@@ -78,7 +79,12 @@ class Cloud:
                 if not (error.throttled or error.status >= 500):
                     raise
             await asyncio.sleep(random.uniform(0, longest))
-        return await self._send_once(service, login, operation, parameters)
+        try:
+            return await self._send_once(service, login, operation, parameters)
+        except AwsError as error:
+            if error.throttled:
+                raise Throttled(str(error)) from None
+            raise
 
     async def _send_once(self, service: str, login: Login, operation: str, parameters: Data) -> Data:
         from tenure.controllers.aws.sdk import send

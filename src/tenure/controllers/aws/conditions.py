@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from tenure import Failure, Outcome, replace
+from tenure import Failure, Outcome, Throttled, replace
 from tenure.controllers.aws.errors import InUse
 from tenure.controllers.aws.logins import RoleMissing
 from tenure.controllers.aws.objects import AckCondition, AckStatus
@@ -81,7 +81,7 @@ def dated(conditions: Iterable[AckCondition], stored: Iterable[AckCondition]) ->
 
 
 def _outcome_conditions(outcome: Outcome[Any]) -> list[AckCondition]:
-    if outcome.state == "failed" or isinstance(outcome.error, InUse):
+    if outcome.state == "failed" or isinstance(outcome.error, InUse | Throttled):
         cause = failure(outcome)
         synced = "False" if cause.type == TERMINAL else "Unknown"
         return [

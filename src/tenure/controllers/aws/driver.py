@@ -17,6 +17,7 @@ from tenure import (
     Meta,
     Model,
     Namespace,
+    PartlyListed,
     Present,
     Refused,
     Seen,
@@ -101,8 +102,8 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         """The resources with the marker, with this ID, or with the name in the site."""
 
     @abc.abstractmethod
-    async def with_marker(self, aws: Aws) -> Sequence[Found]:
-        """At least all in the region that have a marker tag, whatever its value."""
+    async def with_marker(self, aws: Aws) -> tuple[Sequence[Found], Sequence[str]]:
+        """At least all in the region that have a marker tag, and an error for each that cannot be read."""
 
     async def read_more(self, aws: Aws, found: Found) -> Data:
         """What `spec_of`, `status_of` and `repair` need from further requests. Deleting does without."""
@@ -204,7 +205,7 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
                 raise Refused(str(error), reason=error.reason, permanent=error.permanent) from None
             raise
 
-    async def update(self, at: Handle[Site], want: Want[P] | None, found: Found) -> bool:
+    async def update(self, at: Handle[Site], want: Want[P] | None, found: Found) -> bool | str:
         if want is None:
             return False
         self.check_fixed(want.spec, found)
@@ -215,7 +216,7 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
             if put or remove:
                 await self.retag(aws, found, put, remove)
             await self.repair(aws, want.spec, found)
-        return bool(aws.writes)
+        return ", ".join(dict.fromkeys(aws.writes)) or False
 
     async def mark(self, at: Handle[Site], found: Found) -> None:
         await self.retag(await self._aws(at), found, {marker_key(found.tags): at.marker}, ())
@@ -235,11 +236,15 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
             raise
 
     async def marked(self, at: Handle[Site]) -> list[Present[Found]]:
-        return [
+        listed, unreadable = await self.with_marker(await self._aws(at))
+        ours = [
             Present(found.id, found, marker=marker)
-            for found in await self.with_marker(await self._aws(at))
+            for found in listed
             if (marker := marker_in(found.tags)) and marker.startswith(at.marker)
         ]
+        if unreadable:
+            raise PartlyListed("; ".join(unreadable), ours)
+        return ours
 
     async def sites(self, cluster: Inventory) -> list[tuple[str, Site]]:
         """Each namespace may lead to an account and a region of its own."""

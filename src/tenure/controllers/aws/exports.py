@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from tenure import (
-    ConfigMap,
     Context,
     Controller,
     Outcome,
@@ -21,7 +20,7 @@ from tenure import (
 )
 from tenure.controllers.aws import conditions
 from tenure.controllers.aws.errors import terminal
-from tenure.controllers.aws.objects import AckCondition, AckResource
+from tenure.controllers.aws.objects import AckCondition, AckResource, NamedConfigMap
 from tenure.controllers.aws.options import Options
 from tenure.controllers.aws.queries import first_result
 from tenure.controllers.aws.shapes import Shape
@@ -85,7 +84,7 @@ def export_controller(options: Options, models: Sequence[type[AckResource]]) -> 
         finalizer="finalizers.services.k8s.aws/FieldExport",
         hold=True,
         may_read=models,
-        patches=[ConfigMap, Secret],
+        patches=[NamedConfigMap, Secret],
         serves=serves,
         report=_report,
         workers=4,
@@ -125,7 +124,7 @@ async def _value(ctx: Context, model: type[AckResource], source: Source) -> str:
 
 
 async def _write(ctx: Context, to: Destination, namespace: str, key: str, text: str) -> None:
-    model: type[Secret | ConfigMap] = Secret if to.kind == "secret" else ConfigMap
+    model: type[Secret | NamedConfigMap] = Secret if to.kind == "secret" else NamedConfigMap
     target: Any = await ctx.get(model, to.name, namespace=namespace)
     if target is None:
         raise Wait("TargetMissing", f"{model.__kind__.ref(namespace, to.name)} does not exist")

@@ -11,10 +11,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from tenure import ConfigMap, Context, Failure, Handle, Namespace, Resource, Wait
+from tenure import Context, Failure, Handle, Namespace, Resource, Wait
 from tenure.controllers.aws.annotations import PREFIX, REGION
 from tenure.controllers.aws.cloud import Cloud, Login
 from tenure.controllers.aws.errors import terminal
+from tenure.controllers.aws.objects import NamedConfigMap
 from tenure.controllers.aws.options import Options, SimulatedOptions
 from tenure.controllers.aws.role_selector import IAMRoleSelector
 
@@ -101,7 +102,7 @@ async def _mapped_role(
     if not options.enable_carm:
         raise RoleMissing(f"{key} needs a role from {name}, but --enable-carm is false")
     system = os.environ.get("ACK_SYSTEM_NAMESPACE") or os.environ.get("K8S_NAMESPACE") or "ack-system"
-    found = await reader.get(ConfigMap, name, namespace=system)
+    found = await reader.get(NamedConfigMap, name, namespace=system)
     roles: Mapping[str, str] = (found.data if found else None) or {}
     role = (options.gate("ServiceLevelCARM") and roles.get(f"{service}.{key}")) or roles.get(key)
     if not role:

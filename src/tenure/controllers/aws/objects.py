@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, ClassVar
 
-from tenure import Problem, Resource, field
+from tenure import ConfigMap, Problem, Resource, field, resource
 from tenure.controllers.aws.annotations import annotation_problems
 from tenure.controllers.aws.shapes import Shape
 from tenure.controllers.aws.tags import MARKERS, Tag
@@ -89,3 +89,10 @@ class AckResource(Resource):
                 yield Problem("spec", "a tag without a key is ignored", warning=True)
             elif tag.key in MARKERS or tag.key.startswith("aws:"):
                 yield Problem("spec", f"the tag key {tag.key!r} is reserved")
+
+
+@resource("v1", kind="ConfigMap")
+class NamedConfigMap(ConfigMap):
+    """Role maps and export targets may be in any namespace, among many large ConfigMaps."""
+
+    cache_contents = False

@@ -6,7 +6,6 @@ import contextlib
 from typing import Any
 
 from tenure import (
-    ConfigMap,
     Context,
     Controller,
     Failure,
@@ -28,7 +27,7 @@ from tenure.controllers.aws.conditions import AlreadyExists, condition
 from tenure.controllers.aws.driver import AwsDriver, Found, Site, Want, unchangeable
 from tenure.controllers.aws.errors import terminal
 from tenure.controllers.aws.logins import namespace_of, region_for
-from tenure.controllers.aws.objects import AckResource, AckStatus
+from tenure.controllers.aws.objects import AckResource, AckStatus, NamedConfigMap
 from tenure.controllers.aws.progress import Progress
 from tenure.controllers.aws.references import Resolver, Unresolved, has_references
 from tenure.controllers.aws.role_selector import IAMRoleSelector
@@ -53,7 +52,7 @@ class Reconciler:
             name=f"{driver.service}-{model.__kind__.name.lower()}",
             finalizer=driver.finalizer,
             reads=[Namespace],
-            may_read=[ConfigMap, IAMRoleSelector, *linked],
+            may_read=[NamedConfigMap, IAMRoleSelector, *linked],
             drivers=[driver],
             serves=self._options.watches,
             inherit=self._inherit,
@@ -192,7 +191,7 @@ class Reconciler:
         return "delete" if value == "delete" else "retain"
 
     async def _teardown_policy(self, obj: Resource, ctx: Context) -> Policy:
-        """Only a clear `delete` deletes."""
+        """Only a clear `delete` deletes. It takes `ctx`, since a last edit to the namespace counts too."""
         if obj.metadata.annotations.get(READ_ONLY, "false").lower() != "false":
             return "retain"
         return await self._deletion_policy(obj, ctx)

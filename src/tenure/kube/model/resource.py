@@ -129,6 +129,11 @@ class Kind:
         """Whether only the metadata may be cached."""
         return (self.group, self.name) == ("", "Secret")
 
+    @property
+    def metadata_only(self) -> bool:
+        """Whether the cache holds only the metadata, and an object is fetched when it is read."""
+        return self.sensitive or not self.model.cache_contents
+
     @functools.cached_property
     def field_types(self) -> Mapping[str, Any]:
         return {f.name: bare(f.type) for f in fields_of(self.model)}
@@ -159,6 +164,8 @@ class Resource(Model):
     # `@resource(...)`.
 
     __kind__: ClassVar[Kind]
+    # False for a kind with many large objects, of which you `get` a few. Lists then have metadata only.
+    cache_contents: ClassVar[bool] = True
 
     metadata: Meta
 

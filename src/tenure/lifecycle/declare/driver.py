@@ -112,6 +112,14 @@ class Throttled(Wait):
         super().__init__("Throttled", message, seconds=seconds)
 
 
+class PartlyListed(Failure):
+    """Raised by `marked` if it could not read some resources. The message names them; `found` is the rest."""
+
+    def __init__(self, message: str, found: Sequence[Present[Any]]) -> None:
+        super().__init__("PartlyListed", message)
+        self.found = found
+
+
 class SecretRef(Model):
     """A Secret in the object's own namespace."""
 

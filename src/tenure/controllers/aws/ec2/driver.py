@@ -54,9 +54,9 @@ class Ec2Driver(AwsDriver[P]):
                     raise
         return found
 
-    async def with_marker(self, aws: Aws) -> Sequence[Found]:
+    async def with_marker(self, aws: Aws) -> tuple[Sequence[Found], Sequence[str]]:
         found = {each.id: each for key in MARKERS for each in await self.matching(aws, {"tag-key": key})}
-        return list(found.values())
+        return list(found.values()), ()
 
     async def matching(self, aws: Aws, wanted: Mapping[str, str]) -> list[Found]:
         return await self._described(aws, {self.filters_key: filters(wanted)})

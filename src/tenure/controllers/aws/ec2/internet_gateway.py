@@ -6,7 +6,7 @@ import functools
 from collections.abc import Mapping
 from typing import Annotated
 
-from tenure import Column, Failure, resource
+from tenure import Column, Failure, Throttled, resource
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.driver import Found
 from tenure.controllers.aws.ec2.associations import associations_of, set_tables
@@ -119,7 +119,7 @@ async def _detach(aws: Aws, found: Found, tables: Mapping[str, str]) -> None:
         await set_tables(aws, "GatewayId", found.id, tables, ())
         try:
             await detach()
-        except AwsError:
+        except (AwsError, Throttled):
             await set_tables(aws, "GatewayId", found.id, {}, list(tables))
             raise
     else:

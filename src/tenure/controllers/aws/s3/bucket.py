@@ -8,10 +8,11 @@ from collections.abc import Mapping, Sequence
 
 from tenure import Handle, Named, replace
 from tenure.controllers.aws.annotations import adoption_field, adoption_fields, bad_adoption
-from tenure.controllers.aws.cloud import Aws, Login
+from tenure.controllers.aws.cloud import Aws, Cloud, Login
 from tenure.controllers.aws.driver import AwsDriver, Found, Site, unchangeable
 from tenure.controllers.aws.errors import AwsError, terminal
 from tenure.controllers.aws.objects import AckResource
+from tenure.controllers.aws.references import Links
 from tenure.controllers.aws.s3.acls import acl_change, acl_fields
 from tenure.controllers.aws.s3.comparison import is_empty, parse_policy, same_configuration
 from tenure.controllers.aws.s3.configurations import CONFIGURATIONS, get
@@ -41,6 +42,10 @@ class Buckets(AwsDriver[BucketSpec]):
     # With the block in the spec, ACK keeps it if the object is handed back.
     late = "abac", "encryption", "ownership_controls", "public_access_block"
 
+    def __init__(self, cloud: Cloud, links: Links) -> None:
+        super().__init__(cloud, links)
+        self.stateful = cloud.options.stateful_buckets
+
     @property
     def identity(self) -> Named:
         return Named(settles_within=self.cloud.options.aws_settle_seconds)
@@ -69,12 +74,17 @@ class Buckets(AwsDriver[BucketSpec]):
         listed = await aws.all("ListBuckets", "Buckets", Prefix=id, MaxBuckets=1000) if id else []
         return await self._with_tags(aws, [data for data in listed if data["Name"] == id])
 
-    async def with_marker(self, aws: Aws) -> Sequence[Found]:
-        region = aws.login.region
-        listed = await aws.all("ListBuckets", "Buckets", BucketRegion=region, MaxBuckets=1000)
-        return await self._with_tags(
-            aws, [data for data in listed if data.get("BucketRegion", region) == region]
-        )
+    async def with_marker(self, aws: Aws) -> tuple[Sequence[Found], Sequence[str]]:
+        region, found, unreadable = aws.login.region, [], []
+        for data in await aws.all("ListBuckets", "Buckets", BucketRegion=region, MaxBuckets=1000):
+            try:
+                found += await self._with_tags(
+                    aws, [data] if data.get("BucketRegion", region) == region else []
+                )
+            except AwsError as error:
+                # Audit and state buckets often have a policy that shuts everyone else out.
+                unreadable.append(f"bucket {data['Name']}: {error.code or error.status}")
+        return found, unreadable
 
     async def _with_tags(self, aws: Aws, listed: Sequence[Data]) -> list[Found]:
         found = []
