@@ -75,6 +75,20 @@ def test_without_a_terminal_it_finds_the_target_prints_the_settled_result_and_en
     assert "\x1b" not in result.stdout + result.stderr
 
 
+def test_a_v1beta1_claim_is_served_from_a_file_and_through_kubectl(manifest, tmp_path):
+    def claim(name):
+        pool = {"apiGroup": "ipam.cluster.x-k8s.io", "kind": "InClusterIPPool", "name": "lan"}
+        header = {"apiVersion": "ipam.cluster.x-k8s.io/v1beta1", "kind": "IPAddressClaim"}
+        return header | {"metadata": {"name": name}, "spec": {"poolRef": pool}}
+
+    with Terminal("-f", "examples/quickstart/1-pools.yaml", "-f", manifest(claim("filed"))) as terminal:
+        terminal.shows(r"default +filed +192\.0\.2\.")
+        hint = terminal.shows(r"export KUBECONFIG=.*\n *alias kubectl=.*\n")[0]
+        script = f"{hint}kubectl --cache-dir {tmp_path} create -f -"
+        subprocess.run(["sh", "-ec", script], input=json.dumps(claim("typed")), text=True, check=True)
+        terminal.shows(r"default +typed +192\.0\.2\.")
+
+
 def test_what_never_settles_is_named_with_its_reason(manifest):
     file = manifest(gadget("stuck", {"namespace": "made-for-us"}, serial="waiting"))
     result = tenure("dev", WORKSHOP, "-f", file, "--timeout=3", "-o", "json")

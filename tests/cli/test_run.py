@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from tenure import ConfigMap, Meta
+from tenure.kube.schema.crd import crd_for
 from tenure.testing import eventually
 from tests.support.command import tenure
 from tests.support.gadgets import Gadget, gadget
@@ -126,3 +127,28 @@ def test_a_second_signal_ends_even_a_blocked_process(tenure_run, kube):
     process.child.send_signal(signal.SIGINT)
     process.child.send_signal(signal.SIGTERM)
     assert process.child.wait(60) == 1
+
+
+def test_it_is_not_ready_while_its_kind_is_served_only_at_an_unknown_version(tenure_run, kube, tmp_path):
+    def serve(*versions):
+        crd = crd_for(Gadget.__kind__)
+        schema = {"openAPIV3Schema": {"type": "object"}}
+        spec = crd["spec"] | {"group": "unready.tenure.dev"}
+        spec["versions"] = [
+            {"name": v, "served": True, "storage": v == "v0", "schema": schema} for v in versions
+        ]
+        kube.apply(crd | {"metadata": {"name": "gadgets.unready.tenure.dev"}, "spec": spec})
+
+    (target := tmp_path / "unready.py").write_text(
+        "from tenure import *\n"
+        "@resource('unready.tenure.dev/v1', foreign=True)\nclass Gadget(Resource): ...\n"
+        "@controller(Gadget)\nasync def gadgets(gadget, ctx): ..."
+    )
+    endpoints = Endpoints(tenure_run(str(target), *Endpoints.FLAGS))
+    serve("v0")
+    try:
+        eventually(lambda: (endpoints.get("/healthz")[0], endpoints.get("/readyz")[0]) == (200, 503))
+        serve("v0", "v1")
+        eventually(lambda: endpoints.get("/readyz")[0] == 200)
+    finally:
+        kube.delete("CustomResourceDefinition", "gadgets.unready.tenure.dev")

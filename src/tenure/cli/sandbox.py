@@ -105,8 +105,12 @@ class Sandbox:
             _metadata(doc).get("name") for doc in own_crds if isinstance(_metadata(doc).get("name"), str)
         }
         kinds = [kind for kind in self._kinds if kind.crd_name not in supplied]
-        await stack.enter_async_context(local_webhooks([k for k in kinds if k.origin == "own"], client))
-        await install_crds(client, [crd_for(kind) for kind in kinds if kind.origin != "own"])
+        # Stand-ins with older versions need the conversion webhook too.
+        with_webhooks = [kind for kind in kinds if kind.origin == "own" or kind.older]
+        await stack.enter_async_context(local_webhooks(with_webhooks, client))
+        await install_crds(client, [crd_for(kind) for kind in kinds if kind not in with_webhooks])
+        # The model of another project's kind is partial, so it cannot convert for that project's real CRD.
+        convertible = [kind for kind in self._kinds if kind.origin == "own" or kind in kinds]
         for document in own_crds:
             async with _blamed(document):
                 await install_crds(client, [document.body])
@@ -120,7 +124,7 @@ class Sandbox:
                         client, {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
                     )
                     namespaces.add(namespace)
-                stored = await apply(client, newest(document.body, self._kinds))
+                stored = await apply(client, newest(document.body, convertible))
             if document.body["kind"] == "Namespace":
                 namespaces.add(stored["metadata"]["name"])
 

@@ -12,6 +12,7 @@ import msgspec
 
 from tenure.kube.client.api import Client
 from tenure.kube.client.discovery import versions_serving
+from tenure.kube.client.versions import candidates
 from tenure.kube.errors import ApiError, TenureError, Unreachable
 from tenure.kube.model.decoding import decode, decode_metadata, unknown_spec_fields
 from tenure.kube.model.deep_json import decode_json
@@ -34,6 +35,10 @@ class KindMissing(TenureError):
 
 class Unreadable(TenureError):
     """A kind cannot be listed or watched, so nothing is known about its objects."""
+
+
+class _OtherVersion(TenureError):
+    """The cluster serves this kind only at versions that the model does not know."""
 
 
 class _Event(msgspec.Struct):
@@ -83,7 +88,7 @@ class Informer:
         self._client = client
         self._interests = interests
         self._scale = time_scale
-        self._path = kind.path(namespace)
+        self._served = kind
         self._resume_at = ""
         self._listed_at: float | None = None
         self._caught_up_at: dict[str, float] = {}
@@ -124,6 +129,12 @@ class Informer:
     @property
     def synced(self) -> bool:
         return self._listed_at is not None and self.failure is None
+
+    @property
+    def refused(self) -> bool:
+        """Whether the kind is unreadable until someone changes RBAC or the CRD. An outage does not count."""
+        forbidden = isinstance(self.failure, ApiError) and self.failure.code in (401, 403)
+        return forbidden or isinstance(self.failure, _OtherVersion)
 
     async def ready(self) -> Store:
         """The store, once it holds a full list. Raises KindMissing or Unreadable if it cannot."""
@@ -180,6 +191,7 @@ class Informer:
     def _decode(self, data: bytes | msgspec.Raw) -> Resource:
         if self.kind.metadata_only:
             return decode_metadata(self.kind, data)
+        data = self._client.in_model_version(self.kind, data)
         obj = decode(self.kind.model, data)
         self.inspect(obj, data)
         return obj
@@ -187,7 +199,9 @@ class Informer:
     async def _list(self, *, restart: bool) -> None:
         began, version = time.monotonic(), ""
         items: list[Resource] = []
-        async for page in self._client.pages(self._path, metadata_only=self.kind.metadata_only):
+        self._served = self._client.served(self.kind)
+        path = self._served.path(self.namespace)
+        async for page in self._client.pages(path, metadata_only=self.kind.metadata_only):
             items += [self._decode(item) for item in page.items or ()]
             version = page.metadata.resource_version
         self.listing = self._listed_at is None
@@ -199,7 +213,7 @@ class Informer:
     async def _compare(self, namespace: str) -> None:
         before = {key: obj for key, obj in self.store.objects.items() if namespace in ("", key[0])}
         listed, version = [], ""
-        async for page in self._client.pages(self.kind.path(namespace), metadata_only=True):
+        async for page in self._client.pages(self._served.path(namespace), metadata_only=True):
             listed += [decode_json(_LISTED, item).metadata for item in page.items or ()]
             version = page.metadata.resource_version
         for meta in listed:
@@ -220,7 +234,7 @@ class Informer:
     async def _check_position(self) -> None:
         """A watch from a version that the server has not reached opens without an error, and stays silent."""
         async with contextlib.aclosing(
-            self._client.pages(self._path, metadata_only=True, page_size=1)
+            self._client.pages(self._served.path(self.namespace), metadata_only=True, page_size=1)
         ) as pages:
             if order((await anext(pages)).metadata.resource_version) < order(self._resume_at):
                 self._resume_at = ""
@@ -245,7 +259,7 @@ class Informer:
         if self.failure is None:
             self._tried.set()
         async with self._client.watch(
-            self._path,
+            self._served.path(self.namespace),
             position,
             seconds=random.randint(300, 600),
             idle=max(_SILENCE * self._scale, 2.0),
@@ -291,6 +305,10 @@ class Informer:
             return ""
         if code == 404:
             self._resume_at = ""
+            if await self._client.find_version(self.kind, self.namespace, self._served):
+                version = self._client.served(self.kind).version
+                log.info(f"using version {version} of {self.kind.crd_name}", kind=self.kind.name)
+                return ""
             # Every server has the core group, so a 404 there comes from something in between.
             error = await self._explain_not_found(error) if self.kind.group else error
         elif isinstance(error, msgspec.DecodeError) or (isinstance(error, Unreachable) and not error.sent):
@@ -314,10 +332,10 @@ class Informer:
             versions = await versions_serving(self._client, kind)
         except TenureError:
             return error
-        if kind.version in versions:
+        if any(option.version in versions for option in candidates(kind)):
             return error
         if versions:
-            return TenureError(f"{kind.crd_name} is served as {', '.join(versions)}, not {kind.version}")
+            return _OtherVersion(f"{kind.crd_name} is served as {', '.join(versions)}, not {kind.version}")
         return KindMissing(f"the CRD {kind.crd_name} is not installed")
 
     def _set_failure(self, failure: Exception | None) -> None:

@@ -19,7 +19,7 @@ class Observed(Protocol):
     def alive(self) -> bool: ...
 
     @property
-    def ready(self) -> bool: ...
+    def serving(self) -> bool: ...
 
     def metrics(self) -> bytes: ...
 
@@ -54,7 +54,7 @@ async def serve_probes(
     async def metrics(_: web.Request) -> web.Response:
         return web.Response(body=manager.metrics(), headers={"Content-Type": "text/plain; version=0.0.4"})
 
-    probes = {"/healthz": probe(lambda: manager.alive), "/readyz": probe(lambda: manager.ready)}
+    probes = {"/healthz": probe(lambda: manager.alive), "/readyz": probe(lambda: manager.serving)}
     async with _serve(health_address, probes), _serve(metrics_address, {"/metrics": metrics}):
         yield
 

@@ -79,7 +79,7 @@ def configurations(kinds: Sequence[Kind], endpoint: Endpoint) -> list[Json]:
 def crd_with_conversion(kind: Kind, endpoint: Endpoint) -> Json:
     """The CRD, serving the kind's older versions too."""
     crd = crd_for(kind)
-    if kind.origin != "own" or not kind.older:
+    if not kind.older:
         return crd
     [stored] = crd["spec"]["versions"]
     schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tenure import Context, Model, NotInstalled, Paused, Resource, resource
+from tenure.controllers.capi import v1beta1
 
 CLUSTER_NAME = "cluster.x-k8s.io/cluster-name"
 PAUSED = "cluster.x-k8s.io/paused"
@@ -15,7 +16,13 @@ class ClusterSpec(Model):
     """Stops every controller from acting on the objects of this Cluster."""
 
 
-@resource("cluster.x-k8s.io/v1beta2", foreign=True, short_names=["cl"], categories=["cluster-api"])
+@resource(
+    "cluster.x-k8s.io/v1beta2",
+    foreign=True,
+    short_names=["cl"],
+    categories=["cluster-api"],
+    older=[v1beta1.SAME_FIELDS],
+)
 class Cluster(Resource):
     """A Kubernetes cluster under Cluster API."""
 

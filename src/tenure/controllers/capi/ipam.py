@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from tenure import IMMUTABLE, Column, Conditions, Model, Problem, Resource, Schema, resource
+from tenure.controllers.capi import v1beta1
 from tenure.controllers.capi.addresses import family, parse_address, width
 
 GROUP = "ipam.cluster.x-k8s.io"
@@ -56,6 +57,7 @@ class ClaimStatus(Model):
     foreign=True,
     categories=["cluster-api"],
     columns=[*_POOL_COLUMNS, Column("Reason", '.status.conditions[?(@.type=="Ready")].reason')],
+    older=[v1beta1.CLAIM],
 )
 class IPAddressClaim(Resource):
     """A request for one address from a pool."""
@@ -83,6 +85,7 @@ class AddressSpec(Model):
     foreign=True,
     categories=["cluster-api"],
     columns=[Column("Address", ".spec.address"), *_POOL_COLUMNS],
+    older=[v1beta1.SAME_FIELDS],
 )
 class IPAddress(Resource):
     """An address that a provider has given to a claim."""

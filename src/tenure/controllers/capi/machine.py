@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tenure import Model, Resource, resource
+from tenure.controllers.capi import v1beta1
 
 
 class MachineSpec(Model):
@@ -12,7 +13,13 @@ class MachineSpec(Model):
     """The Cluster that it belongs to."""
 
 
-@resource("cluster.x-k8s.io/v1beta2", foreign=True, short_names=["ma"], categories=["cluster-api"])
+@resource(
+    "cluster.x-k8s.io/v1beta2",
+    foreign=True,
+    short_names=["ma"],
+    categories=["cluster-api"],
+    older=[v1beta1.SAME_FIELDS],
+)
 class Machine(Resource):
     """A node of a Cluster."""
 

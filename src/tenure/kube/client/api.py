@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import dataclasses
 import functools
 import random
@@ -14,9 +15,9 @@ from urllib.parse import urlencode
 
 import msgspec
 
+from tenure.kube.client.versions import body_for, candidates, patch_for, to_model
 from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.http.protocol import Transport
-from tenure.kube.model.base import to_json
 from tenure.kube.model.decoding import decode
 from tenure.kube.model.deep_json import decode_json
 from tenure.kube.model.resource import Kind, Resource, can_be_name, kind_of
@@ -68,6 +69,7 @@ class Client:
         self.requests: Counter[tuple[int, str]] = Counter()
         """How many were answered, by status and method."""
         self._slots = asyncio.Semaphore(concurrency)
+        self._served: dict[Kind, Kind] = {}
 
     async def __aenter__(self) -> Self:
         return self
@@ -109,6 +111,28 @@ class Client:
                 raise ApiError(reply.status, reply.body)
             await asyncio.sleep(min(reply.retry_after, 10) * random.uniform(1, 1.2))
 
+    def served(self, kind: Kind) -> Kind:
+        """The kind at the version that requests use. It is the kind itself until `find_version` says not."""
+        return self._served.get(kind, kind)
+
+    async def find_version(self, kind: Kind, namespace: str, tried: Kind) -> bool:
+        """After a 404 for `tried`: switches to the best version that is served. False if none is new."""
+        if len(options := candidates(kind)) == 1:
+            return False
+        best = None
+        # Oldest first, so that a CRD which is installed meanwhile is not taken for an old one.
+        for option in reversed(options):
+            with contextlib.suppress(TenureError):
+                await self.send("GET", option.path(namespace), params={"limit": 1}, accept=METADATA_LIST)
+                best = option
+        if best:
+            self._served[kind] = best
+        return self.served(kind) is not tried
+
+    def in_model_version(self, kind: Kind, data: bytes | msgspec.Raw) -> bytes | msgspec.Raw:
+        """Converts an object that was read at the `served` version."""
+        return to_model(data, kind) if kind in self._served else data
+
     async def get(self, model: type[R], name: str, namespace: str = "") -> R | None:
         """The object, or None if the server says that it does not exist."""
         data = await self.fetch(kind_of(model), name, namespace)
@@ -118,11 +142,14 @@ class Client:
         """`get`, without the decoding."""
         if not can_be_name(name) or (namespace and not can_be_name(namespace)):
             return None
+        served = self.served(kind)
         try:
-            return await self.send("GET", kind.path(namespace, name))
+            return bytes(self.in_model_version(kind, await self.send("GET", served.path(namespace, name))))
         except ApiError as error:
             if error.object_missing:
                 return None
+            if error.code == 404 and await self.find_version(kind, namespace, served):
+                return await self.fetch(kind, name, namespace)
             raise
 
     async def pages(
@@ -149,18 +176,19 @@ class Client:
         self, model: type[R], namespace: str = "", *, selector: str = "", page_size: int = _PAGE
     ) -> Listing[R]:
         """All objects of a kind, in one namespace or in all."""
-        path, starts = kind_of(model).path(namespace), 0
+        kind, starts = kind_of(model), 0
         while True:
-            listing = Listing[R]([], "")
+            listing, served = Listing[R]([], ""), self.served(kind)
             try:
-                async for page in self.pages(path, selector=selector, page_size=page_size):
-                    listing.items += [decode(model, item) for item in page.items or ()]
+                async for page in self.pages(served.path(namespace), selector=selector, page_size=page_size):
+                    listing.items += [self._decode(model, item) for item in page.items or ()]
                     listing.resource_version = page.metadata.resource_version
                 return listing
             except ApiError as error:
                 # The token that comes with a 410 would mix two snapshots, so start over instead.
                 starts += 1
-                if error.code != 410 or starts == 3:
+                other_version = error.code == 404 and await self.find_version(kind, namespace, served)
+                if not (error.code == 410 or other_version) or starts == 3:
                     raise
 
     def watch(
@@ -178,30 +206,31 @@ class Client:
         return self.transport.stream(f"{path}?{query}", headers=headers, idle=idle)
 
     async def create(self, obj: R) -> R:
-        kind = obj.__kind__
-        body = {"apiVersion": kind.api_version, "kind": kind.name, **to_json(obj)}
+        kind = self.served(obj.__kind__)
+        body = body_for(obj, kind)
         params = {"fieldManager": FIELD_MANAGER, "timeout": f"{CREATE_TIMEOUT}s"}
         reply = await self.send(
             "POST", kind.path(obj.namespace), body, params=params, timeout=CREATE_TIMEOUT + 5
         )
-        return decode(type(obj), reply)
+        return self._decode(type(obj), reply)
 
     async def patch(self, obj: R, changes: Mapping[str, Any], *, status: bool = False) -> R:
         """Merge-patches exactly this version of the object; any other gives a 409.
 
         A merge patch replaces whole lists, so the resourceVersion protects other parties' entries.
         """
+        changes = patch_for(obj, self.served(obj.__kind__), changes)
         guard = {"uid": obj.metadata.uid, "resourceVersion": obj.metadata.resource_version}
         body = {**changes, "metadata": {**changes.get("metadata", {}), **guard}}
-        path = _path(obj) + ("/status" if status else "") + f"?fieldManager={FIELD_MANAGER}"
+        path = self._path(obj) + ("/status" if status else "") + f"?fieldManager={FIELD_MANAGER}"
         reply = await self.send("PATCH", path, body, content_type=MERGE_PATCH)
-        return decode(_model(obj), reply)
+        return self._decode(_model(obj), reply)
 
     async def delete(self, obj: R, *, propagation: str = "Background") -> R | None:
         """Deletes the object by UID, so never a newer one of that name. Returns it if finalizers hold it."""
         options = {"preconditions": {"uid": obj.metadata.uid}, "propagationPolicy": propagation}
         try:
-            reply = await self.send("DELETE", _path(obj), options)
+            reply = await self.send("DELETE", self._path(obj), options)
         except ApiError as error:
             if error.object_missing:
                 return None
@@ -212,8 +241,16 @@ class Client:
                 raise
             return None
         # The reply is a Status, the object's last state, or the object as it now terminates.
-        left = decode(_model(obj), reply)
+        left = self._decode(_model(obj), reply)
         return left if left.deleting and not is_removed(left) else None
+
+    def _decode(self, model: type[R], data: bytes | msgspec.Raw) -> R:
+        return decode(model, self.in_model_version(kind_of(model), data))
+
+    def _path(self, obj: Resource) -> str:
+        if not (obj.name and obj.metadata.uid and obj.metadata.resource_version):
+            raise ValueError(f"{obj.ref} was not read from the server, so a write to it cannot be guarded")
+        return self.served(obj.__kind__).path(obj.namespace, obj.name)
 
 
 def is_removed(reply: Resource) -> bool:
@@ -225,12 +262,6 @@ def is_removed(reply: Resource) -> bool:
 def _lingers(kind: Kind) -> bool:
     # These have a grace period, or finalizers outside their metadata.
     return not kind.group and kind.name in ("Pod", "Namespace")
-
-
-def _path(obj: Resource) -> str:
-    if not (obj.name and obj.metadata.uid and obj.metadata.resource_version):
-        raise ValueError(f"{obj.ref} was not read from the server, so a write to it cannot be guarded")
-    return obj.__kind__.path(obj.namespace, obj.name)
 
 
 def _model(obj: R) -> type[R]:

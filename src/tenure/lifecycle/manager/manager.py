@@ -67,6 +67,11 @@ class Manager:
         return self._death is None
 
     @property
+    def serving(self) -> bool:
+        """For /readyz: started, and no controller is refused access to its own kind."""
+        return self.ready and not any(runner.informer.refused for runner in self._runners)
+
+    @property
     def idle(self) -> bool:
         """Whether no reconcile is running, queued or about to be."""
         horizon = _IDLE_HORIZON * self.settings.time_scale

@@ -135,10 +135,14 @@ class Children:
             raise TypeError(f"{owner.ref} cannot own a {ownership.kind.name} outside its namespace")
         # The garbage collector takes a deleting co-owner's reference away, and would do so again.
         owners = [
-            reference_to(owner, controller=True, blocks=not ownership.owned.outlives),
+            reference_to(owner, self._cache.client, controller=True, blocks=not ownership.owned.outlives),
             *meta.owner_references,
         ]
-        owners += [reference_to(other, controller=False) for other in co_owners if not other.deleting]
+        owners += [
+            reference_to(other, self._cache.client, controller=False)
+            for other in co_owners
+            if not other.deleting
+        ]
         metadata = Meta(
             name=meta.name,
             namespace=namespace,

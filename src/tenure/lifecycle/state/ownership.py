@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from tenure.kube.client.api import Client
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Kind, OwnerReference, Resource
 from tenure.lifecycle.declare.controller import Owned
@@ -76,9 +77,9 @@ def controller_of(obj: Resource) -> OwnerReference | None:
     return None
 
 
-def reference_to(owner: Resource, *, controller: bool, blocks: bool = True) -> OwnerReference:
+def reference_to(owner: Resource, client: Client, *, controller: bool, blocks: bool = True) -> OwnerReference:
     return OwnerReference(
-        api_version=owner.__kind__.api_version,
+        api_version=client.served(owner.__kind__).api_version,
         kind=owner.__kind__.name,
         name=owner.name,
         uid=owner.metadata.uid,
