@@ -286,6 +286,21 @@ def test_a_floating_ip_that_never_attached_is_released_unless_the_spec_names_it(
     assert [left["floating_ip_address"] for left in project.everything().values()] == [address]
 
 
+def test_a_kept_floating_ip_is_borrowed_by_the_next_cluster_which_still_prunes(clusters, project, start):
+    start()
+    clusters.create(**MANAGED)
+    address = clusters.ready()["spec"]["controlPlaneEndpoint"]["host"]
+    clusters.change(apiServer={"floatingIP": address})
+    clusters.remove()
+    bastion = {"enabled": True, "spec": {"flavor": {"id": "1"}, "image": {"filter": {"name": "i"}}}}
+    clusters.create(**MANAGED, apiServer={"floatingIP": address}, managedSecurityGroups={}, bastion=bastion)
+    group = clusters.ready()["status"]["bastionSecurityGroup"]["id"]
+    clusters.change(bastion={"enabled": False})
+    soon(lambda: not project.own("security_groups", id=group))
+    clusters.remove()
+    assert [left["floating_ip_address"] for left in project.everything().values()] == [address]
+
+
 def test_switching_beside_upstream_and_back_only_tags_what_upstream_built(
     control_plane, kube, clusters, project, tenure_run
 ):
@@ -673,7 +688,7 @@ def test_a_teardown_that_is_held_up_leaves_the_subnet_routed(lab, clusters, proj
     with lab.switch("keep-subnets"):
         with lab.switch("throttle"):
             clusters.delete()
-            clusters.says("ProviderBusy", "429")
+            clusters.says("Throttled", "429")
         clusters.annotate({"again": ""})
         clusters.says("OpenStackError", "PolicyNotAuthorized")
         running.stop()

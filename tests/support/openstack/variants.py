@@ -23,7 +23,7 @@ def vary(neutron, switches):
         if "keep-subnets" in on and request.method == "DELETE" and path.startswith("/subnets"):
             return _error(403, "PolicyNotAuthorized")
         if "throttle" in on:
-            return Response(status=429, headers={"Retry-After": "600"})
+            return Response(status=429, headers={"Retry-After": "1"})
         if "no-filters" in on:
             query = parse_qsl(request.environ["QUERY_STRING"])
             request.environ["QUERY_STRING"] = urlencode([pair for pair in query if pair[0] == "marker"])

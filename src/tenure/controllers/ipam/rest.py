@@ -15,7 +15,7 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from tenure import Failure, Refused, TenureError, Wait, environment_proxy, tls_context
+from tenure import Failure, Refused, TenureError, Throttled, Wait, environment_proxy, tls_context
 
 T = TypeVar("T")
 
@@ -74,7 +74,7 @@ class Rest:
         status, delay, data = await self._exchange(method, url, body)
         # Every retry starts with a read, so making reads wait is enough.
         if method == "GET" and status in (429, 503) and delay.isdecimal():
-            raise Wait("BackendUnavailable", str(self._failure(status, data)), seconds=max(float(delay), 1))
+            raise Throttled(str(self._failure(status, data)), seconds=max(float(delay), 1))
         if status >= 300:
             raise self._failure(status, data)
         try:

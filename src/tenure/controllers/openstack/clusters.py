@@ -9,7 +9,7 @@ from tenure.controllers.capi.cluster import Cluster
 from tenure.controllers.capi.machine import Machine
 from tenure.controllers.openstack import networking, owner
 from tenure.controllers.openstack.build import Build
-from tenure.controllers.openstack.cloud.api import Cloud, Record
+from tenure.controllers.openstack.cloud.api import Cloud
 from tenure.controllers.openstack.cloud.errors import AUTHENTICATION_FAILED
 from tenure.controllers.openstack.drivers.balancers import Balancers
 from tenure.controllers.openstack.drivers.floating_ips import FloatingIPs
@@ -17,7 +17,6 @@ from tenure.controllers.openstack.drivers.groups import SecurityGroups
 from tenure.controllers.openstack.drivers.network import Networks, Routers, Subnets
 from tenure.controllers.openstack.endpoint import api_endpoint
 from tenure.controllers.openstack.floating import FLOATING_IP
-from tenure.controllers.openstack.marks import marker_of
 from tenure.controllers.openstack.models.cluster import GROUP, OpenStackCluster
 from tenure.controllers.openstack.models.identity import OpenStackClusterIdentity
 from tenure.controllers.openstack.models.status import ClusterStatus, FailureDomain, Initialization
@@ -98,14 +97,5 @@ async def _failure_domains(build: Build) -> tuple[FailureDomain, ...]:
     return tuple(FailureDomain(name=z, control_plane=z in chosen if chosen else not omitted) for z in zones)
 
 
-async def _keep_named_address(cluster: OpenStackCluster, ctx: Context) -> Mapping[str, Policy]:
-    """Decided again at teardown, as the spec may have changed since the last reconcile."""
-    site, address = ctx.recorded(FLOATING_IP, FloatingIPs), cluster.spec.api.floating_ip
-    if not (site and address):
-        return {FLOATING_IP: "delete"}
-
-    async def read(cloud: Cloud) -> list[Record]:
-        return await cloud.own("floatingips", floating_ip_address=address)
-
-    found = await Build(cluster, ctx, site).consult("look up the floating IP", read)
-    return {FLOATING_IP: "retain" if any(map(marker_of, found)) else "delete"}
+def _keep_named_address(cluster: OpenStackCluster) -> Mapping[str, Policy]:
+    return {FLOATING_IP: "retain" if cluster.spec.api.floating_ip else "delete"}

@@ -14,7 +14,7 @@ from tenure.controllers.openstack.progress import ENDPOINT
 async def api_endpoint(build: Build, network: NetworkStatus) -> None:
     spec, progress = build.spec, build.progress
     progress.begin(ENDPOINT, "APIEndpointConfigFailed")
-    await keep_spare_ips(build)
+    keep_spare_ips(build)
     if spec.balancer:
         balancer = await load_balancer(build, spec.balancer, network)
         host = balancer["vip_address"]

@@ -17,6 +17,8 @@ from tenure.controllers.openstack.site import Site
 
 FLOATING_IP = "floating-ip"
 SPARE_IP = "spare-ip-{}"
+BORROWED = "tenure.dev/borrowed-floating-ip"
+"""The ID of a floating IP that the cluster uses, and that has another object's marker."""
 
 
 def named_address(spec: ClusterSpec) -> str:
@@ -31,7 +33,8 @@ async def floating_ip(build: Build, port: str | None) -> str:
     found = None if held else await _existing_floating_ip(build, port)
     if not (held or found or port) and spec.endpoint.host:
         return ""
-    if found is None or marker_of(found) or (build.adopting and _is_described(build.site, found)):
+    may_be_ours = found and marker_of(found) and build.annotations.get(BORROWED) != found["id"]
+    if found is None or may_be_ours or (build.adopting and _is_described(build.site, found)):
         found = await _own_floating_ip(build, found)
     address = str(found["floating_ip_address"])
     if spec.api.floating_ip not in ("", address):
@@ -62,10 +65,11 @@ async def _own_floating_ip(build: Build, existing: Record | None) -> Record:
             adopt=Adopt(existing["id"])
             if existing and build.adopting and _is_described(build.site, existing)
             else None,
-            policy="retain" if spec.api.floating_ip else "delete",
         )
     except Failure as error:
         if existing and error.reason == "NotFound":
+            # Remembered, because a reconcile that catches an error may not delete unwanted resources.
+            build.ctx.amend(annotations={BORROWED: existing["id"]})
             return existing
         raise
 
@@ -105,16 +109,12 @@ async def host_address(build: Build) -> str:
     return await build.ctx.consult(f"resolve {host}", FloatingIPs, build.site, resolve)
 
 
-async def keep_spare_ips(build: Build) -> None:
+def keep_spare_ips(build: Build) -> None:
     """Keeps extra floating IPs from a takeover until teardown, since one may be the bastion's."""
     for slot in map(SPARE_IP.format, itertools.count(1)):
         if build.ctx.recorded(slot, FloatingIPs) is None:
             return
-        try:
-            await build.ensure(slot, FloatingIPs, Want(), create=False, adopt=None)
-        except Failure as error:
-            if error.reason not in ("NotFound", "NotOurs"):
-                raise
+        build.ctx.keep(slot)
 
 
 def _is_described(site: Site, record: Record) -> bool:

@@ -163,6 +163,18 @@ def test_release_follows_the_mark_into_a_renamed_view_and_spares_another_views_r
     bench.claim_is("b", "AllocationFailed", "does not show whether 192.0.2.2 is free")
 
 
+def test_another_installation_that_takes_a_claim_over_replaces_its_mark(bench, grid):
+    bench.start(installation="old")
+    bench.allocate("a")
+    bench.stop()
+    old = grid.host("a")["comment"]
+    bench.start(installation="new", take_over=True)
+    eventually(lambda: grid.host("a")["comment"] != old)
+    assert re.fullmatch(r"tenure:\w+=192\.0\.2\.1", grid.host("a")["comment"])
+    bench.release("a")
+    assert grid.hosts == {}
+
+
 def test_prefix_that_someone_delegated_on_a_record_outlives_its_claims(bench, grid):
     bench.start()
     bench.allocate("a")

@@ -82,7 +82,9 @@ class HostAddresses(Driver[HostSite, str | None, HostAddress]):
 
     async def mark(self, at: Handle[HostSite], found: HostAddress) -> None:
         name, site = found.host.name, at.site
-        if not (name.lower() == site.hostname.lower() if site.hostname else in_zone(name, site.dns_zone)):
+        named = name.lower() == site.hostname.lower() if site.hostname else in_zone(name, site.dns_zone)
+        # An address that has a mark is being taken over from another installation, which proved it ours.
+        if not (named or found.address in _owners(found.host)):
             raise Failure(
                 "AllocationFailed",
                 f"{found.address} is on host record {name}, which is not the claim's name; "
@@ -123,7 +125,10 @@ class HostAddresses(Driver[HostSite, str | None, HostAddress]):
     async def _bind(self, at: Handle[HostSite], found: HostAddress) -> None:
         async with self._writing(at) as writer:
             host = await writer.grid.read(found.host.ref)
-            await writer.change(host, _comment(host, {found.address: marks.tag(at.marker)} | _owners(host)))
+            owners = _owners(host)
+            # Another claim may have marked the address since `find`.
+            if owners.get(found.address) in (None, _owners(found.host).get(found.address)):
+                await writer.change(host, _comment(host, owners | {found.address: marks.tag(at.marker)}))
 
     @contextlib.asynccontextmanager
     async def _writing(self, at: Handle[HostSite]) -> AsyncIterator[Writer]:

@@ -14,7 +14,7 @@ from keystoneauth1.identity import v3
 from openstack.connection import Connection
 from openstack.exceptions import SDKException
 
-from tenure import TenureError, Wait, tls_context
+from tenure import TenureError, Throttled, tls_context
 from tenure.controllers.openstack.cloud.credentials import Credentials
 from tenure.controllers.openstack.cloud.errors import ApiError, LoginFailed
 
@@ -80,7 +80,7 @@ class Session:
         # Every retry starts with a read, so making reads wait is enough.
         delay = reply.headers.get("Retry-After", "")
         if method == "GET" and reply.status_code in (429, 503) and delay.isdecimal():
-            raise Wait("ProviderBusy", str(refused), seconds=max(float(delay), 1))
+            raise Throttled(str(refused), seconds=max(float(delay), 1))
         raise refused
 
     def _connect(self) -> Connection:
