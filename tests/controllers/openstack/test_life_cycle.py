@@ -346,9 +346,11 @@ def test_switching_beside_upstream_and_back_only_tags_what_upstream_built(
 def test_a_moved_cluster_causes_no_call_while_paused_and_keeps_its_resources(kube, clusters, project, start):
     running = start()
     clusters.create(**MANAGED)
-    source = clusters.ready()
+    clusters.ready()
     soon(lambda: running.manager.idle)
     kube.patch("Cluster", "web", {"spec": {"paused": True}})
+    soon(lambda: "clusterctl.cluster.x-k8s.io/block-move" not in clusters.get()["metadata"]["annotations"])
+    source = clusters.get()
     running.stop()
     calls, made = project.requests(), project.everything()
     clusters.annotate({"clusterctl.cluster.x-k8s.io/delete-for-move": ""})

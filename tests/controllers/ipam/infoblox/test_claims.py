@@ -12,6 +12,7 @@ from tenure.testing import eventually
 from tenure.testing.conformance.bench import Bench
 from tenure.testing.kube import Kube
 from tests.support.machines import owners_to_machine
+from tests.support.objects import as_restored
 from tests.support.wapi import addresses_of
 
 LAN, LAN6, ZONE = "192.0.2.0/24", "2001:db8::/64", "example.com"
@@ -167,7 +168,9 @@ def test_another_installation_that_takes_a_claim_over_replaces_its_mark(bench, g
     bench.start(installation="old")
     bench.allocate("a")
     bench.stop()
-    old = grid.host("a")["comment"]
+    old, claim = grid.host("a")["comment"], bench.object(IPAddressClaim, "a")
+    bench.remove_by_force(IPAddressClaim, "a")
+    bench.kube.create(as_restored(claim, "annotations", "finalizers"))
     bench.start(installation="new", take_over=True)
     eventually(lambda: grid.host("a")["comment"] != old)
     assert re.fullmatch(r"tenure:\w+=192\.0\.2\.1", grid.host("a")["comment"])
