@@ -9,6 +9,7 @@ import pytest
 
 from tenure.controllers.capi.cluster import PAUSED, Cluster
 from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
+from tenure.lifecycle.ledger.custody import BLOCK_MOVE
 from tenure.lifecycle.ledger.format import LEDGER
 from tenure.testing.background import Running
 from tenure.testing.conformance.bench import Backend, Bench
@@ -247,7 +248,12 @@ class ProviderConformance:
     def test_moved_claim_keeps_its_address_and_releases_it_from_its_new_cluster(self, bench: Bench) -> None:
         cidr, _ = bench.serve()
         address = bench.allocate("a")
-        claim, held = bench.object(IPAddressClaim, "a")["metadata"], bench.served("a")
+        held = bench.served("a")
+        # clusterctl pauses first, and copies an object only once it no longer blocks the move.
+        bench.kube.patch(IPAddressClaim, "a", {"metadata": {"annotations": {PAUSED: ""}}})
+        eventually(lambda: BLOCK_MOVE not in bench.object(IPAddressClaim, "a")["metadata"]["annotations"])
+        claim = bench.object(IPAddressClaim, "a")["metadata"]
+        del claim["annotations"][PAUSED]
         moving = {"metadata": {"annotations": {"clusterctl.cluster.x-k8s.io/delete-for-move": ""}}}
         for kind in (IPAddress, IPAddressClaim):
             bench.kube.patch(kind, "a", moving)
