@@ -65,6 +65,7 @@ async def look(at: Handle[Site], sql: str, *values: str) -> Seen[str]:
 
 class Roles(Driver[Site, str, str]):
     identity = tenure.Named(settles_within=30)
+    stateful = True
 
     async def find(self, at: Handle[Site]) -> Seen[str]:
         sql = "SELECT rolname, shobj_description(oid, 'pg_authid') FROM pg_roles WHERE rolname = $1"
@@ -91,6 +92,7 @@ class Roles(Driver[Site, str, str]):
 
 class Databases(Driver[Site, str, str]):
     identity = tenure.Tagged(settles_within=30)
+    stateful = True
 
     async def find(self, at: Handle[Site]) -> Seen[str]:
         marker = "coalesce(shobj_description(oid, 'pg_database'), datname)"

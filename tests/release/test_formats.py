@@ -15,16 +15,17 @@ from tenure.kube.admission.offline import validate
 from tenure.kube.files.manifests import read_manifests
 from tenure.kube.model.versions import convert
 from tenure.lifecycle.declare.sites import site_model
-from tenure.lifecycle.ledger.format import dump_ledger, is_bound, parse_ledger
+from tenure.lifecycle.ledger.format import Entry, dump_ledger, is_bound, ledger_key, parse_ledger
 from tenure.lifecycle.ledger.markers import derive_marker
-from tenure.lifecycle.ledger.tombstones import NAMESPACE, read_tombstones
+from tenure.lifecycle.ledger.tombstones import NAMESPACE, name_for, read_tombstones
+from tenure.lifecycle.state.users import guard_name
 from tenure.targets import bundled_targets, kinds_of, load_targets
 
 SAMPLES = Path(__file__).with_name("formats") / "1"
 
 
-def sample(name):
-    return json.loads((SAMPLES / f"{name}.json").read_text(encoding="utf-8"))
+def sample(name, format=1):
+    return json.loads((SAMPLES.with_name(str(format)) / f"{name}.json").read_text(encoding="utf-8"))
 
 
 @pytest.fixture(scope="module")
@@ -32,14 +33,18 @@ def controllers():
     return load_targets(bundled_targets())
 
 
-def test_ledger_opens_whole_and_still_belongs_to_its_object():
-    ledger = parse_ledger(json.dumps(sample("ledger")))
-    assert json.loads(dump_ledger(ledger)) == sample("ledger")
+@pytest.mark.parametrize("format", [1, 2])
+def test_ledger_opens_whole_and_still_belongs_to_its_object(format):
+    ledger = parse_ledger(json.dumps(sample("ledger", format)))
+    assert json.loads(dump_ledger(ledger)) == sample("ledger", format)
     assert all(is_bound(entry, Ref("example.com", "Gateway", "team", "web")) for entry in ledger.entries)
 
 
 async def test_tombstones_open_whole(client, kube):
-    stones = {f"sample-{number}": stone for number, stone in enumerate(sample("tombstones"))}
+    stones = {
+        f"sample-{number}": stone
+        for number, stone in enumerate([*sample("tombstones"), *sample("tombstones", 2).values()])
+    }
     kube.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}})
     for name, stone in stones.items():
         body = {"metadata": {"name": name}, "data": {"tombstone": json.dumps(stone)}}
@@ -54,6 +59,16 @@ async def test_tombstones_open_whole(client, kube):
 def test_a_marker_is_derived_as_before(case):
     marker = str(derive_marker(case["installation"], Ref(*case["owner"]), case["slot"], case["generation"]))
     assert (marker, infoblox.tag(marker)) == (case["marker"], case["infobloxTag"])
+
+
+def test_names_of_format_2_are_derived_as_before():
+    names = sample("names", 2)
+    for name, stone in sample("tombstones", 2).items():
+        assert name_for(from_json(stone["entry"], Entry), stone["why"]) == name
+    for finalizer, key in names["secondLedger"].items():
+        assert ledger_key({"tenure.dev/ledger": '{"version":2,"finalizer":"other"}'}, finalizer) == key
+    assert [guard_name(*case[:3]) for case in names["guards"]] == [case[3] for case in names["guards"]]
+    assert marker_in({names["awsTagKey"]: sample("marks")["marker"]}) == sample("marks")["marker"]
 
 
 def test_marks_at_each_provider_are_recognised():

@@ -52,6 +52,9 @@ def manifests(
     host_network: Annotated[
         bool, flag("--host-network", help="For a cluster whose API server cannot reach pod addresses.")
     ] = False,
+    keep_ledger: Annotated[
+        bool, flag("--keep-ledger", help="Add a webhook that keeps ledgers when manifests are replaced.")
+    ] = False,
     arg: Annotated[
         list[str] | None, flag("--arg", metavar="FLAG", help="A further flag for tenure run; repeat it.")
     ] = None,
@@ -75,6 +78,8 @@ def manifests(
 
     if format != "yaml" and not output_dir:
         raise typer.BadParameter(f"--format {format} writes several files", param_hint="--output-dir")
+    if keep_ledger and webhooks == "off":
+        raise typer.BadParameter("it is a webhook, and --webhooks is off", param_hint="--keep-ledger")
     if webhook_port in (8080, 8081):
         raise typer.BadParameter("metrics and probes use 8080 and 8081", param_hint="--webhook-port")
     installation = Installation(
@@ -88,6 +93,7 @@ def manifests(
         webhooks=webhooks,
         webhook_port=webhook_port,
         host_network=host_network,
+        keep_ledger=keep_ledger,
     )
     if not output_dir:
         print(dump_manifests(installation.objects()), end="", flush=True)

@@ -25,6 +25,7 @@ class Listeners:
     mounted: tuple[Path, Path] | None
     """The webhooks' certificate and key. Without them, one is managed for `service`."""
     service: str
+    keep_ledger: bool = False
 
 
 async def serve(
@@ -55,11 +56,12 @@ async def _webhooks(
         yield
         return
     from tenure.webhooks.certificates import Mounted, SelfManaged, rotating
-    from tenure.webhooks.registration import Endpoint
+    from tenure.webhooks.registration import Endpoint, kinds_with_resources
     from tenure.webhooks.server import Webhooks
 
     kinds = [kind for kind in kinds_of(controllers) if kind.origin == "own"]
-    endpoint = Endpoint(listeners.service, client.transport.namespace)
+    keeps = kinds_with_resources(controllers) if listeners.keep_ledger else ()
+    endpoint = Endpoint(listeners.service, client.transport.namespace, keeps=keeps)
     source = Mounted(*listeners.mounted) if listeners.mounted else SelfManaged(client, endpoint, kinds)
     webhooks = Webhooks(kinds, client)
     manager.collectors += webhooks.metrics

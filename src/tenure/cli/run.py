@@ -107,6 +107,9 @@ def run(
             help="Create and renew a webhook certificate for this Service.",
         ),
     ] = "",
+    keep_ledger: Annotated[
+        bool, flag("--keep-ledger", help="The installation was made with tenure manifests --keep-ledger.")
+    ] = False,
     webhook_cert_name: Annotated[
         str, flag("--webhook-cert-name", metavar="FILE", help="In that folder.")
     ] = "tls.crt",
@@ -156,6 +159,7 @@ def run(
         webhooks=default_bind_address(webhook_port) if webhook_port else "0",
         mounted=mounted if webhook_cert_dir else None,
         service=webhook_service or installation_name(targets),
+        keep_ledger=keep_ledger,
     )
     controllers = load_targets(targets, options)
     # With Python's defaults the garbage collector keeps rescanning modules and running reconciles.

@@ -11,7 +11,7 @@ from tenure.kube.schema.crd import crd_for
 from tenure.lifecycle.declare.controller import Controller
 from tenure.targets import kinds_of
 from tenure.webhooks.certificates import secret_name, service_hosts
-from tenure.webhooks.registration import Endpoint, configurations, crd_with_conversion
+from tenure.webhooks.registration import Endpoint, configurations, crd_with_conversion, kinds_with_resources
 
 Json = dict[str, Any]
 
@@ -36,10 +36,12 @@ class Installation:
     webhooks: Literal["self-managed", "cert-manager", "off"] = "self-managed"
     webhook_port: int = 9443
     host_network: bool = False
+    keep_ledger: bool = False
 
     def objects(self) -> list[Json]:
         kinds = sorted((k for k in kinds_of(self.controllers) if k.origin == "own"), key=lambda k: k.crd_name)
-        endpoint = Endpoint(self.name, self.namespace)
+        keeps = kinds_with_resources(self.controllers) if self.keep_ledger else ()
+        endpoint = Endpoint(self.name, self.namespace, keeps=keeps)
         hooks = configurations(kinds, endpoint) if self.webhooks != "off" else []
         crds = [
             crd_with_conversion(kind, endpoint) if hooks else crd_for(kind) for kind in kinds if self.crds
@@ -166,7 +168,7 @@ class Installation:
         return {
             "name": "manager",
             "image": self.image,
-            "args": ["run", *self.arguments, "--leader-elect"],
+            "args": ["run", *self.arguments, "--leader-elect", *["--keep-ledger"] * self.keep_ledger],
             "env": [{"name": "NAMESPACE", "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}}],
             "ports": [{"name": "metrics", "containerPort": 8080}, {"name": "health", "containerPort": 8081}],
             "startupProbe": _probe("/healthz") | {"periodSeconds": 2, "failureThreshold": 60},

@@ -10,6 +10,8 @@ from typing import Any
 from tenure.kube.admission.rules import rules_of
 from tenure.kube.model.resource import Kind, Resource
 from tenure.kube.schema.crd import crd_for
+from tenure.lifecycle.declare.controller import Controller
+from tenure.webhooks.ledgers import KEEP_LEDGER, LEDGER_CHANGES
 
 Json = dict[str, Any]
 
@@ -31,11 +33,17 @@ class Endpoint:
     namespace: str = ""
     url: str = ""
     authority: bytes = b""
+    keeps: tuple[Kind, ...] = ()
+    """The kinds whose ledgers it keeps."""
 
     def client_config(self, path: str) -> Json:
         service = {"name": self.name, "namespace": self.namespace, "path": path, "port": 443}
         config: Json = {"url": self.url + path} if self.url else {"service": service}
         return config | ({"caBundle": base64.b64encode(self.authority).decode()} if self.authority else {})
+
+
+def kinds_with_resources(controllers: Sequence[Controller[Any]]) -> tuple[Kind, ...]:
+    return tuple({each.kind.crd_name: each.kind for each in controllers if each.drivers}.values())
 
 
 def path_of(verb: str, kind: Kind) -> str:
@@ -63,6 +71,10 @@ def configurations(kinds: Sequence[Kind], endpoint: Endpoint) -> list[Json]:
             validating.append(on_delete | {"failurePolicy": "Ignore"})
         if rules.defaulters:
             mutating.append(_webhook("default", "mutate", kind, endpoint))
+    for kind in endpoint.keeps:
+        keep = _webhook("ledger", "mutate", kind, endpoint, operations=["UPDATE"])
+        keep |= {"clientConfig": endpoint.client_config(KEEP_LEDGER), "matchConditions": [LEDGER_CHANGES]}
+        mutating.append(keep | {"failurePolicy": "Ignore", "timeoutSeconds": 3})
     header = {"apiVersion": "admissionregistration.k8s.io/v1"}
     return [
         {

@@ -21,6 +21,7 @@ from tenure.lifecycle.outcomes import describe, is_bug
 from tenure.runtime.logs import log
 from tenure.runtime.serving import serve
 from tenure.webhooks import reviews
+from tenure.webhooks.ledgers import KEEP_LEDGER, keep_ledgers
 from tenure.webhooks.registration import CONVERT, older_kinds, path_of
 
 MOST_BYTES = 8 << 20
@@ -44,7 +45,7 @@ class Webhooks:
         async def convert(request: reviews.Json) -> reviews.Json:
             return reviews.conversion(request, kinds)
 
-        self._answers: dict[str, _Answer] = {CONVERT: convert}
+        self._answers: dict[str, _Answer] = {CONVERT: convert, KEEP_LEDGER: keep_ledgers}
         for kind in kinds:
             rules = rules_of(kind)
             self._answers |= {
