@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tenure import Secret
+from tenure.controllers.capi.ipam import IPAddress
 from tenure.explorer.scenario import fill
 from tenure.testing import eventually
 from tenure.testing.faults import Faults
@@ -35,7 +36,8 @@ def released(tmp_path_factory):
     if subprocess.run(["git", "cat-file", "-e", RELEASE], cwd=root, capture_output=True).returncode:
         pytest.skip(f"this checkout's history lacks {RELEASE}")
     archive = subprocess.run(["git", "archive", RELEASE, "src"], cwd=root, capture_output=True, check=True)
-    tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(folder, filter="data")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
     return {"PYTHONPATH": str(folder / "src")}
 
 
@@ -110,7 +112,7 @@ def test_infoblox(kube, upgrade, tmp_path):
         wapi.grid.add_network("10.0.0.0/28")
         variables = {
             "namespace": kube.namespace,
-            "provider_port": str(wapi.port),
+            "provider_port": f'"{wapi.port}"',
             "provider_ca": str(wapi.ca_path),
         }
         kube.install_crds("ipam")
@@ -155,7 +157,7 @@ def test_metal3_and_in_cluster_addresses(kube, released, tenure_run):
 
     def held():
         secrets = {each["metadata"]["name"]: each["data"] for each in kube.list(Secret)}
-        return secrets, {each["metadata"]["uid"]: each["spec"]["address"] for each in kube.list("IPAddress")}
+        return secrets, {each["metadata"]["uid"]: each["spec"]["address"] for each in kube.list(IPAddress)}
 
     kube.install_crds("metal3", "ipam")
     old = tenure_run("metal3", "ipam", env=released)
@@ -169,7 +171,7 @@ def test_metal3_and_in_cluster_addresses(kube, released, tenure_run):
     before = held()
     kube.delete("Metal3DataClaim", "b")
     tenure_run("metal3", "ipam")
-    eventually(lambda: len(kube.list("IPAddress")) == 1 and len(kube.list(Secret)) * 2 == len(before[0]))
+    eventually(lambda: len(kube.list(IPAddress)) == 1 and len(kube.list(Secret)) * 2 == len(before[0]))
     assert all(now.items() <= then.items() for now, then in zip(held(), before, strict=True))
     kube.delete("Metal3DataClaim", "a")
     eventually(lambda: held() == ({}, {}) and not kube.list("Metal3Data"))

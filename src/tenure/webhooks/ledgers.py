@@ -19,10 +19,13 @@ KEEP_LEDGER = "/keep-ledger"
 # Decided in the API server, so that the controller's own writes never wait for the webhook.
 LEDGER_CHANGES = {
     "name": "someone-else-changes-a-ledger",
-    "expression": f"!(has(request.options.fieldManager) && request.options.fieldManager == '{FIELD_MANAGER}') "
-    f"&& has(oldObject.metadata.annotations) && oldObject.metadata.annotations.exists(k, k.startsWith('{LEDGER}') "
-    "&& !(has(object.metadata.annotations) && k in object.metadata.annotations "
-    "&& object.metadata.annotations[k] == oldObject.metadata.annotations[k]))",
+    "expression": f"""
+        !(has(request.options.fieldManager) && request.options.fieldManager == '{FIELD_MANAGER}')
+        && has(oldObject.metadata.annotations)
+        && oldObject.metadata.annotations.exists(key, key.startsWith('{LEDGER}') && !(
+            has(object.metadata.annotations) && key in object.metadata.annotations
+            && object.metadata.annotations[key] == oldObject.metadata.annotations[key]))
+    """.strip(),
 }
 
 
