@@ -1,10 +1,12 @@
 """Nothing sticks silently or grows without bound: restores, conflicts, large ledgers, retries and errors."""
 
 import contextlib
+import gc
 import os
 import shutil
 import signal
 import time
+import weakref
 from urllib.parse import quote, quote_plus
 
 import psutil
@@ -171,6 +173,28 @@ def test_huge_error_is_cut_and_an_encoded_password_is_hidden(shop, start, encode
     assert len(message) < 10_000 and message.endswith("https://u:[redacted]@db/")
     assert "pw=[redacted]" in eventually(lambda: event_notes(shop.kube, "w"))[0]
     assert all(len(m.report.message) < 10_000 for m in running.manager._runners[0]._memories.values())
+
+
+def test_reply_behind_an_error_is_freed_without_waiting_for_the_garbage_collector(shop, start, monkeypatch):
+    replies = []
+
+    class Reply:
+        pass
+
+    async def account(self, at):
+        reply = Reply()
+        replies.append(weakref.ref(reply))
+        raise OSError("a huge page")
+
+    monkeypatch.setattr(TaggedThings, "account", account)
+    start(time_scale=1)
+    gc.disable()
+    try:
+        shop.create()
+        eventually(lambda: len(replies) > 3)
+        assert replies[0]() is None
+    finally:
+        gc.enable()
 
 
 class TouchySpec(Model):

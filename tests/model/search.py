@@ -79,7 +79,7 @@ def _events(world):
     yield "policy change", 1, lambda w: _change(w, policy="retain" if spec.policy == "delete" else "delete")
     if (original := next((t for t in world.things if t.marker and t.maker != "clone"), None)) and ledger:
         yield "clone", 1, lambda w: _clone(w, original)
-    if ledger and not box.deleting:
+    if ledger and not box.deleting and world.installation == "east":
         yield "replace", 1, lambda w: _put_back(w, None)
         if not world.export:
             yield "export", 1, lambda w: setattr(w, "export", box)

@@ -26,6 +26,7 @@ pytestmark = pytest.mark.tools
 RELEASE = "6dbaed3"
 LEDGER = "tenure.dev/ledger"
 A_USER = "in-use.tenure.dev/another"
+IPAM = "tenure.controllers.ipam"
 NAMES = ("living", "deleting", "retained")
 
 
@@ -119,6 +120,7 @@ def test_infoblox(kube, upgrade, tmp_path):
         kube.apply(*(fill(text, variables) for text in (infoblox.LOGIN, infoblox.INSTANCE, infoblox.POOL)))
         make = make_claim(kube, "InfobloxIPPool", "ipam.cluster.x-k8s.io")
         upgrade(["ipam"], "IPAddressClaim", make, wapi.grid.hosts.copy, lambda: wapi.faults.writes)
+        kube.delete("InfobloxInstance", kube.namespace)
 
 
 @pytest.mark.netbox
@@ -136,7 +138,7 @@ def test_netbox(kube, upgrade):
         kube.install_crds("ipam")
         kube.apply(fill(netbox.MANIFESTS, variables))
         make = make_claim(kube, "NetBoxIPPool", "ipam.tenure.dev")
-        upgrade(["ipam"], "IPAddressClaim", make, addresses, lambda: faults.writes)
+        upgrade([f"{IPAM}.netbox.controllers"], "IPAddressClaim", make, addresses, lambda: faults.writes)
     eventually(lambda: not finalizers(kube.get(Secret, "netbox")))
 
 

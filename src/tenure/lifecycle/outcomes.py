@@ -102,6 +102,13 @@ def is_bug(error: Exception) -> bool:
     return not isinstance(error, TenureError) or isinstance(error.__cause__, bugs)
 
 
+def drop_tracebacks(error: BaseException | None) -> None:
+    """Frees an error's frames now. They form a cycle with it, and may hold a provider's whole reply."""
+    while error and error.__traceback__:
+        error.__traceback__ = None
+        error = error.__cause__ or error.__context__
+
+
 def describe_unsupported(paths: tuple[str, ...]) -> str:
     return f"not implemented, and without effect: {', '.join(paths)}" if paths else ""
 

@@ -60,6 +60,10 @@ class Queue(Generic[K]):
         return len(self._urgent) + len(self._background)
 
     @property
+    def started(self) -> bool:
+        return self._open
+
+    @property
     def running(self) -> int:
         return len(self._running)
 

@@ -24,7 +24,7 @@ from tenure.lifecycle.ledger.format import LEDGER, header_of, ledger_key, ledger
 from tenure.lifecycle.ledger.tombstones import Tombstones
 from tenure.lifecycle.manager.first_sight import history_without_ledger, written_by_another
 from tenure.lifecycle.manager.schedule import LONGEST_WAIT, Backoff, is_final, next_wakeup
-from tenure.lifecycle.outcomes import Failure, Wait, describe, is_bug
+from tenure.lifecycle.outcomes import Failure, Wait, describe, drop_tracebacks, is_bug
 from tenure.lifecycle.reconcile.children import label_of
 from tenure.lifecycle.reconcile.flow import reconcile
 from tenure.lifecycle.reconcile.moves import is_moving
@@ -189,7 +189,8 @@ class Runner:
 
     def _warn_if_unreleased(self, obj: Resource) -> None:
         """For an object that lost its ledger and was deleted before a reconcile could restore that."""
-        memory = self._memories.get(key_of(obj))
+        # A follower cannot tell this from the leader's removal of a ledger that had become empty.
+        memory = self._memories.get(key_of(obj)) if self.queue.started else None
         if not (memory and memory.ledger) or self._ledger(obj) or obj.deleting or is_moving(obj):
             return
         with contextlib.suppress(Failure):
@@ -268,6 +269,7 @@ class Runner:
             for cause, at_once in wakes:
                 if cause not in scope.current.own_changes:
                     self._wake(key, cause, at_once=at_once)
+        drop_tracebacks(result.error)
         if self._memories.get(key) is memory:
             self._schedule(scope, result)
         else:

@@ -120,7 +120,9 @@ class Reads:
         except NotInstalled:
             return
         if not left:
-            await self.informer(index.kind, scope).catch_up(time.monotonic(), scope)
+            # An index may file objects of any namespace under the key.
+            within = "" if isinstance(source, Index) else scope
+            await self.informer(index.kind, scope).catch_up(time.monotonic(), within)
             left = await self.select(source, key, labels, namespace)
         if left:
             raise Wait("InUse", f"waiting for {name_some([obj.ref for obj in left])}")
