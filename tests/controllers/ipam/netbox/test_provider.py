@@ -175,7 +175,7 @@ def test_refusal_shows_netboxs_words_and_leaves_nothing_to_wait_for(bench):
 
 
 def test_release_follows_the_marker_whatever_else_was_changed(bench, netbox):
-    cidr, ips = bench.serve()
+    cidr, ips = bench.serve(time_scale=0.1)  # An unmarked address is let go only after the settle window.
     a, b = bench.allocate("a"), bench.allocate("b")
     description = netbox.records(address=a)[0]["description"]
     netbox.change(a, address=f"{ips[4]}/29", description=f"rack 4, {description}")
@@ -187,7 +187,7 @@ def test_release_follows_the_marker_whatever_else_was_changed(bench, netbox):
     netbox.call("DELETE", f"ipam/prefixes/{prefix['id']}/")
     bench.release("a")
     bench.release("b")
-    bench.holds(cidr, b)
+    bench.holds(cidr, b, ips[5])  # The last is someone's copy of our address.
 
 
 def test_secret_outlasts_its_claims_and_may_not_lead_to_another_netbox(bench, netbox, new_backend, kube):
