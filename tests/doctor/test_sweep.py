@@ -61,6 +61,15 @@ def yard(clinic, store, run_controllers, kube):
 
 
 class TestSweep(OwnCluster):
+    def test_copies_and_other_generations_of_a_living_slot_are_reported_and_never_deleted(self, yard, store):
+        id = yard.make("living")
+        yard.running.stop()
+        marker = store.things[id]["marker"]
+        others = [store.add(marker=each, created=LONG_AGO) for each in (marker, f"{marker}-1")]
+        assert verdicts_of(yard.sweep()) == dict.fromkeys(others, "unknown")
+        yard.run("--delete", "--yes")
+        assert store.deleted == []
+
     def test_only_what_nothing_accounts_for_is_deleted(self, yard, clinic, kube, store):
         ids = {name: yard.make(name) for name in ("living", "forced", "abandoned", "moved")}
         ids["retained"] = yard.make("retained", policy="retain")

@@ -6,32 +6,28 @@ exists, let `decisions.next_step` decide, record the step in the ledger, and onl
 
 from __future__ import annotations
 
-import secrets
 from collections.abc import Awaitable, Callable, Sequence
-from datetime import timedelta
 from typing import Any, TypeVar
 
 import msgspec
 
 from tenure.kube.model.base import Model, replace
-from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX, AnyDriver
-from tenure.lifecycle.declare.driver import Adopt, Busy, Handle, Inherited, Refused, Tagged, Throttled
+from tenure.lifecycle.declare.controller import AnyDriver
+from tenure.lifecycle.declare.driver import Adopt, Busy, Handle, Inherited
 from tenure.lifecycle.external import attempts, decisions, warrants
 from tenure.lifecycle.external.calls import Calls, Seen, implements, shown
 from tenure.lifecycle.external.decisions import Found, Situation
 from tenure.lifecycle.external.entries import Entries
 from tenure.lifecycle.external.removal import Removal, noting_sight, recorded, situation_of, stop
+from tenure.lifecycle.external.sending import Sender, new_token
 from tenure.lifecycle.external.updates import SOON, count_update, not_converging
 from tenure.lifecycle.ledger.custody import TAKE_OVER
-from tenure.lifecycle.ledger.format import LEDGER, Attempt, Entry, Policy
-from tenure.lifecycle.outcomes import Failure, ProviderWait, Wait
-from tenure.lifecycle.state.memory import Reply, Unanswered
+from tenure.lifecycle.ledger.format import LEDGER, Entry, Policy
+from tenure.lifecycle.outcomes import ProviderWait, Wait
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.logs import log
 
 R = TypeVar("R")
-
-_RECORDINGS, _FURTHEST_AHEAD = 3, timedelta(seconds=60)
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):
@@ -57,6 +53,7 @@ class Externals:
         self.unsettled: Wait | None = None
         """Why the object is not ready although every resource could be used."""
         self._scope = scope
+        self._sender = Sender(scope, self.entries)
         self._removal = Removal(scope, self.entries)
         self._driver_waits: list[Wait] = []
 
@@ -125,7 +122,7 @@ class Externals:
             match decisions.next_step(entry, seen, msgspec.structs.replace(situation, may_take="unmarked")):
                 case decisions.Mark(found):
                     await calls.mark(entry, found)
-                    entry = attempts.dated(replace(entry, id=found.id), scope.services.now(), _token())
+                    entry = attempts.dated(replace(entry, id=found.id), scope.services.now(), new_token())
                 case decisions.Record(found):
                     entry = replace(entry, id=found.id)
                 case decisions.Hold() | decisions.Block("Ambiguous") as step:
@@ -150,6 +147,11 @@ class Externals:
 
     async def _converge(self, calls: Calls, entry: Entry, request: Request) -> Any:
         scope, entries, done, asked = self._scope, self.entries, set[type](), set[str]()
+
+        def on_id(id: str) -> None:
+            if request.on_seen:
+                request.on_seen(id, None)
+
         entry, seen = await self._first_look(calls, entry, request.adopt)
         while True:
             if (sighted := noting_sight(entry, seen)) is not entry:
@@ -162,11 +164,9 @@ class Externals:
                 step = decisions.Hold("NotVisibleYet", "the provider does not show our last change yet")
             match step:
                 case decisions.Create():
-                    entry, seen = await self._create(
-                        calls, self._after_loss(entry, situation), situation, request
-                    )
+                    entry, seen = await self._sender.create(calls, entry, situation, request.want, on_id)
                 case decisions.Mark(found):
-                    entry = await self._mark(calls, replace(entry, id=found.id), found, situation)
+                    entry = await self._sender.mark(calls, replace(entry, id=found.id), found, situation)
                     seen = await calls.find(entry)
                 case decisions.Record(found):
                     if entry.origin == "created" and not entry.attempt:
@@ -232,90 +232,6 @@ class Externals:
         ):
             return await calls.find_later_generation(entry)
         return None
-
-    def _after_loss(self, entry: Entry, situation: Situation) -> Entry:
-        """The entry to create from. A lost ledger may have had a create under way, so that is waited for."""
-        ledger = self._scope.transaction.ledger
-        if not ledger.lost or entry.id or entry.attempt:
-            return entry
-        if not ledger.finalizer.startswith(OWN_FINALIZER_PREFIX):
-            raise Failure(
-                "LedgerMissing",
-                f"the object has {ledger.finalizer} but had no {LEDGER}, so another controller may have made "
-                f"{entry.slot}; adopt that, or remove the finalizer and the annotation to start afresh",
-            )
-        entry = self.entries.put(replace(entry, attempt=Attempt(token=_token(), at=ledger.lost, pending=1)))
-        if isinstance(step := decisions.next_step(entry, (), situation), decisions.Hold | decisions.Block):
-            raise stop(entry, step)
-        return entry
-
-    async def _create(
-        self, calls: Calls, entry: Entry, situation: Situation, request: Request
-    ) -> tuple[Entry, Seen]:
-        scope, entries = self._scope, self.entries
-        vanished = entry.id if entry.origin != "adopting" else None
-        if vanished:
-            note = f"{entry.slot}: {vanished} has gone from the provider, and is being created again"
-            log.warning(note, object=str(scope.obj.ref))
-            scope.event("Recreated", note)
-        opened = attempts.before_create(entry, situation, _token())
-        try:
-            opened = await self._record_request(calls, opened)
-        except BaseException:
-            unsent = scope.transaction.ledger.entry(entry.slot) or opened
-            entries.apply(unsent, Reply(unsent.attempt, None, entry.attempt))
-            raise
-        try:
-            id, made = await calls.create(opened, request.want)
-        except (Refused, Throttled):
-            entries.apply(opened, Reply(opened.attempt, None, entry.attempt))
-            raise
-        except BaseException:
-            assert opened.attempt
-            earlier = entry.attempt.at if entry.attempt and entry.pending else None
-            call = Unanswered(opened.attempt, earlier, calls.threads, scope.services.now)
-            scope.memory.effects.unanswered[entry.slot] = call
-            entries.redate(opened, scope.services.now())
-            raise
-        log.info("created", object=str(scope.obj.ref), slot=entry.slot, id=id)
-        entry = entries.apply(opened, Reply(opened.attempt, id, None))
-        if request.on_seen:
-            request.on_seen(id, None)
-        if not isinstance(calls.driver.identity, Tagged):
-            # The ID may be the only proof, so it does not wait for the read that would come first.
-            await entries.commit(attempts.flagged(entry, unseen=False))
-            entries.put(entry)
-        # Only a search shows an earlier create's double, or that we may not read what we create.
-        alone = made and made.marker == entry.marker and not (entry.pending or vanished)
-        return entry, [made] if made and alone else await calls.find(entry)
-
-    async def _record_request(self, calls: Calls, entry: Entry) -> Entry:
-        """Stores the entry, dated with the last moment at which the call that follows can send a request.
-
-        That is the call's deadline, since a driver may spend any part of its time logging in or queueing.
-        """
-        now, ahead = self._scope.services.now, timedelta()
-        for _ in range(_RECORDINGS):
-            began = now()
-            entry = attempts.dated(entry, began + ahead + timedelta(seconds=calls.timeout), _token())
-            await self.entries.commit(entry)
-            if (now() - began - ahead).total_seconds() <= calls.leeway:
-                return entry
-            ahead = min(2 * (now() - began), _FURTHEST_AHEAD)
-        raise Wait("ApiServerSlow", f"recording {entry.slot} took too long", seconds=0)
-
-    async def _mark(self, calls: Calls, entry: Entry, found: Found, situation: Situation) -> Entry:
-        just_created = entry.origin == "created" and decisions.in_window(entry, situation)
-        if just_created or not implements(calls.driver.mark):
-            await calls.mark(await self.entries.commit(entry), found)
-            return entry
-        before, entry = entry, await self._record_request(calls, entry)
-        try:
-            await calls.mark(entry, found)
-        except (Failure, Throttled):
-            self.entries.put(before)
-            raise
-        return self.entries.put(attempts.dated(entry, self._scope.services.now()))
 
     async def _use(
         self, calls: Calls, entry: Entry, found: Found, request: Request, situation: Situation
@@ -395,7 +311,3 @@ def warn_of_loss(scope: Scope) -> None:
 def _show(request: Request, found: Found) -> None:
     if request.on_seen:
         request.on_seen(found.id, found.resource)
-
-
-def _token() -> str:
-    return secrets.token_hex(16)

@@ -15,14 +15,12 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-import msgspec
-
 from tenure.kube.model.decoding import Undecodable
-from tenure.kube.model.resource import Kind, Ref, Resource
+from tenure.kube.model.resource import Kind, Resource
 from tenure.lifecycle.declare.controller import Controller
-from tenure.lifecycle.ledger.format import LEDGER, header_of, ledger_key, ledger_text, parse_ledger
+from tenure.lifecycle.ledger.format import parse_ledger
 from tenure.lifecycle.ledger.tombstones import Tombstones
-from tenure.lifecycle.manager.first_sight import history_without_ledger, written_by_another
+from tenure.lifecycle.manager.ledger_watch import LedgerWatch
 from tenure.lifecycle.manager.schedule import LONGEST_WAIT, Backoff, is_final, next_wakeup
 from tenure.lifecycle.outcomes import Failure, Wait, describe, drop_tracebacks, is_bug
 from tenure.lifecycle.reconcile.children import label_of
@@ -70,12 +68,14 @@ class Runner:
         workers = controller.workers or settings.workers
         self.queue = Queue(self._work, workers=workers, time_scale=settings.time_scale)
         drivers = [driver() if isinstance(driver, type) else driver for driver in controller.drivers]
+        self._memories: dict[Key, Memory] = {}
+        self._ledgers = LedgerWatch(controller.finalizer, self.informer.store, self._memories, recorder)
         self.services = services = Services(
             controller=controller,
             settings=settings,
             cache=cache,
             recorder=recorder,
-            guards=Guards(controller, cache, recorder, settings, self._remembered_ledgers),
+            guards=Guards(controller, cache, recorder, settings, self._ledgers.remembered),
             children={owned.kind: Ownership(controller.kind, owned) for owned in controller.owns},
             drivers={driver.name: driver for driver in drivers},
             backends=backends,
@@ -87,10 +87,7 @@ class Runner:
             tombstones=Tombstones(cache.client),
         )
         self.queues: list[Queue[Any]] = [self.queue, services.guards.queue]
-        self._memories: dict[Key, Memory] = {}
         self._wakes_during: dict[Key, list[tuple[Cause, bool]]] = {}
-        self._edited: set[str] = set()
-        self._set_back: set[Key] = set()
         self._scale = settings.time_scale
         self._on_interest = self._wake_for_other
 
@@ -101,7 +98,7 @@ class Runner:
         self.informer.last_state_listeners.append(self._on_last_state)
         services.guards.watch()
         if drivers:
-            self.informer.inspectors.append(self._inspect)
+            self.informer.inspectors.append(self._ledgers.inspect)
             moved = MovedAway(cache.client, controller.finalizer, settings.time_scale)
             self.informer.store.listeners.append(moved.on_change)
             self.queues.append(moved.queue)
@@ -128,7 +125,7 @@ class Runner:
         """How many creates have an unknown outcome."""
         attempts, services = 0, self.services
         for key, obj in list(self.informer.store.objects.items()) if services.drivers else ():
-            if '"pending"' not in (text := self._ledger(obj) or ""):
+            if '"pending"' not in (text := self._ledgers.text(obj) or ""):
                 continue
             # An attempt whose ID is not stored stays open in the ledger, even after it has succeeded.
             last = self._memories[key].report if key in self._memories else None
@@ -141,65 +138,23 @@ class Runner:
 
     def _on_change(self, old: Resource | None, new: Resource | None) -> None:
         if new is None or not self._serves(new):
-            if old and not new:
-                self._warn_if_unreleased(old)
-            if old:
-                self._forget(key_of(old))
-            if new:
-                self._edited.discard(new.metadata.uid)
+            # A follower cannot tell a lost ledger from one that the leader has emptied and removed.
+            if old and not new and self.queue.started:
+                self._ledgers.warn_if_unreleased(old)
+            if obj := new or old:
+                self._ledgers.forget(obj)
+                self._forget(key_of(obj))
             return
         key = key_of(new)
-        first_sight = key not in self._memories
-        memory, text = self._memory(key), self._ledger(new)
-        if first_sight and self.services.drivers:
-            edited = memory.ledger_edited = new.metadata.uid in self._edited
-            memory.history = "edited" if edited else "new" if text else history_without_ledger(new)
-            self._edited.discard(new.metadata.uid)
-        memory.see_ledger(text, new.metadata.uid)
-        if memory.ledger != text:
-            self._set_back.add(key)
+        if key not in self._memories and self.services.drivers:
+            self._ledgers.first_sight(new, self._memory(key))
+        self._ledgers.see(new, memory := self._memory(key))
         if new.deleting and memory.deleting_since is None:
             memory.deleting_since = time.monotonic()
         if self.informer.listing and not new.deleting:
             self.queue.add(key, background=True)
         else:
             self._wake(key, (new.metadata.uid, new.metadata.resource_version), at_once=True)
-
-    def _ledger(self, obj: Resource) -> str | None:
-        return ledger_text(obj.metadata.annotations, self.controller.finalizer)
-
-    def _inspect(self, obj: Resource, data: bytes | msgspec.Raw) -> None:
-        key = ledger_key(obj.metadata.annotations, self.controller.finalizer)
-        if key in obj.metadata.annotations and not self._is_copied(obj) and written_by_another(data, key):
-            self._edited.add(obj.metadata.uid)
-
-    def _is_copied(self, obj: Resource) -> bool:
-        header = header_of(self._ledger(obj) or "")
-        return header is not None and header.holder.uid not in ("", obj.metadata.uid)
-
-    def _remembered_ledgers(self) -> Iterator[tuple[Ref, str]]:
-        """The objects whose ledgers are waiting to be restored."""
-        for key in list(self._set_back):
-            obj, memory = self.informer.store.objects.get(key), self._memories.get(key)
-            given_up = obj and obj.deleting and self.controller.finalizer not in obj.metadata.finalizers
-            if obj and memory and memory.ledger and memory.ledger != self._ledger(obj) and not given_up:
-                yield obj.ref, memory.ledger
-            else:
-                self._set_back.discard(key)
-
-    def _warn_if_unreleased(self, obj: Resource) -> None:
-        """For an object that lost its ledger and was deleted before a reconcile could restore that."""
-        # A follower cannot tell this from the leader's removal of a ledger that had become empty.
-        memory = self._memories.get(key_of(obj)) if self.queue.started else None
-        if not (memory and memory.ledger) or self._ledger(obj) or obj.deleting or is_moving(obj):
-            return
-        with contextlib.suppress(Failure):
-            if left := [
-                e.id or e.slot for e in parse_ledger(memory.ledger).entries if e.origin != "observed"
-            ]:
-                note = f"deleted just after its {LEDGER} was removed; {', '.join(left[:10])} may be left"
-                log.warning(f"{note}; run tenure sweep", object=str(obj.ref))
-                self.services.recorder.record(obj, "LedgerLost", note, warning=True)
 
     def _on_last_state(self, last: Resource) -> None:
         if not last.deleting and self._serves(last):
@@ -217,7 +172,6 @@ class Runner:
         return self._memories.get(key) or self._memories.setdefault(key, Memory(key, self._on_interest))
 
     def _forget(self, key: Key) -> None:
-        self._set_back.discard(key)
         if memory := self._memories.pop(key, None):
             memory.keep_interests(self.services.cache.interests, set())
             if key not in self._vanished:

@@ -1,0 +1,114 @@
+"""Following each object's ledger between reconciles, to notice when someone drops it or sets it back."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from tenure.kube.client.api import FIELD_MANAGER
+from tenure.kube.model.base import to_json
+from tenure.kube.model.deep_json import decode_json
+from tenure.kube.model.resource import Ref, Resource
+from tenure.lifecycle.ledger.format import LEDGER, header_of, ledger_key, ledger_text, parse_ledger
+from tenure.lifecycle.outcomes import Failure
+from tenure.lifecycle.reconcile.moves import is_moving
+from tenure.lifecycle.state.memory import History, Memory
+from tenure.runtime.events import Recorder
+from tenure.runtime.logs import log
+from tenure.runtime.store import Key, Store, key_of
+
+
+class _Writer(msgspec.Struct):
+    manager: str = ""
+    fields: msgspec.Raw = msgspec.field(default=msgspec.Raw(), name="fieldsV1")
+
+
+class _Metadata(msgspec.Struct, rename="camel"):
+    managed_fields: list[_Writer] = []
+
+
+class _Object(msgspec.Struct):
+    metadata: _Metadata
+
+
+_OBJECT = msgspec.json.Decoder(_Object)
+
+
+class LedgerWatch:
+    def __init__(
+        self, finalizer: str, store: Store, memories: Mapping[Key, Memory], recorder: Recorder
+    ) -> None:
+        self._finalizer = finalizer
+        self._store = store
+        self._memories = memories
+        self._recorder = recorder
+        self._edited: set[str] = set()
+        self._set_back: set[Key] = set()
+
+    def text(self, obj: Resource) -> str | None:
+        return ledger_text(obj.metadata.annotations, self._finalizer)
+
+    def inspect(self, obj: Resource, data: bytes | msgspec.Raw) -> None:
+        """An informer's inspector. It runs before `first_sight`, while the managedFields are still there."""
+        key, header = ledger_key(obj.metadata.annotations, self._finalizer), header_of(self.text(obj) or "")
+        # A ledger with another UID came with a restore, which `reconcile/opening.py` sees by itself.
+        if header and header.holder.uid in ("", obj.metadata.uid) and _written_by_another(data, key):
+            self._edited.add(obj.metadata.uid)
+
+    def first_sight(self, obj: Resource, memory: Memory) -> None:
+        edited = memory.ledger_edited = obj.metadata.uid in self._edited
+        memory.history = "edited" if edited else "new" if self.text(obj) else _history_without_ledger(obj)
+        self._edited.discard(obj.metadata.uid)
+
+    def see(self, obj: Resource, memory: Memory) -> None:
+        memory.see_ledger(text := self.text(obj), obj.metadata.uid)
+        if memory.ledger != text:
+            self._set_back.add(memory.key)
+
+    def forget(self, obj: Resource) -> None:
+        self._edited.discard(obj.metadata.uid)
+        self._set_back.discard(key_of(obj))
+
+    def remembered(self) -> Iterator[tuple[Ref, str]]:
+        """The objects whose ledgers are waiting to be restored, each with the ledger that we know."""
+        for key in list(self._set_back):
+            obj, memory = self._store.objects.get(key), self._memories.get(key)
+            given_up = obj and obj.deleting and self._finalizer not in obj.metadata.finalizers
+            if obj and memory and memory.ledger and memory.ledger != self.text(obj) and not given_up:
+                yield obj.ref, memory.ledger
+            else:
+                self._set_back.discard(key)
+
+    def warn_if_unreleased(self, gone: Resource) -> None:
+        """For an object that lost its ledger and was deleted before a reconcile could restore that."""
+        memory = self._memories.get(key_of(gone))
+        if not (memory and memory.ledger) or self.text(gone) or gone.deleting or is_moving(gone):
+            return
+        with contextlib.suppress(Failure):
+            entries = parse_ledger(memory.ledger).entries
+            if left := [entry.id or entry.slot for entry in entries if entry.origin != "observed"]:
+                note = f"deleted just after its {LEDGER} was removed; {', '.join(left[:10])} may be left"
+                log.warning(f"{note}; run tenure sweep", object=str(gone.ref))
+                self._recorder.record(gone, "LedgerLost", note, warning=True)
+
+
+def _written_by_another(data: bytes | msgspec.Raw, annotation: str) -> bool:
+    """The API server records who last changed each field, which shows an old export that was put back."""
+    field = f'"f:{annotation}"'.encode()
+    writers = [
+        w.manager for w in decode_json(_OBJECT, data).metadata.managed_fields if field in bytes(w.fields)
+    ]
+    return bool(writers) and FIELD_MANAGER not in writers
+
+
+def _history_without_ledger(obj: Resource) -> History:
+    """`kubectl replace` drops annotations and finalizers, but leaves the status."""
+    status: Any = getattr(obj, "status", None)
+    if status is None or not to_json(status):
+        return "new"
+    conditions = getattr(status, "conditions", None)
+    ready = conditions is None or any((c.type, c.status) == ("Ready", "True") for c in conditions)
+    return "ready" if ready else "served"
