@@ -243,7 +243,7 @@ def test_not_found_soon_after_a_create_is_lag_for_reading_and_for_deleting(ack, 
     ack.start(window=FOREVER)
     aws.simulator.ec2.lag = FOREVER
     vpc = ack.make("VPC", BLOCK)
-    vpc.shows("Ready", "too new", "False")
+    vpc.shows("Ready", "does not list it yet", "False")
     assert vpc.id
     vpc.delete()
     searches = len(aws.sent("DescribeVpcs"))
@@ -315,12 +315,14 @@ def test_a_token_mismatch_after_an_edit_means_that_the_first_request_worked(ack,
     assert {id: tags["team"] for id, tags in aws.inventory().items()} == {id: "a"}
 
 
-def test_a_second_resource_with_our_marker_is_deleted(ack, aws):
+def test_a_copy_with_our_marker_is_left_alone_at_teardown_too(ack, aws):
     ack.start()
     address = ack.make("ElasticIPAddress").synced()
     tags = [{"Key": "services.k8s.aws/tenure-marker", "Value": aws.marked()[address.id]}]
-    aws.ec2.allocate_address(TagSpecifications=[{"ResourceType": "elastic-ip", "Tags": tags}])
-    assert [address.again().id] == list(aws.inventory())
+    copy = aws.ec2.allocate_address(TagSpecifications=[{"ResourceType": "elastic-ip", "Tags": tags}])
+    assert {address.again().id, copy["AllocationId"]} == set(aws.inventory())
+    address.delete().goes()
+    assert list(aws.inventory()) == [copy["AllocationId"]]
 
 
 @pytest.mark.parametrize(

@@ -182,7 +182,7 @@ def test_only_the_grants_that_differ_are_touched(ack, aws, vpc):
     https = {"ipProtocol": "6", "fromPort": 443, "toPort": 443}
     rules = [
         https | {"ipRanges": [{"cidrIP": "10.1.2.3/16"}, {"cidrIP": "10.2.0.0/16"}]},
-        {"ipProtocol": "-1", "fromPort": 0, "toPort": 0, "userIDGroupPairs": [{}]},
+        {"ipProtocol": "-1", "fromPort": 0, "toPort": 0, "userIDGroupPairs": [{"description": "itself"}]},
     ]
     group = ack.make("SecurityGroup", {"vpcID": vpc, "name": "w*", "description": "a", "ingressRules": rules})
     assert group.is_quiet()

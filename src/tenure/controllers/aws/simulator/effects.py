@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from moto.ec2.models.route_tables import Route, RouteTable
+from moto.ec2.models.security_groups import SecurityGroupRule
 
 from tenure.controllers.aws.simulator.wire import Call, Reply, ask_moto
 
@@ -33,6 +34,14 @@ class _TableWithHistory(RouteTable):
         return [*super().associations, *self.ended]
 
 
+class _DescribedRule(SecurityGroupRule):
+    """Shows the description of a rule that names a group too."""
+
+    @property
+    def description(self) -> str | None:
+        return (self.ip_range or self.source_group).get("Description")
+
+
 def carry_out(call: Call, backend: Any) -> Reply:
     given = call.parameters
     if given.get("AvailabilityMode") == "regional":
@@ -52,6 +61,7 @@ def carry_out(call: Call, backend: Any) -> Reply:
         case "AuthorizeSecurityGroupEgress" | "AuthorizeSecurityGroupIngress" if "GroupId" in given:
             group = backend.get_security_group_from_id(given["GroupId"])
             for rule in (*group.ingress_rules, *group.egress_rules):
+                rule.__class__ = _DescribedRule
                 if rule.ip_protocol not in (*_WITH_PORTS, "icmp", "icmpv6", "58"):
                     rule.from_port = rule.to_port = None
         case "AllocateAddress":
