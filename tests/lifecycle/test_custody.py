@@ -1,11 +1,13 @@
 """The ledger through ordinary operations: replaced manifests, old exports, restores, takeovers and moves."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from tenure import ConfigMap, Driver, Model, Paused, Secret, SecretRef, controller
+from tenure.lifecycle.manager import runner
 from tenure.lifecycle.settings import Settings
 from tenure.local import ControlPlane
 from tenure.testing import eventually
@@ -67,10 +69,12 @@ def test_restore_drill_reads_changes_nothing_and_releases_nothing(shop, start, o
     assert (len(shop.store.things), other.tombstones()) == (2, {})
 
 
-@pytest.mark.parametrize("by", ["annotation", "flag"])
-def test_takeover_marks_again_so_that_the_old_cluster_stands_down(shop, start, other, by):
+@pytest.mark.parametrize(
+    ("by", "identity"), [("annotation", "tagged"), ("flag", "tagged"), ("flag", "marked")]
+)
+def test_takeover_marks_again_so_that_the_old_cluster_stands_down(shop, start, other, by, identity):
     with start():
-        id = shop.ready()
+        id = shop.ready(identity=identity)
     old_marker = shop.store.things[id]["marker"]
     other.kube.create(export(shop))
     with other.start(take_over=by == "flag"):
@@ -79,8 +83,11 @@ def test_takeover_marks_again_so_that_the_old_cluster_stands_down(shop, start, o
             annotate(other.kube, Widget, "w", dict([message.split()[-1].split("=")]))
         assert other.says("Ready")["status"]["id"] == id
         assert shop.store.things[id]["marker"] == other.ledger()["entries"][0]["marker"] != old_marker
+        if identity == "marked":
+            shop.kube.delete(Widget, "w")
         start()
-        shop.says("NotOurs")
+        if identity == "tagged":
+            shop.says("NotOurs")
         shop.delete()
         assert list(shop.store.things) == [id]
         other.delete()
@@ -149,13 +156,14 @@ def test_move_there_and_back_needs_no_extra_step_and_a_backup_from_before_is_a_c
     assert shop.store.things == {}
 
 
-def test_backup_of_a_paused_object_is_no_move_once_it_is_old(shop, start, other):
+@pytest.mark.parametrize("hours", [-2, 2])
+def test_backup_of_a_paused_object_is_no_move_unless_the_copy_is_made_soon_after(shop, start, other, hours):
     start(widget_controller(pause=pause))
     shop.ready(metadata=IN_A_CLUSTER)
     annotate(shop.kube, Widget, "w", {"paused": ""})
     ledger = eventually(lambda: "handover" in shop.ledger() and shop.ledger())
     backup = export(shop)
-    ledger["handover"] = (datetime.now(UTC) - timedelta(hours=2)).isoformat()
+    ledger["handover"] = (datetime.now(UTC) - timedelta(hours=hours)).isoformat()
     backup["metadata"]["annotations"] = {LEDGER: json.dumps(ledger)}
     other.kube.create(backup)
     with other.start():
@@ -263,6 +271,45 @@ def test_removing_a_tombstone_strands_no_live_resource(shop, start, watched):
     eventually(lambda: shop.store.things[live]["size"] == 2)
     shop.delete()
     assert (shop.store.things, shop.store.created) == ({}, [retained, live])
+
+
+def test_export_of_an_earlier_object_that_no_controller_saw_applied_is_warned_of(shop, start):
+    with start():
+        shop.ready()
+        old = export(shop)
+        shop.delete()
+        shop.ready(steps=("main", "extra"))
+    shop.replace(old)
+    start()
+    shop.warns("may have forgotten")
+
+
+def test_answer_about_an_unfindable_slot_counts_after_a_lost_ledger(shop, start):
+    with start():
+        del shop.store.things[shop.ready(identity="unfindable")]
+    annotate(shop.kube, Widget, "w", {LEDGER: None})
+    start()
+    message = shop.says("OutcomeUnknown", "annotate")["status"]["conditions"][0]["message"]
+    annotate(shop.kube, Widget, "w", {"tenure.dev/outcome": re.search(r"=(\w+)=ID", message)[1] + "=none"})
+    shop.wait_until_consistent(1)
+
+
+def test_new_leader_does_not_restore_a_ledger_that_the_last_one_removed_long_ago(
+    shop, control_plane, monkeypatch
+):
+    monkeypatch.setattr(runner, "_LEADER_GONE_WITHIN", 0)
+    settings = Settings(namespace=shop.kube.namespace, lease="widgets", lease_namespace=shop.kube.namespace)
+    with Running([widgets], control_plane.kubeconfig, settings) as leader:
+        shop.ready()
+        with Running([widgets], control_plane.kubeconfig, settings) as standby:
+            shop.change(steps=[])
+            eventually(lambda: not finalizers(shop.get()))
+            leader.stop()
+            shop.change(size=2)
+            eventually(
+                lambda: shop.says("Ready")["status"]["observedGeneration"] == 3 and standby.manager.idle
+            )
+    assert not [note for note in event_notes(shop.kube, "w") if "Ledger" in note]
 
 
 def test_default_of_a_site_field_is_recorded_so_that_a_new_default_moves_nothing(shop, start):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tenure import ConfigMap, Meta, Model, Resource, Status, controller, resource
+from tenure import ConfigMap, Meta, Model, Resource, Status, Wait, controller, resource
 from tenure.lifecycle.settings import Settings
 from tenure.testing import eventually
 from tenure.testing.background import Running
@@ -51,9 +51,18 @@ def test_operators_whose_kinds_share_a_name_keep_their_own_guards(kube, run_cont
 
 
 def test_two_controllers_on_one_kind_each_keep_their_own_ledger_and_children(shop, run_controllers):
-    def one(name, driver):
+    async def gate(widget, ctx):
+        if widget.spec.size == 2:
+            raise Wait("Draining", "not yet")
+
+    def one(name, driver, **options):
         @controller(
-            Widget, name=name, drivers=[driver], owns=[ConfigMap], report=lambda outcome: outcome.stored
+            Widget,
+            name=name,
+            drivers=[driver],
+            owns=[ConfigMap],
+            report=lambda outcome: outcome.stored,
+            **options,
         )
         async def describe(widget, ctx):
             await ctx.external("main", driver, site_of(widget), widget.spec.size)
@@ -61,7 +70,7 @@ def test_two_controllers_on_one_kind_each_keep_their_own_ledger_and_children(sho
 
         return run_controllers(describe, time_scale=0.01)
 
-    one("first", TaggedThings)
+    one("first", TaggedThings, gate=gate)
     one("second", NamedThings)
     shop.create()
     children = eventually(lambda: len(found := shop.kube.list(ConfigMap)) == 2 and found)
@@ -69,6 +78,10 @@ def test_two_controllers_on_one_kind_each_keep_their_own_ledger_and_children(sho
     eventually(lambda: [thing["size"] for thing in shop.store.things.values()] == [2, 2])
     assert len({thing["marker"] for thing in shop.store.things.values()}) == 2
     assert shop.kube.list(ConfigMap) == children
+    shop.kube.delete(Widget, "w")
+    eventually(lambda: finalizers(shop.get()) == ["tenure.dev/first"])
+    assert (shop.kube.list(ConfigMap), len(shop.store.things)) == (children[:1], 1)
+    shop.change(size=3)
     shop.delete()
     assert (shop.store.things, len(shop.store.created)) == ({}, 2)
 

@@ -8,7 +8,7 @@ from structlog.testing import capture_logs
 
 from tenure import ConfigMap, Meta, Model, Resource, Status, Wait, controller, resource
 from tenure.testing import eventually
-from tests.support.gadgets import Gadget, gadget
+from tests.support.gadgets import Gadget, NarrowGadget, gadget
 from tests.support.objects import annotate, as_restored, finalizers, wait_for_reason, wait_until_gone
 from tests.support.widgets import TaggedThings, Widget, WidgetStatus, site_of, widget_controller, widgets
 
@@ -229,6 +229,47 @@ def test_hook_that_cannot_run_on_an_undecodable_object_withholds_the_warrant(sho
     annotate(shop.kube, Widget, "w", {"tenure.dev/deletion-policy": "retain"})
     wait_until_gone(shop.kube, Widget)
     assert list(shop.store.things) == [id]
+
+
+@pytest.mark.parametrize("where", ["function", "gate"])
+def test_list_that_lacks_an_undecodable_object_gets_nothing_deleted(shop, start, gadgets, where):
+    async def gate(widget, ctx):
+        if await ctx.list(NarrowGadget):
+            raise Wait("InUse", "gadgets are left")
+
+    @controller(Widget, drivers=[TaggedThings], reads=[NarrowGadget], gate=gate if where == "gate" else None)
+    async def one_for_each(widget, ctx):
+        for each in await ctx.list(NarrowGadget):
+            await ctx.external(each.name, TaggedThings, site_of(widget), 1)
+
+    start(one_for_each)
+    shop.kube.create(gadget("g"))
+    shop.create()
+    eventually(lambda: shop.store.things)
+    if where == "gate":
+        shop.kube.delete(Widget, "w")
+    shop.kube.patch(Gadget, "g", {"spec": {"target": "no number"}})
+    shop.says("NotPruned" if where == "function" else "Undecodable", "a list lacks Gadget")
+    assert shop.store.deleted == []
+
+
+@pytest.mark.parametrize("case", ["retain is annotated", "the ID is not stored"])
+def test_second_resource_is_no_double(shop, start, case):
+    start()
+    if case == "retain is annotated":
+        shop.store.faults.answer(504, "timeout", writes_only=True, times=1)
+        id = shop.ready(metadata={"annotations": {"tenure.dev/deletion-policy": "retain"}})
+        shop.clone(id)
+    else:
+        thing = shop.store.things[shop.ready(identity="marked")]
+        marker, thing["marker"] = thing["marker"], None
+        shop.change(size=3)
+        shop.warns("Recreated")
+        eventually(lambda: len(shop.store.things) == 2 and shop.says("Ready"))
+        thing["marker"] = marker
+    shop.change(size=2)
+    shop.warns("our marker")
+    assert shop.store.deleted == []
 
 
 def test_gate_holds_a_dropped_slot_too(shop, start):

@@ -14,8 +14,7 @@ from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX
 from tenure.lifecycle.ledger import tombstones
-from tenure.lifecycle.ledger.format import Entry, ledger_key, ledger_text
-from tenure.lifecycle.reconcile.hooks import DELETION_POLICY
+from tenure.lifecycle.ledger.format import DELETION_POLICY, Entry, ledger_key, ledger_text
 from tenure.lifecycle.reconcile.moves import DELETE_FOR_MOVE
 
 _TRIES = 5

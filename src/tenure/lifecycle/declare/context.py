@@ -52,7 +52,8 @@ class Context(Protocol):
     ) -> builtins.list[K]:
         """The objects of a kind in this namespace ("" for all), or those under a key of an index.
 
-        They come in order of name. Undecodable ones are left out, and Secrets have no contents.
+        They come in order of name. Secrets have no contents. Undecodable objects are left out, and nothing
+        is deleted on the strength of such a list.
         """
 
     async def none_left(

@@ -17,7 +17,7 @@ def before_create(entry: Entry, situation: Situation, fresh_token: str) -> Entry
     if earlier and earlier.pending and not entry.id:
         attempt = replace(attempt, token=earlier.token, pending=earlier.pending + 1)
         # With the other identities the provider itself refuses to make a second resource.
-        if isinstance(situation.identity, Tagged) and not situation.ledger_lost:
+        if isinstance(situation.identity, Tagged) and situation.pending_is_exact:
             attempt = replace(attempt, unanswered=earlier.pending)
     elif earlier and in_window(entry, situation):
         attempt = replace(attempt, pending=earlier.pending + 1)

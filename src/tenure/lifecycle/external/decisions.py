@@ -39,7 +39,8 @@ class Situation(Struct, frozen=True, kw_only=True):
     """What a person has said about this entry: an ID, or `none`."""
     ledger_edited: bool = False
     """Whether someone else wrote the ledger last."""
-    ledger_lost: bool = False
+    pending_is_exact: bool = True
+    """False where a create that the ledger shows as pending may have been answered, or never sent."""
 
 
 class Create(Struct, frozen=True):

@@ -206,6 +206,9 @@ class Entries:
                     self.put(attempts.flagged(entry, deleted=True, unseen=False))
             elif reply and reply.sent == entry.attempt:
                 self.apply(entry, reply)
+            elif answer == "none" and self._transaction.ledger.lost:
+                # Without its entry, the slot would be asked about again.
+                self.put(replace(entry, attempt=replace(entry.attempt, pending=0)))
             elif answer == "none":
                 self.drop(entry)
             elif answer:

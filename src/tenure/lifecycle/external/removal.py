@@ -11,7 +11,7 @@ from tenure.lifecycle.external.calls import Calls, Seen, shown
 from tenure.lifecycle.external.decisions import Found, Situation
 from tenure.lifecycle.external.entries import Entries
 from tenure.lifecycle.external.warrants import Case, Warrant
-from tenure.lifecycle.ledger.format import Entry
+from tenure.lifecycle.ledger.format import DELETION_POLICY, Entry
 from tenure.lifecycle.ledger.tombstones import Why
 from tenure.lifecycle.outcomes import Failure, ProviderWait
 from tenure.lifecycle.state.scope import Scope
@@ -35,7 +35,9 @@ def situation_of(scope: Scope, entries: Entries, calls: Calls, entry: Entry, *, 
         may_take="unmarked" if reply and reply.id and reply.id == entry.id else "nothing",
         answer=entries.answer(entry),
         ledger_edited=scope.memory.ledger_edited,
-        ledger_lost=scope.transaction.ledger.lost is not None,
+        pending_is_exact=not (
+            scope.transaction.ledger.lost or entry.driver in scope.services.found_by_marker
+        ),
     )
 
 
@@ -96,7 +98,7 @@ class Removal:
         scope, found = self._scope, extra.found
         case = Case(
             occasion="OwnDouble",
-            policy=entry.policy,
+            policy="retain" if DELETION_POLICY in scope.obj.metadata.annotations else entry.policy,
             holder=not scope.transaction.is_copy,
             tombstoned=(await self._entries.tombstones(entry)).names(entry),
             unanswered=extra.unanswered,

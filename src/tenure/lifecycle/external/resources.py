@@ -77,7 +77,7 @@ class Externals:
         if entry.id and request.on_seen:
             request.on_seen(entry.id, None)
         is_new = scope.transaction.ledger.entry(entry.slot) is None
-        if scope.transaction.is_copy and request.policy != "observe" and (is_new or not entry.id):
+        if scope.transaction.is_copy and request.policy != "observe" and is_new:
             raise held_elsewhere(scope)
         if is_new and scope.memory.history == "ready" and request.policy != "observe" and not request.adopt:
             # It probably exists already, so a deletion must not get past while the provider is down.
@@ -137,6 +137,8 @@ class Externals:
         if isinstance(seen, Busy):
             raise stop(entry, decisions.Hold("Busy", seen.why))
         matches = [found for found in seen if entry.id in (None, found.id)]
+        if entry.id is None and entry.origin != "observed":
+            matches = [found for found in matches if found.marker == entry.marker]
         if len(matches) != 1:
             problem = "several resources match" if matches else f"{entry.id or 'the resource'} does not exist"
             raise stop(entry, decisions.Block("Ambiguous" if matches else "NotFound", problem))
@@ -301,7 +303,7 @@ def held_elsewhere(scope: Scope) -> Wait:
 
 def warn_of_loss(scope: Scope) -> None:
     note = (
-        f"{LEDGER} was removed or replaced while no controller was watching, so the object may have "
+        f"{LEDGER} seems to have been removed or replaced while no controller ran, so the object may have "
         "forgotten a resource; `tenure sweep` lists what no ledger names"
     )
     log.warning(note, object=str(scope.obj.ref))

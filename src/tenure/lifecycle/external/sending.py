@@ -34,6 +34,8 @@ class Sender:
         """Returns the entry with its new ID, and what the provider now shows for it."""
         scope, entries, entry = self._scope, self._entries, self._after_loss(entry, situation)
         vanished = entry.id if entry.origin != "adopting" else None
+        if entry.pending and entry.driver in scope.services.found_by_marker:
+            vanished = vanished or "whatever its last create made"
         if vanished:
             note = f"{entry.slot}: {vanished} has gone from the provider, and is being created again"
             log.warning(note, object=str(scope.obj.ref))

@@ -19,7 +19,7 @@ BLOCK_MOVE = "clusterctl.cluster.x-k8s.io/block-move"
 Standing = Literal["ours", "restored", "migrated", "moved", "taken", "copy"]
 
 _CLUSTER_API = "cluster.x-k8s.io"
-_MOVE_WITHIN = timedelta(hours=1)
+_CLOCK_SKEW, _MOVE_WITHIN = timedelta(minutes=5), timedelta(hours=1)
 
 
 def standing_of(ledger: Ledger, us: Holder, meta: Meta, *, take_over: bool) -> Standing:
@@ -34,7 +34,8 @@ def standing_of(ledger: Ledger, us: Holder, meta: Meta, *, take_over: bool) -> S
         return "restored"
     created, paused = meta.creation_timestamp, ledger.handover
     # Without the limit, a backup of a paused cluster would pass for a move for ever.
-    if holder.installation != us.installation and created and paused and created - paused < _MOVE_WITHIN:
+    just_made = created and paused and -_CLOCK_SKEW < created - paused < _MOVE_WITHIN
+    if holder.installation != us.installation and just_made:
         return "moved"
     if take_over or meta.annotations.get(TAKE_OVER) == holder.installation:
         return "taken"

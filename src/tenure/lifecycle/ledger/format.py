@@ -17,6 +17,7 @@ from tenure.lifecycle.outcomes import Failure
 
 LEDGER = "tenure.dev/ledger"
 VERSION = 2
+DELETION_POLICY = "tenure.dev/deletion-policy"
 
 Policy = Literal["delete", "retain", "observe"]
 Origin = Literal["created", "adopting", "adopted", "inherited", "observed"]
@@ -250,6 +251,7 @@ def only_ids_are_new(old: Ledger, new: Ledger, drivers: Collection[str]) -> bool
             before.driver in drivers
             and (before.id, before.pending, after.pending) == (None, 1, 0)
             and after.id is not None
+            and after.next_marker is None
             and not (after.attempt and (after.attempt.unseen or after.attempt.unanswered))
             and before == replace(after, id=None, attempt=before.attempt)
         )

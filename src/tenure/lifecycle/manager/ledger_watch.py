@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -46,7 +47,7 @@ class LedgerWatch:
         self._memories = memories
         self._recorder = recorder
         self._edited: set[str] = set()
-        self._set_back: set[Key] = set()
+        self._set_back: dict[Key, float] = {}
 
     def text(self, obj: Resource) -> str | None:
         return ledger_text(obj.metadata.annotations, self._finalizer)
@@ -59,18 +60,34 @@ class LedgerWatch:
             self._edited.add(obj.metadata.uid)
 
     def first_sight(self, obj: Resource, memory: Memory) -> None:
-        edited = memory.ledger_edited = obj.metadata.uid in self._edited
+        header = header_of(self.text(obj) or "")
+        # A restored object has no status yet. One that has was given the export of an earlier object.
+        another = (
+            header
+            and header.holder.uid not in ("", obj.metadata.uid)
+            and _history_without_ledger(obj) != "new"
+        )
+        edited = memory.ledger_edited = bool(another) or obj.metadata.uid in self._edited
         memory.history = "edited" if edited else "new" if self.text(obj) else _history_without_ledger(obj)
         self._edited.discard(obj.metadata.uid)
 
     def see(self, obj: Resource, memory: Memory) -> None:
         memory.see_ledger(text := self.text(obj), obj.metadata.uid)
         if memory.ledger != text:
-            self._set_back.add(memory.key)
+            self._set_back.setdefault(memory.key, time.monotonic())
+        else:
+            self._set_back.pop(memory.key, None)
+
+    def trust_last_leader(self, seconds: float) -> None:
+        """A leader restores a lost ledger at once. So one that has been gone for long, it removed itself."""
+        for key, since in list(self._set_back.items()):
+            obj, memory = self._store.objects.get(key), self._memories.get(key)
+            if obj and memory and self.text(obj) is None and time.monotonic() - since > seconds:
+                memory.ledger = None
 
     def forget(self, obj: Resource) -> None:
         self._edited.discard(obj.metadata.uid)
-        self._set_back.discard(key_of(obj))
+        self._set_back.pop(key_of(obj), None)
 
     def remembered(self) -> Iterator[tuple[Ref, str]]:
         """The objects whose ledgers are waiting to be restored, each with the ledger that we know."""
@@ -80,7 +97,7 @@ class LedgerWatch:
             if obj and memory and memory.ledger and memory.ledger != self.text(obj) and not given_up:
                 yield obj.ref, memory.ledger
             else:
-                self._set_back.discard(key)
+                del self._set_back[key]
 
     def warn_if_unreleased(self, gone: Resource) -> None:
         """For an object that lost its ledger and was deleted before a reconcile could restore that."""

@@ -154,6 +154,8 @@ class Manager:
             except TenureError as error:
                 log.warning("cannot list afresh, retrying", error=describe(error))
                 await asyncio.sleep(1)
+        for runner in self._runners:
+            runner.become_leader()
         for queue in self._queues() if self.ready else ():
             queue.start(election.fence)
 

@@ -46,6 +46,7 @@ from tenure.runtime.queue import Queue
 from tenure.runtime.store import Key, Listener, key_of
 
 _MANY_CONFLICTS = 10
+_LEADER_GONE_WITHIN = 30.0  # Twice the duration of its lease.
 
 
 class Runner:
@@ -106,6 +107,9 @@ class Runner:
             cache.informer(ownership.kind).store.listeners.append(self._moves_of(ownership))
             if ownership.owned.finalizer:
                 self.queues.append(Orphans(services, ownership, ownership.owned.finalizer).queue)
+
+    def become_leader(self) -> None:
+        self._ledgers.trust_last_leader(_LEADER_GONE_WITHIN * self._scale)
 
     def terminating(self) -> Iterator[tuple[datetime, str]]:
         """For each deleting object that we hold: since when, and the reason that its last reconcile gave."""

@@ -95,7 +95,7 @@ class Children:
         """Releases and deletes the chosen children, and waits until they have gone."""
         lingering = []
         for ownership in reversed(list(self._scope.services.children.values())):
-            for child in await self.of(ownership):
+            for child in filter(self._is_ours, await self.of(ownership)):
                 if (
                     chosen(ownership, child)
                     and (left := await self._remove(ownership, child))
@@ -117,9 +117,12 @@ class Children:
         return [label_of(c) for each in kinds for c in await self.of(each) if self._is_unasked(each, c)]
 
     def _is_unasked(self, ownership: Ownership, child: Resource) -> bool:
-        name = self._scope.services.controller.name
-        ours = child.metadata.annotations.get(MADE_BY, name) == name
-        return ownership.owned.prune and ours and child.ref not in self.asked
+        return ownership.owned.prune and self._is_ours(child) and child.ref not in self.asked
+
+    def _is_ours(self, child: Resource) -> bool:
+        """Another controller of the same object removes its own children, behind its own gate."""
+        finalizer = self._scope.services.controller.finalizer
+        return child.metadata.annotations.get(MADE_BY, finalizer) == finalizer
 
     def wait_for_lost_creates(self) -> None:
         for ref, lost in self._scope.memory.effects.lost_creates.items():
@@ -149,7 +152,7 @@ class Children:
             labels=meta.labels,
             annotations={
                 **meta.annotations,
-                **ownership.annotations(owner, self._scope.services.controller.name),
+                **ownership.annotations(owner, self._scope.services.controller.finalizer),
             },
             finalizers=(ownership.owned.finalizer,) if ownership.owned.finalizer else (),
             owner_references=tuple(owners),

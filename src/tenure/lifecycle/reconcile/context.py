@@ -68,11 +68,13 @@ class ReconcileContext(Context):
 
     async def run_function(self) -> None:
         """Runs the controller's function, which alone may act."""
-        self._may_act = True
+        self._may_act, left_out = True, len(self._scope.reads.left_out)
         try:
             status = await self._scope.services.controller.function(self._scope.obj, self)
         finally:
             self._may_act = False
+        if incomplete := self._scope.reads.incomplete_since(left_out):
+            self.errors.append(incomplete)
         if self._running:
             self.errors.append(TenureError("the function returned while a ctx call was still running"))
         if self.errors and (lost_race := next((e for e in self.errors if isinstance(e, Stale | Gone)), None)):

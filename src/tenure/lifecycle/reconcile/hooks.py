@@ -10,10 +10,8 @@ from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.declare.context import Context
 from tenure.lifecycle.declare.controller import Policies
-from tenure.lifecycle.ledger.format import Policy
+from tenure.lifecycle.ledger.format import DELETION_POLICY, Policy
 from tenure.lifecycle.outcomes import Failure
-
-DELETION_POLICY = "tenure.dev/deletion-policy"
 
 
 class CannotRun(Failure):

@@ -60,7 +60,7 @@ async def open_ledger(scope: Scope, entries: Entries) -> None:
             scope.event("LedgerCopied", f"slot {entry.slot} was made for another object and is ignored")
     standing = await _standing(scope, transaction.ledger)
     ledger = replace(transaction.ledger, guard=guard)
-    if standing == "ours" and memory.history == "edited":
+    if standing in ("ours", "restored") and memory.history == "edited":
         warn_of_loss(scope)
     if standing != "copy" and (standing != "ours" or memory.ledger_edited):
         ledger, standing = await _check_tombstones(scope, entries, ledger, standing)
@@ -131,7 +131,7 @@ async def _checked(
     if standing == "migrated" and site:
         # Format 1 left defaults out, and a later version of the driver may change them.
         entry = replace(entry, site={**whole_site(site), **entry.site})
-    if standing == "taken" and entry.id and can_mark:
+    if standing == "taken" and can_mark:
         marker = (await entries.with_new_marker(entry, tombstones)).marker
         entry = replace(entry, next_marker=None if marker == entry.marker else marker)
     return entry

@@ -7,17 +7,18 @@ It needs only the ledger and the children. It gathers the facts for each resourc
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.resource import Ref, Resource
-from tenure.lifecycle.declare.controller import Policies
+from tenure.lifecycle.declare.controller import Hook, Policies
 from tenure.lifecycle.external import warrants
 from tenure.lifecycle.external.resources import Externals
-from tenure.lifecycle.ledger.format import LEDGER, Entry
+from tenure.lifecycle.ledger.format import DELETION_POLICY, LEDGER, Entry
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait, describe
 from tenure.lifecycle.reconcile.children import Children, label_of
 from tenure.lifecycle.reconcile.context import ReconcileContext
-from tenure.lifecycle.reconcile.hooks import DELETION_POLICY, asked_policy, policy_for, run_hook
+from tenure.lifecycle.reconcile.hooks import asked_policy, policy_for, run_hook
 from tenure.lifecycle.state.ownership import Ownership
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.users import all_users, ancestors, guards_on
@@ -128,14 +129,21 @@ class Teardown:
         )
 
     async def _gate(self) -> None:
-        await run_hook("gate", self._scope.services.controller.gate, self._scope.obj, self._context)
+        await self._ask("gate", self._scope.services.controller.gate)
+
+    async def _ask(self, name: str, hook: Hook[Any, Any] | None) -> Any:
+        scope, left_out = self._scope, len(self._scope.reads.left_out)
+        answer = await run_hook(name, hook, scope.obj, self._context)
+        if (incomplete := scope.reads.incomplete_since(left_out)) and not asked_policy(scope.obj):
+            raise incomplete
+        return answer
 
     async def _policies(self) -> Policies:
         obj, controller = self._scope.obj, self._scope.services.controller
         stated: Policies = (
             asked_policy(obj)
             or await run_hook("policy", controller.policy_of, obj)
-            or await run_hook("policy", controller.policy, obj, self._context)
+            or await self._ask("policy", controller.policy)
         )
         return stated
 
@@ -180,5 +188,5 @@ def _in_use(obj: Resource) -> Wait:
 
 def _not_pruned(spared: Sequence[str], error: BaseException) -> TenureError:
     names = ", ".join(spared[:5]) + (f" and {len(spared) - 5} more" if spared[5:] else "")
-    message = f"kept {names}: not asked for, but perhaps only because the controller caught this error"
+    message = f"kept {names}: not asked for, but perhaps only because of this error"
     return Wait("NotPruned", message, seconds=5) if isinstance(error, Wait) else Failure("NotPruned", message)

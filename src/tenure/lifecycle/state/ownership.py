@@ -15,7 +15,7 @@ from tenure.runtime.store import Key
 OWNER = "tenure.dev/owner"
 """On children whose spec does not name their owner. Unlike an owner reference, it survives a restore."""
 MADE_BY = "tenure.dev/controller"
-"""Beside it: which of the owner's controllers made the child. No other one prunes it."""
+"""Beside it: the finalizer of the controller that made the child. No other one removes it."""
 
 
 class Ownership:
@@ -59,8 +59,8 @@ class Ownership:
             return True
         return controller_of(child) is not None and "orphan" not in owner.metadata.finalizers
 
-    def annotations(self, owner: Resource, controller: str) -> dict[str, str]:
-        return {} if self.owned.parent else {OWNER: self._prefix + owner.name, MADE_BY: controller}
+    def annotations(self, owner: Resource, finalizer: str) -> dict[str, str]:
+        return {} if self.owned.parent else {OWNER: self._prefix + owner.name, MADE_BY: finalizer}
 
     def _keys(self, child: Resource) -> Iterable[Key]:
         key = self.owner_key(child)

@@ -33,6 +33,8 @@ _NAMED_IN_A_WAIT = 5
 class Reads:
     def __init__(self, cache: Cache, controller: Controller[Any], memory: Memory) -> None:
         self.topics: set[Hashable] = set()
+        self.left_out: list[Undecodable] = []
+        """Objects that a list matched and could not return."""
         self._cache = cache
         self._controller = controller
         self._memory = memory
@@ -108,6 +110,7 @@ class Reads:
         self, source: Source[R], key: Hashable, labels: Mapping[str, str] | None, namespace: str | None
     ) -> list[R]:
         found = await self.select(source, key, labels, namespace)
+        self.left_out += [obj for obj in found if isinstance(obj, Undecodable)]
         decoded = (obj for obj in found if not isinstance(obj, Undecodable))
         return sorted(decoded, key=lambda obj: (obj.metadata.namespace, obj.metadata.name))
 
@@ -129,6 +132,13 @@ class Reads:
         view = await self.view(index, bucket, scope)
         if isinstance(view, Holdings) and view.reserved[bucket]:
             raise Wait("InUse", f"waiting for a {index.kind.name} that is being created")
+
+    def incomplete_since(self, count: int) -> Failure | None:
+        """A failure if a list has left something out since `left_out` had this length."""
+        obj = next(iter(self.left_out[count:]), None)
+        if obj is None:
+            return None
+        return Failure("Undecodable", f"a list lacks {obj.ref}, which cannot be read: {obj.error}")
 
     def redact(self, text: str) -> str:
         """The text without the contents of the Secrets that this reconcile has read."""
