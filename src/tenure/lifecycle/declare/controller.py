@@ -36,32 +36,36 @@ _NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?")
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Owned(Generic[C]):
-    """A kind of child, for when the plain model in `owns=` does not say enough."""
+    """A kind of child, for when the plain model in `owns=` does not say enough.
+
+    Args:
+        model: The child's model.
+        finalizer: Keeps the child for as long as its owner, even if someone deletes it.
+        parent: Returns the owner's name as the child's own spec gives it, or None for another controller's
+            child. This replaces the owner reference as proof, so it holds for a child that is restored
+            without metadata.
+        accepts: A further test of (owner, child). A child that fails it is never touched.
+        immutable: Repair the metadata only.
+        prune: Delete a child that a completed reconcile did not ask for.
+        last: Keep the child until every external resource has gone, whatever the order of creation.
+        outlives: Delete the child with its owner, but do not wait for it: it waits for the owner to go first.
+        orphaned: Names what to release along with a terminating child whose owner was removed by force.
+    """
 
     model: type[C]
     _: dataclasses.KW_ONLY
     finalizer: str | None = None
-    """Keeps the child for as long as its owner, even if someone deletes it."""
     parent: Callable[[C], str | None] | None = None
-    """The owner's name as the child's own spec gives it, or None for another controller's child.
-
-    This replaces the owner reference as proof, so it holds for a child restored without metadata.
-    """
     accepts: Callable[[Any, C], bool] | None = None
-    """A further test of (owner, child). A child that fails it is never touched."""
     immutable: bool = False
-    """Repair the metadata only."""
     prune: bool = True
-    """Delete a child that a completed reconcile did not ask for."""
     last: bool = False
-    """Keep the child until every external resource has gone, whatever the order of creation."""
     outlives: bool = False
-    """Delete the child with its owner, but do not wait for it: it waits for the owner to go first."""
     orphaned: Hook[C, Sequence[Inherited]] | None = None
-    """What to release along with a terminating child whose owner was removed by force."""
 
     @property
     def kind(self) -> Kind:
+        """The child's kind, as `kind_of` gives it."""
         return kind_of(self.model)
 
 

@@ -93,6 +93,7 @@ class Absent:
 
 
 Seen: TypeAlias = Present[R] | Sequence[Present[R]] | Busy[R] | Absent
+"""What `Driver.find` returns."""
 
 
 class Refused(Failure):
@@ -132,7 +133,8 @@ class Handle(Protocol[S_co]):
     """All that a driver is told. It comes from the ledger, so it is there during teardown too."""
 
     @property
-    def site(self) -> S_co: ...
+    def site(self) -> S_co:
+        """Where the resource is, as the ledger records it."""
 
     @property
     def marker(self) -> str:
@@ -147,7 +149,8 @@ class Handle(Protocol[S_co]):
         """An idempotency token. It stays the same while the outcome of a create is unknown."""
 
     @property
-    def owner(self) -> Ref: ...
+    def owner(self) -> Ref:
+        """The object that the resource belongs to."""
 
     @property
     def deleting(self) -> bool:

@@ -15,6 +15,8 @@ _FLAG_TYPES = (str, bool, int, float, tuple[str, ...])
 
 
 class Serve(Protocol):
+    """What `Setup.local` is given to start a stand-in for a provider with."""
+
     def __call__(self, name: str, command: Callable[[int], Sequence[str]]) -> str:
         """Runs the command for a free loopback port until `tenure dev` ends. Returns its URL, once up."""
 
