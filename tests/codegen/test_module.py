@@ -89,6 +89,30 @@ def test_only_what_is_always_there_is_required():
         from_json({"metadata": {}, "spec": {}}, model)
 
 
+@pytest.mark.parametrize("default", ["small", ""])
+def test_a_required_field_with_a_default_is_left_to_the_server(default):
+    model, _ = generated(having(spec=having(size=TEXT | {"default": default}) | {"required": ["size"]}))
+    assert to_json(from_json({"metadata": {}, "spec": {}}, model).spec) == {}
+
+
+@pytest.mark.parametrize(
+    "opening",
+    ["x-kubernetes-preserve-unknown-fields", "additionalProperties", "x-kubernetes-embedded-resource"],
+)
+def test_keys_beside_the_named_ones_are_kept(opening):
+    values = having(size=TEXT) | {opening: True}
+    model, _ = generated(having(spec=having(one=values, many={"type": "array", "items": values})))
+    given = {"size": "s", "kind": {"deep": [1]}}
+    body = {"metadata": {}, "spec": {"one": given, "many": [given]}}
+    assert to_json(from_json(body, model)) == body
+
+
+def test_a_kind_without_a_schema_keeps_its_spec_and_status():
+    model, _ = generated({"type": "object", "x-kubernetes-preserve-unknown-fields": True})
+    body = {"metadata": {}, "spec": {"a": 1}, "status": {"b": 2}}
+    assert to_json(from_json(body, model)) == body
+
+
 def test_a_malformed_schema_is_named():
     with pytest.raises(TenureError, match="the schema of Thing is malformed"):
         generated(having(spec="text"))

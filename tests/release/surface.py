@@ -3,10 +3,12 @@
 import dataclasses
 import importlib
 import inspect
+import pkgutil
 import re
 
 import typer.main
 
+import tenure.kinds
 from tenure import Context, Controller, Model, Review, Taken
 from tenure.cli.app import app
 from tenure.cli.target_flags import describe_flags
@@ -42,7 +44,17 @@ def surface():
         lines += [_flag(name, param) for param in command.params if not getattr(param, "hidden", False)]
     for target in bundled_targets():
         lines += [f"tenure run {target} {flag}" for s in setups_of(target) for flag, _ in describe_flags(s)]
-    return lines + _stored_names()
+    return lines + _builtin_kinds() + _stored_names()
+
+
+def _builtin_kinds():
+    """Their fields are Kubernetes's own API, and tests/codegen compares them with the server's."""
+    lines = []
+    for found in pkgutil.iter_modules(tenure.kinds.__path__, "tenure.kinds."):
+        values = vars(importlib.import_module(found.name)).items()
+        names = sorted(name for name, value in values if hasattr(value, "__kind__"))
+        lines.append(" ".join([f"{found.name}:", *names]).removesuffix(":"))
+    return lines
 
 
 def _stored_names():

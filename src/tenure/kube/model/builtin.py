@@ -19,6 +19,8 @@ class Namespace(Resource):
 @resource("v1")
 class ConfigMap(Resource):
     data: Mapping[str, str] | None = None
+    binary_data: Mapping[str, bytes] | None = None
+    immutable: bool | None = None
 
     def __post_init__(self) -> None:
         _freeze_data(self)
@@ -28,6 +30,7 @@ class ConfigMap(Resource):
 class Secret(Resource):
     type: str | None = None
     data: Mapping[str, bytes] | None = None
+    immutable: bool | None = None
 
     def __post_init__(self) -> None:
         _freeze_data(self)
@@ -52,5 +55,6 @@ class Secret(Resource):
 
 
 def _freeze_data(obj: ConfigMap | Secret) -> None:
-    if obj.data is not None:
-        force_setattr(obj, "data", FrozenDict(obj.data))  # type: ignore[arg-type]
+    for name in ("data", "binary_data"):
+        if (data := getattr(obj, name, None)) is not None:
+            force_setattr(obj, name, FrozenDict(data))  # type: ignore[arg-type]
