@@ -196,8 +196,8 @@ def test_kubectl_knows_short_names_categories_and_columns(gadgets, kube, control
     kube.apply(gadget(size=7))
     narrow = kubectl(control_plane, "get", word, "-n", namespace).split()
     wide = kubectl(control_plane, "get", word, "-n", namespace, "-o", "wide").split()
-    assert narrow[:5] == ["NAME", "SIZE", "AGE", "a", "7"]
-    assert wide[:7] == ["NAME", "SIZE", "MODE", "AGE", "a", "7", "on"]
+    assert narrow[:6] == ["NAME", "SIZE", "READY", "AGE", "a", "7"]
+    assert wide[:8] == ["NAME", "SIZE", "MODE", "READY", "AGE", "a", "7", "on"]
     assert kube.get("CustomResourceDefinition", gadgets.crd_name)["metadata"]["labels"] == {"tier": "test"}
 
 

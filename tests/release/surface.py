@@ -22,6 +22,7 @@ from tenure.testing.kube import Kube
 
 MODULES = [
     "tenure",
+    "tenure.embedding",
     "tenure.explorer",
     "tenure.local",
     "tenure.testing",

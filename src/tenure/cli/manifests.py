@@ -18,6 +18,9 @@ def manifests(
     namespace: Annotated[
         str, flag("--namespace", "-n", metavar="NAME", callback=dns_label, help="Where to install.")
     ] = "tenure-system",
+    namespaced: Annotated[
+        bool, flag("--namespaced", help="Serve only that namespace, with Roles and nothing cluster-scoped.")
+    ] = False,
     name: Annotated[
         str,
         flag(
@@ -78,6 +81,12 @@ def manifests(
 
     if format != "yaml" and not output_dir:
         raise typer.BadParameter(f"--format {format} writes several files", param_hint="--output-dir")
+    if namespaced:
+        if format == "clusterctl":
+            raise typer.BadParameter("clusterctl's providers serve all namespaces", param_hint="--namespaced")
+        if keep_ledger or (webhooks != "off" and _was_given(ctx, "webhooks")):
+            raise typer.BadParameter("webhooks need cluster-scoped objects", param_hint="--namespaced")
+        webhooks, crds = "off", crds and _was_given(ctx, "crds")
     if keep_ledger and webhooks == "off":
         raise typer.BadParameter("it is a webhook, and --webhooks is off", param_hint="--keep-ledger")
     if webhook_port in (8080, 8081):
@@ -94,6 +103,7 @@ def manifests(
         webhook_port=webhook_port,
         host_network=host_network,
         keep_ledger=keep_ledger,
+        namespaced=namespaced,
     )
     if not output_dir:
         print(dump_manifests(installation.objects()), end="", flush=True)
@@ -101,3 +111,8 @@ def manifests(
         write_files(output_dir, {f"{installation.name}.yaml": dump_manifests(installation.objects())})
     else:
         write_files(output_dir, (chart_files if format == "helm" else clusterctl_files)(installation))
+
+
+def _was_given(ctx: typer.Context, name: str) -> bool:
+    source = ctx.get_parameter_source(name)
+    return source is not None and source.name != "DEFAULT"

@@ -34,6 +34,8 @@ def chart_files(installation: Installation) -> dict[str, str]:
     for obj in (obj for obj in objects if obj["kind"] != "Namespace"):
         _insert_placeholders(obj)
         name = obj["metadata"]["name"] if obj["kind"] == "CustomResourceDefinition" else obj["kind"].lower()
+        if (elsewhere := obj["metadata"].get("namespace", _NAMESPACE)) != _NAMESPACE:
+            name += f"-{elsewhere}"
         files[f"templates/{name}.yaml"] = _template(dump_manifests([obj]))
     chart = {
         "apiVersion": "v2",

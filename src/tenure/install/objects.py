@@ -6,7 +6,8 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-from tenure.install.rbac import LEASES, Rule, controller_rules, rule
+from tenure.install.rbac import LEASES, Rule, controller_rules, rule, rules_elsewhere
+from tenure.kube.errors import TenureError
 from tenure.kube.schema.crd import crd_for
 from tenure.lifecycle.declare.controller import Controller
 from tenure.targets import kinds_of
@@ -37,6 +38,8 @@ class Installation:
     webhook_port: int = 9443
     host_network: bool = False
     keep_ledger: bool = False
+    namespaced: bool = False
+    """Serves its own namespace only, with Roles. It has no webhooks, and its Namespace exists already."""
 
     def objects(self) -> list[Json]:
         kinds = sorted((k for k in kinds_of(self.controllers) if k.origin == "own"), key=lambda k: k.crd_name)
@@ -66,12 +69,16 @@ class Installation:
             for caller in callers:
                 source = {"cert-manager.io/inject-ca-from": f"{self.namespace}/{self.name}"}
                 caller["metadata"]["annotations"] = caller["metadata"].get("annotations", {}) | source
+        if self.namespaced:
+            place, grants = [], [*self._roles_only()]
+        else:
+            place = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}}]
+            grants = [*self._grant("ClusterRole", cluster_rules), *self._grant("Role", own_rules)]
         return [
-            never_pruned({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}}),
+            *map(never_pruned, place),
             *map(never_pruned, crds),
             self._object("v1", "ServiceAccount"),
-            *self._grant("ClusterRole", cluster_rules),
-            *self._grant("Role", own_rules),
+            *grants,
             *certificate,
             self._service(webhooks=bool(hooks)),
             self._deployment(webhooks=bool(hooks)),
@@ -89,19 +96,36 @@ class Installation:
     def _selector(self) -> Json:
         return {"matchLabels": self._labels}
 
-    def _object(self, api_version: str, kind: str, *, name: str = "", **fields: Any) -> Json:
-        place = {} if kind.startswith("Cluster") else {"namespace": self.namespace}
+    def _object(
+        self, api_version: str, kind: str, *, name: str = "", namespace: str = "", **fields: Any
+    ) -> Json:
+        place = {} if kind.startswith("Cluster") else {"namespace": namespace or self.namespace}
         metadata = {"name": name or self.name, **place, "labels": self._labels}
         return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
 
-    def _grant(self, kind: str, rules: list[Rule]) -> Iterator[Json]:
-        yield self._object(f"{_RBAC}/v1", kind, rules=rules)
+    def _grant(self, kind: str, rules: list[Rule], namespace: str = "") -> Iterator[Json]:
+        # Installations of one name in several namespaces must not overwrite each other's Roles.
+        name = f"{self.name}.{self.namespace}" if namespace else self.name
+        yield self._object(f"{_RBAC}/v1", kind, name=name, namespace=namespace, rules=rules)
         yield self._object(
             f"{_RBAC}/v1",
             f"{kind}Binding",
-            roleRef={"apiGroup": _RBAC, "kind": kind, "name": self.name},
+            name=name,
+            namespace=namespace,
+            roleRef={"apiGroup": _RBAC, "kind": kind, "name": name},
             subjects=[{"kind": "ServiceAccount", "name": self.name, "namespace": self.namespace}],
         )
+
+    def _roles_only(self) -> Iterator[Json]:
+        for controller in self.controllers:
+            if wide := [k.name for k in controller.kinds if not (k.namespaced or k in controller.may_read)]:
+                raise TenureError(
+                    f"controller {controller.name} needs the cluster-scoped {', '.join(wide)}, "
+                    "which a Role cannot grant; install it without --namespaced"
+                )
+        yield from self._grant("Role", [*controller_rules(self.controllers, for_role=True), LEASES])
+        for namespace, rules in rules_elsewhere(self.controllers).items():
+            yield from self._grant("Role", rules, namespace)
 
     def _for_cert_manager(self, endpoint: Endpoint) -> Iterator[Json]:
         yield self._object("cert-manager.io/v1", "Issuer", spec={"selfSigned": {}})
@@ -165,10 +189,11 @@ class Installation:
         return self._object("apps/v1", "Deployment", spec=spec)
 
     def _container(self) -> Json:
+        flags = ["--keep-ledger"] * self.keep_ledger + [f"--namespace={self.namespace}"] * self.namespaced
         return {
             "name": "manager",
             "image": self.image,
-            "args": ["run", *self.arguments, "--leader-elect", *["--keep-ledger"] * self.keep_ledger],
+            "args": ["run", *self.arguments, "--leader-elect", *flags],
             "env": [{"name": "NAMESPACE", "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}}],
             "ports": [{"name": "metrics", "containerPort": 8080}, {"name": "health", "containerPort": 8081}],
             "startupProbe": _probe("/healthz") | {"periodSeconds": 2, "failureThreshold": 60},

@@ -9,6 +9,7 @@ from typing import Any
 from tenure.kube.admission.rules import rules_of
 from tenure.kube.model.resource import Kind
 from tenure.lifecycle.declare.controller import Controller
+from tenure.lifecycle.ledger import tombstones
 
 Rule = dict[str, Any]
 
@@ -22,9 +23,11 @@ def rule(group: str, resource: str, verbs: Iterable[str], names: Sequence[str] =
 
 
 LEASES = rule("coordination.k8s.io", "leases", ["get", "create", "patch"])
+_READ_INSTALLATION = rule("", "namespaces", ["get"], ["kube-system"])
 
 
-def controller_rules(controllers: Sequence[Controller[Any]]) -> list[Rule]:
+def controller_rules(controllers: Sequence[Controller[Any]], *, for_role: bool = False) -> list[Rule]:
+    """With `for_role`, the rules for the namespace that is served; `rules_elsewhere` has the rest."""
     verbs: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
 
     def allow(kinds: Iterable[Kind], *allowed: str, part: str = "") -> None:
@@ -46,12 +49,23 @@ def controller_rules(controllers: Sequence[Controller[Any]]) -> list[Rule]:
             verbs[group, plural].add("get")
         allow((kind for check in rules_of(controller.kind).validators for kind in check.reads), "list")
     named = []
-    if any(controller.drivers for controller in controllers):
+    if any(controller.drivers for controller in controllers) and not for_role:
         # Tombstones have a namespace that outlives the installation, so no Role of ours can be in it.
         verbs["", "configmaps"].update(["list", "create"])
         verbs["", "namespaces"].add("create")
-        named.append(rule("", "namespaces", ["get"], ["kube-system"]))
+        named.append(_READ_INSTALLATION)
     return _merged(verbs) + named
+
+
+def rules_elsewhere(controllers: Sequence[Controller[Any]]) -> dict[str, list[Rule]]:
+    """What an installation with Roles only needs in other namespaces, by namespace."""
+    if not any(controller.drivers for controller in controllers):
+        return {}
+    # A Role can grant access to the Namespace object that it is in.
+    return {
+        tombstones.NAMESPACE: [rule("", "configmaps", ["list", "create"])],
+        "kube-system": [_READ_INSTALLATION],
+    }
 
 
 def _merged(verbs: dict[tuple[str, str], set[str]]) -> list[Rule]:

@@ -5,16 +5,32 @@ from __future__ import annotations
 import json
 import logging
 import sys
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import structlog
-
-log: structlog.typing.FilteringBoundLogger = structlog.get_logger("tenure")
 
 _JSON = json.JSONEncoder(default=str, skipkeys=True, separators=(",", ":"))
 
 Level = Literal["debug", "info", "warning", "error"]
 Format = Literal["auto", "text", "json"]
+
+
+class _Log:
+    """Writes to structlog once that is configured, and until then to the standard logger `tenure`.
+
+    Left to itself structlog would print the local variables of a failed reconcile, credentials included.
+    """
+
+    def __init__(self) -> None:
+        self._structured = structlog.get_logger("tenure")
+        processors: list[Any] = [structlog.stdlib.filter_by_level, structlog.processors.format_exc_info]
+        processors += [_escape_controls, _as_line]
+        self._standard = structlog.wrap_logger(
+            logging.getLogger("tenure"), processors, structlog.stdlib.BoundLogger
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._structured if structlog.is_configured() else self._standard, name)
 
 
 def configure_logs(level: Level = "info", format: Format = "auto") -> None:
@@ -54,6 +70,12 @@ def _as_json(_logger: object, _level: str, entry: dict[str, Any]) -> str:
     return _JSON.encode(entry)
 
 
+def _as_line(_logger: object, _level: str, entry: dict[str, Any]) -> str:
+    message, traceback = entry.pop("event"), entry.pop("exception", "")
+    line = " ".join([message, *(f"{key}={value}" for key, value in entry.items())])
+    return f"{line}\n{traceback}" if traceback else line
+
+
 def _escape_controls(_logger: object, _level: str, entry: dict[str, Any]) -> dict[str, Any]:
     """Text from a cluster or a provider must not steer the terminal."""
     for key, value in entry.items():
@@ -61,3 +83,6 @@ def _escape_controls(_logger: object, _level: str, entry: dict[str, Any]) -> dic
             kept = "\n" if key == "exception" else ""
             entry[key] = "".join(c if c.isprintable() or c == kept else repr(c)[1:-1] for c in value)
     return entry
+
+
+log = cast(structlog.typing.FilteringBoundLogger, _Log())

@@ -6,12 +6,13 @@ import asyncio
 import concurrent.futures
 import contextlib
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import structlog
 
+from tenure.kube.client.api import Client
 from tenure.kube.client.connect import connect
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.manager.manager import Manager
@@ -24,10 +25,17 @@ class Running:
 
     manager: Manager
 
-    def __init__(self, controllers: Sequence[Controller[Any]], kubeconfig: Path, settings: Settings) -> None:
+    def __init__(
+        self,
+        controllers: Sequence[Controller[Any]],
+        kubeconfig: Path,
+        settings: Settings,
+        *,
+        webhooks: Callable[[Client], contextlib.AbstractAsyncContextManager[object]] = contextlib.nullcontext,
+    ) -> None:
         if not structlog.is_configured():
-            # Left to itself it would print the local variables of a failed reconcile, credentials included.
             configure_logs("debug", "text")
+        self._webhooks = webhooks
         self._started = concurrent.futures.Future[None]()
         self._failure: BaseException | None = None
         self._thread = threading.Thread(
@@ -51,6 +59,7 @@ class Running:
         try:
             async with (
                 await connect(kubeconfig) as client,
+                self._webhooks(client),
                 Manager(controllers, client, settings) as self.manager,
             ):
                 self._started.set_result(None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import re
 import secrets
 from collections.abc import Callable, Iterator
@@ -58,20 +59,27 @@ def kube(control_plane: ControlPlane, namespace: str, crd_source: Callable[[Kind
 
 
 @pytest.fixture
-def run_controllers(kube: Kube) -> Iterator[Callable[..., Running]]:
+def run_controllers(
+    kube: Kube, control_plane: ControlPlane, crd_source: Callable[[Kind], dict[str, Any]]
+) -> Iterator[Callable[..., Running]]:
     """Installs the CRDs of controllers or targets, and runs them in the test's namespace until it ends.
 
-    They have the RBAC rules that `tenure manifests` derives. Keyword arguments are `Settings`.
+    They have the RBAC rules that `tenure manifests` derives. `webhooks=True` also serves their admission
+    rules and older versions. Other keyword arguments are `Settings`.
     """
     from tenure.lifecycle.settings import Settings
-    from tenure.targets import load_targets
+    from tenure.targets import kinds_of, load_targets
     from tenure.testing.background import Running
+    from tenure.testing.webhooks import temporary_webhooks
 
-    def run(*targets: Target, **settings: Any) -> Running:
+    def run(*targets: Target, webhooks: bool = False, **settings: Any) -> Running:
         controllers = load_targets(targets)
         kube.install_crds(*controllers)
         chosen = Settings(**{"namespace": kube.namespace, **settings})
-        return started.enter_context(Running(controllers, kube.kubeconfig_for(controllers), chosen))
+        kinds = [kind for kind in kinds_of(controllers) if webhooks and kind.origin == "own"]
+        serve = functools.partial(temporary_webhooks, kinds, control_plane.kubeconfig, crd_source)
+        kubeconfig = kube.kubeconfig_for(controllers)
+        return started.enter_context(Running(controllers, kubeconfig, chosen, webhooks=serve))
 
     with contextlib.ExitStack() as started:
         yield run

@@ -16,12 +16,18 @@ from tenure.webhooks.server import Webhooks
 
 
 @contextlib.asynccontextmanager
-async def local_webhooks(kinds: Sequence[Kind], client: Client) -> AsyncIterator[None]:
-    """Serves the webhooks of these kinds, and installs their CRDs and configurations to match."""
+async def local_endpoint(kinds: Sequence[Kind], client: Client, name: str) -> AsyncIterator[Endpoint]:
+    """Serves the webhooks of these kinds on a free port, with a certificate of their own."""
     authority = Authority()
     tls = serving_context(b"".join(authority.issue("webhooks", hosts=["127.0.0.1"])))
     async with Webhooks(kinds, client).serving("127.0.0.1", 0, tls) as port:
-        endpoint = Endpoint("tenure-local", url=f"https://127.0.0.1:{port}", authority=authority.certificate)
+        yield Endpoint(name, url=f"https://127.0.0.1:{port}", authority=authority.certificate)
+
+
+@contextlib.asynccontextmanager
+async def local_webhooks(kinds: Sequence[Kind], client: Client) -> AsyncIterator[None]:
+    """Serves the webhooks of these kinds, and installs their CRDs and configurations to match."""
+    async with local_endpoint(kinds, client, "tenure-local") as endpoint:
         # First, because the API server takes a moment to notice them, and the CRDs take longer.
         await asyncio.gather(
             *(apply(client, configuration) for configuration in configurations(kinds, endpoint))

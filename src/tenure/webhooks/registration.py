@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import copy
 import dataclasses
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from tenure.kube.admission.rules import rules_of
 from tenure.kube.model.resource import Kind, Resource
 from tenure.kube.schema.crd import crd_for
+from tenure.kube.schema.structural import older_schema
 from tenure.lifecycle.declare.controller import Controller
 from tenure.webhooks.ledgers import KEEP_LEDGER, LEDGER_CHANGES
 
@@ -59,7 +61,7 @@ def configurations(kinds: Sequence[Kind], endpoint: Endpoint) -> list[Json]:
     validating, mutating = [], []
     for kind in kinds:
         rules = rules_of(kind)
-        # An older version's schema checks nothing, so the webhook has to.
+        # An older version's schema may check nothing, so the webhook has to.
         if rules.validators or kind.older or kind.model.problems is not Resource.problems:
             validating.append(_webhook("validation", "validate", kind, endpoint))
         for older in older_kinds(kind):
@@ -94,13 +96,12 @@ def crd_with_conversion(kind: Kind, endpoint: Endpoint) -> Json:
     if not kind.older:
         return crd
     [stored] = crd["spec"]["versions"]
-    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     for version in kind.older:
         changes = {
             "name": version.name,
             "storage": False,
             "deprecated": True,
-            "schema": {"openAPIV3Schema": schema},
+            "schema": {"openAPIV3Schema": copy.deepcopy(older_schema(version))},
         }
         crd["spec"]["versions"].append(
             {k: v for k, v in (stored | changes).items() if k != "additionalPrinterColumns"}

@@ -14,7 +14,7 @@ from tenure.kube.model.base import Problem, from_json
 from tenure.kube.model.resource import Kind
 from tenure.kube.model.versions import api_versions, convert
 from tenure.kube.schema.check import KEEP_UNKNOWN, UNKNOWN_FIELD, Node, check, without_nulls
-from tenure.kube.schema.structural import schema_of
+from tenure.kube.schema.structural import older_schema, schema_of
 
 _TEXT: Node = {"type": "string"}
 _FLAG: Node = {"type": "boolean"}
@@ -147,6 +147,10 @@ def _document_problems(body: dict[str, Any], kinds: list[Kind]) -> list[Problem]
 
 
 def _older_problems(body: dict[str, Any], kind: Kind) -> list[Problem]:
+    [schema] = [older_schema(v) for v in kind.older if body["apiVersion"] == f"{kind.group}/{v.name}"]
+    given = {key: value for key, value in body.items() if key not in ("metadata", "status")}
+    if problems := check(schema, without_nulls(schema, given), ""):
+        return problems
     try:
         problems = validate_object(convert(body, kind, kind.api_version), kind)
     except TenureError as error:

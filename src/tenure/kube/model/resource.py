@@ -97,6 +97,8 @@ class Version:
     """From the model's version to this one. `up` must undo it, unless `keep_remainder` is set."""
     keep_remainder: bool = False
     """Keeps what a conversion loses in an annotation, from which the way back restores it."""
+    model: type[Resource] | None = None
+    """A class with the `spec` and `status` of this version, for its schema. It needs no `@resource`."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tenure.kube.errors import TenureError
+from tenure.kube.model.conditions import Status
 from tenure.kube.model.resource import Column, Kind
 from tenure.kube.schema.structural import schema_of
 
@@ -14,6 +15,7 @@ STAND_IN = "tenure.dev/stand-in"
 """Annotates a CRD that was made from a partial model of another project's kind."""
 
 _AGE = Column("Age", ".metadata.creationTimestamp", "date")
+_READY = Column("Ready", '.status.conditions[?(@.type=="Ready")].status')
 
 
 def crd_for(kind: Kind) -> dict[str, Any]:
@@ -27,8 +29,7 @@ def crd_for(kind: Kind) -> dict[str, Any]:
     version: dict[str, Any] = {"name": kind.version, "served": True, "storage": True}
     if "status" in schema["properties"]:
         version["subresources"] = {"status": {}}
-    has_age = any(column.name.lower() == "age" for column in kind.columns)
-    version["additionalPrinterColumns"] = [_column(c) for c in (*kind.columns, *([] if has_age else [_AGE]))]
+    version["additionalPrinterColumns"] = [_column(column) for column in _columns(kind)]
     version["schema"] = {"openAPIV3Schema": schema}
     names = {
         "kind": kind.name,
@@ -73,6 +74,13 @@ def _annotations(kind: Kind) -> dict[str, str]:
         # The API server refuses these groups without it.
         annotations["api-approved.kubernetes.io"] = "unapproved, generated from a model"
     return annotations
+
+
+def _columns(kind: Kind) -> list[Column]:
+    status = kind.field_types.get("status")
+    usual = [_READY, _AGE] if isinstance(status, type) and issubclass(status, Status) else [_AGE]
+    declared = {column.name.lower() for column in kind.columns}
+    return [*kind.columns, *(column for column in usual if column.name.lower() not in declared)]
 
 
 def _column(column: Column) -> dict[str, Any]:

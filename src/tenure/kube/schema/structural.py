@@ -16,7 +16,7 @@ import msgspec
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Field, Model, Rule, Schema, fields_of, to_json
 from tenure.kube.model.conditions import Condition
-from tenure.kube.model.resource import Kind
+from tenure.kube.model.resource import Kind, Version
 from tenure.kube.schema.check import INT_OR_STRING, KEEP_UNKNOWN, Node, check
 from tenure.kube.schema.descriptions import class_description, field_descriptions
 
@@ -62,6 +62,17 @@ def schema_of(kind: Kind) -> Node:
     sets no defaults.
     """
     return _Builder(partial=kind.origin != "own").root(kind.model)
+
+
+@functools.cache
+def older_schema(version: Version) -> Node:
+    """The schema of an older version. It is shared: do not change it.
+
+    It neither prunes nor sets defaults, so that the conversion functions alone decide what is stored.
+    """
+    if version.model is None:
+        return {"type": "object", KEEP_UNKNOWN: True}
+    return _Builder(partial=True).root(version.model)
 
 
 class _Builder:
