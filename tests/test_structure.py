@@ -48,6 +48,10 @@ def test_core_folders_are_small(layer):
     assert max(sizes.values()) <= MOST_MODULES, sizes
 
 
+def test_bundled_controllers_ask_for_a_kind_as_authors_do():
+    assert [path for path in (ROOT / "controllers").rglob("*.py") if "__kind__" in path.read_text()] == []
+
+
 def test_metal3_loads_no_address_provider():
     code = "import json, sys, tenure.controllers.metal3; print(json.dumps(list(sys.modules)))"
     loaded = {name.split(".")[2] for name in python(code) if name.startswith("tenure.controllers.")}

@@ -10,7 +10,7 @@ from tenure.kube.http.proxies import environment_proxy
 from tenure.kube.model.base import IMMUTABLE, Model, Problem, Rule, Schema, from_json, replace, to_json
 from tenure.kube.model.builtin import ConfigMap, Namespace, Secret
 from tenure.kube.model.conditions import Condition, Conditions, Status, find_condition, merge_conditions
-from tenure.kube.model.resource import Column, Meta, OwnerReference, Ref, Resource, Version, resource
+from tenure.kube.model.resource import Column, Meta, OwnerReference, Ref, Resource, Version, kind_of, resource
 from tenure.lifecycle.allocation.intervals import Taken
 from tenure.lifecycle.allocation.pools import Allocation
 from tenure.lifecycle.declare.context import Context
@@ -98,6 +98,7 @@ __all__ = [
     "find_condition",
     "from_json",
     "is_marker",
+    "kind_of",
     "merge_conditions",
     "read_yaml",
     "replace",

@@ -23,6 +23,7 @@ from tenure import (
     Seen,
     Wait,
     field,
+    kind_of,
     to_json,
 )
 from tenure.controllers.aws.annotations import REGION, adoption_fields
@@ -82,8 +83,8 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
     def __init__(self, cloud: Cloud, links: Links) -> None:
         self.cloud = cloud
         self.links = links
-        self.recheck_every = cloud.options.resync(self.model.__kind__.name)
-        self.finalizer = f"finalizers.{self.model.__kind__.group}/{self.model.__kind__.name}"
+        self.recheck_every = cloud.options.resync(kind_of(self.model).name)
+        self.finalizer = f"finalizers.{kind_of(self.model).group}/{kind_of(self.model).name}"
 
     @abc.abstractmethod
     def adoptee(self, obj: AckResource) -> str:
@@ -159,11 +160,11 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         metadata = obj.status.ack_resource_metadata if held and obj.status else None
         account = metadata.owner_account_id if metadata else None
         login = await login_for(obj, reader, self.cloud, self.service, account)
-        for what, was, now in (("Region", region, login.region), ("Account", account, login.account)):
+        for what, was, now in (("region", region, login.region), ("account", account, login.account)):
             if was not in (None, now):
                 raise terminal(
-                    f"{what}Changed",
-                    f"the resource is in {what.lower()} {was}, but annotations and flags now lead to {now}; "
+                    "RegionChanged" if what == "region" else "AccountChanged",
+                    f"the resource is in {what} {was}, but annotations and flags now lead to {now}; "
                     "change them back",
                 )
         return login

@@ -15,6 +15,7 @@ from tenure import (
     Wait,
     controller,
     field,
+    kind_of,
     resource,
     to_json,
 )
@@ -68,7 +69,7 @@ class FieldExport(Resource):
 
 
 def export_controller(options: Options, models: Sequence[type[AckResource]]) -> Controller[Any]:
-    sources = {(model.__kind__.group, model.__kind__.name): model for model in models}
+    sources = {(kind_of(model).group, kind_of(model).name): model for model in models}
     groups = {group for group, _ in sources}
 
     def serves(export: FieldExport) -> bool:
@@ -109,7 +110,7 @@ def export_controller(options: Options, models: Sequence[type[AckResource]]) -> 
 
 
 async def _value(ctx: Context, model: type[AckResource], source: Source) -> str:
-    obj, kind = await ctx.get(model, source.resource.name), model.__kind__
+    obj, kind = await ctx.get(model, source.resource.name), kind_of(model)
     if not (obj and obj.status and obj.status.holds(SYNCED)):
         state = "is not synced yet" if obj else "does not exist"
         raise Wait("SourceNotSynced", f"{kind.name} {source.resource.name} {state}")
@@ -127,7 +128,7 @@ async def _write(ctx: Context, to: Destination, namespace: str, key: str, text: 
     model: type[Secret | NamedConfigMap] = Secret if to.kind == "secret" else NamedConfigMap
     target: Any = await ctx.get(model, to.name, namespace=namespace)
     if target is None:
-        raise Wait("TargetMissing", f"{model.__kind__.ref(namespace, to.name)} does not exist")
+        raise Wait("TargetMissing", f"{kind_of(model).ref(namespace, to.name)} does not exist")
     if (target.data or {}).get(key) not in (text, text.encode()):
         value = base64.b64encode(text.encode()).decode() if model is Secret else text
         await ctx.patch(target, {"data": {key: value}})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tenure import Context, replace
+from tenure import Context, kind_of, replace
 from tenure.controllers.aws.cloud import Login
 from tenure.controllers.aws.driver import AwsDriver, Found
 from tenure.controllers.aws.objects import AckCondition, AckResource, AckStatus, ResourceMetadata
@@ -18,7 +18,7 @@ class Progress:
 
     def __init__(self, driver: AwsDriver[Any], obj: AckResource, ctx: Context) -> None:
         self._driver, self._obj, self._ctx = driver, obj, ctx
-        self._publish(replace(obj.status or obj.__kind__.field_types["status"](), conditions=()))
+        self._publish(replace(obj.status or kind_of(obj).field_types["status"](), conditions=()))
 
     def note(self, condition: AckCondition) -> None:
         self._publish(replace(self.status, conditions=(*self.status.conditions, condition)))

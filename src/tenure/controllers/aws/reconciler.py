@@ -16,6 +16,7 @@ from tenure import (
     Resource,
     Wait,
     controller,
+    kind_of,
     replace,
     to_json,
 )
@@ -49,7 +50,7 @@ class Reconciler:
         linked = [*driver.links.targets(model), *driver.links.user_kinds(model)]
         return controller(
             model,
-            name=f"{driver.service}-{model.__kind__.name.lower()}",
+            name=f"{driver.service}-{kind_of(model).name.lower()}",
             finalizer=driver.finalizer,
             reads=[Namespace],
             may_read=[NamedConfigMap, IAMRoleSelector, *linked],
@@ -58,7 +59,7 @@ class Reconciler:
             inherit=self._inherit,
             policy=self._teardown_policy,
             report=conditions.report,
-            workers=self._options.workers(model.__kind__.name),
+            workers=self._options.workers(kind_of(model).name),
             metrics=[driver.cloud.requests, driver.cloud.errors],
         )(self._reconcile)
 
@@ -112,7 +113,7 @@ class Reconciler:
 
     async def _want(self, obj: AckResource, resolver: Resolver, progress: Progress) -> Want[Any]:
         try:
-            spec = obj.spec or obj.__kind__.field_types["spec"]()
+            spec = obj.spec or kind_of(obj).field_types["spec"]()
         except TypeError:
             raise terminal(
                 "InvalidSpec", f"spec is missing, which only {ADOPTION_POLICY}=adopt allows"

@@ -8,7 +8,7 @@ import typing
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from tenure import Context, Failure, Handle, Index, Model, NotInstalled, Ref, Wait, replace
+from tenure import Context, Failure, Handle, Index, Model, NotInstalled, Ref, Wait, kind_of, replace
 from tenure.controllers.aws.foreign import FOREIGN
 from tenure.controllers.aws.objects import AckResource, Link, Reference
 from tenure.controllers.aws.shapes import wire_name
@@ -29,19 +29,19 @@ class Links:
 
     def __init__(self, models: Sequence[type[AckResource]]) -> None:
         self.models: dict[str, type[AckResource]] = {
-            model.__kind__.name: model for model in (*models, *FOREIGN)
+            kind_of(model).name: model for model in (*models, *FOREIGN)
         }
         self._users = {model: Index(model, self.referred_by) for model in models}
 
     def targets(self, model: type[AckResource]) -> list[type[AckResource]]:
-        return [self.models[kind] for kind in _linked_kinds(model.__kind__.field_types["spec"])]
+        return [self.models[kind] for kind in _linked_kinds(kind_of(model).field_types["spec"])]
 
     def user_kinds(self, model: type[AckResource]) -> list[type[AckResource]]:
         return [user for user in self._users if model in self.targets(user)]
 
     def referred_by(self, obj: AckResource) -> set[Ref]:
         return {
-            self.models[link.kind].__kind__.ref(given.source.namespace or obj.namespace, given.source.name)
+            kind_of(self.models[link.kind]).ref(given.source.namespace or obj.namespace, given.source.name)
             for link, given in _references(obj.spec)
             if given.source and given.source.name
         }
@@ -104,7 +104,7 @@ class Resolver:
         if not (reference.source and reference.source.name):
             raise Unresolved(f"{place}.from.name is missing")
         model = self._links.models[link.kind]
-        ref = model.__kind__.ref(reference.source.namespace or self._obj.namespace, reference.source.name)
+        ref = kind_of(model).ref(reference.source.namespace or self._obj.namespace, reference.source.name)
         if ref.namespace != self._obj.namespace and not self._cross_namespace:
             raise Unresolved(f"{place}: {ref} needs --enable-cross-namespace", hopeless=True)
         if ref == self._obj.ref and link.mutual:

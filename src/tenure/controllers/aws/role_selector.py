@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from tenure import IMMUTABLE, Resource, resource
+from tenure import IMMUTABLE, Resource, kind_of, resource
 from tenure.controllers.aws.shapes import Shape
 
 
@@ -59,6 +59,6 @@ def _has_labels(obj: Resource, selector: LabelSelector | None) -> bool:
 
 
 def _has_type(obj: Resource, wanted: ResourceType) -> bool:
-    kind = obj.__kind__
+    kind = kind_of(obj)
     pairs = (wanted.group, kind.group), (wanted.version, kind.version), (wanted.kind, kind.name)
     return all(given in ("", actual) for given, actual in pairs)

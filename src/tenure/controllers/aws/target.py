@@ -6,7 +6,7 @@ import importlib.util
 import sys
 from typing import Any
 
-from tenure import Controller, Serve, Setup, TenureError, from_json, to_json
+from tenure import Controller, Serve, Setup, TenureError, from_json, kind_of, to_json
 from tenure.controllers.aws.cloud import Cloud
 from tenure.controllers.aws.driver import AwsDriver
 from tenure.controllers.aws.ec2.address import Addresses
@@ -37,12 +37,12 @@ _LINKS = Links(_MODELS)
 
 
 def build(options: Options) -> list[Controller[Any]]:
-    options.check_kinds([model.__kind__.name for model in _MODELS])
+    options.check_kinds([kind_of(model).name for model in _MODELS])
     cloud = Cloud(options)
     controllers = [
         Reconciler(driver(cloud, _LINKS)).controller()
         for driver in DRIVERS
-        if options.reconciles(driver.model.__kind__.name)
+        if options.reconciles(kind_of(driver.model).name)
     ]
     if options.enable_field_export_reconciler:
         controllers.append(export_controller(options, _MODELS))

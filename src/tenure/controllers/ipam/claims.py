@@ -22,6 +22,7 @@ from tenure import (
     Resource,
     Wait,
     controller,
+    kind_of,
     merge_conditions,
     replace,
 )
@@ -56,14 +57,14 @@ class Pools(Generic[P]):
     """The pool kinds of one provider. With `status`, a change in a pool's status reconciles its claims."""
 
     def __init__(self, *models: type[P], status: bool = False) -> None:
-        self.models = {(model.__kind__.group, model.__kind__.name): model for model in models}
+        self.models = {(kind_of(model).group, kind_of(model).name): model for model in models}
         self._status = status
 
     def ref(self, user: IPAddressClaim | IPAddress) -> Ref | None:
         """The pool that a claim or an address names, or None if that is another provider's."""
         named = user.spec.pool_ref
         model = self.models.get((named.api_group, named.kind))
-        return model.__kind__.ref(user.namespace, named.name) if model else None
+        return kind_of(model).ref(user.namespace, named.name) if model else None
 
     async def get(self, user: IPAddressClaim | IPAddress, ctx: Context) -> P | None:
         named = user.spec.pool_ref

@@ -15,6 +15,7 @@ from tenure import (
     Secret,
     Wait,
     controller,
+    kind_of,
     replace,
 )
 from tenure.controllers.capi.cluster import Cluster
@@ -112,7 +113,7 @@ def _with_secret_names(data: Metal3Data, template: TemplateSpec, machine: str) -
 
 async def _wait_for_claim(data: Metal3Data, ctx: Context) -> None:
     """The machine may use the addresses for as long as its claim exists, terminating or not."""
-    name, kind = data.spec.claim.name, Metal3DataClaim.__kind__
+    name, kind = data.spec.claim.name, kind_of(Metal3DataClaim)
     if not name:
         return
     try:

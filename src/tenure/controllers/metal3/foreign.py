@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tenure import Model, OwnerReference, Resource, field, resource
+from tenure import Model, OwnerReference, Resource, field, kind_of, resource
 from tenure.controllers.metal3.fields import METAL3_IPAM
 from tenure.controllers.metal3.models import GROUP, Reference
 
@@ -104,5 +104,5 @@ class Metal3IPAddress(Resource):
 
 def owner_of(obj: Resource, model: type[Resource]) -> OwnerReference | None:
     """The object's first owner of a kind, in any version."""
-    wanted = model.__kind__.group, model.__kind__.name
+    wanted = kind_of(model).group, kind_of(model).name
     return next((ref for ref in obj.metadata.owner_references if (ref.group, ref.kind) == wanted), None)

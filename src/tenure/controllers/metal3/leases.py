@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
-from tenure import Context, Meta, Resource, Wait, find_condition, replace
+from tenure import Context, Meta, Resource, Wait, find_condition, kind_of, replace
 from tenure.controllers.capi import ipam as capi
 from tenure.controllers.metal3.fields import PoolRef
 from tenure.controllers.metal3.foreign import IPClaim, IPClaimSpec, Lease, Metal3IPAddress
@@ -91,7 +91,7 @@ async def _from_capi(data: Metal3Data, pool: PoolRef, ctx: Context) -> Lease:
 
 def _given_to(claim: Resource, address: Resource) -> bool:
     """False for the address of an earlier claim of that name, which a late watch may still show."""
-    owners = [owner.uid for owner in address.metadata.owner_references if owner.kind == claim.__kind__.name]
+    owners = [owner.uid for owner in address.metadata.owner_references if owner.kind == kind_of(claim).name]
     return not owners or claim.metadata.uid in owners
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated
 
-from tenure import IMMUTABLE, Column, Model, Problem, Ref, Resource, Rule, Schema, resource
+from tenure import IMMUTABLE, Column, Model, Problem, Ref, Resource, Rule, Schema, kind_of, resource
 from tenure.controllers.metal3 import conversion
 from tenure.controllers.metal3.fields import Count, Text, keyed_by
 from tenure.controllers.metal3.metadata_spec import MetaData
@@ -198,7 +198,7 @@ class Metal3Data(Resource):
 
 
 def template_ref(namespace: str, name: str) -> Ref | None:
-    return Metal3DataTemplate.__kind__.ref(namespace, name) if name else None
+    return kind_of(Metal3DataTemplate).ref(namespace, name) if name else None
 
 
 def as_error_message(text: str) -> str:

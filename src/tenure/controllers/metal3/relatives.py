@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TypeVar
 
-from tenure import Context, Resource, Wait
+from tenure import Context, Resource, Wait, kind_of
 from tenure.controllers.capi.machine import Machine
 from tenure.controllers.metal3.foreign import BareMetalHost, Metal3Machine, owner_of
 from tenure.controllers.metal3.inputs import BadInput, Inputs
@@ -63,4 +63,4 @@ async def inputs_of(data: Metal3Data, metal3_machine: Metal3Machine, ctx: Contex
 async def _need(model: type[R], name: str, ctx: Context, *, status: bool = False) -> R:
     if found := await ctx.get(model, name, status=status):
         return found
-    raise Wait("DependencyMissing", f"{model.__kind__.name} {name} does not exist")
+    raise Wait("DependencyMissing", f"{kind_of(model).name} {name} does not exist")

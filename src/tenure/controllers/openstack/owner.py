@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tenure import Context, Paused, Resource, Wait
+from tenure import Context, Paused, Resource, Wait, kind_of
 from tenure.controllers.capi.cluster import (
     CLUSTER_NAME,
     Cluster,
@@ -19,7 +19,7 @@ STANDALONE = "tenure.dev/cluster"
 def cluster_name(obj: Resource) -> str:
     """Empty if it has no Cluster yet."""
     for owner in obj.metadata.owner_references:
-        if (owner.group, owner.kind) == (Cluster.__kind__.group, "Cluster"):
+        if (owner.group, owner.kind) == (kind_of(Cluster).group, "Cluster"):
             return owner.name
     # The garbage collector takes the reference off when the Cluster is deleted with orphaning.
     by_label = obj.metadata.labels.get(CLUSTER_NAME, "") if obj.deleting else ""

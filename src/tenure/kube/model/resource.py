@@ -192,7 +192,14 @@ class Resource(Model):
         return ()
 
 
-def kind_of(model: type[Resource]) -> Kind:
+def kind_of(model: type[Resource] | Resource) -> Kind:
+    """What `@resource` declared, for a model or one of its objects.
+
+    The result has `group`, `version`, `api_version`, `name`, `plural` and `namespaced`. Its
+    `ref(namespace, name)` gives a `Ref`, and its `field_types` maps fields such as "spec" to their models.
+    """
+    if isinstance(model, Resource):
+        return model.__kind__
     kind: Kind | None = vars(model).get("__kind__")
     if kind is None:
         raise TypeError(f'{model.__name__} names no kind; decorate it with @resource("example.com/v1")')

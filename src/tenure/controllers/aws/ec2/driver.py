@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from tenure import Handle, Idempotent, Named, Tagged
+from tenure import Handle, Idempotent, Named, Tagged, kind_of
 from tenure.controllers.aws.annotations import adoption_field, bad_adoption
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.driver import AwsDriver, Found, P, Site
@@ -96,7 +96,7 @@ class Ec2Driver(AwsDriver[P]):
 
     @property
     def _types(self) -> Mapping[str, Any]:
-        return self.model.__kind__.field_types
+        return kind_of(self.model).field_types
 
     async def _described(self, aws: Aws, parameters: Data) -> list[Found]:
         return [
