@@ -39,7 +39,7 @@ def test_preallocation_waits_for_a_strangers_ip_claim_and_labels_only_its_own(ku
         metal3.cluster(), *metal3.machine("a"), metal3.template(metal3.FROM_METAL3_POOL), metal3.claim("a")
     )
     process = run_process("--enable-bmh-name-based-preallocation")
-    eventually(lambda: "which is not this data's" in process.log.read_text())
+    eventually(lambda: "which has another owner" in process.log.read_text())
     kube.delete(IPClaim, "h-a-p")
     labels = eventually(lambda: kube.get(IPClaim, "h-a-p"))["metadata"]["labels"]
     assert labels[f"{metal3.INFRA}/data-name"] == "t-0"
