@@ -9,7 +9,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Tests and benchmarks start hundreds of processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test-fast test test-rest test-all lint format explore bench soak deploy surface kinds pins
+.PHONY: demo test-fast test test-rest test-all lint format explore bench soak deploy surface reference kinds pins
 
 demo: $(VENV)/.installed
 	$(BIN)/tenure dev ipam -f examples/quickstart
@@ -68,6 +68,10 @@ deploy: $(VENV)/.installed
 # A test fails until this has been run after an addition to the public API.
 surface: $(VENV)/.installed-dev
 	$(BIN)/python tests/release/surface.py > tests/release/surface.txt
+
+# A test fails until this has been run after a change to a public signature or docstring.
+reference: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.docs.reference > docs/reference.md
 
 # A test fails until this has been run after a change to the generator or to the Kubernetes version.
 kinds: $(VENV)/.installed-dev

@@ -12,6 +12,8 @@ from tenure.explorer.trial import Result
 
 @dataclasses.dataclass(frozen=True)
 class Violation:
+    """An invariant that was broken, and the plan of faults that broke it."""
+
     invariant: str
     plan: str
     """The ID to replay."""
@@ -33,6 +35,8 @@ class Violation:
 
 @dataclasses.dataclass(frozen=True)
 class Report:
+    """What an exploration found. `str` gives it as `tenure explore` prints it."""
+
     plans: int
     """How many plans ran with all their faults fired."""
     violations: list[Violation]
@@ -45,6 +49,7 @@ class Report:
 
     @property
     def summary(self) -> str:
+        """The counts, in one line."""
         unfired = f" ({len(self.not_fired)} more never fired)" if self.not_fired else ""
         return (
             f"plans: {self.plans}{unfired}, violations: {len(self.violations)}, seconds: {self.seconds:.1f}"

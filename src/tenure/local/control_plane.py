@@ -54,6 +54,7 @@ class ControlPlane:
         self.stop()
 
     def start(self) -> None:
+        """Starts the processes and waits for the API server, as entering the `with` block does."""
         self._binaries = find_binaries()
         self.kubectl = self._binaries.kubectl
         try:
@@ -71,6 +72,7 @@ class ControlPlane:
             raise
 
     def stop(self) -> None:
+        """Kills the processes and removes the data."""
         # The data is thrown away, so there is nothing for a graceful shutdown to save.
         with self._cleanup:
             while self._children:
@@ -123,6 +125,7 @@ class ControlPlane:
         self._kill("kube-apiserver")
 
     def restart_apiserver(self) -> None:
+        """Kills it and starts it again, and the controller manager too if that runs."""
         self.stop_apiserver()
         self.start_apiserver()
         # Its watches would otherwise come back only after a backoff of up to 30 s.
@@ -144,6 +147,7 @@ class ControlPlane:
         )
 
     def stop_controller_manager(self) -> None:
+        """Kills it, so that nothing collects garbage or empties namespaces."""
         self._kill("kube-controller-manager")
 
     def compact(self) -> None:

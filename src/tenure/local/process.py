@@ -84,6 +84,7 @@ class Child:
 
     @property
     def pid(self) -> int:
+        """The process ID."""
         return self._process.pid
 
     @property
@@ -96,6 +97,7 @@ class Child:
         return self._read(self._log_start)
 
     def tail(self, lines: int = 15) -> str:
+        """The last lines that it has written to its log."""
         start = max(self._log_start, self.log.stat().st_size - _TAIL_BYTES)
         return "\n".join(self._read(start).splitlines()[-lines:])
 
@@ -128,6 +130,7 @@ class Child:
             time.sleep(0.05)
 
     def send_signal(self, number: int) -> None:
+        """Sends the process a signal."""
         self._process.send_signal(number)
 
     def wait(self, timeout: float | None = None) -> int:
@@ -174,6 +177,7 @@ class ScratchDir:
         self.remove()
 
     def remove(self) -> None:
+        """Removes the folder now."""
         if self._watchdog.returncode is None:
             shutil.rmtree(self.path, ignore_errors=True)
             self._watchdog.communicate()

@@ -21,6 +21,7 @@ class Index(Generic[R]):
         self._keys = keys
 
     def keys(self, obj: R) -> Collection[Hashable]:
+        """The keys that the object is listed under."""
         try:
             return tuple(self._keys(obj))
         except Exception as error:

@@ -72,6 +72,7 @@ class Running:
                 self._started.set_exception(error)
 
     def stop(self) -> None:
+        """Lets running reconciles end, and stops the controllers. Raises what they died of, if they did."""
         with contextlib.suppress(RuntimeError):  # The loop has closed.
             if self._task and self.manager.alive:  # A dead one is stopping already.
                 self._loop.call_soon_threadsafe(self._task.cancel)

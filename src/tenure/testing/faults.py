@@ -26,6 +26,7 @@ class Faults:
 
     @property
     def writes(self) -> list[tuple[str, str]]:
+        """The method and path of each request so far that could change something."""
         return [request for request in self.requests if request[0] in _WRITES]
 
     def answer(self, status: int, text: str, *, writes_only: bool = False, times: int | None = None) -> Fault:

@@ -48,6 +48,8 @@ P = TypeVar("P", bound=Resource)
 
 @dataclasses.dataclass(frozen=True)
 class Lease:
+    """The address that a provider gives a claim."""
+
     address: str
     prefix: int
     gateway: str | None = None
@@ -67,6 +69,7 @@ class Pools(Generic[P]):
         return kind_of(model).ref(user.namespace, named.name) if model else None
 
     async def get(self, user: IPAddressClaim | IPAddress, ctx: Context) -> P | None:
+        """The pool that a claim or an address names, or None if it does not exist."""
         named = user.spec.pool_ref
         try:
             return await ctx.get(self.models[named.api_group, named.kind], named.name, status=self._status)

@@ -24,12 +24,15 @@ class Subnet(Model):
 
     @property
     def network(self) -> Network:
+        """`cidr`, parsed."""
         return ipaddress.ip_network(self.cidr)
 
     def holds(self, address: Address) -> bool:
+        """Whether the address is in the network."""
         return address in self.network
 
     def problems(self, path: str) -> Iterator[Problem]:
+        """The faults of this subnet, with field names that start with `path`."""
         network = _as_network(self.cidr)
         if network is None:
             yield Problem(f"{path}.cidr", f"{quoted(self.cidr)} is not a network such as 192.0.2.0/24")

@@ -36,12 +36,12 @@ else:
 
 
 class Model(_Struct):
-    # Deliberately without a docstring: it would be inherited as the description of every schema.
-    #
-    # Fields are keyword-only and camelCase on the wire; `field(name="vpcID")` spells one differently.
-    # A string below a field is its description. Write lists as `tuple[X, ...]` and maps as
-    # `Mapping[str, X]`. Unknown fields are skipped on reading.
-    pass
+    """The base of every spec, status and part of one. Its instances are immutable.
+
+    Fields are keyword-only and camelCase in JSON; `field(name="vpcID")` spells one differently. A string
+    below a field is its description. Write lists as `tuple[X, ...]` and maps as `Mapping[str, X]`. Unknown
+    fields are skipped on reading.
+    """
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,6 +53,7 @@ class Rule:
 
 
 IMMUTABLE = Rule("self == oldSelf", "cannot be changed")
+"""The rule for a field that cannot be changed, as in `Annotated[str, IMMUTABLE]`."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -13,11 +13,13 @@ from tenure.kube.model.resource import Resource, resource
 
 @resource("v1", namespaced=False)
 class Namespace(Resource):
-    pass
+    """A Namespace, with its metadata only."""
 
 
 @resource("v1")
 class ConfigMap(Resource):
+    """A ConfigMap. Its maps cannot be changed in place."""
+
     data: Mapping[str, str] | None = None
     binary_data: Mapping[str, bytes] | None = None
     immutable: bool | None = None
@@ -28,6 +30,8 @@ class ConfigMap(Resource):
 
 @resource("v1")
 class Secret(Resource):
+    """A Secret. Its values are bytes, already decoded from base64, and `repr` shows only the keys."""
+
     type: str | None = None
     data: Mapping[str, bytes] | None = None
     immutable: bool | None = None

@@ -32,6 +32,7 @@ class Condition(Model):
 
 
 Conditions = Annotated[tuple[Condition, ...], Schema(list_type="map", list_map_keys=("type",), max_items=32)]
+"""The type of a status's `conditions` field."""
 
 
 class Status(Model):
@@ -44,11 +45,13 @@ class Status(Model):
 
     @property
     def is_ready(self) -> bool:
+        """Whether the Ready condition is True."""
         ready = find_condition(self.conditions, "Ready")
         return ready is not None and ready.status == "True"
 
 
 def find_condition(conditions: Iterable[Condition], type: str) -> Condition | None:
+    """The condition of that type, or None."""
     return next((condition for condition in conditions if condition.type == type), None)
 
 

@@ -20,6 +20,8 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 class OwnerReference(Model):
+    """An entry of `metadata.ownerReferences`."""
+
     api_version: str
     kind: str
     name: str
@@ -29,6 +31,7 @@ class OwnerReference(Model):
 
     @property
     def group(self) -> str:
+        """The owner's API group; empty for the core group."""
         return self.api_version.rpartition("/")[0]
 
 
@@ -162,29 +165,32 @@ def _segment(name: str) -> str:
 
 
 class Resource(Model):
-    # The base of every object model. Subclass it, add `spec` and `status`, and decorate it with
-    # `@resource(...)`.
+    """The base of every kind's model. Add `spec` and `status`, and decorate the class with `@resource`."""
 
     __kind__: ClassVar[Kind]
-    # False for a kind with many large objects, of which you `get` a few. Lists then have metadata only.
     cache_contents: ClassVar[bool] = True
+    """False for a kind with many large objects, of which you `get` a few. Lists then have metadata only."""
 
     metadata: Meta
 
     @property
     def name(self) -> str:
+        """`metadata.name`."""
         return self.metadata.name
 
     @property
     def namespace(self) -> str:
+        """`metadata.namespace`; empty for a cluster-scoped object."""
         return self.metadata.namespace
 
     @property
     def deleting(self) -> bool:
+        """Whether it has a deletion timestamp."""
         return self.metadata.deletion_timestamp is not None
 
     @property
     def ref(self) -> Ref:
+        """Its group, kind, namespace and name, which print as `Bucket team/photos`."""
         return self.__kind__.ref(self.metadata.namespace, self.metadata.name)
 
     def problems(self) -> Iterable[Problem]:

@@ -20,6 +20,7 @@ VERSION = 2
 DELETION_POLICY = "tenure.dev/deletion-policy"
 
 Policy = Literal["delete", "retain", "observe"]
+"""Whether an external resource goes with its object, outlives it, or is only ever read."""
 Origin = Literal["created", "adopting", "adopted", "inherited", "observed"]
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 

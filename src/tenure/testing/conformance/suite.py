@@ -26,6 +26,7 @@ class ProviderConformance:
     def bench(
         self, new_backend: Callable[[], Backend], kube: Kube, run_controllers: Callable[..., Running]
     ) -> Bench:
+        """A new backend, with a client and a way to run its provider in the test's namespace."""
         return Bench(new_backend(), kube, run_controllers)
 
     @pytest.mark.parametrize("version", [4, 6])

@@ -1,0 +1,136 @@
+"""Writes the API reference from the docstrings. `make reference` saves it as docs/reference.md."""
+
+import ast
+import copy
+import functools
+import importlib
+import inspect
+import re
+
+from tests.release.surface import MODULES
+
+INTRODUCTION = """# API reference
+
+`make reference` writes this page from the docstrings. [Models](models.md#built-in-kinds-and-other-projects-crds) lists the
+built-in kinds in `tenure.kinds`."""
+FROM_LIBRARIES = {
+    "field": 'As in `field(default=None, name="vpcID")`: gives a field of a model another name in JSON.'
+}
+MISSING = "NO DOCSTRING"
+FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+def reference():
+    parts = [INTRODUCTION]
+    for module in MODULES:
+        parts.append(f"## `{module}`")
+        for name in sorted(importlib.import_module(module).__all__, key=str.lower):
+            parts += entry("tenure.api" if module == "tenure" else module, name)
+    parts.append("## pytest fixtures")
+    for node, _ in statements("tenure.testing.plugin"):
+        if isinstance(node, FUNCTIONS):
+            parts += [f"### `{node.name}`", prose(ast.get_docstring(node))]
+    parts += [*entry("tenure.testing.kube", "Kube"), *entry("tenure.testing.background", "Running")]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def entry(module, name):
+    if name in FROM_LIBRARIES:
+        return [f"### `{name}`", FROM_LIBRARIES[name]]
+    node, note = definition(module, name)
+    if isinstance(node, ast.ClassDef):
+        body = describe_class(node, getattr(importlib.import_module(module), name))
+    elif isinstance(node, FUNCTIONS):
+        body = [code(signature(node)), prose(ast.get_docstring(node))]
+    else:
+        body = [code(ast.unparse(node)), prose(note)]
+    return [f"### `{name}`", *body]
+
+
+def describe_class(node, value):
+    docstring = prose(ast.get_docstring(node))
+    if node.name == "Controller":
+        return [docstring]
+    bases = ", ".join(map(ast.unparse, node.bases))
+    header, fields, methods = [f"class {node.name}" + (f"({bases})" if bases else "")], [], []
+    if any("kw_only=True" in ast.unparse(decorator) for decorator in node.decorator_list):
+        docstring += "\n\nIts fields are keyword-only."
+    for member, note in with_notes(node.body):
+        name = name_of(member)
+        if name == "__init__":
+            header.append(signature(member))
+        elif name == "_":
+            fields.append("- The rest are keyword-only:")
+        elif name.startswith(("_", "test_")) or not name:
+            continue
+        elif not isinstance(member, FUNCTIONS):
+            fields.append(f"- `{ast.unparse(member)}`" + (f": {' '.join(note.split())}" if note else ""))
+        elif ast.get_docstring(member) or not any(hasattr(base, name) for base in value.__bases__):
+            methods += [
+                f"#### `{node.name}.{name}`",
+                code(signature(member)),
+                prose(ast.get_docstring(member)),
+            ]
+    return [code("\n".join(header)), docstring, "\n".join(fields), *methods]
+
+
+def definition(module, name):
+    for node, note in reversed(statements(module)):  # A function comes after its overloads.
+        if name_of(node) == name:
+            return node, note
+        if isinstance(node, ast.ImportFrom) and name in [alias.name for alias in node.names]:
+            return definition(node.module, name)
+    raise LookupError(f"{module} does not define {name}")
+
+
+@functools.cache
+def statements(module):
+    return list(with_notes(ast.parse(inspect.getsource(importlib.import_module(module))).body))
+
+
+def with_notes(body):
+    """Each statement, and the string below it."""
+    for node, following in zip(body, [*body[1:], None], strict=True):
+        match following:
+            case ast.Expr(value=ast.Constant(value=str(note))):
+                yield node, inspect.cleandoc(note)
+            case _:
+                yield node, ""
+
+
+def name_of(node):
+    match node:
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+            return name
+    return getattr(node, "name", "")
+
+
+def signature(function):
+    arguments = copy.deepcopy(function.args)
+    for listed in arguments.posonlyargs, arguments.args:
+        listed[:] = [argument for argument in listed if argument.arg != "self"]
+    result = ast.unparse(function.returns)
+    if any("property" in ast.unparse(decorator) for decorator in function.decorator_list):
+        return f"{function.name}: {result}"
+    start = "".join(f"@{ast.unparse(decorator)}\n" for decorator in function.decorator_list)
+    start += f"{'async ' * isinstance(function, ast.AsyncFunctionDef)}def {function.name}("
+    text = re.sub(r"(?<=\S)=(?=\S)", " = ", ast.unparse(arguments))
+    if len(start.splitlines()[-1] + text + result) > 105:
+        # Only a parameter's name is followed by a colon.
+        text = "\n    " + re.sub(r", (?=\**\w+: |[*/],)", ",\n    ", text) + ",\n"
+    return f"{start}{text}) -> {result}"
+
+
+def code(text):
+    return f"```python\n{text}\n```"
+
+
+def prose(docstring):
+    text, _, arguments = (docstring or MISSING).partition("\nArgs:\n")
+    items = (item.split(": ", 1) for item in re.split(r"^    (?=\S)", arguments, flags=re.MULTILINE)[1:])
+    lines = [f"- `{names.replace(', ', '`, `')}`: {' '.join(meaning.split())}" for names, meaning in items]
+    return "\n".join([text, *lines])
+
+
+if __name__ == "__main__":
+    print(reference(), end="")
