@@ -11,11 +11,11 @@ from tests.release.surface import MODULES
 
 INTRODUCTION = """# API reference
 
-`make reference` writes this page from the docstrings. [Models](models.md#built-in-kinds-and-other-projects-crds) lists the
-built-in kinds in `tenure.kinds`."""
-FROM_LIBRARIES = {
-    "field": 'As in `field(default=None, name="vpcID")`: gives a field of a model another name in JSON.'
-}
+<!-- fmt:off -->
+
+`make reference` writes this page from the docstrings.
+[Models](models.md#built-in-kinds-and-other-projects-crds) lists the built-in kinds in `tenure.kinds`."""
+FROM_LIBRARIES = {"field": 'Names a field in JSON: `field(default=None, name="vpcID")`.'}
 MISSING = "NO DOCSTRING"
 FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 
