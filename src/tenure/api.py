@@ -4,7 +4,7 @@ from msgspec import field
 
 from tenure.kube.admission.rules import Review, defaults, validates
 from tenure.kube.auth.tls import tls_context
-from tenure.kube.errors import TenureError
+from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.files.yaml_reader import read_yaml
 from tenure.kube.http.proxies import environment_proxy
 from tenure.kube.model.base import IMMUTABLE, Model, Problem, Rule, Schema, from_json, replace, to_json
@@ -13,8 +13,8 @@ from tenure.kube.model.conditions import Condition, Conditions, Status, find_con
 from tenure.kube.model.resource import Column, Meta, OwnerReference, Ref, Resource, Version, kind_of, resource
 from tenure.lifecycle.allocation.intervals import Taken
 from tenure.lifecycle.allocation.pools import Allocation
-from tenure.lifecycle.declare.context import Context
-from tenure.lifecycle.declare.controller import Controller, Owned, controller
+from tenure.lifecycle.declare.context import Context, Wake
+from tenure.lifecycle.declare.controller import Controller, Owned, Permission, controller
 from tenure.lifecycle.declare.driver import (
     Absent,
     Adopt,
@@ -30,9 +30,11 @@ from tenure.lifecycle.declare.driver import (
     Refused,
     SecretRef,
     Seen,
+    SharedSecretRef,
     Tagged,
     Throttled,
     Unfindable,
+    Unmarked,
 )
 from tenure.lifecycle.declare.setup import Serve, Setup
 from tenure.lifecycle.ledger.format import Policy
@@ -45,6 +47,7 @@ __all__ = [
     "Absent",
     "Adopt",
     "Allocation",
+    "ApiError",
     "Busy",
     "Column",
     "Condition",
@@ -69,6 +72,7 @@ __all__ = [
     "OwnerReference",
     "PartlyListed",
     "Paused",
+    "Permission",
     "Policy",
     "Present",
     "Problem",
@@ -83,14 +87,17 @@ __all__ = [
     "Seen",
     "Serve",
     "Setup",
+    "SharedSecretRef",
     "Status",
     "Tagged",
     "Taken",
     "TenureError",
     "Throttled",
     "Unfindable",
+    "Unmarked",
     "Version",
     "Wait",
+    "Wake",
     "controller",
     "defaults",
     "environment_proxy",

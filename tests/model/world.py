@@ -36,8 +36,10 @@ from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.current import Gone
 from tenure.lifecycle.state.memory import Memory
+from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.services import Services
+from tenure.lifecycle.state.tasks import Tasks
 
 WINDOW = 10
 TICK = timedelta(seconds=100)  # Longer than a call's deadline and its window together.
@@ -409,6 +411,8 @@ def _services(setup):
         aside=contextlib.nullcontext,
         tombstones=cluster,
         now=lambda: _RUNNING[0].now,
+        tasks=Tasks(print),
+        replacements=Replacements(),
     )
 
 

@@ -13,7 +13,8 @@ from tenure.kube.model.base import Model
 from tenure.kube.model.builtin import Secret
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Ref, Resource, kind_of
-from tenure.lifecycle.declare.driver import SecretRef
+from tenure.lifecycle.declare.driver import SecretRef, SharedSecretRef
+from tenure.lifecycle.declare.sites import locate_secret
 from tenure.lifecycle.outcomes import NotInstalled
 from tenure.runtime.index import Index
 
@@ -71,10 +72,11 @@ class SweepHandle:
     deleting: bool = False
     token: str = ""
 
-    async def secret(self, ref: SecretRef) -> Secret:
-        if secret := await self.get(Secret, ref.name):
+    async def secret(self, ref: SecretRef | SharedSecretRef, *, via: Resource | None = None) -> Secret:
+        where = locate_secret(ref, via, self.owner.namespace)
+        if secret := await self.get(Secret, where.name, namespace=where.namespace):
             return secret
-        raise TenureError(f"{kind_of(Secret).ref(self.owner.namespace, ref.name)} does not exist")
+        raise TenureError(f"{where} does not exist")
 
     async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None:
         return await self.reader.get(model, name, self.owner.namespace if namespace is None else namespace)

@@ -38,12 +38,16 @@ def controller_rules(controllers: Sequence[Controller[Any]], *, for_role: bool =
     for controller in controllers:
         allow(controller.kinds, *_READ)
         allow([controller.kind, *controller.uses, *controller.patches], "patch")
-        allow([controller.kind] if controller.blank_status is not None else [], "patch", part="/status")
+        allow([controller.kind] if "status" in controller.kind.field_types else [], "patch", part="/status")
         allow((child.kind for child in controller.owns), "create", "patch", "delete")
         if controller.owns:
             # For blockOwnerDeletion on the owner, and on what it has read and may name as a co-owner.
             others = [kind for kind in (*controller.reads, *controller.uses) if kind.origin != "builtin"]
             allow([controller.kind, *others], "update", part="/finalizers")
+        for permission in controller.permissions:
+            name, slash, part = permission.resource.partition("/")
+            plural, _, group = name.partition(".")
+            verbs[group, plural + slash + part].update(permission.verbs)
         for name in controller.looks_up:
             plural, _, group = name.partition(".")
             verbs[group, plural].add("get")

@@ -31,7 +31,7 @@ class ProviderWait(Wait):
 
 
 class NotInstalled(Wait):
-    """Raised by a read of a kind whose CRD is missing. Catch it where that just means "none"."""
+    """Raised by a read of a kind whose CRD is missing. List the kind in `optional=` if that means "none"."""
 
     def __init__(self, message: str) -> None:
         super().__init__("NotInstalled", message)
@@ -69,6 +69,8 @@ class Outcome(Generic[S]):
     stored: S
     unsupported: tuple[str, ...] = ()
     """Paths of spec fields that are set but that the model lacks."""
+    steps: tuple[Condition, ...] = ()
+    """The condition of each `ctx.step` that the reconcile began."""
 
     @property
     def full_message(self) -> str:
@@ -77,7 +79,7 @@ class Outcome(Generic[S]):
 
 
 def report_ready(outcome: Outcome[S]) -> S:
-    """The default report: a Ready condition and observedGeneration, where the status has such fields."""
+    """The default report: Ready, the steps' conditions and observedGeneration, where the status has room."""
     status: Any = outcome.status
     generation = outcome.object.metadata.generation
     changes: dict[str, Any] = {}
@@ -92,7 +94,7 @@ def report_ready(outcome: Outcome[S]) -> S:
         )
         own = [condition for condition in status.conditions or () if condition.type != "Ready"]
         stored = getattr(outcome.stored, "conditions", None) or ()
-        changes["conditions"] = merge_conditions(stored, [*own, ready], generation)
+        changes["conditions"] = merge_conditions(stored, [*own, *outcome.steps, ready], generation)
     return replace(outcome.status, **changes)
 
 

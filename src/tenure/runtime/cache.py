@@ -5,10 +5,10 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Coroutine, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
 from typing import Any, TypeVar
 
-from tenure.kube.client.api import Client, is_removed
+from tenure.kube.client.api import FIELD_MANAGER, Client, is_removed
 from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.decoding import decode, decode_metadata, stand_in
 from tenure.kube.model.resource import Kind, Resource
@@ -116,10 +116,10 @@ class Cache:
         data = await self.client.fetch(kind, name, namespace)
         return None if data is None else stand_in(kind, decode_metadata(kind, data).metadata)
 
-    async def create(self, obj: R) -> R:
+    async def create(self, obj: R, *, manager: str = FIELD_MANAGER) -> R:
         """Raises Stale if the name is taken."""
         try:
-            return self._learn(await self.client.create(obj))
+            return self._learn(await self.client.create(obj, manager=manager))
         except ApiError as error:
             if error.reason != "AlreadyExists":
                 raise
@@ -128,8 +128,18 @@ class Cache:
 
     async def patch(self, obj: R, changes: Mapping[str, Any], *, status: bool = False) -> R | None:
         """Changes exactly this version, or raises Stale. None if the object is gone, by this write or not."""
+        return self._stored(obj, await self._guarded(obj, self.client.patch(obj, changes, status=status)))
+
+    async def apply(
+        self, obj: R, fields: Mapping[str, Any], *, manager: str, dry_run: bool = False
+    ) -> R | None:
+        """Like `patch`, by server-side apply."""
+        reply = await self._guarded(obj, self.client.apply(obj, fields, manager=manager, dry_run=dry_run))
+        return reply if dry_run else self._stored(obj, reply)
+
+    async def _guarded(self, obj: R, write: Awaitable[R]) -> R | None:
         try:
-            reply = await self.client.patch(obj, changes, status=status)
+            return await write
         except ApiError as error:
             if error.code not in (404, 409, 422):
                 raise
@@ -142,7 +152,9 @@ class Cache:
             if current.metadata.resource_version != obj.metadata.resource_version:
                 raise Stale(f"{obj.ref} has changed") from error
             raise
-        if is_removed(reply):
+
+    def _stored(self, obj: R, reply: R | None) -> R | None:
+        if reply is None or is_removed(reply):
             self._forget(obj)
             return None
         return self._learn(reply)

@@ -87,6 +87,7 @@ def export_controller(options: Options, models: Sequence[type[AckResource]]) -> 
         may_read=models,
         patches=[NamedConfigMap, Secret],
         serves=serves,
+        shares_finalizer=True,
         report=_report,
         workers=4,
     )

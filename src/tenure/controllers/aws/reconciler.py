@@ -56,6 +56,7 @@ class Reconciler:
             may_read=[NamedConfigMap, IAMRoleSelector, *linked],
             drivers=[driver],
             serves=self._options.watches,
+            shares_finalizer=True,
             inherit=self._inherit,
             policy=self._teardown_policy,
             report=conditions.report,

@@ -123,6 +123,7 @@ def provider(
         name=name,
         finalizer=RELEASE_ADDRESS,
         serves=lambda claim: pools.ref(claim) is not None,
+        shares_finalizer=True,
         reads=[Cluster, *pools.models.values(), *reads],
         looks_up=looks_up,
         owns=[address],

@@ -48,6 +48,7 @@ def data_controller(pauses: Pauses, *, by_host: bool) -> Controller[Metal3Data]:
         Metal3Data,
         finalizer=DATA_FINALIZER,
         serves=pauses.serves,
+        shares_finalizer=True,
         reads=[Metal3DataTemplate, Metal3DataClaim, Cluster, Machine, Metal3Machine, BareMetalHost],
         may_read=[Metal3IPAddress, IPAddress],
         owns=[

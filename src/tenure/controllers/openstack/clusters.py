@@ -33,6 +33,7 @@ def cluster_controller(*, beside_upstream: bool) -> Controller[OpenStackCluster]
         OpenStackCluster,
         finalizer=f"openstackcluster.{GROUP}",
         serves=lambda cluster: cluster.metadata.annotations.get(MANAGED_BY) in served,
+        shares_finalizer=True,
         reads=[Cluster],
         may_read=[Machine, Namespace],
         uses=[OpenStackClusterIdentity, Secret],

@@ -21,6 +21,7 @@ from tenure.kube.http.protocol import Transport
 from tenure.kube.model.decoding import decode
 from tenure.kube.model.deep_json import decode_json
 from tenure.kube.model.resource import Kind, Resource, can_be_name, kind_of
+from tenure.kube.model.versions import convert
 
 R = TypeVar("R", bound=Resource)
 
@@ -205,10 +206,10 @@ class Client:
         headers = _headers(METADATA if metadata_only else JSON, JSON)
         return self.transport.stream(f"{path}?{query}", headers=headers, idle=idle)
 
-    async def create(self, obj: R) -> R:
+    async def create(self, obj: R, *, manager: str = FIELD_MANAGER) -> R:
         kind = self.served(obj.__kind__)
         body = body_for(obj, kind)
-        params = {"fieldManager": FIELD_MANAGER, "timeout": f"{CREATE_TIMEOUT}s"}
+        params = {"fieldManager": manager, "timeout": f"{CREATE_TIMEOUT}s"}
         reply = await self.send(
             "POST", kind.path(obj.namespace), body, params=params, timeout=CREATE_TIMEOUT + 5
         )
@@ -224,6 +225,18 @@ class Client:
         body = {**changes, "metadata": {**changes.get("metadata", {}), **guard}}
         path = self._path(obj) + ("/status" if status else "") + f"?fieldManager={FIELD_MANAGER}"
         reply = await self.send("PATCH", path, body, content_type=MERGE_PATCH)
+        return self._decode(_model(obj), reply)
+
+    async def apply(self, obj: R, fields: Mapping[str, Any], *, manager: str, dry_run: bool = False) -> R:
+        """Applies fields to exactly this version of the object, and takes them from other managers."""
+        kind = obj.__kind__
+        guard = {"uid": obj.metadata.uid, "resourceVersion": obj.metadata.resource_version}
+        body = {**fields, "apiVersion": kind.api_version, "kind": kind.name}
+        if (served := self.served(kind)) is not kind:
+            body = convert(body, kind, served.api_version)
+        body["metadata"] = {**body["metadata"], **guard}
+        params = {"fieldManager": manager, "force": "true", **({"dryRun": "All"} if dry_run else {})}
+        reply = await self.send("PATCH", self._path(obj), body, params=params, content_type=APPLY_PATCH)
         return self._decode(_model(obj), reply)
 
     async def delete(self, obj: R, *, propagation: str = "Background") -> R | None:

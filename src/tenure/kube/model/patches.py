@@ -1,11 +1,18 @@
-"""The smallest JSON merge patch for a change. It names no field that the models do not know."""
+"""Comparing JSON values, and merge patches between them."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any
 
 from tenure.kube.model.base import Model, fields_of, to_json
+
+_QUANTITY = re.compile(r"(\d{1,20}(?:\.\d{1,20})?|\.\d{1,20})([a-zA-Z]*)")
+_UNITS = {unit: Fraction(1000) ** power for power, unit in enumerate(["m", "", *"kMGTPE"], -1)} | {
+    f"{unit}i": Fraction(1024) ** power for power, unit in enumerate("KMGTPE", 1)
+}
 
 
 def difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
@@ -26,36 +33,37 @@ def without_nones(value: Any) -> Any:
     return [without_nones(item) for item in value] if isinstance(value, list) else value
 
 
-def repairs(have: Model, want: Model, *, skip: tuple[str, ...] = ()) -> dict[str, Any]:
-    """The patch that gives `have` every value set in `want`.
-
-    A field left None or empty belongs to the server and to other writers. A map is owned whole.
-    """
-    patch: dict[str, Any] = {}
-    for field in fields_of(type(want)):
-        if field.name in skip:
-            continue
+def set_fields(want: Model, have: Model | None) -> dict[str, Any]:
+    """`want` as JSON. A value that equals the model's default is included only where `have` has another."""
+    body: dict[str, Any] = to_json(want)
+    for field in fields_of(type(want)) if type(have) is type(want) else ():
         actual, wanted = getattr(have, field.name), getattr(want, field.name)
-        if wanted is None or (not wanted and isinstance(field.default, tuple | Mapping)):
+        if wanted == actual or wanted is None or isinstance(wanted, tuple | list | Mapping):
             continue
-        if isinstance(wanted, Model) and isinstance(actual, Model):
-            if inner := repairs(actual, wanted):
-                patch[field.wire_name] = inner
-        elif isinstance(wanted, Mapping):
-            if inner := difference(to_json(actual or {}), to_json(wanted)):
-                patch[field.wire_name] = inner
-        elif not _covers(actual, wanted):
-            patch[field.wire_name] = to_json(wanted)
-    return patch
+        value = set_fields(wanted, actual) if isinstance(wanted, Model) else to_json(wanted)
+        if value != {}:
+            body[field.wire_name] = value
+    return body
 
 
-def _covers(actual: object, wanted: object) -> bool:
-    if isinstance(wanted, Model) and isinstance(actual, Model):
-        return not repairs(actual, wanted)
-    if isinstance(wanted, tuple | list):
-        items = actual if isinstance(actual, tuple | list) else ()
-        return len(items) == len(wanted) and all(map(_covers, items, wanted))
-    return actual == wanted
+def covers(actual: Any, wanted: Any, *, quantities: bool = False) -> bool:
+    """Whether a stored JSON value surely has all that was sent. Only the server can say that it does not."""
+    if actual is None:
+        return wanted in (None, "", [], {})
+    if isinstance(wanted, dict) and isinstance(actual, dict):
+        return all(
+            covers(actual.get(key), value, quantities=quantities or key in ("requests", "limits"))
+            for key, value in wanted.items()
+        )
+    if isinstance(wanted, list) and isinstance(actual, list):
+        return len(actual) == len(wanted) and all(map(covers, actual, wanted))
+    return bool(actual == wanted or (quantities and _amount(wanted) == _amount(actual)))
+
+
+def _amount(quantity: object) -> object:
+    """The server stores `0.5` as `500m`, and `1024Mi` as `1Gi`."""
+    match = _QUANTITY.fullmatch(str(quantity))
+    return Fraction(match[1]) * _UNITS[match[2]] if match and match[2] in _UNITS else quantity
 
 
 def merged(target: Any, patch: Any) -> Any:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
-from typing import Any, Protocol, TypeVar, runtime_checkable
+from contextlib import AbstractContextManager
+from datetime import datetime
+from typing import Any, Protocol, TypeVar, TypeVarTuple, runtime_checkable
 
 from tenure.kube.model.base import Model
 from tenure.kube.model.resource import Meta, OwnerReference, Resource
@@ -18,6 +20,17 @@ K = TypeVar("K", bound=Resource)
 S = TypeVar("S", bound=Model)
 W = TypeVar("W")
 R = TypeVar("R")
+Ts = TypeVarTuple("Ts")
+
+
+class Wake(Protocol):
+    """What a background task calls to have objects reconciled."""
+
+    def __call__(self, name: str = "", *, namespace: str = "") -> None:
+        """Queues an object. Any thread may call it.
+
+        Without a name, an object's task queues that object, and a controller's task queues all.
+        """
 
 
 @runtime_checkable
@@ -35,6 +48,11 @@ class Context(Protocol):
 
         Pass `status=False` if you do not look at its status, so that changes there do not wake you.
         """
+
+    async def need(
+        self, model: type[K], name: str, *, namespace: str | None = None, status: bool = True
+    ) -> K:
+        """Like `get`, but waits for the object with `DependencyMissing`. It places no guard."""
 
     async def owner(self, reference: OwnerReference) -> Meta | None:
         """The metadata of an owner in this object's namespace, or None if it is gone.
@@ -76,9 +94,10 @@ class Context(Protocol):
         """
 
     async def owns(self, child: K, *, co_owners: Sequence[Resource] = ()) -> K:
-        """Creates the child, or repairs what you set in it. It is deleted with this object.
+        """Creates the child, or applies it on the server. It is deleted with this object.
 
-        It gets this object as its controller, and `co_owners` as further owners.
+        A field that you stop setting is removed, and other writers' fields stay. The child gets this object
+        as its controller, and `co_owners` as further owners.
         """
 
     async def children(self, model: type[K]) -> builtins.list[K]:
@@ -93,6 +112,28 @@ class Context(Protocol):
         If the object has changed since it was read, the reconcile starts again.
         """
 
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        params: Mapping[str, str | int] | None = None,
+        content_type: str | None = None,
+    ) -> Any:
+        """Sends any request to the API server, and returns the JSON or text of the reply.
+
+        A GET of a missing object gives None, and other refusals raise `ApiError`. A PATCH is a merge patch by
+        default. Nothing is cached, watched or undone. Declare the RBAC rule in `permissions=`.
+        """
+
+    async def once(self, name: str, value: object, step: Callable[[], Awaitable[object]]) -> None:
+        """Calls `step` in each reconcile until it returns, and not again until `value` changes.
+
+        The ledger has a digest of the value, so it must not be a secret. A crash just as `step` returns
+        repeats it. Children that only `step` asks for are then pruned; it cannot call `external`.
+        """
+
     async def external(
         self,
         slot: str,
@@ -103,6 +144,7 @@ class Context(Protocol):
         policy: Policy = "delete",
         adopt: Adopt | None = None,
         create: bool = True,
+        replace: bool = False,
         on_seen: Callable[[str, R | None], None] | None = None,
     ) -> R:
         """Records, finds, creates and updates an external resource, and returns it as observed.
@@ -111,6 +153,9 @@ class Context(Protocol):
         if that has been read, as soon as either is known: use it to `publish` a half-made one.
         With `policy="retain"` the resource outlives the object; with "observe" it is only ever read.
         With `create=False` a missing resource is a failure, and is not made or made again.
+
+        With `replace=True` a changed site gets a new resource. The old one goes once this object and those
+        that use it have completed a reconcile with the new one; a stateful one only after `drop`.
         """
 
     async def consult(
@@ -168,6 +213,19 @@ class Context(Protocol):
 
         Follow it with `owns` for the child that holds them. Nobody else is given them meanwhile, nor
         while that create's outcome is unknown. None means that the pool is full; a release wakes you.
+        """
+
+    def step(self, condition: str) -> AbstractContextManager[None]:
+        """`with ctx.step("NetworkReady"):` sets that condition to True, or to False with what ended it."""
+
+    def wake_at(self, when: datetime) -> None:
+        """Asks for another reconcile by this time, however this one ends. Call it in each reconcile."""
+
+    def task(self, name: str, function: Callable[[Wake, *Ts], Awaitable[None]], *arguments: *Ts) -> None:
+        """Keeps `function(wake, *arguments)` running in the background while reconciles ask for it.
+
+        It starts again when the arguments change, and with backoff when it raises. It is cancelled when the
+        object is paused, and before teardown.
         """
 
     def publish(self, status: Model) -> None:

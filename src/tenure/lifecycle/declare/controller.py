@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 from tenure.kube.model.base import Model, fields_of
 from tenure.kube.model.builtin import Secret
 from tenure.kube.model.resource import Kind, Resource, kind_of
-from tenure.lifecycle.declare.context import Context
-from tenure.lifecycle.declare.driver import Driver, Identity, Inherited
+from tenure.lifecycle.declare.blocking import is_synchronous
+from tenure.lifecycle.declare.context import Context, Wake
+from tenure.lifecycle.declare.driver import Driver, Identity, Inherited, SecretRef, SharedSecretRef
 from tenure.lifecycle.declare.sites import names_secrets, site_model
 from tenure.lifecycle.ledger.format import Policy
 from tenure.lifecycle.outcomes import Outcome, report_ready
@@ -27,10 +28,12 @@ C = TypeVar("C", bound=Resource)
 V = TypeVar("V")
 
 Hook: TypeAlias = Callable[[T, Context], Awaitable[V]]
+Function: TypeAlias = Hook[T, Model | Mapping[str, Any] | None]
 Policies: TypeAlias = Policy | Mapping[str, Policy] | None
 AnyDriver: TypeAlias = Driver[Any, Any, Any]
 
 OWN_FINALIZER_PREFIX = "tenure.dev/"
+_IDENTITIES = "Tagged(...), Named(...), Unmarked(...), Idempotent(...) or Unfindable()"
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?")
 
 
@@ -44,6 +47,9 @@ class Owned(Generic[C]):
         parent: Returns the owner's name as the child's own spec gives it, or None for another controller's
             child. This replaces the owner reference as proof, so it holds for a child that is restored
             without metadata.
+        adopt: For a child that names no owner, as one made by an earlier operator: returns its owner's name,
+            or `namespace/name`, or None. Such a child is then repaired and deleted like any other.
+        anywhere: Allow children in other namespaces than the owner's. The kind is then watched in all.
         accepts: A further test of (owner, child). A child that fails it is never touched.
         immutable: Repair the metadata only.
         prune: Delete a child that a completed reconcile did not ask for.
@@ -56,6 +62,8 @@ class Owned(Generic[C]):
     _: dataclasses.KW_ONLY
     finalizer: str | None = None
     parent: Callable[[C], str | None] | None = None
+    adopt: Callable[[C], str | None] | None = None
+    anywhere: bool = False
     accepts: Callable[[Any, C], bool] | None = None
     immutable: bool = False
     prune: bool = True
@@ -69,11 +77,24 @@ class Owned(Generic[C]):
         return kind_of(self.model)
 
 
+@dataclasses.dataclass(frozen=True)
+class Permission:
+    """An RBAC rule for `ctx.request`, such as `Permission("deployments.apps/scale", ["get", "patch"])`."""
+
+    resource: str
+    """As kubectl names it: the plural, then `.group` and `/subresource` if it has them."""
+    verbs: Sequence[str]
+
+    def __post_init__(self) -> None:
+        if isinstance(self.verbs, str):
+            raise TypeError(f"the verbs for {self.resource} must be a list, such as [{self.verbs!r}]")
+
+
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
 class Controller(Generic[T]):
     """Made by `@controller`, which documents the fields."""
 
-    function: Hook[T, Model | None]
+    function: Function[T]
     kind: Kind
     name: str
     finalizer: str
@@ -97,6 +118,10 @@ class Controller(Generic[T]):
     resync: float | None
     workers: int | None
     metrics: tuple[Collector, ...]
+    optional: tuple[Kind, ...] = ()
+    permissions: tuple[Permission, ...] = ()
+    shares_finalizer: bool = False
+    tasks: tuple[Callable[[Wake], Awaitable[None]], ...] = ()
 
     @functools.cached_property
     def kinds(self) -> tuple[Kind, ...]:
@@ -106,8 +131,21 @@ class Controller(Generic[T]):
 
     @functools.cached_property
     def blank_status(self) -> Model | None:
-        model: type[Model] | None = self.kind.field_types.get("status")
+        """None if there is no status that `report` could fill in."""
+        model = _reported_status(self.kind, self.report)
         return model() if model else None
+
+    @functools.cached_property
+    def signs_objects(self) -> bool:
+        """Whether it takes a ledger to show that an object is ours once `serves` rejects it."""
+        unique = self.finalizer.startswith(OWN_FINALIZER_PREFIX)
+        return self.serves is not None and not (unique or self.shares_finalizer)
+
+    @functools.cached_property
+    def owns_status(self) -> bool:
+        """Whether every outcome goes into the status. On another project's kind, the author must ask."""
+        promised = getattr(self.function, "__annotations__", {}).get("return") not in (None, "None")
+        return self.kind.origin == "own" or self.report is not report_ready or promised
 
 
 def controller(
@@ -118,12 +156,15 @@ def controller(
     hold: bool = False,
     reads: Sequence[type[Resource]] = (),
     may_read: Sequence[type[Resource]] = (),
+    optional: Sequence[type[Resource]] = (),
     looks_up: Sequence[str] = (),
+    permissions: Sequence[Permission] = (),
     patches: Sequence[type[Resource]] = (),
     uses: Sequence[type[Resource]] = (),
     owns: Sequence[type[Resource] | Owned[Any]] = (),
     drivers: Sequence[AnyDriver | type[AnyDriver]] = (),
     serves: Callable[[T], bool] | None = None,
+    shares_finalizer: bool = False,
     filtered: bool = True,
     pause: Hook[T, None] | None = None,
     gate: Hook[T, None] | None = None,
@@ -134,7 +175,8 @@ def controller(
     resync: float | None = None,
     workers: int | None = None,
     metrics: Sequence[Collector] = (),
-) -> Callable[[Hook[T, Model | None]], Controller[T]]:
+    tasks: Sequence[Callable[[Wake], Awaitable[None]]] = (),
+) -> Callable[[Function[T]], Controller[T]]:
     """Makes a controller of a function that describes a living object and returns its status.
 
     The function never runs for a deleting object. Teardown comes from what it did.
@@ -146,9 +188,14 @@ def controller(
         reads, uses, owns, drivers: What the function passes to `ctx.get` and `ctx.list`, `ctx.uses`,
             `ctx.owns` and `ctx.external`. Teardown must know them without running it.
         may_read: Like `reads`, for kinds that few objects need. They are watched only once one is read.
+        optional: Those of the kinds above whose CRD may be missing, which then means that there are no
+            such objects. A read of any other missing kind waits.
+        permissions: RBAC rules for what the function passes to `ctx.request`.
         looks_up: What `ctx.owner` may meet, as `plural.group`. It only adds to the RBAC rules.
         patches: What the function passes to `ctx.patch`. It may read them too.
-        serves: Objects for which this is false are never touched.
+        serves: Which objects to take on. One that has our finalizer is served even if this turns false.
+        shares_finalizer: Another program puts the same finalizer on the objects that `serves` rejects, so
+            those are never touched.
         filtered: Whether `--watch-filter` applies.
         pause: Runs first in every reconcile, during deletion too, and may raise `Paused`.
         gate: Runs before teardown and before a dropped slot is deleted. It may only read, and delays
@@ -162,6 +209,8 @@ def controller(
         resync: Seconds after which a settled object gets a reconcile even though nothing changed.
         workers: Reconciles at once, instead of the process's setting.
         metrics: prometheus-client metrics, made with `registry=None`, to serve beside the runtime's.
+        tasks: Functions `async def listen(wake)` that run for as long as the process leads. One that raises
+            is started again, with backoff.
     """
     kind = kind_of(model)
     own_name = name or kind.name.lower()[:40]
@@ -169,13 +218,14 @@ def controller(
         raise TypeError(
             f"controller name {own_name!r} must be at most 40 lower-case letters, digits and dashes"
         )
-    _check_status(kind)
+    _check_status(_reported_status(kind, report))
     _check_drivers(drivers)
-    secrets = [Secret] if any(names_secrets(site_model(driver)) for driver in drivers) else []
+    own = any(names_secrets(site_model(driver), SecretRef) for driver in drivers)
+    secrets = [Secret] if own or any(names_secrets(each, SharedSecretRef) for each in uses) else []
     of_object = policy is not None and not _takes_context(policy)
 
-    def declare(function: Hook[T, Model | None]) -> Controller[T]:
-        if _is_synchronous(function):
+    def declare(function: Function[T]) -> Controller[T]:
+        if is_synchronous(function):
             raise TypeError(f"{function.__name__} must be `async def`")
         return Controller(
             function=function,
@@ -202,6 +252,10 @@ def controller(
             resync=resync,
             workers=workers,
             metrics=tuple(metrics),
+            optional=tuple(map(kind_of, optional)),
+            permissions=tuple(permissions),
+            shares_finalizer=shares_finalizer,
+            tasks=tuple(tasks),
         )
 
     return declare
@@ -219,18 +273,19 @@ def _takes_context(function: Callable[..., object]) -> bool:
     return True
 
 
-def _is_synchronous(function: Any) -> bool:
-    """A lambda or a decorator's wrapper may return a coroutine, so only a plain `def` is sure to be."""
-    plain = inspect.isroutine(function) and not hasattr(function, "__wrapped__")
-    return plain and function.__name__ != "<lambda>" and not inspect.iscoroutinefunction(function)
-
-
-def _check_status(kind: Kind) -> None:
+def _reported_status(kind: Kind, report: object) -> type[Model] | None:
+    """The status model. A built-in kind's conditions and observedGeneration are Kubernetes' to set."""
     status = kind.field_types.get("status")
+    if status in (None, Any) or (kind.origin == "builtin" and report is report_ready):
+        return None
+    if not (isinstance(status, type) and issubclass(status, Model)):
+        raise TypeError(f"{kind.name}.status must be a Model, or Any")
+    return status
+
+
+def _check_status(status: type[Model] | None) -> None:
     if status is None:
         return
-    if not (isinstance(status, type) and issubclass(status, Model)):
-        raise TypeError(f"{kind.name}.status must be a Model")
     if required := [field.name for field in fields_of(status) if field.required]:
         raise TypeError(
             f"give {status.__name__}.{required[0]} a default: a waiting object's status will not set it"
@@ -248,18 +303,14 @@ def _check_drivers(drivers: Sequence[AnyDriver | type[AnyDriver]]) -> None:
         if "identity" in missing:
             raise TypeError(
                 f"driver {driver.name} must say how a lost create is found again: set `identity` to "
-                "Tagged(...), Named(...), Idempotent(...) or Unfindable()"
+                + _IDENTITIES
             )
         if missing:
             raise TypeError(f"driver {driver.name} lacks {', '.join(sorted(missing))}")
-        for method, _ in inspect.getmembers(Driver, inspect.iscoroutinefunction):
-            if _is_synchronous(getattr(driver, method)):
-                raise TypeError(
-                    f"{driver.name}.{method} must be `async def`; "
-                    "run a blocking SDK with `await at.blocking(function, ...)`"
-                )
         if not isinstance(driver.identity, Identity | property):
+            raise TypeError(f"{driver.name}.identity must be {_IDENTITIES}, with its parentheses")
+        if names_secrets(site_model(driver), SharedSecretRef):
             raise TypeError(
-                f"{driver.name}.identity must be Tagged(...), Named(...), Idempotent(...) or Unfindable(), "
-                "with its parentheses"
+                f"the site of {driver.name} has a SharedSecretRef, with which an object's editor could name "
+                "any Secret; put the name of a cluster-scoped object there, and the reference in that object"
             )

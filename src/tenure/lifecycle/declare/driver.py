@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import dataclasses
+import inspect
 from collections.abc import Callable, Hashable, Sequence
 from datetime import datetime
 from typing import Any, ClassVar, Generic, ParamSpec, Protocol, TypeAlias, TypeVar
@@ -11,6 +12,7 @@ from typing import Any, ClassVar, Generic, ParamSpec, Protocol, TypeAlias, TypeV
 from tenure.kube.model.base import Model
 from tenure.kube.model.builtin import Secret
 from tenure.kube.model.resource import Ref, Resource
+from tenure.lifecycle.declare.blocking import in_a_thread, is_synchronous
 from tenure.lifecycle.ledger.format import Policy
 from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.runtime.index import Index
@@ -41,6 +43,16 @@ class Named:
     """The provider refuses a second resource of one name, so a lost create is sent again at once."""
 
     settles_within: float
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Unmarked(Named):
+    """The resource has a name but no place for a marker, like a database user. `find` gives `marker=None`.
+
+    It is ours if `find` showed none, and we then recorded a create. One that was there before is never taken.
+    The ledger is the only proof, so one that somebody makes under the name while our create has no answer, or
+    in place of ours, is taken for ours.
+    """
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -129,6 +141,17 @@ class SecretRef(Model):
     """The name of the Secret."""
 
 
+class SharedSecretRef(Model):
+    """A Secret in any namespace. Only a cluster-scoped object can hold this reference."""
+
+    namespace: str
+    """The namespace of the Secret."""
+    name: str
+    """The name of the Secret."""
+    allowed_namespaces: tuple[str, ...] | None = None
+    """The namespaces whose objects may use it. If unset, all may."""
+
+
 class Handle(Protocol[S_co]):
     """All that a driver is told. It comes from the ledger, so it is there during teardown too."""
 
@@ -156,8 +179,12 @@ class Handle(Protocol[S_co]):
     def deleting(self) -> bool:
         """Whether the object is being torn down, so that `find` may skip what only `update` needs."""
 
-    async def secret(self, ref: SecretRef) -> Secret:
-        """Waits for the Secret if it is missing. One named in the site is guarded while the entry lives."""
+    async def secret(self, ref: SecretRef | SharedSecretRef, *, via: Resource | None = None) -> Secret:
+        """Waits for the Secret if it is missing. One named in the site is guarded while the entry lives.
+
+        A `SharedSecretRef` needs the object that holds it as `via`, whose kind goes in `uses=`. Both that
+        object and the Secret are then guarded.
+        """
 
     async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None:
         """As `Context.get`."""
@@ -181,6 +208,9 @@ class Driver(abc.ABC, Generic[S, W, R]):
 
     The site is stored before the create and is all that teardown is told. Anyone who can edit the
     object can edit it, so it must not pair a free-form URL with credentials.
+
+    For a blocking SDK, write the asynchronous methods as plain `def`. They then run in threads, and call
+    `at.secret`, `at.get` and `at.list` without `await`.
     """
 
     name: ClassVar[str]
@@ -199,6 +229,9 @@ class Driver(abc.ABC, Generic[S, W, R]):
         super().__init_subclass__(**options)
         if "name" not in vars(cls):
             cls.name = cls.__name__
+        for name, _ in inspect.getmembers(Driver, inspect.iscoroutinefunction):
+            if is_synchronous(method := getattr(cls, name)):
+                setattr(cls, name, in_a_thread(method))
 
     @property
     @abc.abstractmethod

@@ -8,7 +8,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from tenure.kube.model.base import Model, bare, fields_of, to_json
-from tenure.lifecycle.declare.driver import Driver, SecretRef
+from tenure.kube.model.builtin import Secret
+from tenure.kube.model.resource import Ref, Resource, kind_of
+from tenure.lifecycle.declare.driver import Driver, SecretRef, SharedSecretRef
+from tenure.lifecycle.outcomes import Failure
 
 
 def site_model(driver: Driver[Any, Any, Any] | type[Driver[Any, Any, Any]]) -> type[Model]:
@@ -47,19 +50,42 @@ def whole_site(value: Any) -> Any:
     return value if value is None or type(value) in (str, int, bool) else to_json(value)
 
 
-def names_secrets(hint: Any) -> bool:
-    hint = bare(hint)
-    if isinstance(hint, type) and issubclass(hint, Model):
-        return issubclass(hint, SecretRef) or any(names_secrets(field.type) for field in fields_of(hint))
-    return any(map(names_secrets, typing.get_args(hint)))
+def names_secrets(hint: Any, *references: type[Model]) -> bool:
+    """Whether a type has a reference to a Secret in it, at any depth."""
+    seen, left = set(), [hint]
+    while left:
+        hint = bare(left.pop())
+        if not (isinstance(hint, type) and issubclass(hint, Model)):
+            left += typing.get_args(hint)
+        elif issubclass(hint, references):
+            return True
+        elif hint not in seen:
+            seen.add(hint)
+            left += [field.type for field in fields_of(hint)]
+    return False
+
+
+def parts_of(value: object) -> Iterator[object]:
+    """A model's value and all the values in it."""
+    yield value
+    if isinstance(value, Model):
+        for name in value.__struct_fields__:
+            yield from parts_of(getattr(value, name))
+    elif isinstance(value, tuple | list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from parts_of(item)
+
+
+def locate_secret(ref: SecretRef | SharedSecretRef, via: Resource | None, namespace: str) -> Ref:
+    """The Secret that an object in this namespace may read by this reference."""
+    if isinstance(ref, SecretRef):
+        return kind_of(Secret).ref(namespace, ref.name)
+    if via is None or via.namespace or ref not in parts_of(via):
+        raise TypeError("pass the cluster-scoped object that holds the SharedSecretRef as `via=`")
+    if namespace and ref.allowed_namespaces is not None and namespace not in ref.allowed_namespaces:
+        raise Failure("NotAllowed", f"{via.ref} does not have {namespace} in its allowedNamespaces")
+    return kind_of(Secret).ref(ref.namespace, ref.name)
 
 
 def secret_names(value: object) -> Iterator[str]:
-    if isinstance(value, SecretRef):
-        yield value.name
-    elif isinstance(value, Model):
-        for name in value.__struct_fields__:
-            yield from secret_names(getattr(value, name))
-    elif isinstance(value, tuple | list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from secret_names(item)
+    return (part.name for part in parts_of(value) if isinstance(part, SecretRef))

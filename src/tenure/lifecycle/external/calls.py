@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import concurrent.futures
+import contextlib
 import dataclasses
 import functools
 import time
@@ -13,16 +14,25 @@ from typing import Any, Generic, ParamSpec, TypeAlias, TypeVar
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model, replace
 from tenure.kube.model.builtin import Secret
-from tenure.kube.model.resource import Ref, Resource, kind_of
+from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.declare.controller import AnyDriver
-from tenure.lifecycle.declare.driver import Absent, Busy, Driver, Present, SecretRef, Throttled
+from tenure.lifecycle.declare.driver import (
+    Absent,
+    Busy,
+    Driver,
+    Present,
+    SecretRef,
+    SharedSecretRef,
+    Throttled,
+    Unmarked,
+)
+from tenure.lifecycle.declare.sites import locate_secret
 from tenure.lifecycle.external import warrants
-from tenure.lifecycle.external.decisions import Found, is_searchable
+from tenure.lifecycle.external.decisions import Found, is_searchable, with_ledger_as_marker
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.markers import parse_marker
 from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.state.backends import Backend, Permit
-from tenure.lifecycle.state.reads import Reads
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.index import Index
 
@@ -45,22 +55,25 @@ class _Handle(Generic[S]):
     token: str
     owner: Ref
     deleting: bool
-    _reads: Reads = dataclasses.field(repr=False)
+    _scope: Scope = dataclasses.field(repr=False)
     _backend: Backend = dataclasses.field(repr=False)
     _threads: list[concurrent.futures.Future[Any]] = dataclasses.field(repr=False)
 
-    async def secret(self, ref: SecretRef) -> Secret:
-        secret = await self._reads.get(Secret, ref.name, None)
+    async def secret(self, ref: SecretRef | SharedSecretRef, *, via: Resource | None = None) -> Secret:
+        scope, where = self._scope, locate_secret(ref, via, self.owner.namespace)
+        secret = await scope.reads.get(Secret, where.name, where.namespace)
         if secret is None:
-            name = kind_of(Secret).ref(self.owner.namespace, ref.name)
-            raise Wait("DependencyMissing", f"{name} does not exist", seconds=60)
+            raise Wait("DependencyMissing", f"{where} does not exist", seconds=60)
+        if via and isinstance(ref, SharedSecretRef) and not self.deleting:
+            scope.use(via, status=False)
+            scope.use(secret)
         return secret
 
     async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None:
-        return await self._reads.get(model, name, namespace)
+        return await self._scope.reads.get(model, name, namespace)
 
     async def list(self, source: type[K] | Index[K], key: Hashable = None) -> Sequence[K]:
-        return await self._reads.readable(source, key, None, None)
+        return await self._scope.reads.readable(source, key, None, None)
 
     async def blocking(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         thread = await self._backend.start_thread(functools.partial(function, *args, **kwargs))
@@ -100,6 +113,10 @@ class Calls:
         """Hold it around the calls, and begin them with `check_account`."""
         return Permit(self._backend, self.timeout, self._scope.services.aside)
 
+    def claiming(self, entry: Entry) -> contextlib.AbstractAsyncContextManager[object]:
+        needed = isinstance(self.driver.identity, Unmarked) and not entry.id
+        return self._backend.claiming if needed else contextlib.nullcontext()
+
     async def check_account(self, entry: Entry) -> Entry:
         """The entry with its account, which must be the one recorded."""
         ask = self.driver.account
@@ -115,6 +132,8 @@ class Calls:
         return replace(entry, account=account)
 
     async def find(self, entry: Entry) -> Seen:
+        if isinstance(self.driver.identity, Unmarked):
+            return with_ledger_as_marker(entry, await self._find(entry))
         if entry.next_marker:
             seen = await self._find(replace(entry, marker=entry.next_marker))
             if any((found.id, found.marker) == (entry.id, entry.next_marker) for found in shown(seen)):
@@ -137,8 +156,9 @@ class Calls:
 
     async def find_later_generation(self, entry: Entry) -> Entry | None:
         """For a slot whose ledger was lost. Tombstones count its generations, and people delete them."""
-        marker = parse_marker(entry.marker)
-        for more in range(1, _LATER_GENERATIONS + 1) if is_searchable(self.driver.identity) else ():
+        marker, identity = parse_marker(entry.marker), self.driver.identity
+        by_marker = is_searchable(identity) and not isinstance(identity, Unmarked)
+        for more in range(1, _LATER_GENERATIONS + 1) if by_marker else ():
             later = replace(
                 entry, marker=str(marker and marker._replace(generation=marker.generation + more))
             )
@@ -162,7 +182,9 @@ class Calls:
         return await self._call("update", entry, lambda at: self.driver.update(at, want, found.resource))
 
     async def mark(self, entry: Entry, found: Found) -> None:
-        await self._call("mark", replace(entry, id=found.id), lambda at: self.driver.mark(at, found.resource))
+        if not isinstance(self.driver.identity, Unmarked):
+            entry = replace(entry, id=found.id)
+            await self._call("mark", entry, lambda at: self.driver.mark(at, found.resource))
 
     async def delete(self, entry: Entry, found: Found, warrant: warrants.Warrant) -> None:
         entry = replace(entry, id=found.id)
@@ -195,9 +217,7 @@ class Calls:
         token = entry.attempt.token if entry.attempt else ""
         scope, backends = self._scope, self._scope.services.backends
         owner = scope.obj.ref, scope.obj.deleting
-        at = _Handle(
-            self._site, entry.marker, entry.id, token, *owner, scope.reads, self._backend, self.threads
-        )
+        at = _Handle(self._site, entry.marker, entry.id, token, *owner, scope, self._backend, self.threads)
         scope.services.check_lease()
         backends.check_throttle(self._place)
         deadline, began, result = asyncio.timeout(self.timeout), time.monotonic(), "error"

@@ -6,6 +6,7 @@ should go. `tests/model` checks all three together against every short history o
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
@@ -128,6 +129,25 @@ def next_step(entry: Entry, seen: Sequence[Found] | Busy[Any], situation: Situat
     if others:
         return _with_other(entry, others[0], situation)
     return _with_none(entry, situation)
+
+
+def with_ledger_as_marker(entry: Entry, seen: Sequence[Found] | Busy[Any]) -> Sequence[Found] | Busy[Any]:
+    """For an `Unmarked` driver: what it found, as if the resource that the entry vouches for had its marker.
+
+    That is the recorded one, or else whatever has the name while our create has no answer. A create is
+    recorded only after `find` has shown nothing.
+    """
+
+    def shown(found: Found) -> Found:
+        if entry.id:
+            ours = found.id == entry.id and entry.origin not in ("adopting", "observed")
+        else:
+            ours = entry.origin == "created" and entry.pending > 0
+        return dataclasses.replace(found, marker=entry.marker if ours else None)
+
+    if isinstance(seen, Busy):
+        return Busy(seen.why, seen.found and shown(seen.found))
+    return [shown(found) for found in seen]
 
 
 def _marked(entry: Entry, seen: Sequence[Found]) -> list[Found]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -76,6 +77,33 @@ class Entries:
         entries = tuple(renamed if each is entry else each for each in ledger.entries)
         self._transaction.revise(replace(ledger, entries=entries))
 
+    def make_way(self, slot: str, driver: AnyDriver, site: Model, policy: Policy) -> None:
+        """If the slot's resource is at another site, moves it to a slot that nobody asks for.
+
+        An earlier resource at the wanted site comes back, so that undoing a change destroys nothing.
+        """
+        ledger = self._transaction.ledger
+        current, names = ledger.entry(slot), {entry.slot for entry in ledger.entries}
+        family = [entry for entry in ledger.entries if entry is current or entry.replaced == slot]
+        family.sort(key=lambda entry: entry is not current)
+        wanted = next((entry for entry in family if self._is_at(entry, driver, site)), None)
+        free = next(name for n in itertools.count(1) if (name := f"{slot}~{n}") not in names)
+
+        def moved(entry: Entry) -> Entry:
+            place = entry.place or entry.slot
+            if entry is wanted:
+                return replace(entry, slot=slot, replaced=None, place=None if place == slot else place)
+            if entry is current:
+                entry = replace(entry, slot=free, replaced=slot, place=place)
+            # What is only read, or no longer ours to delete, is not deleted for having been replaced.
+            return replace(entry, policy="retain") if entry.replaced == slot and policy != "delete" else entry
+
+        self._transaction.revise(replace(ledger, entries=tuple(map(moved, ledger.entries))))
+
+    def _is_at(self, entry: Entry, driver: AnyDriver, site: Model) -> bool:
+        old_driver, old_site = self.recorded(entry)
+        return old_driver is driver and (old_site == site or driver.same_place(old_site, site))
+
     async def open(
         self, slot: str, driver: AnyDriver, site: Model, policy: Policy, children: Sequence[str]
     ) -> Entry:
@@ -85,8 +113,7 @@ class Entries:
         if entry is None:
             entry = await self.new(slot, driver, site, policy)
         else:
-            old_driver, old_site = self.recorded(entry)
-            if old_driver is not driver or not (old_site == site or driver.same_place(old_site, site)):
+            if not self._is_at(entry, driver, site):
                 raise Failure(
                     "SiteChanged",
                     f"{slot} is at {entry.driver} {entry.site}, and cannot move to {driver.name} "
@@ -196,6 +223,9 @@ class Entries:
     def recall(self) -> None:
         """Enters what this process, or a person, knows and the ledger lacks."""
         effects, now = self._scope.memory.effects, self._scope.services.now()
+        if effects.done:
+            effects.done = dict(effects.done.items() - (self._transaction.stored.done or {}).items())
+            self._transaction.note_done(effects.done)
         effects.keep_slots({entry.slot for entry in self._transaction.ledger.entries})
         for entry in self._transaction.ledger.entries:
             if entry.attempt is None:

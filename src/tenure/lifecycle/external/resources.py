@@ -40,6 +40,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     policy: Policy
     adopt: Adopt | None
     create: bool
+    replace: bool
     on_seen: Callable[[str, Any], None] | None
     children: Sequence[str]
     """Those requested before it."""
@@ -72,8 +73,10 @@ class Externals:
         Guarantees: the entry is stored before any write to the provider, and a copy of an object only reads.
         """
         scope, driver = self._scope, self.entries.driver(request.driver)
+        if request.replace and not (request.adopt or scope.transaction.is_copy):
+            self.entries.make_way(request.slot, driver, request.site, request.policy)
         entry = await self.entries.open(request.slot, driver, request.site, request.policy, request.children)
-        self._recheck(driver.recheck_every)
+        self.recheck(driver.recheck_every)
         if entry.id and request.on_seen:
             request.on_seen(entry.id, None)
         is_new = scope.transaction.ledger.entry(entry.slot) is None
@@ -84,7 +87,7 @@ class Externals:
             warn_of_loss(scope)
             await self.entries.commit(entry)
         calls = self._calls(driver, request.site)
-        async with calls.permit():
+        async with calls.permit(), calls.claiming(entry):
             entry = await calls.check_account(entry)
             if request.policy == "observe" or scope.transaction.is_copy:
                 return await self._observe(calls, entry, request)
@@ -179,7 +182,7 @@ class Externals:
                     if found.id in entry.doubles:
                         asked.add(found.id)
                         seen = await calls.find(entry)
-                    self._recheck(SOON)
+                    self.recheck(SOON)
                 case decisions.Use(found) if entry.next_marker and decisions.Mark not in done:
                     await calls.mark(replace(await entries.commit(entry), marker=entry.next_marker), found)
                     seen = await calls.find(entry)
@@ -251,10 +254,10 @@ class Externals:
             # Early reads may not show everything, so look again soon, and once more after the window.
             age = (situation.now - entry.attempt.at).total_seconds() / scope.services.settings.time_scale
             if entry.pending or (implements(calls.driver.update) and age < SOON / 2):
-                self._recheck(SOON)
+                self.recheck(SOON)
             elif implements(calls.driver.update):
                 # The schedule may take a tenth off.
-                self._recheck((situation.window / scope.services.settings.time_scale - age) / 0.9)
+                self.recheck((situation.window / scope.services.settings.time_scale - age) / 0.9)
         return entry
 
     async def _update(self, calls: Calls, entry: Entry, found: Found, request: Request) -> bool:
@@ -268,7 +271,7 @@ class Externals:
             wait = not_converging(entry.slot, what, updates, calls.driver.recheck_every)
             self.unsettled = self.unsettled or wait
             # The next read may not show the change yet, so a later reconcile has to confirm it.
-            self._recheck(SOON)
+            self.recheck(SOON)
         return bool(changed)
 
     def _situation(self, calls: Calls, entry: Entry, request: Request) -> Situation:
@@ -285,7 +288,7 @@ class Externals:
     def _calls(self, driver: AnyDriver, site: Model) -> Calls:
         return Calls(self._scope, driver, site, on_wait=self._driver_waits.append)
 
-    def _recheck(self, seconds: float) -> None:
+    def recheck(self, seconds: float) -> None:
         self.recheck_in = seconds if self.recheck_in is None else min(self.recheck_in, seconds)
 
 

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from tenure.kube.model.base import replace
 from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX
-from tenure.lifecycle.declare.driver import Refused, Tagged, Throttled
+from tenure.lifecycle.declare.driver import Refused, Tagged, Throttled, Unmarked
 from tenure.lifecycle.external import attempts, decisions
 from tenure.lifecycle.external.calls import Calls, Seen, implements
 from tenure.lifecycle.external.decisions import Found, Situation
@@ -71,6 +71,8 @@ class Sender:
         return entry, [made] if made and alone else await calls.find(entry)
 
     async def mark(self, calls: Calls, entry: Entry, found: Found, situation: Situation) -> Entry:
+        if isinstance(calls.driver.identity, Unmarked):
+            return await self._entries.commit(attempts.with_id(entry, found.id, situation.now))
         just_created = entry.origin == "created" and decisions.in_window(entry, situation)
         if just_created or not implements(calls.driver.mark):
             await calls.mark(await self._entries.commit(entry), found)

@@ -63,6 +63,7 @@ def merged(known: Ledger, found: Ledger | None) -> Ledger:
         entries=(*known.entries, *others),
         guards=tuple(dict.fromkeys([*known.guards, *found.guards])),
         lost=known.lost and found.lost,
+        done={**(found.done or {}), **(known.done or {})} or None,
     )
 
 

@@ -66,6 +66,8 @@ class Entry(Model, forbid_unknown_fields=True):
     """Other resources that our unanswered creates made, and that are being deleted."""
     returns: int = 0
     """How often the object has come back to this cluster after moving away."""
+    replaced: str | None = None
+    """The slot in which a newer resource has taken this one's place."""
 
     @property
     def pending(self) -> int:
@@ -97,6 +99,8 @@ class Ledger(Model, forbid_unknown_fields=True):
     """When an earlier ledger was found missing. Until a reconcile completes, this one may lack entries."""
     handover: Moment | None = None
     """When the object was paused, as `clusterctl move` does first. A copy made soon after takes over."""
+    done: Mapping[str, str] | None = None
+    """Each finished `ctx.once`, with a digest of its value."""
 
     def entry(self, slot: str) -> Entry | None:
         return next((entry for entry in self.entries if entry.slot == slot), None)
@@ -133,7 +137,7 @@ class Ledger(Model, forbid_unknown_fields=True):
 
     @property
     def empty(self) -> bool:
-        return not (self.entries or self.guards or self.lost)
+        return not (self.entries or self.guards or self.lost or self.done)
 
 
 class _Holder(msgspec.Struct, frozen=True):

@@ -19,6 +19,7 @@ from tenure.lifecycle.manager.stalls import reporting_stalls
 from tenure.lifecycle.outcomes import describe
 from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.backends import Backends
+from tenure.lifecycle.state.replacements import Replacements
 from tenure.runtime.cache import Cache
 from tenure.runtime.events import Recorder
 from tenure.runtime.informer import Informer, KindMissing
@@ -108,7 +109,7 @@ class Manager:
             time_scale=settings.time_scale,
             quiet=True,
         )
-        backends = Backends(settings.time_scale)
+        backends, replacements = Backends(settings.time_scale), Replacements()
         peers = {c.kind: c for c in self._controllers if c.serves is None}
         self._runners = [
             Runner(
@@ -117,6 +118,7 @@ class Manager:
                 cache=cache,
                 recorder=self._recorder,
                 backends=backends,
+                replacements=replacements,
                 installation=self._find_installation,
                 peers=peers,
                 check_lease=self._election.check if self._election else lambda: None,
@@ -137,8 +139,8 @@ class Manager:
             await self._election.check_access()
             self._spawn(self._lead(self._election, cache))
         else:
-            for queue in self._queues():
-                queue.start()
+            for runner in self._runners:
+                runner.start()
         self._watchers.enter_context(reporting_stalls())
         self.ready = True
         log.info("started", controllers=", ".join(controller.name for controller in self._controllers))
@@ -156,8 +158,8 @@ class Manager:
                 await asyncio.sleep(1)
         for runner in self._runners:
             runner.become_leader()
-        for queue in self._queues() if self.ready else ():
-            queue.start(election.fence)
+        for runner in self._runners if self.ready else ():
+            runner.start(election.fence)
 
     async def _sync(self, informers: Sequence[Informer]) -> None:
         try:
@@ -177,6 +179,7 @@ class Manager:
         deposed = self._election and not self._election.leading
         seconds = 0 if deposed else self.settings.drain_seconds
         await asyncio.gather(*(queue.drain(seconds) for queue in self._queues()))
+        await asyncio.gather(*(runner.services.tasks.close() for runner in self._runners))
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._recorder.flush(), 2)
         for task in self._tasks:

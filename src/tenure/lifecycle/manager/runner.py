@@ -21,7 +21,7 @@ from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.format import parse_ledger
 from tenure.lifecycle.ledger.tombstones import Tombstones
 from tenure.lifecycle.manager.ledger_watch import LedgerWatch
-from tenure.lifecycle.manager.schedule import LONGEST_WAIT, Backoff, is_final, next_wakeup
+from tenure.lifecycle.manager.schedule import LONGEST_WAIT, Backoff, asked_wakeup, is_final, next_wakeup
 from tenure.lifecycle.outcomes import Failure, Wait, describe, drop_tracebacks, is_bug
 from tenure.lifecycle.reconcile.children import label_of
 from tenure.lifecycle.reconcile.flow import reconcile
@@ -36,13 +36,15 @@ from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.guards import Guards
 from tenure.lifecycle.state.memory import Memory
 from tenure.lifecycle.state.ownership import Ownership
+from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.services import Services
+from tenure.lifecycle.state.tasks import Tasks
 from tenure.runtime.cache import Cache
 from tenure.runtime.events import Recorder
 from tenure.runtime.interests import Cause
 from tenure.runtime.logs import log
-from tenure.runtime.queue import Queue
+from tenure.runtime.queue import Fence, Queue
 from tenure.runtime.store import Key, Listener, key_of
 
 _MANY_CONFLICTS = 10
@@ -58,6 +60,7 @@ class Runner:
         cache: Cache,
         recorder: Recorder,
         backends: Backends,
+        replacements: Replacements,
         installation: Callable[[], Awaitable[str]],
         peers: Mapping[Kind, Controller[Any]],
         check_lease: Callable[[], None],
@@ -86,6 +89,8 @@ class Runner:
             aside=self.queue.aside,
             now=functools.partial(datetime.now, UTC),
             tombstones=Tombstones(cache.client),
+            tasks=Tasks(self._wake_for_task, settings.time_scale),
+            replacements=replacements,
         )
         self.queues: list[Queue[Any]] = [self.queue, services.guards.queue]
         self._wakes_during: dict[Key, list[tuple[Cause, bool]]] = {}
@@ -94,7 +99,7 @@ class Runner:
 
         if self.informer.unknown_fields is None:
             self.informer.unknown_fields = {}
-        self.informer.store.listeners += [self._on_change, recorder.on_change]
+        self.informer.store.listeners += [self._on_change, recorder.on_change, replacements.on_change]
         self._vanished = Vanished(services, self.queue.add)
         self.informer.last_state_listeners.append(self._on_last_state)
         services.guards.watch()
@@ -104,9 +109,15 @@ class Runner:
             self.informer.store.listeners.append(moved.on_change)
             self.queues.append(moved.queue)
         for ownership in services.children.values():
-            cache.informer(ownership.kind).store.listeners.append(self._moves_of(ownership))
+            children = cache.informer(ownership.kind, "" if ownership.anywhere else None)
+            children.store.listeners.append(self._moves_of(ownership))
             if ownership.owned.finalizer:
                 self.queues.append(Orphans(services, ownership, ownership.owned.finalizer).queue)
+
+    def start(self, fence: Fence | None = None) -> None:
+        for queue in self.queues:
+            queue.start(fence)
+        self.services.tasks.start(self.controller.tasks)
 
     def become_leader(self) -> None:
         self._ledgers.trust_last_leader(_LEADER_GONE_WITHIN * self._scale)
@@ -176,6 +187,7 @@ class Runner:
         return self._memories.get(key) or self._memories.setdefault(key, Memory(key, self._on_interest))
 
     def _forget(self, key: Key) -> None:
+        self.services.tasks.forget(key)
         if memory := self._memories.pop(key, None):
             memory.keep_interests(self.services.cache.interests, set())
             if key not in self._vanished:
@@ -183,6 +195,11 @@ class Runner:
 
     def _wake_for_other(self, key: Key, cause: Cause) -> None:
         self._wake(key, cause, at_once=not self.controller.coalesce)
+
+    def _wake_for_task(self, key: Key | None) -> None:
+        for each in [key] if key else list(self._memories):
+            if each in self._memories:
+                self.queue.add(each, background=key is None)
 
     def _wake(self, key: Key, cause: Cause, *, at_once: bool) -> None:
         if key in self._wakes_during:
@@ -198,11 +215,21 @@ class Runner:
         if wanted and controller.filtered and obj.metadata.labels.get(WATCH_FILTER_LABEL) != wanted:
             return False
         try:
-            return controller.serves is None or controller.serves(obj)
+            return controller.serves is None or controller.serves(obj) or self._holds(obj)
         except Exception as error:
             why = obj.error if isinstance(obj, Undecodable) else describe(error)
             log.warning("cannot tell whose object this is", object=str(obj.ref), error=why)
             return controller.finalizer in obj.metadata.finalizers
+
+    def _holds(self, obj: Resource) -> bool:
+        """Whether the object has our finalizer. Another program may use any name that is not Tenure's."""
+        controller, services = self.controller, self.services
+        if controller.shares_finalizer or controller.finalizer not in obj.metadata.finalizers:
+            return False
+        if not controller.signs_objects or key_of(obj) in self._memories:
+            return True
+        text = self._ledgers.text(obj)
+        return bool(text and all(entry.driver in services.drivers for entry in parse_ledger(text).entries))
 
     async def _work(self, key: Key) -> None:
         if key in self._vanished:
@@ -232,6 +259,7 @@ class Runner:
             self._schedule(scope, result)
         else:
             memory.keep_interests(self.services.cache.interests, set())
+            self.services.tasks.forget(key)
             self.results["success"] += 1
             # The watch may never show the last state of an object that went just as it got its finalizer.
             now = self.informer.store.objects.get(key)
@@ -245,6 +273,7 @@ class Runner:
         memory.conflicts = memory.conflicts + 1 if result.interrupted else 0
         if memory.conflicts >= _MANY_CONFLICTS:
             scope.event("Conflict", "every reconcile loses a race with another writer; retrying")
+        memory.settled_at = "" if result.error or not result.saved else scope.obj.metadata.resource_version
         if not result.interrupted:
             memory.waiting_since = (memory.waiting_since or now) if result.waits_on_provider else None
         waited = now - (memory.waiting_since or now)
@@ -257,6 +286,8 @@ class Runner:
             self.queue.forget(memory.key)
             if wakeup:
                 self.queue.add_after(memory.key, wakeup.seconds, background=wakeup.background)
+        if asked := asked_wakeup(result, scale=self._scale):
+            self.queue.add_after(memory.key, asked.seconds)
         self._count(result, retried=isinstance(wakeup, Backoff), final=is_final(result, deleting))
 
     def _count(self, result: Result, *, retried: bool, final: bool) -> None:

@@ -1,4 +1,4 @@
-"""When to reconcile an object next. Every rule for that is in `next_wakeup`."""
+"""When to reconcile an object next. Every rule for that is here."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from tenure.lifecycle.reconcile.result import Result
 LONGEST_WAIT = 60.0
 _LONGEST_BACKOFF, _LONGEST_AFTER_CONFLICT = 300.0, 5.0
 _FIRST_POLL, _LONGEST_POLL = 0.1, 15.0
+_AFTER_A_PAST_TIME = 1.0
 
 
 class Backoff(Struct, frozen=True):
@@ -52,6 +53,13 @@ def next_wakeup(
     if error is None and result.recheck_in is not None and not deleting:
         return After(result.recheck_in * scale * (1 - jitter / 10), background=True)
     return None
+
+
+def asked_wakeup(result: Result, *, scale: float) -> After | None:
+    """A further timer, for `ctx.wake_at`; the earlier one wins. A time that has passed must not spin."""
+    if result.wake_in is None:
+        return None
+    return After(result.wake_in if result.wake_in > 0 else _AFTER_A_PAST_TIME * scale)
 
 
 def is_final(result: Result, deleting: bool) -> bool:

@@ -6,15 +6,15 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeVar
 
-from tenure.kube.client.api import CREATE_TIMEOUT
+from tenure.kube.client.api import CREATE_TIMEOUT, FIELD_MANAGER
 from tenure.kube.errors import outcome_unknown
 from tenure.kube.model.base import replace, to_json
-from tenure.kube.model.patches import repairs
 from tenure.kube.model.resource import Kind, Meta, Ref, Resource
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait
+from tenure.lifecycle.reconcile import applying
 from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.memory import LostCreates
-from tenure.lifecycle.state.ownership import MADE_BY, OWNER, Ownership, reference_to, with_owners
+from tenure.lifecycle.state.ownership import MADE_BY, OWNER, Ownership, is_remote, reference_to, with_owners
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale
 
@@ -37,28 +37,34 @@ class Children:
         self._cache = scope.services.cache
 
     async def ensure(self, want: C, co_owners: Sequence[Resource]) -> C:
-        """Creates the child or repairs it. Both send the same metadata, in one request."""
+        """Creates the child, in one request, or repairs its metadata and then applies its contents."""
         scope, ownership = self._scope, self.ownership_of(want.__kind__)
         want = self._complete(want, ownership, co_owners)
-        if not ownership.owned.last and want.ref not in self.asked:
+        immutable = ownership.owned.immutable
+        want = want if immutable else applying.stamped(scope, want)
+        if not ownership.owned.last and label_of(want) not in self.earlier:
             self.earlier.append(label_of(want))
         self.asked.add(want.ref)
-        have = await scope.reads.peek(ownership.kind, want.namespace, want.name)
+        have = await scope.reads.peek(
+            ownership.kind, want.namespace, want.name, everywhere=ownership.anywhere
+        )
         if have and not ownership.is_child(have, scope.obj):
             if have.deleting:
                 raise Wait("ChildDeleting", f"waiting for an earlier {have.ref} to go")
             raise Failure("NotOurs", f"{have.ref} exists and belongs to something else; it is left alone")
         await scope.commit()
         if have is None:
-            return await self._create(want)
+            return await self._create(want, FIELD_MANAGER if immutable else applying.manager_of(scope))
         self._account_for(have)
         if have.deleting and ownership.owned.finalizer not in have.metadata.finalizers:
             raise Wait("ChildDeleting", f"{_holding(have)}; it will be made again")
         child = await scope.reads.whole(have)
-        if child and (changes := _changes(child, want, ownership)):
-            if "ownerReferences" in changes.get("metadata", ()):
+        if child and (changes := _metadata_changes(child, want, ownership)):
+            if "ownerReferences" in changes:
                 await scope.current.confirm_unchanged()
-            child = await scope.current.patch(child, changes)
+            child = await scope.current.patch(child, {"metadata": changes})
+        if child and not immutable:
+            child = await applying.apply(scope, child, want)
         if child is None:
             raise Stale(f"{want.ref} has gone")
         return child  # type: ignore[return-value]
@@ -73,7 +79,7 @@ class Children:
         owner = self._scope.obj
         key = owner.namespace, owner.name
         try:
-            view = await self._scope.reads.view(ownership.index, key, owner.namespace)
+            view = await self._scope.reads.view(ownership.index, key, self._namespace_of(ownership))
         except NotInstalled:
             return []
         return [child for child in view.get(key) if ownership.is_child(child, owner)]
@@ -85,11 +91,16 @@ class Children:
         return bool(self._scope.memory.effects.lost_create_seconds())
 
     async def look_again(self, since: float) -> None:
-        """Where the cache shows no child of a kind, confirms that by a live list of this namespace."""
+        """Where the cache shows no child of a kind, confirms that by a live list of where one can be."""
         for ownership in self._scope.services.children.values():
-            informer = self._scope.reads.informer(ownership.kind, self._scope.obj.namespace)
-            if not await self.of(ownership) and informer.synced:
-                await informer.catch_up(since, self._scope.obj.namespace)
+            namespace = self._namespace_of(ownership)
+            informer = self._scope.reads.informer(ownership.kind, namespace)
+            # No garbage collector removes a remote child that the cache has yet to show.
+            if (ownership.anywhere or not await self.of(ownership)) and informer.synced:
+                await informer.catch_up(since, namespace)
+
+    def _namespace_of(self, ownership: Ownership) -> str:
+        return "" if ownership.anywhere else self._scope.obj.namespace
 
     async def remove(self, chosen: Callable[[Ownership, Resource], bool]) -> None:
         """Releases and deletes the chosen children, and waits until they have gone."""
@@ -134,13 +145,19 @@ class Children:
         namespace = (meta.namespace or owner.namespace) if ownership.kind.namespaced else ""
         if not meta.name or (ownership.kind.namespaced and not namespace):
             raise TypeError(f"give the {ownership.kind.name} a fixed name and a namespace")
-        if owner.namespace not in ("", namespace):
-            raise TypeError(f"{owner.ref} cannot own a {ownership.kind.name} outside its namespace")
+        want = replace(want, metadata=replace(meta, namespace=namespace))
+        owners = list(meta.owner_references)
+        if not is_remote(want, owner):
+            blocks = not ownership.owned.outlives
+            owners.insert(0, reference_to(owner, self._cache.client, controller=True, blocks=blocks))
+        elif not ownership.anywhere:
+            raise TypeError(
+                f"{owner.ref} cannot own a {ownership.kind.name} outside its namespace "
+                f"without Owned({ownership.kind.model.__name__}, anywhere=True)"
+            )
+        elif any(is_remote(want, other) for other in co_owners):
+            raise TypeError(f"{want.ref} cannot have co-owners in another namespace")
         # The garbage collector takes a deleting co-owner's reference away, and would do so again.
-        owners = [
-            reference_to(owner, self._cache.client, controller=True, blocks=not ownership.owned.outlives),
-            *meta.owner_references,
-        ]
         owners += [
             reference_to(other, self._cache.client, controller=False)
             for other in co_owners
@@ -152,17 +169,17 @@ class Children:
             labels=meta.labels,
             annotations={
                 **meta.annotations,
-                **ownership.annotations(owner, self._scope.services.controller.finalizer),
+                **ownership.annotations(want, owner, self._scope.services.controller.finalizer),
             },
             finalizers=(ownership.owned.finalizer,) if ownership.owned.finalizer else (),
             owner_references=tuple(owners),
         )
         return replace(want, metadata=metadata)
 
-    async def _create(self, want: C) -> C:
+    async def _create(self, want: C, manager: str) -> C:
         lost_creates = self._scope.memory.effects.lost_creates
         try:
-            child = await self._cache.create(want)
+            child = await self._cache.create(want, manager=manager)
         except BaseException as error:
             if not isinstance(error, Stale) and outcome_unknown(error):
                 lost = lost_creates.setdefault(want.ref, LostCreates())
@@ -188,13 +205,12 @@ class Children:
         if finalizer in child.metadata.finalizers:
             release["finalizers"] = without(child, [finalizer])
         if not ownership.goes_with_owner(child, scope.obj):
-            if OWNER in child.metadata.annotations:
-                release["annotations"] = {OWNER: None, MADE_BY: None}
+            if OWNER in child.metadata.annotations or ownership.owned.adopt:
+                release["annotations"] = ownership.disowning()
             if release:
                 await scope.current.patch(child, {"metadata": release})
-                scope.event(
-                    "Orphaned", f"{child.ref} is left behind, as after --cascade=orphan", warning=False
-                )
+                why = "as asked" if is_remote(child, scope.obj) else "as after --cascade=orphan"
+                scope.event("Orphaned", f"{child.ref} is left behind, {why}", warning=False)
             return None
         left = await scope.current.patch(child, {"metadata": release}) if release else child
         if left and not left.deleting:
@@ -202,13 +218,17 @@ class Children:
         return left
 
 
-def _changes(have: Resource, want: Resource, ownership: Ownership) -> dict[str, Any]:
-    """The patch that repairs a child. Other parties' labels, annotations, owners and finalizers stay."""
-    old, new = have.metadata, want.metadata
+def _metadata_changes(have: Resource, want: Resource, ownership: Ownership) -> dict[str, Any]:
+    """The patch that ties a child to its owner. Other parties' annotations, owners and finalizers stay."""
+    old, new, everything = have.metadata, want.metadata, ownership.owned.immutable
     metadata: dict[str, Any] = {}
-    if labels := {key: value for key, value in new.labels.items() if old.labels.get(key) != value}:
+    if everything and (labels := {k: v for k, v in new.labels.items() if old.labels.get(k) != v}):
         metadata["labels"] = labels
-    notes = {key: value for key, value in new.annotations.items() if old.annotations.get(key) != value}
+    notes = {
+        key: value
+        for key, value in new.annotations.items()
+        if old.annotations.get(key) != value and (everything or key in (OWNER, MADE_BY))
+    }
     if MADE_BY in old.annotations:
         notes.pop(MADE_BY, None)  # Two controllers that ask for one child must not take turns at it.
     if notes:
@@ -217,8 +237,7 @@ def _changes(have: Resource, want: Resource, ownership: Ownership) -> dict[str, 
         metadata["finalizers"] = [*old.finalizers, *missing]
     if (owners := with_owners(old.owner_references, new.owner_references)) != old.owner_references:
         metadata["ownerReferences"] = to_json(owners)
-    changes = {} if ownership.owned.immutable else repairs(have, want, skip=("metadata", "status"))
-    return {**changes, "metadata": metadata} if metadata else changes
+    return metadata
 
 
 def _holding(child: Resource) -> str:

@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import contextvars
 import functools
+import hashlib
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any, TypeVar, cast
+
+import msgspec
 
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model
@@ -14,25 +19,29 @@ from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Meta, OwnerReference, Resource, kind_of
 from tenure.lifecycle.allocation.intervals import Taken
 from tenure.lifecycle.allocation.pools import Allocation, Holdings, Reservation
-from tenure.lifecycle.declare.context import Context
+from tenure.lifecycle.declare.context import Context, Ts, Wake
 from tenure.lifecycle.declare.driver import Adopt, Driver, Handle
 from tenure.lifecycle.external.resources import Externals, Request, held_elsewhere
 from tenure.lifecycle.ledger.format import Origin, Policy
-from tenure.lifecycle.outcomes import Wait
+from tenure.lifecycle.outcomes import describe
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.hooks import policy_for
 from tenure.lifecycle.reconcile.pool_lock import be_sole_allocator
+from tenure.lifecycle.reconcile.requests import request
 from tenure.lifecycle.state.current import Gone
 from tenure.lifecycle.state.finalizers import add_finalizer
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale
 from tenure.runtime.index import Index
+from tenure.runtime.logs import log
 
 K = TypeVar("K", bound=Resource)
 S = TypeVar("S", bound=Model)
 W = TypeVar("W")
 R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
+
+_IN_ONCE = contextvars.ContextVar("in_once", default=False)
 
 
 def _watched(method: F) -> F:
@@ -61,10 +70,14 @@ class ReconcileContext(Context):
         self._externals = externals
         self._may_act = False
         self._running = 0
-        self.published: Model | None = None
+        self.published: Model | Mapping[str, Any] | None = None
         self.errors: builtins.list[BaseException] = []
         """What the function's `ctx` calls raised, caught or not. With any, the reconcile is not clean."""
         self.dropped: set[str] = set()
+        self.kept: set[str] = set()
+        self.tasks: set[str] = set()
+        self.steps: dict[str, Exception | None] = {}
+        self.wake_time: datetime | None = None
 
     async def run_function(self) -> None:
         """Runs the controller's function, which alone may act."""
@@ -87,6 +100,12 @@ class ReconcileContext(Context):
         self, model: type[K], name: str, *, namespace: str | None = None, status: bool = True
     ) -> K | None:
         return await self._scope.reads.get(model, name, namespace, status=status)
+
+    @_watched
+    async def need(
+        self, model: type[K], name: str, *, namespace: str | None = None, status: bool = True
+    ) -> K:
+        return await self._scope.reads.need(model, name, namespace, status=status)
 
     @_watched
     async def owner(self, reference: OwnerReference) -> Meta | None:
@@ -121,12 +140,8 @@ class ReconcileContext(Context):
         scope, kind = self._acting("uses"), kind_of(model)
         if kind not in scope.services.controller.uses:
             raise TypeError(f"add {model.__name__} to `uses=` of controller {scope.services.controller.name}")
-        ref = kind.ref(scope.obj.namespace if namespace is None else namespace, name)
-        dependency = await self.get(model, name, namespace=namespace, status=status)
-        if dependency is None:
-            raise Wait("DependencyMissing", f"{ref} does not exist")
-        scope.dependencies.add(ref, dependency)
-        scope.transaction.add_guard(ref)
+        dependency = await scope.reads.need(model, name, namespace, status=status)
+        scope.use(dependency, status=status)
         return dependency
 
     @_watched
@@ -157,6 +172,43 @@ class ReconcileContext(Context):
             raise Stale(f"{other.ref} has gone")
 
     @_watched
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        params: Mapping[str, str | int] | None = None,
+        content_type: str | None = None,
+    ) -> Any:
+        method, services = method.upper(), self._scope.services
+        if method != "GET":
+            self._acting("request")
+            services.check_lease()
+        return await request(services.cache.client, method, path, body, params, content_type)
+
+    @_watched
+    async def once(self, name: str, value: object, step: Callable[[], Awaitable[object]]) -> None:
+        scope = self._acting("once")
+        transaction = scope.transaction
+        digest = hashlib.sha256(msgspec.json.encode([name, value], order="sorted")).hexdigest()[:16]
+        if (transaction.ledger.done or {}).get(name) == digest:
+            return
+        if transaction.is_copy:
+            raise held_elsewhere(scope)
+        # A stale copy of the object may lack the record of the step.
+        await scope.current.confirm_unchanged()
+        token = _IN_ONCE.set(True)
+        try:
+            await step()
+        finally:
+            _IN_ONCE.reset(token)
+        scope.memory.effects.done[name] = digest
+        transaction.note_done(scope.memory.effects.done)
+        self.wake_at(scope.services.now())  # The next reconcile prunes the step's children.
+        await scope.commit()
+
+    @_watched
     async def external(
         self,
         slot: str,
@@ -167,9 +219,14 @@ class ReconcileContext(Context):
         policy: Policy = "delete",
         adopt: Adopt | None = None,
         create: bool = True,
+        replace: bool = False,
         on_seen: Callable[[str, R | None], None] | None = None,
     ) -> R:
         scope = self._acting("external")
+        if _IN_ONCE.get():
+            raise TypeError(
+                f"slot {slot!r} would be dropped once the step is done; ask for it outside ctx.once"
+            )
         if callable(policy):
             raise TypeError("give a function as `policy=` to @controller, where teardown can find it too")
         if state := scope.services.controller.policy_of:
@@ -182,6 +239,7 @@ class ReconcileContext(Context):
             policy=policy,
             adopt=adopt,
             create=create,
+            replace=replace,
             on_seen=on_seen,
             children=self._children.earlier.copy(),
         )
@@ -213,6 +271,7 @@ class ReconcileContext(Context):
 
     def keep(self, slot: str) -> None:
         self._acting("keep")
+        self.kept.add(slot)
         self._externals.entries.asked.setdefault(slot, len(self._children.earlier))
 
     def drop(self, slot: str) -> None:
@@ -272,6 +331,31 @@ class ReconcileContext(Context):
             return None
         reservations[allocation, pool.ref] = Reservation(holdings, pool.ref, span, services.cache.interests)
         return span
+
+    @contextlib.contextmanager
+    def step(self, condition: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.steps[condition] = error
+            raise
+        self.steps[condition] = None
+
+    def wake_at(self, when: datetime) -> None:
+        if when.tzinfo is None:
+            raise TypeError("ctx.wake_at needs a time with a zone, such as datetime.now(UTC)")
+        self.wake_time = min(when, self.wake_time or when)
+
+    def task(self, name: str, function: Callable[[Wake, *Ts], Awaitable[None]], *arguments: *Ts) -> None:
+        scope = self._acting("task")
+
+        def on_error(error: Exception) -> None:
+            note = scope.reads.redact(f"task {name} failed and is started again: {describe(error)}")
+            log.error(note, object=str(scope.obj.ref))
+            scope.event("TaskFailed", note)
+
+        self.tasks.add(name)
+        scope.services.tasks.ensure(scope.memory.key, name, function, arguments, on_error)
 
     def publish(self, status: Model) -> None:
         self.published = status

@@ -16,6 +16,7 @@ from tenure.kube.errors import TenureError
 from tenure.kube.model.base import replace
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Resource
+from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX
 from tenure.lifecycle.external.resources import Externals, held_elsewhere, warn_of_loss
 from tenure.lifecycle.outcomes import Failure, Paused, Wait, describe
 from tenure.lifecycle.reconcile.children import Children
@@ -55,6 +56,8 @@ class _Reconcile:
         self._spare = spare
         self._controller = scope.services.controller
         self._transaction = scope.transaction
+        foreign = not self._controller.finalizer.startswith(OWN_FINALIZER_PREFIX)
+        self._inherits_finalizer = foreign and self._transaction.has_finalizer
         self._children = Children(scope)
         self._externals = Externals(scope)
         self._context = ReconcileContext(scope, self._children, self._externals)
@@ -69,9 +72,12 @@ class _Reconcile:
         except Exception as failure:
             error = TenureError(f"the reconcile took over {_DEADLINE:g} s") if deadline.expired() else failure
         rechecks = (self._controller.resync, self._externals.recheck_in)
+        wake_time = self._context.wake_time
         return Result(
             error=error,
             status=self._context.published,
+            steps=tuple(self._context.steps.items()),
+            wake_in=(wake_time - self._scope.services.now()).total_seconds() if wake_time else None,
             waits_on_provider=self._externals.is_provider_wait(error),
             recheck_in=min((seconds for seconds in rechecks if seconds is not None), default=None),
             saved=saved,
@@ -83,6 +89,8 @@ class _Reconcile:
         scope = self._scope
         if not is_moving(scope.obj):
             await restore_ledger(scope)
+        if scope.obj.deleting:
+            await scope.services.tasks.stop(scope.memory.key)
         if scope.obj.deleting and not await self._holds_anything():
             return False
         await self._stop_if_paused()
@@ -115,8 +123,10 @@ class _Reconcile:
         transaction, memory = self._transaction, self._scope.memory
         if transaction.ledger.lost:
             transaction.revise(replace(transaction.ledger, lost=None))
+        if not self._context.errors:
+            await self._scope.services.tasks.stop(memory.key, keep=self._context.tasks)
         await self._teardown.prune()
-        await self._settle()
+        await self._settle(complete=not self._context.errors)
         if transaction.is_copy:
             raise held_elsewhere(self._scope)
         if memory.history == "edited" and transaction.text:
@@ -136,6 +146,7 @@ class _Reconcile:
         try:
             await run_hook("pause", self._controller.pause, scope.obj, self._context)
         except Paused:
+            await scope.services.tasks.stop(scope.memory.key)
             await hand_over(scope)
             raise
         except CannotRun:
@@ -171,9 +182,18 @@ class _Reconcile:
             await self._externals.inherit(legacy)
         await transaction.commit()
 
-    async def _settle(self) -> None:
-        """Stores what the reconcile has noted. The finalizer stays exactly as long as something needs it."""
-        if self._controller.hold or not self._transaction.ledger.empty or await self._children.exist():
+    async def _settle(self, *, complete: bool) -> None:
+        """Stores what the reconcile has noted. The finalizer stays exactly as long as something needs it.
+
+        An earlier operator's finalizer can stand for things that only a complete reconcile finds.
+        """
+        unsure = self._inherits_finalizer and not complete
+        if (
+            unsure
+            or self._controller.hold
+            or not self._transaction.ledger.empty
+            or await self._children.exist()
+        ):
             await self._scope.commit()
         else:
             await self._transaction.release()
@@ -181,7 +201,7 @@ class _Reconcile:
     async def _save_progress(self) -> bool:
         try:
             if not self._scope.obj.deleting:
-                await self._settle()
+                await self._settle(complete=False)
             elif self._transaction.text:
                 await self._transaction.commit()
         except (Stale, Gone):

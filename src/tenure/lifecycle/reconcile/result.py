@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 from msgspec import Struct
 
 from tenure.kube.model.base import Model
@@ -14,8 +17,12 @@ class Result(Struct, frozen=True, kw_only=True):
 
     error: Exception | None = None
     """None if the object is settled or released."""
-    status: Model | None = None
+    status: Model | Mapping[str, Any] | None = None
     """What the controller's function returned or published."""
+    steps: tuple[tuple[str, Exception | None], ...] = ()
+    """Each `ctx.step`, with what ended it."""
+    wake_in: float | None = None
+    """Seconds until the time that the function gave to `ctx.wake_at`."""
     waits_on_provider: bool = False
     """Providers send no events, so such a wait is polled."""
     recheck_in: float | None = None

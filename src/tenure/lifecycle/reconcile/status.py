@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import time
 import traceback
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
-from tenure.kube.model.base import Model, to_json
+from tenure.kube.errors import ApiError
+from tenure.kube.model.base import replace, to_json
+from tenure.kube.model.conditions import Condition
 from tenure.kube.model.patches import difference
+from tenure.kube.model.resource import Resource
 from tenure.lifecycle.outcomes import Failure, Outcome, Paused, Wait, describe, describe_unsupported, is_bug
 from tenure.lifecycle.reconcile.result import Result
 from tenure.lifecycle.state.current import Gone
@@ -30,6 +34,7 @@ async def report(scope: Scope, result: Result, last: Report | None) -> tuple[Res
         message=scope.reads.redact(describe(error)) if error else "",
         unsupported=() if paused else notes.get(scope.obj.metadata.uid, ()),
         at=time.monotonic(),
+        in_status=_has_status(scope, result, last),
     )
     changed = False
     try:
@@ -40,10 +45,17 @@ async def report(scope: Scope, result: Result, last: Report | None) -> tuple[Res
     except Exception as failure:
         log.warning("cannot store the status", object=str(scope.obj.ref), error=describe(failure))
         result = msgspec.structs.replace(result, saved=False)
-    if last and last.says_the_same(new) and not (error and new.at - last.at > _REMIND_AFTER):
+    if (
+        last
+        and last.says_the_same(new)
+        and last.in_status == new.in_status
+        and not (error and new.at - last.at > _REMIND_AFTER)
+    ):
         return result, last
     # Even if the status cannot be stored, the reconcile's own cause must not be lost behind that.
     _announce(scope, new, error, changed=changed)
+    if error is None and not new.in_status and last and last.reason != new.reason:
+        scope.event("Ready", "the reconcile has completed", warning=False)
     return result, new
 
 
@@ -51,30 +63,68 @@ def _reason(error: Exception | None) -> str:
     return error.reason if isinstance(error, Wait | Failure) else "Failed" if error else "Ready"
 
 
+def _has_status(scope: Scope, result: Result, last: Report | None) -> bool:
+    """Whether the outcome goes into the status. Otherwise events show it."""
+    controller = scope.services.controller
+    asked = controller.owns_status or result.status is not None or (last is not None and last.in_status)
+    return asked and controller.blank_status is not None
+
+
 async def _store_outcome(scope: Scope, result: Result, said: Report) -> bool:
-    controller, error = scope.services.controller, result.error
-    if controller.blank_status is None:
-        return False
-    stored = getattr(scope.obj, "status", None) or controller.blank_status
+    kind, inline = scope.obj.__kind__, scope.services.without_subresource
+    try:
+        return await _store(scope, result, said, subresource=kind not in inline)
+    except ApiError as error:
+        # The cache has made sure that the object itself exists.
+        if error.code != 404 or kind in inline:
+            raise
+    inline.add(kind)
+    return await _store(scope, result, said, subresource=False)
+
+
+def _status_for(scope: Scope, obj: Resource, result: Result, said: Report) -> tuple[Any, Any]:
+    """What is stored and what should be."""
+    controller, error, given = scope.services.controller, result.error, result.status
+    stored = getattr(obj, "status", None) or controller.blank_status or {}
+    if isinstance(given, Mapping) and isinstance(stored, Mapping):
+        return stored, {key: value for key, value in {**stored, **given}.items() if value is not None}
+    if not said.in_status:
+        return stored, given or stored
     outcome: Outcome[Any] = Outcome(
-        object=scope.obj,
+        object=obj,
         state="waiting" if isinstance(error, Wait) else "failed" if error else "ready",
         reason=said.reason,
         message=said.message,
         error=error,
-        status=result.status or stored,
+        status=given or stored,
         stored=stored,
         unsupported=said.unsupported,
+        steps=tuple(_step(scope, *step) for step in result.steps),
     )
-    return await _store(scope, stored, controller.report(outcome))
-
-
-async def _store(scope: Scope, stored: Model, status: Model) -> bool:
-    if type(status) is not type(stored):
+    if type(status := controller.report(outcome)) is not type(stored):
         raise TypeError(f"the status must be a {type(stored).__name__}, not a {type(status).__name__}")
-    if status == stored or not (changes := difference(to_json(stored), to_json(status))):
+    return stored, status
+
+
+def _step(scope: Scope, type: str, error: Exception | None) -> Condition:
+    message = scope.reads.redact(describe(error)) if error else ""
+    return Condition(type=type, status="False" if error else "True", reason=_reason(error), message=message)
+
+
+async def _store(scope: Scope, result: Result, said: Report, *, subresource: bool) -> bool:
+    obj = scope.obj
+    if "status" not in obj.__kind__.field_types:
         return False
-    await scope.current.write_status(changes)
+    stored, status = _status_for(scope, obj, result, said)
+    if status == stored or to_json(status) == to_json(stored):
+        return False
+    if not subresource:
+        # This write will itself raise the generation, which the status must already show.
+        later = replace(obj, metadata=replace(obj.metadata, generation=obj.metadata.generation + 1))
+        stored, status = _status_for(scope, later, result, said)
+    await scope.current.write_status(difference(to_json(stored), to_json(status)), subresource=subresource)
+    if scope.obj.metadata.generation == obj.metadata.generation:
+        scope.services.without_subresource.discard(obj.__kind__)  # The CRD may have gained one.
     kept = getattr(scope.obj, "status", None)
     if kept != status and (dropped := _dropped(to_json(status), to_json(kept or {}), "status")):
         note = f"the CRD is older than this controller, and drops {', '.join(dropped)}"
@@ -102,7 +152,7 @@ def _announce(scope: Scope, said: Report, error: Exception | None, *, changed: b
             log.info("ready", **fields)
     elif isinstance(error, Wait | Paused):
         log.info("waiting", reason=said.reason, detail=said.message, **fields)
-        if scope.obj.deleting:
+        if scope.obj.deleting or not (said.in_status or isinstance(error, Paused)):
             scope.event(said.reason, said.message, warning=False)
     else:
         if is_bug(error):

@@ -14,12 +14,14 @@ from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.declare.controller import Hook, Policies
 from tenure.lifecycle.external import warrants
 from tenure.lifecycle.external.resources import Externals
+from tenure.lifecycle.external.updates import SOON
 from tenure.lifecycle.ledger.format import DELETION_POLICY, LEDGER, Entry
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait, describe
 from tenure.lifecycle.reconcile.children import Children, label_of
 from tenure.lifecycle.reconcile.context import ReconcileContext
 from tenure.lifecycle.reconcile.hooks import asked_policy, policy_for, run_hook
 from tenure.lifecycle.state.ownership import Ownership
+from tenure.lifecycle.state.reads import name_some
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.users import all_users, ancestors, guards_on
 from tenure.runtime.logs import log
@@ -79,7 +81,16 @@ class Teardown:
         earlier = _children_after(ledger.entries[: ledger.entries.index(omitted[-1]) + 1]) if omitted else ()
         if children_known:
             await self._children.prune(keep=earlier)
-        kept = [entry.slot for entry in reversed(omitted) if not await self._drop_slot(entry)]
+        kept: list[str] = []
+        replacing = False
+        for entry in reversed(omitted):
+            # A later resource that was replaced too, and is still there, may stand on this one.
+            if (entry.replaced and replacing) or not await self._drop_slot(entry):
+                kept.append(entry.slot)
+                replacing = replacing or entry.replaced is not None
+        if not (errors or replacing):
+            finalizer = scope.services.controller.finalizer
+            scope.services.replacements.moved(scope.obj, finalizer, scope.dependencies.replacing)
         if errors and (kept or not children_known):
             spared = [*kept, *([] if children_known else await self._children.unasked())]
             if spared:
@@ -89,7 +100,9 @@ class Teardown:
                 await self._children.prune(keep=())
             entries.forget_old_children(self._children.earlier)
             unused = [ref for ref in ledger.guards if ref not in scope.dependencies.used]
-            self._transaction.drop_guards(set(unused) - await self._lift_undeclared_guards(unused))
+            # The driver of a slot that was kept has not said which shared credentials it needs.
+            if not any(map(ledger.entry, self._context.kept)):
+                self._transaction.drop_guards(set(unused) - await self._lift_undeclared_guards(unused))
 
     async def _drop_slot(self, entry: Entry) -> bool:
         """Returns whether the entry has gone."""
@@ -99,33 +112,69 @@ class Teardown:
         # The hooks are asked only where their answer can matter.
         verdict = warrants.judge(self._case("SlotDropped", entry, None))
         if verdict == "omissible":
-            note = f"{entry.slot} is no longer asked for, but {entry.id or 'it'} holds data and is kept"
+            why = (
+                f"{entry.replaced} has been replaced"
+                if entry.replaced
+                else f"{entry.slot} is no longer asked for"
+            )
+            note = f"{why}, but {entry.id or 'it'} holds data and is kept"
             self._scope.event("SlotKept", f"{note}; the controller can call ctx.drop, ctx.keep or ctx.rename")
         if verdict in ("holder", "clean", "omissible"):
+            return False
+        if entry.replaced and not self._all_have_moved(entry):
             return False
         closed = None
         try:
             await self._gate()
         except (Wait, Failure) as error:
             closed = error
-        case = self._case("SlotDropped", entry, await self._policies(), gate_open=closed is None)
+        case = self._case(
+            "SlotDropped",
+            entry,
+            await self._policies(),
+            gate_open=closed is None,
+            users_moved=bool(entry.replaced),
+        )
         if await self._externals.release(entry, case):
             raise closed or _in_use(self._scope.obj)
         return True
 
+    def _all_have_moved(self, entry: Entry) -> bool:
+        """The object stays ready meanwhile, since its users may wait for that before they move."""
+        scope = self._scope
+        if entry.replaced in self._context.kept:
+            return False
+        if entry.replaced not in self._externals.entries.asked:
+            return not guards_on(scope.obj)
+        self._externals.recheck(SOON / 5)
+        if scope.memory.settled_at != scope.obj.metadata.resource_version:
+            return False  # The stored status may still show the old resource.
+        behind = scope.services.replacements.behind(scope.services.cache, scope.obj)
+        if behind != []:
+            who = name_some(behind) if behind else "the users that another process serves"
+            scope.event("Replacing", f"{entry.replaced}: {entry.id} stays for {who}", warning=False)
+        return behind == []
+
     def _case(
-        self, occasion: warrants.Occasion, entry: Entry, stated: Policies, *, gate_open: bool = True
+        self,
+        occasion: warrants.Occasion,
+        entry: Entry,
+        stated: Policies,
+        *,
+        gate_open: bool = True,
+        users_moved: bool = False,
     ) -> warrants.Case:
         driver = self._scope.services.drivers.get(entry.driver)
+        slot = entry.replaced or entry.slot
         return warrants.Case(
             occasion=occasion,
-            policy=policy_for(entry.slot, stated, entry.policy),
+            policy=policy_for(slot, stated, entry.policy),
             holder=not self._transaction.is_copy,
             gate_open=gate_open,
-            has_users=bool(guards_on(self._scope.obj)),
+            has_users=bool(guards_on(self._scope.obj)) and not users_moved,
             clean=not self._context.errors,
             stateful=driver is not None and driver.stateful,
-            dropped_explicitly=entry.slot in self._context.dropped,
+            dropped_explicitly=slot in self._context.dropped,
         )
 
     async def _gate(self) -> None:

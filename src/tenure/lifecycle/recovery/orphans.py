@@ -30,7 +30,7 @@ class Orphans:
         self._services = services
         self._kin = ownership
         self._finalizer = finalizer
-        self._children = services.cache.informer(ownership.kind).store
+        self._children = services.cache.informer(ownership.kind, "" if ownership.anywhere else None).store
         self._owners = services.cache.informer(services.controller.kind).store
         self._children.listeners.append(self._on_child)
         self._owners.listeners.append(self._on_owner)

@@ -29,6 +29,8 @@ _FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_ASKED = 1.0, 60.0, 900.0
 class Backend:
     def __init__(self, concurrency: int) -> None:
         self.permits = asyncio.Semaphore(concurrency)
+        self.claiming = asyncio.Lock()
+        """Held from the look for an unmarked resource until its create, so that no two objects claim one."""
         self.slow = 0
         """How many objects have held or awaited a permit for long."""
         # Counted apart, because a thread goes on after its call has timed out.

@@ -57,8 +57,8 @@ class Current:
         self._annotations = dict(self._annotations.items() - amendments.items())
         self._spec = None if self._spec is spec else self._spec
 
-    async def write_status(self, changes: Mapping[str, Any]) -> None:
-        self._become(await self.patch(self.obj, {"status": changes}, status=True))
+    async def write_status(self, changes: Mapping[str, Any], *, subresource: bool) -> None:
+        self._become(await self.patch(self.obj, {"status": changes}, status=subresource))
 
     async def confirm_unchanged(self) -> None:
         """A live read, for a step that no guarded write to this object precedes."""

@@ -5,12 +5,15 @@ from __future__ import annotations
 from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.outcomes import Wait
 from tenure.lifecycle.state.guards import Guards
+from tenure.lifecycle.state.replacements import is_replacing
 from tenure.lifecycle.state.transaction import Transaction
 
 
 class Dependencies:
     def __init__(self, guards: Guards, transaction: Transaction) -> None:
         self.used: set[Ref] = set()
+        self.replacing: list[tuple[Resource, bool]] = []
+        """Those that are replacing a resource, each with whether its status is looked at."""
         self._guards = guards
         self._transaction = transaction
         self._unguarded: set[Ref] = set()
@@ -26,6 +29,13 @@ class Dependencies:
         if ref not in self.used:
             self.used.add(ref)
             self._unguarded.add(ref)
+
+    def use(self, dependency: Resource, *, status: bool = True) -> None:
+        """Like `add`, for a dependency of the whole object."""
+        self.add(dependency.ref, dependency)
+        self._transaction.add_guard(dependency.ref)
+        if is_replacing(dependency):
+            self.replacing.append((dependency, status))
 
     async def guard(self) -> None:
         """Guards what the stored ledger names. In the other order, a guard could be lifted as unused."""

@@ -93,7 +93,7 @@ class LostCreates:
 
 @dataclasses.dataclass
 class Effects:
-    """Effects under way. Settled objects have none."""
+    """Effects under way. Most settled objects have none."""
 
     replies: dict[str, Reply] = dataclasses.field(default_factory=dict)
     unanswered: dict[str, Unanswered] = dataclasses.field(default_factory=dict)
@@ -103,6 +103,10 @@ class Effects:
     lost_creates: dict[Ref, LostCreates] = dataclasses.field(default_factory=dict)
     reservations: dict[Hashable, Reservation] = dataclasses.field(default_factory=dict)
     release: asyncio.TimerHandle | None = None
+    done: dict[str, str] = dataclasses.field(default_factory=dict)
+    """Steps of `ctx.once` that have finished, until the ledger is seen to have them."""
+    applied: dict[Ref, str] = dataclasses.field(default_factory=dict)
+    """For children that look different from what was applied: a digest of the state that the server made."""
 
     def forget_requests(self, slot: str) -> None:
         for by_slot in (self.replies, self.unanswered, self.deleted):
@@ -132,9 +136,8 @@ class Effects:
         self.lost_creates = {ref: lost for ref, lost in self.lost_creates.items() if lost.seconds_left}
 
     def __bool__(self) -> bool:
-        return any(
-            (self.replies, self.unanswered, self.deleted, self.updates, self.lost_creates, self.reservations)
-        )
+        requests = self.replies, self.unanswered, self.deleted, self.updates, self.lost_creates
+        return any((*requests, self.reservations, self.done, self.applied))
 
 
 class Report(Struct, frozen=True, gc=False, kw_only=True):
@@ -144,6 +147,7 @@ class Report(Struct, frozen=True, gc=False, kw_only=True):
     message: str
     unsupported: tuple[str, ...]
     at: float
+    in_status: bool = False
 
     def says_the_same(self, other: Report) -> bool:
         return (self.reason, self.message, self.unsupported) == (
@@ -168,6 +172,7 @@ class Memory:
         "ledger_edited",
         "moved_child",
         "report",
+        "settled_at",
         "topics",
         "waiting_since",
     )
@@ -179,6 +184,8 @@ class Memory:
         self.waiting_since: float | None = None
         self.moved_child = ""
         self.report: Report | None = None
+        self.settled_at = ""
+        """The resourceVersion that the last reconcile left, if that ended ready and stored its status."""
         self.conflicts = 0
         """How many reconciles in a row have lost a race."""
         self.history: History = "new"

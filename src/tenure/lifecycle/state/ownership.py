@@ -9,11 +9,13 @@ from tenure.kube.client.api import Client
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Kind, OwnerReference, Resource
 from tenure.lifecycle.declare.controller import Owned
+from tenure.lifecycle.ledger.format import DELETION_POLICY
 from tenure.runtime.index import Index
 from tenure.runtime.store import Key
 
 OWNER = "tenure.dev/owner"
-"""On children whose spec does not name their owner. Unlike an owner reference, it survives a restore."""
+"""On children whose spec does not name their owner. Unlike an owner reference, it survives a restore and
+can name an owner in another namespace."""
 MADE_BY = "tenure.dev/controller"
 """Beside it: the finalizer of the controller that made the child. No other one removes it."""
 
@@ -26,6 +28,8 @@ class Ownership:
         self.kind = owned.kind
         self.index = Index(owned.model, self._keys)
         """Children by the key of their owner."""
+        self.anywhere = owned.anywhere or (owner.namespaced and not self.kind.namespaced)
+        """Whether children can be outside their owner's namespace."""
         self._owner = owner
         self._prefix = f"{owner.group}/{owner.name}/"
 
@@ -34,10 +38,16 @@ class Ownership:
             name = self.owned.parent(child)
         elif controlling := controller_of(child):
             name = controlling.name if self._is_owner_kind(controlling) else None
-        else:
-            note = child.metadata.annotations.get(OWNER, "")
+        elif (note := child.metadata.annotations.get(OWNER)) is not None:
             name = note.removeprefix(self._prefix) if note.startswith(self._prefix) else None
-        return (child.namespace if self._owner.namespaced else "", name) if name else None
+        else:
+            name = (
+                self.owned.adopt(child) if self.owned.adopt and not isinstance(child, Undecodable) else None
+            )
+        namespace, _, name = (name or "").rpartition("/")
+        if not name or not (self.anywhere or namespace in ("", child.namespace)):
+            return None
+        return (namespace or child.namespace if self._owner.namespaced else ""), name
 
     def is_child(self, child: Resource, owner: Resource) -> bool:
         if self.owner_key(child) != (owner.namespace, owner.name):
@@ -54,13 +64,22 @@ class Ownership:
         return not (of_an_earlier_owner and child.deleting)
 
     def goes_with_owner(self, child: Resource, owner: Resource) -> bool:
-        """False for a child that a deletion with `--cascade=orphan` is leaving behind."""
+        """False for a child that `--cascade=orphan` leaves behind, or `retain` if it is a remote one."""
         if self.owned.parent:
             return True
-        return controller_of(child) is not None and "orphan" not in owner.metadata.finalizers
+        if "orphan" in owner.metadata.finalizers:
+            return False
+        if is_remote(child, owner):
+            return DELETION_POLICY not in owner.metadata.annotations
+        return controller_of(child) is not None or OWNER not in child.metadata.annotations
 
-    def annotations(self, owner: Resource, finalizer: str) -> dict[str, str]:
-        return {} if self.owned.parent else {OWNER: self._prefix + owner.name, MADE_BY: finalizer}
+    def annotations(self, child: Resource, owner: Resource, finalizer: str) -> dict[str, str]:
+        name = f"{owner.namespace}/{owner.name}" if is_remote(child, owner) else owner.name
+        return {} if self.owned.parent else {OWNER: self._prefix + name, MADE_BY: finalizer}
+
+    def disowning(self) -> dict[str, str | None]:
+        """Annotations for a child that is left behind. An empty owner keeps `adopt` from taking it back."""
+        return {OWNER: "" if self.owned.adopt else None, MADE_BY: None}
 
     def _keys(self, child: Resource) -> Iterable[Key]:
         key = self.owner_key(child)
@@ -68,6 +87,11 @@ class Ownership:
 
     def _is_owner_kind(self, reference: OwnerReference) -> bool:
         return reference.kind == self._owner.name and reference.group == self._owner.group
+
+
+def is_remote(child: Resource, owner: Resource) -> bool:
+    """Whether an owner reference cannot reach the owner. The garbage collector would delete such a child."""
+    return owner.namespace not in ("", child.namespace)
 
 
 def controller_of(obj: Resource) -> OwnerReference | None:

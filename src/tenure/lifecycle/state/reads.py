@@ -49,6 +49,8 @@ class Reads:
         try:
             return await informer.ready()
         except KindMissing as error:
+            if kind in self._controller.optional:
+                return informer.store
             raise NotInstalled(str(error)) from None
 
     def informer(self, kind: Kind, namespace: str) -> Informer:
@@ -56,10 +58,12 @@ class Reads:
             raise TypeError(f"add {kind.model.__name__} to `reads=` of controller {self._controller.name}")
         return self._cache.informer(kind, namespace)
 
-    async def peek(self, kind: Kind, namespace: str, name: str, *, status: bool = True) -> Resource | None:
+    async def peek(
+        self, kind: Kind, namespace: str, name: str, *, status: bool = True, everywhere: bool = False
+    ) -> Resource | None:
         """The object as cached: it may be undecodable, and a Secret has no contents."""
         key = namespace if kind.namespaced else "", name
-        store = await self.store(kind, key[0])
+        store = await self.store(kind, "" if everywhere else key[0])
         self._watch(store.topic(key, status=status))
         return store.objects.get(key)
 
@@ -70,6 +74,12 @@ class Reads:
             raise TypeError(f"say which namespace the {kind.name} {name} is in")
         found = await self.peek(kind, namespace, name, status=status)
         return await self.whole(found) if found else None  # type: ignore[return-value]
+
+    async def need(self, model: type[R], name: str, namespace: str | None, *, status: bool = True) -> R:
+        if (found := await self.get(model, name, namespace, status=status)) is None:
+            ref = kind_of(model).ref(self._namespace if namespace is None else namespace, name)
+            raise Wait("DependencyMissing", f"{ref} does not exist")
+        return found
 
     async def owner(self, reference: OwnerReference) -> Meta | None:
         client = self._cache.client
@@ -122,7 +132,7 @@ class Reads:
             left = await self.select(source, key, labels, namespace)
         except NotInstalled:
             return
-        if not left:
+        if not left and self.informer(index.kind, scope).synced:
             # An index may file objects of any namespace under the key.
             within = "" if isinstance(source, Index) else scope
             await self.informer(index.kind, scope).catch_up(time.monotonic(), within)

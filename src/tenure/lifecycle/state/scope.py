@@ -41,6 +41,13 @@ class Scope:
         await self.transaction.commit(lazily=True)
         await self.dependencies.guard()
 
+    def use(self, dependency: Resource, *, status: bool = True) -> None:
+        """Has the dependency guarded from the next commit on."""
+        controller = self.services.controller
+        if dependency.__kind__ not in controller.uses:
+            raise TypeError(f"add {type(dependency).__name__} to `uses=` of controller {controller.name}")
+        self.dependencies.use(dependency, status=status)
+
     def event(self, reason: str, note: str, *, warning: bool = True) -> None:
         about = self._events_on or self.obj
         self.services.recorder.record(about, reason, self.reads.redact(note), warning=warning)

@@ -17,6 +17,8 @@ from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.guards import Guards
 from tenure.lifecycle.state.ownership import Ownership
+from tenure.lifecycle.state.replacements import Replacements
+from tenure.lifecycle.state.tasks import Tasks
 from tenure.runtime.cache import Cache
 from tenure.runtime.events import Recorder
 
@@ -39,6 +41,10 @@ class Services:
     aside: Callable[[], AbstractContextManager[None]]
     tombstones: Tombstones
     now: Callable[[], datetime]
+    tasks: Tasks
+    replacements: Replacements
+    without_subresource: set[Kind] = dataclasses.field(default_factory=set)
+    """Kinds whose CRD has no status subresource, so that the status is part of the object."""
 
     @functools.cached_property
     def found_by_marker(self) -> frozenset[str]:

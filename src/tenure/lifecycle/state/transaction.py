@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from tenure.kube.model.base import replace
 from tenure.kube.model.resource import Ref
@@ -92,6 +92,9 @@ class Transaction:
     def drop(self, slot: str) -> None:
         self._ledger = self._ledger.without(slot)
 
+    def note_done(self, steps: Mapping[str, str]) -> None:
+        self.revise(replace(self._ledger, done={**(self._ledger.done or {}), **steps} or None))
+
     def add_guard(self, ref: Ref) -> None:
         if ref not in self._ledger.guards:
             self._ledger = replace(self._ledger, guards=(*self._ledger.guards, ref))
@@ -127,7 +130,7 @@ class Transaction:
             obj, wanted, text = self._current.obj, self._ledger, self.text
             lazy = lazily and only_ids_are_new(self._stored, wanted, self._services.found_by_marker)
             ledger, self._committed = self._stored if lazy else wanted, None
-            if ledger.empty and not self._services.drivers:
+            if ledger.empty and not (self._services.drivers or self._services.controller.signs_objects):
                 text = None
             elif rewrite or text is None or ledger != self._stored:
                 text = dump_ledger(replace(ledger, revision=self._next_revision()))

@@ -49,7 +49,7 @@ def all_users(cache: Cache, obj: Resource) -> list[Resource] | None:
         for informer in cache.informers()
         for user in informer.store.view(_by_dependency(informer.kind)).get(obj.ref)
     ]
-    seen = {ledger.guard for user in users for ledger in _ledgers(user) if obj.ref in ledger.all_guards()}
+    seen = {ledger.guard for user in users for ledger in ledgers_of(user) if obj.ref in ledger.all_guards()}
     names = {controller_of_guard(guard) for guard in seen if guard}
     # A deleting object cannot be given the new guard in place of the old one.
     accounted = (g in seen or ("_" not in g and controller_of_guard(g) in names) for g in guards_on(obj))
@@ -90,10 +90,10 @@ def ancestors(cache: Cache, obj: Resource) -> Iterator[str]:
 
 @functools.cache
 def _by_dependency(kind: Kind) -> Index[Any]:
-    return Index(kind.model, lambda user: {ref for ledger in _ledgers(user) for ref in ledger.all_guards()})
+    return Index(kind.model, lambda user: {ref for ledger in ledgers_of(user) for ref in ledger.all_guards()})
 
 
-def _ledgers(user: Resource) -> Iterator[Ledger]:
+def ledgers_of(user: Resource) -> Iterator[Ledger]:
     for text in ledger_texts(user.metadata.annotations).values():
         with contextlib.suppress(Failure):
             yield parse_ledger(text)

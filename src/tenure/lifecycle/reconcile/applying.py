@@ -1,0 +1,145 @@
+"""Keeping a child's contents as its controller describes them, by server-side apply.
+
+The cache has no managedFields, and a settled child must cost no request. So a child carries a digest of the
+fields that were last applied, which shows when one is dropped, and its values are compared here. Where that
+is not conclusive, as with an injected sidecar, a dry run decides, and its answer is remembered.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+import msgspec
+
+from tenure.kube.client.api import FIELD_MANAGER, METADATA
+from tenure.kube.errors import ApiError
+from tenure.kube.model.base import replace, to_json
+from tenure.kube.model.managed_fields import Fields, handed_to
+from tenure.kube.model.patches import covers, set_fields
+from tenure.kube.model.resource import Resource
+from tenure.lifecycle.ledger.format import ledger_texts
+from tenure.lifecycle.state.ownership import MADE_BY, OWNER
+from tenure.lifecycle.state.scope import Scope
+from tenure.runtime.cache import Stale
+
+C = TypeVar("C", bound=Resource)
+
+APPLIED = "applied.tenure.dev/"
+
+
+def manager_of(scope: Scope) -> str:
+    """Not `tenure`, under which a child's own controller writes its ledger and finalizer."""
+    return f"{FIELD_MANAGER}/{scope.services.controller.name}"
+
+
+def stamped(scope: Scope, want: C) -> C:
+    """The child with the digest of its fields. That covers no value outside a list, so none of a Secret."""
+    digest = _digest(_shape(_content(want, None)))
+    annotations = {**want.metadata.annotations, APPLIED + scope.services.controller.name: digest}
+    return replace(want, metadata=replace(want.metadata, annotations=annotations))
+
+
+async def apply(scope: Scope, have: C, want: C) -> C | None:
+    """Returns the child as it now is, or None if it has gone. `want` is `stamped`."""
+    content, note = _content(want, have), APPLIED + scope.services.controller.name
+    body = _with_bookkeeping(content, have, want)
+    cache, manager = scope.services.cache, manager_of(scope)
+    if have.metadata.annotations.get(note) == want.metadata.annotations[note]:
+        stored = _content(have, None)
+        if covers(stored, content):
+            return have
+        applied = scope.memory.effects.applied
+        if applied.get(have.ref) == (state := _digest([stored, content])):
+            return have
+        if (trial := await cache.apply(have, body, manager=manager, dry_run=True)) is None:
+            return None
+        if _content(trial, None) == stored:
+            applied[have.ref] = state
+            return have
+    current = await _claim_fields(scope, have, is_first=note not in have.metadata.annotations)
+    return current and scope.current.wrote(current, await cache.apply(current, body, manager=manager))
+
+
+async def _claim_fields(scope: Scope, child: C, *, is_first: bool) -> C | None:
+    client = scope.services.cache.client
+    kind = client.served(child.__kind__)
+    try:
+        reply = await client.send("GET", kind.path(child.namespace, child.name), accept=METADATA)
+    except ApiError as error:
+        if error.object_missing:
+            raise Stale(f"{child.ref} has gone") from None
+        raise
+    entries = msgspec.json.decode(reply)["metadata"].get("managedFields", [])
+    earlier = _of_earlier_release(child, entries, kind.api_version) if is_first else None
+    wanted = handed_to(manager_of(scope), entries, kind.api_version, earlier)
+    return (
+        child
+        if wanted == entries
+        else await scope.current.patch(child, {"metadata": {"managedFields": wanted}})
+    )
+
+
+def _of_earlier_release(
+    child: Resource, entries: Sequence[Mapping[str, Any]], api_version: str
+) -> Fields | None:
+    """What was set before children had a manager of their own. None if it may not all be ours."""
+    ours = [entry for entry in entries if entry.get("manager") == FIELD_MANAGER]
+    if len(ours) != 1 or ours[0].get("subresource") or ours[0].get("apiVersion") != api_version:
+        return None
+    if ledger_texts(child.metadata.annotations) or any(
+        k.startswith(APPLIED) for k in child.metadata.annotations
+    ):
+        return None
+    fields: Fields = dict(ours[0].get("fieldsV1", {}))
+    metadata = fields.pop("f:metadata", {})
+    annotations = {k: v for k, v in metadata.get("f:annotations", {}).items() if "tenure.dev/" not in k}
+    parts = {"f:labels": metadata.get("f:labels", {}), "f:annotations": annotations}
+    metadata = {key: part for key, part in parts.items() if part}
+    return {**fields, "f:metadata": metadata} if metadata else fields
+
+
+def _content(obj: Resource, have: Resource | None) -> dict[str, Any]:
+    """What the author describes: all but the status and the metadata that `children.py` keeps."""
+    body = set_fields(obj, have)
+    body.pop("status", None)
+    annotations = {k: v for k, v in obj.metadata.annotations.items() if k not in (OWNER, MADE_BY)}
+    return body | {"metadata": {"labels": dict(obj.metadata.labels), "annotations": annotations}}
+
+
+def _with_bookkeeping(content: dict[str, Any], have: Resource, want: Resource) -> dict[str, Any]:
+    """Our owner references, finalizer and annotations came with the create, so omitting them removes them."""
+    old, new = have.metadata, want.metadata
+    notes = {key: old.annotations[key] for key in (OWNER, MADE_BY) if key in old.annotations}
+    metadata = {
+        "name": have.name,
+        "labels": content["metadata"]["labels"],
+        "annotations": content["metadata"]["annotations"] | notes,
+        "finalizers": [name for name in new.finalizers if name in old.finalizers],
+        "ownerReferences": to_json(
+            [owner for owner in new.owner_references if owner in old.owner_references]
+        ),
+    }
+    body = _with_account_alias(content) if want.__kind__.origin == "builtin" else content
+    return {**body, "metadata": {key: value for key, value in metadata.items() if value}}
+
+
+def _with_account_alias(value: Any) -> Any:
+    """The server copies a pod's serviceAccountName to serviceAccount and back, so both must go together."""
+    if not isinstance(value, dict):
+        return value
+    if "containers" in value and "serviceAccountName" in value:
+        return {**value, "serviceAccount": value["serviceAccountName"]}
+    return {key: _with_account_alias(inner) for key, inner in value.items()}
+
+
+def _shape(value: Any) -> Any:
+    """Which fields there are. Only the server knows by which values a list's items are told apart."""
+    if isinstance(value, dict):
+        return {key: _shape(inner) for key, inner in value.items()}
+    return value if isinstance(value, list) else None
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:16]
