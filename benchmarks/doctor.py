@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import json
+import resource
 import statistics
 import subprocess
 import sys
@@ -56,6 +57,11 @@ def output_of(*command):
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout
 
 
+def cpu_of_children():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def with_tenure(plane):
     flags = "--kubeconfig", plane.kubeconfig, "--older-than", "0s", "-o", "json"
     return json.loads(output_of(sys.executable, "-m", "tenure", "stuck", *flags))["count"]
@@ -79,13 +85,14 @@ async def main(objects, kinds, runs):
             "`tenure stuck`": lambda: with_tenure(rig.plane),
             "kubectl loop": lambda: with_kubectl(rig.plane, kinds),
         }
-        times = {name: [] for name in contenders}
+        times, cpu = ({name: [] for name in contenders} for _ in range(2))
         for _ in range(runs):
             for name, count in contenders.items():
-                began = time.perf_counter()
+                began, used = time.perf_counter(), cpu_of_children()
                 if (found := count()) != stuck:
                     sys.exit(f"{name} found {found} of {stuck} terminating objects")
                 times[name].append(time.perf_counter() - began)
+                cpu[name].append(cpu_of_children() - used)
     print(f"{objects} objects of {kinds} kinds, {stuck} of them terminating")
     print_table(
         [
@@ -93,6 +100,7 @@ async def main(objects, kinds, runs):
                 "Command": name,
                 "Median": f"{statistics.median(t):.1f} s",
                 "Range": f"{min(t):.1f} to {max(t):.1f} s",
+                "CPU": f"{statistics.median(cpu[name]):.2f} s",
             }
             for name, t in times.items()
         ]

@@ -1,6 +1,11 @@
+import base64
+
 import pytest
 
+from tenure.testing.faults import Faults
+from tenure.webhooks.certificates import serving_context
 from tests.support.clinic import Clinic
+from tests.support.staging import deny
 from tests.support.store import Store
 from tests.support.widgets import widgets
 
@@ -8,6 +13,15 @@ from tests.support.widgets import widgets
 @pytest.fixture
 def clinic(control_plane, kube):
     return Clinic(control_plane, kube)
+
+
+@pytest.fixture
+def denier(control_plane):
+    """Gives the clientConfig of a living webhook that denies everything with a message."""
+    tls = serving_context(b"".join(control_plane.authority.issue("denier", hosts=["127.0.0.1"])))
+    bundle = base64.b64encode(control_plane.authority.certificate).decode()
+    with Faults().serve(deny, tls) as port:
+        yield lambda says: {"url": f"https://127.0.0.1:{port}/{says.replace(' ', '-')}", "caBundle": bundle}
 
 
 @pytest.fixture

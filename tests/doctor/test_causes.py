@@ -6,15 +6,11 @@ import pytest
 
 from tenure import Meta
 from tenure.testing import eventually
-from tests.support.clinic import HOLD, crd, manifest, owned_by, pod, roots_of
+from tests.support.clinic import HOLD, crd, manifest, names, owned_by, pod, roots_of
 from tests.support.objects import wait_for_reason
 from tests.support.widgets import Widget, WidgetSpec, widgets
 
 FOREIGN = ("foreign-finalizer", HOLD)
-
-
-def names(report):
-    return [f"{obj['kind']}/{obj['name']}" for obj in report["objects"]]
 
 
 def ready_widget(kube, **spec):
@@ -58,9 +54,10 @@ def test_a_foreign_finalizer_is_tied_to_its_lease_and_its_pod(clinic, kube, name
     create_as(kube, namespace, "/api/v1/configmaps", manifest("ConfigMap", "c", [HOLD]))
     kube.delete("ConfigMap", "c")
     [root] = clinic.finds("cm/c", FOREIGN)["roots"]
-    assert root["summary"] == f"set by {namespace}"
-    assert f"Lease {namespace}/lock" in root["evidence"][0] and "has expired" in root["evidence"][0]
-    assert root["evidence"][1] == f"its holder Pod {namespace}/dns-0 does not exist"
+    setter, lease, holder = root["evidence"]
+    assert (setter, "is gone" in root["summary"]) == (f"it was set by {namespace}", True)
+    assert f"Lease {namespace}/lock" in lease and "has expired" in lease
+    assert holder == f"its holder Pod {namespace}/dns-0 does not exist"
 
 
 def test_a_controller_without_a_lease_is_tied_to_pods_by_their_label(clinic, kube, namespace):
@@ -68,7 +65,7 @@ def test_a_controller_without_a_lease_is_tied_to_pods_by_their_label(clinic, kub
     create_as(kube, namespace, "/api/v1/configmaps", manifest("ConfigMap", "c", [HOLD]))
     kube.delete("ConfigMap", "c")
     [root] = clinic.why("cm/c")["roots"]
-    assert root["evidence"] == [f"Pod {namespace}/p is labelled with that name, and is Pending"]
+    assert root["evidence"][1:] == [f"Pod {namespace}/p is labelled with that name, and is Pending"]
 
 
 def test_a_name_that_many_controllers_have_ties_nothing(clinic, kube):
@@ -77,7 +74,7 @@ def test_a_name_that_many_controllers_have_ties_nothing(clinic, kube):
     create_as(kube, "manager", "/api/v1/configmaps", manifest("ConfigMap", "c", [HOLD]))
     kube.delete("ConfigMap", "c")
     [root] = clinic.why("cm/c")["roots"]
-    assert root["evidence"] == [
+    assert root["evidence"][1:] == [
         "no Lease or pod can be tied to its controller, so it is unknown whether the controller runs"
     ]
 

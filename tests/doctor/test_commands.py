@@ -19,8 +19,8 @@ from tenure.doctor.reports import Link, Object, Root, Why
 from tenure.doctor.source import Item
 from tenure.kube.model.resource import Meta
 from tests.support.clinic import HOLD, invoke, manifest, owned_by, report_of, roots_of
+from tests.support.staging import kubeconfig_with
 
-RBAC = "rbac.authorization.k8s.io"
 NOW = "--older-than", "0s"
 
 
@@ -78,12 +78,7 @@ def test_only_reads_are_sent_and_secrets_are_asked_for_their_metadata(clinic, ku
 
 def test_missing_rights_give_a_partial_answer_that_says_so(clinic, kube, namespace, control_plane, tmp_path):
     rules = [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get", "list"]}]
-    binding = {"roleRef": {"apiGroup": RBAC, "kind": "Role", "name": "r"}}
-    binding["subjects"] = [{"kind": "ServiceAccount", "name": "reader", "namespace": namespace}]
-    kube.create(manifest("ServiceAccount", "reader"), manifest("Role", "r", api=f"{RBAC}/v1", rules=rules))
-    kube.create(manifest("RoleBinding", "r", api=f"{RBAC}/v1", **binding))
-    token = kube.request("POST", f"/api/v1/namespaces/{namespace}/serviceaccounts/reader/token", {})
-    clinic.kubeconfig = control_plane.write_kubeconfig(tmp_path / "reader", token=token["status"]["token"])
+    clinic.kubeconfig = kubeconfig_with(kube, control_plane, rules, tmp_path / "reader")
     clinic.terminating(manifest("ConfigMap", "c", [HOLD]))
     clinic.terminating(manifest("Secret", "hidden", [HOLD]))
     report = clinic.json("stuck", "-n", namespace, *NOW)
@@ -160,7 +155,10 @@ def test_a_damaged_dump_is_refused_with_the_place_and_the_cause(meta, fault):
     assert error.startswith("<stdin>:1: ") and fault in error
 
 
-@pytest.mark.parametrize("arguments", [["why", "pod"], ["stuck", "--older-than", "5"], ["abandon"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [["why", "pod"], ["stuck", "--older-than", "5"], ["abandon"], ["why", "cm/c", "-f", "-", "--probe"]],
+)
 def test_wrong_usage_exits_with_2(arguments):
     assert invoke(*arguments).exit_code == 2
 

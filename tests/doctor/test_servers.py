@@ -7,8 +7,7 @@ import pytest
 from tenure.local import ControlPlane
 from tenure.testing import eventually
 from tests.support.clinic import HOLD, crd, manifest, roots_of
-
-ADMISSION = "admissionregistration.k8s.io/v1"
+from tests.support.staging import ADMISSION
 
 
 @pytest.fixture(scope="module")

@@ -56,6 +56,10 @@ def roots_of(report):
     return sorted((root["cause"], root["subject"]) for root in report["roots"])
 
 
+def names(report):
+    return [f"{obj['kind']}/{obj['name']}" for obj in report["objects"]]
+
+
 class Clinic:
     def __init__(self, plane, kube):
         self.kube, self.namespace, self.kubeconfig = kube, kube.namespace, plane.kubeconfig
@@ -66,14 +70,19 @@ class Clinic:
     def json(self, *arguments):
         return report_of(self.run(*arguments, "-o", "json"))
 
-    def why(self, argument):
-        return self.json("why", argument, "-n", self.namespace)
+    def why(self, argument, *flags):
+        return self.json("why", argument, "-n", self.namespace, *flags)
 
-    def finds(self, argument, *roots):
+    def text(self, argument, *flags):
+        result = self.run("why", argument, "-n", self.namespace, *flags)
+        assert result.stdout, result.exception
+        return result.stdout
+
+    def finds(self, argument, *roots, flags=()):
         """Waits until these are exactly the roots, each as (cause, subject). Returns the report."""
 
         def check():
-            report = self.why(argument)
+            report = self.why(argument, *flags)
             assert roots_of(report) == sorted(roots), report
             return report
 
@@ -81,7 +90,8 @@ class Clinic:
 
     def terminating(self, obj, **options):
         stored = self.kube.create(obj)
-        self.kube.delete(obj["kind"], obj["metadata"]["name"], **options)
+        kind = f"{obj['kind']}.{obj['apiVersion'].rpartition('/')[0]}"
+        self.kube.delete(kind, obj["metadata"]["name"], **options)
         return stored
 
     def sweep(self, *arguments):

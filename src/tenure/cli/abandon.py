@@ -23,6 +23,8 @@ from tenure.cli.output import count, print_json
 if TYPE_CHECKING:
     from tenure.doctor.abandonment import Plan
 
+_MOST_SHOWN = 20
+
 
 def abandon(
     words: Annotated[
@@ -67,9 +69,8 @@ def abandon(
     names = finish(carry_out()) if yes or confirmed(f"Remove {plan.finalizer}?") else []
     if output == "json":
         about = {"object": plan.item.ref._asdict(), "finalizer": plan.finalizer, "removed": bool(names)}
-        print_json(
-            {**about, "left": to_json(plan.entries), "unknown": plan.uncertainty or None, "tombstones": names}
-        )
+        left = {"left": to_json(plan.entries), "unknown": plan.uncertainty or None, "tombstones": names}
+        print_json(about | left | _consequences(plan))
     elif names:
         show([f"Removed {plan.finalizer}.", *(f"Tombstone: ConfigMap {NAMESPACE}/{name}" for name in names)])
     else:
@@ -77,7 +78,24 @@ def abandon(
     raise typer.Exit(0 if names else 1)
 
 
+def _consequences(plan: Plan) -> dict[str, object]:
+    known = plan.known and {
+        "project": plan.known.project,
+        "protects": plan.known.protects,
+        "leaks": plan.known.leaks,
+        "wayOut": plan.known.way_out,
+    }
+    lists = {"awaited": plan.awaited, "dependents": plan.dependents, "applied": plan.applied}
+    return {
+        **{key: [item.ref._asdict() for item in found] for key, found in lists.items()},
+        "known": known,
+        "signsOfLife": plan.signs_of_life,
+        "unread": plan.unread,
+    }
+
+
 def _describe(plan: Plan) -> Iterator[str]:
+    from tenure.doctor.drawing import unread
     from tenure.doctor.ledgers import describe_entry
 
     yield f"Removing {plan.finalizer} from {plan.item.ref} leaves behind:"
@@ -85,13 +103,33 @@ def _describe(plan: Plan) -> Iterator[str]:
         yield f"  - {describe_entry(entry)}"
         yield f"      site: {json.dumps(entry.site, ensure_ascii=False)}"
         yield f"      marker: {entry.marker}"
-    yield from (f"  - {item.ref}, which it waits for" for item in plan.awaited)
-    if plan.uncertainty:
+    awaited = {item.ref for item in plan.awaited}
+    yield from _some([f"{item.ref}, which it waits for" for item in plan.awaited])
+    yield from _some([f"{item.ref}, which it applied" for item in plan.applied if item.ref not in awaited])
+    if plan.known:
+        yield f"  - {plan.known.leaks}"
+        yield f"The finalizer belongs to {plan.known.project}, and is there for {plan.known.protects}."
+        yield f"The safe way out: {plan.known.way_out}."
+    elif plan.uncertainty:
         yield f"  - unknown: {plan.uncertainty}"
     elif not plan.entries:
         yield "  - nothing at any provider"
+    if plan.dependents:
+        yield "These dependents lose their owner. The garbage collector deletes each that has no other, and"
+        yield "a controller that needs the owner in order to clean up can then no longer do so:"
+        yield from _some([f"{i.ref}{', terminating' if i.deleting else ''}" for i in plan.dependents])
     if others := [name for name in plan.item.meta.finalizers if name != plan.finalizer]:
         yield f"The object stays until these go too: {', '.join(others)}"
+    if plan.signs_of_life:
+        yield f"Its controller appears to be running and may yet finish: see tenure why {plan.item.argument}"
+        yield from (f"  {line}" for line in plan.signs_of_life)
+    yield from unread(plan.unread)
+
+
+def _some(lines: list[str]) -> Iterator[str]:
+    yield from (f"  - {line}" for line in lines[:_MOST_SHOWN])
+    if len(lines) > _MOST_SHOWN:
+        yield f"  and {len(lines) - _MOST_SHOWN} more; -o json lists them all"
 
 
 def _list(namespace: str, output: str, kubeconfig: str | None, context: str | None) -> None:

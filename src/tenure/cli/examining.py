@@ -35,6 +35,9 @@ Dumps = Annotated[
         help="Read saved objects instead: a file, a folder, or - for input.",
     ),
 ]
+Probe = Annotated[
+    bool, flag("--probe", help="Send each blocked request as a server-side dry run, to learn who denies it.")
+]
 Yes = Annotated[bool, flag("--yes", "-y", help="Do not ask.")]
 
 
@@ -48,9 +51,11 @@ def object_argument(words: list[str] | None) -> str:
 
 @contextlib.asynccontextmanager
 async def opened(
-    files: list[str] | None, kubeconfig: str | None, context: str | None
+    files: list[str] | None, kubeconfig: str | None, context: str | None, probe: bool = False
 ) -> AsyncIterator[tuple[Source, str]]:
     """The dump or the cluster, and the namespace that is meant when none is named."""
+    if files and probe:
+        raise typer.BadParameter("it needs a cluster, not a dump", param_hint="--probe")
     if files:
         from tenure.doctor.dump import Dump
         from tenure.kube.files.manifests import read_manifests
@@ -61,10 +66,11 @@ async def opened(
         yield dump, namespaces.pop() if len(namespaces) == 1 else "default"
         return
     from tenure.doctor.live import Live
+    from tenure.doctor.probing import Probing
     from tenure.kube.client.connect import connect
 
     async with await connect(kubeconfig, context=context) as client:
-        yield await Live.open(client), client.transport.namespace
+        yield await (Probing if probe else Live).open(client), client.transport.namespace
 
 
 def finish(work: Coroutine[Any, Any, T]) -> T:

@@ -9,6 +9,7 @@ import typer
 from tenure.cli.examining import (
     Dumps,
     ObjectNamespace,
+    Probe,
     finish,
     object_argument,
     opened,
@@ -27,14 +28,15 @@ def why(
     ] = "text",
     kubeconfig: Kubeconfig = None,
     context: Context = None,
+    probe: Probe = False,
 ) -> None:
-    """Show what a terminating object waits for, down to the root causes. Changes nothing."""
+    """Show why an object is not gone, or not ready, down to the root causes. Changes nothing."""
     argument = object_argument(words)
     from tenure.doctor import drawing, reports
     from tenure.kube.model.base import to_json
 
     async def examine() -> reports.Why:
-        async with opened(files, kubeconfig, context) as (source, default):
+        async with opened(files, kubeconfig, context, probe) as (source, default):
             return await reports.why(source, argument, namespace or default)
 
     report = finish(examine())

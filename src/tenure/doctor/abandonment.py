@@ -6,8 +6,9 @@ import dataclasses
 
 import msgspec
 
-from tenure.doctor import ledgers
+from tenure.doctor import ledgers, liveness, references
 from tenure.doctor.diagnosis import diagnose
+from tenure.doctor.finalizers import Known, known
 from tenure.doctor.source import Item, Source
 from tenure.kube.client.api import FIELD_MANAGER, MERGE_PATCH, METADATA, Client
 from tenure.kube.errors import ApiError, TenureError
@@ -30,6 +31,15 @@ class Plan:
     """The objects that the finalizer will no longer wait for."""
     uncertainty: str
     """Why `entries` may be incomplete, if it may be."""
+    known: Known | None
+    """What the table says about another controller's finalizer."""
+    dependents: list[Item]
+    """What the object owns, directly or not."""
+    applied: list[Item]
+    """What its inventory names."""
+    signs_of_life: tuple[str, ...]
+    """Why its controller seems to be running, if it does."""
+    unread: dict[str, str]
 
 
 async def plan(source: Source, item: Item, finalizer: str | None) -> Plan:
@@ -38,7 +48,30 @@ async def plan(source: Source, item: Item, finalizer: str | None) -> Plan:
         raise TenureError(f"the tombstone of {item.ref} would go with it, so it cannot be abandoned")
     edges = (await diagnose(source, [item])).edges[item.ref]
     awaited = [edge.to for edge in edges if edge.via == finalizer and isinstance(edge.to, Item)]
-    return Plan(item, finalizer, ledgers.entries_of(item, finalizer), awaited, _uncertainty(item, finalizer))
+    ours = ledgers.is_guard(finalizer) or await ledgers.is_tenures(source, item, finalizer)
+    life = await liveness.behind(source, item, finalizer)
+    return Plan(
+        item,
+        finalizer,
+        ledgers.entries_of(item, finalizer),
+        awaited,
+        _uncertainty(item, finalizer),
+        None if ours else known(finalizer, item.kind.group),
+        await _dependents(source, item),
+        await references.in_inventory(source, item),
+        life.lines if life.state == "running" else (),
+        dict(sorted(source.gaps.items())),
+    )
+
+
+async def _dependents(source: Source, item: Item) -> list[Item]:
+    found = {item.ref: item}
+    owners = [item]
+    for owner in owners:
+        new = [each for each in await references.dependents(source, owner) if each.ref not in found]
+        found |= {each.ref: each for each in new}
+        owners += new
+    return owners[1:]
 
 
 async def carry_out(client: Client, plan: Plan) -> list[str]:

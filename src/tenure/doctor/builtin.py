@@ -1,21 +1,31 @@
-"""What Kubernetes' own finalizers, its garbage collector and its kubelets wait for."""
+"""What Kubernetes' own finalizers and its garbage collector wait for."""
 
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from datetime import UTC, datetime
 
-from tenure.doctor import servers
-from tenure.doctor.events import notes_on
-from tenure.doctor.fields import Body, condition, items, text, value
+from tenure.doctor import liveness, servers
+from tenure.doctor.fields import Body, items, text, value
 from tenure.doctor.graph import Cause, Edge, unknown
-from tenure.doctor.source import Item, Source, Unreadable
+from tenure.doctor.source import Item, Source
 from tenure.kube.model.resource import Ref
 
 _FOREGROUND = "foregroundDeletion"
 _CRD_CLEANUP = "customresourcecleanup.apiextensions.k8s.io"
-_STEP = "if this lasts, look at the log of kube-controller-manager"
-_NOT_COLLECTED = unknown("garbage collector", "it has not deleted the dependents", _STEP)
+_STEP = "look at the log of kube-controller-manager"
+
+
+async def controller_manager(source: Source, subject: str, summary: str) -> Cause:
+    """Something that kube-controller-manager should have done, and whether that runs."""
+    life = await liveness.writing_as(source, "kube-controller-manager")
+    return Cause("unknown", subject, summary, () if life.state == "unknown" else life.lines, _STEP)
+
+
+async def _collector_faults(source: Source) -> list[Edge]:
+    """In older releases of Kubernetes, one kind that cannot be listed stops all garbage collection."""
+    unread = [kind for kind in source.catalog.kinds.values() if kind.crd_name in source.gaps]
+    causes = [await servers.dead_conversion(source, kind) for kind in unread]
+    return [Edge("the garbage collector lists every kind", cause) for cause in causes if cause]
 
 
 async def not_collected_yet(source: Source, item: Item) -> list[Edge]:
@@ -26,35 +36,11 @@ async def not_collected_yet(source: Source, item: Item) -> list[Edge]:
         if owner and owner.meta.uid == reference.uid:
             owners.append(owner)
     if any(owner.deleting and _FOREGROUND in owner.meta.finalizers for owner in owners):
-        return [Edge("alive", _NOT_COLLECTED)]
+        late = await controller_manager(source, "garbage collector", "it has not deleted the dependents")
+        return await _collector_faults(source) or [Edge("alive", late)]
     if all(owner.deleting for owner in owners):
         return [Edge("is collected only after its owner", owner) for owner in owners]
     return []
-
-
-async def kubelet(source: Source, pod: Item) -> list[Edge]:
-    ref = Ref("", "Node", "", text(await source.body(pod), "spec.nodeName"))
-    if not ref.name:
-        return []
-    if pod.meta.deletion_timestamp and pod.meta.deletion_timestamp > datetime.now(UTC):
-        return [
-            Edge("kubelet", Cause("node", str(ref), "its pods' grace period is running", next_step="wait"))
-        ]
-    try:
-        node = await source.get(ref)
-    except Unreadable:
-        return [Edge("kubelet", unknown(str(ref), "it cannot be read", "look at the node"))]
-    ready = condition(await source.body(node), "Ready") if node else {}
-    if text(ready, "status") == "True":
-        summary = "it is ready, but has not confirmed that the containers have stopped"
-        return [Edge("kubelet", unknown(str(ref), summary, "look at the log of its kubelet"))]
-    summary = (
-        f"it {'is not ready' if node else 'does not exist'}, so nothing confirms that its pods have stopped"
-    )
-    step = "bring the node back; once sure that its containers are not running, delete the pods with --force"
-    return [
-        Edge("kubelet", Cause("node", str(ref), summary, tuple(filter(None, [text(ready, "message")])), step))
-    ]
 
 
 def _blocked_owners(item: Item) -> list[str]:
@@ -63,7 +49,8 @@ def _blocked_owners(item: Item) -> list[str]:
 
 async def _dependents(source: Source, owner: Item, finalizer: str) -> list[Edge]:
     found = await source.indexed(_blocked_owners, owner.meta.uid, owner.meta.namespace)
-    return [Edge(finalizer, item) for item in found] or await _overdue(source, owner, finalizer)
+    edges = [Edge(finalizer, item) for item in found]
+    return edges or await _collector_faults(source) or await _overdue(source, owner, finalizer)
 
 
 async def _instances(source: Source, crd: Item, finalizer: str) -> list[Edge]:
@@ -110,7 +97,6 @@ async def _bound_claim(source: Source, volume: Item, finalizer: str) -> list[Edg
 async def _load_balancer(source: Source, service: Item, finalizer: str) -> list[Edge]:
     ingress = items(await source.body(service), "status.loadBalancer.ingress")
     evidence = [f"its address is {text(each, 'ip') or text(each, 'hostname')}" for each in ingress]
-    evidence += [f"{n.reason}: {n.message}" for n in await notes_on(source, service) if n.warning][:1]
     cause = Cause(
         "load-balancer",
         "cloud controller",
@@ -122,13 +108,14 @@ async def _load_balancer(source: Source, service: Item, finalizer: str) -> list[
 
 async def _overdue(source: Source, item: Item, finalizer: str) -> list[Edge]:
     summary = "nothing that can be read needs it, but kube-controller-manager has not removed it"
-    return [Edge(finalizer, unknown(finalizer, summary, _STEP))]
+    return [Edge(finalizer, await controller_manager(source, finalizer, summary))]
 
 
 FINALIZERS: dict[str, Callable[[Source, Item, str], Awaitable[list[Edge]]]] = {
     _FOREGROUND: _dependents,
     _CRD_CLEANUP: _instances,
     "orphan": _overdue,
+    "batch.kubernetes.io/job-tracking": _overdue,
     "kubernetes.io/pvc-protection": _pods_using,
     "kubernetes.io/pv-protection": _bound_claim,
     "service.kubernetes.io/load-balancer-cleanup": _load_balancer,

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 
-from tenure.doctor import builtin, foreign, ledgers, namespaces, pauses, servers
+from tenure.doctor import admission, builtin, foreign, ledgers, namespaces, nodes, pauses, readiness
+from tenure.doctor.fields import condition, text, value
 from tenure.doctor.graph import Cause, Edge, Graph, unknown, without_cycles
-from tenure.doctor.source import Item, Source
+from tenure.doctor.source import Item, Operation, Source
+from tenure.doctor.statuses import statements
 from tenure.kube.model.resource import Ref
 
 _NO_FINALIZER = unknown(
@@ -15,34 +18,78 @@ _NO_FINALIZER = unknown(
     "no finalizer or dependent that can be read holds the object",
     "delete it again; if it stays, look at the log of the API server",
 )
+_MOST_SUSPECTS = 5
 
 
 async def diagnose(source: Source, starts: Sequence[Item]) -> Graph:
+    """A living object is expected to become ready, unless a deletion waits for it to go."""
     items = {item.ref: item for item in starts}
     edges: dict[Ref, Sequence[Edge]] = {}
+    wanted = {item.ref for item in starts if not item.deleting}
     level = list(starts)
     while level:
-        found = await asyncio.gather(*(_waits(source, item) for item in level))
-        edges.update(zip((item.ref for item in level), found, strict=True))
-        new = {
-            e.to.ref: e.to for each in found for e in each if isinstance(e.to, Item) and e.to.ref not in items
-        }
-        items |= new
-        level = list(new.values())
-    return without_cycles(items, edges)
+        found = await asyncio.gather(
+            *(_wanted(source, i, asked=not edges) if i.ref in wanted else _waits(source, i) for i in level)
+        )
+        waiters, level = level, []
+        for waiter, each in zip(waiters, found, strict=True):
+            edges[waiter.ref] = each
+            for edge in each:
+                if isinstance(edge.to, Item) and edge.to.ref not in items:
+                    items[edge.to.ref] = edge.to
+                    level.append(edge.to)
+                    if waiter.ref in wanted and not edge.to.deleting:
+                        wanted.add(edge.to.ref)
+    graph = without_cycles(items, edges)
+    said = await asyncio.gather(*(_says(source, item, edges[ref]) for ref, item in items.items()))
+    graph.says = dict(zip(items, said, strict=True))
+    return graph
+
+
+async def _says(source: Source, item: Item, edges: Sequence[Edge]) -> tuple[str, ...]:
+    """What the object's status and events say, without what its edges quote already."""
+    lines, seen = [], {line for edge in edges for line in edge.evidence}
+    if not edges and text(condition(await source.body(item), "Ready"), "status") == "True":
+        return ()
+    for said in await statements(source, item):
+        # Of an object that waits for nothing, only failures are of interest.
+        if said.message not in seen and (edges or said.failure):
+            lines.append(str(said))
+        # Short ones, such as a state, mean something else under each label.
+        seen.update([said.message] if " " in said.message else [])
+    in_use = any(isinstance(edge.to, Cause) and edge.to.code == "in-use" for edge in edges)
+    lacking = await foreign.missing(source, item) if item.deleting or in_use else []
+    return (*lines, *(f"{each.path} names {each.ref}, which does not exist" for each in lacking))
+
+
+async def _wanted(source: Source, item: Item, *, asked: bool) -> list[Edge]:
+    if await source.terminating_namespace(item):
+        return await _why_alive(source, item)
+    refused = await admission.in_the_way(source, item, "DELETE") if asked and source.probing else []
+    return refused + await readiness.waits(source, item)
 
 
 async def _waits(source: Source, item: Item) -> list[Edge]:
     if not item.deleting:
         return await _why_alive(source, item)
-    edges = await servers.in_the_way(source, item, "UPDATE") if item.meta.finalizers else []
-    if item.ref[:2] == ("", "Namespace"):
-        edges += await namespaces.contents(source, item)
+    refused = await admission.in_the_way(source, item, "UPDATE") if item.meta.finalizers else []
+    edges = await namespaces.contents(source, item) if item.ref[:2] == ("", "Namespace") else []
     for finalizer in dict.fromkeys(item.meta.finalizers):
-        edges += await _finalizer(source, item, finalizer)
-    if not edges and item.ref[:2] == ("", "Pod"):
-        edges += await builtin.kubelet(source, item)
-    return edges or [Edge("deletion", _NO_FINALIZER)]
+        found = await _finalizer(source, item, finalizer)
+        if not refused:
+            edges += await _with_suspects(source, item, found, "UPDATE")
+        else:
+            # The refusal explains why Kubernetes' own controller has not acted.
+            edges += [e for e in found if not (finalizer in builtin.FINALIZERS and _is_unexplained(e))]
+    # The grace period becomes 0 once the kubelet has confirmed. Until then a pod waits for its node as well.
+    if item.ref[:2] == ("", "Pod") and (
+        not item.meta.finalizers or value(await source.body(item), "metadata.deletionGracePeriodSeconds")
+    ):
+        edges += await nodes.kubelet(source, item)
+        if not item.meta.finalizers and all(map(_is_unexplained, edges)):
+            # The kubelet confirms with a second DELETE.
+            refused = await admission.in_the_way(source, item, "DELETE")
+    return refused + edges or [Edge("deletion", _NO_FINALIZER)]
 
 
 async def _finalizer(source: Source, item: Item, finalizer: str) -> list[Edge]:
@@ -54,17 +101,40 @@ async def _finalizer(source: Source, item: Item, finalizer: str) -> list[Edge]:
         return [Edge(finalizer, paused, ledgers.held(item, finalizer))]
     if await ledgers.is_tenures(source, item, finalizer):
         return await ledgers.wait(source, item, finalizer)
-    return [await foreign.setter(source, item, finalizer)]
+    return await foreign.waits(source, item, finalizer)
 
 
 async def _why_alive(source: Source, item: Item) -> list[Edge]:
     """Something waits for this object, which has not been deleted at all."""
-    if edges := await servers.in_the_way(source, item, "DELETE"):
+    if edges := await admission.in_the_way(source, item, "DELETE"):
         return edges
-    namespace = item.meta.namespace and await source.peek(Ref("", "Namespace", "", item.meta.namespace))
-    if namespace and namespace.deleting:
-        return await namespaces.not_deleted_yet(source, item)
-    if edges := await builtin.not_collected_yet(source, item):
-        return edges
+    if namespace := await source.terminating_namespace(item):
+        edges = await namespaces.not_deleted_yet(source, item, namespace)
+    if edges := edges or await builtin.not_collected_yet(source, item):
+        return await _with_suspects(source, item, edges, "DELETE")
     step = f"if it is no longer needed: kubectl delete {item.argument}"
     return [Edge("alive", Cause("in-use", str(item.ref), "it has not been deleted", next_step=step))]
+
+
+async def _with_suspects(source: Source, item: Item, edges: list[Edge], operation: Operation) -> list[Edge]:
+    """A denial often leaves no trace outside the controller's log, so name those that could be denying."""
+    checks = [] if source.probing else await admission.applying(source, item, operation)
+    if not checks:
+        return edges
+    suspects = ", ".join(list(dict.fromkeys(map(str, checks)))[:_MOST_SUSPECTS])
+    marked = []
+    for edge in edges:
+        if isinstance(edge.to, Cause) and _is_unexplained(edge):
+            summary = f"{edge.to.summary}; {suspects} may be denying that"
+            step = f"run this again with --probe; if nothing denies the request: {edge.to.next_step}"
+            marked.append(replace(edge, to=replace(edge.to, summary=summary, next_step=step)))
+        elif isinstance(edge.to, Cause) and edge.to.code == "foreign-finalizer":
+            line = f"{suspects} must allow its removal; --probe shows whether that is denied"
+            marked.append(replace(edge, evidence=(*edge.evidence, line)))
+        else:
+            marked.append(edge)
+    return marked
+
+
+def _is_unexplained(edge: Edge) -> bool:
+    return isinstance(edge.to, Cause) and edge.to.code == "unknown"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 
 from tenure.doctor.reports import Link, Object, Root, Stuck, Why
@@ -15,7 +15,9 @@ _NOT_PLAIN = re.compile(r"[^A-Za-z0-9 ./,_-]")
 
 
 def tree(report: Why) -> Iterator[str]:
-    yield _title(report.objects[0]) if report.waits else f"{report.objects[0]} is not being deleted"
+    start = report.objects[0]
+    yield _title(start) if start.terminating_since or report.waits else f"{start} is not being deleted"
+    yield from _quote(start.says, "│ " if report.waits else "  ")
     below: dict[int, list[Link]] = defaultdict(list)
     for link in report.waits:
         below[link.waiter].append(link)
@@ -23,16 +25,20 @@ def tree(report: Why) -> Iterator[str]:
     pending = _branches(below[0], "")
     while pending:
         link, first, rest = pending.pop()
+        says: tuple[str, ...] = ()
         if link.root is not None:
             root = report.roots[link.root]
-            yield f"{first}{link.via}: ROOT {link.root + 1}, {root.subject}: {root.summary}"
+            subject = "" if root.subject == link.via else f"{root.subject}: "
+            yield f"{first}{link.via}: ROOT {link.root + 1}, {subject}{root.summary}"
         elif link.object in drawn:
             yield f"{first}{link.via}: {report.objects[link.object]}, as above"
         elif link.object is not None:
             drawn.add(link.object)
             yield f"{first}{link.via}: {_title(report.objects[link.object])}"
             pending += _branches(below[link.object], rest[:_DEEPEST_INDENT])
-        yield from (f"{rest}  {line}" for line in link.evidence)
+            says = report.objects[link.object].says
+        yield from _quote(link.evidence, f"{rest}  ")
+        yield from _quote(says, f"{rest}│ ")
     for number, root in enumerate(report.roots, 1):
         yield from ("", *_root(root, f"ROOT {number} "))
     yield from unread(report.unread)
@@ -43,7 +49,7 @@ def groups(report: Stuck) -> Iterator[str]:
         yield from _root(group, "")
         for held in group.objects[:_MOST_SHOWN]:
             yield f"  - {_title(held)}"
-            yield from (f"      {line}" for line in held.evidence)
+            yield from _quote((*held.evidence, *held.says), "      ")
         if len(group.objects) > _MOST_SHOWN:
             yield f"  and {len(group.objects) - _MOST_SHOWN} more; -o json lists them all"
         yield ""
@@ -87,13 +93,20 @@ def _branches(links: list[Link], indent: str) -> list[tuple[Link, str, str]]:
     ]
 
 
+def _quote(texts: Iterable[str], indent: str) -> Iterator[str]:
+    """A message's further lines are indented, so that none can pass for a line of the report."""
+    for text in texts:
+        for number, line in enumerate(text.strip().split("\n")):
+            yield f"{indent}{'  | ' if number else ''}{line}"
+
+
 def _title(obj: Object) -> str:
     return f"{obj}, terminating for {age(obj.terminating_since)}" if obj.terminating_since else str(obj)
 
 
 def _root(root: Root, prefix: str) -> Iterator[str]:
     yield f"{prefix}[{root.cause}] {root.subject}: {root.summary}"
-    yield from (f"  {line}" for line in root.evidence)
+    yield from _quote(root.evidence, "  ")
     yield f"  next: {root.next_step}"
 
 

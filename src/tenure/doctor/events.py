@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from tenure.doctor.fields import Body, moment, text
+from tenure.doctor.fields import Body, moment, text, value
 from tenure.doctor.source import Item, Source
 
 _TIMES = ("series.lastObservedTime", "lastTimestamp", "eventTime", "metadata.creationTimestamp")
@@ -20,19 +20,37 @@ class Note(NamedTuple):
     warning: bool
 
 
-async def notes_on(source: Source, item: Item) -> list[Note]:
-    """The events since the object's deletion began, newest first."""
-    namespace, since = item.meta.namespace or "default", item.meta.deletion_timestamp
+async def all_notes(source: Source, item: Item) -> list[Note]:
+    """The object's events, newest first."""
+    namespace = item.meta.namespace or "default"
 
-    async def by_uid() -> dict[str, list[Note]]:
+    async def by_object() -> dict[str, list[Note]]:
         notes = defaultdict(list)
         for event in await source.bodies("", "Event", namespace) or ():
+            uid, kind, name = (text(event, f"involvedObject.{key}") for key in ("uid", "kind", "name"))
             if note := _note(event):
-                notes[text(event, "involvedObject.uid")].append(note)
+                # A kubelet gives its node's name as the UID.
+                notes[f"{kind}/{name}" if uid in ("", name) else uid].append(note)
         return notes
 
-    found = (await source.once(("events", namespace), by_uid)).get(item.meta.uid, [])
-    return sorted((note for note in found if since is None or note.at >= since), reverse=True)
+    notes = await source.once(("events", namespace), by_object)
+    keys = item.meta.uid, f"{item.kind.name}/{item.meta.name}"
+    return sorted((note for key in keys for note in notes.get(key, ())), reverse=True)
+
+
+async def notes_on(source: Source, item: Item) -> list[Note]:
+    """The events since the object's deletion began, newest first."""
+    since = deleted_at(item, await source.body(item))
+    return [note for note in await all_notes(source, item) if since is None or note.at >= since]
+
+
+def deleted_at(item: Item, body: Body) -> datetime | None:
+    """When the deletion was asked for. A deletionTimestamp is the end of the grace period."""
+    grace, end = value(body, "metadata.deletionGracePeriodSeconds"), item.meta.deletion_timestamp
+    try:
+        return end - timedelta(seconds=grace) if end and isinstance(grace, int) else end
+    except OverflowError:
+        return end
 
 
 def _note(event: Body) -> Note | None:

@@ -1,104 +1,142 @@
-"""Another controller's finalizer: who set it, and whether that controller is still there."""
+"""Another controller's finalizer: what it may be waiting for, and whether that controller is still there."""
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
+import re
+from collections import defaultdict
 
-from tenure.doctor.events import notes_on
-from tenure.doctor.fields import Body, condition, items, moment, text, value
+from tenure.doctor import liveness, nodes, references
+from tenure.doctor.fields import text, value
+from tenure.doctor.finalizers import Awaited, Known, known
 from tenure.doctor.graph import Cause, Edge
-from tenure.doctor.source import Item, Source, Unreadable
+from tenure.doctor.ledgers import guarded_by
+from tenure.doctor.source import Item, Source
+from tenure.doctor.statuses import statements
 from tenure.kube.model.resource import Ref
 
-# Clients are named after their binary or library, so many unrelated ones have these names.
-_COMMON_MANAGERS = frozenset(
-    {"manager", "controller", "operator", "main", "Go-http-client", "OpenAPI-Generator", "kopf"}
-)
-_NAME_LABELS = ("app.kubernetes.io/name", "app", "k8s-app")
-_MOST_SHOWN = 3
+_WAITS = re.compile(r"(?i)\b(wait|block|pending|remain|still|until|deleting)")
+_IS_USED = re.compile(r"(?i)\b(in use|used by|dependents|referenced by|referred to by|still exists?)\b")
+# What a controller needs in order to clean up. Other references are expected to dangle during a deletion.
+_NEEDED = re.compile(r"(Secret|Class|ProviderConfig|Identity|Issuer|^Node)$")
+_STATES = {
+    "running": "appears to be running",
+    "down": "is not running",
+    "gone": "is gone, unless it runs outside the cluster",
+    "unknown": "cannot be found",
+}
+_STEPS = {
+    "running": "read the controller's log; restart it if that does not mention the object",
+    "down": "get the controller running again; it then finishes the deletion",
+    "gone": "install the controller again, and it finishes the deletion. "
+    "Only if it is gone for good, see what `tenure abandon` would leave behind",
+    "unknown": "find the finalizer's controller and read its log; if it was removed, install it again",
+}
 
 
-def managers_of(body: Body, finalizer: str) -> tuple[str, ...]:
-    def owns(entry: object) -> bool:
-        owned = value(entry, "fieldsV1.f:metadata.f:finalizers")
-        return isinstance(owned, dict) and f'v:"{finalizer}"' in owned
-
-    return tuple(
-        sorted({text(each, "manager") for each in items(body, "metadata.managedFields") if owns(each)})
-    )
-
-
-async def setter(source: Source, item: Item, finalizer: str) -> Edge:
-    body = await source.body(item)
-    managers = managers_of(body, finalizer)
-
-    async def explain() -> Cause:
-        signs = await signs_of_life(source, finalizer, managers)
-        if not managers and not source.live:
-            signs.append("dump with --show-managed-fields to see who set it")
-        return Cause(
-            "foreign-finalizer",
-            finalizer,
-            f"set by {', '.join(managers)}" if managers else "who set it is unknown",
-            tuple(signs),
-            "start its controller or read its log; if that is gone for good, use tenure abandon",
-        )
-
-    ready = condition(body, "Ready")
-    said = [f"{note.reason}: {note.message}" for note in await notes_on(source, item) if note.warning][:1]
-    if text(ready, "status") == "False" and text(ready, "message"):
-        said.append(f"its Ready condition says: {text(ready, 'message')}")
-    return Edge(finalizer, await source.once(("setter", finalizer, managers), explain), tuple(said))
-
-
-async def signs_of_life(source: Source, finalizer: str, managers: tuple[str, ...]) -> list[str]:
-    """The Leases and pods that can be tied to the controller, each with what ties it."""
-    names = {name for name in managers if name not in _COMMON_MANAGERS and not name.startswith("kubectl")}
-    domain = finalizer.partition("/")[0]
-    signs = []
-    for lease in await source.bodies("coordination.k8s.io", "Lease") or ():
-        writers = names & {text(each, "manager") for each in items(lease, "metadata.managedFields")}
-        if writers:
-            signs += await _lease(source, lease, f"is written by {min(writers)} too")
-        elif "." in domain and text(lease, "metadata.name").partition(".")[2] == domain:
-            signs += await _lease(source, lease, "is named after the finalizer's domain")
-    pods = source.catalog.kinds.get(("", "Pod"))
-    if names and pods and not signs:
-        listed = await source.readable(pods)
-        named = [pod for pod in listed if names & {pod.meta.labels.get(label) for label in _NAME_LABELS}]
-        signs += [
-            f"{pod.ref} is labelled with that name, and {await _state(source, pod)}"
-            for pod in named[:_MOST_SHOWN]
-        ]
-    return signs[: 2 * _MOST_SHOWN] or [
-        "no Lease or pod can be tied to its controller, so it is unknown whether the controller runs"
-    ]
+async def waits(source: Source, item: Item, finalizer: str) -> list[Edge]:
+    entry = known(finalizer, item.kind.group)
+    edges = await _documented(source, item, finalizer, entry) if entry else []
+    sure = {edge.to.ref for edge in edges if isinstance(edge.to, Item)}
+    edges += [Edge(finalizer, each) for ref, each in (await _likely(source, item)).items() if ref not in sure]
+    life = await liveness.behind(source, item, finalizer)
+    failure = await _own_failure(source, item, edges)
+    if edges and life.state in ("running", "unknown") and not failure:
+        return edges
+    managers = liveness.managers_of(await source.body(item), finalizer)
+    evidence = [f"it was set by {', '.join(managers)}"] if managers else []
+    if not managers and not source.live:
+        evidence.append("dump with --show-managed-fields to see who set it")
+    evidence += life.lines
+    if entry:
+        evidence += [f"it is there for {entry.protects}", f"forcing it leaves behind {entry.leaks}"]
+        evidence.append(f"the safe way out: {entry.way_out}")
+    summary = f"its controller{f' ({entry.project})' if entry else ''} {_STATES[life.state]}"
+    step = _STEPS[life.state]
+    if life.state in ("gone", "unknown") and await source.terminating_namespace(item):
+        summary += ", and may have been deleted with this namespace" if life.state == "unknown" else ""
+        step += ". A terminating namespace takes no new pods, so the controller has to run in another"
+    if life.state in ("running", "unknown"):
+        lacking = next((each.ref.kind for each in await missing(source, item)), "")
+        if failure:
+            summary += f"; the object reports {failure}"
+            step = "fix the error above" + (
+                f"; if the object stays, {step}" if life.state == "unknown" else ""
+            )
+        elif lacking:
+            summary += f"; the object's {lacking} does not exist"
+            step = f"put the {lacking} back, in case the controller needs it. If the object stays, {step}"
+    elif edges:
+        # Forcing an owner would strand what is still being deleted below it.
+        summary += "; it waits for other objects too"
+        step = "get the controller running again, and resolve what the object waits for"
+    return [*edges, Edge(finalizer, Cause("foreign-finalizer", finalizer, summary, tuple(evidence), step))]
 
 
-async def _lease(source: Source, lease: Body, tie: str) -> list[str]:
-    namespace, holder = text(lease, "metadata.namespace"), text(lease, "spec.holderIdentity")
-    renewed, seconds = moment(lease, "spec.renewTime"), value(lease, "spec.leaseDurationSeconds")
-    state = "has no holder"
-    if holder and renewed:
-        state = f"was last renewed at {renewed:%Y-%m-%d %H:%M:%S} UTC"
-        # A dump does not say when it was taken.
-        if source.live and isinstance(seconds, int):
-            expired = (datetime.now(UTC) - renewed).total_seconds() > seconds
-            state = f"{'has expired' if expired else 'is held'}: it {state}"
-    signs = [f"Lease {namespace}/{text(lease, 'metadata.name')} {tie}, and {state}"]
-    # client-go's holder is the host name, which is the pod's, then an underscore and a UUID.
-    if "_" in holder:
-        ref = Ref("", "Pod", namespace, holder.partition("_")[0])
-        try:
-            pod = await source.get(ref)
-        except Unreadable:
-            return signs
-        signs.append(f"its holder {ref} {await _state(source, pod) if pod else 'does not exist'}")
-    return signs
+async def _own_failure(source: Source, item: Item, edges: list[Edge]) -> str:
+    """An owner's conditions often repeat those of its dependents, or only say that it waits for them."""
+    awaited = [edge.to for edge in edges if isinstance(edge.to, Item)]
+    below = [said for each in awaited for said in await statements(source, each)]
+    repeated = {said.message for said in below if said.failure and said.message}
+    for said in await statements(source, item):
+        explained = _IS_USED.search(said.message) and any(each.meta.name in said.message for each in awaited)
+        if (
+            said.current
+            and said.failure
+            and not (explained or any(each in said.message for each in repeated))
+        ):
+            return said.failure
+    return ""
 
 
-async def _state(source: Source, pod: Item) -> str:
-    body = await source.body(pod)
-    waiting = (text(each, "state.waiting.reason") for each in items(body, "status.containerStatuses"))
-    state = "Terminating" if pod.deleting else next(filter(None, waiting), text(body, "status.phase"))
-    return f"is {state or 'in an unknown state'}"
+async def missing(source: Source, item: Item) -> list[references.Reference]:
+    """The credentials, classes and the like that the spec names and that do not exist."""
+    found = await references.in_spec(source, item) if item.ref[:2] != ("", "Pod") else []
+    return [each for each in found if each.target is None and _NEEDED.search(each.ref.kind)]
+
+
+async def _likely(source: Source, item: Item) -> dict[Ref, Item]:
+    """Controllers commonly delete what an object owns or has applied, and wait until that is gone."""
+    below = [*await references.dependents(source, item), *await references.in_inventory(source, item)]
+    found = {each.ref: each for each in below if each.deleting and not _is_held_by(each, item)}
+    for said in await statements(source, item):
+        used = _IS_USED.search(said.message)
+        if said.current and (used or _WAITS.search(said.message)):
+            for each in await references.in_message(source, item, said.message):
+                # A message may name a living object because it is needed, so deleting that is no way out.
+                awaited = each.deleting or (used and not references.owns(item, each))
+                if awaited and not references.owns(each, item) and not _is_held_by(each, item):
+                    found[each.ref] = each
+    return found
+
+
+def _is_held_by(dependent: Item, owner: Item) -> bool:
+    """Whether it is protected while its owner uses it, so that the wait is the other way round."""
+    mounted = (dependent.kind.name, owner.kind.name) == ("PersistentVolumeClaim", "Pod")
+    return mounted or dependent.ref in guarded_by(owner)
+
+
+async def _documented(source: Source, item: Item, finalizer: str, entry: Known) -> list[Edge]:
+    edges = await nodes.drain(source, item, finalizer) if entry.drains and item.kind.name == "Node" else []
+    for rule in entry.waits_for:
+        if rule.on == item.kind.name:
+            found = [await source.peek(ref) for ref in await _awaited(source, item, rule)]
+            # An object that this one names is for its controller to delete, and may be meant to stay.
+            edges += [Edge(finalizer, each) for each in found if each and (rule.whose or each.deleting)]
+    return edges
+
+
+async def _awaited(source: Source, item: Item, rule: Awaited) -> list[Ref]:
+    kind, _, group = rule.kind.partition(".")
+    if rule.named_in:
+        name = text(await source.body(item), rule.named_in)
+        return [Ref(group, kind, item.meta.namespace, name)] if name else []
+
+    async def by_name() -> dict[str, list[Ref]]:
+        refs = defaultdict(list)
+        for body in await source.bodies(group, kind, item.meta.namespace) or ():
+            if not (rule.unless and value(body, rule.unless)):
+                ref = Ref(group, kind, text(body, "metadata.namespace"), text(body, "metadata.name"))
+                refs[text(body, rule.whose)].append(ref)
+        return refs
+
+    return (await source.once((rule, item.meta.namespace), by_name)).get(item.meta.name, [])

@@ -10,14 +10,18 @@ from tenure.doctor.source import Item
 from tenure.kube.model.resource import Ref
 
 Code = Literal[
+    "admission-denial",
     "admission-webhook",
     "api-service",
     "conversion-webhook",
     "cycle",
+    "disruption-budget",
     "foreign-finalizer",
     "in-use",
     "load-balancer",
+    "missing",
     "node",
+    "not-ready",
     "paused",
     "tenure-wait",
     "unknown",
@@ -50,6 +54,8 @@ class Graph:
 
     items: dict[Ref, Item]
     edges: dict[Ref, list[Edge]]
+    says: dict[Ref, tuple[str, ...]] = dataclasses.field(default_factory=dict)
+    """What each object's status and events say."""
 
     def reach(self, start: Item) -> Iterator[tuple[Item, Edge]]:
         """Each edge below the object, once."""
@@ -95,8 +101,8 @@ def _cycle(members: list[Ref]) -> Cause:
     return Cause(
         "cycle",
         " -> ".join(map(str, ring)),
-        "each waits for the next, so none can go",
-        next_step="break one link: delete a member that is not being deleted yet, or abandon one",
+        "each waits for the next, so none can finish",
+        next_step="break one link: delete a member that is not being deleted yet, or remove what ties it",
     )
 
 

@@ -27,11 +27,18 @@ class Catalog:
     kinds: dict[tuple[str, str], Kind] = dataclasses.field(default_factory=dict)
     unavailable: dict[str, str] = dataclasses.field(default_factory=dict)
     """The group versions that discovery could not describe, and why."""
+    _by_name: dict[str, list[Kind]] = dataclasses.field(default_factory=dict)
 
     def add(self, api_version: str, name: str, plural: str, namespaced: bool, short: Sequence[str]) -> Kind:
         group, _, version = api_version.rpartition("/")
         kind = Kind(Resource, group, version, name, plural, namespaced, "foreign", tuple(short))
+        if (group, name) not in self.kinds:
+            self._by_name.setdefault(name.lower(), []).append(kind)
         return self.kinds.setdefault((group, name), kind)
+
+    def called(self, name: str) -> list[Kind]:
+        """The kinds of this name in any group, whatever the case."""
+        return self._by_name.get(name.lower(), [])
 
     def named(self, word: str) -> list[Kind]:
         """The kinds that kubectl could take this for: `deploy`, `Deployment.apps`, `deployments.v1.apps`."""

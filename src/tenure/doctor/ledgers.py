@@ -4,29 +4,26 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections.abc import Iterator
 
-from tenure.doctor import foreign, pauses
+from tenure.doctor import liveness, pauses
 from tenure.doctor.events import notes_on
-from tenure.doctor.fields import condition, text, value
+from tenure.doctor.fields import condition, items, text, value
 from tenure.doctor.graph import Cause, Edge
-from tenure.doctor.source import Item, Source
+from tenure.doctor.reasons import next_step
+from tenure.doctor.source import Item, Source, Unreadable
+from tenure.doctor.statuses import unreadiness
 from tenure.kube.client.api import FIELD_MANAGER
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX
 from tenure.lifecycle.ledger.format import Entry, Ledger, is_bound, ledger_texts, parse_ledger
 from tenure.lifecycle.outcomes import Failure
-from tenure.lifecycle.state.users import GUARD_PREFIX
+from tenure.lifecycle.state.users import GUARD_PREFIX, controller_of_guard
 
 _REPORTER = "tenure.dev/controller"
 _NAMED = re.compile(r"\b([A-Z][A-Za-z0-9]*) (?:([a-z0-9][-a-z0-9]*)/)?([a-z0-9](?:[-.a-z0-9]*[a-z0-9])?)")
+_AWS_ERROR = re.compile(r"(?:.*?: )?[A-Z][A-Za-z]+: ([A-Z][A-Za-z.]+): ")
 _WAITS_FOR = re.compile(r"\b(?:waiting for|referred to by) (.*)")
-_PROVIDER_WORKS = "wait: the provider is working"
-_STEPS = {
-    **dict.fromkeys(("Busy", "Deleting", "NotVisibleYet", "ProviderBusy"), _PROVIDER_WORKS),
-    **dict.fromkeys(("LedgerTooNew", "UnknownDriver"), "run the release that wrote the ledger"),
-    "OutcomeUnknown": "wait for the settle window to end, unless the message asks you to check the provider",
-}
-_FIX = "fix the error above; Tenure retries by itself. To give up instead, see tenure abandon"
 
 
 def ledgers_on(item: Item) -> list[Ledger]:
@@ -66,14 +63,14 @@ def is_guard(finalizer: str) -> bool:
 async def is_tenures(source: Source, item: Item, finalizer: str) -> bool:
     if finalizer.startswith(OWN_FINALIZER_PREFIX) or ledger_of(item, finalizer):
         return True
-    return FIELD_MANAGER in foreign.managers_of(await source.body(item), finalizer)
+    return FIELD_MANAGER in liveness.managers_of(await source.body(item), finalizer)
 
 
 async def users(source: Source, item: Item, guard: str) -> list[Edge]:
     # Its own namespace is listed separately, for users who may read only that one.
     scopes = dict.fromkeys([item.meta.namespace, ""])
-    found = {user.ref: user for scope in scopes for user in await source.indexed(_guarded, item.ref, scope)}
-    return [Edge(guard, user) for user in found.values()] or [
+    found = {user.ref: user for scope in scopes for user in await source.indexed(guarded_by, item.ref, scope)}
+    return [Edge(guard, user) for user in found.values() if _uses(user, item, guard)] or [
         Edge(
             guard,
             await _silent(source, guard, "no object that can be read uses it, but the guard is still there"),
@@ -88,6 +85,9 @@ async def wait(source: Source, item: Item, finalizer: str) -> list[Edge]:
         summary = "its controller has said nothing since the deletion began"
         return [Edge(finalizer, await _silent(source, finalizer, summary), holds)]
     reason, message = said
+    if reason == "InUse" and any(is_guard(name) and name in message for name in item.meta.finalizers):
+        # Each guard leads to its own users.
+        return []
     if reason.endswith("Paused"):
         causes = [await pauses.paused(source, each) for each in await _named(source, message)]
         if edges := [Edge(finalizer, cause, holds) for cause in causes if cause]:
@@ -96,13 +96,60 @@ async def wait(source: Source, item: Item, finalizer: str) -> list[Edge]:
         others = [each for each in await _named(source, awaited[1]) if each.ref != item.ref]
         if others:
             return [Edge(finalizer, other, () if n else (message, *holds)) for n, other in enumerate(others)]
-    cause = Cause(
-        "tenure-wait", finalizer, f"its controller reports {reason}", next_step=_STEPS.get(reason, _FIX)
+    return [Edge(finalizer, await _reported(source, item, finalizer, reason), (message, *holds))]
+
+
+async def reporter(source: Source, item: Item) -> str:
+    """If a Tenure controller writes the object's status: its finalizer, or failing that Tenure's name."""
+    writes = items(await source.body(item), "metadata.managedFields")
+    ours = any(text(each, "manager") == FIELD_MANAGER and text(each, "subresource") for each in writes)
+    return next((ledger.finalizer for ledger in ledgers_on(item)), "Tenure" if ours else "")
+
+
+async def wait_while_alive(source: Source, item: Item, finalizer: str) -> list[Edge]:
+    body = await source.body(item)
+    sign = unreadiness(body)
+    if (said := await _last_word(source, item)) is None and condition(body, "Ready"):
+        summary = "its controller has said nothing since the last change"
+        return [Edge(finalizer, await _silent(source, finalizer, summary))]
+    reason, message = said or ("a wait", sign.message if sign else "")
+    edges = []
+    for refs in _mentioned(source, message):
+        try:
+            other = next(filter(None, [await source.get(ref) for ref in refs]), None)
+        except Unreadable:
+            continue
+        if other is None and f"{refs[0]} does not exist" in message:
+            cause = Cause("missing", str(refs[0]), "it does not exist", (), "create it, or correct the name")
+            edges.append(Edge(finalizer, cause))
+        elif other is None or other.ref == item.ref:
+            continue
+        elif reason.endswith("Paused") and (paused := await pauses.paused(source, other)):
+            edges.append(Edge(finalizer, paused))
+        elif other.deleting or unreadiness(await source.body(other)):
+            edges.append(Edge(finalizer, other))
+    return edges or [Edge(finalizer, await _reported(source, item, finalizer, reason), (message,))]
+
+
+async def _reported(source: Source, item: Item, finalizer: str, reason: str) -> Cause:
+    life = await liveness.writing_as(source, FIELD_MANAGER)
+    signs = life.lines if life.state in ("down", "gone") else ()
+    step = next_step(reason, deleting=item.deleting)
+    return Cause("tenure-wait", finalizer, f"its controller reports {reason}", signs, step)
+
+
+def _uses(user: Item, item: Item, guard: str) -> bool:
+    """Format 1 does not record its guard, so such a ledger counts for every guard."""
+    return any(
+        ledger.guard in (None, guard)
+        # A deleting object keeps the older name, which lacks the API group.
+        or ("_" not in guard and controller_of_guard(ledger.guard or "") == controller_of_guard(guard))
+        for ledger in ledgers_on(user)
+        if item.ref in ledger.all_guards()
     )
-    return [Edge(finalizer, cause, (message, *holds))]
 
 
-def _guarded(item: Item) -> set[Ref]:
+def guarded_by(item: Item) -> set[Ref]:
     return {ref for ledger in ledgers_on(item) for ref in ledger.all_guards()}
 
 
@@ -117,22 +164,33 @@ async def _last_word(source: Source, item: Item) -> tuple[str, str] | None:
         and current
         and not (notes and notes[0].reason == "Paused")
     ):
-        return text(ready, "reason") or "a wait", text(ready, "message")
+        reason, message = text(ready, "reason"), text(ready, "message")
+        # In ACK's conditions the reason is a sentence or a category, and the cause is in the message.
+        if " " in reason:
+            reason, message = "", reason
+        if not reason or reason.startswith("ACK."):
+            code = _AWS_ERROR.match(message)
+            reason = next((n.reason for n in notes if n.message == message), code[1] if code else reason)
+        return reason or "a wait", message
     return (notes[0].reason, notes[0].message) if notes else None
 
 
 async def _named(source: Source, message: str) -> list[Item]:
     """The existing objects that a message names."""
-    found = [
-        await source.peek(kind.ref(namespace, name))
-        for word, namespace, name in _NAMED.findall(message)
-        for kind in source.catalog.kinds.values()
-        if kind.name == word and kind.namespaced == bool(namespace)
-    ]
-    return list(filter(None, found))
+    return list(
+        filter(None, [await source.peek(ref) for refs in _mentioned(source, message) for ref in refs])
+    )
+
+
+def _mentioned(source: Source, message: str) -> Iterator[list[Ref]]:
+    """Each `Kind namespace/name` in the message, in every API group that has such a kind."""
+    for word, namespace, name in dict.fromkeys(_NAMED.findall(message)):
+        kinds = [k for k in source.catalog.called(word) if k.name == word and k.namespaced == bool(namespace)]
+        if kinds:
+            yield [kind.ref(namespace, name) for kind in kinds]
 
 
 async def _silent(source: Source, finalizer: str, summary: str) -> Cause:
-    signs = await source.once("tenure's signs", lambda: foreign.signs_of_life(source, "", (FIELD_MANAGER,)))
+    signs = (await liveness.writing_as(source, FIELD_MANAGER)).lines
     step = "check that tenure run is running, and that its --namespace and --watch-filter cover the object"
-    return Cause("unknown", finalizer, summary, tuple(signs), step)
+    return Cause("unknown", finalizer, summary, signs, step)

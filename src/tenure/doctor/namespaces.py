@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 
-from tenure.doctor import servers
+from tenure.doctor import admission, builtin, servers
 from tenure.doctor.fields import condition, items, text
 from tenure.doctor.graph import Edge, unknown
 from tenure.doctor.source import Item, Source
@@ -16,9 +16,7 @@ _COMPLAINTS = (
     "NamespaceContentRemaining",
     "NamespaceFinalizersRemaining",
 )
-_STEP = "if this lasts, look at the log of kube-controller-manager"
-_NOT_DELETED = unknown("namespace controller", "it has not deleted the contents", _STEP)
-_NOT_FINISHED = unknown("namespace controller", "nothing that can be read is left in the namespace", _STEP)
+_CONTROLLER = "namespace controller"
 
 
 async def contents(source: Source, namespace: Item) -> list[Edge]:
@@ -48,11 +46,27 @@ async def contents(source: Source, namespace: Item) -> list[Edge]:
     ]
     for cause in await asyncio.gather(*(servers.dead_conversion(source, k, complaints) for k in doubtful)):
         inside += [Edge("listing", cause)] if cause else []
-    return edges + (inside or [Edge("kubernetes", _NOT_FINISHED, complaints)])
+    if not inside:
+        inside = [
+            Edge("deleting its contents", cause) for cause in await admission.quoted(source, complaints)
+        ]
+    if not inside:
+        summary = "nothing that can be read is left in the namespace"
+        inside = [Edge("kubernetes", await builtin.controller_manager(source, _CONTROLLER, summary))]
+    return edges + inside
 
 
-async def not_deleted_yet(source: Source, item: Item) -> list[Edge]:
+async def not_deleted_yet(source: Source, item: Item, namespace: Item) -> list[Edge]:
     kind = source.catalog.kinds.get(("", "Pod"))
     pods = await source.readable(kind, item.meta.namespace) if kind and kind is not item.kind else ()
     # One pod stands for all of them: the namespace names the rest, and this keeps the graph linear.
-    return [Edge("pods go first", pod) for pod in pods[:1]] or [Edge("alive", _NOT_DELETED)]
+    if pods:
+        return [Edge("pods go first", pods[0])]
+    # The controller deletes a kind in one request, which stops at the first object that is refused.
+    failure = condition(await source.body(namespace), "NamespaceDeletionContentFailure")
+    said = [text(failure, "message")] if text(failure, "status") == "True" else []
+    causes = await admission.quoted(source, said)
+    if not causes:
+        summary = "it reports a failure to delete the contents" if said else "it has not deleted the contents"
+        causes = [await builtin.controller_manager(source, _CONTROLLER, summary)]
+    return [Edge("alive", cause) for cause in causes]

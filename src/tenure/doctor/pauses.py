@@ -15,8 +15,18 @@ _UNLESS_MOVING = "unless a clusterctl move is under way: "
 
 async def pause_of(source: Source, item: Item, finalizer: str) -> Cause | None:
     """Only for Cluster API's finalizers. Nothing says that another controller honours the pause."""
-    if not f".{finalizer.partition('/')[0]}".endswith(f".{_GROUP}"):
-        return None
+    return await _own_or_clusters(source, item) if _is_cluster_apis(finalizer.partition("/")[0]) else None
+
+
+async def of_object(source: Source, item: Item) -> Cause | None:
+    return await _own_or_clusters(source, item) if _is_cluster_apis(item.kind.group) else None
+
+
+def _is_cluster_apis(domain: str) -> bool:
+    return f".{domain}".endswith(f".{_GROUP}")
+
+
+async def _own_or_clusters(source: Source, item: Item) -> Cause | None:
     if cause := await paused(source, item):
         return cause
     name = text(await source.body(item), "spec.clusterName") or item.meta.labels.get(_CLUSTER_NAME)

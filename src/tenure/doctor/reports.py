@@ -21,6 +21,8 @@ class Object(Model):
     namespace: str
     name: str
     terminating_since: datetime | None
+    says: tuple[str, ...] = ()
+    """What its status and events say."""
 
     def __str__(self) -> str:
         return str(Ref(self.group, self.kind, self.namespace, self.name))
@@ -71,8 +73,6 @@ async def why(source: Source, argument: str, namespace: str) -> Why:
         start = await find_named(source, argument, namespace)
     except Unreadable:
         return await _why_unreadable(source, argument, namespace)
-    if not start.deleting:
-        return Why(objects=(_object(start),), waits=(), roots=(), unread={})
     return _flatten(await diagnose(source, [start]), start, source)
 
 
@@ -95,12 +95,19 @@ async def stuck(source: Source, namespace: str, older_than: float) -> Stuck:
     ]
     old.sort(key=lambda item: (item.meta.deletion_timestamp, item.ref))
     graph = await diagnose(source, old)
+    listed = {item.ref for item in old}
     held: dict[Cause, dict[Ref, Held]] = defaultdict(dict)
     for item in old:
         for waiter, edge in graph.reach(item):
             if isinstance(edge.to, Cause) and item.ref not in held[edge.to]:
-                evidence = edge.evidence if waiter is item else (f"through {waiter.ref}",)
-                held[edge.to][item.ref] = Held(**_fields(_object(item)), evidence=evidence)
+                evidence = edge.evidence
+                if waiter is not item:
+                    # A waiter that is terminating too is listed itself, with all that it says.
+                    evidence = (
+                        f"through {waiter.ref}",
+                        *(() if waiter.ref in listed else graph.says[waiter.ref]),
+                    )
+                held[edge.to][item.ref] = Held(**_fields(_object(graph, item.ref)), evidence=evidence)
     groups = [Group(**_fields(_root(cause)), objects=tuple(each.values())) for cause, each in held.items()]
     groups.sort(key=lambda group: (-len(group.objects), group.subject))
     return Stuck(count=len(old), roots=tuple(groups), unread=_unread(source))
@@ -129,12 +136,13 @@ def _flatten(graph: Graph, start: Item, source: Source) -> Why:
                 root=roots.setdefault(to, len(roots)) if isinstance(to, Cause) else None,
             )
         )
-    listed = tuple(_object(graph.items[ref]) for ref in objects)
+    listed = tuple(_object(graph, ref) for ref in objects)
     return Why(objects=listed, waits=tuple(links), roots=tuple(map(_root, roots)), unread=_unread(source))
 
 
-def _object(item: Item) -> Object:
-    return Object(**item.ref._asdict(), terminating_since=item.meta.deletion_timestamp)
+def _object(graph: Graph, ref: Ref) -> Object:
+    since = graph.items[ref].meta.deletion_timestamp
+    return Object(**ref._asdict(), terminating_since=since, says=graph.says[ref])
 
 
 def _root(cause: Cause) -> Root:

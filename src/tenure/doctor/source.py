@@ -7,7 +7,7 @@ import asyncio
 import dataclasses
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from tenure.doctor.fields import Body
 from tenure.doctor.kinds import Catalog
@@ -15,6 +15,7 @@ from tenure.kube.errors import TenureError
 from tenure.kube.model.resource import Kind, Meta, Ref
 
 T = TypeVar("T")
+Operation = Literal["UPDATE", "DELETE"]
 
 
 @dataclasses.dataclass(frozen=True, eq=False, slots=True)
@@ -47,6 +48,7 @@ class Source(abc.ABC):
     """Each thing is read once. An empty namespace means all of them."""
 
     live: bool
+    probing = False
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
@@ -70,6 +72,10 @@ class Source(abc.ABC):
     async def bodies(self, group: str, kind: str, namespace: str = "") -> Sequence[Body] | None:
         """Whole objects, or None if they cannot be read."""
 
+    async def probe(self, item: Item, operation: Operation) -> str:
+        """Why a dry run of deleting the object, or of removing its finalizers, is refused. Else empty."""
+        return ""
+
     async def get(self, ref: Ref) -> Item | None:
         """Raises Unreadable."""
         if kind := self.catalog.kinds.get((ref.group, ref.kind)):
@@ -84,6 +90,12 @@ class Source(abc.ABC):
             return await self.get(ref)
         except Unreadable:
             return None
+
+    async def terminating_namespace(self, item: Item) -> Item | None:
+        """The object's namespace, if that is being deleted."""
+        name = item.meta.namespace
+        namespace = await self.peek(Ref("", "Namespace", "", name)) if name else None
+        return namespace if namespace and namespace.deleting else None
 
     async def everything(self, namespace: str = "") -> Sequence[Item]:
         """Every object that can be read, except events."""
@@ -101,6 +113,11 @@ class Source(abc.ABC):
         except Unreadable:
             return ()
 
+    async def all_of(self, group: str, name: str, namespace: str = "") -> Sequence[Item]:
+        """The objects of one kind that can be read."""
+        kind = self.catalog.kinds.get((group, name))
+        return await self.readable(kind, namespace) if kind else ()
+
     async def indexed(
         self, keys: Callable[[Item], Iterable[Hashable]], key: Hashable, namespace: str
     ) -> Sequence[Item]:
@@ -114,6 +131,10 @@ class Source(abc.ABC):
             return dict(index)
 
         return (await self.once((keys, namespace), build)).get(key, ())
+
+    def widest(self, namespace: str) -> str:
+        """All namespaces if they have been read already, which saves listing each kind again."""
+        return "" if ("everything", "") in self._reads else namespace
 
     async def once(self, key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
         if key not in self._reads:

@@ -6,6 +6,7 @@ import pytest
 from tenure.kube.files.manifests import read_manifests
 from tenure.testing import eventually
 from tests.support.ack import BLOCK, Thing, adopting, ref
+from tests.support.clinic import Clinic
 
 NETWORK = Path(__file__).parents[3] / "examples/aws/network.yaml"
 
@@ -49,6 +50,20 @@ def test_a_resource_in_use_keeps_its_object_which_names_the_cause(ack, aws):
     for thing in (subnet.delete(), vpc, bucket):
         thing.goes()
     assert aws.inventory() == {}
+
+
+def test_the_doctors_way_out_of_a_full_bucket_keeps_its_contents(ack, aws, kube, control_plane):
+    ack.start()
+    bucket = ack.make("Bucket", {"name": "files"}).synced()
+    aws.s3.put_object(Bucket="files", Key="precious", Body=b"")
+    bucket.delete().shows("Recoverable", "BucketNotEmpty")
+    told = Clinic(control_plane, kube).text("bucket.s3/it")
+    assert "reports BucketNotEmpty" in told and "empty the bucket" in told and "abandon" not in told
+    assert "tenure.dev/deletion-policy=retain" in told and "adoption-policy" in told
+
+    bucket.annotate({"tenure.dev/deletion-policy": "retain"}).goes()
+    ack.make("Bucket", {"name": "files"}, adopting("adopt-or-create")).synced()
+    assert aws.s3.list_objects_v2(Bucket="files")["KeyCount"] == 1
 
 
 @pytest.mark.parametrize("code", ["InvalidParameterValue", "AuthFailure", "InvalidIPAddress.InUse"])

@@ -10,9 +10,16 @@ from tenure import is_marker
 from tenure.testing import eventually
 from tenure.testing.faults import Faults
 from tests.scenarios.openstack import scenario_for
-from tests.support.clinic import OwnCluster, verdicts_of
+from tests.support.clinic import Clinic, OwnCluster, names, verdicts_of
 from tests.support.command import tenure
-from tests.support.objects import as_restored, condition, event_notes, finalizers, remove_by_force
+from tests.support.objects import (
+    as_restored,
+    condition,
+    event_notes,
+    finalizers,
+    remove_by_force,
+    set_finalizers,
+)
 from tests.support.openstack import upstream
 from tests.support.openstack.clusters import (
     BALANCED,
@@ -27,6 +34,7 @@ from tests.support.openstack.clusters import (
     secret,
 )
 from tests.support.openstack.project import send
+from tests.support.staging import lease
 
 PRIVATE = {"enableFloatingIP": False, "managedLoadBalancer": {}}
 
@@ -167,7 +175,9 @@ def test_a_whole_cluster_is_built_kept_in_step_and_torn_down_in_order(
     assert lab.password not in process.log.read_text()
 
 
-def test_what_others_put_on_the_network_is_named_and_keeps_its_route(kube, clusters, project, start):
+def test_what_others_put_on_the_network_is_named_and_keeps_its_route(
+    kube, clusters, project, start, control_plane
+):
     start()
     clusters.create(**MANAGED, **FIXED)
     status = clusters.ready()["status"]
@@ -190,6 +200,12 @@ def test_what_others_put_on_the_network_is_named_and_keeps_its_route(kube, clust
     clusters.says("InUse", f"Machine {kube.namespace}/m")
     kube.delete("Machine", "m")
     clusters.says("InUse", foreign["id"], f"load balancer {service['id']}")
+    set_finalizers(kube, "Cluster.cluster.x-k8s.io", "web", ["cluster.cluster.x-k8s.io"])
+    kube.create(lease("controller-leader-election-capi"))
+    kube.delete("Cluster.cluster.x-k8s.io", "web")
+    report = Clinic(control_plane, kube).finds("cluster/web", ("tenure-wait", FINALIZER))
+    assert names(report) == ["Cluster/web", "OpenStackCluster/web"]
+    assert f"port {foreign['id']}" in report["waits"][-1]["evidence"][0]
     assert project.writes() == before
     project.delete("loadbalancers", active(project)["id"])
     project.delete("ports", foreign["id"])

@@ -1,0 +1,50 @@
+"""The next step for each reason that a Tenure controller reports. docs/reasons.md has the same list."""
+
+from __future__ import annotations
+
+from tenure.lifecycle.ledger.format import DELETION_POLICY
+
+_RETAIN = f"annotate the object with {DELETION_POLICY}=retain"
+_STEPS = {
+    **dict.fromkeys(("Busy", "Deleting", "NotVisibleYet", "ProviderBusy"), "wait: the provider is working"),
+    **dict.fromkeys(
+        ("LedgerTooNew", "UnknownDriver", "LedgerForeign"),
+        "run the release or controller that wrote the ledger",
+    ),
+    **dict.fromkeys(("LedgerCorrupt", "LedgerMissing"), "put the ledger annotation back from a backup"),
+    **dict.fromkeys(("AccountChanged", "SiteChanged"), "put the earlier credentials or place back"),
+    **dict.fromkeys(("NotOurs", "AlreadyExists"), "adopt the resource, or choose another name"),
+    **dict.fromkeys(("InUse", "DependencyViolation"), "remove what still uses it; Tenure retries by itself"),
+    **dict.fromkeys(("ChildDeleting", "DependencyDeleting"), "look at the object that the message names"),
+    **dict.fromkeys(("InvalidSpec", "Undecodable"), "fix the field that the message names"),
+    "Ambiguous": "remove the marker from the copies, or name the right resource as the message says",
+    "ApiServerSlow": "wait: Tenure stores the ledger again, and then sends the create",
+    "BeingMoved": "wait for clusterctl; if the move was given up, remove the annotation named above",
+    "BucketNotEmpty": f"empty the bucket, old versions included. To keep it instead, {_RETAIN}, "
+    "and later adopt it again with services.k8s.aws/adoption-policy",
+    "CannotAdopt": "give the driver a mark method",
+    "DependencyMissing": "create the object that the message names, or put it back",
+    "Failed": "fix the error above; Tenure retries by itself",
+    "HeldElsewhere": "manage it from the other cluster; take over only if that cluster is gone for good",
+    "InvalidAnnotation": "fix or remove the annotation",
+    "LedgerFull": "spread the resources over more objects",
+    "NeverSeen": "let the credentials read what they create",
+    "NotConverging": "write the field as the provider stores it, or stop whatever changes it back",
+    "NotFound": "create the resource, or correct what names it",
+    "NotInstalled": "install the CRD",
+    "NotPruned": "fix the error that the controller caught; until then nothing is removed",
+    "OutcomeUnknown": "wait for the settle window to end, unless the message asks you to check the provider",
+    "PoolExhausted": "add addresses to the pool, or release some",
+    "PoolShared": "use another pool, or stop the other instance that allocates from this one",
+    "Refused": "fix what the provider's error names; Tenure retries by itself",
+    "SlotTaken": "drop one of the two slots",
+    "Throttled": "wait: the provider is limiting requests, and Tenure retries by itself",
+    "Vanished": "restore the resource at the provider, or ask for an empty one as the message says",
+}
+
+
+def next_step(reason: str, *, deleting: bool) -> str:
+    step = _STEPS.get(reason, "fix what the message names; Tenure retries by itself")
+    if deleting and (reason == "Failed" or reason not in _STEPS):
+        return f"{step}. To let the object go and keep its resources, {_RETAIN}"
+    return step
