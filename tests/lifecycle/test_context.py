@@ -175,7 +175,7 @@ def test_child_follows_its_source_and_is_repaired_without_harm_to_others_entries
     eventually(lambda: kube.get(ConfigMap, "child")["data"] == {"k": "2"})
     damage = {"finalizers": [OTHER], "ownerReferences": None, "labels": {"theirs": "x"}}
     kube.patch(ConfigMap, "child", {"metadata": damage, "data": {"k": "3", "extra": "4"}})
-    eventually(lambda: kube.get(ConfigMap, "child")["data"] == {"k": "2"})
+    eventually(lambda: kube.get(ConfigMap, "child")["data"] == {"k": "2", "extra": "4"})
     metadata = kube.get(ConfigMap, "child")["metadata"]
     assert (metadata["finalizers"], metadata["labels"]) == ([OTHER, PROTECT], {"theirs": "x"})
     assert metadata["ownerReferences"][0]["uid"] == kube.get(Note, "n")["metadata"]["uid"]

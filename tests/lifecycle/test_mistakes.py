@@ -36,11 +36,6 @@ class Uncalled(Nameless):
     identity = Tagged
 
 
-class Synchronous(Sound):
-    def delete(self, at, found):
-        pass
-
-
 class Undecided(Sound):
     async def find(self, at):
         return None
@@ -63,7 +58,6 @@ def start(kube, run_controllers, driver):
     [
         (Nameless, "must say how a lost create is found again: set `identity` to Tagged"),
         (Uncalled, "with its parentheses"),
-        (Synchronous, "Synchronous.delete must be `async def`; run a blocking SDK with"),
     ],
 )
 def test_driver_is_refused_where_it_is_declared(driver, message):

@@ -118,6 +118,11 @@ class Installation:
 
     def _roles_only(self) -> Iterator[Json]:
         for controller in self.controllers:
+            if remote := [child.kind.name for child in controller.owns if child.anywhere]:
+                raise TenureError(
+                    f"controller {controller.name} owns {', '.join(remote)} in any namespace, "
+                    "which a Role cannot grant; install it without --namespaced"
+                )
             if wide := [k.name for k in controller.kinds if not (k.namespaced or k in controller.may_read)]:
                 raise TenureError(
                     f"controller {controller.name} needs the cluster-scoped {', '.join(wide)}, "

@@ -5,7 +5,7 @@ from __future__ import annotations
 import abc
 import dataclasses
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import datetime
 from typing import Any, ClassVar, Generic, ParamSpec, Protocol, TypeAlias, TypeVar
 
@@ -106,6 +106,18 @@ class Absent:
 
 Seen: TypeAlias = Present[R] | Sequence[Present[R]] | Busy[R] | Absent
 """What `Driver.find` returns."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Difference:
+    """One thing that `update` would change. None stands for a value that is absent."""
+
+    field: str
+    before: object
+    after: object
+    _: dataclasses.KW_ONLY
+    sensitive: bool = False
+    """Hides both values in a plan."""
 
 
 class Refused(Failure):
@@ -252,6 +264,13 @@ class Driver(abc.ABC, Generic[S, W, R]):
     @abc.abstractmethod
     async def delete(self, at: Handle[S], found: R) -> None:
         """Asks for deletion. Only a later `find` shows that it is done."""
+
+    def differences(self, at: Handle[S], want: W, found: R) -> Iterable[Difference] | None:
+        """What `update` would change, without a request. `tenure plan` shows it. None means "cannot tell".
+
+        If there is nothing, `update` is not called, so it can change nothing that a plan did not announce.
+        """
+        return None
 
     async def update(self, at: Handle[S], want: W, found: R) -> bool | str:
         """Fixes whatever differs, on every reconcile. Returns False if nothing did.

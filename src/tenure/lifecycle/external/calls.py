@@ -19,6 +19,7 @@ from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.declare.driver import (
     Absent,
     Busy,
+    Difference,
     Driver,
     Present,
     SecretRef,
@@ -176,8 +177,12 @@ class Calls:
             )
         return id, found
 
+    def differences(self, entry: Entry, want: object, found: Found) -> list[Difference] | None:
+        stated = self.driver.differences(self._handle(entry), want, found.resource)
+        return None if stated is None else list(stated)
+
     async def update(self, entry: Entry, want: object, found: Found) -> bool | str:
-        if not implements(self.driver.update):
+        if not implements(self.driver.update) or self.differences(entry, want, found) == []:
             return False
         return await self._call("update", entry, lambda at: self.driver.update(at, want, found.resource))
 
@@ -213,11 +218,13 @@ class Calls:
             "return Present(...), a list of them, Busy(...) or Absent()"
         )
 
+    def _handle(self, entry: Entry) -> _Handle[Any]:
+        token, owner = entry.attempt.token if entry.attempt else "", self._scope.obj
+        about = entry.marker, entry.id, token, owner.ref, owner.deleting
+        return _Handle(self._site, *about, self._scope, self._backend, self.threads)
+
     async def _call(self, verb: str, entry: Entry, call: Callable[[_Handle[Any]], Awaitable[R]]) -> R:
-        token = entry.attempt.token if entry.attempt else ""
-        scope, backends = self._scope, self._scope.services.backends
-        owner = scope.obj.ref, scope.obj.deleting
-        at = _Handle(self._site, entry.marker, entry.id, token, *owner, scope, self._backend, self.threads)
+        scope, backends, at = self._scope, self._scope.services.backends, self._handle(entry)
         scope.services.check_lease()
         backends.check_throttle(self._place)
         deadline, began, result = asyncio.timeout(self.timeout), time.monotonic(), "error"

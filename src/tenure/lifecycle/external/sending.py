@@ -72,6 +72,7 @@ class Sender:
 
     async def mark(self, calls: Calls, entry: Entry, found: Found, situation: Situation) -> Entry:
         if isinstance(calls.driver.identity, Unmarked):
+            await calls.mark(entry, found)  # It sends nothing, but a plan shows the adoption.
             return await self._entries.commit(attempts.with_id(entry, found.id, situation.now))
         just_created = entry.origin == "created" and decisions.in_window(entry, situation)
         if just_created or not implements(calls.driver.mark):

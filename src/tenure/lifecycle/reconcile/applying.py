@@ -1,8 +1,8 @@
 """Keeping a child's contents as its controller describes them, by server-side apply.
 
-The cache has no managedFields, and a settled child must cost no request. So a child carries a digest of the
-fields that were last applied, which shows when one is dropped, and its values are compared here. Where that
-is not conclusive, as with an injected sidecar, a dry run decides, and its answer is remembered.
+The cache has no managedFields, and a settled child must cost no request. So a child carries a fingerprint of
+the fields that were last applied, which shows when one is dropped, and its values are compared here. Where
+that is not conclusive, as with an injected sidecar, a dry run decides, and its answer is remembered.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ import msgspec
 from tenure.kube.client.api import FIELD_MANAGER, METADATA
 from tenure.kube.errors import ApiError
 from tenure.kube.model.base import replace, to_json
+from tenure.kube.model.field_paths import fingerprint
 from tenure.kube.model.managed_fields import Fields, handed_to
 from tenure.kube.model.patches import covers, set_fields
 from tenure.kube.model.resource import Resource
@@ -34,16 +35,19 @@ def manager_of(scope: Scope) -> str:
     return f"{FIELD_MANAGER}/{scope.services.controller.name}"
 
 
+def note_of(scope: Scope) -> str:
+    return APPLIED + scope.services.controller.name
+
+
 def stamped(scope: Scope, want: C) -> C:
-    """The child with the digest of its fields. That covers no value outside a list, so none of a Secret."""
-    digest = _digest(_shape(_content(want, None)))
-    annotations = {**want.metadata.annotations, APPLIED + scope.services.controller.name: digest}
+    """The child with the fingerprint of its fields. That has no value outside a list, so none of a Secret."""
+    annotations = {**want.metadata.annotations, note_of(scope): fingerprint(_content(want, None))}
     return replace(want, metadata=replace(want.metadata, annotations=annotations))
 
 
 async def apply(scope: Scope, have: C, want: C) -> C | None:
     """Returns the child as it now is, or None if it has gone. `want` is `stamped`."""
-    content, note = _content(want, have), APPLIED + scope.services.controller.name
+    content, note = _content(want, have), note_of(scope)
     body = _with_bookkeeping(content, have, want)
     cache, manager = scope.services.cache, manager_of(scope)
     if have.metadata.annotations.get(note) == want.metadata.annotations[note]:
@@ -132,13 +136,6 @@ def _with_account_alias(value: Any) -> Any:
     if "containers" in value and "serviceAccountName" in value:
         return {**value, "serviceAccount": value["serviceAccountName"]}
     return {key: _with_account_alias(inner) for key, inner in value.items()}
-
-
-def _shape(value: Any) -> Any:
-    """Which fields there are. Only the server knows by which values a list's items are told apart."""
-    if isinstance(value, dict):
-        return {key: _shape(inner) for key, inner in value.items()}
-    return value if isinstance(value, list) else None
 
 
 def _digest(value: object) -> str:

@@ -206,7 +206,7 @@ class Children:
             release["finalizers"] = without(child, [finalizer])
         if not ownership.goes_with_owner(child, scope.obj):
             if OWNER in child.metadata.annotations or ownership.owned.adopt:
-                release["annotations"] = ownership.disowning()
+                release["annotations"] = {**ownership.disowning(), applying.note_of(scope): None}
             if release:
                 await scope.current.patch(child, {"metadata": release})
                 why = "as asked" if is_remote(child, scope.obj) else "as after --cascade=orphan"
