@@ -8,22 +8,7 @@ from widget_store import store
 
 from tenure.explorer import Command, Scenario
 
-CRD = """
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: widgets.example.tenure.dev}
-spec:
-  group: example.tenure.dev
-  scope: Namespaced
-  names: {kind: Widget, plural: widgets}
-  versions:
-    - name: v1
-      served: true
-      storage: true
-      subresources: {status: {}}
-      schema:
-        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
-"""
+CRD = Path(__file__).with_name("config") / "crd"
 OPERATOR = Path(__file__).with_name("kopf_operator.py")
 
 scenario = Scenario(

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure import TenureError
-from tenure.explorer.plans import FAULTS, Fault, choose, parse_plan, plan_id
+from tenure.explorer.choice import choose
+from tenure.explorer.plans import FAULTS, Fault, parse_plan, plan_id
 
 FAULT = st.builds(
     Fault, st.sampled_from(list(FAULTS)), st.integers(1, 9), st.text("aB1.-_", min_size=1), st.integers(1, 3)

@@ -42,7 +42,7 @@ def test_controller_that_writes_to_an_untouched_object_harms_a_stranger(verdict)
             await tools.report(widget)
 
     stranger = Given({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "child"}}, untouched=True)
-    [violation] = verdict(reconcile, [stranger, *STEPS]).violations
+    [violation] = verdict(reconcile, [stranger, *STEPS], sample=0).violations
     assert (violation.invariant, violation.plan) == ("foreign", "clean")
 
 
@@ -61,7 +61,7 @@ def test_scenarios_own_invariant_is_reported_under_its_name(verdict):
     def nothing_is_held(state):
         assert not any(obj["metadata"].get("finalizers") for obj in state.objects.values()), "a finalizer"
 
-    [violation] = verdict(plain.never_looks_again, invariants=[nothing_is_held]).violations
+    [violation] = verdict(plain.never_looks_again, invariants=[nothing_is_held], sample=0).violations
     assert (violation.invariant, violation.detail.partition("\n")[0]) == ("nothing_is_held", "a finalizer")
 
 

@@ -1,6 +1,7 @@
 """AWS, on the simulator: a bucket, an adoption, and a whole network applied and deleted at once."""
 
 import contextlib
+import dataclasses
 import functools
 from pathlib import Path
 
@@ -10,16 +11,14 @@ from tenure.controllers.aws.target import build, simulated
 from tenure.explorer import (
     Apply,
     Change,
-    CloningProvider,
     Controllers,
     Delete,
     LastEdit,
-    Provider,
     Scenario,
     Wait,
 )
+from tenure.explorer.aws import empty_account, provider_of
 from tenure.kube.files.manifests import read_manifests
-from tests.support.aws_accounts import empty_account
 
 NETWORK = Path(__file__).parents[2] / "examples/aws/network.yaml"
 BUCKET = """
@@ -42,16 +41,13 @@ SIMULATED = Setup(Options, lambda options: build(simulated(options, options.aws_
 
 
 @contextlib.contextmanager
-def account(namespace, *, adopting, cloning):
+def account(namespace, *, adopting):
     with empty_account() as aws:
-        old = aws.make_vpc()
-        provider = functools.partial(CloningProvider, clone=aws.clone) if cloning else Provider
-        yield provider(
-            url=aws.url, resources=aws.inventory, adopted=[old] if adopting else [], variables={"vpc": old}
-        )
+        old = aws.ask("make-vpc")
+        yield dataclasses.replace(provider_of(aws), adopted=[old] if adopting else [], variables={"vpc": old})
 
 
-def scenario(steps, *, adopting=False, cloning=True, **options):
+def scenario(steps, *, adopting=False, **options):
     subject = Controllers(
         SIMULATED,
         aws_endpoint_url="$provider",
@@ -60,7 +56,7 @@ def scenario(steps, *, adopting=False, cloning=True, **options):
     )
     return Scenario(
         subject=subject,
-        provider=functools.partial(account, adopting=adopting, cloning=cloning),
+        provider=functools.partial(account, adopting=adopting),
         steps=steps,
         patience=20,
         **options,
@@ -86,7 +82,7 @@ bucket = scenario(
         Wait("Bucket", "files"),
         LastEdit("Bucket", "files", RETAIN, retains=1),
     ],
-    cloning=False,
+    without=["cloned"],
     invariants=[versioning_is_as_asked],
 )
 # Deleting the object deletes the VPC, so a new object of that name would have nothing to adopt.

@@ -1,10 +1,13 @@
 // The benchmark's job on controller-runtime: keep one widget in the store for each Widget.
+// The flags are for the explorer's example. The benchmark uses none.
 package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -24,9 +27,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
 const finalizer = "example.tenure.dev/widget"
+
+var (
+	storeURL     = flag.String("store", os.Getenv("STORE"), "The store's URL.")
+	probeAddress = flag.String("health-probe-bind-address", "0", "Where to serve probes.")
+	webhookPort  = flag.Int("webhook-port", 0, "Serve the validating webhook on this port.")
+	leaderElect  = flag.Bool("leader-elect", false, "Reconcile only while holding a Lease.")
+	trustStatus  = flag.Bool("trust-status", false, "A planted fault: delete only a widget that the status names.")
+)
 
 type Stored struct {
 	ID   string `json:"id"`
@@ -116,6 +129,9 @@ func (r *reconciler) remove(ctx context.Context, widget *Widget) error {
 		return err
 	}
 	for _, stored := range found {
+		if *trustStatus && stored.ID != widget.Status.Widget.ID {
+			continue
+		}
 		if err := r.call(ctx, "DELETE", "/widgets/"+stored.ID, nil, nil); err != nil {
 			return err
 		}
@@ -162,8 +178,19 @@ func tag(widget *Widget) string {
 	return widget.Namespace + "." + widget.Name
 }
 
+func validate(_ context.Context, request admission.Request) admission.Response {
+	var widget Widget
+	if err := json.Unmarshal(request.Object.Raw, &widget); err != nil {
+		return admission.Errored(http.StatusBadRequest, err)
+	}
+	if widget.Spec.Size < 1 {
+		return admission.Denied("spec.size must be at least 1")
+	}
+	return admission.Allowed("")
+}
+
 func run() error {
-	workers, err := strconv.Atoi(os.Getenv("WORKERS"))
+	workers, err := strconv.Atoi(cmp.Or(os.Getenv("WORKERS"), "1"))
 	if err != nil {
 		return err
 	}
@@ -173,6 +200,12 @@ func run() error {
 	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{
 		Scheme:  scheme,
 		Metrics: metrics.Options{BindAddress: "0"},
+
+		HealthProbeBindAddress: *probeAddress,
+		LeaderElection:         *leaderElect,
+		LeaderElectionID:       "widgets.example.tenure.dev",
+		WebhookServer:          webhook.NewServer(webhook.Options{Host: "127.0.0.1", Port: *webhookPort}),
+
 		Cache: cache.Options{
 			DefaultNamespaces: map[string]cache.Config{os.Getenv("NAMESPACE"): {}},
 			DefaultTransform:  cache.TransformStripManagedFields(),
@@ -181,11 +214,14 @@ func run() error {
 	if err != nil {
 		return err
 	}
+	if *webhookPort != 0 {
+		manager.GetWebhookServer().Register("/validate", &admission.Webhook{Handler: admission.HandlerFunc(validate)})
+	}
 	store := &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: workers}}
 	err = ctrl.NewControllerManagedBy(manager).
 		For(&Widget{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
-		Complete(&reconciler{manager.GetClient(), os.Getenv("STORE"), store})
+		Complete(&reconciler{manager.GetClient(), *storeURL, store})
 	if err != nil {
 		return err
 	}
@@ -193,6 +229,7 @@ func run() error {
 }
 
 func main() {
+	flag.Parse()
 	ctrl.SetLogger(zap.New())
 	if err := run(); err != nil {
 		ctrl.Log.Error(err, "stopped")

@@ -3,104 +3,142 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import gc
+import itertools
+import shlex
 import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tenure.cli.explore_progress import progress_bar
 from tenure.cli.options import Output, flag
 from tenure.cli.output import print_json, printable
 
 if TYPE_CHECKING:
-    from tenure.explorer import Report, Scenario
+    from tenure.explorer.reports import Outcome
 
-
-_PROGRESS_EVERY = 60.0
+_NOT_FOR_A_REPLAY = ("--fault", "--sample", "--pairs", "--seed", "--replay", "--report", "--junit")
+_INTERRUPTED = 130
 
 
 def explore(
     files: Annotated[
-        list[str], typer.Argument(metavar="SCENARIO.py...", help="Files that define scenarios.")
+        list[str],
+        typer.Argument(
+            metavar="SCENARIO.py... | -- COMMAND...",
+            help="Files that define scenarios; or, with -f, the command that starts the controller.",
+        ),
     ],
+    samples: Annotated[
+        list[str] | None,
+        flag(
+            "--samples", "-f", metavar="PATH", help="Objects to apply: a file, a folder or a kustomization."
+        ),
+    ] = None,
+    crds: Annotated[
+        list[str] | None, flag("--crds", metavar="PATH", help="With -f: CRDs and webhook configurations.")
+    ] = None,
+    provider: Annotated[
+        str | None, flag("--provider", metavar="NAME", help="With -f: aws, or FILE.py:FUNCTION.")
+    ] = None,
+    no_webhooks: Annotated[bool, flag("--no-webhooks", help="With -f: call none of its webhooks.")] = False,
     fault: Annotated[
         list[str] | None, flag("--fault", metavar="KIND", help="Only this kind of fault.")
     ] = None,
-    sample: Annotated[
-        int | None, flag("--sample", min=0, metavar="N", help="Only N of the single faults.")
+    without: Annotated[
+        list[str] | None, flag("--without", metavar="KIND", help="Not this kind of fault.")
     ] = None,
-    pairs: Annotated[int, flag("--pairs", min=0, metavar="N", help="Also N plans of two faults.")] = 0,
+    sample: Annotated[int | None, flag("--sample", min=0, metavar="N", help="Only N of the plans.")] = None,
+    pairs: Annotated[int, flag("--pairs", min=0, metavar="N", help="Also N random pairs of faults.")] = 0,
     seed: Annotated[int, flag("--seed", metavar="N", help="Chooses the sample and the pairs.")] = 0,
     replay: Annotated[
         str | None, flag("--replay", metavar="PLAN", help="Only the plan with this ID.")
     ] = None,
     jobs: Annotated[int | None, flag("--jobs", "-j", min=1, metavar="N", help="Plans at once.")] = None,
+    patience: Annotated[
+        int | None,
+        flag("--patience", min=1, metavar="SECONDS", help="How long the controller may be silent; 10."),
+    ] = None,
+    longest_requeue: Annotated[
+        int | None,
+        flag("--longest-requeue", min=0, metavar="SECONDS", help="A timer to wait out before a verdict; 60."),
+    ] = None,
+    report: Annotated[Path | None, flag("--report", metavar="FILE.html", help="Also write a page.")] = None,
+    junit: Annotated[Path | None, flag("--junit", metavar="FILE", help="Also write JUnit XML.")] = None,
     output: Output = "text",
 ) -> None:
     """Run a controller under every fault, and look for lost resources, leaks and stuck objects."""
-    from tenure import explorer
+    from tenure.cli import explore_scenarios
     from tenure.cli.shutdown import interrupt_on_stop_signals
-    from tenure.explorer.plans import parse_plan
+    from tenure.explorer.exploration import Exploration
+    from tenure.explorer.reports import Outcome
     from tenure.kube.errors import TenureError
     from tenure.local import ControlPlane
 
     interrupt_on_stop_signals()
-    reports: dict[str, Report] = {}
     with _as_wrong_usage():
-        scenarios = _load(files)
+        if samples:
+            scenarios = explore_scenarios.from_samples(
+                files, samples, crds or (), provider, webhooks=not no_webhooks
+            )
+        elif crds or provider or no_webhooks:
+            raise TenureError(
+                "--crds, --provider and --no-webhooks go with -f, which names the samples to apply"
+            )
+        else:
+            scenarios = explore_scenarios.from_files(files)
         several = len(scenarios) > 1
         if replay:
             name, _, replay = replay.rpartition("/")
-            parse_plan(replay)
             if several and name not in scenarios:
                 raise TenureError(f"begin the plan with its scenario and a slash: {', '.join(scenarios)}")
             scenarios = {name: scenarios[name]} if several else scenarios
+        explorations = {}
+        for name, scenario in scenarios.items():
+            scenario = dataclasses.replace(
+                scenario,
+                without=[*scenario.without, *(without or ())],
+                patience=patience or scenario.patience,
+                longest_requeue=scenario.longest_requeue if longest_requeue is None else longest_requeue,
+            )
+            outcome = Outcome(prefix=f"{name}/" if several else "", on_note=_tell)
+            explorations[name] = Exploration(
+                scenario, fault or (), sample, pairs, seed, replay, jobs, outcome
+            )
+        # Now, because a path that cannot be written would otherwise show only when the work is done.
+        for path in filter(None, (report, junit)):
+            _write(path, "", mode="a")
     # With Python's defaults the collector keeps walking the modules, and the plans that are under way.
     gc.freeze()
     gc.set_threshold(20_000, 10, 10)
-    with ControlPlane() as plane:
-        for name, scenario in scenarios.items():
-            with _as_wrong_usage(), _progress_bar(name) as progress:
-                report = explorer.explore(
-                    scenario,
-                    faults=fault or (),
-                    sample=sample,
-                    pairs=pairs,
-                    seed=seed,
-                    replay=replay,
-                    jobs=jobs,
-                    control_plane=plane,
-                    progress=progress,
-                )
-            reports[name] = _named(report, name) if several else report
-            if output == "text":
-                _print(name, reports[name], with_log=bool(replay))
-    if output == "json":
-        print_json(_as_json(reports))
-    raise typer.Exit(1 if any(report.violations for report in reports.values()) else 0)
-
-
-def _load(files: list[str]) -> dict[str, Scenario]:
-    from pathlib import Path
-
-    from tenure.explorer import Scenario
-    from tenure.kube.errors import TenureError
-    from tenure.targets import load_module
-
-    # As with `python -m`, so that a scenario can import from the project that it is run in.
-    sys.path.append(str(Path.cwd()))
-    scenarios: dict[str, Scenario] = {}
-    for file in files:
-        found = {
-            name: value for name, value in vars(load_module(file)).items() if isinstance(value, Scenario)
-        }
-        if not found:
-            raise TenureError(f"{file} has no scenario; assign a Scenario(...) at its top level")
-        stem = Path(file).stem
-        scenarios |= {f"{stem}.{name}" if len(found) > 1 else stem: value for name, value in found.items()}
-    return scenarios
+    outcomes, status = dict[str, Outcome](), 0
+    with contextlib.ExitStack() as stack:
+        plane = stack.enter_context(ControlPlane())
+        for name, exploration in explorations.items():
+            outcome = outcomes[name] = exploration.outcome
+            try:
+                with progress_bar(name) as progress:
+                    exploration.run(plane, progress, may_restart_it=True)
+            except KeyboardInterrupt:
+                status = _INTERRUPTED
+            except TenureError as error:
+                outcome.failure = str(error)
+            if output == "text" and outcome.clean:
+                _print(name, outcome, with_log=bool(replay))
+            for message in outcome.errors():
+                _tell(message, "error")
+            if status == _INTERRUPTED:
+                break
+            status = max(status, 2 if outcome.errors() else 1 if outcome.violations() else 0)
+        if output == "json":
+            print_json(_as_json(outcomes))
+        with _as_wrong_usage():
+            _write_reports(outcomes, report, junit)
+    raise typer.Exit(status)
 
 
 @contextlib.contextmanager
@@ -110,71 +148,68 @@ def _as_wrong_usage() -> Iterator[None]:
     try:
         yield
     except TenureError as error:
-        print("error: " + "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        _tell(str(error), "error")
         raise typer.Exit(2) from None
 
 
-@contextlib.contextmanager
-def _progress_bar(name: str) -> Iterator[Callable[[int, int], None]]:
-    if not sys.stderr.isatty():
-        yield _progress_lines(name)
-        return
-
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-    )
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(f"{name}: clean run", total=None)
-        yield lambda done, total: bar.update(task, description=name, completed=done, total=total)
+def _tell(text: str, level: str = "note") -> None:
+    print(f"{level}: " + "\n".join(map(printable, text.split("\n"))), file=sys.stderr, flush=True)
 
 
-def _progress_lines(name: str) -> Callable[[int, int], None]:
-    """For a CI log, where a long silence looks like a hang."""
-    said = time.monotonic()
-
-    def progress(done: int, total: int) -> None:
-        nonlocal said
-        if time.monotonic() - said >= _PROGRESS_EVERY:
-            said = time.monotonic()
-            print(f"{printable(name)}: {done} of {total} plans", file=sys.stderr, flush=True)
-
-    return progress
-
-
-def _named(report: Report, name: str) -> Report:
-    """The report with plan IDs that say which scenario they belong to."""
-    from dataclasses import replace
-
-    violations = [
-        replace(v, plan=f"{name}/{v.plan}", also=[f"{name}/{id}" for id in v.also]) for v in report.violations
-    ]
-    return replace(report, violations=violations, not_fired=[f"{name}/{id}" for id in report.not_fired])
-
-
-def _print(name: str, report: Report, *, with_log: bool) -> None:
+def _print(name: str, outcome: Outcome, *, with_log: bool) -> None:
+    report = outcome.report()
     parts = [f"{violation}\n" for violation in report.violations]
     if with_log and report.violations:
         parts.append(f"The controller's log ends:\n{report.violations[0].log}")
     parts += [f"never fired: {plan}" for plan in report.not_fired]
+    parts += [f"note: {note}" for note in outcome.closing_notes()]
     for line in "\n".join([*parts, f"{name}: {report.summary}"]).split("\n"):
         print(printable(line), flush=True)
 
 
-def _as_json(reports: dict[str, Report]) -> dict[str, object]:
-    from dataclasses import asdict
-
+def _as_json(outcomes: dict[str, Outcome]) -> dict[str, object]:
+    reports = {name: outcome.report() for name, outcome in outcomes.items()}
     return {
         "plans": sum(report.plans for report in reports.values()),
-        "violations": [asdict(violation) for report in reports.values() for violation in report.violations],
+        "violations": [dataclasses.asdict(v) for report in reports.values() for v in report.violations],
         "notFired": [plan for report in reports.values() for plan in report.not_fired],
         "scenarios": [
             {"name": name, "plans": r.plans, "violations": len(r.violations), "seconds": r.seconds}
             for name, r in reports.items()
         ],
+        "notes": [note for report in reports.values() for note in report.notes],
+        "errors": [error for outcome in outcomes.values() for error in outcome.errors()],
+        "finished": all(outcome.finished for outcome in outcomes.values()),
     }
+
+
+def _write_reports(outcomes: dict[str, Outcome], report: Path | None, junit: Path | None) -> None:
+    from tenure.explorer.junit import junit_of
+    from tenure.explorer.page import page_of
+
+    if report:
+        _write(report, page_of(outcomes, lambda plan: replay_command(sys.argv[1:], plan)))
+    if junit:
+        _write(junit, junit_of(outcomes))
+
+
+def replay_command(arguments: list[str], plan: str) -> str:
+    """The command line for one plan, without the flags that choose plans or would overwrite the reports."""
+    words, kept = iter(arguments), []
+    for word in itertools.takewhile("--".__ne__, words):
+        if word in _NOT_FOR_A_REPLAY:
+            next(words, None)
+        elif word.partition("=")[0] not in _NOT_FOR_A_REPLAY:
+            kept.append(word)
+    command = list(words)
+    return shlex.join(["tenure", *kept, "--replay", plan, *(["--", *command] if command else [])])
+
+
+def _write(path: Path, text: str, mode: str = "w") -> None:
+    from tenure.kube.errors import TenureError
+
+    try:
+        with path.open(mode, encoding="utf-8", errors="backslashreplace") as file:
+            file.write(text)
+    except OSError as error:
+        raise TenureError(f"cannot write {path}: {error.strerror}") from None

@@ -1,5 +1,6 @@
 """The fault explorer: runs a scenario once for each fault at each point, and judges it from outside."""
 
+from tenure.explorer.aws import aws_account
 from tenure.explorer.exploration import explore
 from tenure.explorer.reports import Report, Violation
 from tenure.explorer.scenario import (
@@ -36,5 +37,6 @@ __all__ = [
     "Upgrade",
     "Violation",
     "Wait",
+    "aws_account",
     "explore",
 ]

@@ -13,7 +13,9 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from tenure.explorer.cluster import PLAN_LABEL, Cluster
+from tenure.explorer.leases import in_namespace
 from tenure.explorer.plans import Call
+from tenure.explorer.provider_errors import RETRY_AFTER
 from tenure.explorer.traffic import Injected, Traffic
 from tenure.kube.model.resource import Kind
 from tenure.local.relay import HangUp, Reply, forward, forwarded, lines_of, status_body
@@ -22,7 +24,12 @@ _PATH = re.compile(
     r"/(?:api|apis/(?P<group>[^/]+))/(?P<version>[^/]+)(?:/namespaces/(?P<namespace>[^/]+)(?=/.))?"
     r"/(?P<plural>[^/]+)(?:/(?P<name>[^/]+))?(?:/(?P<part>.+))?"
 )
-_BOOKKEEPING = ("events", "leases")
+_DEFINITIONS = (
+    "customresourcedefinitions",
+    "mutatingwebhookconfigurations",
+    "validatingwebhookconfigurations",
+)
+_BOOKKEEPING = ("events", "leases", *_DEFINITIONS)
 
 
 class ApiProxy:
@@ -46,6 +53,8 @@ class ApiProxy:
             path["group"] or "", path["version"], path["plural"]
         )
         if not (path and kind) or kind.plural in _BOOKKEEPING:
+            if path and kind:
+                url, body = self._kept_from_other_plans(request.method, url, body, kind, path)
             if "watch" in request.query:
                 return await self._watch(request, url, None)
             return (await self._forward(request, url, body)).response()
@@ -55,6 +64,19 @@ class ApiProxy:
             if request.query.get("watch", "").lower() in ("true", "1"):
                 return await self._watch(request, url, kind)
         return await self._exchange(request, url, body, kind, path)
+
+    def _kept_from_other_plans(
+        self, method: str, url: URL, body: bytes, kind: Kind, path: re.Match[str]
+    ) -> tuple[URL, bytes]:
+        cluster = self._cluster
+        if kind.plural == "leases" and path["namespace"]:
+            cluster.leases.update([(kind, path["name"])] if path["name"] else ())
+            url = url.with_path(kind.path(cluster.namespace, path["name"] or "")).with_query(url.query)
+            return url, in_namespace(body, cluster.namespace) if method in ("POST", "PUT") else body
+        if kind.plural in _DEFINITIONS and method != "GET" and cluster.server.definitions_are_frozen:
+            # A delete's options are taken from its body if it has one.
+            return url.update_query(dryRun="All"), b"" if method == "DELETE" else body
+        return url, body
 
     async def _exchange(
         self, request: web.Request, url: URL, body: bytes, kind: Kind, path: re.Match[str]
@@ -75,7 +97,7 @@ class ApiProxy:
         label = re.sub(r"[^\w.-]", "", ".".join(filter(None, [verb, *words])))
         text = f"{verb} {'/'.join(filter(None, words))}" + _gist(method, body)
         text += " in the second cluster" if cluster.is_second else ""
-        call = Call(label, text, mutates=method != "GET", provider=False)
+        call = Call(label, text, mutates=method != "GET", provider=False, plural=kind.plural)
         if call.mutates and is_ours:
             cluster.notice(kind, name)
 
@@ -94,6 +116,9 @@ class ApiProxy:
             if error.status == 409:
                 # A real conflict comes with a newer version, which a controller may count on to wake it.
                 await cluster.touch(kind, name)
+            if error.status == 429:
+                throttle = status_body(429, retryAfterSeconds=RETRY_AFTER)
+                return web.json_response(throttle, status=429, headers={"Retry-After": str(RETRY_AFTER)})
             return web.json_response(status_body(error.status), status=error.status)
 
     def _confined(self, url: URL, kind: Kind, namespace: str | None) -> URL:

@@ -1,11 +1,10 @@
-"""What all plans share: a control plane and the connections to it, and a second one for copies."""
+"""What all plans share: a control plane and the connections to it."""
 
 from __future__ import annotations
 
 import contextlib
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import NamedTuple
+from collections.abc import AsyncIterator
 
 import aiohttp
 
@@ -27,6 +26,8 @@ class ApiServer:
         """What the controller's requests reach the API server with."""
         self.owner_was_unknown = False
         """Whether an owner was refused for having a new CRD. Admission looks for those every 30 s."""
+        self.definitions_are_frozen = False
+        """Whether writes to CRDs and webhook configurations, which all plans share, are dry runs."""
         self.tls = ssl.create_default_context(cafile=plane.ca_file)
         self.serving_tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         """For the proxies. The control plane's authority vouches for them."""
@@ -57,12 +58,6 @@ class ApiServer:
             kinds = await self.kinds(f"{group}/{version}" if group else version)
             return next((kind for kind in kinds if kind.plural == plural), None)
         return None
-
-
-class Servers(NamedTuple):
-    first: ApiServer
-    second: Callable[[], Awaitable[ApiServer]]
-    """Starts another cluster when a plan first needs it."""
 
 
 @contextlib.asynccontextmanager

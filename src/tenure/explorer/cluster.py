@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-import io
 import json
 import secrets
-import textwrap
 from collections.abc import Callable, Collection, Mapping
-from pathlib import Path
 from typing import Any
 
 from tenure.explorer.api_server import ApiServer
-from tenure.explorer.scenario import Manifests, Object
+from tenure.explorer.scenario import Object
 from tenure.kube.client.api import MERGE_PATCH
 from tenure.kube.client.apply import apply
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.files.manifests import parse_manifests, read_manifests
 from tenure.kube.model.resource import Kind
 
 PLAN_LABEL = "explore.tenure.dev/plan"
@@ -24,15 +20,6 @@ PLAN_LABEL = "explore.tenure.dev/plan"
 
 Key = tuple[str, str]
 """A kind, and a name in which `$namespace` stands for the plan's."""
-
-
-def objects_in(manifests: Manifests) -> list[Object]:
-    if isinstance(manifests, str):
-        text = io.BytesIO(textwrap.dedent(manifests).encode())
-        return [document.body for document in parse_manifests(text, "the scenario")]
-    if isinstance(manifests, Path):
-        return [document.body for document in read_manifests([manifests])]
-    return [dict(manifests)]
 
 
 class Cluster:
@@ -45,6 +32,8 @@ class Cluster:
         """The metadata of each object as the controller's first write left it."""
         self.is_second = bool(namespace)
         self.shared_kinds: set[str] = set()
+        self.leases: set[tuple[Kind, str]] = set()
+        """Those that the controller has asked for by name."""
         self._kinds: dict[str, Kind] = {}
         self._stated_owners: dict[Key, list[Object]] = {}
 
@@ -72,6 +61,7 @@ class Cluster:
             key: value for key, value in (manifest.get("metadata") or {}).items() if key != "namespace"
         }
         metadata["labels"] = {**(metadata.get("labels") or {}), PLAN_LABEL: self.namespace}
+        metadata = await self._with_owner_uids(metadata)
         obj = await apply(self.server.client, {**manifest, "metadata": metadata}, namespace=self.namespace)
         kind = next(kind for kind in await self.server.kinds(obj["apiVersion"]) if kind.name == obj["kind"])
         key = self._learn(kind), self.neutral(metadata["name"])
@@ -90,6 +80,8 @@ class Cluster:
 
     async def patch(self, key: Key, changes: Mapping[str, Any], *, status: bool = False) -> Object | None:
         path = self._path(key) + ("/status" if status else "")
+        if isinstance(changes.get("metadata"), dict):
+            changes = {**changes, "metadata": await self._with_owner_uids(changes["metadata"])}
         return await self._request("PATCH", path, changes, content_type=MERGE_PATCH)
 
     async def replace(self, key: Key, replacement: Callable[[Object], Object]) -> None:
@@ -97,6 +89,7 @@ class Cluster:
         while obj := await self.get(key):
             new = replacement(obj)
             metadata = new["metadata"] | {part: obj["metadata"][part] for part in ("name", "resourceVersion")}
+            metadata = await self._with_owner_uids(metadata)
             try:
                 await self._request("PUT", self._path(key), {**new, "metadata": metadata})
                 return
@@ -165,6 +158,27 @@ class Cluster:
             body = {**objects[key], "metadata": metadata, "status": None}
             created = await self.server.client.send("POST", self._kinds[key[0]].path(self.namespace), body)
             uids[uid] = json.loads(created)["metadata"]["uid"]
+
+    async def expire_leases(self) -> None:
+        """Spares a restarted controller the wait for its predecessor's Lease."""
+        for kind, name in list(self.leases):
+            await self._request("DELETE", kind.path(self.namespace, name))
+        self.leases.clear()
+
+    async def _with_owner_uids(self, metadata: Object) -> Object:
+        if not metadata.get("ownerReferences"):
+            return metadata
+        owners = []
+        for owner in metadata["ownerReferences"]:
+            if not owner.get("uid"):
+                key = str(owner.get("kind")), self.neutral(str(owner.get("name")))
+                if not (obj := await self.get(key)):
+                    raise TenureError(
+                        f"the owner {' '.join(key)} does not exist; apply it before what it owns"
+                    )
+                owner = {**owner, "uid": obj["metadata"]["uid"]}
+            owners.append(owner)
+        return {**metadata, "ownerReferences": owners}
 
     def _learn(self, kind: Kind) -> str:
         """The name that the kind goes by here: with its group, if another has the plain one."""

@@ -9,9 +9,11 @@ from pathlib import Path
 
 from tenure.explorer.api_proxy import ApiProxy
 from tenure.explorer.cluster import Cluster
-from tenure.explorer.scenario import Subject, Variables
+from tenure.explorer.pod import write_certificate
+from tenure.explorer.scenario import Provider, Subject, Variables
 from tenure.explorer.supervisor import Supervisor
 from tenure.explorer.traffic import Traffic
+from tenure.explorer.webhooks import Webhooks
 from tenure.local.relay import Listener
 
 
@@ -21,8 +23,8 @@ async def install(
     cluster: Cluster,
     traffic: Traffic,
     variables: Variables,
-    *,
-    at_drivers: bool,
+    provider: Provider,
+    webhooks: Webhooks,
 ) -> tuple[Supervisor, list[Listener]]:
     """Opens the proxy, and gives a supervisor that has not started yet. Closing the stack ends both."""
     plane, api = cluster.server.plane, ApiProxy(cluster, traffic)
@@ -37,6 +39,9 @@ async def install(
         config["clusters"][0]["cluster"]["server"] = f"{scheme}://127.0.0.1:{listener.port}"
         path.write_text(json.dumps(config))
     variables = {**variables, "kubeconfig": str(folder / "https")}
-    supervisor = Supervisor(subject, variables, traffic, folder, folder / "http", at_drivers=at_drivers)
+    variables |= write_certificate(folder, webhooks.certificate)
+    supervisor = Supervisor(subject, variables, traffic, folder, folder / "http", provider)
+    webhooks.endpoints[key := (cluster.is_second, cluster.namespace)] = supervisor
+    stack.callback(webhooks.endpoints.pop, key)
     stack.push_async_callback(supervisor.kill)
     return supervisor, list(listeners.values())

@@ -19,6 +19,18 @@ class Finding(NamedTuple):
     detail: str
     cause: str
     """The same for all plans that went wrong in the same way."""
+    size: int = 0
+    """How many things have leaked."""
+    final: bool = False
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether a later reconcile could put it right."""
+        return not self.final and self.invariant not in ("destroyed", "foreign")
+
+    def is_within(self, other: Finding) -> bool:
+        same = self.cause == other.cause or self.invariant == "noisy"
+        return self.invariant == other.invariant and same and self.size <= other.size
 
 
 def unmet(waits: Sequence[Wait], state: State) -> Iterator[Finding]:
@@ -28,7 +40,7 @@ def unmet(waits: Sequence[Wait], state: State) -> Iterator[Finding]:
             if obj:
                 yield stuck(name, obj)
         elif not (obj and _holds(wait.until, obj)):
-            why = f"never got to the state that is waited for{_says(obj)}" if obj else "does not exist"
+            why = f"never got to the state that is waited for{says(obj)}" if obj else "does not exist"
             yield Finding("stuck", f"{name} {why}", f"{wait.kind} is never ready")
 
 
@@ -63,7 +75,8 @@ def left_at_the_end(state: State, given: Collection[Key], retained: int) -> Iter
         things = [f"the provider still has {_some(state.resources)}"] if state.resources else []
         things += [f"{name} is still there" for name in left]
         kinds = sorted({obj["kind"] for obj in left.values()})
-        yield Finding("leak", "; ".join(things), "provider" if state.resources else ", ".join(kinds))
+        cause, size = "provider" if state.resources else ", ".join(kinds), len(left) + len(state.resources)
+        yield Finding("leak", "; ".join(things), cause, size, final=not left)
 
 
 def harmed(before: Mapping[str, object], now: Mapping[str, object]) -> Iterator[Finding]:
@@ -136,12 +149,12 @@ def stuck(name: str, obj: Object) -> Finding:
     detail = (
         f"{name} is still terminating, held by {holders}" if _is_deleting(obj) else f"{name} is still there"
     )
-    return Finding("stuck", detail + _says(obj), f"{obj['kind']} {holders}")
+    return Finding("stuck", detail + says(obj), f"{obj['kind']} {holders}")
 
 
-def _says(obj: Object) -> str:
-    conditions = obj.get("status", {}).get("conditions") or ()
-    said = [f"{c.get('reason', c['type'])}: {c['message']}" for c in conditions if c.get("message")]
+def says(obj: Object) -> str:
+    conditions = (obj.get("status") or {}).get("conditions") or ()
+    said = [f"{c.get('reason') or c.get('type')}: {c['message']}" for c in conditions if c.get("message")]
     return f" (it says {said[0]})" if said else ""
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from tenure.explorer.cluster import PLAN_LABEL, Cluster, Key
 from tenure.explorer.invariants import HOLD, Finding
 from tenure.explorer.plans import THEN_DELETED, Fault, object_target
 from tenure.explorer.scenario import Change, Object, Scenario, State, Upgrade, fill, stages_of
+from tenure.explorer.webhooks import until_admitted
 from tenure.explorer.world import World
 from tenure.kube.errors import ApiError
 
@@ -80,7 +82,7 @@ class People:
         except ApiError as error:
             if error.code not in (400, 403, 422):
                 raise
-            self._traffic.timeline.add(f"user: replace {' '.join(key)} -> {error}")
+            self._traffic.timeline.add_users(f"replace {' '.join(key)} -> {error}")
             return False
         self._traffic.fire(fault, " ".join(key))
         return True
@@ -107,7 +109,7 @@ class People:
         # The export also asks for less, or for something else, until the user notices.
         world.wanted.excuse(lambda _, made_in: made_in > stage)
         await self._until_idle()
-        self._traffic.timeline.add(f"user: apply the present {' '.join(key)} again")
+        self._traffic.timeline.add_users(f"apply the present {' '.join(key)} again")
         then, now = fill([then, now], world.variables)
         await world.cluster.replace(key, lambda obj: {**present, "metadata": _restated(obj, then, now)})
 
@@ -116,9 +118,10 @@ class People:
         stage = stages_of(self._scenario.steps)[fault.stage - 1]
         edits = [edit for edit in stage.last_edits if (edit.kind, edit.name) == key]
         for edit in edits[fault.nth - 1 : fault.nth]:
-            async with world.controller_stopped():
+            async with world.controller_stopped(admission="fail"):
+                if not await world.attempt(Change(edit.kind, edit.name, edit.patch)):
+                    return
                 self._traffic.fire(fault, " ".join(key))
-                await world.act(Change(edit.kind, edit.name, edit.patch))
                 await world.delete(key)
             world.to_retain, world.cut_short = (set(state.resources), edit.retains), True
 
@@ -133,8 +136,8 @@ class People:
             await self._until_idle()
             running, _ = await world.observe()
             for key in reversed(world.applied):
-                self._traffic.timeline.add(f"user: delete {' '.join(key)} in the second cluster")
-                await cluster.delete(key)
+                self._traffic.timeline.add_users(f"delete {' '.join(key)} in the second cluster")
+                await until_admitted(functools.partial(cluster.delete, key), self._scenario.patience)
                 self._traffic.note_activity()
                 if stuck := await self._until_gone(key, cluster):
                     findings += [f._replace(detail=f"in the second cluster, {f.detail}") for f in stuck]

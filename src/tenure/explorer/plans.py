@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-import random
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
+from tenure.explorer.invariants import Finding
 from tenure.explorer.scenario import Object, Scenario, Stage, State, Upgrade, stages_of
 from tenure.kube.errors import TenureError
 
@@ -78,6 +78,7 @@ class Call:
     stage: int = 0
     nth: int = 0
     result: str = ""
+    plural: str = ""
 
 
 @dataclasses.dataclass
@@ -90,9 +91,12 @@ class Recording:
     states: list[State] = dataclasses.field(default_factory=list)
     applied: dict[tuple[str, str], None] = dataclasses.field(default_factory=dict)
     given: set[tuple[str, str]] = dataclasses.field(default_factory=set)
+    owned: set[tuple[str, str]] = dataclasses.field(default_factory=set)
+    """The applied objects whose manifests name an owner."""
     losses: list[Losses] = dataclasses.field(default_factory=list)
     """At the end of each stage, and then of the teardown."""
     can_clone: bool = False
+    findings: list[Finding] = dataclasses.field(default_factory=list)
 
 
 def object_target(key: tuple[str, str]) -> str:
@@ -129,11 +133,18 @@ def single_faults(clean: Recording, stages: Sequence[Stage]) -> Iterator[Fault]:
             key for key, obj in state.objects.items() if "deletionTimestamp" not in obj["metadata"]
         ]
         awaited = {(wait.kind, wait.name) for wait in stage.waits}
+        # The garbage collector deletes what names an owner, and no controller makes that again.
+        owners = {
+            owner["uid"]
+            for key in clean.applied.keys() & state.objects.keys() & clean.owned
+            for owner in state.objects[key]["metadata"].get("ownerReferences", ())
+        }
         for key in (key for key in living_keys if key not in clean.given):
+            is_owner = state.objects[key]["metadata"]["uid"] in owners
             applies = {
                 "held": key not in earlier and "generateName" not in state.objects[key]["metadata"],
                 "deleted-first": key in clean.applied,
-                "name-reused": key in clean.applied and key in awaited,
+                "name-reused": key in clean.applied and key in awaited and not is_owner,
             }
             yield from (Fault(kind, number, object_target(key)) for kind, does in applies.items() if does)
         earlier.update(living_keys)
@@ -190,26 +201,3 @@ def _faults_at(call: Call, living: bool) -> Iterator[str]:
         yield from ("crash-during", "stale-read")
     if living:
         yield from ("deleted", "crash-delete") if call.provider else ("deleted",)
-
-
-def choose(faults: Sequence[Fault], *, sample: int | None, pairs: int, seed: int) -> list[Plan]:
-    """Every fault or a sample of them, and then pairs. A sample is spread evenly over the kinds of fault."""
-    dice = random.Random(seed)
-    ordered = sorted(faults)
-    plans: list[Plan] = [(fault,) for fault in faults]
-    if sample is not None and sample < len(faults):
-        shuffled = dice.sample(ordered, len(ordered))
-        ranks = {fault: [f.kind for f in shuffled[:i]].count(fault.kind) for i, fault in enumerate(shuffled)}
-        plans = [(fault,) for fault in sorted(shuffled, key=ranks.__getitem__)[:sample]]
-    possible = (
-        [(a, b) for a in ordered for b in ordered if a[1:] < b[1:] and _can_follow(a, b)] if pairs else []
-    )
-    return plans + dice.sample(possible, min(pairs, len(possible)))
-
-
-def _can_follow(first: Fault, second: Fault) -> bool:
-    if first.kind == second.kind == "copied":
-        return False
-    # These deletions end a scenario, so that later stages never come.
-    ends = first.kind in ("deleted", "crash-delete", "deleted-first", "edit-then-delete")
-    return first.stage == second.stage or not ends

@@ -14,6 +14,7 @@ from yarl import URL
 
 from tenure.explorer.api_server import ApiServer
 from tenure.explorer.plans import Call
+from tenure.explorer.provider_errors import injected_error
 from tenure.explorer.scenario import Provider
 from tenure.explorer.traffic import Injected, Traffic
 from tenure.local.relay import Listener, Reply, forward, forwarded, new_session
@@ -34,8 +35,9 @@ class ProviderProxy:
 
     async def start(self, stack: contextlib.AsyncExitStack) -> dict[str, str]:
         """Returns the variables that lead to the proxy."""
+        self._reads = await stack.enter_async_context(new_session(keep_alive=True))
         # On a reused connection, aiohttp would repeat a request that an idle server had closed on.
-        self._session = await stack.enter_async_context(new_session(keep_alive=False))
+        self._writes = await stack.enter_async_context(new_session(keep_alive=False))
         urls, variables = self._provider.url or {}, dict[str, str]()
         for name, url in ({"provider": urls} if isinstance(urls, str) else urls).items():
             origin = URL(url).origin()
@@ -58,8 +60,9 @@ class ProviderProxy:
             if lagging and not call.mutates and (stale := self._as_before(key, call, request, fields)):
                 self._traffic.timeline.add(f"{call.text} is answered as before the change")
                 return stale
+            session = self._reads if request.method == "GET" and not call.mutates else self._writes
             reply = await forward(
-                self._session, request.method, url, forwarded(request.headers), body, self._provider.tls
+                session, request.method, url, forwarded(request.headers), body, self._provider.tls
             )
             call.result = str(reply.status)
             if call.mutates and lagging and not self._change:
@@ -78,7 +81,7 @@ class ProviderProxy:
         try:
             reply = await self._traffic.exchange(call, send)
         except Injected as error:
-            return web.Response(status=error.status, text="injected by the explorer")
+            return injected_error(error.status, request.headers).response()
         # Catalogues and links name the provider's own address, by which the controller would get round us.
         headers = CIMultiDict((name, self._rewritten(value)) for name, value in reply.headers.items())
         content = self._rewritten(reply.body.decode("latin-1")).encode("latin-1")

@@ -1,13 +1,22 @@
-"""What an exploration found. Plans that went wrong in one way make one violation."""
+"""What an exploration found. Plans that went wrong in one way, at one point, make one violation."""
 
 from __future__ import annotations
 
 import dataclasses
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable
 
-from tenure.explorer.plans import Recording, plan_id
+from tenure.explorer.invariants import Finding
+from tenure.explorer.plans import Fault, Plan, Recording, plan_id
 from tenure.explorer.trial import Result
+
+# To the controller, the faults of a family look alike.
+_FAMILIES = {
+    "crash-after": "crash-before",
+    "error-409": "error-500",
+    "error-429": "error-500",
+    "watch-gone": "watch-delay",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,14 +47,16 @@ class Report:
     """What an exploration found. `str` gives it as `tenure explore` prints it."""
 
     plans: int
-    """How many plans ran with all their faults fired."""
+    """How many plans ran with all their faults fired, or found something."""
     violations: list[Violation]
     not_fired: list[str]
     """Plans that took another course than the clean run, and never came to the point of their fault."""
     seconds: float
+    notes: list[str] = dataclasses.field(default_factory=list)
+    """What the reader should know about how the plans were run."""
 
     def __str__(self) -> str:
-        return "\n\n".join([*map(str, self.violations), self.summary])
+        return "\n\n".join([*map(str, self.violations), *(f"note: {n}" for n in self.notes), self.summary])
 
     @property
     def summary(self) -> str:
@@ -56,19 +67,98 @@ class Report:
         )
 
 
-def report_on(results: Sequence[Result], clean: Recording, seconds: float) -> Report:
-    violations: dict[tuple[str, str, str], Violation] = {}
-    for result in results:
-        id = plan_id(result.plan)
-        for finding in result.findings:
-            how = _imbalance(result.recording, clean) if finding.cause == "provider" else ""
-            first = Violation(finding.invariant, id, finding.detail, result.timeline, [], result.log[-4000:])
-            violation = violations.setdefault((finding.invariant, finding.cause, how), first)
-            if id != violation.plan and id not in violation.also:
-                violation.also.append(id)
-    fired = sum(result.fired for result in results if result.plan)
-    not_fired = [plan_id(result.plan) for result in results if not result.fired]
-    return Report(fired, list(violations.values()), not_fired, round(seconds, 1))
+@dataclasses.dataclass
+class Outcome:
+    """All that is known of an exploration, which may not have finished."""
+
+    prefix: str = ""
+    """Goes before each plan's ID, to name the scenario."""
+    on_note: Callable[[str], object] | None = None
+    clean: Result | None = None
+    plans: list[Plan] = dataclasses.field(default_factory=list)
+    results: dict[Plan, Result] = dataclasses.field(default_factory=dict)
+    notes: list[str] = dataclasses.field(default_factory=list)
+    finished: bool = False
+    failure: str = ""
+    """Why it could not go on."""
+    seconds: float = 0.0
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+            if self.on_note:
+                self.on_note(text)
+
+    def id_of(self, plan: Plan) -> str:
+        return self.prefix + plan_id(plan)
+
+    def ended(self) -> list[Result]:
+        """The clean run, and then the plans in their order."""
+        results = [self.results[plan] for plan in self.plans if plan in self.results]
+        return [self.clean, *results] if self.clean else []
+
+    def violations(self) -> list[tuple[Violation, Result]]:
+        found: dict[Hashable, tuple[Violation, Result]] = {}
+        for result in sorted(self.ended(), key=lambda result: len(result.plan)):
+            id = self.id_of(result.plan)
+            for finding in result.findings:
+                # A pair adds nothing to what one of its faults does alone.
+                causes = [self._cause(finding, result, (fault,)) for fault in result.struck]
+                cause = next(filter(found.__contains__, causes), self._cause(finding, result, result.struck))
+                first = Violation(
+                    finding.invariant, id, finding.detail, result.timeline.lines(), [], result.log
+                )
+                violation, _ = found.setdefault(cause, (first, result))
+                if id != violation.plan and id not in violation.also:
+                    violation.also.append(id)
+        return list(found.values())
+
+    def errors(self) -> list[str]:
+        """Why some plans have no verdict. The first of each reason is shown in full."""
+        alike: dict[str, list[Result]] = {}
+        for result in (result for result in self.ended() if result.error):
+            alike.setdefault(result.error.partition(":")[0], []).append(result)
+        return [self.failure] * bool(self.failure) + [
+            f"in {self.id_of(first.plan)}{f' and {len(rest)} more' if rest else ''}, {first.error}"
+            for first, *rest in alike.values()
+        ]
+
+    def report(self) -> Report:
+        results = self.ended()[1:]
+        return Report(
+            sum(result.verdict in ("passed", "violation") for result in results),
+            [violation for violation, _ in self.violations()],
+            [self.id_of(result.plan) for result in results if result.verdict == "never fired"],
+            self.seconds,
+            [*self.notes, *self.closing_notes()],
+        )
+
+    def closing_notes(self) -> list[str]:
+        notes = []
+        if self.clean and self.clean.findings and self.plans:
+            notes.append("what is wrong in the clean run is not reported again for each plan")
+        if waits := [result.requeued_after for result in self.ended() if result.requeued_after]:
+            notes.append(
+                f"runs that settled only after a timed requeue: {len(waits)}, within {max(waits):.0f} s"
+            )
+        if died := [result for result in self.ended() if result.last_words and not result.error]:
+            more = f" and {len(died) - 1} more" if died[1:] else ""
+            notes.append(
+                f"in {self.id_of(died[0].plan)}{more}, the controller ended by itself after the fault, "
+                f"and recovered once restarted. Its last words:\n{died[0].last_words}"
+            )
+        if not self.finished:
+            done = (
+                f"after {len(self.results)} of {len(self.plans)} plans" if self.clean else "in the clean run"
+            )
+            notes.append(f"stopped {done}")
+        return notes
+
+    def _cause(self, finding: Finding, result: Result, faults: tuple[Fault, ...]) -> Hashable:
+        assert self.clean
+        how = _imbalance(result.recording, self.clean.recording) if finding.cause == "provider" else ""
+        where = frozenset((_FAMILIES.get(fault.kind, fault.kind), fault.target) for fault in faults)
+        return finding.invariant, finding.cause, how, where
 
 
 def _imbalance(run: Recording, clean: Recording) -> str:

@@ -1,7 +1,8 @@
 """What a scenario file is made of.
 
 Each plan has a namespace and a provider of its own. Text in manifests, patches, names, commands and
-options may use `$namespace`, `$kubeconfig`, and the variables that `Provider` describes.
+options may use `$namespace`, `$kubeconfig`, and the variables that `Provider` and `Command` describe.
+An owner reference that has no `uid` gets that of the object which it names.
 """
 
 from __future__ import annotations
@@ -34,7 +35,10 @@ class Controllers:
 
 
 class Command:
-    """Any program to test. KUBECONFIG is set for it, and it has started once it lists or watches."""
+    """Any program to test. KUBECONFIG is set for it, and it has started once it lists or watches.
+
+    `$port` is a free port, another one at each use. `$cert_dir` holds a serving certificate for webhooks.
+    """
 
     def __init__(self, *arguments: str | Path, env: Mapping[str, str] | None = None) -> None:
         self.arguments = [str(argument) for argument in arguments]
@@ -75,6 +79,8 @@ class Provider:
     One may stay, unchanged, if a fault deletes an object that has no finalizer yet.
     """
     variables: Variables = dataclasses.field(default_factory=dict)
+    env: Mapping[str, str | None] = dataclasses.field(default_factory=dict)
+    """Environment variables for a Command. None removes one."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -101,7 +107,7 @@ class Given:
 
 @dataclasses.dataclass(frozen=True)
 class Apply:
-    """YAML text, a file or a dict. Apply what others depend on first: teardown goes the other way."""
+    """YAML text, a path or a dict. Apply what others depend on first: teardown goes the other way."""
 
     manifests: Manifests
 
@@ -185,7 +191,10 @@ class Scenario:
     subject: Subject | Upgrade
     steps: Sequence[Step]
     crds: Sequence[Manifests] = ()
-    """Those of Tenure controllers are installed without being named here."""
+    """Those of Tenure controllers are installed without being named here.
+
+    A Command's webhook configurations go here too.
+    """
     provider: Callable[[str], AbstractContextManager[Provider]] | None = None
     """Given a plan's namespace, sets up a provider that no other plan sees."""
     invariants: Sequence[Callable[[State], object]] = ()
@@ -193,11 +202,13 @@ class Scenario:
     retained: int = 0
     """How many resources and objects are meant to be left at the end."""
     without: Collection[str] = ()
-    """Faults to leave out."""
+    """Faults to leave out: `late` for all of a kind, or `late@2` for those in one stage."""
     lag: float = 0.3
     """Seconds by which effects, reads and events are late. It must be within the controller's windows."""
     patience: float = 10.0
     """Seconds of silence after which the controller is judged. A busy one gets three times as long."""
+    longest_requeue: float | None = None
+    """Seconds of silence to wait out, in case a timer puts things right. For a Command, 60 by default."""
 
     def __post_init__(self) -> None:
         for version in versions_of(self):
@@ -209,6 +220,12 @@ class Scenario:
 def versions_of(scenario: Scenario) -> list[Subject]:
     subject = scenario.subject
     return [subject.old, subject.new] if isinstance(subject, Upgrade) else [subject]
+
+
+def longest_requeue_of(scenario: Scenario) -> float:
+    if scenario.longest_requeue is not None:
+        return scenario.longest_requeue
+    return 60.0 if any(isinstance(version, Command) for version in versions_of(scenario)) else 0.0
 
 
 @dataclasses.dataclass

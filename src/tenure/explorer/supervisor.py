@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import contextvars
 import io
-import os
+import re
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,9 +14,11 @@ from typing import Any
 
 import structlog
 
+from tenure.explorer import pod
 from tenure.explorer.driver_faults import with_driver_faults
-from tenure.explorer.scenario import Command, Controllers, Subject, Variables, fill
+from tenure.explorer.scenario import Command, Controllers, Provider, Subject, Variables, fill
 from tenure.explorer.traffic import Traffic
+from tenure.explorer.webhooks import Admission
 from tenure.kube.client.connect import connect
 from tenure.kube.errors import TenureError
 from tenure.lifecycle.declare.controller import Controller
@@ -27,6 +29,14 @@ from tenure.targets import load_targets, setups_of
 
 _STARTS_WITHIN = 120.0
 _LOG = contextvars.ContextVar[io.StringIO]("log")
+
+
+class SubjectDied(TenureError):
+    """The controller has ended by itself. The message has its last words."""
+
+
+class PortClash(SubjectDied):
+    """It has ended because a port that it always uses was taken."""
 
 
 @contextlib.contextmanager
@@ -72,15 +82,18 @@ class Supervisor:
         traffic: Traffic,
         folder: Path,
         plain_kubeconfig: Path,
-        *,
-        at_drivers: bool,
+        provider: Provider,
     ) -> None:
         self.subject = subject
         """What the next start runs."""
         self.variables = variables
-        self.deaths = 0
-        """How often the controller has ended without being killed."""
-        self._traffic, self._plain_kubeconfig, self._at_drivers = traffic, plain_kubeconfig, at_drivers
+        self.last_words = ""
+        """The end of its output, if it has ever ended without being killed."""
+        self.running = False
+        self.webhook_port = pod.DEFAULT_WEBHOOK_PORT
+        self.admission: Admission = "call"
+        self._traffic, self._plain_kubeconfig, self._provider = traffic, plain_kubeconfig, provider
+        self._folder, self._with_namespace_file = folder, False
         self._log_file = folder / "controller.log"
         self._log = io.StringIO()
         self._task: asyncio.Task[None] | None = None
@@ -90,14 +103,19 @@ class Supervisor:
         printed = self._log_file.read_text(errors="replace") if self._log_file.exists() else ""
         return printed + self._log.getvalue()
 
+    def tail(self) -> str:
+        return "\n".join(self.log.splitlines()[-40:]) or "(empty)"
+
     async def start(self) -> None:
         """Returns once the controller lists or watches, or has died trying."""
         self._traffic.listening.clear()
+        self.running = True
         self._task = asyncio.create_task(self._keep_running())
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._traffic.listening.wait(), _STARTS_WITHIN)
 
     async def kill(self) -> None:
+        self.running = False
         if task := self._task:
             self._task = None
             task.cancel()
@@ -113,7 +131,7 @@ class Supervisor:
                 print(error if isinstance(error, TenureError) else traceback.format_exc(), file=self._log)
             if self._task is not me:
                 return
-            self.deaths += 1
+            self.last_words = self.last_words or self.tail()
             self._traffic.timeline.add("the controller has ended by itself, and is started again")
             self._traffic.listening.set()
             await asyncio.sleep(0.5)
@@ -128,25 +146,33 @@ class Supervisor:
             await subject(self.variables)
 
     async def _run_command(self, command: Command) -> None:
-        # With these, a client library would prefer the cluster that the explorer's own pod is in.
-        env = {
-            name: value for name, value in os.environ.items() if not name.startswith("KUBERNETES_SERVICE_")
-        }
-        env |= dict.fromkeys(["KUBECONFIG", "TENURE_KUBECONFIG"], self.variables["kubeconfig"])
-        env |= fill(command.env, self.variables)
-        child = Child(fill(command.arguments, self.variables), log=self._log_file, env=env)
-        try:
-            while child.returncode is None:
-                await asyncio.sleep(0.1)
-            raise TenureError(f"{child.name} ended with status {child.returncode}")
-        finally:
-            child.kill()
+        clashes = 0
+        while True:
+            launch = pod.launch_of(command, self.variables, self._folder, self._provider.env)
+            arguments, self.webhook_port = launch.arguments, launch.webhook_port
+            name = Path(arguments[0]).name
+            if self._with_namespace_file:
+                arguments = pod.with_namespace_file(arguments, self.variables["namespace"])
+            child = Child(arguments, log=self._log_file, env=launch.env, name=name)
+            try:
+                while child.returncode is None:
+                    await asyncio.sleep(0.05)
+            finally:
+                child.kill()
+            output = child.tail(40)
+            if pod.needs_namespace_file(output) and not self._with_namespace_file:
+                self._with_namespace_file = True
+                continue
+            # Between our choosing a port and its binding it, the kernel may give it to a connection.
+            named = map(int, re.findall(r"\b\d{5}\b", pod.port_clash(output)))
+            if set(launch.ports).isdisjoint(named) or (clashes := clashes + 1) > 2:
+                raise TenureError(f"{name} ended with status {child.returncode}")
 
     async def _run_controllers(self, subject: Controllers) -> None:
         # Every start opens a connection for each kind, and both ends of a TLS handshake would be ours.
         kubeconfig = str(self._plain_kubeconfig)
         controllers = controllers_of(subject, {**self.variables, "kubeconfig": kubeconfig})
-        if self._at_drivers:
+        if not self._provider.url:
             controllers = [with_driver_faults(controller, self._traffic) for controller in controllers]
         settings = Settings(time_scale=subject.time_scale, drain_seconds=0)
         async with (

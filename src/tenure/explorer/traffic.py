@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator
 from typing import Any, Protocol, TypeVar
 
 from tenure.explorer.plans import AT_A_CALL, AT_A_WATCH, FAULTS, Call, Fault, Plan, Recording
-from tenure.explorer.timeline import Timeline
+from tenure.explorer.timeline import Arrow, Timeline
 from tenure.local.relay import HangUp
 
 T = TypeVar("T")
@@ -67,11 +67,10 @@ class Traffic:
         """Something has happened that the controller may want to answer."""
         self._last_write = self._last_call = time.monotonic()
 
-    def fire(self, fault: Fault, about: str = "") -> None:
+    def fire(self, fault: Fault, about: str = "", arrow: Arrow | None = None) -> None:
         self.fired.add(fault)
-        self.timeline.add(
-            about, fault=FAULTS[fault.kind] + (f" {fault.target}" if fault.kind == "restore" else "")
-        )
+        what = FAULTS[fault.kind] + (f" {fault.target}" if fault.kind == "restore" else "")
+        self.timeline.add(about, fault=what, arrow=arrow)
 
     async def exchange(self, call: Call, send: Callable[[], Awaitable[T]]) -> T:
         """Carries the call out, or raises HangUp or Injected."""
@@ -81,13 +80,13 @@ class Traffic:
         call.stage, call.nth = self.stage, self._counts[self.stage, call.label]
         self.recording.calls.append(call)
         point = call.stage, call.label, call.nth
-        fault = next((f for f in self._plan if f.kind in AT_A_CALL and f[1:] == point), None)
-        self.timeline.add(call, fault=FAULTS[fault.kind] if fault else "")
+        faults = [fault for fault in self._plan if fault.kind in AT_A_CALL and fault[1:] == point]
+        self.timeline.add(call, fault=", and ".join(FAULTS[fault.kind] for fault in faults))
+        self.fired.update(faults)
         # A request that has left its sender arrives, whatever becomes of the sender.
-        if fault is None:
+        if not faults:
             return await asyncio.shield(self._spawn(self._send(call, send)))
-        self.fired.add(fault)
-        return await asyncio.shield(self.meanwhile(self._strike(fault.kind, call, send)))
+        return await asyncio.shield(self.meanwhile(self._strike_all([f.kind for f in faults], call, send)))
 
     async def let_event_through(self, plural: str) -> bool:
         """Returns when a watch may go on: False if it has to end with 410 instead."""
@@ -98,7 +97,7 @@ class Traffic:
             return True
         self._counts[fault] += 1
         if fault not in self.fired:
-            self.fire(fault, f"WATCH {plural}")
+            self.fire(fault, f"WATCH {plural}", arrow=("API server", "controller"))
         with self._at_fault():
             await self.until_quiet()
         self._events_flow_until = time.monotonic() + self._lag / 4
@@ -132,6 +131,16 @@ class Traffic:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
+    async def _strike_all(self, kinds: list[str], call: Call, send: Callable[[], Awaitable[T]]) -> T:
+        if "stale-read" not in kinds:
+            return await self._strike(kinds[0], call, send)
+        other = next((kind for kind in kinds if kind != "stale-read"), None)
+        self.lagging = True
+        try:
+            return await (self._strike(other, call, send) if other else self._send(call, send))
+        finally:
+            self.meanwhile(self._end_lag())
+
     async def _strike(self, kind: str, call: Call, send: Callable[[], Awaitable[T]]) -> T:
         if kind.startswith("error-"):
             call.result = kind.removeprefix("error-")
@@ -139,12 +148,6 @@ class Traffic:
         if kind == "deleted":
             await self._operations.delete_current()
             return await self._send(call, send)
-        if kind == "stale-read":
-            self.lagging = True
-            try:
-                return await self._send(call, send)
-            finally:
-                self.meanwhile(self._end_lag())
         if kind in ("late", "crash-during"):
             self.meanwhile(self._land_late(call, send))
         elif kind != "crash-before":

@@ -6,23 +6,25 @@ import asyncio
 import contextlib
 import dataclasses
 import time
-from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, Literal
 
 from tenure.explorer import invariants, wanted
-from tenure.explorer.api_server import Servers
 from tenure.explorer.cluster import Cluster, Key
+from tenure.explorer.collisions import collisions
 from tenure.explorer.invariants import HOLD, Finding
+from tenure.explorer.jobs import Jobs
 from tenure.explorer.people import People
 from tenure.explorer.plans import AFTER_A_STAGE, BY_PEOPLE, Fault, Plan, Recording, object_target
 from tenure.explorer.scenario import Apply, Scenario, Stage, State, stages_of
-from tenure.explorer.world import World
-from tenure.kube.errors import TenureError
+from tenure.explorer.settling import QUIET, TICK, Settling
+from tenure.explorer.supervisor import PortClash, SubjectDied
+from tenure.explorer.timeline import Timeline
+from tenure.explorer.world import Servers, World
+from tenure.kube.errors import ApiError, TenureError
 
-_TICK, _LONGEST_TICK = 0.02, 0.25
-_QUIET = 0.1
 # Within a stage: other faults matter more once there is a clone, and none can follow the delete.
 _ORDER = {"cloned": -1, "edit-then-delete": 1}
+_LOG_KEPT = 4000
 
 
 class CleanRunFailed(TenureError):
@@ -32,45 +34,80 @@ class CleanRunFailed(TenureError):
 @dataclasses.dataclass
 class Result:
     plan: Plan
-    fired: bool
+    struck: Plan
+    """Those of its faults that fired."""
     findings: list[Finding]
     recording: Recording
-    timeline: list[str]
+    timeline: Timeline
     log: str
+    seconds: float = 0.0
+    requeued_after: float = 0.0
+    last_words: str = ""
+    error: str = ""
+    """Why the plan could not be judged."""
+
+    @property
+    def verdict(self) -> Literal["error", "violation", "passed", "never fired"]:
+        if self.error or self.findings:
+            return "error" if self.error else "violation"
+        return "passed" if self.struck == self.plan else "never fired"
 
 
 class Trial:
-    def __init__(self, scenario: Scenario, plan: Plan, servers: Servers, clean: Recording | None) -> None:
+    def __init__(
+        self, scenario: Scenario, plan: Plan, servers: Servers, jobs: Jobs, clean: Recording | None
+    ) -> None:
         self._scenario, self._plan, self._clean = scenario, plan, clean
         self._world = World(scenario, plan, servers)
         self._traffic = self._world.traffic
         self._people = People(self._world, scenario, self._until_gone)
-        self._findings: list[Finding] = []
+        self._settling = Settling(self._world, scenario, jobs, clean.findings if clean else ())
+        self._settle, self._findings = self._settling.settle, self._settling.findings
         self._holds: list[asyncio.Task[None]] = []
         self._state = State({}, {})
         # The clean run is the measure of all others, so it is given much longer to finish what it does.
-        self._quiet = _QUIET if clean else scenario.patience / 6
+        self._quiet = QUIET if clean else scenario.patience / 6
 
-    async def run(self) -> Result:
+    async def run(self, *, alone: bool = True) -> Result:
+        """Raises PortClash if the port may be another controller's of this exploration."""
+        world, traffic, error, began = self._world, self._traffic, "", time.monotonic()
         async with contextlib.AsyncExitStack() as stack:
-            await self._world.open(stack)
+            await world.open(stack)
             stack.callback(self._forget_holds)
-            stages = stages_of(self._scenario.steps)
-            for number, stage in enumerate(stages, 1):
-                await self._play(number, stage)
-                if self._findings or self._world.cut_short:
-                    break
-            await self._tear_down(len(stages) + 1)
-            traffic = self._traffic
-            fired = traffic.fired >= set(self._plan)
+            try:
+                await self._play_all()
+            except (SubjectDied, ApiError) as cause:
+                has_company = not alone or any(fault.kind == "copied" for fault in traffic.fired)
+                if isinstance(cause, PortClash) and has_company:
+                    raise
+                error = (
+                    f"a step cannot be carried out: {cause}" if isinstance(cause, ApiError) else str(cause)
+                )
+                if not self._clean:
+                    raise CleanRunFailed(f"even without a fault, {error}") from cause
+            traffic.recording.findings = [] if error else self._findings
             return Result(
                 self._plan,
-                fired,
-                self._findings,
+                tuple(fault for fault in self._plan if fault in traffic.fired),
+                traffic.recording.findings,
                 traffic.recording,
-                traffic.timeline.lines(),
-                self._world.supervisor.log,
+                traffic.timeline,
+                world.supervisor.log[-_LOG_KEPT:],
+                time.monotonic() - began,
+                self._settling.requeued_after,
+                world.last_words,
+                error,
             )
+
+    async def _play_all(self) -> None:
+        stages = stages_of(self._scenario.steps)
+        for number, stage in enumerate(stages, 1):
+            await self._play(number, stage)
+            # The clean run goes on whatever it finds, because the plans are compared with all of it.
+            if (self._findings and self._clean) or self._world.cut_short:
+                break
+        await self._tear_down(len(stages) + 1)
+        self._world.check_subject(even_after_a_fault=bool(self._findings))
 
     async def _play(self, number: int, stage: Stage) -> None:
         self._traffic.stage = number
@@ -99,29 +136,35 @@ class Trial:
     async def _judge_stage(self, number: int, stage: Stage) -> None:
         async def judge() -> list[Finding]:
             findings = await self._observe()
-            if unmet := list(invariants.unmet(stage.waits, self._state)):
+            if unmet := list(filter(self._settling.is_new, invariants.unmet(stage.waits, self._state))):
                 return findings + unmet
             if self._clean:
-                findings += invariants.against_clean(
-                    self._state, self._clean.states[number - 1], deleting=stage.deletes
-                )
+                clean = self._clean.states[number - 1]
+                differences = list(invariants.against_clean(self._state, clean, deleting=stage.deletes))
+                # A duplicate shares its values with the original, which is no second finding.
+                findings += differences or collisions(self._state, clean)
             return findings + list(invariants.broken(self._scenario.invariants, self._state))
 
         findings = await self._settle(judge, self._quiet, unless=lambda: self._world.cut_short)
         awaited = [wait for wait in stage.waits if wait.until]
         if not self._clean and (unmet := next(invariants.unmet(awaited, self._state), None)):
-            raise self._failure(unmet.detail)
+            why, log = (
+                next((f.detail for f in findings if f.cause == unmet.cause), unmet.detail),
+                self._world.supervisor.tail(),
+            )
+            raise CleanRunFailed(f"the controller fails without any fault: {why}. Its log ends:\n{log}")
         self._findings += findings
 
     async def _tear_down(self, number: int) -> None:
         world = self._world
         self._traffic.stage = number
         for key in reversed(list(world.applied)):
-            await world.delete(key)
+            await world.delete(key, insist=True)
             # It is judged now, because deleting the others might wake a controller that had gone idle.
             if world.applied and (stuck := await self._until_gone(key)):
                 self._findings += stuck
-                return
+                if self._clean:
+                    return
 
         async def judge() -> list[Finding]:
             findings = await self._observe()
@@ -142,13 +185,15 @@ class Trial:
         self, key: Key, cluster: Cluster | None = None, *, patience: float | None = None
     ) -> list[Finding]:
         async def judge() -> list[Finding]:
+            await self._world.delete_again()
             obj = await (cluster or self._world.cluster).get(key)
             return [invariants.stuck(" ".join(key), obj)] if obj else []
 
-        return await self._settle(judge, _TICK, patience=patience)
+        return await self._settle(judge, TICK, patience=patience)
 
     async def _observe(self) -> list[Finding]:
         world = self._world
+        await world.delete_again()
         self._state, everything = await world.observe()
         lost = list(wanted.clones_destroyed(world.clones, everything))
         # A plan that a deletion has cut short has nothing in the clean run to be compared with.
@@ -159,41 +204,6 @@ class Trial:
         lost = [finding._replace(cause=" ".join([finding.cause, *actions])) for finding in lost]
         clones = {id: was for id, was in world.clones.items() if id in everything}
         return [*lost, *invariants.harmed(world.foreign | clones, everything)]
-
-    async def _settle(
-        self,
-        judge: Callable[[], Awaitable[list[Finding]]],
-        quiet: float,
-        *,
-        patience: float | None = None,
-        unless: Callable[[], bool] = bool,
-    ) -> list[Finding]:
-        """Waits until faults have stopped, writes have ceased and nothing is wrong, or patience runs out."""
-        traffic, patience = self._traffic, patience or self._scenario.patience
-        waited = silent = next_look = 0.0
-        while waited < 3 * patience and silent < patience:
-            began = time.monotonic()
-            await asyncio.sleep(_TICK)
-            if not self._clean and self._world.supervisor.deaths:
-                raise self._failure("it has ended by itself")
-            if unless():
-                return []
-            # Time in which this process was kept from running does not count against the controller.
-            elapsed = 0.0 if traffic.faulting else min(time.monotonic() - began, _LONGEST_TICK)
-            waited, silent = waited + elapsed, min(silent + elapsed, traffic.since_call)
-            # Reads may lead to a write yet. A controller that polls never stops reading, hence the bound.
-            reading = traffic.since_call < quiet and traffic.since_write < 10 * _QUIET
-            if traffic.faulting or traffic.since_write < quiet or reading:
-                next_look = 0.0
-            elif waited >= next_look:
-                if not await judge() and not traffic.faulting and traffic.since_write >= quiet:
-                    return []
-                next_look = waited + min(0.05 + traffic.since_write / 3, 1)
-        findings = await judge()
-        writes = [call.text for call in traffic.recording.calls if call.mutates][-10:]
-        return findings or (
-            [invariants.noisy(writes)] if writes and traffic.since_write < patience / 2 else []
-        )
 
     async def _disturb(self, fault: Fault) -> None:
         world, traffic = self._world, self._traffic
@@ -222,7 +232,8 @@ class Trial:
     async def _reuse_name(self, fault: Fault, key: Key) -> None:
         world, order = self._world, dict(self._world.applied)
         world.wanted.excuse(lambda *_: True)
-        await world.delete(key)
+        if not await world.delete(key):
+            return
         # One that others still use is right to stay, and then there is no name to reuse.
         if await self._until_gone(key, patience=self._scenario.patience / 4):
             world.cut_short = True
@@ -235,7 +246,7 @@ class Trial:
         world = self._world
         self._traffic.fire(fault)
         world.wanted.excuse(lambda thing, _: thing.kind)
-        async with world.controller_stopped():
+        async with world.controller_stopped(admission="skip"):
             objects = {
                 k: o for k, o in (await world.backup()).items() if k not in self._traffic.recording.given
             }
@@ -263,13 +274,9 @@ class Trial:
             await cluster.edit_finalizers(key, remove=[HOLD])
 
         while HOLD in (now := await metadata()).get("finalizers", ()) and "deletionTimestamp" not in now:
-            await asyncio.sleep(_QUIET)
+            await asyncio.sleep(QUIET)
         await self._traffic.meanwhile(let_go())
 
     def _forget_holds(self) -> None:
         while self._holds:
             self._holds.pop().cancel()
-
-    def _failure(self, why: str) -> CleanRunFailed:
-        log = "\n".join(self._world.supervisor.log.splitlines()[-40:]) or "(empty)"
-        return CleanRunFailed(f"the controller fails without any fault: {why}. Its log ends:\n{log}")

@@ -5,10 +5,13 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import copy
-from collections.abc import AsyncIterator, Iterable
+import functools
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from typing import NamedTuple
 
-from tenure.explorer.api_server import Servers
-from tenure.explorer.cluster import Cluster, Key, objects_in
+from tenure.explorer import pod
+from tenure.explorer.api_server import ApiServer
+from tenure.explorer.cluster import Cluster, Key
 from tenure.explorer.installation import install
 from tenure.explorer.invariants import HOLD
 from tenure.explorer.plans import Plan
@@ -28,10 +31,20 @@ from tenure.explorer.scenario import (
     fill,
     versions_of,
 )
-from tenure.explorer.supervisor import Supervisor
+from tenure.explorer.sources import objects_in
+from tenure.explorer.supervisor import PortClash, SubjectDied, Supervisor
 from tenure.explorer.traffic import Traffic
 from tenure.explorer.wanted import Wanted
+from tenure.explorer.webhooks import Admission, Webhooks, is_refusal, until_admitted
+from tenure.kube.errors import ApiError
 from tenure.kube.model.patches import merged
+
+
+class Servers(NamedTuple):
+    first: ApiServer
+    second: Callable[[], Awaitable[ApiServer]]
+    """Starts another cluster when a plan first needs it."""
+    webhooks: Webhooks
 
 
 class World:
@@ -50,7 +63,9 @@ class World:
         self.to_retain: tuple[set[str], int] = set(), 0
         """The resources at the time of a last edit, and how many of them it has asked to retain."""
         self._restarting = asyncio.Lock()
-        self._second_server = servers.second
+        self._second_server, self._webhooks = servers.second, servers.webhooks
+        self._supervisors: list[Supervisor] = []
+        self._refused: set[Key] = set()
         self._given: list[Object] = []
         self._scenario = scenario
         self._provider = Provider(resources=dict)
@@ -83,15 +98,47 @@ class World:
             self.cluster,
             self.traffic,
             variables,
-            at_drivers=not self._provider.url,
+            self._provider,
+            self._webhooks,
         )
+        self._supervisors.append(self.supervisor)
         self.variables, self._listeners = self.supervisor.variables, [*listeners, *provider.listeners]
         stack.push_async_callback(self.stop_controller)
         stack.push_async_callback(self.traffic.close)
         await self.start_controller()
 
+    @property
+    def last_words(self) -> str:
+        return next(filter(None, (supervisor.last_words for supervisor in self._supervisors)), "")
+
+    def check_subject(self, *, even_after_a_fault: bool = False) -> None:
+        """Raises if the controller has died. After a fault that may be its way to recover, as in a pod."""
+        words = self.last_words
+        if (clash := pod.port_clash(words)) or (words and (even_after_a_fault or not self.traffic.fired)):
+            message = f"the controller has ended by itself. Its last words:\n{words}\n{pod.advice_on(words)}"
+            raise (PortClash if clash else SubjectDied)(message.strip())
+
     async def act(self, action: Action) -> None:
-        note, recording = self.traffic.timeline.add, self.traffic.recording
+        self.check_subject()
+        try:
+            await until_admitted(functools.partial(self._act, action), self._scenario.patience / 4)
+        except ApiError as error:
+            self.check_subject()
+            if not (self.cut_short and is_refusal(error)):
+                raise
+
+    async def attempt(self, action: Action) -> bool:
+        """False if a webhook refuses it."""
+        try:
+            await self._act(action)
+        except ApiError as error:
+            if not is_refusal(error):
+                raise
+            return False
+        return True
+
+    async def _act(self, action: Action) -> None:
+        note, recording = self.traffic.timeline.add_users, self.traffic.recording
         match action:
             case Apply() | Given():
                 for manifest in objects_in(action.manifests):
@@ -101,23 +148,38 @@ class World:
                         self._given.append(manifest)
                     await (self.cluster.share(filled) if shared else self._apply(filled, action))
             case Change(kind, name, patch, status):
-                note(f"user: change {kind} {name}")
+                note(f"change {kind} {name}")
                 await self.cluster.patch((kind, name), fill(patch, self.variables), status=status)
                 if (kind, name) in self.applied and not status:
                     self.applied[kind, name] = merged(self.applied[kind, name], patch)
             case Delete(kind, name):
-                await self.delete((kind, name))
+                await self.delete((kind, name), insist=True)
             case Do(function):
-                note(f"user: {getattr(function, '__name__', 'act')}")
+                note(getattr(function, "__name__", "act"), at="provider")
                 await asyncio.to_thread(function, self.variables)
         recording.applied.update(dict.fromkeys(self.applied))
         self.traffic.note_activity()
 
-    async def delete(self, key: Key) -> None:
-        self.traffic.timeline.add(f"user: delete {' '.join(key)}")
+    async def delete(self, key: Key, *, insist: bool = False) -> bool:
+        """False if a webhook refuses it. With `insist`, `delete_again` then repeats it."""
+        self.traffic.timeline.add_users(f"delete {' '.join(key)}")
+        try:
+            await self.cluster.delete(key)
+        except ApiError as error:
+            if not is_refusal(error):
+                raise
+            if key not in self._refused:
+                self.traffic.timeline.add(str(error))
+            self._refused.update([key] if insist else ())
+            return False
+        self._refused.discard(key)
         self.applied.pop(key, None)
-        await self.cluster.delete(key)
         self.traffic.note_activity()
+        return True
+
+    async def delete_again(self) -> None:
+        for key in list(self._refused):
+            await self.delete(key)
 
     async def observe(self) -> tuple[State, dict[str, object]]:
         """The state, and what has become of the foreign things."""
@@ -130,7 +192,9 @@ class World:
         return State(objects, ours), {**resources, **versions}
 
     async def start_controller(self) -> None:
-        self.traffic.down = False
+        self.traffic.down, self.supervisor.running = False, True
+        await self._webhooks.end_standby()
+        await self.cluster.expire_leases()
         await self.supervisor.start()
 
     async def stop_controller(self) -> None:
@@ -140,15 +204,17 @@ class World:
             listener.break_connections()
 
     @contextlib.asynccontextmanager
-    async def controller_stopped(self) -> AsyncIterator[None]:
+    async def controller_stopped(self, *, admission: Admission = "call") -> AsyncIterator[None]:
         async with self._restarting:
             await self.stop_controller()
+            self.supervisor.admission = admission
             yield
+            self.supervisor.admission = "call"
             await self.start_controller()
 
     def crash(self, *, and_delete: bool = False) -> None:
         async def restart() -> None:
-            async with self.controller_stopped():
+            async with self.controller_stopped(admission="fail" if and_delete else "call"):
                 if and_delete:
                     await self.delete_current()
 
@@ -175,10 +241,10 @@ class World:
             if original := objects.pop(key, None):
                 uids[original["metadata"]["uid"]] = obj["metadata"]["uid"]
         await twin.create_all(objects, uids, owners=True, finalizers=True)
-        subject, at_drivers = self.supervisor.subject, not self._provider.url
         supervisor, _ = await install(
-            stack, subject, twin, self.traffic, self.variables, at_drivers=at_drivers
+            stack, self.supervisor.subject, twin, self.traffic, self.variables, self._provider, self._webhooks
         )
+        self._supervisors.append(supervisor)
         return twin, supervisor
 
     async def clone(self, ids: Iterable[str]) -> list[str]:
@@ -203,10 +269,11 @@ class World:
 
     async def _apply(self, manifest: Object, step: Apply | Given) -> None:
         name = (manifest.get("metadata") or {}).get("name", "")
-        self.traffic.timeline.add(f"user: apply {manifest.get('kind')} {self.cluster.neutral(str(name))}")
+        self.traffic.timeline.add_users(f"apply {manifest.get('kind')} {self.cluster.neutral(str(name))}")
         key, obj = await self.cluster.apply(manifest)
         if isinstance(step, Apply):
             self.applied[key] = manifest
+            self.traffic.recording.owned.update([key] if manifest["metadata"].get("ownerReferences") else ())
             return
         self.traffic.recording.given.add(key)
         if step.untouched:
