@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure import TenureError
-from tenure.explorer.choice import choose
-from tenure.explorer.plans import FAULTS, Fault, parse_plan, plan_id
+from tenure.explorer.choice import choose, related_pairs
+from tenure.explorer.plans import FAULTS, Call, Fault, Recording, parse_plan, plan_id, single_faults
+from tenure.explorer.scenario import Stage
 
 FAULT = st.builds(
     Fault, st.sampled_from(list(FAULTS)), st.integers(1, 9), st.text("aB1.-_", min_size=1), st.integers(1, 3)
@@ -33,3 +34,21 @@ def test_sample_depends_on_the_seed_alone_and_covers_as_many_kinds_as_it_can(fau
     singles = [plan[0] for plan in plans if len(plan) == 1]
     assert len(set(singles)) == min(sample, len(faults))
     assert len({fault.kind for fault in singles}) == min(sample, len({fault.kind for fault in faults}))
+
+
+def test_a_lost_reply_is_paired_with_a_late_view_of_what_it_wrote_and_with_nothing_else():
+    calls = [
+        Call("POST.addresses.a", "", mutates=True, provider=False, stage=1, nth=1, plural="addresses"),
+        Call("GET.pools.p", "", mutates=False, provider=False, stage=1, nth=1, plural="pools"),
+        Call("PATCH.unwatched.u", "", mutates=True, provider=False, stage=1, nth=1, plural="unwatched"),
+        Call("provider.POST.things", "", mutates=True, provider=True, stage=1, nth=1),
+    ]
+    clean = Recording(calls, dict.fromkeys([(1, "addresses"), (1, "pools"), (2, "addresses")]))
+    faults = list(single_faults(clean, [Stage()]))
+    related = list(related_pairs(faults, clean))
+    assert list(map(plan_id, related)) == [
+        "reply-lost@1:POST.addresses.a+watch-delay@1:addresses",
+        "reply-lost@1:provider.POST.things+stale-read@1:provider.POST.things",
+    ]
+    plans = choose(faults, related, sample=None, pairs=10_000, seed=0)
+    assert set(related) < set(plans) and len(set(map(frozenset, plans))) == len(plans)

@@ -1,11 +1,14 @@
 """What the explorer makes of controllers that misbehave in other ways than leaking."""
 
+import asyncio
 import contextlib
+import time
 
 import pytest
 
-from tenure import ConfigMap, explorer
+from tenure import ConfigMap, TenureError, explorer
 from tenure.explorer import Apply, Change, Given, Provider, Scenario, Wait
+from tenure.kube.errors import ApiError
 from tenure.kube.schema.crd import crd_for
 from tests.explorer import plain
 from tests.support.widgets import Widget
@@ -16,9 +19,16 @@ STEPS = [Apply(WIDGET), Wait("Widget", "w", lambda widget: widget["status"]["id"
 
 @pytest.fixture
 def verdict(control_plane):
-    def run(reconcile, steps=STEPS, invariants=(), **options):
+    def run(reconcile, steps=STEPS, invariants=(), patience=2, longest_requeue=None, **options):
         subject, crds = plain.subject(reconcile, True), [crd_for(Widget.__kind__)]
-        scenario = Scenario(subject=subject, crds=crds, steps=steps, invariants=invariants, patience=2)
+        scenario = Scenario(
+            subject=subject,
+            crds=crds,
+            steps=steps,
+            invariants=invariants,
+            patience=patience,
+            longest_requeue=longest_requeue,
+        )
         return explorer.explore(scenario, control_plane=control_plane, **options)
 
     return run
@@ -110,3 +120,86 @@ def test_object_made_again_has_the_users_changes_but_not_what_the_controller_wro
 def test_plan_whose_fault_never_fires_is_named_and_not_counted(verdict):
     report = verdict(plain.never_looks_again, replay="late@1:PUT.nothing")
     assert (report.plans, report.not_fired) == (0, ["late@1:PUT.nothing"])
+
+
+def test_timed_requeue_is_waited_out_before_anything_is_called_stuck(verdict):
+    async def reconcile(widget, tools, _):
+        try:
+            await tools.report(widget)
+        except ApiError:
+            await asyncio.sleep(2)
+            await tools.report(widget)
+
+    options = {"replay": "error-500@1:PATCH.widgets.w.status", "patience": 1}
+    [violation] = verdict(reconcile, **options).violations
+    assert (violation.invariant, violation.detail.rpartition("; ")[2]) == ("stuck", "waited 1 s")
+    report = verdict(reconcile, longest_requeue=3, **options)
+    assert (report.plans, report.violations) == (1, [])
+    assert report.notes[0].startswith("runs that settled only after a timed requeue: 1, within")
+
+
+def test_what_stays_stuck_is_waited_for_once_and_its_causes_are_told_apart(verdict):
+    async def gives_up(widget, tools, _):
+        with contextlib.suppress(ApiError):
+            if not widget.deleting and widget.metadata.uid not in seen:
+                seen.add(widget.metadata.uid)
+                await tools.report(await tools.hold(widget))
+        if widget.deleting:
+            await tools.client.patch(widget, {"metadata": {"finalizers": None}})
+
+    seen = set()
+    report = verdict(gives_up, faults=["error-500", "error-409"], patience=1, longest_requeue=2)
+    assert [(v.plan, v.also, v.detail.rpartition("; ")[2]) for v in report.violations] == [
+        ("error-500@1:PATCH.widgets.w", ["error-409@1:PATCH.widgets.w"], "waited 2 s"),
+        ("error-500@1:PATCH.widgets.w.status", ["error-409@1:PATCH.widgets.w.status"], "waited 2 s"),
+    ]
+
+
+def test_throttled_write_says_when_to_come_back(verdict):
+    took = []
+
+    async def reconcile(widget, tools, _):
+        if not widget.status.id:
+            began = time.monotonic()
+            await tools.report(widget)
+            took.append(time.monotonic() - began)
+
+    report = verdict(reconcile, replay="error-429@1:PATCH.widgets.w.status")
+    assert (report.plans, report.violations) == (1, [])
+    # The client obeys Retry-After by itself.
+    assert took[-1] >= 1
+
+
+def test_finding_in_the_clean_run_is_reported_once_and_the_plans_find_more(verdict):
+    async def reconcile(widget, tools, _):
+        if not (widget.deleting or widget.status.id):
+            widget = await tools.hold(widget)
+            child = {"metadata": {"generateName": "child-", "ownerReferences": [plain.owner(widget)]}}
+            await tools.client.send("POST", ConfigMap.__kind__.path(widget.namespace), child)
+            await tools.report(widget)
+
+    report = verdict(reconcile, faults=["reply-lost"], patience=1)
+    assert [(v.invariant, v.plan, v.also) for v in report.violations][:2] == [
+        ("stuck", "clean", []),
+        ("duplicate", "reply-lost@1:POST.configmaps", []),
+    ]
+    assert report.plans == 3
+
+
+def test_manifest_names_its_owner_without_a_uid(verdict):
+    async def reconcile(widget, tools, _):
+        await tools.report(widget)
+
+    def is_owned(state):
+        if child := state.objects.get(("ConfigMap", "child")):
+            uids.append(child["metadata"]["ownerReferences"][0]["uid"])
+            assert uids[-1] == state.objects["Widget", "w"]["metadata"]["uid"]
+
+    uids, owner = [], {"apiVersion": WIDGET["apiVersion"], "kind": "Widget", "name": "w"}
+    metadata = {"name": "child", "ownerReferences": [owner], "annotations": {"a": "b"}}
+    child = Apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
+    steps, faults = [STEPS[0], child, STEPS[1]], ["replaced", "name-reused", "restore"]
+    report = verdict(reconcile, steps, [is_owned], faults=faults, patience=1)
+    assert (report.plans, report.violations, len(set(uids))) == (5, [], 10)
+    with pytest.raises(TenureError, match="the owner Widget w does not exist"):
+        verdict(reconcile, [child, *STEPS])

@@ -73,7 +73,8 @@ async def learnt(draft: Samples, servers: Servers, jobs: Jobs, note: Callable[[s
             await world.open(stack)
             for obj in samples:
                 await world.act(Given(obj) if obj in given else Apply(obj))
-            manifests, settling = dict(world.applied), Settling(world, draft, jobs)
+            manifests = dict(zip(world.applied, (obj for obj in samples if obj not in given), strict=True))
+            settling = Settling(world, draft, jobs)
             settled = await _until_settled(world, draft, settling, note)
             order = await _order_of_going(world, draft, settling)
         except SubjectDied as error:

@@ -95,6 +95,12 @@ class Traffic:
         holds = 1 if fault and fault.kind == "watch-gone" else _HOLDS_IN_A_STAGE
         if fault is None or self._counts[fault] >= holds or time.monotonic() < self._events_flow_until:
             return True
+        # Beside a fault at a write to the same kind, a delay is kept for the events of that write.
+        if fault.kind == "watch-delay" and any(
+            f.kind in AT_A_CALL and f.stage == self.stage and f.target.split(".")[1:2] == [plural]
+            for f in set(self._plan) - self.fired
+        ):
+            return True
         self._counts[fault] += 1
         if fault not in self.fired:
             self.fire(fault, f"WATCH {plural}", arrow=("API server", "controller"))

@@ -62,7 +62,7 @@ class World:
         self.wanted = Wanted()
         self.to_retain: tuple[set[str], int] = set(), 0
         """The resources at the time of a last edit, and how many of them it has asked to retain."""
-        self._restarting = asyncio.Lock()
+        self._restarting, self._deleting = asyncio.Lock(), asyncio.Lock()
         self._second_server, self._webhooks = servers.second, servers.webhooks
         self._supervisors: list[Supervisor] = []
         self._refused: set[Key] = set()
@@ -162,6 +162,12 @@ class World:
 
     async def delete(self, key: Key, *, insist: bool = False) -> bool:
         """False if a webhook refuses it. With `insist`, `delete_again` then repeats it."""
+        was_applied = key in self.applied
+        async with self._deleting:
+            # A fault and the teardown may both be at it.
+            return (was_applied and key not in self.applied) or await self._delete(key, insist)
+
+    async def _delete(self, key: Key, insist: bool) -> bool:
         self.traffic.timeline.add_users(f"delete {' '.join(key)}")
         try:
             await self.cluster.delete(key)
