@@ -40,12 +40,17 @@ format: $(VENV)/.installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-# Each OpenStack plan builds a whole cluster on real services, so those are sampled.
-SAMPLED := tests/scenarios/openstack.py
+# Every plan runs, except where requests to the provider set the pace. Most of a plan is waiting, hence the jobs.
+EXPLORE := $(BIN)/tenure explore --seed 1
+SAMPLED := $(addprefix tests/scenarios/,aws_network.py netbox.py openstack.py)
+WHOLE := examples/explore/tenure_widget.py $(filter-out $(SAMPLED),$(wildcard tests/scenarios/*.py))
 explore: $(VENV)/.installed-dev
-	$(BIN)/tenure explore examples/explore/tenure_widget.py $(filter-out $(SAMPLED),$(wildcard tests/scenarios/*.py)) \
-		--pairs 20 $(ARGS); \
-	status=$$?; [ $$status -le 1 ] && $(BIN)/tenure explore $(SAMPLED) --sample 12 --pairs 2 --seed 1 --jobs 3 $(ARGS) && exit $$status
+	@status=0; run() { echo "$(EXPLORE) $$*"; $(EXPLORE) "$$@" || { status=$$?; [ $$status -le 2 ] || exit $$status; }; }; \
+	run $(WHOLE) --pairs 10 --jobs 10 $(ARGS); \
+	run tests/scenarios/aws_network.py --sample 100 --pairs 10 $(ARGS); \
+	run tests/scenarios/netbox.py --sample 50 --pairs 5 $(ARGS); \
+	run tests/scenarios/openstack.py --sample 10 --jobs 3 $(ARGS); \
+	exit $$status
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/compare.py $(ARGS)

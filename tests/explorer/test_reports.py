@@ -68,7 +68,7 @@ def test_page_loads_nothing_and_shows_the_subjects_words_as_text(tab):
 def test_grid_has_each_plan_at_its_step_and_fault_and_leads_to_its_violation(tab, outcome):
     column = "e.closest('table').rows[0].cells[e.closest('td').cellIndex].textContent"
     marks = tab.each(".mark", f"[e.title, e.closest('tr').cells[0].textContent, {column}]")
-    assert len(marks) == len(outcome.plans) > 10
+    assert len(marks) == len(outcome.plans) == 10
     assert [f"{LEAK}: violation", "provider: POST /things", "reply-lost"] in marks
     assert [
         "crash-before@1:PATCH.widgets.w.status: passed",

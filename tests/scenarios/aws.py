@@ -1,9 +1,8 @@
-"""AWS, on the simulator: a bucket, an adoption, and a whole network applied and deleted at once."""
+"""AWS, on the simulator: a bucket and an adoption."""
 
 import contextlib
 import dataclasses
 import functools
-from pathlib import Path
 
 from tenure import Setup
 from tenure.controllers.aws.options import Options
@@ -12,15 +11,12 @@ from tenure.explorer import (
     Apply,
     Change,
     Controllers,
-    Delete,
     LastEdit,
     Scenario,
     Wait,
 )
 from tenure.explorer.aws import empty_account, provider_of
-from tenure.kube.files.manifests import read_manifests
 
-NETWORK = Path(__file__).parents[2] / "examples/aws/network.yaml"
 BUCKET = """
 apiVersion: s3.services.k8s.aws/v1alpha1
 kind: Bucket
@@ -72,8 +68,6 @@ def versioning_is_as_asked(state):
         assert actual == obj["spec"]["versioning"]["status"], actual
 
 
-NAMES = [(document.body["kind"], document.body["metadata"]["name"]) for document in read_manifests([NETWORK])]
-
 bucket = scenario(
     [
         Apply(BUCKET),
@@ -90,12 +84,4 @@ adoption = scenario(
     [Apply(ADOPTION), Wait("VPC", "old"), LastEdit("VPC", "old", RETAIN, retains=1)],
     adopting=True,
     without=["name-reused"],
-)
-network = scenario(
-    [
-        Apply(NETWORK),
-        *(Wait(*name) for name in NAMES),
-        *(Delete(*name, wait=False) for name in NAMES),
-        *(Wait(*name, None) for name in NAMES),
-    ]
 )

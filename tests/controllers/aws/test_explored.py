@@ -2,9 +2,13 @@
 
 import pytest
 
-from tests.scenarios import aws as scenarios
+from tests.scenarios import aws, aws_network
 
 
-@pytest.mark.parametrize(("name", "sample"), [("bucket", 6), ("adoption", 6), ("network", 2)])
-def test_explorer_finds_no_violation(explore, name, sample):
-    assert explore(getattr(scenarios, name), sample=sample, seed=1).plans >= sample / 2
+@pytest.mark.parametrize(
+    ("scenario", "sample"),
+    [(aws.bucket, 6), (aws.adoption, 6), (aws_network.network, 2)],
+    ids=["bucket", "adoption", "network"],
+)
+def test_explorer_finds_no_violation(explore, scenario, sample):
+    assert explore(scenario, sample=sample, seed=1).plans >= sample / 2
