@@ -43,7 +43,8 @@ async def fill(client, objects, kinds):
             "metadata": {"name": f"t{serial}", "finalizers": ["example.com/hold"] if stuck else []},
             "spec": {f"field{field}": "x" * 40 for field in range(10)},
         }
-        await client.send("POST", path, body)
+        # Under Tenure's own name, the doctor would not look for another controller.
+        await client.send("POST", path, body, params={"fieldManager": "thing-operator"})
         if stuck:
             await client.send("DELETE", f"{path}/t{serial}")
         return stuck

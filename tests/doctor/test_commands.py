@@ -171,7 +171,7 @@ def test_times_add_up(hours, minutes, seconds):
 @given(st.text() | st.text(alphabet='"]|<>`%{}#;\n&'))
 def test_no_text_becomes_mermaid_syntax(text):
     report = Why(
-        objects=(Object(group="", kind="K", namespace="", name=text, terminating_since=None),),
+        objects=(Object(group="", kind="K", namespace="", name=text, terminating_since=None, says=()),),
         waits=(Link(waiter=0, via=text, evidence=(), root=0),),
         roots=(Root(cause="unknown", subject=text, summary=text, evidence=(), next_step=""),),
         unread={text: text},

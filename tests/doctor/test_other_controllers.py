@@ -243,6 +243,14 @@ def test_a_pod_with_a_finalizer_waits_for_its_dead_node_too(clinic, kube):
     assert "it is not ready" in clinic.text("pod/p")
 
 
+def test_a_failing_readiness_probe_is_no_fault_of_a_pod_that_is_stopping(clinic, kube):
+    staging.node(kube, "well", ready=True)
+    stopping = clinic.terminating(pod("p", nodeName="well", terminationGracePeriodSeconds=600))
+    event(kube, stopping, "Warning", "Unhealthy", "the readiness probe failed", age=-1)
+    assert root_of(clinic.why("pod/p"))["nextStep"] == "wait"
+    assert "warning Unhealthy: the readiness probe failed" in clinic.text("pod/p")
+
+
 @pytest.fixture(params=["webhook", "policy"])
 def forbid(request, kube, denier):
     def install(operation, resource):

@@ -49,6 +49,9 @@ async def diagnose(source: Source, starts: Sequence[Item]) -> Graph:
 async def _says(source: Source, item: Item, edges: Sequence[Edge]) -> tuple[str, ...]:
     """What the object's status and events say, without what its edges quote already."""
     lines, seen = [], {line for edge in edges for line in edge.evidence}
+    # Its status cannot explain why the namespace controller has not deleted it, and there may be thousands.
+    if not item.deleting and await source.terminating_namespace(item):
+        return ()
     if not edges and text(condition(await source.body(item), "Ready"), "status") == "True":
         return ()
     for said in await statements(source, item):

@@ -166,6 +166,9 @@ async def _by_crd_owner(source: Source, kind: Kind) -> list[Clue]:
         for each in await _workloads(source):
             if any(other.uid == owner.uid for other in each.meta.owner_references):
                 clues.append(await _workload(source, each, f"belongs to {ref}, like the CRD"))
+        # The reference has no namespace, so an owner of a namespaced kind cannot be looked up.
+        if (owners := source.catalog.kinds.get(ref[:2])) and owners.namespaced:
+            continue
         try:
             if await source.get(ref) is None:
                 clues.append(Clue("gone", (f"{ref}, which installed the CRD, does not exist",)))

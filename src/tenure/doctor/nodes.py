@@ -30,7 +30,7 @@ async def kubelet(source: Source, pod: Item) -> list[Edge]:
         evidence = tuple(filter(None, [text(ready, "message")]))
         return [Edge("kubelet", Cause("node", str(ref), summary, evidence, step))]
     said = await statements(source, pod)
-    if failure := next((s.failure for s in said if s.current and s.label.startswith("warning")), ""):
+    if failure := next((s.failure for s in said if s.current and s.failure.startswith("Failed")), ""):
         step = "fix the error above on the node; its kubelet retries by itself"
         return [Edge("kubelet", Cause("node", str(ref), f"it is ready, and its pod has {failure}", (), step))]
     if pod.meta.deletion_timestamp and pod.meta.deletion_timestamp > datetime.now(UTC):

@@ -21,7 +21,7 @@ class Object(Model):
     namespace: str
     name: str
     terminating_since: datetime | None
-    says: tuple[str, ...] = ()
+    says: tuple[str, ...]
     """What its status and events say."""
 
     def __str__(self) -> str:
@@ -117,7 +117,7 @@ async def _why_unreadable(source: Source, argument: str, namespace: str) -> Why:
     word, _, name = argument.partition("/")
     for kind in source.catalog.named(word):
         if cause := await servers.dead_conversion(source, kind):
-            asked = Object(**kind.ref(namespace, name)._asdict(), terminating_since=None)
+            asked = Object(**kind.ref(namespace, name)._asdict(), terminating_since=None, says=())
             link = Link(waiter=0, via="reading it", evidence=(), root=0)
             return Why(objects=(asked,), waits=(link,), roots=(_root(cause),), unread=_unread(source))
     raise TenureError(f"cannot read {argument}: {next(reversed(source.gaps.values()))}")
