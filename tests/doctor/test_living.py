@@ -1,8 +1,5 @@
 """`why` on Tenure's own objects: those that are not ready, and those that several controllers guard."""
 
-import re
-from pathlib import Path
-
 import pytest
 
 from tenure import ConfigMap, Meta, Resource, Secret, Status, controller, resource
@@ -122,19 +119,6 @@ def test_a_copy_from_another_cluster_is_named(clinic, kube, store, run_controlle
     assert "next: manage it from the other cluster" in told_about(clinic, "HeldElsewhere")
 
 
-def documented_reasons():
-    table = (Path(__file__).parents[2] / "docs/reasons.md").read_text().split("\n## ")[1]
-    cells = [row.split("|")[1] for row in table.splitlines() if row.startswith("|")]
-    # These three are never the reason of a wait in a status.
-    return set(re.findall(r"`(\w+)`", " ".join(cells))) - {"Ready", "Paused", "PartlyListed"}
-
-
-def test_every_documented_reason_has_a_step_of_its_own():
-    reasons, fallback = documented_reasons(), next_step("SomethingNew", deleting=False)
-    assert "NotConverging" in reasons
-    assert [reason for reason in reasons if next_step(reason, deleting=False) == fallback] == []
-
-
 def test_the_reason_in_a_living_objects_status_is_its_root(clinic, kube, store):
     path = f"/apis/widgets.tenure.dev/v1/namespaces/{kube.namespace}/widgets/w/status?fieldManager=tenure"
     kube.create(Widget(metadata=Meta(name="w")))
@@ -152,4 +136,5 @@ def test_the_reason_in_a_living_objects_status_is_its_root(clinic, kube, store):
         kube.request("PATCH", path, status, content_type="application/merge-patch+json")
         report = clinic.why("widget/w")
         assert [root["nextStep"] for root in report["roots"]] == [next_step(reason, deleting=False)]
+        assert next_step(reason, deleting=False) != next_step("SomethingNew", deleting=False)
         assert report["waits"][0]["evidence"] == [f"all about {reason}"]

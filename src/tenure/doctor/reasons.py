@@ -1,4 +1,4 @@
-"""The next step for each reason that a Tenure controller reports. docs/reasons.md has the same list."""
+"""The next step for the reasons that Tenure controllers report, which docs/reasons.md explains."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ _STEPS = {
     "InvalidAnnotation": "fix or remove the annotation",
     "LedgerFull": "spread the resources over more objects",
     "NeverSeen": "let the credentials read what they create",
+    "NotAllowed": "add this namespace to allowedNamespaces of the object that the message names",
     "NotConverging": "write the field as the provider stores it, or stop whatever changes it back",
     "NotFound": "create the resource, or correct what names it",
     "NotInstalled": "install the CRD",
@@ -38,6 +39,7 @@ _STEPS = {
     "PoolShared": "use another pool, or stop the other instance that allocates from this one",
     "Refused": "fix what the provider's error names; Tenure retries by itself",
     "SlotTaken": "drop one of the two slots",
+    "TaskRunning": "let the controller's background task end when it is cancelled",
     "Throttled": "wait: the provider is limiting requests, and Tenure retries by itself",
     "Vanished": "restore the resource at the provider, or ask for an empty one as the message says",
 }
