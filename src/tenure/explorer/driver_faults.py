@@ -9,6 +9,7 @@ from typing import Any
 
 from tenure.explorer.plans import Call
 from tenure.explorer.traffic import Injected, Traffic
+from tenure.lifecycle.declare.blocking import Blocking
 from tenure.lifecycle.declare.controller import AnyDriver, Controller
 from tenure.lifecycle.declare.driver import Handle, Refused
 
@@ -54,4 +55,5 @@ def _through(
                 raise Refused(str(error)) from None
             raise
 
-    return intercepted
+    # A plain `def` method may call another, from its thread, where nothing can be awaited.
+    return lambda at, *arguments: (method if isinstance(at, Blocking) else intercepted)(at, *arguments)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 
-class _Blocking:
+class Blocking:
     """A handle or an inventory, with plain methods in place of the asynchronous ones."""
 
     def __init__(self, inner: object) -> None:
@@ -36,8 +36,8 @@ def in_a_thread(method: Callable[..., Any]) -> Callable[..., Any]:
         if not arguments:
             return asyncio.to_thread(method, driver)
         at, *rest = arguments
-        if isinstance(at, _Blocking):
+        if isinstance(at, Blocking):
             return method(driver, *arguments)
-        return getattr(at, "blocking", asyncio.to_thread)(method, driver, _Blocking(at), *rest)
+        return getattr(at, "blocking", asyncio.to_thread)(method, driver, Blocking(at), *rest)
 
     return call

@@ -50,9 +50,15 @@ class Context(Protocol):
         """
 
     async def need(
-        self, model: type[K], name: str, *, namespace: str | None = None, status: bool = True
+        self,
+        model: type[K],
+        name: str,
+        *,
+        namespace: str | None = None,
+        status: bool = True,
+        reason: str = "DependencyMissing",
     ) -> K:
-        """Like `get`, but waits for the object with `DependencyMissing`. It places no guard."""
+        """Like `get`, but waits for the object, with this reason. It places no guard."""
 
     async def owner(self, reference: OwnerReference) -> Meta | None:
         """The metadata of an owner in this object's namespace, or None if it is gone.

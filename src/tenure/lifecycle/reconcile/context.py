@@ -81,9 +81,13 @@ class ReconcileContext(Context):
 
     async def run_function(self) -> None:
         """Runs the controller's function, which alone may act."""
+        # The cache has a Secret without its contents, which the function must not take for an empty one.
+        obj = await self._scope.reads.whole(self._scope.obj)
+        if obj is None or obj.metadata.uid != self._scope.obj.metadata.uid:
+            raise Stale(f"{self._scope.obj.ref} has gone")
         self._may_act, left_out = True, len(self._scope.reads.left_out)
         try:
-            status = await self._scope.services.controller.function(self._scope.obj, self)
+            status = await self._scope.services.controller.function(obj, self)
         finally:
             self._may_act = False
         if incomplete := self._scope.reads.incomplete_since(left_out):
@@ -103,9 +107,15 @@ class ReconcileContext(Context):
 
     @_watched
     async def need(
-        self, model: type[K], name: str, *, namespace: str | None = None, status: bool = True
+        self,
+        model: type[K],
+        name: str,
+        *,
+        namespace: str | None = None,
+        status: bool = True,
+        reason: str = "DependencyMissing",
     ) -> K:
-        return await self._scope.reads.need(model, name, namespace, status=status)
+        return await self._scope.reads.need(model, name, namespace, status=status, reason=reason)
 
     @_watched
     async def owner(self, reference: OwnerReference) -> Meta | None:

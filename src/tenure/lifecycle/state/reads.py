@@ -75,10 +75,18 @@ class Reads:
         found = await self.peek(kind, namespace, name, status=status)
         return await self.whole(found) if found else None  # type: ignore[return-value]
 
-    async def need(self, model: type[R], name: str, namespace: str | None, *, status: bool = True) -> R:
+    async def need(
+        self,
+        model: type[R],
+        name: str,
+        namespace: str | None,
+        *,
+        status: bool = True,
+        reason: str = "DependencyMissing",
+    ) -> R:
         if (found := await self.get(model, name, namespace, status=status)) is None:
             ref = kind_of(model).ref(self._namespace if namespace is None else namespace, name)
-            raise Wait("DependencyMissing", f"{ref} does not exist")
+            raise Wait(reason, f"{ref} does not exist")
         return found
 
     async def owner(self, reference: OwnerReference) -> Meta | None:
