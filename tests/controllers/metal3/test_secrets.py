@@ -19,10 +19,13 @@ def test_inputs_may_arrive_one_by_one(kube, run_process):
     steps = [
         (lambda: kube.create(metal3.claim("a")), "TemplateMissing"),
         (lambda: kube.create(metal3.template(spec)), "names no Cluster that exists"),
-        (lambda: kube.create(metal3.cluster()), "Metal3Machine a does not exist"),
+        (lambda: kube.create(metal3.cluster()), f"Metal3Machine {kube.namespace}/a does not exist"),
         (lambda: kube.create(metal3_machine), "Machine a, the owner of"),
         (lambda: kube.create(machine), "NoHost"),
-        (lambda: annotate(kube, "Metal3Machine", "a", naming_the_host), "BareMetalHost h-a does not exist"),
+        (
+            lambda: annotate(kube, "Metal3Machine", "a", naming_the_host),
+            f"BareMetalHost {kube.namespace}/h-a does not exist",
+        ),
         (lambda: kube.create(host), "its status lists none yet"),
         (lambda: metal3.inspect(kube, "h-a", eth1="52:54:00:00:00:01"), "it has eth1"),
     ]

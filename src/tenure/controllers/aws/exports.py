@@ -127,9 +127,7 @@ async def _value(ctx: Context, model: type[AckResource], source: Source) -> str:
 
 async def _write(ctx: Context, to: Destination, namespace: str, key: str, text: str) -> None:
     model: type[Secret | NamedConfigMap] = Secret if to.kind == "secret" else NamedConfigMap
-    target: Any = await ctx.get(model, to.name, namespace=namespace)
-    if target is None:
-        raise Wait("TargetMissing", f"{kind_of(model).ref(namespace, to.name)} does not exist")
+    target: Any = await ctx.need(model, to.name, namespace=namespace, reason="TargetMissing")
     if (target.data or {}).get(key) not in (text, text.encode()):
         value = base64.b64encode(text.encode()).decode() if model is Secret else text
         await ctx.patch(target, {"data": {key: value}})

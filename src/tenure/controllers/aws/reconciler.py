@@ -54,6 +54,7 @@ class Reconciler:
             finalizer=driver.finalizer,
             reads=[Namespace],
             may_read=[NamedConfigMap, IAMRoleSelector, *linked],
+            optional=driver.links.user_kinds(model),
             drivers=[driver],
             serves=self._options.watches,
             shares_finalizer=True,

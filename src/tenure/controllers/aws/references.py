@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import typing
 from collections.abc import Iterator, Mapping, Sequence
@@ -50,8 +49,7 @@ class Links:
         """The objects that refer to the handle's owner. Deleting one of them reconciles the owner."""
         found: list[Ref] = []
         for kind in self.user_kinds(self.models[at.owner.kind]):
-            with contextlib.suppress(NotInstalled):
-                found += [user.ref for user in await at.list(self._users[kind], at.owner)]
+            found += [user.ref for user in await at.list(self._users[kind], at.owner)]
         return [ref for ref in found if ref != at.owner]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tenure import Context, Model, NotInstalled, Paused, Resource, resource
+from tenure import Context, Model, Paused, Resource, resource
 from tenure.controllers.capi import v1beta1
 
 CLUSTER_NAME = "cluster.x-k8s.io/cluster-name"
@@ -29,14 +29,6 @@ class Cluster(Resource):
     spec: ClusterSpec = ClusterSpec()
 
 
-async def find_cluster(ctx: Context, name: str) -> Cluster | None:
-    """The Cluster in the object's namespace. Without Cluster API's CRD there is none."""
-    try:
-        return await ctx.get(Cluster, name, status=False)
-    except NotInstalled:
-        return None
-
-
 def is_paused(obj: Resource) -> bool:
     """The annotation pauses whatever its value, even `false`."""
     return PAUSED in obj.metadata.annotations
@@ -47,6 +39,17 @@ def stop_if_annotated(obj: Resource) -> None:
         raise Paused(f"{obj.ref} has annotation {PAUSED}")
 
 
-def stop_if_paused(cluster: Cluster) -> None:
-    if cluster.spec.paused:
+async def follow_cluster(
+    obj: Resource, name: str | None, ctx: Context, *, missing: Exception | None, annotation: bool = False
+) -> None:
+    """For pause hooks: pauses with the Cluster's spec, or its `annotation` too. List Cluster in `optional=`.
+
+    Without the Cluster, a living object ends with `missing`. A deleting one goes on, or it would never go.
+    """
+    cluster = await ctx.get(Cluster, name, status=False) if name else None
+    if cluster and annotation:
+        stop_if_annotated(cluster)
+    if cluster and cluster.spec.paused:
         raise Paused(f"{cluster.ref} has spec.paused")
+    if missing and not (cluster or obj.deleting):
+        raise missing

@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Generic, TypeVar
 
 from tenure import (
-    Condition,
     Context,
     Controller,
     Driver,
@@ -23,16 +22,15 @@ from tenure import (
     Wait,
     controller,
     kind_of,
-    merge_conditions,
     replace,
+    report_ready,
 )
 from tenure.controllers.capi.cluster import (
     CLUSTER_NAME,
     Cluster,
-    find_cluster,
+    follow_cluster,
     is_paused,
     stop_if_annotated,
-    stop_if_paused,
 )
 from tenure.controllers.capi.ipam import GROUP, AddressSpec, ClaimStatus, IPAddress, IPAddressClaim, NameRef
 
@@ -74,7 +72,7 @@ class Pools(Generic[P]):
         try:
             return await ctx.get(self.models[named.api_group, named.kind], named.name, status=self._status)
         except NotInstalled:
-            return None
+            return None  # Another provider may call this from a controller that has no `optional=`.
 
 
 Leasing = Callable[[IPAddressClaim, P, IPAddress | None, Context], Awaitable[Lease]]
@@ -125,6 +123,7 @@ def provider(
         serves=lambda claim: pools.ref(claim) is not None,
         shares_finalizer=True,
         reads=[Cluster, *pools.models.values(), *reads],
+        optional=[Cluster],
         looks_up=looks_up,
         owns=[address],
         drivers=drivers,
@@ -196,30 +195,20 @@ def _why_unusable(pool: Resource, *, for_new_claim: bool) -> str:
 
 async def _pause(claim: IPAddressClaim, ctx: Context) -> None:
     stop_if_annotated(claim)
-    name = claim.spec.cluster_name or claim.metadata.labels.get(CLUSTER_NAME)
-    if not name:
-        return
-    if cluster := await find_cluster(ctx, name):
-        stop_if_annotated(cluster)
-        stop_if_paused(cluster)
-    elif not claim.deleting:
+    if name := claim.spec.cluster_name or claim.metadata.labels.get(CLUSTER_NAME):
         # A restore or a move may have yet to bring the Cluster, and with it the claim's address.
-        raise Paused(f"Cluster {claim.namespace}/{name} does not exist")
+        missing = Paused(f"Cluster {claim.namespace}/{name} does not exist")
+        await follow_cluster(claim, name, ctx, missing=missing, annotation=True)
 
 
 def _report(outcome: Outcome[ClaimStatus]) -> ClaimStatus:
-    claim, status, reason = outcome.object, outcome.status, outcome.reason
-    if claim.deleting:
+    """Cluster API has its own reasons. A claim that has its address stays ready while its pool is not."""
+    status, reason = replace(outcome.status, conditions=()), outcome.reason
+    if outcome.object.deleting:
         reason = "ReleaseFailed" if reason == "Failed" else reason
     elif outcome.state == "ready" or (reason == POOL_NOT_READY and status.address_ref):
         reason = "AddressAllocated"
     elif reason not in (POOL_NOT_READY, POOL_EXHAUSTED):
         reason = "AllocationFailed"
-    ready = Condition(
-        type="Ready",
-        status="True" if reason == "AddressAllocated" else "False",
-        reason=reason,
-        message=outcome.full_message,
-    )
-    conditions = merge_conditions(outcome.stored.conditions, [ready], claim.metadata.generation)
-    return replace(status, conditions=conditions)
+    state: Any = "ready" if reason == "AddressAllocated" else "waiting"
+    return report_ready(dataclasses.replace(outcome, state=state, reason=reason, status=status))

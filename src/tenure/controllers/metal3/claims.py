@@ -53,6 +53,7 @@ def claim_controller(pauses: Pauses) -> Controller[Metal3DataClaim]:
         finalizer=CLAIM_FINALIZER,
         hold=True,
         reads=[Metal3DataTemplate, Cluster],
+        optional=[Metal3DataTemplate, Cluster],
         owns=[data],
         pause=pauses.claim,
         report=_report,

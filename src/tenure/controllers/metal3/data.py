@@ -7,7 +7,6 @@ import functools
 from tenure import (
     Context,
     Controller,
-    NotInstalled,
     Outcome,
     Owned,
     OwnerReference,
@@ -51,6 +50,7 @@ def data_controller(pauses: Pauses, *, by_host: bool) -> Controller[Metal3Data]:
         shares_finalizer=True,
         reads=[Metal3DataTemplate, Metal3DataClaim, Cluster, Machine, Metal3Machine, BareMetalHost],
         may_read=[Metal3IPAddress, IPAddress],
+        optional=[Metal3DataClaim, Cluster],
         owns=[
             kept(IPClaim, finalizer=DATA_FINALIZER),
             kept(IPAddressClaim, finalizer=DATA_FINALIZER),
@@ -117,10 +117,7 @@ async def _wait_for_claim(data: Metal3Data, ctx: Context) -> None:
     name, kind = data.spec.claim.name, kind_of(Metal3DataClaim)
     if not name:
         return
-    try:
-        claim = await ctx.get(Metal3DataClaim, name)
-    except NotInstalled:
-        return
+    claim = await ctx.get(Metal3DataClaim, name)
     if claim and await relatives.bound_instead(claim, data, ctx):
         return
     if not (claim and is_for(claim.metadata, data)):

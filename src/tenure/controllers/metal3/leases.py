@@ -41,15 +41,16 @@ async def obtain_leases(data: Metal3Data, pools: Sequence[PoolRef], host: str | 
         except Wait as wait:
             waits.append(wait)
     if waits:
-        raise min(waits, key=lambda wait: (wait.reason != ALLOCATION_FAILED, wait.seconds is None))
+        raise min(waits, key=lambda wait: wait.reason != ALLOCATION_FAILED)
     return leases
 
 
 async def _from_metal3(data: Metal3Data, pool: PoolRef, host: str | None, ctx: Context) -> Lease:
     claim = next((own for own in await ctx.children(IPClaim) if own.spec.pool.name == pool.name), None)
     if claim and not claim.status.address.name and (claim.deleting or claim.status.error_message):
-        if not claim.deleting and (seconds := _seconds_until_retry(data, claim)):
-            raise _failed(pool, claim.status.error_message, seconds)
+        if not claim.deleting and (due := _retry_time(data, claim)) > datetime.now(UTC):
+            ctx.wake_at(due)
+            raise _failed(pool, claim.status.error_message)
         # Metal3's IPAM never looks at a failed claim again.
         await _discard(claim, ctx)
         claim = None
@@ -112,13 +113,15 @@ async def _discard(claim: Resource, ctx: Context) -> None:
         raise Wait(ADDRESS_PENDING, str(wait)) from None
 
 
-def _seconds_until_retry(data: Metal3Data, failed: IPClaim) -> float:
-    """Each wait equals the time spent so far, within limits, so the backoff needs no stored state."""
+def _retry_time(data: Metal3Data, failed: IPClaim) -> datetime:
+    """Each wait equals the time spent so far, within limits.
+
+    The runtime's backoff cannot pace this, as each new claim's failure triggers a reconcile at once.
+    """
     now = datetime.now(UTC)
     first, latest = data.metadata.creation_timestamp or now, failed.metadata.creation_timestamp or now
-    due = latest + min(max(latest - first, _SOONEST_RETRY), _LATEST_RETRY)
-    return max((due - now).total_seconds(), 0.0)
+    return latest + min(max(latest - first, _SOONEST_RETRY), _LATEST_RETRY)
 
 
-def _failed(pool: PoolRef, why: str | None, seconds: float | None = None) -> Wait:
-    return Wait(ALLOCATION_FAILED, f"{FAILED_PREFIX}{pool.name} failed : {why}", seconds=seconds)
+def _failed(pool: PoolRef, why: str | None) -> Wait:
+    return Wait(ALLOCATION_FAILED, f"{FAILED_PREFIX}{pool.name} failed : {why}")

@@ -4,16 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 
-from tenure import Context, Failure, NotInstalled, Paused, Resource
-from tenure.controllers.capi.cluster import (
-    CLUSTER_NAME,
-    PAUSED,
-    Cluster,
-    find_cluster,
-    is_paused,
-    stop_if_annotated,
-    stop_if_paused,
-)
+from tenure import Context, Failure, Paused, Resource
+from tenure.controllers.capi.cluster import CLUSTER_NAME, PAUSED, follow_cluster, is_paused, stop_if_annotated
 from tenure.controllers.metal3.models import Metal3Data, Metal3DataClaim, Metal3DataTemplate
 
 OPT_IN = "tenure.dev/metal3"
@@ -44,12 +36,12 @@ class Pauses:
             data = await ctx.children(Metal3Data)
             if not (claim.deleting and all(map(self.serves, data))):
                 raise Paused(f"it names no template with annotation {OPT_IN}")
-        await _unpaused_cluster(claim, ctx)
+        await follow_cluster(claim, claim.metadata.labels.get(CLUSTER_NAME), ctx, missing=None)
 
     async def data(self, data: Metal3Data, ctx: Context) -> None:
         self._check(data)
-        if await _unpaused_cluster(data, ctx) is None and not data.deleting:
-            raise Paused(f"its label {CLUSTER_NAME} names no Cluster that exists")
+        missing = Paused(f"its label {CLUSTER_NAME} names no Cluster that exists")
+        await follow_cluster(data, data.metadata.labels.get(CLUSTER_NAME), ctx, missing=missing)
 
     def _check(self, obj: Resource) -> None:
         if not self.beside_upstream:
@@ -65,12 +57,5 @@ async def _template_of(claim: Metal3DataClaim, ctx: Context) -> Metal3DataTempla
         return (
             await ctx.get(Metal3DataTemplate, claim.template.name, status=False) if claim.template else None
         )
-    except (Failure, NotInstalled):
+    except Failure:
         return None  # A template that cannot be read must not keep its claims.
-
-
-async def _unpaused_cluster(obj: Resource, ctx: Context) -> Cluster | None:
-    name = obj.metadata.labels.get(CLUSTER_NAME)
-    if cluster := await find_cluster(ctx, name) if name else None:
-        stop_if_paused(cluster)
-    return cluster

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TypeVar
-
-from tenure import Context, Resource, Wait, kind_of
+from tenure import Context, Wait
 from tenure.controllers.capi.machine import Machine
 from tenure.controllers.metal3.foreign import BareMetalHost, Metal3Machine, owner_of
 from tenure.controllers.metal3.inputs import BadInput, Inputs
 from tenure.controllers.metal3.models import Metal3Data, Metal3DataClaim, Metal3DataTemplate
-
-R = TypeVar("R", bound=Resource)
 
 HOST = "metal3.io/BareMetalHost"
 
@@ -20,13 +16,13 @@ async def template_of(data: Metal3Data, ctx: Context) -> Metal3DataTemplate:
         raise Wait("NoTemplate", "spec.template names no template")
     if not data.spec.template.within(data.namespace):
         raise BadInput(f"spec.template.namespace must be empty or {data.namespace}, this object's namespace")
-    return await _need(Metal3DataTemplate, data.spec.template.name, ctx)
+    return await ctx.need(Metal3DataTemplate, data.spec.template.name, status=False)
 
 
 async def metal3_machine_of(data: Metal3Data, ctx: Context) -> Metal3Machine:
     if not data.spec.claim.name:
         raise BadInput("spec.claim names no claim")
-    claim = await _need(Metal3DataClaim, data.spec.claim.name, ctx, status=True)
+    claim = await ctx.need(Metal3DataClaim, data.spec.claim.name)
     if other := await bound_instead(claim, data, ctx):
         raise BadInput(
             f"{claim.ref} is bound to {other.ref}, so this Metal3Data is not needed and can be deleted"
@@ -34,7 +30,7 @@ async def metal3_machine_of(data: Metal3Data, ctx: Context) -> Metal3Machine:
     owner = owner_of(claim, Metal3Machine)
     if owner is None:
         raise BadInput(f"{claim.ref} has no owner reference to a Metal3Machine")
-    machine = await _need(Metal3Machine, owner.name, ctx)
+    machine = await ctx.need(Metal3Machine, owner.name, status=False)
     if machine.spec.data_template.within(data.namespace) != data.spec.template.name:
         raise BadInput(f"spec.dataTemplate of {machine.ref} does not name {data.template}")
     return machine
@@ -57,10 +53,4 @@ async def inputs_of(data: Metal3Data, metal3_machine: Metal3Machine, ctx: Contex
     host = metal3_machine.metadata.annotations.get(HOST, "").rpartition("/")[2]
     if not host:
         raise Wait("NoHost", f"{metal3_machine.ref} has no annotation {HOST} yet")
-    return Inputs(data.index, machine, metal3_machine, await _need(BareMetalHost, host, ctx, status=True))
-
-
-async def _need(model: type[R], name: str, ctx: Context, *, status: bool = False) -> R:
-    if found := await ctx.get(model, name, status=status):
-        return found
-    raise Wait("DependencyMissing", f"{kind_of(model).name} {name} does not exist")
+    return Inputs(data.index, machine, metal3_machine, await ctx.need(BareMetalHost, host))

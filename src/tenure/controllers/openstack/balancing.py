@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tenure import Failure, replace
 from tenure.controllers.openstack.addresses import ranges
-from tenure.controllers.openstack.build import Build
+from tenure.controllers.openstack.build import Build, shown
 from tenure.controllers.openstack.cloud.api import Record
 from tenure.controllers.openstack.drivers.balancers import Balancers, BalancerWant
 from tenure.controllers.openstack.floating import host_address
@@ -12,7 +12,6 @@ from tenure.controllers.openstack.listeners import OVN, Layout
 from tenure.controllers.openstack.models.spec import ManagedLoadBalancer, Monitor
 from tenure.controllers.openstack.models.status import BalancerStatus, NetworkStatus
 from tenure.controllers.openstack.networking import existing_network, existing_subnet
-from tenure.controllers.openstack.progress import shown
 
 BALANCER = "load-balancer"
 
@@ -20,14 +19,14 @@ BALANCER = "load-balancer"
 async def load_balancer(
     build: Build, settings: ManagedLoadBalancer, cluster_network: NetworkStatus
 ) -> Record:
-    spec, progress = build.spec, build.progress
-    if spec.wants_floating_ip and not progress.status.external_network:
+    spec = build.spec
+    if spec.wants_floating_ip and not build.status.external_network:
         raise Failure(
             "NotFound", "a floating IP needs an external network; set apiServer.enableFloatingIP to false"
         )
     network = await _balancer_network(build, settings, cluster_network)
     fields = {"vip_network_id": network.id, "vip_subnet_id": network.subnets[0].id}
-    earlier = progress.status.api_server_managed_load_balancer
+    earlier = build.status.api_server_managed_load_balancer
     address = (earlier and earlier.internal_ip) or spec.api.fixed_ip
     if not (address or spec.wants_floating_ip):
         address = await host_address(build)
@@ -56,7 +55,7 @@ async def load_balancer(
             allowed_cidrs=allowed,
             load_balancer_network=network,
         )
-        progress.note(api_server_managed_load_balancer=status if vip else None)
+        build.note(api_server_managed_load_balancer=status if vip else None)
 
     want = BalancerWant(tags=spec.tags, fields=fields, layout=layout, warn=build.warn)
     site = replace(build.site, on_own_network=bool(spec.managed_subnets) and network.id == cluster_network.id)
@@ -64,7 +63,7 @@ async def load_balancer(
     if (
         balancer["provider"] == OVN
         and settings.allowed_cidrs
-        and earlier != progress.status.api_server_managed_load_balancer
+        and earlier != build.status.api_server_managed_load_balancer
     ):
         build.warn(
             "AllowedCIDRsIgnored", "provider ovn has no allowedCIDRs, so the load balancer is open to all"
@@ -102,7 +101,7 @@ def _allowed_cidrs(
 ) -> tuple[str, ...]:
     if not settings.allowed_cidrs:
         return ()
-    status = build.progress.status
+    status = build.status
     bastion = [str((status.bastion or {}).get(key, "")) for key in ("ip", "floatingIP")]
     subnets = [subnet.cidr for subnet in network.subnets]
     routers = status.router.ips if status.router else ()

@@ -5,26 +5,31 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from tenure import Adopt, Context, Failure, Handle
+from tenure import Adopt, Context, Failure, Handle, replace
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.drivers.marked import ADOPT, Marked, Want
 from tenure.controllers.openstack.drivers.network import Networks
+from tenure.controllers.openstack.marks import plain_tags
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
 from tenure.controllers.openstack.models.references import Reference, SubnetReference, query
-from tenure.controllers.openstack.progress import Progress
+from tenure.controllers.openstack.models.status import Named, Tagged
 from tenure.controllers.openstack.site import Site
 
 T = TypeVar("T")
+N = TypeVar("N", bound=Named)
 W = TypeVar("W", bound=Want)
 
 
 class Build:
     def __init__(self, cluster: OpenStackCluster, ctx: Context, site: Site) -> None:
-        self.spec, self.ctx, self.site = cluster.spec, ctx, site
-        self.progress = Progress(ctx, cluster.status)
+        self.spec, self.status, self.ctx, self.site = cluster.spec, cluster.status, ctx, site
         self.annotations = cluster.metadata.annotations
         self.adopting = self.annotations.get(ADOPT) == "true"
+
+    def note(self, **fields: Any) -> None:
+        self.status = replace(self.status, **fields)
+        self.ctx.publish(self.status)
 
     async def ensure(
         self, slot: str, driver: type[Marked[W]], want: W, site: Site | None = None, **options: Any
@@ -38,7 +43,7 @@ class Build:
             if is_new and self.ctx.origin(slot) == "created":
                 kind = driver.collection[:-1].replace("_", "")
                 self.ctx.event(f"Successfulcreate{kind}", f"created the {slot.replace('-', ' ')}")
-        if want.tags and "tags" not in record and not self.progress.status.initialization:
+        if want.tags and "tags" not in record and not self.status.initialization:
             self.warn("TagsNotSupported", "spec.tags has no effect on Neutron, which has no tags here")
         return record
 
@@ -65,6 +70,12 @@ class Build:
 
     def warn(self, reason: str, message: str) -> None:
         self.ctx.event(reason, message, warning=True)
+
+
+def shown(model: type[N], record: Record, **fields: Any) -> N:
+    """Upstream's CRD refuses an empty name."""
+    tags: dict[str, Any] = {"tags": plain_tags(record)} if issubclass(model, Tagged) else {}
+    return model(id=record["id"], name=record.get("name") or record["id"], **tags, **fields)
 
 
 def _connected(call: Callable[[Cloud], Awaitable[T]]) -> Callable[[Handle[Site]], Awaitable[T]]:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from tenure import Context, Controller, Namespace, Policy, Secret, controller
+from tenure import Context, Controller, Namespace, Policy, Secret, controller, replace
 from tenure.controllers.capi.cluster import Cluster
 from tenure.controllers.capi.machine import Machine
 from tenure.controllers.openstack import networking, owner
 from tenure.controllers.openstack.build import Build
 from tenure.controllers.openstack.cloud.api import Cloud
-from tenure.controllers.openstack.cloud.errors import AUTHENTICATION_FAILED
+from tenure.controllers.openstack.conditions import report
 from tenure.controllers.openstack.drivers.balancers import Balancers
 from tenure.controllers.openstack.drivers.floating_ips import FloatingIPs
 from tenure.controllers.openstack.drivers.groups import SecurityGroups
@@ -20,7 +20,6 @@ from tenure.controllers.openstack.floating import FLOATING_IP
 from tenure.controllers.openstack.models.cluster import GROUP, OpenStackCluster
 from tenure.controllers.openstack.models.identity import OpenStackClusterIdentity
 from tenure.controllers.openstack.models.status import ClusterStatus, FailureDomain, Initialization
-from tenure.controllers.openstack.progress import AUTHENTICATED, NETWORK, ROUTER, report
 from tenure.controllers.openstack.site import site_for
 from tenure.controllers.openstack.takeover import inherit
 
@@ -35,6 +34,7 @@ def cluster_controller(*, beside_upstream: bool) -> Controller[OpenStackCluster]
         serves=lambda cluster: cluster.metadata.annotations.get(MANAGED_BY) in served,
         shares_finalizer=True,
         reads=[Cluster],
+        optional=[Cluster],
         may_read=[Machine, Namespace],
         uses=[OpenStackClusterIdentity, Secret],
         drivers=[SecurityGroups, Networks, Routers, Subnets, Balancers, FloatingIPs],
@@ -51,28 +51,29 @@ def cluster_controller(*, beside_upstream: bool) -> Controller[OpenStackCluster]
 async def _describe(cluster: OpenStackCluster, ctx: Context) -> ClusterStatus:
     spec = cluster.spec
     build = Build(cluster, ctx, site_for(spec.identity_ref, cluster.namespace, owner.cluster_name(cluster)))
-    progress = build.progress
-    await _log_in(build)
-
-    progress.begin(NETWORK)
-    progress.note(external_network=await networking.external_network(build))
+    with ctx.step("Login"):
+        await _log_in(build)
+    with ctx.step("ExternalNetwork"):
+        build.note(external_network=await networking.external_network(build))
     # The groups come first so that they go last, after the ports that may be using them.
     if spec.managed_subnets:
-        await networking.security_groups(build, [spec.managed_subnets[0].cidr])
+        with ctx.step("SecurityGroups"):
+            await networking.security_groups(build, [spec.managed_subnets[0].cidr])
         network = await networking.managed_network(build, spec.managed_subnets[0])
     else:
-        network = await networking.existing_network(build, "", spec.network, spec.subnets)
-        progress.note(network=network)
-        progress.done(NETWORK)
-        if await networking.existing_router(build):
-            progress.done(ROUTER)
-        await networking.security_groups(build, [subnet.cidr for subnet in network.subnets])
-    await api_endpoint(build, network)
-
-    if not progress.status.failure_domains:
-        progress.note(failure_domains=await _failure_domains(build))
-    progress.note(initialization=Initialization(provisioned=True))
-    return progress.finish(wants_bastion=spec.wants_bastion)
+        with ctx.step("ExistingNetwork"):
+            network = await networking.existing_network(build, "", spec.network, spec.subnets)
+            build.note(network=network)
+        if spec.router:
+            with ctx.step("ExistingRouter"):
+                await networking.existing_router(build, spec.router)
+        with ctx.step("SecurityGroups"):
+            await networking.security_groups(build, [subnet.cidr for subnet in network.subnets])
+    with ctx.step("Endpoint"):
+        await api_endpoint(build, network)
+    with ctx.step("FailureDomains"):
+        build.note(failure_domains=build.status.failure_domains or await _failure_domains(build))
+    return replace(build.status, initialization=Initialization(provisioned=True))
 
 
 async def _log_in(build: Build) -> None:
@@ -80,13 +81,11 @@ async def _log_in(build: Build) -> None:
         pass
 
     ctx, login = build.ctx, build.site.login
-    build.progress.begin(AUTHENTICATED, AUTHENTICATION_FAILED)
     # Before any guard, so that a namespace which may not use an identity cannot hold it either.
     await build.consult("log in", nothing)
     if login.identity:
         location = (await ctx.uses(OpenStackClusterIdentity, login.identity)).spec.secret_ref
         await ctx.uses(Secret, location.name, namespace=location.namespace)
-    build.progress.done(AUTHENTICATED)
 
 
 async def _failure_domains(build: Build) -> tuple[FailureDomain, ...]:

@@ -8,25 +8,19 @@ from tenure.controllers.openstack.build import Build
 from tenure.controllers.openstack.floating import floating_ip, keep_spare_ips
 from tenure.controllers.openstack.models.spec import Endpoint
 from tenure.controllers.openstack.models.status import NetworkStatus
-from tenure.controllers.openstack.progress import ENDPOINT
 
 
 async def api_endpoint(build: Build, network: NetworkStatus) -> None:
-    spec, progress = build.spec, build.progress
-    progress.begin(ENDPOINT, "APIEndpointConfigFailed")
+    spec = build.spec
     keep_spare_ips(build)
     if spec.balancer:
         balancer = await load_balancer(build, spec.balancer, network)
         host = balancer["vip_address"]
         if spec.wants_floating_ip:
             host = await floating_ip(build, balancer["vip_port_id"])
-            assert progress.status.api_server_managed_load_balancer
-            progress.note(
-                api_server_managed_load_balancer=replace(
-                    progress.status.api_server_managed_load_balancer, ip=host
-                )
-            )
-    elif spec.wants_floating_ip and (spec.endpoint.host or progress.status.external_network):
+            shown = build.status.api_server_managed_load_balancer
+            build.note(api_server_managed_load_balancer=shown and replace(shown, ip=host))
+    elif spec.wants_floating_ip and (spec.endpoint.host or build.status.external_network):
         host = await floating_ip(build, None)
     else:
         host = spec.api.fixed_ip
@@ -37,4 +31,3 @@ async def api_endpoint(build: Build, network: NetworkStatus) -> None:
             "load balancer or, with an external network, the floating IP",
         )
     build.ctx.amend(spec=replace(spec, control_plane_endpoint=Endpoint(host=host, port=spec.api_port)))
-    progress.done(ENDPOINT)

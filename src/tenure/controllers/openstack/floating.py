@@ -52,7 +52,7 @@ async def floating_ip(build: Build, port: str | None) -> str:
 
 async def _own_floating_ip(build: Build, existing: Record | None) -> Record:
     """The slot's floating IP. `existing` is used as it is if it turns out to be someone else's."""
-    spec, external = build.spec, build.progress.status.external_network
+    spec, external = build.spec, build.status.external_network
     fields = {"floating_network_id": external.id} if external else {}
     if address := named_address(spec):
         fields["floating_ip_address"] = address

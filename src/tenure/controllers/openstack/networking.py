@@ -9,7 +9,7 @@ from typing import Any
 from tenure import Failure, replace, to_json
 from tenure.controllers.openstack import rules
 from tenure.controllers.openstack.addresses import parse_range
-from tenure.controllers.openstack.build import Build
+from tenure.controllers.openstack.build import Build, shown
 from tenure.controllers.openstack.cloud.api import Record
 from tenure.controllers.openstack.drivers.groups import SecurityGroups, set_rules
 from tenure.controllers.openstack.drivers.marked import Want
@@ -23,7 +23,6 @@ from tenure.controllers.openstack.models.status import (
     SubnetStatus,
     Tagged,
 )
-from tenure.controllers.openstack.progress import GROUPS, NETWORK, ROUTER, shown
 
 # Groups are deleted in reverse order, so a bastion's group that is still in use blocks no other.
 GROUP_FIELDS: dict[Role, str] = {
@@ -45,7 +44,7 @@ async def external_network(build: Build) -> Tagged | None:
         return shown(Tagged, await build.resolve("externalNetwork", "networks", reference, **also))
     found = await build.list("the external networks", "networks", **_EXTERNAL)
     # Keep the earlier choice, so that a second external network does not break a running cluster.
-    in_status = build.progress.status.external_network
+    in_status = build.status.external_network
     chosen = in_status.id if in_status else build.annotations.get(EXTERNAL_NETWORK)
     found = [network for network in found if network["id"] == chosen] or found
     if len(found) > 1:
@@ -88,26 +87,23 @@ async def existing_subnet(build: Build, field: str, reference: SubnetReference, 
     return shown(SubnetStatus, subnet, cidr=subnet["cidr"])
 
 
-async def existing_router(build: Build) -> str:
-    """The ID of the router that the spec names, if any."""
-    if not build.spec.router:
-        return ""
-    build.progress.begin(ROUTER)
-    return _note_router(build, await build.resolve("router", "routers", build.spec.router))
+async def existing_router(build: Build, reference: Reference) -> str:
+    return _note_router(build, await build.resolve("router", "routers", reference))
 
 
 async def managed_network(build: Build, subnet: ManagedSubnet) -> NetworkStatus:
-    spec, progress = build.spec, build.progress
+    spec = build.spec
     settings = spec.managed_network or ManagedNetwork()
     fields: Record = {"admin_state_up": True} | ({"mtu": settings.mtu} if settings.mtu else {})
     if settings.enable_port_security is False:
         fields["port_security_enabled"] = False
-    progress.begin(NETWORK, "NetworkCreateFailed")
-    network = await build.ensure("network", Networks, Want(tags=spec.tags, fields=fields))
-    if not progress.status.network or progress.status.network.id != network["id"]:
-        progress.note(network=_network_status(network, []))
+    with build.ctx.step("Network"):
+        network = await build.ensure("network", Networks, Want(tags=spec.tags, fields=fields))
+    if not build.status.network or build.status.network.id != network["id"]:
+        build.note(network=_network_status(network, []))
 
-    router = await existing_router(build) or await _managed_router(build)
+    with build.ctx.step("RouterForSubnet" if spec.router else "Router"):
+        router = await (existing_router(build, spec.router) if spec.router else _managed_router(build))
 
     cidr = parse_range(subnet.cidr)
     assert cidr, "admission has checked it"
@@ -115,18 +111,15 @@ async def managed_network(build: Build, subnet: ManagedSubnet) -> NetworkStatus:
     fields["dns_nameservers"] = list(dict.fromkeys(subnet.dns_nameservers))
     if subnet.allocation_pools:
         fields["allocation_pools"] = to_json(subnet.allocation_pools)
-    progress.begin(NETWORK, "SubnetCreateFailed")
     site = replace(build.site, router=router)
-    made = await build.ensure("subnet", Subnets, Want(tags=spec.tags, fields=fields), site)
-    progress.note(network=(status := _network_status(network, [made])))
-    progress.done(NETWORK)
-    progress.done(ROUTER)
+    with build.ctx.step("Subnet"):
+        made = await build.ensure("subnet", Subnets, Want(tags=spec.tags, fields=fields), site)
+    build.note(network=(status := _network_status(network, [made])))
     return status
 
 
 async def _managed_router(build: Build) -> str:
-    spec, external = build.spec, build.progress.status.external_network
-    build.progress.begin(ROUTER, "RouterCreateFailed")
+    spec, external = build.spec, build.status.external_network
     if external is None:
         if build.ctx.origin("router"):
             raise Failure("NotFound", "the router's external network is no longer listed")
@@ -142,25 +135,23 @@ async def _managed_router(build: Build) -> str:
 
 
 async def security_groups(build: Build, subnets: Sequence[str]) -> None:
-    spec, progress = build.spec, build.progress
-    progress.begin(GROUPS, "SecurityGroupCreateFailed")
+    spec = build.spec
     groups: dict[Role, Record] = {}
     for role, field in GROUP_FIELDS.items():
         if spec.managed_security_groups and (role != "bastion" or spec.wants_bastion):
             site = build.site.of_group(role)
             groups[role] = await build.ensure(f"{role}-group", SecurityGroups, Want(tags=spec.tags), site)
-        progress.note(**{field: shown(Named, groups[role]) if role in groups else None})
+        build.note(**{field: shown(Named, groups[role]) if role in groups else None})
     ids = {role: group["id"] for role, group in groups.items()}
     for role, group in groups.items():
         repair = functools.partial(set_rules, group=group, wanted=rules.wanted(spec, role, ids, subnets))
         await build.adjust(f"set the rules of {group['name']}", repair)
-    progress.done(GROUPS)
 
 
 def _note_router(build: Build, router: Record) -> str:
     addresses = (router["external_gateway_info"] or {}).get("external_fixed_ips", ())
     ips = tuple(sorted({address["ip_address"] for address in addresses}))
-    build.progress.note(router=shown(RouterStatus, router, ips=ips))
+    build.note(router=shown(RouterStatus, router, ips=ips))
     return str(router["id"])
 
 

@@ -3,13 +3,7 @@
 from __future__ import annotations
 
 from tenure import Context, Paused, Resource, Wait, kind_of
-from tenure.controllers.capi.cluster import (
-    CLUSTER_NAME,
-    Cluster,
-    find_cluster,
-    stop_if_annotated,
-    stop_if_paused,
-)
+from tenure.controllers.capi.cluster import CLUSTER_NAME, Cluster, follow_cluster, stop_if_annotated
 from tenure.controllers.capi.machine import Machine
 
 STANDALONE = "tenure.dev/cluster"
@@ -28,11 +22,9 @@ def cluster_name(obj: Resource) -> str:
 
 async def pause(obj: Resource, ctx: Context) -> None:
     stop_if_annotated(obj)
-    name = cluster_name(obj)
-    if name and (cluster := await find_cluster(ctx, name)):
-        stop_if_paused(cluster)
-    elif name and not obj.deleting:
-        raise Wait("ClusterMissing", f"Cluster {obj.namespace}/{name} does not exist")
+    if name := cluster_name(obj):
+        missing = Wait("ClusterMissing", f"Cluster {obj.namespace}/{name} does not exist")
+        await follow_cluster(obj, name, ctx, missing=missing)
     elif not obj.deleting:
         raise Paused(f"{obj.ref} has no owner reference to a Cluster yet")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tenure import Context, Inherited, Secret, Wait
+from tenure import Context, Inherited, Secret
 from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.controllers.ipam import outside
 from tenure.controllers.ipam.claims import Lease, Pools, provider
@@ -18,9 +18,7 @@ _POOLS = Pools(NetBoxIPPool)
 @outside.pool_controller(NetBoxIPPool, reads=[Secret])
 async def netbox_pools(pool: NetBoxIPPool, ctx: Context) -> None:
     name = pool.spec.credentials_secret_ref.name
-    secret = await ctx.get(Secret, name)
-    if secret is None:
-        raise Wait("AuthenticationFailed", f"Secret {pool.namespace}/{name} does not exist")
+    secret = await ctx.need(Secret, name, reason="AuthenticationFailed")
     with outside.checking():
         async with connect(secret) as netbox:
             vrf = await netbox.vrf(pool.spec.vrf)
