@@ -40,17 +40,25 @@ format: $(VENV)/.installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-# Every plan runs, except where requests to the provider set the pace. Most of a plan is waiting, hence the jobs.
-EXPLORE := $(BIN)/tenure explore --seed 1
-SAMPLED := $(addprefix tests/scenarios/,aws_network.py netbox.py openstack.py)
-WHOLE := examples/explore/tenure_widget.py $(filter-out $(SAMPLED),$(wildcard tests/scenarios/*.py))
+# One exploration keeps little more than one core busy, so two run side by side. OpenStack's services need both.
 explore: $(VENV)/.installed-dev
-	@status=0; run() { echo "$(EXPLORE) $$*"; $(EXPLORE) "$$@" || { status=$$?; [ $$status -le 2 ] || exit $$status; }; }; \
-	run $(WHOLE) --pairs 10 --jobs 10 $(ARGS); \
-	run tests/scenarios/aws_network.py --sample 100 --pairs 10 $(ARGS); \
-	run tests/scenarios/netbox.py --sample 50 --pairs 5 $(ARGS); \
-	run tests/scenarios/openstack.py --sample 10 --jobs 3 $(ARGS); \
-	exit $$status
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going explore-whole explore-aws explore-network explore-netbox; \
+	status=$$?; $(MAKE) --no-print-directory explore-openstack && exit $$status
+
+# Every plan runs, except where requests to the provider set the pace.
+EXPLORE := $(BIN)/tenure explore --seed 1
+APART := $(addprefix tests/scenarios/,aws.py aws_network.py netbox.py openstack.py)
+.PHONY: explore-whole explore-aws explore-network explore-netbox explore-openstack
+explore-whole:
+	$(EXPLORE) examples/explore/tenure_widget.py $(filter-out $(APART),$(wildcard tests/scenarios/*.py)) --pairs 10 $(ARGS)
+explore-aws:
+	$(EXPLORE) tests/scenarios/aws.py --pairs 10 $(ARGS)
+explore-network:
+	$(EXPLORE) tests/scenarios/aws_network.py --sample 100 --pairs 10 $(ARGS)
+explore-netbox:
+	$(EXPLORE) tests/scenarios/netbox.py --sample 50 --pairs 5 $(ARGS)
+explore-openstack:
+	$(EXPLORE) tests/scenarios/openstack.py --sample 10 --jobs 3 $(ARGS)
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/compare.py $(ARGS)

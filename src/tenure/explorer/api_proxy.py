@@ -107,7 +107,7 @@ class ApiProxy:
             if call.mutates and is_ours and not path["part"] and reply.status == 200:
                 cluster.notice_reply(kind, name, _decode(reply.body))
             if reply.status == 403 and b"cannot find RESTMapping" in reply.body:
-                cluster.server.owner_was_unknown = True
+                cluster.server.owner_was_unknown.set()
             return reply
 
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import ssl
 from collections.abc import AsyncIterator
@@ -24,8 +25,8 @@ class ApiServer:
         self.session = session
         self.controller_token = plane.token
         """What the controller's requests reach the API server with."""
-        self.owner_was_unknown = False
-        """Whether an owner was refused for having a new CRD. Admission looks for those every 30 s."""
+        self.owner_was_unknown = asyncio.Event()
+        """Set when an owner is refused for having a new CRD. Admission looks for those every 30 s."""
         self.definitions_are_frozen = False
         """Whether writes to CRDs and webhook configurations, which all plans share, are dry runs."""
         self.tls = ssl.create_default_context(cafile=plane.ca_file)

@@ -167,13 +167,16 @@ def _unless_a_broken_connection(loop: asyncio.AbstractEventLoop, context: dict[s
 
 async def _run_clean(scenario: Scenario, servers: Servers, jobs: Jobs, may_restart_it: bool) -> Result:
     owners_known_at = time.monotonic() + _LEARNS_OF_KINDS_WITHIN
+    trial = asyncio.create_task(Trial(scenario, (), servers, jobs, None).run())
+    refusal = asyncio.create_task(servers.first.owner_was_unknown.wait())
     try:
-        clean = await Trial(scenario, (), servers, jobs, None).run()
-        if not servers.first.owner_was_unknown:
-            return clean
-    except CleanRunFailed:
-        if not servers.first.owner_was_unknown:
-            raise
+        await asyncio.wait([trial, refusal], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        trial.cancel()
+        refusal.cancel()
+        await asyncio.gather(trial, refusal, return_exceptions=True)
+    if not servers.first.owner_was_unknown.is_set():
+        return trial.result()
     if may_restart_it:
         await asyncio.to_thread(servers.first.plane.restart_apiserver)
     else:
