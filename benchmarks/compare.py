@@ -29,7 +29,7 @@ async def compare(rig, commands, store, options):
 
 
 async def start_up(rig, commands, store, options):
-    results, floor = {name: [] for name in commands}, []
+    results, floor, plans = {name: [] for name in commands}, [], []
     async with contextlib.AsyncExitStack() as stack:
         settled = {}
         for name, command in commands.items():
@@ -38,9 +38,12 @@ async def start_up(rig, commands, store, options):
         for round in range(min(options.rounds, 3)):
             for name in _in_turn(commands, round):
                 results[name].append(await trials.restart(settled[name]))
+            plans += [await trials.plan(settled["Tenure"])] if "Tenure" in settled else []
             floor.append(await asyncio.to_thread(_lookups_alone, store, options.settled))
     _show(f"Start against {options.settled} settled objects", results)
     print(f"\nThe lookups alone, with aiohttp: {_summary(floor)} CPU s")
+    if plans:
+        print(f"tenure plan: {_summary(plans)} CPU s")
 
 
 def _lookups_alone(store, count):

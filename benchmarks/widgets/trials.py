@@ -5,6 +5,7 @@ import contextlib
 import os
 import secrets
 import statistics
+import subprocess
 import time
 
 import aiohttp
@@ -132,6 +133,18 @@ async def settle(trial, count):
     await trial.until(lambda: len(trial.ready), count)
     await trial.rig.wait_until_quiet(trial.peer)
     trial.peer.kill()
+
+
+async def plan(trial):
+    """The CPU seconds of `tenure plan` over the settled objects."""
+    command = ["plan" if word == "run" else word for word in trial.command]
+    env = os.environ | environment(trial.rig.plane.kubeconfig, trial.namespace, trial.store)
+    before = os.times()
+    result = await asyncio.to_thread(
+        subprocess.run, command, env=env, capture_output=True, text=True, check=True
+    )
+    assert f"Objects: {len(trial.ready)} unchanged." in result.stdout, result.stdout[-500:]
+    return sum(os.times()[2:4]) - sum(before[2:4])
 
 
 async def restart(trial):

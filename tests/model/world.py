@@ -29,6 +29,7 @@ from tenure import (
     replace,
     resource,
 )
+from tenure.lifecycle.external.calls import Calls
 from tenure.lifecycle.ledger.format import LEDGER, parse_ledger
 from tenure.lifecycle.ledger.tombstones import Place, Tombstone, name_for
 from tenure.lifecycle.reconcile.flow import reconcile
@@ -412,6 +413,7 @@ def _services(setup):
         tombstones=cluster,
         now=lambda: _RUNNING[0].now,
         tasks=Tasks(print),
+        calls=Calls,
         replacements=Replacements(),
     )
 

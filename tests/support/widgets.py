@@ -10,6 +10,7 @@ from tenure import (
     Adopt,
     Busy,
     ConfigMap,
+    Difference,
     Driver,
     Idempotent,
     Inherited,
@@ -91,6 +92,9 @@ class TaggedThings(Driver[Site, int, dict]):
 
     async def create(self, at, want):
         return await self.call(at, "POST", "/things", json={**self.keys(at), "size": want})
+
+    def differences(self, at, want, found):
+        return [Difference("size", found["size"], want)] if found["size"] != want else []
 
     async def update(self, at, want, found):
         if found["size"] != want:

@@ -17,6 +17,7 @@ from tenure.cli import (
     manifests,
     models,
     new,
+    plan,
     run,
     stuck,
     sweep,
@@ -37,6 +38,7 @@ app = typer.Typer(
 app.command()(new.new)
 for runner in (dev.dev, run.run, manifests.manifests):
     app.command(cls=TakesTargetFlags)(runner)
+app.command(cls=plan.TakesRunFlags)(plan.plan)
 for command in (crds.crds, models.models, validate.validate, explore.explore, unguard.unguard):
     app.command()(command)
 for examiner in (stuck.stuck, why.why, abandon.abandon, check_move.check_move):

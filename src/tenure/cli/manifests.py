@@ -14,7 +14,12 @@ from tenure.cli.target_flags import chosen_options, given_flags
 def manifests(
     ctx: typer.Context,
     targets: Targets,
-    image: Annotated[str, flag("--image", metavar="IMAGE", help="An image whose entry point is tenure.")],
+    image: Annotated[
+        str, flag("--image", metavar="IMAGE", help="An image whose entry point is tenure.")
+    ] = "",
+    plan_role: Annotated[
+        bool, flag("--plan-role", help="Print only a read-only account for tenure plan. It needs no --image.")
+    ] = False,
     namespace: Annotated[
         str, flag("--namespace", "-n", metavar="NAME", callback=dns_label, help="Where to install.")
     ] = "tenure-system",
@@ -79,6 +84,10 @@ def manifests(
     from tenure.kube.files.manifests import dump_manifests
     from tenure.targets import installation_name, load_targets
 
+    if not (image or plan_role):
+        raise typer.BadParameter("an installation needs an image", param_hint="--image")
+    if plan_role and (output_dir or format != "yaml"):
+        raise typer.BadParameter("it is printed as YAML", param_hint="--plan-role")
     if format != "yaml" and not output_dir:
         raise typer.BadParameter(f"--format {format} writes several files", param_hint="--output-dir")
     if namespaced:
@@ -92,7 +101,7 @@ def manifests(
     if webhook_port in (8080, 8081):
         raise typer.BadParameter("metrics and probes use 8080 and 8081", param_hint="--webhook-port")
     installation = Installation(
-        name=name or installation_name(targets),
+        name=name or installation_name(targets) + ("-plan" if plan_role else ""),
         namespace=namespace or "tenure-system",
         image=image,
         controllers=load_targets(targets, chosen_options(ctx, targets)),
@@ -106,7 +115,8 @@ def manifests(
         namespaced=namespaced,
     )
     if not output_dir:
-        print(dump_manifests(installation.objects()), end="", flush=True)
+        objects = installation.planner() if plan_role else installation.objects()
+        print(dump_manifests(objects), end="", flush=True)
     elif format == "yaml":
         write_files(output_dir, {f"{installation.name}.yaml": dump_manifests(installation.objects())})
     else:

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-from tenure.install.rbac import LEASES, Rule, controller_rules, rule, rules_elsewhere
+from tenure.install.rbac import LEASES, Rule, controller_rules, read_only, rule, rules_elsewhere
 from tenure.kube.errors import TenureError
 from tenure.kube.schema.crd import crd_for
 from tenure.lifecycle.declare.controller import Controller
@@ -87,6 +87,16 @@ class Installation:
             ),
             *hooks,
         ]
+
+    def planner(self) -> list[Json]:
+        """An account with which `tenure plan` can read what the controllers read, and write nothing."""
+        if not self.namespaced:
+            grants = [*self._grant("ClusterRole", read_only(controller_rules(self.controllers)))]
+        else:
+            grants = [*self._grant("Role", read_only(controller_rules(self.controllers, for_role=True)))]
+            for namespace, rules in rules_elsewhere(self.controllers).items():
+                grants += self._grant("Role", read_only(rules), namespace)
+        return [self._object("v1", "ServiceAccount"), *grants]
 
     @property
     def _labels(self) -> dict[str, str]:

@@ -61,6 +61,14 @@ def controller_rules(controllers: Sequence[Controller[Any]], *, for_role: bool =
     return _merged(verbs) + named
 
 
+def read_only(rules: Iterable[Rule]) -> list[Rule]:
+    """What `tenure plan` needs of these rules."""
+    reading = (
+        {**each, "verbs": [verb for verb in each["verbs"] if verb in ("get", "list")]} for each in rules
+    )
+    return [each for each in reading if each["verbs"]]
+
+
 def rules_elsewhere(controllers: Sequence[Controller[Any]]) -> dict[str, list[Rule]]:
     """What an installation with Roles only needs in other namespaces, by namespace."""
     if not any(controller.drivers for controller in controllers):

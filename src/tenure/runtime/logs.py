@@ -11,7 +11,7 @@ import structlog
 
 _JSON = json.JSONEncoder(default=str, skipkeys=True, separators=(",", ":"))
 
-Level = Literal["debug", "info", "warning", "error"]
+Level = Literal["debug", "info", "warning", "error", "critical"]
 Format = Literal["auto", "text", "json"]
 
 

@@ -59,6 +59,10 @@ class Queue(Generic[K]):
         """The keys that wait for a worker."""
         return len(self._urgent) + len(self._background)
 
+    def __contains__(self, key: K) -> bool:
+        """Whether the key runs, or waits for a worker."""
+        return key in self._running or key in self._urgent or key in self._background
+
     @property
     def started(self) -> bool:
         return self._open

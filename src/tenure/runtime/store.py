@@ -71,6 +71,14 @@ class Store:
         """What to be interested in to hear of changes to one object."""
         return self, key, status
 
+    def wake_readers(self, obj: Resource) -> None:
+        """Wakes whoever has read the object, by name or in a list, as if it had changed."""
+        cause = obj.metadata.uid, obj.metadata.resource_version
+        for view in self._views.values():
+            for view_key in view.update(obj, obj):
+                self._interests.notify((view, view_key), cause)
+        self._interests.notify(self.topic(key_of(obj)), cause)
+
     def has(self, key: Key, resource_version: str) -> bool:
         """Whether the store has seen this version of the object, or a later one."""
         return 0 < order(resource_version) <= max(self._complete_to, self._version_at(key))

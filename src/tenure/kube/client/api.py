@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import builtins
 import contextlib
 import dataclasses
 import functools
@@ -152,6 +153,11 @@ class Client:
             if error.code == 404 and await self.find_version(kind, namespace, served):
                 return await self.fetch(kind, name, namespace)
             raise
+
+    async def managed_fields(self, obj: Resource) -> builtins.list[dict[str, Any]]:
+        """Who has written which fields, by a live read. Models leave that out."""
+        reply = await self.send("GET", self._path(obj), accept=METADATA)
+        return builtins.list(msgspec.json.decode(reply)["metadata"].get("managedFields", ()))
 
     async def pages(
         self, path: str, *, selector: str = "", metadata_only: bool = False, page_size: int = _PAGE

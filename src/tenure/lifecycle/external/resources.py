@@ -286,7 +286,10 @@ class Externals:
         return msgspec.structs.replace(situation, may_create=may_create, may_take=may_take)
 
     def _calls(self, driver: AnyDriver, site: Model) -> Calls:
-        return Calls(self._scope, driver, site, on_wait=self._driver_waits.append)
+        calls: Calls = self._scope.services.calls(
+            self._scope, driver, site, on_wait=self._driver_waits.append
+        )
+        return calls
 
     def recheck(self, seconds: float) -> None:
         self.recheck_in = seconds if self.recheck_in is None else min(self.recheck_in, seconds)

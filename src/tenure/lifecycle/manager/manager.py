@@ -112,7 +112,7 @@ class Manager:
         backends, replacements = Backends(settings.time_scale), Replacements()
         peers = {c.kind: c for c in self._controllers if c.serves is None}
         self._runners = [
-            Runner(
+            self._new_runner(
                 controller,
                 settings=settings,
                 cache=cache,
@@ -134,6 +134,7 @@ class Manager:
         }
         await self._sync([cache.informer(kind) for kind in kinds])
         cache.complain()
+        await self._before_reconciles(cache)
         self._spawn(self._recorder.run())
         if self._election:
             await self._election.check_access()
@@ -144,6 +145,12 @@ class Manager:
         self._watchers.enter_context(reporting_stalls())
         self.ready = True
         log.info("started", controllers=", ".join(controller.name for controller in self._controllers))
+
+    def _new_runner(self, controller: Controller[Any], **parts: Any) -> Runner:
+        return Runner(controller, **parts)
+
+    async def _before_reconciles(self, cache: Cache) -> None:
+        """For `tenure plan`, which edits its view of the cluster here."""
 
     async def _lead(self, election: Election, cache: Cache) -> None:
         await election.win()

@@ -18,6 +18,7 @@ from typing import Any
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Kind, Resource
 from tenure.lifecycle.declare.controller import Controller
+from tenure.lifecycle.external.calls import Calls
 from tenure.lifecycle.ledger.format import parse_ledger
 from tenure.lifecycle.ledger.tombstones import Tombstones
 from tenure.lifecycle.manager.ledger_watch import LedgerWatch
@@ -64,6 +65,7 @@ class Runner:
         installation: Callable[[], Awaitable[str]],
         peers: Mapping[Kind, Controller[Any]],
         check_lease: Callable[[], None],
+        calls: Callable[..., Calls] = Calls,
     ) -> None:
         self.controller = controller
         self.informer = cache.informer(controller.kind)
@@ -91,6 +93,7 @@ class Runner:
             tombstones=Tombstones(cache.client),
             tasks=Tasks(self._wake_for_task, settings.time_scale),
             replacements=replacements,
+            calls=calls,
         )
         self.queues: list[Queue[Any]] = [self.queue, services.guards.queue]
         self._wakes_during: dict[Key, list[tuple[Cause, bool]]] = {}
@@ -245,9 +248,7 @@ class Runner:
         wakes = self._wakes_during[key] = []
         memory.begin_reconcile()
         try:
-            result = await reconcile(scope)
-            if not result.interrupted and (result.error or not scope.obj.deleting):
-                result, memory.report = await report(scope, result, memory.report)
+            result = await self._reconcile(scope)
         finally:
             del self._wakes_during[key]
             memory.end_reconcile(self.services.cache.interests, scope.reads.topics)
@@ -267,6 +268,12 @@ class Runner:
                 now and now.metadata.uid == obj.metadata.uid
             ):
                 self._vanished.note(scope.obj)
+
+    async def _reconcile(self, scope: Scope) -> Result:
+        result = await reconcile(scope)
+        if not result.interrupted and (result.error or not scope.obj.deleting):
+            result, scope.memory.report = await report(scope, result, scope.memory.report)
+        return result
 
     def _schedule(self, scope: Scope, result: Result) -> None:
         memory, deleting, now = scope.memory, scope.obj.deleting, time.monotonic()

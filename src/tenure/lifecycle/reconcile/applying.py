@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from tenure.kube.client.api import FIELD_MANAGER, METADATA
+from tenure.kube.client.api import FIELD_MANAGER
 from tenure.kube.errors import ApiError
 from tenure.kube.model.base import replace, to_json
 from tenure.kube.model.field_paths import fingerprint
@@ -70,12 +70,11 @@ async def _claim_fields(scope: Scope, child: C, *, is_first: bool) -> C | None:
     client = scope.services.cache.client
     kind = client.served(child.__kind__)
     try:
-        reply = await client.send("GET", kind.path(child.namespace, child.name), accept=METADATA)
+        entries = await client.managed_fields(child)
     except ApiError as error:
         if error.object_missing:
             raise Stale(f"{child.ref} has gone") from None
         raise
-    entries = msgspec.json.decode(reply)["metadata"].get("managedFields", [])
     earlier = _of_earlier_release(child, entries, kind.api_version) if is_first else None
     wanted = handed_to(manager_of(scope), entries, kind.api_version, earlier)
     return (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 import traceback
 from collections.abc import Mapping
@@ -9,7 +10,8 @@ from typing import Any
 
 import msgspec
 
-from tenure.kube.errors import ApiError
+from tenure.kube.client.api import FIELD_MANAGER
+from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.base import replace, to_json
 from tenure.kube.model.conditions import Condition
 from tenure.kube.model.patches import difference
@@ -34,7 +36,7 @@ async def report(scope: Scope, result: Result, last: Report | None) -> tuple[Res
         message=scope.reads.redact(describe(error)) if error else "",
         unsupported=() if paused else notes.get(scope.obj.metadata.uid, ()),
         at=time.monotonic(),
-        in_status=_has_status(scope, result, last),
+        in_status=await _has_status(scope, result, last),
     )
     changed = False
     try:
@@ -63,11 +65,21 @@ def _reason(error: Exception | None) -> str:
     return error.reason if isinstance(error, Wait | Failure) else "Failed" if error else "Ready"
 
 
-def _has_status(scope: Scope, result: Result, last: Report | None) -> bool:
+async def _has_status(scope: Scope, result: Result, last: Report | None) -> bool:
     """Whether the outcome goes into the status. Otherwise events show it."""
     controller = scope.services.controller
-    asked = controller.owns_status or result.status is not None or (last is not None and last.in_status)
-    return asked and controller.blank_status is not None
+    if controller.blank_status is None:
+        return False
+    if controller.owns_status or result.status is not None:
+        return True
+    if last or result.error is None or not getattr(getattr(scope.obj, "status", None), "conditions", None):
+        return last is not None and last.in_status
+    # A Ready condition that we wrote before a restart must not stay true.
+    with contextlib.suppress(TenureError):
+        for entry in await scope.services.cache.client.managed_fields(scope.obj):
+            if entry.get("manager") == FIELD_MANAGER and "f:status" in entry.get("fieldsV1", ()):
+                return True
+    return False
 
 
 async def _store_outcome(scope: Scope, result: Result, said: Report) -> bool:

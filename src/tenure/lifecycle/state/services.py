@@ -43,6 +43,8 @@ class Services:
     now: Callable[[], datetime]
     tasks: Tasks
     replacements: Replacements
+    calls: Callable[..., Any]
+    """Makes an `external.calls.Calls`, through which every call to a driver goes."""
     without_subresource: set[Kind] = dataclasses.field(default_factory=set)
     """Kinds whose CRD has no status subresource, so that the status is part of the object."""
 

@@ -1,0 +1,1 @@
+"""`tenure plan`: the real reconciles, with their effects recorded instead of sent. Start at `planner.py`."""

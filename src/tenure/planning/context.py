@@ -1,0 +1,124 @@
+"""The `ctx` of a controller's function during a plan: the real one, except for what cannot be done."""
+
+from __future__ import annotations
+
+import builtins
+import dataclasses
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, cast
+
+from tenure.kube.model.builtin import ConfigMap, Secret
+from tenure.kube.model.resource import Resource
+from tenure.lifecycle.declare.context import Context
+from tenure.lifecycle.declare.controller import Controller
+from tenure.planning.journal import TRACE, Journal
+from tenure.planning.overlay import PLANNED_UID
+from tenure.planning.stand_ins import Later, Partly, spelt_out
+
+_FILLED_BY_NOBODY = (ConfigMap.__kind__.name, Secret.__kind__.name)
+
+
+def for_planning(controller: Controller[Any], journal: Journal) -> Controller[Any]:
+    async def function(obj: Resource, ctx: Context) -> Any:
+        trace = TRACE.get()
+        try:
+            return await controller.function(obj, cast(Context, _Context(ctx, journal)))
+        finally:
+            if trace.stopped:
+                raise trace.stopped
+
+    function.__annotations__ = getattr(controller.function, "__annotations__", {})
+    return dataclasses.replace(controller, function=function, tasks=(), coalesce=0.0)
+
+
+class _Context:
+    def __init__(self, real: Context, journal: Journal) -> None:
+        self._real, self._journal, self._trace = real, journal, TRACE.get()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._real, name)
+
+    async def get(self, *arguments: Any, status: bool = True, **options: Any) -> Any:
+        return self._known(await self._real.get(*arguments, status=status, **options), status)
+
+    async def need(self, *arguments: Any, status: bool = True, **options: Any) -> Any:
+        return self._known(await self._real.need(*arguments, status=status, **options), status)
+
+    async def uses(self, *arguments: Any, status: bool = True, **options: Any) -> Any:
+        return self._known(await self._real.uses(*arguments, status=status, **options), status)
+
+    async def list(self, *arguments: Any, **options: Any) -> builtins.list[Any]:
+        return [self._known(obj) for obj in await self._real.list(*arguments, **options)]
+
+    async def external(self, slot: str, *arguments: Any, **options: Any) -> Any:
+        self._before_effect()
+        self._trace.asked.add(slot)
+        return await self._real.external(slot, *arguments, **options)
+
+    async def owns(self, child: Resource, *, co_owners: Sequence[Resource] = ()) -> Any:
+        self._before_effect()
+        if spelt_out(child.metadata.name) is not child.metadata.name:
+            raise self._trace.stop(
+                "AfterCreate", f"the name of a {type(child).__name__} is known only after a create"
+            )
+        plain = spelt_out(child)
+        made = await self._real.owns(plain, co_owners=co_owners)
+        kind = made.__kind__
+        if plain is not child:
+            self._journal.unsure.setdefault(made.ref, set()).add("")
+            return Later(f"writing {made.ref}")
+        filled_in = kind.origin == "builtin" and kind.name not in _FILLED_BY_NOBODY
+        if filled_in and made.metadata.uid.startswith(PLANNED_UID):
+            return Partly(made, Later(f"creating {made.ref}"))
+        return made
+
+    async def patch(self, *arguments: Any, **options: Any) -> None:
+        self._before_effect()
+        await self._real.patch(*arguments, **options)
+
+    async def discard(self, child: Resource) -> None:
+        self._before_effect()
+        await self._real.discard(child)
+
+    async def adjust(self, purpose: str, driver: Any, site: Any, write: object) -> Any:
+        async def record(_: object) -> Later:
+            self._journal.record(self._trace.scope, "update", driver=driver.name, detail=purpose)
+            return Later(f'doing "{purpose}"')
+
+        self._before_effect()
+        return await self._real.adjust(purpose, driver, site, record)
+
+    async def request(self, method: str, path: str, body: object = None, **options: Any) -> Any:
+        if (method := method.upper()) == "GET":
+            return await self._real.request(method, path, body, **options)
+        self._before_effect()
+        detail = f"{method} {path}"
+        if method == "DELETE":
+            self._journal.record(self._trace.scope, "delete", detail=detail, warrant="Requested")
+        else:
+            self._journal.record(self._trace.scope, "create" if method == "POST" else "update", detail=detail)
+        return Later(detail)
+
+    async def once(self, name: str, value: object, step: Callable[[], Awaitable[object]]) -> None:
+        async def instead() -> None:
+            raise self._trace.stop("StepPending", f"step {name} would run, and a plan does not run it")
+
+        await self._real.once(name, value, instead)
+
+    def task(self, *_: object) -> None:
+        pass
+
+    def _known(self, obj: Resource | None, status: bool = True) -> Resource | None:
+        by = self._journal.unsure.get(obj.ref) if obj and obj.ref != self._trace.scope.obj.ref else None
+        if obj and by and (status or "" in by):
+            raise self._trace.stop("DependsOnUnknown", f"it reads {obj.ref}, whose state is not known")
+        return obj
+
+    def _before_effect(self) -> None:
+        trace = self._trace
+        if trace.stopped:
+            raise trace.stopped
+        if trace.updated:
+            trace.remark(
+                "AfterUpdate", f"later steps were planned with {trace.updated} as it is before its update"
+            )

@@ -1,0 +1,191 @@
+"""What `-f` and `--delete` do to the overlay, and what Kubernetes itself would then do."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import msgspec
+
+from tenure.kube.admission.offline import validate
+from tenure.kube.admission.rules import rules_of
+from tenure.kube.client.api import FIELD_MANAGER
+from tenure.kube.client.discovery import NotServed, discover
+from tenure.kube.errors import TenureError
+from tenure.kube.files.manifests import Document
+from tenure.kube.model.base import from_json, to_json
+from tenure.kube.model.patches import difference, merged
+from tenure.kube.model.resource import Kind, Resource
+from tenure.kube.model.versions import api_versions, convert
+from tenure.planning.changes import Remark
+from tenure.planning.overlay import Object, Overlay, address_of
+from tenure.planning.writes import ref_of
+from tenure.runtime.cache import Cache
+from tenure.runtime.index import Index
+
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+def check(documents: Sequence[Document], kinds: Iterable[Kind]) -> None:
+    """Raises for manifests that the API server would refuse. Our models of other kinds may be partial."""
+    own = [kind for kind in kinds if kind.origin == "own"]
+    faults = [str(finding) for finding in validate(documents, own) if not finding.warning]
+    for document in documents:
+        metadata = document.body.get("metadata")
+        named = isinstance(metadata, dict) and isinstance(metadata.get("name"), str) and metadata["name"]
+        if not faults and not named:
+            faults.append(
+                f"{document.source}:{document.line}: metadata.name is required, and must be a string"
+            )
+    if faults:
+        raise TenureError("\n".join(faults))
+
+
+class Edits:
+    def __init__(self, overlay: Overlay, cache: Cache, kinds: Collection[Kind]) -> None:
+        self.remarks: list[Remark] = []
+        self._overlay, self._cache, self._kinds = overlay, cache, kinds
+        self._collected: set[str] = set()
+
+    async def apply(self, document: Document, namespace: str) -> None:
+        """As `kubectl apply`: what an earlier manifest set and this one does not is removed."""
+        body, client = document.body, self._cache.client
+        known = (k for k in self._kinds if k.name == body["kind"] and body["apiVersion"] in api_versions(k))
+        model = next(known, None)
+        if model:
+            body = _defaulted(convert(body, model, model.api_version), model)
+            body = convert(body, model, client.served(model).api_version)
+        try:
+            kind = await discover(client, body["apiVersion"], body["kind"])
+        except NotServed as error:
+            self.remarks.append(
+                Remark(f"{document.source}:{document.line}", "NotInstalled", str(error), bool(model))
+            )
+            return
+        metadata = {
+            key: body["metadata"][key]
+            for key in ("name", "labels", "annotations")
+            if body["metadata"].get(key)
+        }
+        place = {"namespace": body["metadata"].get("namespace") or namespace} if kind.namespaced else {}
+        try:
+            path = kind.path(place.get("namespace", ""), metadata["name"])
+        except (ValueError, TypeError) as error:
+            raise TenureError(f"{document.source}:{document.line}: {error}") from None
+        before = await self._overlay.load(path)
+        extra = {key: body["metadata"][key] for key in ("ownerReferences",) if body["metadata"].get(key)}
+        manifest = _as_stored({**body, "metadata": metadata | place | extra})
+        after = merged(_without_applied(before) if before else {}, manifest)
+        self._overlay.put(address_of(path)[0], before, after)
+
+    async def delete(self, kind: Kind, namespace: str, name: str) -> None:
+        if not await self._delete(kind.path(namespace, name)):
+            raise TenureError(f"{kind.ref(namespace, name)} does not exist")
+        if (kind.group, kind.name) == ("", "Namespace"):
+            stores = (informer.store for informer in self._cache.informers())
+            await self._delete_all(
+                obj for store in stores for obj in store.objects.values() if obj.namespace == name
+            )
+
+    async def collect_garbage(self) -> bool:
+        """Deletes the watched objects whose owners have all gone. Returns whether there were any."""
+        overlay = self._overlay
+        gone = {
+            obj["metadata"]["uid"]
+            for address, obj in overlay.deleted.items()
+            if overlay.objects[address] is None
+        }
+        new, self._collected = gone - self._collected, gone
+        dependents = [
+            obj
+            for informer in self._cache.informers()
+            for uid in new
+            for obj in informer.store.view(_by_owner(informer.kind)).get(uid)
+            if not obj.deleting and all(owner.uid in gone for owner in obj.metadata.owner_references)
+        ]
+        await self._delete_all(dependents)
+        return bool(dependents)
+
+    def release_others(self, ours: Collection[str], guard_prefix: str) -> bool:
+        """Lets other controllers finish with what the plan deletes, and says so. Returns whether any did."""
+        count = len(self.remarks)
+        for address in list(self._overlay.deleted):
+            obj = self._overlay.objects[address]
+            finalizers = obj["metadata"].get("finalizers", []) if obj else []
+            kept = [name for name in finalizers if name in ours or name.startswith(guard_prefix)]
+            if obj and kept != finalizers:
+                others = ", ".join(name for name in finalizers if name not in kept)
+                message = f"{others} belongs to another controller; the plan assumes that it lets go"
+                self.remarks.append(Remark(str(ref_of(obj)), "OtherFinalizer", message))
+                self._overlay.put(address, obj, merged(obj, {"metadata": {"finalizers": kept}}))
+        return len(self.remarks) > count
+
+    async def _delete_all(self, objects: Iterable[Resource]) -> None:
+        paths = {self._cache.client.served(obj.__kind__).path(obj.namespace, obj.name) for obj in objects}
+        await asyncio.gather(*map(self._delete, sorted(paths)))
+
+    async def _delete(self, path: str) -> bool:
+        if obj := await self._overlay.load(path):
+            self._overlay.delete(address_of(path)[0], obj)
+        return obj is not None
+
+
+@functools.cache
+def _by_owner(kind: Kind) -> Index[Any]:
+    return Index(kind.model, lambda obj: {owner.uid for owner in obj.metadata.owner_references})
+
+
+def _defaulted(body: Object, kind: Kind) -> Object:
+    """With what the kind's own admission webhook adds."""
+    with contextlib.suppress(ValueError):
+        obj = from_json(body, kind.model)
+        return dict(merged(body, difference(to_json(obj), to_json(rules_of(kind).defaulted(obj)))))
+    return body
+
+
+def _as_stored(manifest: Object) -> Object:
+    stored = {key: value for key, value in manifest.items() if key != "status"}
+    if manifest["kind"] == "Secret" and (texts := stored.pop("stringData", None)):
+        encoded = msgspec.to_builtins({key: str(text).encode() for key, text in texts.items()})
+        stored["data"] = {**(stored.get("data") or {}), **encoded}
+    return stored
+
+
+def _without_applied(obj: Object) -> Object:
+    """The object without the fields that came from a manifest."""
+    metadata = obj["metadata"]
+    with contextlib.suppress(KeyError, msgspec.DecodeError):
+        return _stripped(obj, msgspec.json.decode(metadata.get("annotations", {})[_LAST_APPLIED], type=dict))
+    entries = [e for e in metadata.get("managedFields", ()) if not e.get("subresource")]
+    entries = [e for e in entries if e["manager"].partition("/")[0] != FIELD_MANAGER]
+    applied = [entry for entry in entries if entry["operation"] == "Apply"]
+    for entry in applied or entries:
+        fields = _as_values(entry.get("fieldsV1", {}))
+        # Among updates, a manifest's annotations cannot be told from those that other programs have added.
+        obj = _stripped(obj, fields if applied else {**fields, "metadata": {}})
+    return obj
+
+
+def _as_values(fields: Object) -> Object:
+    """A `fieldsV1` tree in the shape of the object. A list counts as one value."""
+    return {key[2:]: _as_values(inner) for key, inner in fields.items() if key.startswith("f:")}
+
+
+def _stripped(obj: Object, given: Object) -> Object:
+    def without(value: Object, fields: Object) -> Object:
+        kept = {key: inner for key, inner in value.items() if key not in fields}
+        deeper = (
+            k
+            for k, inner in value.items()
+            if isinstance(inner, dict) and isinstance(fields.get(k), dict) and fields[k]
+        )
+        return kept | {key: rest for key in deeper if (rest := without(value[key], fields[key]))}
+
+    metadata = {
+        key: part for key in ("labels", "annotations") if (part := (given.get("metadata") or {}).get(key))
+    }
+    content = {key: value for key, value in given.items() if key not in ("metadata", "status")}
+    return without(obj, content) | {"metadata": without(obj["metadata"], metadata)}

@@ -1,0 +1,61 @@
+"""`tenure plan`, with an account that can only read."""
+
+import json
+
+import pytest
+
+from tenure.testing import eventually
+from tests.support.command import tenure
+from tests.support.widgets import widgets
+
+TARGET = "tests.support.widgets"
+HEADER = "apiVersion: widgets.tenure.dev/v1\nkind: Widget\nmetadata: {name: w}\n"
+
+
+@pytest.fixture
+def run_plan(shop, control_plane, tmp_path):
+    kube = shop.kube
+    kube.apply(
+        tenure("manifests", TARGET, "--plan-role", "-n", kube.namespace, "--name", kube.namespace).stdout
+    )
+    rules = kube.get("ClusterRole", kube.namespace)["rules"]
+    assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list"}
+    user = f"system:serviceaccount:{kube.namespace}:{kube.namespace}"
+    review = {"spec": {"user": user, "resourceAttributes": {"verb": "list", "resource": "configmaps"}}}
+    eventually(
+        lambda: kube.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)["status"][
+            "allowed"
+        ]
+    )
+    path = f"/api/v1/namespaces/{kube.namespace}/serviceaccounts/{kube.namespace}/token"
+    config = control_plane.write_kubeconfig(
+        tmp_path / "config", token=kube.request("POST", path, {})["status"]["token"]
+    )
+    return lambda *flags, **options: tenure(
+        "plan", TARGET, "--kubeconfig", config, "-n", kube.namespace, *flags, **options
+    )
+
+
+def test_command_gates_a_pipeline_and_takes_the_flags_of_run(shop, run_controllers, run_plan):
+    with run_controllers(widgets):
+        id = shop.ready()
+    same = run_plan("--leader-elect", "--metrics-bind-address", ":8080")
+    assert (same.returncode, same.stderr) == (0, "")
+    assert same.stdout.endswith("0 to retain, 0 to delete. Objects: 1 unchanged.\n")
+    deleted = run_plan("--delete", "widget/w", "-o", "json")
+    [change] = json.loads(deleted.stdout)["changes"]
+    assert deleted.returncode == 1
+    assert change == {
+        "object": f"Widget {shop.kube.namespace}/w",
+        "action": "delete",
+        "slot": "main",
+        "id": id,
+        "driver": "TaggedThings",
+        "warrant": "OwnerDeleted",
+    }
+    saved = f"\ufeff---\n{HEADER}spec: {{size: 2}}\n---\n".replace("\n", "\r\n")
+    edited = run_plan("-f", "-", "-o", "markdown", input=saved)
+    assert edited.returncode == 0 and "| update |" in edited.stdout
+    invalid = run_plan("-f", "-", input=f"{HEADER}spec: {{size: big}}\n")
+    assert invalid.returncode == 1 and "spec.size" in invalid.stderr
+    assert "does not exist" in run_plan("--delete", "widget/other").stderr

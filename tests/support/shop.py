@@ -1,0 +1,108 @@
+import json
+
+import pytest
+
+from tenure import ConfigMap, Meta, Secret
+from tenure.kube.errors import ApiError
+from tenure.testing import eventually
+from tests.support.objects import condition, wait_for_event, wait_for_reason, wait_until_gone
+from tests.support.store import Store
+from tests.support.widgets import Widget, WidgetSpec, widgets
+
+
+@pytest.fixture
+def store():
+    with Store().serving() as store:
+        yield store
+
+
+class Shop:
+    """Widgets in the test's namespace, and the store behind them."""
+
+    def __init__(self, kube, store):
+        self.kube, self.store = kube, store
+
+    def log_in(self, token="token-of-acme", name="login", url=None):
+        data = {"url": (url or self.store.url).encode(), "token": token.encode()}
+        self.kube.apply(Secret(metadata=Meta(name=name), data=data))
+
+    def create(self, name="w", metadata=None, **spec):
+        return self.kube.create(Widget(metadata=Meta(name=name, **(metadata or {})), spec=WidgetSpec(**spec)))
+
+    def change(self, name="w", **spec):
+        self.kube.patch(Widget, name, {"spec": spec})
+
+    def get(self, name="w"):
+        return self.kube.get(Widget, name)
+
+    def ledger(self, name="w"):
+        return json.loads(self.get(name)["metadata"]["annotations"]["tenure.dev/ledger"])
+
+    def says(self, reason, saying="", name="w"):
+        return wait_for_reason(self.kube, Widget, name, reason, saying)
+
+    def ready(self, name="w", **spec):
+        """Creates a widget, and returns the ID of its thing."""
+        self.create(name, **spec)
+        return self.says("Ready", name=name)["status"]["id"]
+
+    def delete(self, name="w"):
+        self.kube.delete(Widget, name)
+        wait_until_gone(self.kube, Widget, name)
+
+    def replace(self, manifest, name="w"):
+        """`kubectl replace`: all metadata and the spec are the manifest's, and the status stays."""
+        kept = {k: v for k, v in manifest["metadata"].items() if k in ("name", "annotations", "finalizers")}
+
+        def put():
+            metadata = {**kept, "resourceVersion": self.get(name)["metadata"]["resourceVersion"]}
+            path = Widget.__kind__.path(self.kube.namespace, name) + "?fieldManager=kubectl-replace"
+            try:
+                return self.kube.request("PUT", path, {**manifest, "metadata": metadata})
+            except ApiError as error:
+                if error.code != 409:
+                    raise
+
+        eventually(put)
+
+    def clone(self, id, new_id=None):
+        """As a console's Clone button does, with the marker."""
+        made = self.store.add(marker=self.store.things[id]["marker"])
+        self.store.things[new_id or made] = {**self.store.things.pop(made), "id": new_id or made}
+        return new_id or made
+
+    def tombstones(self):
+        stones = self.kube.list(ConfigMap, namespace="tenure-tombstones")
+        records = {stone["metadata"]["name"]: json.loads(stone["data"]["tombstone"]) for stone in stones}
+        ours = {name: r for name, r in records.items() if r["owner"][2] == self.kube.namespace}
+        return {name: (r["why"], r["entry"].get("id")) for name, r in ours.items()}
+
+    def warns(self, saying, name="w"):
+        wait_for_event(self.kube, name, saying)
+
+    def wait_until_consistent(self, count):
+        """Each widget is ready and shows the ID of a thing of its own, and there is no other thing."""
+
+        def check():
+            found = self.kube.list(Widget)
+            assert [condition(w).get("reason") for w in found] == ["Ready"] * count
+            assert sorted(w["status"]["id"] for w in found) == sorted(self.store.things)
+            return True
+
+        eventually(check)
+
+    def delete_all(self):
+        for widget in self.kube.list(Widget):
+            self.kube.delete(Widget, widget["metadata"]["name"])
+
+    def wait_until_clean(self):
+        wait_until_gone(self.kube, Widget)
+        assert self.store.things == {}
+
+
+@pytest.fixture
+def shop(kube, store):
+    kube.install_crds(widgets)
+    shop = Shop(kube, store)
+    shop.log_in()
+    return shop
