@@ -12,7 +12,10 @@ from tenure.controllers.aws.takeover import is_from_ack
 
 
 class Progress:
-    """Publishes each change, so that a reconcile that waits or fails still shows it."""
+    """Publishes each change, so that a reconcile that waits or fails still shows it.
+
+    `ctx.step` does not fit: ACK's conditions carry their own text when true, and some belong to no step.
+    """
 
     status: AckStatus
 

@@ -135,6 +135,6 @@ def _report(outcome: Outcome[DataStatus]) -> DataStatus:
     if outcome.state == "failed" or outcome.reason == leases.ALLOCATION_FAILED:
         error = as_error_message(outcome.message)
     elif outcome.reason == leases.ADDRESS_PENDING and earlier.startswith(leases.FAILED_PREFIX):
-        error = earlier  # It stays while a failed IP claim is being replaced.
+        error = earlier  # It stays while the failed IP claim is replaced, and no other field can record that.
     ready = outcome.stored.ready if outcome.object.deleting else outcome.state == "ready"
     return DataStatus(ready=ready, error_message=error)

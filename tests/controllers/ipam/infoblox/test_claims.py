@@ -12,7 +12,7 @@ from tenure.testing import eventually
 from tenure.testing.conformance.bench import Bench
 from tenure.testing.kube import Kube
 from tests.support.machines import owners_to_machine
-from tests.support.objects import as_restored
+from tests.support.objects import as_restored, wait_for_event
 from tests.support.wapi import addresses_of
 
 LAN, LAN6, ZONE = "192.0.2.0/24", "2001:db8::/64", "example.com"
@@ -193,7 +193,9 @@ def test_write_that_is_only_queued_is_reported_and_not_repeated(bench, grid, inf
     infoblox.wapi.queued = []
     bench.start()
     bench.claim("a")
-    bench.claim_is("a", "AllocationFailed", "approval workflows")
+    # The next reconcile replaces the cause in the condition at once, so only the event keeps it.
+    wait_for_event(bench.kube, "a", "approval workflows")
+    bench.claim_is("a", "AllocationFailed", "may still take effect")
     infoblox.wapi.queued, queued = None, infoblox.wapi.queued
     bench.allocate("witness")
     assert (queued, grid.host("a")) == (["POST"], None)

@@ -1,6 +1,7 @@
 """Keeps claims from undoing each other's changes to a host record.
 
-A change replaces the record's comment and address lists, and the WAPI has no preconditions.
+A change replaces the record's comment and address lists, and the WAPI has no preconditions. A ledger knows
+only its own claim's unanswered writes, so those to a shared record are tracked here.
 """
 
 from __future__ import annotations
