@@ -15,11 +15,12 @@ demo: $(VENV)/.installed
 	$(BIN)/tenure dev ipam -f examples/quickstart
 
 # Choose tests with `make test ARGS="tests/kube -x"`. Each worker has a control plane of its own.
-PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadgroup
-HEAVY := tools or netbox or openstack or exploration
+# Most tests wait more than they compute, so there are more workers than cores.
+PARALLEL := --numprocesses 4 --dist loadgroup
+HEAVY := packaging or tools or netbox or openstack or exploration
 
 test-fast: $(VENV)/.installed-dev
-	$(BIN)/pytest $(PARALLEL) -m "not (programs or cluster or $(HEAVY))" $(ARGS)
+	$(BIN)/pytest $(PARALLEL) --numprocesses 2 -m "not (programs or cluster or $(HEAVY))" $(ARGS)
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest $(PARALLEL) -m "not ($(HEAVY))" $(ARGS)
@@ -80,7 +81,7 @@ deploy: $(VENV)/.installed
 
 # A test fails until this has been run after an addition to the public API.
 surface: $(VENV)/.installed-dev
-	$(BIN)/python tests/release/surface.py > tests/release/surface.txt
+	$(BIN)/python tests/release/surface.py
 
 # A test fails until this has been run after a change to a public signature or docstring.
 reference: $(VENV)/.installed-dev

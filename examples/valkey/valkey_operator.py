@@ -63,9 +63,7 @@ def username(user: tenure.Ref) -> str:
 
 
 def connect(at: Handle[Site]) -> Any:
-    server = at.get(ValkeyServer, at.site.server)
-    if server is None:
-        raise tenure.Wait("DependencyMissing", f"ValkeyServer {at.site.server} does not exist", seconds=60)
+    server = at.need(ValkeyServer, at.site.server)
     return valkey.from_url(at.secret(server.spec.login, via=server).text("url"), socket_timeout=5)
 
 

@@ -299,11 +299,11 @@ def test_create_that_shows_its_resource_is_read_back_only_after_a_lost_one(shop,
         calls.append("find")
         return await find(self, at)
 
-    async def update(self, at, want, found):
+    def differences(self, at, want, found):
         calls.append("update")
-        return False
+        return []
 
-    monkeypatch.setattr(NamedThings, "update", update)
+    monkeypatch.setattr(NamedThings, "differences", differences)
     monkeypatch.setattr(NamedThings, "create", showing)
     monkeypatch.setattr(NamedThings, "find", counted)
     start(time_scale=1)

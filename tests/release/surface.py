@@ -1,10 +1,12 @@
 """Describes the public API as text. `make surface` records it in surface.txt."""
 
+import ast
 import dataclasses
 import importlib
 import inspect
 import pkgutil
 import re
+from pathlib import Path
 
 import typer.main
 
@@ -20,6 +22,7 @@ from tenure.testing import plugin
 from tenure.testing.background import Running
 from tenure.testing.kube import Kube
 
+RECORD = Path(__file__).with_name("surface.txt")
 MODULES = [
     "tenure",
     "tenure.embedding",
@@ -110,5 +113,38 @@ def _flag(command, param):
     return f"tenure {command} {' '.join([*param.opts, *param.secondary_opts])}{default}"
 
 
+def extends(new, old):
+    """Whether a program that was written for the old line works with the new one."""
+    (name, bracket, given), (same, _, now) = old.partition("("), new.partition("(")
+    if not bracket or name != same:
+        return new == old
+    before, after = (
+        ast.parse(f"def f({re.sub('<(.*?)>', lambda m: repr(m[1]), text)}: pass").body[0].args
+        for text in (given, now)
+    )
+    (positional, named), (later_positional, later_named) = map(_parameters, (before, after))
+    added = [*later_positional[len(positional) :], *(each for each in later_named if each not in named)]
+    kept = later_positional[: len(positional)] == positional and set(named) <= set(later_named)
+    return kept and all(default is not None for _, default in added)
+
+
+def _parameters(arguments):
+    defaults = [None] * (len(arguments.args) - len(arguments.defaults)) + arguments.defaults
+    groups = (
+        zip(arguments.args, defaults, strict=True),
+        zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+    )
+    return [[(name.arg, default and ast.unparse(default)) for name, default in group] for group in groups]
+
+
+def grown(recorded):
+    """The surface. A recorded signature that has since gained optional parameters stays in it."""
+    earlier = [line for line in recorded if "(" in line]
+    lines = []
+    for line in surface():
+        lines += [old for old in earlier if old != line and extends(line, old)] + [line]
+    return lines
+
+
 if __name__ == "__main__":
-    print(*surface(), sep="\n")
+    RECORD.write_text("".join(f"{line}\n" for line in grown(RECORD.read_text().splitlines())))

@@ -22,6 +22,12 @@ MARKER_FOR = {
     "shared_lab": "openstack",
     "explore": "exploration",
 }
+PACKAGING = (
+    "tests/install/",
+    "tests/release/test_upgrade.py",
+    "tests/docs/test_manual.py",
+    "tests/cli/test_new.py",
+)
 SLOW_TO_START = {"netbox", "openstack"}
 
 
@@ -61,6 +67,8 @@ def pytest_collection_modifyitems(items):
         own = [item.function, *filter(_is_test_code, fixtures)]
         for name in MARKER_FOR.keys() & set(item.fixturenames).union(*map(names_used_by, own)):
             item.add_marker(MARKER_FOR[name])
+        if markers_of(item) and item.nodeid.startswith(PACKAGING):
+            item.add_marker("packaging")
         # A file's tests share a worker, and so do all the tests of a service, which then starts once.
         group = min(markers_of(item) & SLOW_TO_START, default=item.nodeid.partition("::")[0])
         item.add_marker(pytest.mark.xdist_group(group))

@@ -74,9 +74,13 @@ class SweepHandle:
 
     async def secret(self, ref: SecretRef | SharedSecretRef, *, via: Resource | None = None) -> Secret:
         where = locate_secret(ref, via, self.owner.namespace)
-        if secret := await self.get(Secret, where.name, namespace=where.namespace):
-            return secret
-        raise TenureError(f"{where} does not exist")
+        return await self.need(Secret, where.name, namespace=where.namespace)
+
+    async def need(self, model: type[K], name: str, *, namespace: str | None = None, reason: str = "") -> K:
+        if found := await self.get(model, name, namespace=namespace):
+            return found
+        ref = kind_of(model).ref(self.owner.namespace if namespace is None else namespace, name)
+        raise TenureError(f"{ref} does not exist")
 
     async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None:
         return await self.reader.get(model, name, self.owner.namespace if namespace is None else namespace)

@@ -6,6 +6,7 @@ import base64
 import contextlib
 import http.client
 import json
+import os
 import secrets
 import socket
 import ssl
@@ -185,7 +186,9 @@ class ControlPlane:
         self.write_kubeconfig(self.folder / "controller-manager.kubeconfig", token=manager_token)
 
     def _spawn(self, name: str, binary: Path, *flags: str) -> Child:
-        child = Child([binary, *flags], log=self.folder / f"{name}.log", cwd=self.folder, name=name)
+        # With Go's default, the servers spend much of their CPU on collecting a small heap.
+        env = {"GOGC": "400", **os.environ}
+        child = Child([binary, *flags], log=self.folder / f"{name}.log", cwd=self.folder, env=env, name=name)
         self._children[name] = child
         return child
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import builtins
 import contextlib
+import copy
 import dataclasses
 import http.client
 import io
@@ -12,6 +13,7 @@ import json
 import secrets
 import ssl
 import textwrap
+import weakref
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -40,6 +42,10 @@ CrdSource = Mapping[str, Any] | type[Resource] | Target
 
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+# Each CRD that was applied, with its state afterwards. Applying one again takes longer than most tests.
+_APPLIED: weakref.WeakKeyDictionary[ControlPlane, dict[str, tuple[Object, object]]] = (
+    weakref.WeakKeyDictionary()
+)
 
 
 class Kube:
@@ -138,10 +144,15 @@ class Kube:
 
         Once it returns they are served, and the garbage collector will not wait 30 s to notice them.
         """
-        before = self._installed()
-        crds = crds_for(sources, self._crd_source)
+        before, known = self._installed(), _APPLIED.setdefault(self._plane, {})
+        wanted = {crd["metadata"]["name"]: crd for crd in crds_for(sources, self._crd_source)}
+        crds = [crd for name, crd in wanted.items() if known.get(name) != (crd, before.get(name))]
+        if not crds:
+            return
         self._run(lambda client: install_crds(client, crds))
-        if self._installed() != before:
+        after = self._installed()
+        known.update({name: (copy.deepcopy(crd), after.get(name)) for name, crd in wanted.items()})
+        if {state[:2] for state in after.values()} != {state[:2] for state in before.values()}:
             self._served = []
             self._plane.restart_controller_manager()
 
@@ -152,9 +163,9 @@ class Kube:
             self._plane.folder / f"{secrets.token_hex(8)}.kubeconfig", token=token
         )
 
-    def _installed(self) -> set[tuple[str, int]]:
-        crds = self.request("GET", _CRDS, accept=METADATA_LIST)["items"] or ()
-        return {(crd["metadata"]["uid"], crd["metadata"]["generation"]) for crd in crds}
+    def _installed(self) -> dict[str, tuple[str, int, str]]:
+        found = (crd["metadata"] for crd in self.request("GET", _CRDS, accept=METADATA_LIST)["items"] or ())
+        return {meta["name"]: (meta["uid"], meta["generation"], meta["resourceVersion"]) for meta in found}
 
     def _run(self, work: Callable[[Client], Awaitable[T]]) -> T:
         async def connected() -> T:

@@ -201,6 +201,11 @@ class Handle(Protocol[S_co]):
     async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None:
         """As `Context.get`."""
 
+    async def need(
+        self, model: type[K], name: str, *, namespace: str | None = None, reason: str = "DependencyMissing"
+    ) -> K:
+        """As `Context.need`."""
+
     async def list(self, source: type[K] | Index[K], key: Hashable = None) -> Sequence[K]:
         """As `Context.list`."""
 

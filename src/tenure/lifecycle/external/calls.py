@@ -62,9 +62,7 @@ class _Handle(Generic[S]):
 
     async def secret(self, ref: SecretRef | SharedSecretRef, *, via: Resource | None = None) -> Secret:
         scope, where = self._scope, locate_secret(ref, via, self.owner.namespace)
-        secret = await scope.reads.get(Secret, where.name, where.namespace)
-        if secret is None:
-            raise Wait("DependencyMissing", f"{where} does not exist", seconds=60)
+        secret = await self.need(Secret, where.name, namespace=where.namespace)
         if via and isinstance(ref, SharedSecretRef) and not self.deleting:
             scope.use(via, status=False)
             scope.use(secret)
@@ -72,6 +70,15 @@ class _Handle(Generic[S]):
 
     async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None:
         return await self._scope.reads.get(model, name, namespace)
+
+    async def need(
+        self, model: type[K], name: str, *, namespace: str | None = None, reason: str = "DependencyMissing"
+    ) -> K:
+        try:
+            return await self._scope.reads.need(model, name, namespace, reason=reason)
+        except Wait as wait:
+            wait.seconds = wait.seconds or 60  # A watch ends this wait, so the provider is not polled.
+            raise
 
     async def list(self, source: type[K] | Index[K], key: Hashable = None) -> Sequence[K]:
         return await self._scope.reads.readable(source, key, None, None)

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from tenure import Failure, Refused, Resource, Secret, TenureError, Wait
+from tenure import Failure, Refused, Resource, Secret, TenureError
 from tenure.controllers.ipam.infoblox.models import InfobloxInstance
 from tenure.controllers.ipam.infoblox.session import session_for
 from tenure.controllers.ipam.rest import BackendError, Rest, rest, tls_for
@@ -176,13 +176,11 @@ def is_full(error: BackendError) -> bool:
 
 
 class Reader(Protocol):
-    async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None: ...
+    async def need(self, model: type[K], name: str, *, namespace: str | None = None, reason: str) -> K: ...
 
 
 async def get_instance(reader: Reader, name: str) -> InfobloxInstance:
-    instance = await reader.get(InfobloxInstance, name)
-    if instance is None:
-        raise Wait("AuthenticationFailed", f"InfobloxInstance {name} does not exist", seconds=60)
+    instance = await reader.need(InfobloxInstance, name, reason="AuthenticationFailed")
     if problems := [str(problem) for problem in instance.problems() if not problem.warning]:
         raise Failure("AuthenticationFailed", f"{instance.ref} is invalid: {'; '.join(problems)}")
     return instance
@@ -191,10 +189,8 @@ async def get_instance(reader: Reader, name: str) -> InfobloxInstance:
 @contextlib.asynccontextmanager
 async def connect(reader: Reader, instance: InfobloxInstance) -> AsyncIterator[Wapi]:
     spec, namespace = instance.spec, own_namespace()
-    secret = await reader.get(Secret, spec.credentials_secret_ref.name, namespace=namespace)
-    if secret is None:
-        missing = f"Secret {namespace}/{spec.credentials_secret_ref.name} of {instance.ref} does not exist"
-        raise Wait("AuthenticationFailed", missing, seconds=60)
+    name = spec.credentials_secret_ref.name
+    secret = await reader.need(Secret, name, namespace=namespace, reason="AuthenticationFailed")
     with _unusable(instance):
         username, password, certificate, key = (
             secret.text(key, "") for key in ("username", "password", "clientCert", "clientKey")

@@ -6,7 +6,7 @@ import functools
 import threading
 from typing import TYPE_CHECKING
 
-from tenure import Handle, Namespace, Secret, TenureError, Wait
+from tenure import Handle, Namespace, Secret, TenureError
 from tenure.controllers.openstack.cloud.api import Cloud
 from tenure.controllers.openstack.cloud.credentials import Credentials, read_credentials
 from tenure.controllers.openstack.cloud.errors import AUTHENTICATION_FAILED, LoginFailed
@@ -46,18 +46,10 @@ async def _secret(at: Handle[Site]) -> Secret:
         namespace, name = at.owner.namespace, login.secret.name
     else:
         # Checked at every use, because whoever can edit the cluster can edit its ledger.
-        identity = await at.get(OpenStackClusterIdentity, login.identity)
-        if identity is None:
-            raise _missing(f"OpenStackClusterIdentity {login.identity}")
+        identity = await at.need(OpenStackClusterIdentity, login.identity, reason=AUTHENTICATION_FAILED)
         await _check_access(at, identity)
         namespace, name = identity.spec.secret_ref.namespace, identity.spec.secret_ref.name
-    if secret := await at.get(Secret, name, namespace=namespace):
-        return secret
-    raise _missing(f"Secret {namespace}/{name}")
-
-
-def _missing(what: str) -> Wait:
-    return Wait(AUTHENTICATION_FAILED, f"{what} does not exist", seconds=60)
+    return await at.need(Secret, name, namespace=namespace, reason=AUTHENTICATION_FAILED)
 
 
 def _open(text: bytes, cloud: str, region: str, authority: bytes | None) -> Session:
