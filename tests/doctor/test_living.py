@@ -90,7 +90,7 @@ def test_a_ready_object_has_no_root_and_one_that_fails_shows_the_error(clinic, k
     run_controllers(widgets, time_scale=0.02)
     kube.create(Widget(metadata=Meta(name="w")))
     assert "the quota is used up" in told_about(clinic, "Refused")
-    assert clinic.run("why", "widget/w", "-n", kube.namespace).exit_code == 1
+    assert clinic.run("why", "widget/w", "-n", kube.namespace).exit_code == 0
     store.full = False
     wait_for_reason(kube, Widget, "w", "Ready")
     ready = clinic.run("why", "widget/w", "-n", kube.namespace)

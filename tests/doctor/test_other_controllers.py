@@ -1,5 +1,7 @@
 """What the doctor makes of other projects' controllers, whether it knows them or not."""
 
+import json
+
 import pytest
 
 from tenure.local import ControlPlane
@@ -184,6 +186,18 @@ def test_everything_that_describe_shows_of_a_wait_is_shown(clinic, kube):
         "event Waiting: a new remark",
         "warning NoLogin (from before the deletion): an old warning",
     ]
+
+
+def test_the_evidence_in_json_quotes_the_object_and_the_text_says_it_once(clinic, kube):
+    status = conditions(("Ready", "False", "Emptying", "three shelves are left"))
+    depot = clinic.terminating(custom(DEPOT, "d", [HOLD], status=status))
+    event(kube, depot, "Warning", "NoLogin", "the key was refused", age=-1)
+    quoted = ["NoLogin: the key was refused", "its Ready condition says: three shelves are left"]
+    assert clinic.why("depot/d")["waits"][0]["evidence"] == quoted
+    stuck = "stuck", "-n", clinic.namespace, "--older-than", "0s"
+    assert json.loads(clinic.run(*stuck, "-o", "json").stdout)["roots"][0]["objects"][0]["evidence"] == quoted
+    for told in clinic.text("depot/d"), clinic.run(*stuck).stdout:
+        assert (told.count("the key was refused"), told.count("three shelves are left")) == (1, 1)
 
 
 def test_only_terminating_dependents_are_followed_and_abandon_lists_them_all(clinic, kube):

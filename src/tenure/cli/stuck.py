@@ -47,7 +47,7 @@ def stuck(
 
     async def examine() -> reports.Stuck:
         async with opened(files, kubeconfig, context, probe) as (source, _):
-            return await reports.stuck(source, "" if _all else namespace, seconds)
+            return await reports.stuck(source, "" if _all else namespace, seconds, quoting=output == "json")
 
     report = finish(examine())
     if output == "json":

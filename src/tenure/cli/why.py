@@ -37,11 +37,11 @@ def why(
 
     async def examine() -> reports.Why:
         async with opened(files, kubeconfig, context, probe) as (source, default):
-            return await reports.why(source, argument, namespace or default)
+            return await reports.why(source, argument, namespace or default, quoting=output == "json")
 
     report = finish(examine())
     if output == "json":
         print_json(to_json(report))
     else:
         show(drawing.mermaid(report) if output == "mermaid" else drawing.tree(report))
-    raise typer.Exit(1 if report.roots else 0)
+    raise typer.Exit(1 if report.stuck else 0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 
 from tenure.doctor import liveness, servers
+from tenure.doctor.events import last_warning
 from tenure.doctor.fields import Body, items, text, value
 from tenure.doctor.graph import Cause, Edge, unknown
 from tenure.doctor.source import Item, Source
@@ -103,7 +104,7 @@ async def _load_balancer(source: Source, service: Item, finalizer: str) -> list[
         "it has not confirmed that the load balancer is gone",
         next_step="check that it runs and may delete load balancers; forcing leaves the balancer behind",
     )
-    return [Edge(finalizer, cause, tuple(evidence))]
+    return [Edge(finalizer, cause, tuple(evidence), tuple(await last_warning(source, service)))]
 
 
 async def _overdue(source: Source, item: Item, finalizer: str) -> list[Edge]:

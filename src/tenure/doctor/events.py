@@ -44,6 +44,10 @@ async def notes_on(source: Source, item: Item) -> list[Note]:
     return [note for note in await all_notes(source, item) if since is None or note.at >= since]
 
 
+async def last_warning(source: Source, item: Item) -> list[str]:
+    return [f"{note.reason}: {note.message}" for note in await notes_on(source, item) if note.warning][:1]
+
+
 def deleted_at(item: Item, body: Body) -> datetime | None:
     """When the deletion was asked for. A deletionTimestamp is the end of the grace period."""
     grace, end = value(body, "metadata.deletionGracePeriodSeconds"), item.meta.deletion_timestamp

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 from tenure.doctor import liveness, nodes, references
-from tenure.doctor.fields import text, value
+from tenure.doctor.events import last_warning
+from tenure.doctor.fields import condition, text, value
 from tenure.doctor.finalizers import Awaited, Known, known
 from tenure.doctor.graph import Cause, Edge
 from tenure.doctor.ledgers import guarded_by
@@ -34,6 +36,13 @@ _STEPS = {
 
 
 async def waits(source: Source, item: Item, finalizer: str) -> list[Edge]:
+    quoted, ready = await last_warning(source, item), condition(await source.body(item), "Ready")
+    if text(ready, "status") == "False" and text(ready, "message"):
+        quoted.append(f"its Ready condition says: {text(ready, 'message')}")
+    return [replace(edge, quoted=tuple(quoted)) for edge in await _waits(source, item, finalizer)]
+
+
+async def _waits(source: Source, item: Item, finalizer: str) -> list[Edge]:
     entry = known(finalizer, item.kind.group)
     edges = await _documented(source, item, finalizer, entry) if entry else []
     sure = {edge.to.ref for edge in edges if isinstance(edge.to, Item)}

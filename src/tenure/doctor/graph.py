@@ -46,6 +46,8 @@ class Edge:
     via: str
     to: Item | Cause
     evidence: tuple[str, ...] = ()
+    quoted: tuple[str, ...] = ()
+    """Lines from the object's status and events. Scripts expect them in the JSON's `evidence`."""
 
 
 @dataclasses.dataclass

@@ -8,11 +8,13 @@ from typing import Any
 
 from tenure.doctor import servers
 from tenure.doctor.diagnosis import diagnose
-from tenure.doctor.graph import Cause, Graph
+from tenure.doctor.graph import Cause, Edge, Graph
 from tenure.doctor.source import Item, Source, Unreadable, find_named
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model
 from tenure.kube.model.resource import Ref
+
+_READING = "reading it"
 
 
 class Object(Model):
@@ -53,6 +55,11 @@ class Why(Model):
     roots: tuple[Root, ...]
     unread: dict[str, str]
 
+    @property
+    def stuck(self) -> bool:
+        """Whether the object is terminating or cannot be read. One that is merely not ready is not stuck."""
+        return bool(self.objects[0].terminating_since) or any(wait.via == _READING for wait in self.waits)
+
 
 class Held(Object):
     evidence: tuple[str, ...]
@@ -68,15 +75,16 @@ class Stuck(Model):
     unread: dict[str, str]
 
 
-async def why(source: Source, argument: str, namespace: str) -> Why:
+async def why(source: Source, argument: str, namespace: str, *, quoting: bool = False) -> Why:
+    """With `quoting`, a wait's `evidence` repeats the chief lines of what its object says."""
     try:
         start = await find_named(source, argument, namespace)
     except Unreadable:
         return await _why_unreadable(source, argument, namespace)
-    return _flatten(await diagnose(source, [start]), start, source)
+    return _flatten(await diagnose(source, [start]), start, source, quoting)
 
 
-async def stuck(source: Source, namespace: str, older_than: float) -> Stuck:
+async def stuck(source: Source, namespace: str, older_than: float, *, quoting: bool = False) -> Stuck:
     candidates = list(await source.everything(namespace))
     if namespace:
         try:
@@ -100,7 +108,7 @@ async def stuck(source: Source, namespace: str, older_than: float) -> Stuck:
     for item in old:
         for waiter, edge in graph.reach(item):
             if isinstance(edge.to, Cause) and item.ref not in held[edge.to]:
-                evidence = edge.evidence
+                evidence = _evidence(edge, quoting)
                 if waiter is not item:
                     # A waiter that is terminating too is listed itself, with all that it says.
                     evidence = (
@@ -118,12 +126,12 @@ async def _why_unreadable(source: Source, argument: str, namespace: str) -> Why:
     for kind in source.catalog.named(word):
         if cause := await servers.dead_conversion(source, kind):
             asked = Object(**kind.ref(namespace, name)._asdict(), terminating_since=None, says=())
-            link = Link(waiter=0, via="reading it", evidence=(), root=0)
+            link = Link(waiter=0, via=_READING, evidence=(), root=0)
             return Why(objects=(asked,), waits=(link,), roots=(_root(cause),), unread=_unread(source))
     raise TenureError(f"cannot read {argument}: {next(reversed(source.gaps.values()))}")
 
 
-def _flatten(graph: Graph, start: Item, source: Source) -> Why:
+def _flatten(graph: Graph, start: Item, source: Source, quoting: bool) -> Why:
     objects, roots, links = {start.ref: 0}, dict[Cause, int](), []
     for waiter, edge in graph.reach(start):
         to = edge.to
@@ -131,13 +139,17 @@ def _flatten(graph: Graph, start: Item, source: Source) -> Why:
             Link(
                 waiter=objects[waiter.ref],
                 via=edge.via,
-                evidence=edge.evidence,
+                evidence=_evidence(edge, quoting),
                 object=objects.setdefault(to.ref, len(objects)) if isinstance(to, Item) else None,
                 root=roots.setdefault(to, len(roots)) if isinstance(to, Cause) else None,
             )
         )
     listed = tuple(_object(graph, ref) for ref in objects)
     return Why(objects=listed, waits=tuple(links), roots=tuple(map(_root, roots)), unread=_unread(source))
+
+
+def _evidence(edge: Edge, quoting: bool) -> tuple[str, ...]:
+    return (*edge.evidence, *edge.quoted) if quoting else edge.evidence
 
 
 def _object(graph: Graph, ref: Ref) -> Object:
