@@ -235,9 +235,9 @@ def test_a_lifecycle_edit_keeps_the_minimum_size_for_transitions():
     async def aws(operation, **parameters):
         sent.update(parameters)
 
-    asyncio.run(
-        CONFIGURATIONS["lifecycle"].write(aws, "a", from_json(EVERYTHING["lifecycle"], Lifecycle), shown)
-    )
+    wanted = from_json(EVERYTHING["lifecycle"], Lifecycle)
+    [change] = CONFIGURATIONS["lifecycle"].changes("lifecycle", "a", wanted, shown)
+    asyncio.run(change.send(aws))
     assert sent["TransitionDefaultMinimumObjectSize"] == "varies_by_storage_class"
 
 

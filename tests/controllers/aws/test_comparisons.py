@@ -89,11 +89,11 @@ def test_local_and_propagated_routes_are_not_ours_and_an_endpoint_or_instance_ro
 
 def test_subnet_attributes_that_are_left_out_are_reset_unless_the_subnet_has_ipv6_alone():
     set_by_aws = {"enable_dns64": True, "hostname_type": "resource-name"}
-    assert _attribute_changes(SubnetSpec(), SubnetSpec(**set_by_aws)) == [
-        {"EnableDns64": {"Value": False}},
-        {"PrivateDnsHostnameTypeOnLaunch": "ip-name"},
+    assert list(_attribute_changes(SubnetSpec(), SubnetSpec(**set_by_aws))) == [
+        ("enable_dns64", False, {"EnableDns64": {"Value": False}}),
+        ("hostname_type", "ip-name", {"PrivateDnsHostnameTypeOnLaunch": "ip-name"}),
     ]
-    assert _attribute_changes(SubnetSpec(), SubnetSpec(**set_by_aws, ipv6_native=True)) == []
+    assert list(_attribute_changes(SubnetSpec(), SubnetSpec(**set_by_aws, ipv6_native=True))) == []
 
 
 def test_awss_own_tags_are_neither_removed_nor_adopted():

@@ -6,10 +6,11 @@ import abc
 import contextlib
 import dataclasses
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from tenure import (
     Busy,
+    Difference,
     Driver,
     Failure,
     Handle,
@@ -27,6 +28,7 @@ from tenure import (
     to_json,
 )
 from tenure.controllers.aws.annotations import REGION, adoption_fields
+from tenure.controllers.aws.changes import Change
 from tenure.controllers.aws.cloud import Aws, Cloud, Login
 from tenure.controllers.aws.errors import AwsError, InUse, terminal
 from tenure.controllers.aws.logins import DEFAULT_REGION, Reader, login_for
@@ -79,6 +81,7 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
     """Spec fields that cannot change, and that AWS does not show."""
     late: ClassVar[tuple[str, ...]] = ()
     """Spec fields that take AWS's value if they are left out."""
+    tags_field: ClassVar[str] = "tags"
 
     def __init__(self, cloud: Cloud, links: Links) -> None:
         self.cloud = cloud
@@ -107,7 +110,11 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         """At least all in the region that have a marker tag, and an error for each that cannot be read."""
 
     async def read_more(self, aws: Aws, found: Found) -> Data:
-        """What `spec_of`, `status_of` and `repair` need from further requests. Deleting does without."""
+        """What `spec_of`, `status_of` and `changes` need from further requests. Deleting does without."""
+        return {}
+
+    async def read_named(self, aws: Aws, spec: P, found: Found) -> Data:
+        """What `changes` needs about other resources that the spec names. References have no IDs here."""
         return {}
 
     def busy(self, found: Found) -> str | None:
@@ -144,8 +151,9 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
     @abc.abstractmethod
     async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None: ...
 
-    async def repair(self, aws: Aws, spec: P, found: Found) -> None:
-        """Brings everything but the tags in line with the spec."""
+    def changes(self, spec: P, found: Found) -> Iterator[Change]:
+        """The steps that bring all but the tags in line with the spec. Those before a Failure are made."""
+        return iter(())
 
     @abc.abstractmethod
     async def remove(self, aws: Aws, found: Found) -> None:
@@ -175,13 +183,15 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         return login.account
 
     async def find(self, at: Handle[Site]) -> Seen[Found]:
-        aws = await self._aws(at)
-        acks = id_from_ack(await self._owner(at), self.finalizer) if at.id else None
+        aws, owner = await self._aws(at), await self._owner(at)
+        acks = id_from_ack(owner, self.finalizer) if at.id else None
         with self._classifying_errors():
             matches = await self.search(aws, at, acks or at.id or at.site.key.get("id"))
             if not at.deleting:
                 for found in matches:
                     found.data.update(await self.read_more(aws, found))
+                    if owner.spec:
+                        found.data.update(await self.read_named(aws, cast(P, owner.spec), found))
         # While ACK had the object it removed our marker as drift. Its own record stands in until `update`.
         present = [
             Present(
@@ -206,17 +216,22 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
                 raise Refused(str(error), reason=error.reason, permanent=error.permanent) from None
             raise
 
+    def differences(self, at: Handle[Site], want: Want[P] | None, found: Found) -> list[Difference]:
+        differences: list[Difference] = []
+        try:
+            for each in self._changes(at, want, found):
+                differences += each.differences
+        except Failure:
+            # `update` makes the changes before the failure, and then raises it.
+            if not differences:
+                raise
+        return differences
+
     async def update(self, at: Handle[Site], want: Want[P] | None, found: Found) -> bool | str:
-        if want is None:
-            return False
-        self.check_fixed(want.spec, found)
         aws = await self._aws(at)
-        tags = {**want.tags, marker_key(found.tags): at.marker}
-        put, remove = tag_changes(found.tags, tags, self.cloud.options.ignore_tags)
         with self._classifying_errors():
-            if put or remove:
-                await self.retag(aws, found, put, remove)
-            await self.repair(aws, want.spec, found)
+            for each in self._changes(at, want, found):
+                await each.send(aws)
         return ", ".join(dict.fromkeys(aws.writes)) or False
 
     async def mark(self, at: Handle[Site], found: Found) -> None:
@@ -264,6 +279,17 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
 
     async def close(self) -> None:
         await self.cloud.close()
+
+    def _changes(self, at: Handle[Site], want: Want[P] | None, found: Found) -> Iterator[Change]:
+        if want is None:
+            return
+        self.check_fixed(want.spec, found)
+        tags = {**want.tags, marker_key(found.tags): at.marker}
+        put, remove = tag_changes(found.tags, tags, self.cloud.options.ignore_tags)
+        if keys := [*put, *remove]:
+            shown = [Difference(f"{self.tags_field}[{k}]", found.tags.get(k), put.get(k)) for k in keys]
+            yield Change(shown, lambda aws: self.retag(aws, found, put, remove))
+        yield from self.changes(want.spec, found)
 
     async def _aws(self, at: Handle[Site]) -> Aws:
         return Aws(self.cloud, self.service, await self.login(await self._owner(at), at, at.site.region))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from tenure.controllers.aws.changes import Change, change
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.ec2.driver import filters
 
@@ -18,6 +19,11 @@ async def associations_of(aws: Aws, key: str, id: str, where: Mapping[str, str])
         if association.get(key) == id
         and association.get("AssociationState", {}).get("State") not in ("disassociated", "failed")
     }
+
+
+def table_changes(key: str, id: str, have: Mapping[str, str], wanted: Sequence[str]) -> Iterator[Change]:
+    if set(have) != set(wanted):
+        yield change("routeTables", list(have), wanted, lambda aws: set_tables(aws, key, id, have, wanted))
 
 
 async def set_tables(aws: Aws, key: str, id: str, have: Mapping[str, str], wanted: Sequence[str]) -> None:

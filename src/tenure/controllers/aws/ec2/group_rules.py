@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from tenure import Difference
+from tenure.controllers.aws.changes import Change, difference, request
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.ec2.driver import filters, interfaces
 from tenure.controllers.aws.ec2.grants import Permission, grants, permission_of
@@ -30,10 +32,9 @@ async def carries_traffic(aws: Aws, group: str) -> bool:
     return bool(await interfaces(aws, {"group-id": group}))
 
 
-async def set_rules(
-    aws: Aws, group: str, rules: Sequence[Data], permissions: Sequence[Permission], *, egress: bool
-) -> None:
-    """Old rules go last, so that their traffic still flows if a new rule is refused."""
+def rule_changes(
+    group: str, rules: Sequence[Data], permissions: Sequence[Permission], *, egress: bool
+) -> Iterator[Change]:
     have = {
         g: rule for rule in rules if rule["IsEgress"] == egress for g in grants([permission_of(rule)], group)
     }
@@ -42,6 +43,28 @@ async def set_rules(
     unsure = any(pair.group_ref for permission in permissions for pair in permission.user_id_group_pairs)
     unwanted = [have[g] for g in have if g not in want and not (unsure and g.field == "user_id_group_pairs")]
     missing = [grant.permission(peer) for grant, peer in want.items() if grant not in have]
+    field = "egressRules" if egress else "ingressRules"
+    if missing or unwanted:
+        shown = [*(difference(field, None, each) for each in missing), *revoked(field, unwanted)]
+        yield Change(shown, lambda aws: _swap(aws, group, missing, unwanted, egress=egress))
+    reworded = [
+        (permission_of(have[grant]), grant.permission(peer))
+        for grant, peer in want.items()
+        if grant in have and (have[grant].get("Description") or "") != (peer.description or "")
+    ]
+    if reworded:
+        send = request(_REWORD[egress], GroupId=group, IpPermissions=[after for _, after in reworded])
+        yield Change([difference(field, before, after) for before, after in reworded], send)
+
+
+def revoked(field: str, rules: Sequence[Data]) -> list[Difference]:
+    return [difference(field, permission_of(rule), None) for rule in rules]
+
+
+async def _swap(
+    aws: Aws, group: str, missing: Sequence[Permission], unwanted: Sequence[Data], *, egress: bool
+) -> None:
+    """Old rules go last, so that their traffic still flows if a new rule is refused."""
     try:
         if missing:
             await aws(_AUTHORIZE[egress], GroupId=group, IpPermissions=missing)
@@ -55,13 +78,6 @@ async def set_rules(
             await revoke(aws, group, unwanted)
         raise
     await revoke(aws, group, unwanted)
-    reworded = [
-        grant.permission(peer)
-        for grant, peer in want.items()
-        if grant in have and (have[grant].get("Description") or "") != (peer.description or "")
-    ]
-    if reworded:
-        await aws(_REWORD[egress], GroupId=group, IpPermissions=reworded)
 
 
 async def revoke(aws: Aws, group: str, rules: Sequence[Data]) -> None:

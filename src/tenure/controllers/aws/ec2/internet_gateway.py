@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated
 
 from tenure import Column, Failure, Throttled, resource
+from tenure.controllers.aws.changes import Change, difference
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.driver import Found
-from tenure.controllers.aws.ec2.associations import associations_of, set_tables
+from tenure.controllers.aws.ec2.associations import associations_of, set_tables, table_changes
 from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver, has_internet_gateway, interfaces
 from tenure.controllers.aws.errors import AwsError
 from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
@@ -63,16 +64,13 @@ class InternetGateways(Ec2Driver[InternetGatewaySpec]):
         reply = await aws("CreateInternetGateway", TagSpecifications=self.tagging(tags))
         return str(reply["InternetGateway"]["InternetGatewayId"])
 
-    async def repair(self, aws: Aws, spec: InternetGatewaySpec, found: Found) -> None:
-        tables = found.data["Tables"]
-        if _vpc(found.data) != (spec.vpc or None):
-            if spec.vpc and _vpc(found.data):
-                await _check_room(aws, spec.vpc)
-            await _detach(aws, found, tables)
+    def changes(self, spec: InternetGatewaySpec, found: Found) -> Iterator[Change]:
+        tables, have, wanted = found.data["Tables"], _vpc(found.data), spec.vpc or None
+        if have != wanted:
+            left = [difference("routeTables", list(tables), [])] if tables else []
+            yield Change([difference("vpc", have, wanted), *left], lambda aws: _move(aws, found, wanted))
             tables = {}
-            if spec.vpc:
-                await aws("AttachInternetGateway", InternetGatewayId=found.id, VpcId=spec.vpc)
-        await set_tables(aws, "GatewayId", found.id, tables, spec.route_tables)
+        yield from table_changes("GatewayId", found.id, tables, spec.route_tables)
 
     async def remove(self, aws: Aws, found: Found) -> None:
         if _vpc(found.data):
@@ -88,6 +86,14 @@ def _vpc(data: Data) -> str | None:
 async def _tables(aws: Aws, found: Found) -> dict[str, str]:
     vpc = _vpc(found.data)
     return await associations_of(aws, "GatewayId", found.id, {"vpc-id": vpc}) if vpc else {}
+
+
+async def _move(aws: Aws, found: Found, vpc: str | None) -> None:
+    if vpc and _vpc(found.data):
+        await _check_room(aws, vpc)
+    await _detach(aws, found, found.data["Tables"])
+    if vpc:
+        await aws("AttachInternetGateway", InternetGatewayId=found.id, VpcId=vpc)
 
 
 async def _check_room(aws: Aws, vpc: str) -> None:

@@ -7,9 +7,10 @@ from datetime import datetime
 from typing import Annotated
 
 from tenure import Column, Failure, Idempotent, Problem, Wait, resource
+from tenure.controllers.aws.changes import Change, change
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.driver import Found
-from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver, filters, has_internet_gateway
+from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver, has_internet_gateway
 from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
 from tenure.controllers.aws.shapes import Data, Shape
 from tenure.controllers.aws.tags import Tag
@@ -97,6 +98,9 @@ class NatGateways(Ec2Driver[NATGatewaySpec]):
     def exists(self, data: Data) -> bool:
         return bool(data["State"] != "deleted")
 
+    async def read_more(self, aws: Aws, found: Found) -> Data:
+        return {"Usable": await _usable(aws, found.data)} if self.failure(found) else {}
+
     def busy(self, found: Found) -> str | None:
         return f"is {found.data['State']}" if found.data["State"] in ("pending", "deleting") else None
 
@@ -128,27 +132,33 @@ class NatGateways(Ec2Driver[NATGatewaySpec]):
         )
         return str(reply["NatGateway"]["NatGatewayId"])
 
-    async def repair(self, aws: Aws, spec: NATGatewaySpec, found: Found) -> None:
-        # AWS would keep a failed gateway for an hour. The settle window spaces the replacements.
-        if (failure := self.failure(found)) and await _cause_is_gone(aws, spec, found):
+    def changes(self, spec: NATGatewaySpec, found: Found) -> Iterator[Change]:
+        async def replace_it(aws: Aws) -> None:
             await self.remove(aws, found)
-            raise Wait("Replacing", f"{failure}; it is being replaced", seconds=15)
+            raise Wait("Replacing", f"{self.failure(found)}; it is being replaced", seconds=15)
+
+        # AWS would keep a failed gateway for an hour. The settle window spaces the replacements.
+        if self.failure(found) and _cause_is_gone(spec, found.data):
+            yield change("state", "failed", "deleted, and then created again", replace_it)
 
     async def remove(self, aws: Aws, found: Found) -> None:
         await aws("DeleteNatGateway", NatGatewayId=found.id)
 
 
-async def _cause_is_gone(aws: Aws, spec: NATGatewaySpec, found: Found) -> bool:
+async def _usable(aws: Aws, data: Data) -> set[str]:
+    """The IDs of the type that the gateway failed for. A failed gateway may not show which one it needs."""
+    match data.get("FailureCode"):
+        case "Gateway.NotAttached" if await has_internet_gateway(aws, data["VpcId"]):
+            return {data["VpcId"]}
+        case "InvalidSubnetID.NotFound":
+            return {subnet["SubnetId"] for subnet in await aws.all("DescribeSubnets", "Subnets")}
+        case "InvalidAllocationID.NotFound":
+            addresses = await aws.all("DescribeAddresses", "Addresses")
+            return {each["AllocationId"] for each in addresses if not each.get("AssociationId")}
+    return set()
+
+
+def _cause_is_gone(spec: NATGatewaySpec, data: Data) -> bool:
     """Whether the gateway only failed because it was made before the rest of its network was visible."""
-    match found.data.get("FailureCode"):
-        case "Gateway.NotAttached":
-            return await has_internet_gateway(aws, found.data["VpcId"])
-        case "InvalidSubnetID.NotFound" if spec.subnet_id:
-            named = filters({"subnet-id": spec.subnet_id})
-            return bool(await aws.all("DescribeSubnets", "Subnets", Filters=named))
-        case "InvalidAllocationID.NotFound" if spec.allocation_id:
-            named = filters({"allocation-id": spec.allocation_id})
-            addresses = await aws.all("DescribeAddresses", "Addresses", Filters=named)
-            return any(not address.get("AssociationId") for address in addresses)
-        case code:
-            return code == "InternalError"
+    needed = {data.get("VpcId"), spec.subnet_id, spec.allocation_id}
+    return data.get("FailureCode") == "InternalError" or not needed.isdisjoint(data["Usable"])

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Annotated
 
-from tenure import Column, Idempotent, Problem, resource, to_json
+from tenure import Column, Idempotent, Problem, replace, resource, to_json
+from tenure.controllers.aws.changes import Change, difference
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.driver import Found
 from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver
 from tenure.controllers.aws.ec2.routes import (
     DESTINATIONS,
     Route,
+    RouteChanges,
     RouteStatus,
     destination,
     for_spec,
@@ -103,26 +105,44 @@ class RouteTables(Ec2Driver[RouteTableSpec]):
         reply = await aws("CreateRouteTable", VpcId=spec.vpc_id, ClientToken=token, TagSpecifications=tagging)
         return str(reply["RouteTable"]["RouteTableId"])
 
-    async def repair(self, aws: Aws, spec: RouteTableSpec, found: Found) -> None:
-        """Old routes go last, so that their traffic still flows if a new route is refused."""
-        changes = route_changes(found.data["Static"], spec.routes, local_routes(found.data["Routes"]))
-        unwanted = [route for route in changes.delete if destination(route) not in found.data["Spared"]]
-        for route in changes.replace:
-            target = {"gatewayID": None, "LocalTarget": True} if route.gateway_id == "local" else {}
-            await aws("ReplaceRoute", RouteTableId=found.id, **(to_json(route) | target))
-        for index, route in enumerate(changes.create):
-            try:
-                await aws("CreateRoute", RouteTableId=found.id, **to_json(route))
-            except AwsError as error:
-                if error.code != "RouteLimitExceeded" or len(changes.create) - index > len(unwanted):
-                    raise
-                await _delete_route(aws, found, unwanted.pop())
-                await aws("CreateRoute", RouteTableId=found.id, **to_json(route))
-        for route in unwanted:
-            await _delete_route(aws, found, route)
+    def changes(self, spec: RouteTableSpec, found: Found) -> Iterator[Change]:
+        static, local = found.data["Static"], local_routes(found.data["Routes"])
+        routes = route_changes(static, spec.routes, local)
+        routes = routes._replace(
+            delete=[r for r in routes.delete if destination(r) not in found.data["Spared"]]
+        )
+        have = {destination(route): for_spec(route) for route in (*static, *local)}
+        after = {destination(route): route for route in (*routes.replace, *routes.create)}
+        if changed := [*after, *map(destination, routes.delete)]:
+            shown = [
+                difference(f"routes[{to}]", _target(have.get(to)), _target(after.get(to))) for to in changed
+            ]
+            yield Change(shown, lambda aws: _set_routes(aws, found, routes))
 
     async def remove(self, aws: Aws, found: Found) -> None:
         await aws("DeleteRouteTable", RouteTableId=found.id)
+
+
+def _target(route: Route | None) -> Route | None:
+    return route and replace(route, **dict.fromkeys(DESTINATIONS))
+
+
+async def _set_routes(aws: Aws, table: Found, routes: RouteChanges) -> None:
+    """Old routes go last, so that their traffic still flows if a new route is refused."""
+    unwanted = list(routes.delete)
+    for route in routes.replace:
+        target = {"gatewayID": None, "LocalTarget": True} if route.gateway_id == "local" else {}
+        await aws("ReplaceRoute", RouteTableId=table.id, **(to_json(route) | target))
+    for index, route in enumerate(routes.create):
+        try:
+            await aws("CreateRoute", RouteTableId=table.id, **to_json(route))
+        except AwsError as error:
+            if error.code != "RouteLimitExceeded" or len(routes.create) - index > len(unwanted):
+                raise
+            await _delete_route(aws, table, unwanted.pop())
+            await aws("CreateRoute", RouteTableId=table.id, **to_json(route))
+    for route in unwanted:
+        await _delete_route(aws, table, route)
 
 
 async def _delete_route(aws: Aws, table: Found, route: Route) -> None:

@@ -7,11 +7,12 @@ from typing import Annotated
 
 from tenure import Column, Failure, Handle, Index, Named, Problem, replace, resource
 from tenure.controllers.aws.annotations import adoption_fields
+from tenure.controllers.aws.changes import Change
 from tenure.controllers.aws.cloud import Aws, Login
 from tenure.controllers.aws.driver import Found, Site
 from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver
 from tenure.controllers.aws.ec2.grants import GroupPair, Permission, grants, permission_of
-from tenure.controllers.aws.ec2.group_rules import carries_traffic, revoke, rules_of, set_rules
+from tenure.controllers.aws.ec2.group_rules import carries_traffic, revoke, rule_changes, rules_of
 from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
 from tenure.controllers.aws.shapes import Data, Shape
 from tenure.controllers.aws.tags import Tag
@@ -94,6 +95,18 @@ class SecurityGroups(Ec2Driver[SecurityGroupSpec]):
     async def read_more(self, aws: Aws, found: Found) -> Data:
         return {"Rules": await rules_of(aws, found.id)}
 
+    async def read_named(self, aws: Aws, spec: SecurityGroupSpec, found: Found) -> Data:
+        rules = (*spec.egress_rules, *spec.ingress_rules)
+        pairs = [pair for rule in rules for pair in rule.user_id_group_pairs if _name_only(pair)]
+        if any(pair.vpc_ref for pair in pairs):
+            peers = await self.matching(aws, {})
+        else:
+            places = dict.fromkeys((_name_only(pair), pair.vpc_id or found.data["VpcId"]) for pair in pairs)
+            peers = [peer for name, vpc in places for peer in await self._named(aws, name, vpc)]
+        return {
+            "Peers": {(peer.data.get("VpcId"), peer.data["GroupName"].lower()): peer.id for peer in peers}
+        }
+
     def spec_fields(self, data: Data) -> Data:
         def listed(egress: bool) -> list[Permission]:
             rules = [permission_of(rule) for rule in data["Rules"] if rule["IsEgress"] == egress]
@@ -114,11 +127,11 @@ class SecurityGroups(Ec2Driver[SecurityGroupSpec]):
         )
         return str(reply["GroupId"])
 
-    async def repair(self, aws: Aws, spec: SecurityGroupSpec, found: Found) -> None:
+    def changes(self, spec: SecurityGroupSpec, found: Found) -> Iterator[Change]:
         # Egress comes first, so that a bad ingress rule cannot leave AWS's allow-all rule in place.
         for egress, given in ((True, spec.egress_rules), (False, spec.ingress_rules)):
-            wanted = [await self._with_ids(aws, permission, found) for permission in given]
-            await set_rules(aws, found.id, found.data["Rules"], wanted, egress=egress)
+            wanted = [_with_ids(permission, found) for permission in given]
+            yield from rule_changes(found.id, found.data["Rules"], wanted, egress=egress)
 
     async def remove(self, aws: Aws, found: Found) -> None:
         await aws("DeleteSecurityGroup", GroupId=found.id)
@@ -144,14 +157,19 @@ class SecurityGroups(Ec2Driver[SecurityGroupSpec]):
                 return found
         return []
 
-    async def _with_ids(self, aws: Aws, permission: Permission, found: Found) -> Permission:
-        async def with_id(pair: GroupPair) -> GroupPair:
-            if pair.group_id or pair.group_ref or not pair.group_name:
-                return pair
-            vpc = pair.vpc_id or found.data["VpcId"]
-            if peers := await self._named(aws, pair.group_name, vpc):
-                return replace(pair, group_id=peers[0].id)
-            raise Failure("PeerMissing", f"a rule names the group {pair.group_name!r}, which {vpc} lacks")
 
-        pairs = tuple([await with_id(pair) for pair in permission.user_id_group_pairs])
-        return replace(permission, user_id_group_pairs=pairs)
+def _name_only(pair: GroupPair) -> str:
+    """The name of the group, if nothing else identifies it."""
+    return "" if pair.group_id or pair.group_ref else pair.group_name or ""
+
+
+def _with_ids(permission: Permission, found: Found) -> Permission:
+    def with_id(pair: GroupPair) -> GroupPair:
+        if not (name := _name_only(pair)):
+            return pair
+        vpc = pair.vpc_id or found.data["VpcId"]
+        if id := found.data.get("Peers", {}).get((vpc, name.lower())):
+            return replace(pair, group_id=id)
+        raise Failure("PeerMissing", f"a rule names the group {name!r}, which {vpc} lacks")
+
+    return replace(permission, user_id_group_pairs=tuple(map(with_id, permission.user_id_group_pairs)))

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated
 
 from tenure import Column, Failure, Named, replace, resource
+from tenure.controllers.aws.changes import Change, change, request
 from tenure.controllers.aws.cloud import Aws, Login
 from tenure.controllers.aws.driver import Found
-from tenure.controllers.aws.ec2.associations import associations_of, set_tables
+from tenure.controllers.aws.ec2.associations import associations_of, table_changes
 from tenure.controllers.aws.ec2.cidrs import canonical
 from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver
 from tenure.controllers.aws.ec2.vpc import Ipv6Block, ipv6_progress
 from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
-from tenure.controllers.aws.shapes import Data, Shape
+from tenure.controllers.aws.shapes import Data, Shape, wire_name
 from tenure.controllers.aws.tags import Tag
 
 _SWITCHES = {
@@ -119,12 +120,14 @@ class Subnets(Ec2Driver[SubnetSpec]):
         reply = await aws("CreateSubnet", TagSpecifications=self.tagging(tags), **given)
         return str(reply["Subnet"]["SubnetId"])
 
-    async def repair(self, aws: Aws, spec: SubnetSpec, found: Found) -> None:
+    def changes(self, spec: SubnetSpec, found: Found) -> Iterator[Change]:
         if self.failure(found):
             return
-        await set_tables(aws, "SubnetId", found.id, found.data["Tables"], spec.route_tables)
-        for change in _attribute_changes(spec, self.spec_of(found, ())):
-            await aws("ModifySubnetAttribute", SubnetId=found.id, **change)
+        yield from table_changes("SubnetId", found.id, found.data["Tables"], spec.route_tables)
+        have = self.spec_of(found, ())
+        for field, after, parameters in _attribute_changes(spec, have):
+            send = request("ModifySubnetAttribute", SubnetId=found.id, **parameters)
+            yield change(wire_name(SubnetSpec, field), getattr(have, field), after, send)
 
     async def remove(self, aws: Aws, found: Found) -> None:
         await aws("DeleteSubnet", SubnetId=found.id)
@@ -139,16 +142,18 @@ def _masked(spec: SubnetSpec) -> SubnetSpec:
     return replace(spec, cidr_block=v4, ipv6_cidr_block=v6)
 
 
-def _attribute_changes(want: SubnetSpec, have: SubnetSpec) -> list[Data]:
-    """AWS takes one a request. An IPv6-only subnet has other defaults, so there omitted ones are kept."""
-    changes: list[Data] = []
+def _attribute_changes(want: SubnetSpec, have: SubnetSpec) -> Iterator[tuple[str, object, Data]]:
+    """Each field, its new value and the parameters, since AWS takes one a request.
+
+    An IPv6-only subnet has other defaults, so there omitted ones are kept.
+    """
     for field, name in _SWITCHES.items():
         wanted = getattr(want, field)
         if bool(wanted) != bool(getattr(have, field)) and not (wanted is None and have.ipv6_native):
-            changes.append({name: {"Value": bool(wanted)}})
+            yield field, bool(wanted), {name: {"Value": bool(wanted)}}
     hostname = want.hostname_type or (None if have.ipv6_native else "ip-name")
     if hostname not in (None, have.hostname_type or "ip-name"):
-        changes.append({"PrivateDnsHostnameTypeOnLaunch": hostname})
+        yield "hostname_type", hostname, {"PrivateDnsHostnameTypeOnLaunch": hostname}
     if (pool := want.customer_owned_ipv4_pool) != have.customer_owned_ipv4_pool:
-        changes.append({"CustomerOwnedIpv4Pool": pool, "MapCustomerOwnedIpOnLaunch": {"Value": bool(pool)}})
-    return changes
+        parameters = {"CustomerOwnedIpv4Pool": pool, "MapCustomerOwnedIpOnLaunch": {"Value": bool(pool)}}
+        yield "customer_owned_ipv4_pool", pool, parameters

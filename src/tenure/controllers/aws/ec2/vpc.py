@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from tenure import Column, Failure, resource
+from tenure.controllers.aws.changes import Change, change, request
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.driver import Found, unchangeable
 from tenure.controllers.aws.ec2.cidrs import canonical
 from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver, filters
 from tenure.controllers.aws.ec2.group_rules import revoke, rules_of
 from tenure.controllers.aws.objects import AckResource, AckStatus
-from tenure.controllers.aws.shapes import Data, Shape
+from tenure.controllers.aws.shapes import Data, Shape, wire_name
 from tenure.controllers.aws.tags import Tag
 
 # Each attribute: its spec field, and what leaving that out means. None leaves it alone.
@@ -142,14 +144,16 @@ class Vpcs(Ec2Driver[VPCSpec]):
         reply = await aws("CreateVpc", CidrBlock=primary, TagSpecifications=self.tagging(tags), **given)
         return str(reply["Vpc"]["VpcId"])
 
-    async def repair(self, aws: Aws, spec: VPCSpec, found: Found) -> None:
+    def changes(self, spec: VPCSpec, found: Found) -> Iterator[Change]:
         for name, (field, default) in _ATTRIBUTES.items():
             wanted = default if getattr(spec, field) is None else getattr(spec, field)
             if wanted not in (None, found.data[name]):
-                await aws("ModifyVpcAttribute", VpcId=found.id, **{name: {"Value": wanted}})
+                send = request("ModifyVpcAttribute", VpcId=found.id, **{name: {"Value": wanted}})
+                yield change(wire_name(VPCSpec, field), found.data[name], wanted, send)
         if spec.disallow_security_group_default_rules and (rules := found.data["DefaultRules"]):
-            await revoke(aws, rules[0]["GroupId"], rules)
-        await _repair_blocks(aws, [canonical(block) for block in spec.cidr_blocks], found)
+            send = partial(revoke, group=rules[0]["GroupId"], rules=rules)
+            yield change("disallowSecurityGroupDefaultRules", False, True, send)
+        yield from _block_changes([canonical(block) for block in spec.cidr_blocks], found)
 
     async def remove(self, aws: Aws, found: Found) -> None:
         await aws("DeleteVpc", VpcId=found.id)
@@ -165,16 +169,19 @@ def _ipv6_states(data: Data) -> list[Data]:
     return [block["Ipv6CidrBlockState"] for block in data.get("Ipv6CidrBlockAssociationSet", ())]
 
 
-async def _repair_blocks(aws: Aws, wanted: Sequence[str], found: Found) -> None:
+def _block_changes(wanted: Sequence[str], found: Found) -> Iterator[Change]:
     have, failed = _blocks(found.data, "associated"), _blocks(found.data, "failing", "failed")
     for block, association in have.items():
         if block not in (*wanted, canonical(found.data["CidrBlock"])):
-            await aws("DisassociateVpcCidrBlock", AssociationId=association["AssociationId"])
+            send = request("DisassociateVpcCidrBlock", AssociationId=association["AssociationId"])
+            yield change("cidrBlocks", block, None, send)
     for block in dict.fromkeys(block for block in wanted[1:] if block not in have):
         if block in failed:
             why = failed[block]["CidrBlockState"].get("StatusMessage", "it gave no reason")
             raise Failure("BlockFailed", f"AWS could not add the block {block}: {why}")
-        await aws("AssociateVpcCidrBlock", VpcId=found.id, CidrBlock=block)
+        yield change(
+            "cidrBlocks", None, block, request("AssociateVpcCidrBlock", VpcId=found.id, CidrBlock=block)
+        )
 
 
 def _blocks(data: Data, *states: str) -> dict[str, Data]:

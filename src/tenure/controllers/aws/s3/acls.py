@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Protocol, TypeAlias
 
-from tenure import Problem
+from tenure import Difference, Problem
 from tenure.controllers.aws.shapes import Data, ack_name
 
 Grants: TypeAlias = set[tuple[str, str, str]]
@@ -60,6 +60,14 @@ def acl_change(spec: AclSpec, acl: Data) -> Data | None:
         return None if listed == _shown(acl) else _as_fields(listed)
     canned = _canned_name(spec)
     return None if _canned(canned, acl) == _shown(acl) else {"ACL": canned}
+
+
+def acl_differences(acl: Data, parameters: Data) -> list[Difference]:
+    """What PutBucketAcl does with the parameters from `acl_change`."""
+    before = acl_fields(acl) or {"acl": "private"}
+    after = {field.lower(): value for field, value in parameters.items()}
+    changed = [field for field in before | after if before.get(field) != after.get(field)]
+    return [Difference(ack_name(field), before.get(field), after.get(field)) for field in changed]
 
 
 def acl_fields(acl: Data) -> Data:

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import asyncio
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from tenure import Handle, Named, replace
 from tenure.controllers.aws.annotations import adoption_field, adoption_fields, bad_adoption
+from tenure.controllers.aws.changes import Change, change, difference, request
 from tenure.controllers.aws.cloud import Aws, Cloud, Login
 from tenure.controllers.aws.driver import AwsDriver, Found, Site, unchangeable
 from tenure.controllers.aws.errors import AwsError, terminal
 from tenure.controllers.aws.objects import AckResource
 from tenure.controllers.aws.references import Links
-from tenure.controllers.aws.s3.acls import acl_change, acl_fields
+from tenure.controllers.aws.s3.acls import acl_change, acl_differences, acl_fields
 from tenure.controllers.aws.s3.comparison import is_empty, parse_policy, same_configuration
 from tenure.controllers.aws.s3.configurations import CONFIGURATIONS, get
 from tenure.controllers.aws.s3.model import DIRECTORY_SUFFIX, NO_DIRECTORIES, Bucket, BucketSpec, BucketStatus
 from tenure.controllers.aws.s3.settings import ObjectLock, Switch, Tagging
-from tenure.controllers.aws.shapes import Data, from_reply
+from tenure.controllers.aws.shapes import Data, from_reply, wire_name
 from tenure.controllers.aws.tags import Tag, from_pairs, to_pairs
 
 _ENABLED = Switch(status="Enabled")
@@ -41,6 +42,7 @@ class Buckets(AwsDriver[BucketSpec]):
     create_only = "namespace", "create_bucket_configuration", "object_ownership"
     # With the block in the spec, ACK keeps it if the object is handed back.
     late = "abac", "encryption", "ownership_controls", "public_access_block"
+    tags_field = "tagging.tagSet"
 
     def __init__(self, cloud: Cloud, links: Links) -> None:
         super().__init__(cloud, links)
@@ -186,22 +188,28 @@ class Buckets(AwsDriver[BucketSpec]):
         if put:
             await aws("TagResource", "s3control", Tags=to_pairs(put), **bucket)
 
-    async def repair(self, aws: Aws, spec: BucketSpec, found: Found) -> None:
+    def changes(self, spec: BucketSpec, found: Found) -> Iterator[Change]:
         have, name = self.spec_of(found, ()), found.id
         locked = _is_locked(spec) or _is_locked(have)
         if locked and is_empty(spec.versioning):
             spec = replace(spec, versioning=_ENABLED)
         for step in _order(spec):
             if step in CONFIGURATIONS:
-                await CONFIGURATIONS[step].write(aws, name, getattr(spec, step), found.data[step])
-            elif step == "acl" and (change := acl_change(spec, found.data["Acl"])):
-                await aws("PutBucketAcl", Bucket=name, **change)
+                field = wire_name(BucketSpec, step)
+                yield from CONFIGURATIONS[step].changes(field, name, getattr(spec, step), found.data[step])
+            elif step == "acl" and (acl := acl_change(spec, found.data["Acl"])):
+                send = request("PutBucketAcl", Bucket=name, **acl)
+                yield Change(acl_differences(found.data["Acl"], acl), send)
             elif step == "policy":
-                await _repair_policy(aws, name, spec.policy, have.policy)
+                yield from _policy_changes(name, spec.policy, have.policy)
         lock = spec.object_lock_configuration
         if locked and not (_is_locked(have) and same_configuration(lock, have.object_lock_configuration)):
             configuration = {"ObjectLockEnabled": "Enabled", "Rule": lock and lock.rule}
-            await aws("PutObjectLockConfiguration", Bucket=name, ObjectLockConfiguration=configuration)
+            shown = [] if _is_locked(have) else [difference("objectLockEnabledForBucket", False, True)]
+            if not same_configuration(lock, have.object_lock_configuration):
+                shown.append(difference("objectLockConfiguration", have.object_lock_configuration, lock))
+            send = request("PutObjectLockConfiguration", Bucket=name, ObjectLockConfiguration=configuration)
+            yield Change(shown, send)
 
     async def remove(self, aws: Aws, found: Found) -> None:
         await aws("DeleteBucket", Bucket=found.id)
@@ -224,8 +232,8 @@ def _is_locked(spec: BucketSpec) -> bool:
     return bool(spec.object_lock_enabled_for_bucket) or not is_empty(spec.object_lock_configuration)
 
 
-async def _repair_policy(aws: Aws, bucket: str, want: str | None, have: str | None) -> None:
+def _policy_changes(bucket: str, want: str | None, have: str | None) -> Iterator[Change]:
     if want and not (have and parse_policy(want) == parse_policy(have)):
-        await aws("PutBucketPolicy", Bucket=bucket, Policy=want)
+        yield change("policy", have, want, request("PutBucketPolicy", Bucket=bucket, Policy=want))
     elif have and not want:
-        await aws("DeleteBucketPolicy", Bucket=bucket)
+        yield change("policy", have, None, request("DeleteBucketPolicy", Bucket=bucket))

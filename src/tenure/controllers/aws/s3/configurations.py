@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tenure import Model, replace, to_json
+from tenure.controllers.aws.changes import Change, change, request
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.errors import AwsError
 from tenure.controllers.aws.s3 import rules, settings, unmodelled
@@ -39,19 +40,20 @@ class Single:
         found = from_reply(shown.get(self.parameter, shown), self.model)
         return None if found == self.model() or found == self.reset else found
 
-    async def write(self, aws: Aws, bucket: str, want: Any, shown: Data) -> None:
+    def changes(self, field: str, bucket: str, want: Any, shown: Data) -> Iterator[Change]:
         have = self.parse(shown)
         if want is None or want == self.model():
             if have is None or not (self.delete or self.reset):
                 return
             if self.delete:
-                await aws(self.delete, Bucket=bucket)
+                yield change(field, have, None, request(self.delete, Bucket=bucket))
                 return
             want = self.reset
         if not same_configuration(want, have or self.reset):
             body = to_json(_complete(want))
             beside = self.keep(body, shown)
-            await aws(f"Put{self.name}", Bucket=bucket, **{self.parameter: body}, **beside or {})
+            send = request(f"Put{self.name}", Bucket=bucket, **{self.parameter: body}, **beside or {})
+            yield change(field, have, want, send)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,15 +71,17 @@ class Listed:
     def parse(self, shown: Data) -> Any:
         return tuple(from_reply(entry, self.model) for entry in shown.values())
 
-    async def write(self, aws: Aws, bucket: str, want: Sequence[Any], shown: Data) -> None:
+    def changes(self, field: str, bucket: str, want: Sequence[Any], shown: Data) -> Iterator[Change]:
         """Old entries go last, so that they stay if a new one is refused."""
         actual = dict(zip(shown, self.parse(shown), strict=True))
         for entry in want:
             if not same_configuration(entry, actual.get(entry.id)):
                 self.keep(body := to_json(entry), shown.get(entry.id, {}))
-                await aws(f"PutBucket{self.name}", Bucket=bucket, Id=entry.id, **{self.name: body})
+                send = request(f"PutBucket{self.name}", Bucket=bucket, Id=entry.id, **{self.name: body})
+                yield change(f"{field}[{entry.id}]", actual.get(entry.id), entry, send)
         for id in sorted(actual.keys() - {entry.id for entry in want}):
-            await aws(f"DeleteBucket{self.name}", Bucket=bucket, Id=id)
+            send = request(f"DeleteBucket{self.name}", Bucket=bucket, Id=id)
+            yield change(f"{field}[{id}]", actual[id], None, send)
 
 
 async def get(aws: Aws, operation: str, bucket: str, unset: Sequence[str] = ()) -> Data:
