@@ -115,6 +115,8 @@ def test_step_runs_once_for_a_value_although_its_job_goes(shop, run_controllers)
     run_controllers(migrating)
     shop.replace({**export, "spec": {"region": "south"}})
     eventually(lambda: shop.says("Ready")["status"]["id"] == "south")
+    shop.create("copy", metadata={"annotations": shop.get()["metadata"]["annotations"]})
+    shop.says("Migrating", "job-1", name="copy")
     shop.change(size=2)
     shop.says("Migrating", "job-2")
     assert finished == ["job-1"]

@@ -3,7 +3,7 @@
 import pytest
 from structlog.testing import capture_logs
 
-from tenure import Idempotent, Named, Tagged, Unfindable
+from tenure import Idempotent, Named, Tagged, Unfindable, Unmarked
 from tenure.lifecycle.external import decisions, warrants
 from tests.model.search import Counterexample, search
 from tests.model.world import WINDOW, Setup
@@ -44,6 +44,15 @@ async def test_any_two_faults_of_any_kind(identity, stateful):
     count = await states(Setup(IDENTITIES[identity], COMMON | RARER, budget=2, stateful=stateful))
     print(count, "states")
     assert count > 1000
+
+
+@pytest.mark.parametrize("occupied", [False, True])
+async def test_resource_without_a_marker(occupied):
+    """A copy has another name, and a lost ledger is a stated exception."""
+    faults = COMMON - {"clone", "replace", "export"}
+    count = await states(Setup(Unmarked(settles_within=WINDOW), faults, occupied=occupied))
+    print(count, "states")
+    assert count > (2 if occupied else 100)
 
 
 DROP = "the slot is dropped"

@@ -94,6 +94,8 @@ class Setup:
     budget: int = 3
     adopts: bool = False
     stateful: bool = False
+    occupied: bool = False
+    """Whether somebody has a resource of our name already."""
 
     @property
     def searchable(self):
@@ -127,7 +129,8 @@ class World:
 
     @classmethod
     def start(cls, setup):
-        world = cls(setup, setup.budget, things=(Thing("theirs", None, "stranger"),) if setup.adopts else ())
+        theirs = (Thing("theirs", None, "stranger"),) if setup.adopts or setup.occupied else ()
+        world = cls(setup, setup.budget, things=theirs)
         world.restart()
         return world
 
@@ -368,6 +371,9 @@ class _Cluster:
 
     async def read(self, kind, namespace, name):
         return _RUNNING[0].box
+
+    async def whole(self, box):
+        return box
 
     def informers(self):
         return []

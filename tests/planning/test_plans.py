@@ -165,6 +165,13 @@ def test_deletion_shows_what_blocks_it_and_a_namespace_takes_everything(shop, pl
     assert {name.split()[0] for name in made.removed} >= {"Secret", "Tenant", "Widget"}
 
 
+def test_plan_of_one_namespace_knows_the_guards_of_a_controller_that_serves_all(shop, plan, ready):
+    ready()
+    set_finalizers(shop.kube, Secret, "login", ["in-use.tenure.dev/widget_widgets.tenure.dev"])
+    made = plan(delete=[(Namespace, shop.kube.namespace)])
+    assert (actions(made), made.unknown) == (["delete main thing-001"], [])
+
+
 def test_deleting_an_owner_reaches_its_dependents_past_another_controller(shop, plan, ready):
     ready()
     owner = shop.kube.create(ConfigMap(metadata=Meta(name="owner")))["metadata"]

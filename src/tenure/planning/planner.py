@@ -159,6 +159,8 @@ class _Planner(Manager):
                 yield Remark(str(ref), "TimedOut", message, error=True)
 
     def _new_runner(self, controller: Controller[Any], **parts: Any) -> Runner:
+        # The real controllers may serve all namespaces, and their guards must count as ours.
+        parts["settings"] = dataclasses.replace(self.settings, namespace="")
         self._planning.append(runner := PlanRunner(controller, providers=self._providers, **parts))
         return runner
 
@@ -180,6 +182,15 @@ class _Planner(Manager):
         await self._deliver()
         for kind, name in question.deletions:
             await self._edits.delete(kind, question.namespace, name)
+            if (
+                (only := self.settings.namespace)
+                and not kind.namespaced
+                and (kind.name, name) != ("Namespace", only)
+            ):
+                message = (
+                    f"only namespace {only} is planned, so what the deletion does elsewhere is not known"
+                )
+                self._edits.remarks.append(Remark(str(kind.ref("", name)), "OtherNamespaces", message))
         await self._deliver()
 
     async def _deliver(self) -> None:

@@ -134,15 +134,13 @@ def next_step(entry: Entry, seen: Sequence[Found] | Busy[Any], situation: Situat
 def with_ledger_as_marker(entry: Entry, seen: Sequence[Found] | Busy[Any]) -> Sequence[Found] | Busy[Any]:
     """For an `Unmarked` driver: what it found, as if the resource that the entry vouches for had its marker.
 
-    That is the recorded one, or else whatever has the name while our create has no answer. A create is
+    That is the recorded one, and whatever has the name while one of our creates has no answer. A create is
     recorded only after `find` has shown nothing.
     """
 
     def shown(found: Found) -> Found:
-        if entry.id:
-            ours = found.id == entry.id and entry.origin not in ("adopting", "observed")
-        else:
-            ours = entry.origin == "created" and entry.pending > 0
+        recorded = found.id == entry.id and entry.origin not in ("adopting", "observed")
+        ours = recorded or (entry.origin == "created" and entry.pending > 0)
         return dataclasses.replace(found, marker=entry.marker if ours else None)
 
     if isinstance(seen, Busy):

@@ -4,32 +4,28 @@ from __future__ import annotations
 
 import builtins
 import contextlib
-import contextvars
 import functools
-import hashlib
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeVar, cast
-
-import msgspec
 
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Meta, OwnerReference, Resource, kind_of
 from tenure.lifecycle.allocation.intervals import Taken
-from tenure.lifecycle.allocation.pools import Allocation, Holdings, Reservation
+from tenure.lifecycle.allocation.pools import Allocation
 from tenure.lifecycle.declare.context import Context, Ts, Wake
 from tenure.lifecycle.declare.driver import Adopt, Driver, Handle
 from tenure.lifecycle.external.resources import Externals, Request, held_elsewhere
 from tenure.lifecycle.ledger.format import Origin, Policy
 from tenure.lifecycle.outcomes import describe
+from tenure.lifecycle.reconcile import once
+from tenure.lifecycle.reconcile.allocating import allocate, holdings_of
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.hooks import policy_for
-from tenure.lifecycle.reconcile.pool_lock import be_sole_allocator
 from tenure.lifecycle.reconcile.requests import request
 from tenure.lifecycle.state.current import Gone
-from tenure.lifecycle.state.finalizers import add_finalizer
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale
 from tenure.runtime.index import Index
@@ -40,8 +36,6 @@ S = TypeVar("S", bound=Model)
 W = TypeVar("W")
 R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
-
-_IN_ONCE = contextvars.ContextVar("in_once", default=False)
 
 
 def _watched(method: F) -> F:
@@ -199,24 +193,8 @@ class ReconcileContext(Context):
 
     @_watched
     async def once(self, name: str, value: object, step: Callable[[], Awaitable[object]]) -> None:
-        scope = self._acting("once")
-        transaction = scope.transaction
-        digest = hashlib.sha256(msgspec.json.encode([name, value], order="sorted")).hexdigest()[:16]
-        if (transaction.ledger.done or {}).get(name) == digest:
-            return
-        if transaction.is_copy:
-            raise held_elsewhere(scope)
-        # A stale copy of the object may lack the record of the step.
-        await scope.current.confirm_unchanged()
-        token = _IN_ONCE.set(True)
-        try:
-            await step()
-        finally:
-            _IN_ONCE.reset(token)
-        scope.memory.effects.done[name] = digest
-        transaction.note_done(scope.memory.effects.done)
-        self.wake_at(scope.services.now())  # The next reconcile prunes the step's children.
-        await scope.commit()
+        if await once.run(self._acting("once"), name, value, step):
+            self.wake_at(self._scope.services.now())  # The next reconcile prunes the step's children.
 
     @_watched
     async def external(
@@ -233,7 +211,7 @@ class ReconcileContext(Context):
         on_seen: Callable[[str, R | None], None] | None = None,
     ) -> R:
         scope = self._acting("external")
-        if _IN_ONCE.get():
+        if once.IN_STEP.get():
             raise TypeError(
                 f"slot {slot!r} would be dropped once the step is done; ask for it outside ctx.once"
             )
@@ -306,41 +284,14 @@ class ReconcileContext(Context):
 
     @_watched
     async def taken(self, allocation: Allocation[K], pool: Resource) -> tuple[int, Taken]:
-        holdings = await self._holdings(allocation, pool, watch=True)
+        holdings = await holdings_of(self._scope, allocation, pool, watch=True)
         return len(holdings.get(pool.ref)), holdings.taken(pool.ref)
 
     @_watched
     async def allocate(
         self, allocation: Allocation[K], pool: Resource, choose: Callable[[Taken], range | None]
     ) -> range | None:
-        scope = self._acting("allocate")
-        services, reservations = scope.services, scope.memory.effects.reservations
-        for child in await self._children.of(self._children.ownership_of(allocation.kind)):
-            if pool.ref in allocation.keys(cast(K, child)):
-                return allocation.holds(cast(K, child))
-        if reserved := reservations.get((allocation, pool.ref)):
-            return reserved.span
-        peer = services.peers.get(pool.__kind__)
-        if peer and peer.hold and peer.finalizer not in pool.metadata.finalizers and not pool.deleting:
-            # The pool's own reconcile may not have run yet, and the pool must not vanish under its children.
-            await add_finalizer(services.cache, pool, peer.finalizer)
-            raise Stale(f"{pool.ref} has changed")
-        await be_sole_allocator(scope, pool, allocation.kind)
-        holdings = await self._holdings(allocation, pool, watch=False)
-        pools = await scope.reads.store(pool.__kind__, pool.namespace)
-        # From here to the reservation nothing awaits, so no other reconcile runs in between.
-        current = pools.objects.get((pool.namespace, pool.name))
-        if current is None or (current.metadata.uid, current.metadata.generation) != (
-            pool.metadata.uid,
-            pool.metadata.generation,
-        ):
-            raise Stale(f"{pool.ref} has changed")
-        span = choose(holdings.taken(pool.ref))
-        if span is None:
-            await self._holdings(allocation, pool, watch=True)
-            return None
-        reservations[allocation, pool.ref] = Reservation(holdings, pool.ref, span, services.cache.interests)
-        return span
+        return await allocate(self._acting("allocate"), self._children, allocation, pool, choose)
 
     @contextlib.contextmanager
     def step(self, condition: str) -> Iterator[None]:
@@ -377,10 +328,6 @@ class ReconcileContext(Context):
 
     def event(self, reason: str, message: str, *, warning: bool = False) -> None:
         self._scope.event(reason, message, warning=warning)
-
-    async def _holdings(self, allocation: Allocation[K], pool: Resource, *, watch: bool) -> Holdings[Any]:
-        view = await self._scope.reads.view(allocation, pool.ref, pool.namespace, watch=watch)
-        return cast("Holdings[Any]", view)
 
     @contextlib.contextmanager
     def _noting_errors(self) -> Iterator[None]:

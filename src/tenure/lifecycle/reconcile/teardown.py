@@ -88,7 +88,7 @@ class Teardown:
             if (entry.replaced and replacing) or not await self._drop_slot(entry):
                 kept.append(entry.slot)
                 replacing = replacing or entry.replaced is not None
-        if not (errors or replacing):
+        if not (errors or kept or self._externals.unsettled):
             finalizer = scope.services.controller.finalizer
             scope.services.replacements.moved(scope.obj, finalizer, scope.dependencies.replacing)
         if errors and (kept or not children_known):
