@@ -6,6 +6,7 @@ import random
 import pytest
 
 from tenure import ConfigMap, Meta, Namespace, Secret, Wait, controller
+from tenure.kube.schema.crd import crd_for
 from tenure.planning import reports
 from tenure.testing import eventually
 from tests.lifecycle.test_children import app, inject
@@ -58,6 +59,14 @@ def test_manifest_that_omits_a_field_shows_what_goes_with_it(plan, ready):
     assert [change.warrant for change in made.changes[2:]] == ["SlotDropped", "ChildDropped"]
     assert "      size: 1 -> 2" in list(reports.as_text(made))
     assert (reasons(made), made.unchanged, made.is_safe) == (["AfterCreate"], 0, False)
+
+
+def test_misspelt_api_version_fails_the_plan_unless_its_crd_comes_with_it(plan):
+    typo = manifest() | {"apiVersion": "widget.tenure.dev/v1"}
+    crd = crd_for(Widget.__kind__)
+    crd["metadata"]["name"], crd["spec"]["group"] = "widgets.widget.tenure.dev", "widget.tenure.dev"
+    assert [(r.reason, r.error) for r in plan(apply=[typo]).unknown] == [("NotInstalled", True)]
+    assert [(r.reason, r.error) for r in plan(apply=[crd, typo]).unknown] == [("NotInstalled", False)]
 
 
 def test_plan_matches_the_run_for_random_changes(shop, plan, run_controllers):
@@ -166,10 +175,10 @@ def test_deletion_shows_what_blocks_it_and_a_namespace_takes_everything(shop, pl
 
 
 def test_plan_of_one_namespace_knows_the_guards_of_a_controller_that_serves_all(shop, plan, ready):
-    ready()
+    ready(steps=["main", "child:c"])
     set_finalizers(shop.kube, Secret, "login", ["in-use.tenure.dev/widget_widgets.tenure.dev"])
     made = plan(delete=[(Namespace, shop.kube.namespace)])
-    assert (actions(made), made.unknown) == (["delete main thing-001"], [])
+    assert (actions(made), made.unknown) == (["delete main thing-001", "delete c"], [])
 
 
 def test_deleting_an_owner_reaches_its_dependents_past_another_controller(shop, plan, ready):

@@ -49,10 +49,14 @@ class Edits:
         self.remarks: list[Remark] = []
         self._overlay, self._cache, self._kinds = overlay, cache, kinds
         self._collected: set[str] = set()
+        self._coming: list[tuple[object, object]] = []  # The kinds whose CRDs are among the manifests.
 
     async def apply(self, document: Document, namespace: str) -> None:
         """As `kubectl apply`: what an earlier manifest set and this one does not is removed."""
         body, client = document.body, self._cache.client
+        match body:
+            case {"kind": "CustomResourceDefinition", "spec": {"group": group, "names": {"kind": name}}}:
+                self._coming.append((group, name))
         known = (k for k in self._kinds if k.name == body["kind"] and body["apiVersion"] in api_versions(k))
         model = next(known, None)
         if model:
@@ -61,8 +65,9 @@ class Edits:
         try:
             kind = await discover(client, body["apiVersion"], body["kind"])
         except NotServed as error:
+            fails = bool(model) or (body["apiVersion"].rpartition("/")[0], body["kind"]) not in self._coming
             self.remarks.append(
-                Remark(f"{document.source}:{document.line}", "NotInstalled", str(error), bool(model))
+                Remark(f"{document.source}:{document.line}", "NotInstalled", str(error), fails)
             )
             return
         metadata = {

@@ -13,8 +13,11 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import msgspec
+
 from tenure.kube.client.api import Client
 from tenure.kube.files.manifests import Document
+from tenure.kube.model.decoding import decode
 from tenure.kube.model.resource import Kind, Resource
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.manager.manager import Manager
@@ -22,7 +25,7 @@ from tenure.lifecycle.manager.runner import Runner
 from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.users import GUARD_PREFIX
 from tenure.planning import edits, writes
-from tenure.planning.changes import Plan, Remark
+from tenure.planning.changes import Change, Plan, Remark
 from tenure.planning.context import for_planning
 from tenure.planning.journal import Journal
 from tenure.planning.overlay import Address, Overlay
@@ -123,7 +126,8 @@ class _Planner(Manager):
 
     def plan(self) -> Plan:
         journal, overlay = self._journal, self._overlay
-        changes = sorted(journal.changes.values(), key=lambda change: change.object)
+        changes = sorted([*journal.changes.values(), *self._swept_children()], key=lambda c: c.object)
+        by_teardown = {change.child for change in changes if change.action == "delete"}
         unknown = [self._naming_users(remark) for remarks in journal.unknown.values() for remark in remarks]
         unknown += [*self._edits.remarks, *self._unreached()]
         explained = {remark.object for remark in unknown if remark.reason != "OtherFinalizer"}
@@ -139,9 +143,24 @@ class _Planner(Manager):
             changes=changes,
             unknown=sorted(dict.fromkeys(unknown), key=lambda remark: remark.object),
             warnings=sorted(journal.warnings, key=lambda remark: remark.object),
-            removed=sorted(removed) if self._question.deletions else [],
+            removed=sorted(set(removed) - by_teardown) if self._question.deletions else [],
             unchanged=len({str(ref) for _, ref in journal.unknown} - touched),
         )
+
+    def _swept_children(self) -> Iterator[Change]:
+        """Children that go with their namespace, before their owner's teardown reaches them."""
+        shown = {change.child for change in self._journal.changes.values() if change.action == "delete"}
+        for runner in self._planning:
+            for address, obj in self._overlay.deleted.items():
+                ref, kind = writes.ref_of(obj), runner.controller.kind
+                for ownership in runner.services.children.values():
+                    if (ownership.kind.group, ownership.kind.name) != ref[:2] or str(ref) in shown:
+                        continue
+                    key = ownership.owner_key(decode(ownership.kind.model, msgspec.json.encode(obj)))
+                    if key and self._overlay.objects[address] is None:
+                        yield Change(
+                            object=str(kind.ref(*key)), action="delete", child=str(ref), warrant="Requested"
+                        )
 
     def _naming_users(self, remark: Remark) -> Remark:
         """A guard's event names the users, where the object's own wait names only the guard."""

@@ -11,7 +11,15 @@ import msgspec
 
 from tenure.planning.changes import ACTIONS, Change, FieldChange, Plan
 
-_SIGNS = {"create": "+", "update": "~", "adopt": ">", "replace": "!", "retain": "=", "delete": "-"}
+_SIGNS = {
+    "create": "+",
+    "update": "~",
+    "adopt": ">",
+    "replace": "!",
+    "retain": "=",
+    "delete": "-",
+    "removed": "-",
+}
 _MARKUP = re.compile(r"[^\w .,/=(){}\"'+-]|_")
 _MOST_MARKDOWN = 60_000  # GitHub refuses a comment of over 65,536 characters.
 
@@ -65,6 +73,8 @@ def _rows(plan: Plan) -> dict[str, list[tuple[str, str, list[str]]]]:
     rows = defaultdict(list)
     for change in plan.changes:
         rows[change.object].append((str(change.action), _what(change), [*map(_field, change.fields)]))
+    for name in plan.removed:
+        rows[name].append(("removed", "the object itself", []))
     for remark in plan.unknown:
         rows[remark.object].append(
             ("error" if remark.error else "unknown", f"{remark.reason}: {remark.message}", [])
