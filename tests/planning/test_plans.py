@@ -9,7 +9,7 @@ from tenure import ConfigMap, Meta, Namespace, Secret, Wait, controller
 from tenure.kube.schema.crd import crd_for
 from tenure.planning import reports
 from tenure.testing import eventually
-from tests.lifecycle.test_children import app, inject
+from tests.lifecycle.test_children import app, inject, spreading
 from tests.lifecycle.test_driver_kinds import Tenant, replacing, tenant
 from tests.support.objects import set_finalizers
 from tests.support.planning import actions, reasons
@@ -190,6 +190,14 @@ def test_deleting_an_owner_reaches_its_dependents_past_another_controller(shop, 
     made = plan(delete=[(ConfigMap, "owner")])
     assert (actions(made), reasons(made)) == (["delete main thing-001"], ["OtherFinalizer"])
     assert made.changes[0].warrant == "OwnerDeleted"
+
+
+def test_child_in_the_namespace_of_tombstones_is_a_child(plan):
+    made = plan(spreading("tenure-tombstones"), apply=[manifest()])
+    assert [change.child for change in made.changes] == [
+        "ClusterRole tenure-tombstones",
+        "ConfigMap tenure-tombstones/main",
+    ]
 
 
 def test_replacement_fails_the_gate(plan, ready):

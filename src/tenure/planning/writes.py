@@ -37,7 +37,7 @@ def observe(journal: Journal, write: Write) -> bool:
     """Records what the write means. Returns whether it changes a field."""
     before, after, applied = write
     ref = ref_of(before or after or {})
-    if ref.namespace == tombstones.NAMESPACE and after and not before:
+    if after and not before and tombstones.PLACE_LABEL in after["metadata"].get("labels", ()):
         _retain(journal, msgspec.json.decode(after["data"]["tombstone"], type=tombstones.Tombstone))
         return True
     if (trace := TRACE.get(None)) is None:
