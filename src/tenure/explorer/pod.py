@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 import shutil
@@ -16,6 +17,7 @@ from tenure.local.services import free_port
 DEFAULT_WEBHOOK_PORT = 9443
 
 _PORT = re.compile(r"\$\$|\$port\b|\$\{port\}")
+_FOR_WEBHOOKS = re.compile(r"webhook[\w.-]*[= ][\w.:\[\]]*$", re.IGNORECASE)
 _CLASH = re.compile(r".*address already in use.*", re.IGNORECASE)
 # controller-runtime reads its namespace from this path, and has no variable for it. The mount is private.
 _WITH_NAMESPACE_FILE = (
@@ -46,24 +48,18 @@ def launch_of(
     ports: list[int] = []
     webhook_ports: list[int] = []
 
-    def filled(text: str, name: str) -> str:
+    def filled(text: str, before: str) -> str:
         def port(match: re.Match[str]) -> str:
             if match[0] == "$$":
                 return match[0]
             ports.append(free_port())
-            flag = "".join(f"{name} {text[: match.start()]}".replace("=", " ").split()[-2:])
-            if "webhook" in re.split(r"\$\{?port", flag)[-1].lower():
+            if _FOR_WEBHOOKS.search(f"{before} {text[: match.start()]}"):
                 webhook_ports.append(ports[-1])
             return str(ports[-1])
 
         return str(fill(_PORT.sub(port, text), variables))
 
-    given = command.arguments
-    # Only a flag that has no value of its own names the argument after it.
-    names = ["", *(word if word.startswith("-") and "=" not in word else "" for word in given)]
-    arguments = [
-        filled(word, "" if word[:1] == "-" else name) for name, word in zip(names, given, strict=False)
-    ]
+    arguments = [filled(word, before) for before, word in itertools.pairwise(["", *command.arguments])]
     # With these, a client library would prefer the cluster that the explorer's own pod is in.
     env: dict[str, str | None] = {
         k: v for k, v in os.environ.items() if not k.startswith("KUBERNETES_SERVICE_")

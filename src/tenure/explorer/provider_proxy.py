@@ -90,9 +90,11 @@ class ProviderProxy:
     def _describe(self, request: web.Request, fields: dict[str, str]) -> Call:
         # AWS names the operation in a field, in a header, or in a parameter that has no value.
         action = fields.get("Action") or request.headers.get("X-Amz-Target", "").rpartition(".")[2]
-        action = action or next(
-            (name for name in request.query if name in request.query_string.split("&")), ""
-        )
+        bare = request.query_string.split("&")
+        if "aws4_request" in request.headers.get("Authorization", ""):
+            # The SDK for Go writes `?tagging=`.
+            bare = [part.removesuffix("=") for part in bare]
+        action = action or next((name for name in request.query if name in bare), "")
         text = f"{request.method} {request.path} {action}".strip()
         parts = [_general(part) for part in request.path.replace(self._namespace, "ns").split("/") if part]
         label = re.sub(r"[^\w.-]", "", ".".join(filter(None, ["provider", request.method, *parts, action])))

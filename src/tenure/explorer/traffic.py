@@ -69,7 +69,8 @@ class Traffic:
 
     def fire(self, fault: Fault, about: str = "", arrow: Arrow | None = None) -> None:
         self.fired.add(fault)
-        what = FAULTS[fault.kind] + (f" {fault.target}" if fault.kind == "restore" else "")
+        dropped = "status, owners or finalizers" if fault.target == "all" else fault.target
+        what = FAULTS[fault.kind] + (f" {dropped}" if fault.kind == "restore" else "")
         self.timeline.add(about, fault=what, arrow=arrow)
 
     async def exchange(self, call: Call, send: Callable[[], Awaitable[T]]) -> T:

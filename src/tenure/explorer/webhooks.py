@@ -100,7 +100,7 @@ class Webhooks:
                 except aiohttp.ClientError:
                     problem = (
                         f"the controller serves no webhook on port {endpoint.webhook_port} "
-                        "with the certificate in $cert_dir"
+                        "with the certificate in $cert_dir; --no-webhooks does without"
                     )
             if converts and not running and waited > _STANDBY_AFTER:
                 self._start_standby()

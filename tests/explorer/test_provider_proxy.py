@@ -1,12 +1,15 @@
-"""Injected errors, as AWS's own SDK reads them."""
+"""The provider's proxy and AWS: what requests are called, and how AWS's own SDK reads injected errors."""
 
 import json
 
 import botocore.parsers
 import pytest
+from aiohttp.test_utils import make_mocked_request
 from botocore.retries.standard import RetryContext, ThrottledRetryableChecker
 
+from tenure.explorer import Provider
 from tenure.explorer.provider_errors import injected_error
+from tenure.explorer.provider_proxy import ProviderProxy
 
 FORM = "application/x-www-form-urlencoded; charset=utf-8"
 
@@ -37,3 +40,14 @@ def test_any_other_provider_throttles_with_429_and_retry_after():
     reply = injected_error(429, {"Authorization": "Bearer x"})
     assert (reply.status, reply.headers["Retry-After"]) == (429, "1")
     assert json.loads(reply.body)["error"]["code"] == 429
+
+
+@pytest.mark.parametrize("query", ["tagging", "tagging="])
+def test_deleting_a_buckets_tags_is_not_taken_for_deleting_the_bucket(query):
+    request = make_mocked_request(
+        "DELETE", f"/files?{query}", {"Authorization": "Credential=k/1/r/s3/aws4_request"}
+    )
+    call = ProviderProxy(Provider(resources=dict), None, None, "plan-1")._describe(
+        request, dict(request.query)
+    )
+    assert (call.label, call.text) == ("provider.DELETE.files.tagging", "provider: DELETE /files tagging")
