@@ -4,6 +4,7 @@ import aiohttp
 
 from tenure import (
     Absent,
+    Difference,
     Driver,
     Model,
     Present,
@@ -67,10 +68,12 @@ class Widgets(Driver[Site, int, Stored]):
                 raise Refused(f"the store answered {error.status}") from None
             raise
 
+    def differences(self, at, want, found):
+        return [Difference("size", found.size, want)] if found.size != want else []
+
     async def update(self, at, want, found):
-        if found.size != want:
-            await self.call("PATCH", f"/widgets/{found.id}", json={"size": want})
-        return found.size != want
+        await self.call("PATCH", f"/widgets/{found.id}", json={"size": want})
+        return True
 
     async def delete(self, at, found):
         await self.call("DELETE", f"/widgets/{found.id}")

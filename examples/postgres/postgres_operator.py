@@ -57,19 +57,29 @@ async def run(at: Handle[Site], sql: str, *values: str) -> None:
         await db.execute(await db.fetchval("SELECT format($1, VARIADIC $2::text[])", sql, values))
 
 
-async def look(at: Handle[Site], sql: str, *values: str) -> Seen[str]:
+async def look(at: Handle[Site], sql: str, *values: str) -> list[Any]:
     async with connect(at) as db:
-        rows = await db.fetch(sql, *values)
-    return [Present(at.site.name, name, marker=marker) for name, marker in rows] or Absent()
+        return await db.fetch(sql, *values)
 
 
-class Roles(Driver[Site, str, str]):
+async def logs_in(at: Handle[Site]) -> bool:
+    """Whether the role has the password in its Secret."""
+    if not at.deleting and (login := await at.get(Secret, f"{at.owner.name}-login")):
+        with contextlib.suppress(asyncpg.InvalidPasswordError):
+            async with connect(at, user=at.site.name, password=login.text("password")):
+                return True
+    return False
+
+
+class Roles(Driver[Site, str, bool]):
     identity = tenure.Named(settles_within=30)
     stateful = True
 
-    async def find(self, at: Handle[Site]) -> Seen[str]:
-        sql = "SELECT rolname, shobj_description(oid, 'pg_authid') FROM pg_roles WHERE rolname = $1"
-        return await look(at, sql, at.site.name)
+    async def find(self, at: Handle[Site]) -> Seen[bool]:
+        sql = "SELECT shobj_description(oid, 'pg_authid') FROM pg_roles WHERE rolname = $1"
+        for (marker,) in await look(at, sql, at.site.name):
+            return Present(at.site.name, marker == at.marker and await logs_in(at), marker=marker)
+        return Absent()
 
     async def create(self, at: Handle[Site], want: str) -> str:
         sql = "CREATE ROLE %1$I LOGIN PASSWORD %2$L; COMMENT ON ROLE %1$I IS %3$L"
@@ -79,15 +89,15 @@ class Roles(Driver[Site, str, str]):
             raise tenure.Refused(str(error)) from None
         return at.site.name
 
-    async def update(self, at: Handle[Site], want: str, found: str) -> bool:
-        with contextlib.suppress(asyncpg.InvalidPasswordError):
-            async with connect(at, user=found, password=want):
-                return False
-        await run(at, "ALTER ROLE %I PASSWORD %L", found, want)
+    def differences(self, at: Handle[Site], want: str, found: bool) -> list[tenure.Difference]:
+        return [] if found else [tenure.Difference("password", "another", want, sensitive=True)]
+
+    async def update(self, at: Handle[Site], want: str, found: bool) -> bool:
+        await run(at, "ALTER ROLE %I PASSWORD %L", at.site.name, want)
         return True
 
-    async def delete(self, at: Handle[Site], found: str) -> None:
-        await run(at, "DROP ROLE %I", found)
+    async def delete(self, at: Handle[Site], found: bool) -> None:
+        await run(at, "DROP ROLE %I", at.site.name)
 
 
 class Databases(Driver[Site, str, str]):
@@ -96,17 +106,20 @@ class Databases(Driver[Site, str, str]):
 
     async def find(self, at: Handle[Site]) -> Seen[str]:
         marker = "coalesce(shobj_description(oid, 'pg_database'), datname)"
-        return await look(at, f"SELECT datname, {marker} FROM pg_database WHERE {marker} = $1", at.marker)
+        rows = await look(at, f"SELECT datname, {marker} FROM pg_database WHERE {marker} = $1", at.marker)
+        return [Present(at.site.name, name, marker=marker) for name, marker in rows] or Absent()
 
     async def create(self, at: Handle[Site], want: str) -> str:
         await run(at, "CREATE DATABASE %I OWNER %I", at.marker, want)
         return at.site.name
 
+    def differences(self, at: Handle[Site], want: str, found: str) -> list[tenure.Difference]:
+        return [] if found == at.site.name else [tenure.Difference("name", found, at.site.name)]
+
     async def update(self, at: Handle[Site], want: str, found: str) -> bool:
-        if found != at.site.name:
-            sql = "COMMENT ON DATABASE %1$I IS %2$L; ALTER DATABASE %1$I RENAME TO %3$I"
-            await run(at, sql, found, at.marker, at.site.name)
-        return found != at.site.name
+        sql = "COMMENT ON DATABASE %1$I IS %2$L; ALTER DATABASE %1$I RENAME TO %3$I"
+        await run(at, sql, found, at.marker, at.site.name)
+        return True
 
     async def delete(self, at: Handle[Site], found: str) -> None:
         await run(at, "DROP DATABASE %I", found)

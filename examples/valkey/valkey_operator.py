@@ -89,15 +89,18 @@ class Users(Driver[Site, Rules, dict[str, Any]]):
             raise tenure.Refused(str(error)) from None
         return username(at.owner)
 
+    def differences(self, at: Handle[Site], want: Rules, found: dict[str, Any]) -> list[tenure.Difference]:
+        compared = [
+            tenure.Difference("enabled", found["enabled"], True),
+            tenure.Difference("selectors", found["selectors"], []),
+            tenure.Difference("keys", found["keys"], [f"~{at.owner.namespace}:*"]),
+            tenure.Difference("access", found["categories"] + found["commands"], want.commands),
+            tenure.Difference("passwords", sorted(found["passwords"]), want.hashes, sensitive=True),
+        ]
+        return [each for each in compared if each.before != each.after]
+
     def update(self, at: Handle[Site], want: Rules, found: dict[str, Any]) -> bool:
-        differs = (
-            not found["enabled"]
-            or found["selectors"]
-            or found["keys"] != [f"~{at.owner.namespace}:*"]
-            or found["categories"] + found["commands"] != want.commands
-            or sorted(found["passwords"]) != want.hashes
-        )
-        return bool(differs and self.create(at, want))
+        return bool(self.create(at, want))
 
     def delete(self, at: Handle[Site], found: dict[str, Any]) -> None:
         with connect(at) as db:

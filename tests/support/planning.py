@@ -43,3 +43,14 @@ def actions(plan):
 
 def reasons(plan):
     return [remark.reason for remark in plan.unknown]
+
+
+def fields(plan):
+    """By ID, or else by detail: each field that changes, with its value before and after."""
+    return {
+        change.id or change.detail: [
+            (each.field, *(value and json.loads(value) for value in (each.before, each.after)))
+            for each in change.fields
+        ]
+        for change in plan.changes
+    }

@@ -11,6 +11,7 @@ from tenure.kube.model.builtin import ConfigMap, Secret
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.declare.context import Context
 from tenure.lifecycle.declare.controller import Controller
+from tenure.lifecycle.declare.driver import Difference
 from tenure.planning.journal import TRACE, Journal
 from tenure.planning.overlay import PLANNED_UID
 from tenure.planning.stand_ins import Later, Partly, spelt_out
@@ -80,9 +81,11 @@ class _Context:
         self._before_effect()
         await self._real.discard(child)
 
-    async def adjust(self, purpose: str, driver: Any, site: Any, write: object) -> Any:
+    async def adjust(
+        self, purpose: str, driver: Any, site: Any, write: object, *, differences: Sequence[Difference] = ()
+    ) -> Any:
         async def record(_: object) -> Later:
-            self._journal.record(self._trace.scope, "update", driver=driver.name, detail=purpose)
+            self._journal.record(self._trace.scope, "update", differences, driver=driver.name, detail=purpose)
             return Later(f'doing "{purpose}"')
 
         self._before_effect()

@@ -210,13 +210,20 @@ async def test_a_provider_without_monitors_gets_a_balancer_and_is_asked_for_one_
     async def connect(at):
         return cloud
 
-    cloud, at = SimpleNamespace(own=own, create=create), SimpleNamespace(site=SITE, marker=MARKER)
+    async def has_tags(collection):
+        return True
+
+    cloud = SimpleNamespace(own=own, create=create, has_tags=has_tags)
+    at = SimpleNamespace(site=SITE, marker=MARKER, deleting=False)
     monkeypatch.setattr(balancers, "connect", connect)
     layout = listeners.Layout(ports=[6443], allowed_cidrs=[], monitor=Monitor(), tags=[])
     want = balancers.BalancerWant(layout=layout, warn=lambda reason, _: warnings.append(reason))
     driver = balancers.Balancers()
     made = await driver.post(cloud, at, want, {"name": "lb"})
-    assert [await driver.update(at, want, made) for _ in "12"] == [False, False]
+    await driver.completed(cloud, at, [Present(made["id"], made, marker=MARKER)])
+    assert [each.field for each in driver.differences(at, want, made)] == ["ports[6443].monitor"]
+    assert await driver.update(at, want, made) is False
+    assert driver.differences(at, want, made) == []
     assert (posts, warnings) == (["loadbalancers", "healthmonitors"], ["MonitorNotSupported"])
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
-from tenure import Adopt, Context, Failure, Handle, replace
+from tenure import Adopt, Context, Difference, Failure, Handle, replace
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.drivers.marked import ADOPT, Marked, Want
@@ -50,8 +50,10 @@ class Build:
     async def consult(self, purpose: str, read: Callable[[Cloud], Awaitable[T]]) -> T:
         return await self.ctx.consult(purpose, Networks, self.site, _connected(read))
 
-    async def adjust(self, purpose: str, write: Callable[[Cloud], Awaitable[T]]) -> T:
-        return await self.ctx.adjust(purpose, Networks, self.site, _connected(write))
+    async def adjust(
+        self, purpose: str, write: Callable[[Cloud], Awaitable[T]], differences: Sequence[Difference] = ()
+    ) -> T:
+        return await self.ctx.adjust(purpose, Networks, self.site, _connected(write), differences=differences)
 
     async def list(self, what: str, collection: str, **filters: str) -> list[Record]:
         return await self.consult(f"look up {what}", lambda cloud: cloud.list(collection, **filters))

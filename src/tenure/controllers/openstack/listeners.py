@@ -1,4 +1,4 @@
-"""What a load balancer should hold for each port, and the next change towards that. Pure functions."""
+"""What a load balancer should hold for each port, and the changes towards that. Pure functions."""
 
 from __future__ import annotations
 
@@ -6,11 +6,19 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from tenure import Difference
 from tenure.controllers.openstack.addresses import ranges
 from tenure.controllers.openstack.cloud.api import Record
 from tenure.controllers.openstack.models.spec import Monitor
 
 OVN = "ovn"
+
+_TIMING = {
+    "delay": "delay",
+    "timeout": "timeout",
+    "max_retries": "maxRetries",
+    "max_retries_down": "maxRetriesDown",
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -34,7 +42,7 @@ class Change(NamedTuple):
     id: str | None
     """None creates one."""
     fields: Record
-    port: int
+    differences: Sequence[Difference]
 
 
 def in_error(parts: Parts, layout: Layout) -> list[str]:
@@ -51,35 +59,50 @@ def in_error(parts: Parts, layout: Layout) -> list[str]:
 
 
 def changes(balancer: Record, name: str, parts: Parts, layout: Layout) -> Iterator[Change]:
-    """The next change for each port. Octavia takes one at a time, and each part needs its parent's ID."""
+    """Each part needs its parent's ID, so the change that creates one stands for the parts below it too."""
     for port in layout.ports:
-        if change := _change(balancer, port, parts, _bodies(name, balancer["provider"], port, layout)):
-            yield change
+        yield from _changes(balancer, port, parts, _bodies(name, balancer["provider"], port, layout))
 
 
-def _change(
+def _changes(
     balancer: Record, port: int, parts: Parts, bodies: tuple[Record, Record, Record]
-) -> Change | None:
+) -> Iterator[Change]:
+    def shown(field: str, before: object, after: object) -> list[Difference]:
+        return [Difference(f"ports[{port}]{field}", before, after)]
+
     new_listener, new_pool, new_monitor = bodies
     listener = _first(parts.listeners, protocol="TCP", protocol_port=port)
     if listener is None:
-        return Change("listeners", None, new_listener | {"loadbalancer_id": balancer["id"]}, port)
-    allowed = new_listener.get("allowed_cidrs", [])
-    if ranges(listener.get("allowed_cidrs") or ()) != tuple(allowed):
-        return Change("listeners", listener["id"], {"allowed_cidrs": allowed}, port)
+        fields = new_listener | {"loadbalancer_id": balancer["id"]}
+        yield Change("listeners", None, fields, shown("", None, "a listener with its pool and monitor"))
+        return
+    allowed, have = new_listener.get("allowed_cidrs", []), ranges(listener.get("allowed_cidrs") or ())
+    if have != tuple(allowed):
+        yield Change(
+            "listeners", listener["id"], {"allowed_cidrs": allowed}, shown(".allowedCIDRs", have, allowed)
+        )
     pool = _first(parts.pools, id=listener.get("default_pool_id"))
+    # A pool outlives its listener, and still has the members.
+    if pool is None and (pool := _first(parts.pools, name=new_pool["name"], listeners=[])):
+        yield Change(
+            "listeners", listener["id"], {"default_pool_id": pool["id"]}, shown(".pool", None, pool["id"])
+        )
     if pool is None:
-        # A pool outlives its listener, and still has the members.
-        if pool := _first(parts.pools, name=new_pool["name"], listeners=[]):
-            return Change("listeners", listener["id"], {"default_pool_id": pool["id"]}, port)
-        return Change("pools", None, new_pool | {"listener_id": listener["id"]}, port)
+        fields = new_pool | {"listener_id": listener["id"]}
+        yield Change("pools", None, fields, shown(".pool", None, "a pool with its monitor"))
+        return
     monitor = _first(parts.monitors, id=pool.get("healthmonitor_id"))
+    timing = {key: new_monitor[key] for key in _TIMING}
     if monitor is None:
-        return Change("healthmonitors", None, new_monitor | {"pool_id": pool["id"]}, port)
-    timing = {key: new_monitor[key] for key in ("delay", "timeout", "max_retries", "max_retries_down")}
-    return (
-        None if timing.items() <= monitor.items() else Change("healthmonitors", monitor["id"], timing, port)
-    )
+        after = {_TIMING[key]: value for key, value in timing.items()}
+        yield Change(
+            "healthmonitors", None, new_monitor | {"pool_id": pool["id"]}, shown(".monitor", None, after)
+        )
+    elif keys := [key for key in timing if monitor.get(key) != timing[key]]:
+        each = [
+            one for key in keys for one in shown(f".monitor.{_TIMING[key]}", monitor.get(key), timing[key])
+        ]
+        yield Change("healthmonitors", monitor["id"], timing, each)
 
 
 def _bodies(name: str, provider: str, port: int, layout: Layout) -> tuple[Record, Record, Record]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ from tenure.controllers.openstack import rules
 from tenure.controllers.openstack.addresses import parse_range
 from tenure.controllers.openstack.build import Build, shown
 from tenure.controllers.openstack.cloud.api import Record
-from tenure.controllers.openstack.drivers.groups import SecurityGroups, set_rules
+from tenure.controllers.openstack.drivers.groups import SecurityGroups, rule_changes
 from tenure.controllers.openstack.drivers.marked import Want
 from tenure.controllers.openstack.drivers.network import Networks, Routers, Subnets
 from tenure.controllers.openstack.models.references import Reference, SubnetReference, query
@@ -144,8 +143,9 @@ async def security_groups(build: Build, subnets: Sequence[str]) -> None:
         build.note(**{field: shown(Named, groups[role]) if role in groups else None})
     ids = {role: group["id"] for role, group in groups.items()}
     for role, group in groups.items():
-        repair = functools.partial(set_rules, group=group, wanted=rules.wanted(spec, role, ids, subnets))
-        await build.adjust(f"set the rules of {group['name']}", repair)
+        step = rule_changes(group, rules.wanted(spec, role, ids, subnets))
+        if step.differences:
+            await build.adjust(f"set the rules of {group['name']}", step.send, step.differences)
 
 
 def _note_router(build: Build, router: Record) -> str:

@@ -151,19 +151,40 @@ def compare(rules: Iterable[Rule], records: Sequence[Record]) -> tuple[list[Rule
     """The rules to create, and the IDs of those to delete."""
     missing, surplus = list(rules), []
     for record in records:
-        found = rule(
-            record["protocol"],
-            (record["port_range_min"], record["port_range_max"]),
-            direction=record["direction"],
-            ethertype=record["ethertype"],
-            prefix=record["remote_ip_prefix"],
-            group=record["remote_group_id"],
-        )._replace(remote_address_group_id=record.get("remote_address_group_id"))
+        found = rule_of(record)
         if found in missing:
             missing.remove(found)
         else:
             surplus.append(record["id"])
     return missing, surplus
+
+
+def rule_of(record: Record) -> Rule:
+    return rule(
+        record["protocol"],
+        (record["port_range_min"], record["port_range_max"]),
+        direction=record["direction"],
+        ethertype=record["ethertype"],
+        prefix=record["remote_ip_prefix"],
+        group=record["remote_group_id"],
+    )._replace(remote_address_group_id=record.get("remote_address_group_id"))
+
+
+def spelt(one: Rule) -> str:
+    """Such as `ingress IPv4 tcp 80-81 from 10.0.0.0/8`."""
+    ports = "-".join(
+        str(port) for port in dict.fromkeys([one.port_range_min, one.port_range_max]) if port is not None
+    )
+    peer = one.remote_ip_prefix or one.remote_group_id or one.remote_address_group_id or "anywhere"
+    words = (
+        one.direction,
+        one.ethertype,
+        one.protocol,
+        ports,
+        "from" if one.direction == "ingress" else "to",
+        peer,
+    )
+    return " ".join(filter(None, words))
 
 
 def body(one: Rule, description: str, group: str) -> Record:

@@ -12,7 +12,7 @@ from tenure.kube.model.base import Model
 from tenure.kube.model.resource import Meta, OwnerReference, Resource
 from tenure.lifecycle.allocation.intervals import Taken
 from tenure.lifecycle.allocation.pools import Allocation
-from tenure.lifecycle.declare.driver import Adopt, Driver, Handle
+from tenure.lifecycle.declare.driver import Adopt, Difference, Driver, Handle
 from tenure.lifecycle.ledger.format import Origin, Policy
 from tenure.runtime.index import Index
 
@@ -182,10 +182,13 @@ class Context(Protocol):
         driver: type[Driver[S, Any, Any]],
         site: S,
         write: Callable[[Handle[S]], Awaitable[R]],
+        *,
+        differences: Sequence[Difference] = (),
     ) -> R:
         """Like `consult`, for a change that joins resources which `external` has returned in this reconcile.
 
         Teardown does not undo it, so it must go away with them, as a rule does with its security group.
+        Call it only if something differs: a plan shows each call as an update, with its `differences`.
         """
 
     def keep(self, slot: str) -> None:

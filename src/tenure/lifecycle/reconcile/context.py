@@ -16,7 +16,7 @@ from tenure.kube.model.resource import Meta, OwnerReference, Resource, kind_of
 from tenure.lifecycle.allocation.intervals import Taken
 from tenure.lifecycle.allocation.pools import Allocation
 from tenure.lifecycle.declare.context import Context, Ts, Wake
-from tenure.lifecycle.declare.driver import Adopt, Driver, Handle
+from tenure.lifecycle.declare.driver import Adopt, Difference, Driver, Handle
 from tenure.lifecycle.external.resources import Externals, Request, held_elsewhere
 from tenure.lifecycle.ledger.format import Origin, Policy
 from tenure.lifecycle.outcomes import describe
@@ -250,6 +250,8 @@ class ReconcileContext(Context):
         driver: type[Driver[S, Any, Any]],
         site: S,
         write: Callable[[Handle[S]], Awaitable[R]],
+        *,
+        differences: Sequence[Difference] = (),
     ) -> R:
         scope = self._acting("adjust")
         if scope.transaction.is_copy:

@@ -13,6 +13,8 @@ from tenure.testing.conformance.bench import Bench
 from tenure.testing.kube import Kube
 from tests.support.machines import owners_to_machine
 from tests.support.objects import as_restored, wait_for_event
+from tests.support.planned_claims import plan_a_new_claim_and_a_deletion, plan_claims
+from tests.support.planning import actions
 from tests.support.wapi import addresses_of
 
 LAN, LAN6, ZONE = "192.0.2.0/24", "2001:db8::/64", "example.com"
@@ -347,3 +349,26 @@ def test_command_survives_a_kill_between_the_allocation_and_its_record(bench, gr
     bench.gone("a")
     assert grid.hosts == {}
     assert bench.backend.secret not in process.log.read_text()
+
+
+def test_a_new_claim_and_a_deletion_go_as_planned(bench, proxy):
+    plan_a_new_claim_and_a_deletion(bench, proxy)
+
+
+def test_a_switch_from_upstream_goes_as_planned(bench, grid, proxy):
+    grid.add_host("a", "192.0.2.7")
+    grid.add_host("going", "192.0.2.8")
+    served_upstream(bench, "a", "192.0.2.7", hostname="a")
+    served_upstream(bench, "going", "192.0.2.8", hostname="going")
+    bench.kube.delete(IPAddressClaim, "going")
+    plan = plan_claims(bench, proxy)
+    assert plan.unknown == []
+    assert [each for each in actions(plan) if "192" in each] == [
+        "adopt address 192.0.2.7",
+        "adopt address 192.0.2.8",
+        "delete address 192.0.2.8",
+    ]
+    bench.start()
+    assert bench.served("a")["address"] == "192.0.2.7" and "tenure:" in grid.host("a")["comment"]
+    bench.gone("going")
+    bench.holds(LAN, "192.0.2.7")

@@ -21,6 +21,7 @@ from tests.support.clinic import OwnCluster, sweep_a_forced_claim
 from tests.support.machines import owners_to_machine
 from tests.support.netbox.server import running_netbox
 from tests.support.objects import event_notes
+from tests.support.planned_claims import plan_a_new_claim_and_a_deletion
 from tests.support.wapi import server_context
 
 
@@ -130,6 +131,10 @@ def test_address_is_entered_with_the_pools_vrf_tenant_and_zone(bench, netbox):
     bench.release("a")
     bench.release("b")
     bench.holds(cidr, second)
+
+
+def test_a_new_claim_and_a_deletion_go_as_planned(bench, proxy):
+    plan_a_new_claim_and_a_deletion(bench, proxy)
 
 
 def test_ranges_are_used_in_order_and_each_has_its_gateway(bench, netbox):

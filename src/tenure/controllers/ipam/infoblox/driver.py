@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 from collections.abc import AsyncIterator, Mapping, Sequence
 
-from tenure import Driver, Failure, Handle, Inventory, Model, Present, Refused, Tagged, Wait
+from tenure import Difference, Driver, Failure, Handle, Inventory, Model, Present, Refused, Tagged, Wait
 from tenure.controllers.ipam.claims import POOL_EXHAUSTED
 from tenure.controllers.ipam.hostnames import HOSTNAME, in_zone
 from tenure.controllers.ipam.infoblox import marks, wapi
@@ -74,9 +74,12 @@ class HostAddresses(Driver[HostSite, str | None, HostAddress]):
                 return want
             return await _add_next(writer, at, host)
 
+    def differences(self, at: Handle[HostSite], want: str | None, found: HostAddress) -> list[Difference]:
+        """The mark that a create writes names only the subnet."""
+        bound = marks.is_bound(found.host.comment, marks.tag(at.marker), found.address)
+        return [] if bound else [Difference("marker", None, at.marker)]
+
     async def update(self, at: Handle[HostSite], want: str | None, found: HostAddress) -> bool:
-        if marks.is_bound(found.host.comment, marks.tag(at.marker), found.address):
-            return False
         await self._bind(at, found)
         return True
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterator
 
 from tenure import Busy, Failure, Handle, Present, Seen, Wait
 from tenure.controllers.openstack import listeners, ports
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
-from tenure.controllers.openstack.drivers.marked import Marked, Want
+from tenure.controllers.openstack.drivers.marked import Marked, Step, Want
 from tenure.controllers.openstack.site import Site
 
 _IN_ERROR = "LoadBalancerError"
@@ -53,22 +54,22 @@ class Balancers(Marked[BalancerWant]):
             self._unmonitored.discard(at.id)
             if at.site.on_own_network and (left := await self._ports_left(cloud, at, at.id)):
                 return Busy(f"{at.id} is gone; waiting for Octavia to remove {ports.name_ports(left)}")
-        return matches
+        return await self.completed(cloud, at, matches)
+
+    async def read_more(self, cloud: Cloud, at: Handle[Site], found: Record) -> Record:
+        return {} if _state(found) == "ERROR" else {"parts": await _parts(cloud, found["id"])}
 
     async def post(self, cloud: Cloud, at: Handle[Site], want: BalancerWant, fields: Record) -> Record:
         # No listeners yet. Octavia creates the VIP port before it checks them, and leaves it if they fail.
         return await cloud.create(self.collection, fields | {"tags": [*want.tags, at.marker]})
 
-    async def update(self, at: Handle[Site], want: BalancerWant, found: Record) -> bool:
+    def steps(self, at: Handle[Site], want: BalancerWant, found: Record) -> Iterator[Step]:
         id = found["id"]
         if _state(found) == "ERROR":
             raise Failure(
                 _IN_ERROR, f"load balancer {id} is in ERROR; fail it over, or delete it to get a new one"
             )
-        cloud = await connect(at)
-        if await self.tag(cloud, at, found, want.tags):
-            raise Wait("Busy", f"tagging load balancer {id}")
-        parts = await _parts(cloud, id)
+        parts = found["parts"]
         # Not replaced automatically: a part whose last update failed may still be carrying traffic.
         if failed := listeners.in_error(parts, want.layout):
             raise Failure(
@@ -76,9 +77,17 @@ class Balancers(Marked[BalancerWant]):
                 f"load balancer {id} has {' and '.join(failed)} in ERROR; "
                 "delete what is in ERROR, and Tenure creates it again",
             )
+        yield from super().steps(at, want, found)
         for change in listeners.changes(found, self.name_at(at.site), parts, want.layout):
-            if await self._apply(cloud, id, change, want):
-                raise Wait("Busy", f"setting up port {change.port} of load balancer {id}")
+            if not (change.collection == "healthmonitors" and id in self._unmonitored):
+                yield Step(change.differences, functools.partial(self._apply, id, change, want))
+
+    async def update(self, at: Handle[Site], want: BalancerWant, found: Record) -> bool:
+        """Octavia takes one change at a time."""
+        cloud, id = await connect(at), found["id"]
+        for step in self.steps(at, want, found):
+            if await step.send(cloud) is not False:
+                raise Wait("Busy", f"setting {step.differences[0].field} of load balancer {id}")
         return False
 
     async def delete(self, at: Handle[Site], found: Record) -> None:
@@ -89,17 +98,14 @@ class Balancers(Marked[BalancerWant]):
     async def marked(self, at: Handle[Site]) -> list[Present[Record]]:
         return [each for each in await super().marked(at) if _state(each.resource) != "DELETED"]
 
-    async def _apply(self, cloud: Cloud, id: str, change: listeners.Change, want: BalancerWant) -> bool:
-        is_monitor = change.collection == "healthmonitors"
-        if is_monitor and id in self._unmonitored:
-            return False
+    async def _apply(self, id: str, change: listeners.Change, want: BalancerWant, cloud: Cloud) -> bool:
         try:
             if change.id:
                 await cloud.update(change.collection, change.id, **change.fields)
             else:
                 await cloud.create(change.collection, change.fields)
         except ApiError as error:
-            if not (is_monitor and error.status == 501 and error.refusal):
+            if not (change.collection == "healthmonitors" and error.status == 501 and error.refusal):
                 raise
             self._unmonitored.add(id)
             want.warn("MonitorNotSupported", f"load balancer {id} goes without health monitors: {error}")

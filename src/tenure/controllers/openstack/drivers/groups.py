@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from tenure import Handle
+from tenure import Difference, Handle
 from tenure.controllers.openstack import rules
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.login import connect
-from tenure.controllers.openstack.drivers.marked import Marked, Want
+from tenure.controllers.openstack.drivers.marked import Marked, Step, Want
 from tenure.controllers.openstack.drivers.network import in_use
 from tenure.controllers.openstack.site import Site
 
@@ -30,11 +30,19 @@ class SecurityGroups(Marked[Want]):
         await cloud.delete(self.collection, found["id"])
 
 
-async def set_rules(cloud: Cloud, group: Record, wanted: Mapping[rules.Rule, str]) -> None:
+def rule_changes(group: Record, wanted: Mapping[rules.Rule, str]) -> Step:
+    """The step has no differences if the group's rules are the wanted ones."""
+    records = {record["id"]: record for record in group["security_group_rules"]}
     missing, surplus = rules.compare(wanted, group["security_group_rules"])
-    # New rules first, so that traffic which both the old and the new ones allow is never cut.
-    if missing:
-        bodies = [rules.body(rule, wanted[rule], group["id"]) for rule in missing]
-        await cloud.send("POST", "security_group_rules", body={"security_group_rules": bodies})
-    for id in surplus:
-        await cloud.delete("security_group_rules", id)
+
+    async def send(cloud: Cloud) -> None:
+        # New rules first, so that traffic which both the old and the new ones allow is never cut.
+        if missing:
+            bodies = [rules.body(rule, wanted[rule], group["id"]) for rule in missing]
+            await cloud.send("POST", "security_group_rules", body={"security_group_rules": bodies})
+        for id in surplus:
+            await cloud.delete("security_group_rules", id)
+
+    added = [Difference("rules", None, rules.spelt(rule)) for rule in missing]
+    removed = [Difference("rules", rules.spelt(rules.rule_of(records[id])), None) for id in surplus]
+    return Step([*added, *removed], send)

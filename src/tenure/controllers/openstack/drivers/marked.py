@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
-from tenure import Driver, Handle, Inventory, Present, Refused, Seen, Tagged, TenureError
+from tenure import Difference, Driver, Handle, Inventory, Present, Refused, Seen, Tagged, TenureError
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
-from tenure.controllers.openstack.marks import marker_of, stamped, tags_with
+from tenure.controllers.openstack.marks import marker_of, plain_tags, stamped, tags_with
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
 from tenure.controllers.openstack.site import Site, site_for
 
@@ -25,6 +25,13 @@ class Want:
 
 
 W = TypeVar("W", bound=Want)
+
+
+class Step(NamedTuple):
+    """Part of an update. A plan shows the differences, and `update` sends the request."""
+
+    differences: Sequence[Difference]
+    send: Callable[[Cloud], Awaitable[object]]
 
 
 class Marked(Driver[Site, W, Record]):
@@ -43,12 +50,31 @@ class Marked(Driver[Site, W, Record]):
         """The filter that finds the resource and any duplicates, unless someone has edited them."""
         return {"name": self.name_at(at.site)}
 
-    async def repair(self, cloud: Cloud, at: Handle[Site], want: W, found: Record) -> bool:
-        """Repairs what is particular to the kind, and returns whether it changed anything."""
-        return False
+    async def read_more(self, cloud: Cloud, at: Handle[Site], found: Record) -> Record:
+        """Further keys for the record, with what `steps` needs from other requests."""
+        return {}
+
+    def steps(self, at: Handle[Site], want: W, found: Record) -> Iterator[Step]:
+        tags, before = tags_with(found, want.tags, at.marker), plain_tags(found)
+        shown = []
+        if not set(want.tags) <= {*before, at.marker}:
+            shown.append(Difference("tags", before, plain_tags({"tags": tags})))
+        if (markers := set(found.get("tags") or ()) - set(before)) != {at.marker}:
+            shown.append(Difference("marker", " ".join(sorted(markers)) or None, at.marker))
+        if shown and found["takes_tags"]:
+            yield Step(shown, lambda cloud: cloud.set_tags(self.collection, found["id"], tags))
 
     async def find(self, at: Handle[Site]) -> Seen[Record]:
-        return await self.search(await connect(at), at)
+        cloud = await connect(at)
+        return await self.completed(cloud, at, await self.search(cloud, at))
+
+    async def completed(
+        self, cloud: Cloud, at: Handle[Site], matches: list[Present[Record]]
+    ) -> list[Present[Record]]:
+        for match in () if at.deleting else matches:
+            match.resource["takes_tags"] = await cloud.has_tags(self.collection)
+            match.resource.update(await self.read_more(cloud, at, match.resource))
+        return matches
 
     async def search(self, cloud: Cloud, at: Handle[Site]) -> list[Present[Record]]:
         records = await cloud.own(self.collection, **self.likely(at))
@@ -86,25 +112,24 @@ class Marked(Driver[Site, W, Record]):
     async def post(self, cloud: Cloud, at: Handle[Site], want: W, fields: Record) -> Record:
         return await cloud.create(self.collection, fields)
 
-    async def update(self, at: Handle[Site], want: W, found: Record) -> bool:
-        cloud = await connect(at)
-        tagged = await self.tag(cloud, at, found, want.tags)
-        return await self.repair(cloud, at, want, found) or tagged
+    def differences(self, at: Handle[Site], want: W, found: Record) -> list[Difference]:
+        return [each for step in self.steps(at, want, found) for each in step.differences]
+
+    async def update(self, at: Handle[Site], want: W, found: Record) -> bool | str:
+        cloud, fields = await connect(at), []
+        for step in self.steps(at, want, found):
+            await step.send(cloud)
+            fields += [each.field for each in step.differences]
+        return ", ".join(fields) or False
 
     async def mark(self, at: Handle[Site], found: Record) -> None:
         cloud = await connect(at)
         if await cloud.has_tags(self.collection):
-            await self.tag(cloud, at, found, ())
+            if (tags := tags_with(found, (), at.marker)) != sorted(found.get("tags") or ()):
+                await cloud.set_tags(self.collection, found["id"], tags)
         else:
             description = stamped(found.get("description") or "", at.marker)
             await cloud.update(self.collection, found["id"], description=description)
-
-    async def tag(self, cloud: Cloud, at: Handle[Site], found: Record, wanted: Sequence[str]) -> bool:
-        tags = tags_with(found, wanted, at.marker)
-        if tags == sorted(found.get("tags") or ()) or not await cloud.has_tags(self.collection):
-            return False
-        await cloud.set_tags(self.collection, found["id"], tags)
-        return True
 
     async def delete(self, at: Handle[Site], found: Record) -> None:
         await (await connect(at)).delete(self.collection, found["id"])

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from tenure import Failure, Handle, TenureError, Wait
+from tenure import Difference, Failure, Handle, TenureError, Wait
 from tenure.controllers.openstack import ports
 from tenure.controllers.openstack.addresses import parse_range
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.login import connect
-from tenure.controllers.openstack.drivers.marked import Marked, Want
+from tenure.controllers.openstack.drivers.marked import Marked, Step, Want
 from tenure.controllers.openstack.site import Site
 
 
@@ -35,16 +35,19 @@ class Routers(Marked[Want]):
     name = "openstack-router"
     collection = "routers"
 
-    async def repair(self, cloud: Cloud, at: Handle[Site], want: Want, found: Record) -> bool:
+    def steps(self, at: Handle[Site], want: Want, found: Record) -> Iterator[Step]:
+        yield from super().steps(at, want, found)
         wanted, gateway = want.fields["external_gateway_info"], found["external_gateway_info"] or {}
-        have = gateway.get("external_fixed_ips", ())
-        if gateway.get("network_id") == wanted["network_id"] and all(
-            any(address.items() <= held.items() for held in have)
-            for address in wanted.get("external_fixed_ips", ())
-        ):
-            return False
-        await cloud.update(self.collection, found["id"], external_gateway_info=wanted)
-        return True
+        have, addresses = gateway.get("external_fixed_ips", ()), wanted.get("external_fixed_ips", ())
+        shown = []
+        if gateway.get("network_id") != wanted["network_id"]:
+            shown.append(Difference("externalNetwork", gateway.get("network_id"), wanted["network_id"]))
+        if not all(any(address.items() <= held.items() for held in have) for address in addresses):
+            shown.append(Difference("managedRouter.externalIPs", have, addresses))
+        if shown:
+            yield Step(
+                shown, lambda cloud: cloud.update("routers", found["id"], external_gateway_info=wanted)
+            )
 
     async def delete(self, at: Handle[Site], found: Record) -> None:
         cloud = await connect(at)
@@ -60,20 +63,27 @@ class Subnets(Marked[Want]):
     name = "openstack-subnet"
     collection = "subnets"
 
-    async def repair(self, cloud: Cloud, at: Handle[Site], want: Want, found: Record) -> bool:
-        id, router, changed = found["id"], at.site.router, False
+    async def read_more(self, cloud: Cloud, at: Handle[Site], found: Record) -> Record:
+        router = at.site.router
+        return {
+            "attached": bool(router) and _attached(found, router, await cloud.list("ports", device_id=router))
+        }
+
+    def steps(self, at: Handle[Site], want: Want, found: Record) -> Iterator[Step]:
+        id, router = found["id"], at.site.router
         if parse_range(found["cidr"]) != parse_range(want.fields["cidr"]):
             raise Failure(
                 "Immutable", f"subnet {id} is {found['cidr']}, and cannot become {want.fields['cidr']}"
             )
+        yield from super().steps(at, want, found)
         servers = list(want.fields["dns_nameservers"])
         if list(map(parse_range, found["dns_nameservers"])) != list(map(parse_range, servers)):
-            await cloud.update(self.collection, id, dns_nameservers=servers)
-            changed = True
-        if router and not _attached(found, router, await cloud.list("ports", device_id=router)):
-            await _interface(cloud, "add", router, id)
-            changed = True
-        return changed
+            shown = Difference("managedSubnets[0].dnsNameservers", found["dns_nameservers"], servers)
+            yield Step([shown], lambda cloud: cloud.update("subnets", id, dns_nameservers=servers))
+        if router and not found["attached"]:
+            yield Step(
+                [Difference("router", None, router)], lambda cloud: _interface(cloud, "add", router, id)
+            )
 
     async def delete(self, at: Handle[Site], found: Record) -> None:
         cloud = await connect(at)
