@@ -86,7 +86,7 @@ class _Context:
     ) -> Any:
         async def record(_: object) -> Later:
             self._journal.record(self._trace.scope, "update", differences, driver=driver.name, detail=purpose)
-            return Later(f'doing "{purpose}"')
+            return Later(f'doing "{purpose}"', "AfterUpdate")
 
         self._before_effect()
         return await self._real.adjust(purpose, driver, site, record)

@@ -21,8 +21,8 @@ class Trace:
     scope: Scope
     stopped: Wait | None = None
     """Why the plan cannot follow it further. It holds even if the function catches that."""
-    guessed: bool = False
-    """Whether the function was given a stand-in for something that does not exist yet."""
+    guessed: str = ""
+    """The reason to give, if the function got a stand-in for something that does not exist yet."""
     updated: str = ""
     """A slot that was handed to the function as it is before its planned update."""
     asked: set[str] = dataclasses.field(default_factory=set)

@@ -88,7 +88,7 @@ class PlannedCalls(Calls):
 
     async def _find(self, entry: Entry) -> Seen:
         if (self.driver.name, entry.marker) in self._providers.created:
-            return [Present(LATER, Later(f"creating {entry.slot}"), marker=entry.marker)]
+            return [Present(LATER, Later(f"the create of slot {entry.slot}"), marker=entry.marker)]
         if entry.id == LATER:
             return []
         seen = await super()._find(entry)

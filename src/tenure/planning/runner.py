@@ -90,7 +90,7 @@ def _explain(trace: Trace, error: Exception | None) -> None:
         error = trace.stop("AfterCreate", "the next step needs a value that exists only after a create")
     if error is None:
         if trace.guessed:
-            trace.remark("AfterCreate", "some of its values exist only once these changes are made")
+            trace.remark(trace.guessed, "some of its values exist only once these changes are made")
         elif old := [
             entry.id or entry.slot for entry in trace.scope.transaction.ledger.entries if entry.replaced
         ]:

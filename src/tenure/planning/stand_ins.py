@@ -15,10 +15,10 @@ LATER = "(known after create)"
 
 
 class Later:
-    def __init__(self, source: str) -> None:
-        self._source = source
-        if trace := TRACE.get(None):
-            trace.guessed = True
+    def __init__(self, source: str, reason: str = "AfterCreate") -> None:
+        self._source, self._reason = source, reason
+        if (trace := TRACE.get(None)) and trace.guessed != "AfterCreate":
+            trace.guessed = reason
 
     def __getattr__(self, name: str) -> Later:
         if name.startswith("__"):
@@ -32,7 +32,9 @@ class Later:
         return LATER
 
     def _stop(self, *_: object, **__: object) -> NoReturn:
-        raise TRACE.get().stop("AfterCreate", f"the next step needs a value that only {self._source} gives")
+        raise TRACE.get().stop(
+            self._reason, f"the next step needs a value that is known only after {self._source}"
+        )
 
     __bool__ = __call__ = __contains__ = __format__ = __hash__ = __iter__ = __len__ = __str__ = _stop
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __int__ = __index__ = __float__ = _stop

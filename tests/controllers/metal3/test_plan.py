@@ -1,11 +1,12 @@
 """A plan says what the Metal3 controllers then do."""
 
+from tenure import Namespace
 from tenure.controllers.metal3.models import Metal3DataClaim as Claim
 from tenure.testing import eventually
 from tests.support import metal3
 from tests.support.metal3 import is_ready
 from tests.support.objects import wait_until_gone
-from tests.support.planning import plan_for
+from tests.support.planning import fields, plan_for
 from tests.support.proxy import ApiProxy
 
 TARGETS = "metal3", "tenure.controllers.ipam.incluster.controllers"
@@ -37,11 +38,16 @@ def test_a_new_claim_and_its_deletion_go_as_planned(kube, control_plane, run_con
             is_ready(kube)
             eventually(lambda: metal3.status(kube, Claim, "a").get("renderedData"))
         made = children(kube)
-        assert (named(new, "create"), len(new.changes), new.is_safe) == (made, 4, True)
+        assert (named(new, "create"), len(made), new.is_safe) == (made, 4, True)
+        written = kube.get("Metal3Data", "t-0")["spec"]["metaData"]
+        assert fields(new)["the object itself"] == [
+            (f"spec.metaData.{k}", None, v) for k, v in written.items()
+        ]
         assert plan().changes == []
 
         deletion = plan(delete=[(Claim, "a")])
         assert (named(deletion, "delete"), len(deletion.changes), deletion.is_safe) == (made, 4, False)
+        assert named(plan(delete=[(Namespace, kube.namespace)]), "delete") == made
     with run_controllers(*TARGETS):
         kube.delete(Claim, "a")
         wait_until_gone(kube, Claim, "a")

@@ -61,8 +61,8 @@ def test_a_switch_an_edit_and_a_deletion_go_as_planned(kube, clusters, project, 
     with start():
         clusters.ready()
     assert [(method, path.rpartition("/")[2]) for method, path in project.writes()[before:]] == [
-        ("PUT", built["subnet"]["id"]),
         ("POST", "security-group-rules"),
+        ("PUT", built["subnet"]["id"]),
         ("PUT", project.one("healthmonitors", delay=20)["id"]),
     ]
 
