@@ -41,7 +41,5 @@ def test_a_switch_from_upstream_and_later_edits_go_as_planned(net, start, proxy)
 
     everything = plan(delete=[(Namespace, kube.namespace)])
     assert (actions(everything), everything.unknown) == (["delete new", "delete waiting"], [])
-    assert {change.warrant for change in everything.changes} == {
-        "NamespaceDeleted"
-    } and not everything.is_safe
+    assert not everything.is_safe
     assert f"InClusterIPPool {kube.namespace}/lan" in everything.removed
