@@ -45,7 +45,7 @@ def _through(
             if verb == "find":
                 seen[at.marker] = result
             # Only its result tells whether an update has changed anything.
-            call.mutates = call.mutates or (verb == "update" and result is True)
+            call.mutates = call.mutates or (verb == "update" and bool(result))
             return result
 
         try:
