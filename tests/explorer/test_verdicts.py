@@ -2,12 +2,15 @@
 
 import asyncio
 import contextlib
+import re
+import threading
 import time
 
 import pytest
 
 from tenure import ConfigMap, TenureError, explorer
 from tenure.explorer import Apply, Change, Given, Provider, Scenario, Wait
+from tenure.explorer.jobs import Jobs
 from tenure.kube.errors import ApiError
 from tenure.kube.schema.crd import crd_for
 from tests.explorer import plain
@@ -15,6 +18,10 @@ from tests.support.widgets import Widget
 
 WIDGET = {"apiVersion": "widgets.tenure.dev/v1", "kind": "Widget", "metadata": {"name": "w"}}
 STEPS = [Apply(WIDGET), Wait("Widget", "w", lambda widget: widget["status"]["id"])]
+
+
+def seconds_waited(violation):
+    return int(re.search(r"; waited (\d+) s$", violation.detail)[1])
 
 
 @pytest.fixture
@@ -122,17 +129,22 @@ def test_plan_whose_fault_never_fires_is_named_and_not_counted(verdict):
     assert (report.plans, report.not_fired) == (0, ["late@1:PUT.nothing"])
 
 
-def test_timed_requeue_is_waited_out_before_anything_is_called_stuck(verdict):
+def test_timed_requeue_is_waited_out_before_anything_is_called_stuck(verdict, monkeypatch):
+    """The controller's timer fires only once the explorer's patience has run out."""
+    timer, idle = threading.Event(), Jobs.idle
+    monkeypatch.setattr(Jobs, "idle", lambda jobs: timer.set() or idle(jobs))
+
     async def reconcile(widget, tools, _):
         try:
             await tools.report(widget)
         except ApiError:
-            await asyncio.sleep(2)
+            while not timer.is_set():
+                await asyncio.sleep(0.05)
             await tools.report(widget)
 
     options = {"replay": "error-500@1:PATCH.widgets.w.status", "patience": 1}
     [violation] = verdict(reconcile, **options).violations
-    assert (violation.invariant, violation.detail.rpartition("; ")[2]) == ("stuck", "waited 1 s")
+    assert violation.invariant == "stuck" and 1 <= seconds_waited(violation) <= 3
     report = verdict(reconcile, longest_requeue=3, **options)
     assert (report.plans, report.violations) == (1, [])
     assert report.notes[0].startswith("runs that settled only after a timed requeue: 1, within")
@@ -149,10 +161,12 @@ def test_what_stays_stuck_is_waited_for_once_and_its_causes_are_told_apart(verdi
 
     seen = set()
     report = verdict(gives_up, faults=["error-500", "error-409"], patience=1, longest_requeue=2)
-    assert [(v.plan, v.also, v.detail.rpartition("; ")[2]) for v in report.violations] == [
-        ("error-500@1:PATCH.widgets.w", ["error-409@1:PATCH.widgets.w"], "waited 2 s"),
-        ("error-500@1:PATCH.widgets.w.status", ["error-409@1:PATCH.widgets.w.status"], "waited 2 s"),
+    assert [(v.plan, v.also) for v in report.violations] == [
+        ("error-500@1:PATCH.widgets.w", ["error-409@1:PATCH.widgets.w"]),
+        ("error-500@1:PATCH.widgets.w.status", ["error-409@1:PATCH.widgets.w.status"]),
     ]
+    # The requeue counts from the last write, and no wait is longer than two of them.
+    assert all(2 <= seconds_waited(violation) <= 5 for violation in report.violations)
 
 
 def test_throttled_write_says_when_to_come_back(verdict):

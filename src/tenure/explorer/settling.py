@@ -15,7 +15,7 @@ from tenure.explorer.world import World
 Judge = Callable[[], Awaitable[list[Finding]]]
 
 TICK, QUIET = 0.02, 0.1
-_IDLE_TICK = _LONGEST_TICK = 0.25
+_IDLE_TICK = 0.125
 _JITTER = 1.1
 
 
@@ -75,12 +75,12 @@ class Settling:
         silent, next_look = min(self._waited, traffic.since_write), 0.0
         while self._waited < total and silent < silence:
             began = time.monotonic()
-            await asyncio.sleep(_IDLE_TICK / 2 if idle else TICK)
+            await asyncio.sleep(tick := _IDLE_TICK if idle else TICK)
             self._world.check_subject()
             if unless():
                 return True
             # Time in which this process was kept from running does not count against the controller.
-            elapsed = 0.0 if traffic.faulting else min(time.monotonic() - began, _LONGEST_TICK)
+            elapsed = 0.0 if traffic.faulting else min(time.monotonic() - began, 3 * tick)
             self._waited += elapsed
             # A controller that retries in vain reads now and then, and would be waited for twice as long.
             silent = min(silent + elapsed, traffic.since_write if idle else traffic.since_call)
