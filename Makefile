@@ -53,7 +53,7 @@ APART := $(addprefix tests/scenarios/,aws.py aws_network.py netbox.py openstack.
 explore-whole:
 	$(EXPLORE) examples/explore/tenure_widget.py $(filter-out $(APART),$(wildcard tests/scenarios/*.py)) --pairs 10 $(ARGS)
 explore-aws:
-	$(EXPLORE) tests/scenarios/aws.py --pairs 10 $(ARGS)
+	$(EXPLORE) tests/scenarios/aws.py examples/valkey/valkey_scenario.py --pairs 10 $(ARGS)
 explore-network:
 	$(EXPLORE) tests/scenarios/aws_network.py --sample 100 --pairs 10 $(ARGS)
 explore-netbox:

@@ -4,9 +4,9 @@ import pytest
 
 from tenure.local import ControlPlane
 from tenure.testing import eventually
-from tests.lifecycle.conftest import Shop
 from tests.support.installed import Installed
 from tests.support.objects import annotate, as_restored, event_notes, finalizers
+from tests.support.shop import Shop
 from tests.support.store import Store
 from tests.support.widgets import Widget
 

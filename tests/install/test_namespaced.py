@@ -5,9 +5,9 @@ import pytest
 from tenure import ConfigMap, Meta, Namespace
 from tenure.local import ControlPlane
 from tenure.testing.kube import Kube
-from tests.lifecycle.conftest import Shop
 from tests.support.command import tenure
 from tests.support.installed import Installed, manifests
+from tests.support.shop import Shop
 from tests.support.store import Store
 from tests.support.widgets import Widget
 
