@@ -132,6 +132,7 @@ def test_update_that_never_converges_backs_off_and_is_named(shop, start, monkeyp
         return want == 1 and "PutPolicy"
 
     monkeypatch.setattr(TaggedThings, "update", in_vain)
+    monkeypatch.delattr(TaggedThings, "differences")
     start()
     shop.create()
     shop.says("NotConverging", "main does not converge: PutPolicy")

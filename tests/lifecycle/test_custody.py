@@ -222,9 +222,9 @@ def test_manifest_with_another_site_forgets_nothing(shop, start):
 def test_replace_during_an_outage_and_then_a_delete_leaks_nothing(shop, start, watched):
     running = start()
     shop.ready()
-    outage = shop.store.faults.answer(503, "down")
     if not watched:
         running.stop()
+    outage = shop.store.faults.answer(503, "down")
     shop.replace(as_restored(shop.get()))
     if not watched:
         start()

@@ -113,11 +113,13 @@ def test_restart_during_a_slow_delete_does_not_bring_back_the_window_of_the_crea
 
 @pytest.mark.parametrize("origin", ["created", "adopted"])
 def test_stale_read_without_the_marker_does_not_abandon_our_resource(shop, start, origin):
-    start(time_scale=1)
-    id = shop.ready(adopt=shop.store.add()) if origin == "adopted" else shop.ready()
+    # A living object's reconcile would put the marker back.
+    with start(time_scale=1):
+        id = shop.ready(adopt=shop.store.add()) if origin == "adopted" else shop.ready()
     thing = shop.store.things[id]
     marker, thing["marker"] = thing["marker"], None
     shop.kube.delete(Widget, "w")
+    start(time_scale=1)
     shop.says("NotVisibleYet", "does not show our marker yet")
     thing["marker"] = marker
     shop.wait_until_clean()
@@ -132,6 +134,7 @@ def test_new_resource_is_looked_at_again_when_its_window_ends(shop, start, monke
         return False
 
     monkeypatch.setattr(TaggedThings, "update", update)
+    monkeypatch.delattr(TaggedThings, "differences")
     start()
     shop.ready()
     window_ends = datetime.fromisoformat(shop.ledger()["entries"][0]["attempt"]["at"]) + timedelta(seconds=2)

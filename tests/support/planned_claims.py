@@ -1,12 +1,15 @@
 """The plans of an address provider that has a backend."""
 
 from tenure.controllers.capi.ipam import IPAddressClaim
+from tenure.targets import load_targets
 from tests.support.planning import actions, plan_for, reasons
 
 
 def plan_claims(bench, proxy, **question):
     writes = bench.faults.writes
-    plan = plan_for(proxy, bench.kube.namespace, bench.backend.target, time_scale=0.1, **question)
+    # Other tests leave cluster-scoped instances behind, whose backends have gone.
+    controllers = [each for each in load_targets([bench.backend.target]) if each.kind.namespaced]
+    plan = plan_for(proxy, bench.kube.namespace, *controllers, time_scale=0.1, **question)
     assert bench.faults.writes == writes
     return plan
 
@@ -19,7 +22,7 @@ def plan_a_new_claim_and_a_deletion(bench, proxy):
     bench.stop()
     settled = plan_claims(bench, proxy)
     assert (settled.changes, settled.unknown, settled.is_safe) == ([], [], True)
-    assert settled.unchanged >= 3
+    assert settled.unchanged == 3
 
     old = bench.object(IPAddressClaim, "old")
     new = {key: old[key] for key in ("apiVersion", "kind", "spec")} | {"metadata": {"name": "new"}}

@@ -57,7 +57,7 @@ class _Reconcile:
         self._controller = scope.services.controller
         self._transaction = scope.transaction
         foreign = not self._controller.finalizer.startswith(OWN_FINALIZER_PREFIX)
-        self._inherits_finalizer = foreign and self._transaction.has_finalizer
+        self._inherits_finalizer = foreign and self._transaction.has_finalizer and bool(self._controller.owns)
         self._children = Children(scope)
         self._externals = Externals(scope)
         self._context = ReconcileContext(scope, self._children, self._externals)
@@ -185,7 +185,7 @@ class _Reconcile:
     async def _settle(self, *, complete: bool) -> None:
         """Stores what the reconcile has noted. The finalizer stays exactly as long as something needs it.
 
-        An earlier operator's finalizer can stand for things that only a complete reconcile finds.
+        An earlier operator's finalizer can stand for children that only a complete reconcile finds.
         """
         unsure = self._inherits_finalizer and not complete
         if (
