@@ -1,15 +1,12 @@
 """The plans of an address provider that has a backend."""
 
 from tenure.controllers.capi.ipam import IPAddressClaim
-from tenure.targets import load_targets
 from tests.support.planning import actions, plan_for, reasons
 
 
 def plan_claims(bench, proxy, **question):
     writes = bench.faults.writes
-    # Other tests leave cluster-scoped instances behind, whose backends have gone.
-    controllers = [each for each in load_targets([bench.backend.target]) if each.kind.namespaced]
-    plan = plan_for(proxy, bench.kube.namespace, *controllers, time_scale=0.1, **question)
+    plan = plan_for(proxy, bench.kube.namespace, bench.backend.target, time_scale=0.1, **question)
     assert bench.faults.writes == writes
     return plan
 

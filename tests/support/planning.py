@@ -22,10 +22,13 @@ def plan_for(proxy, namespace, *targets, apply=(), delete=(), timeout=60, **sett
         timeout=timeout,
     )
 
+    # Other tests leave cluster-scoped pools and instances behind.
+    controllers = [each for each in load_targets(targets) if each.kind.namespaced]
+
     async def work():
         async with await connect(proxy.kubeconfig) as client:
             chosen = Settings(**{"namespace": namespace, **settings})
-            return await make_plan(load_targets(targets), client, chosen, question)
+            return await make_plan(controllers, client, chosen, question)
 
     before = len(proxy.writes())
     plan = asyncio.run(work())

@@ -3,7 +3,6 @@
 from tenure import Namespace
 from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.controllers.ipam.claims import PROTECT_ADDRESS, RELEASE_ADDRESS
-from tenure.targets import load_targets
 from tests.controllers.ipam.incluster.conftest import TARGET
 from tests.support.objects import wait_until_gone
 from tests.support.planning import actions, plan_for, reasons
@@ -13,9 +12,7 @@ def test_a_switch_from_upstream_and_later_edits_go_as_planned(net, start, proxy)
     kube = net.kube
 
     def plan(**question):
-        # Other tests leave cluster-scoped pools behind.
-        controllers = [each for each in load_targets([TARGET]) if each.kind.namespaced]
-        return plan_for(proxy, kube.namespace, *controllers, **question)
+        return plan_for(proxy, kube.namespace, TARGET, **question)
 
     net.pool(addresses=["10.0.0.10-10.0.0.11"])
     theirs = net.claim("theirs", finalizers=[RELEASE_ADDRESS])
