@@ -87,13 +87,12 @@ def ask_for_no_proof(patch):
 
 
 def never_repair(patch):
-    patch(children, "_changes", lambda *_: {})
+    patch(children, "_metadata_changes", lambda *_: {})
 
 
 def always_write(patch):
-    patch(statuses, "difference", lambda old, new: new)
-    store = statuses._store
-    patch(statuses, "_store", lambda scope, stored, status: store(scope, type(stored)(), status))
+    status_for = statuses._status_for
+    patch(statuses, "_status_for", lambda *arguments: ({}, status_for(*arguments)[1]))
 
 
 CASES = [
