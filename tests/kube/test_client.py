@@ -1,4 +1,6 @@
 import asyncio
+import json
+import random
 
 import pytest
 
@@ -108,3 +110,18 @@ async def test_a_request_for_metadata_accepts_whole_objects_from_a_server_withou
     unknown_form = METADATA_LIST.replace("v=v1", "v=v9")
     reply = await client.send("GET", ConfigMap.__kind__.path(kube.namespace), accept=unknown_form)
     assert b"ConfigMapList" in reply
+
+
+@pytest.mark.parametrize(
+    "text", ["x" * 200_000, random.Random(1).randbytes(100_000).hex()], ids=["x", "random"]
+)
+async def test_pages_with_a_bound_stay_within_it_and_leave_nothing_out(client, namespace, text):
+    names = [f"{letter}-{n}" for letter in "abc" for n in range(4)]
+    for name in names:
+        data = {"text": text if name.startswith("b") else ""}
+        await client.create(ConfigMap(metadata=Meta(name=name, namespace=namespace), data=data))
+    pages = [
+        page.items async for page in client.pages(ConfigMap.__kind__.path(namespace), most_bytes=450_000)
+    ]
+    assert [json.loads(bytes(item))["metadata"]["name"] for page in pages for item in page] == names
+    assert max(sum(map(len, page)) for page in pages) < 450_000

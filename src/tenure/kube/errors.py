@@ -36,6 +36,10 @@ class ApiError(TenureError):
         super().__init__(f"the API server answered {code}: {message}")
 
 
+class TooLarge(TenureError):
+    """A reply was longer than the request allowed, and was not read to its end."""
+
+
 def outcome_unknown(error: BaseException) -> bool:
     """Whether a write that ended in this error may have been stored all the same."""
     if isinstance(error, ApiError):

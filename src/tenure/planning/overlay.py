@@ -79,7 +79,14 @@ class Overlay:
         return all(queue.empty() for queue in self._watches)
 
     async def request(
-        self, method: str, path: str, *, headers: Mapping[str, str], body: bytes | None, timeout: float
+        self,
+        method: str,
+        path: str,
+        *,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        timeout: float,
+        most_bytes: int = 0,
     ) -> Response:
         address, part = address_of(path)
         if method == "GET":

@@ -17,7 +17,7 @@ from urllib.parse import urlencode
 import msgspec
 
 from tenure.kube.client.versions import body_for, candidates, patch_for, to_model
-from tenure.kube.errors import ApiError, TenureError
+from tenure.kube.errors import ApiError, TenureError, TooLarge
 from tenure.kube.http.protocol import Transport
 from tenure.kube.model.decoding import decode
 from tenure.kube.model.deep_json import decode_json
@@ -92,6 +92,7 @@ class Client:
         content_type: str = JSON,
         accept: str = JSON,
         timeout: float = _TIMEOUT,
+        most_bytes: int = 0,
     ) -> bytes:
         """One request with a JSON body. Raises ApiError or Unreachable."""
         target = f"{path}?{urlencode(params)}" if params else path
@@ -101,7 +102,7 @@ class Client:
         while True:
             async with self._slots:
                 reply = await self.transport.request(
-                    method, target, headers=headers, body=data, timeout=timeout
+                    method, target, headers=headers, body=data, timeout=timeout, most_bytes=most_bytes
                 )
             self.requests[reply.status, method] += 1
             if 200 <= reply.status < 300:
@@ -160,16 +161,31 @@ class Client:
         return builtins.list(msgspec.json.decode(reply)["metadata"].get("managedFields", ()))
 
     async def pages(
-        self, path: str, *, selector: str = "", metadata_only: bool = False, page_size: int = _PAGE
+        self,
+        path: str,
+        *,
+        selector: str = "",
+        metadata_only: bool = False,
+        page_size: int = _PAGE,
+        most_bytes: int = 0,
     ) -> AsyncGenerator[Page, None]:
-        """The pages of the newest snapshot. Raises a 410 if the snapshot expires on the way."""
-        params: dict[str, str | int] = {"limit": page_size}
+        """The pages of the newest snapshot. Raises a 410 if the snapshot expires on the way.
+
+        With `most_bytes`, a longer page is broken off and asked for again with fewer objects.
+        """
+        params: dict[str, str | int] = {"limit": (limit := page_size)}
+        accept = METADATA_LIST if metadata_only else JSON
         if selector:
             params["labelSelector"] = selector
         while True:
-            body = await self.send(
-                "GET", path, params=params, accept=METADATA_LIST if metadata_only else JSON
-            )
+            try:
+                room = most_bytes if limit > 1 else 0
+                body = await self.send("GET", path, params=params, accept=accept, most_bytes=room)
+            except TooLarge:
+                params["limit"] = limit = max(limit // 8, 1)
+                continue
+            if 2 * len(body) < most_bytes:
+                params["limit"] = limit = min(2 * limit, page_size)
             try:
                 page = decode_json(_PAGES, body)
             except msgspec.DecodeError as error:
@@ -199,16 +215,22 @@ class Client:
                     raise
 
     def watch(
-        self, path: str, resource_version: str, *, seconds: int, idle: float, metadata_only: bool = False
+        self,
+        path: str,
+        resource_version: str,
+        *,
+        seconds: int,
+        idle: float,
+        metadata_only: bool = False,
+        selector: str = "",
     ) -> AbstractAsyncContextManager[AsyncIterator[bytes]]:
-        query = urlencode(
-            {
-                "watch": "true",
-                "resourceVersion": resource_version,
-                "allowWatchBookmarks": "true",
-                "timeoutSeconds": seconds,
-            }
-        )
+        params = {
+            "watch": "true",
+            "resourceVersion": resource_version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": seconds,
+        }
+        query = urlencode(params | ({"labelSelector": selector} if selector else {}))
         headers = _headers(METADATA if metadata_only else JSON, JSON)
         return self.transport.stream(f"{path}?{query}", headers=headers, idle=idle)
 

@@ -12,7 +12,9 @@ from typing import Any
 
 import httptools
 
-_MOST_BUFFERED = 4 << 20
+from tenure.kube.errors import TooLarge
+
+_MOST_BUFFERED = 1 << 20
 
 
 class NotHttp(ConnectionError):
@@ -34,15 +36,16 @@ class Connection(asyncio.Protocol):
         self._chunks: list[bytes] = []
         self._buffered = 0
         self._streaming = False
+        self._room = math.inf
         self._failure: Exception | None = None
         self._waiter: asyncio.Future[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._give_up_at = self._rings_at = math.inf
 
-    def send(self, request: bytes, *, streaming: bool) -> None:
+    def send(self, request: bytes, *, streaming: bool, most_bytes: int = 0) -> None:
         """With `streaming`, `wait` returns for the head and for each piece of the body too."""
         self.status, self.headers, self.complete, self.reusable = 0, {}, False, False
-        self._streaming = streaming
+        self._streaming, self._room = streaming, most_bytes or math.inf
         if self._failure is None:
             self.transport.write(request)
 
@@ -106,6 +109,9 @@ class Connection(asyncio.Protocol):
 
     def on_body(self, chunk: bytes) -> None:
         self._chunks.append(chunk)
+        self._room -= len(chunk)
+        if self._room < 0:
+            self._fail(TooLarge())
         if self._streaming:
             if self._buffered <= _MOST_BUFFERED < self._buffered + len(chunk):
                 self.transport.pause_reading()

@@ -21,9 +21,19 @@ class Transport(Protocol):
     """The namespace of the kubeconfig context or of the pod; `default` if there is none."""
 
     async def request(
-        self, method: str, path: str, *, headers: Mapping[str, str], body: bytes | None, timeout: float
+        self,
+        method: str,
+        path: str,
+        *,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        timeout: float,
+        most_bytes: int = 0,
     ) -> Response:
-        """Sends a request once, or again with fresh credentials after a 401. Raises Unreachable."""
+        """Sends a request once, or again with fresh credentials after a 401. Raises Unreachable.
+
+        With `most_bytes`, it may raise TooLarge in place of reading a longer body.
+        """
 
     def stream(
         self, path: str, *, headers: Mapping[str, str], idle: float

@@ -11,7 +11,7 @@ from yarl import URL
 
 from tenure.kube.auth.access import Access
 from tenure.kube.auth.credentials import Credentials, Login
-from tenure.kube.errors import ApiError, TenureError
+from tenure.kube.errors import ApiError, TenureError, TooLarge
 from tenure.kube.http.connection import Connection, NotHttp
 from tenure.kube.http.dialer import Dialer
 from tenure.kube.http.protocol import Response
@@ -40,9 +40,18 @@ class HttpTransport:
         self._idle: list[tuple[Connection, float]] = []
 
     async def request(
-        self, method: str, path: str, *, headers: Mapping[str, str], body: bytes | None, timeout: float
+        self,
+        method: str,
+        path: str,
+        *,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        timeout: float,
+        most_bytes: int = 0,
     ) -> Response:
-        connection, login = await self._exchange(method, path, headers, body, timeout, streaming=False)
+        connection, login = await self._exchange(
+            method, path, headers, body, timeout, streaming=False, most_bytes=most_bytes
+        )
         status, replied, content = connection.status, connection.headers, connection.take()
         if connection.reusable and login is self._login:
             self._idle.append((connection, time.monotonic()))
@@ -50,9 +59,11 @@ class HttpTransport:
             connection.close()
         if replied.get(b"content-encoding") == b"gzip":
             try:
-                content = zlib.decompress(content, wbits=31)
+                content = (unzip := zlib.decompressobj(wbits=31)).decompress(content, most_bytes)
             except zlib.error:
                 raise self._dialer.lost(NotHttp(), timeout) from None
+            if not unzip.eof:
+                raise TooLarge if 0 < most_bytes <= len(content) else self._dialer.lost(NotHttp(), timeout)
         wait = replied.get(b"retry-after", b"")
         return Response(status, content, float(wait) if wait.isdigit() else None)
 
@@ -81,6 +92,7 @@ class HttpTransport:
         seconds: float,
         *,
         streaming: bool,
+        most_bytes: int = 0,
     ) -> tuple[Connection, Login]:
         """Returns once the reply is complete or, if `streaming`, has its head."""
         if not (path.isascii() and path.isprintable()) or " " in path:
@@ -97,7 +109,7 @@ class HttpTransport:
             reused = self._take_idle()
             connection = reused or await self._dialer.dial(login.tls)
             try:
-                connection.send(request, streaming=streaming)
+                connection.send(request, streaming=streaming, most_bytes=most_bytes)
                 await connection.wait(seconds)
             except BaseException as error:
                 connection.close()

@@ -50,7 +50,12 @@ def decode(model: type[R], data: bytes | msgspec.Raw) -> R:
 
 def decode_metadata(kind: Kind, data: bytes | msgspec.Raw) -> Resource:
     """An object of the kind with its metadata alone. The model must require no other field."""
-    return kind.model(metadata=decode_json(_LOOSE, data).metadata)
+    return kind.model(metadata=metadata_of(data))
+
+
+def metadata_of(data: bytes | msgspec.Raw) -> Meta:
+    meta: Meta = decode_json(_LOOSE, data).metadata
+    return meta
 
 
 def stand_in(kind: Kind, metadata: Meta) -> Resource:
