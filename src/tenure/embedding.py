@@ -27,7 +27,8 @@ async def running(
     `manager.metrics()` what /metrics would.
 
     The settings are `namespace`, `watch_filter`, `installation`, `take_over` and `workers`, as for
-    `tenure run`; `lease`, the name of a Lease to elect a leader with, and `lease_namespace`; and
+    `tenure run`; `lease`, the name of a Lease to elect a leader with, and `lease_namespace`;
+    `controller_ring` and `shard`, to be one shard of a ring; and
     `drain_seconds`, how long running reconciles may take to end.
     """
     controllers, chosen = load_targets(targets), Settings(**settings)

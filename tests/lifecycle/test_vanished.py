@@ -72,9 +72,9 @@ class Things(Driver[Site, None, str]):
         self.things.remove(found)
 
 
-@pytest.mark.parametrize("watch", ["works", "is silent"])
+@pytest.mark.parametrize(("watch", "shard"), [("works", ""), ("is silent", ""), ("works", "a")])
 async def test_what_was_made_for_an_object_that_went_with_its_finalizer_is_torn_down(
-    kube, client, proxy, watch
+    kube, client, proxy, watch, shard
 ):
     things, made, gone = Things(), threading.Event(), threading.Event()
 
@@ -91,8 +91,11 @@ async def test_what_was_made_for_an_object_that_went_with_its_finalizer_is_torn_
         return await asyncio.to_thread(function, *arguments)
 
     async with local_webhooks([Crate.__kind__], client):
-        await act(kube.create, Crate(metadata=Meta(name="a")))
-        with Running([crates], proxy.kubeconfig, Settings(namespace=kube.namespace)) as running:
+        await act(
+            kube.create, Crate(metadata=Meta(name="a", labels={"shard.alpha.sharding.timebertt.dev/a": "a"}))
+        )
+        settings = Settings(namespace=kube.namespace, controller_ring=shard, shard=shard)
+        with Running([crates], proxy.kubeconfig, settings) as running:
             path = Crate.__kind__.path(kube.namespace, "a")
             deletion = asyncio.create_task(client.send("DELETE", path))
             await eventually_async(made.is_set)

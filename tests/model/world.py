@@ -41,6 +41,7 @@ from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.services import Services
 from tenure.lifecycle.state.tasks import Tasks
+from tenure.lifecycle.state.users import Sight
 
 WINDOW = 10
 TICK = timedelta(seconds=100)  # Longer than a call's deadline and its window together.
@@ -421,6 +422,7 @@ def _services(setup):
         tasks=Tasks(print),
         calls=Calls,
         replacements=Replacements(),
+        sight=Sight(cluster),
     )
 
 

@@ -41,7 +41,7 @@ def manifests(
             "--replicas",
             min=1,
             metavar="N",
-            help="The number of pods. One reconciles, and all serve webhooks.",
+            help="The number of pods. One reconciles, unless they are shards.",
         ),
     ] = 2,
     crds: Annotated[
@@ -62,6 +62,9 @@ def manifests(
     ] = False,
     keep_ledger: Annotated[
         bool, flag("--keep-ledger", help="Add a webhook that keeps ledgers when manifests are replaced.")
+    ] = False,
+    sharded: Annotated[
+        bool, flag("--sharded", help="Make each pod a shard. It needs kubernetes-controller-sharding.")
     ] = False,
     arg: Annotated[
         list[str] | None, flag("--arg", metavar="FLAG", help="A further flag for tenure run; repeat it.")
@@ -91,6 +94,8 @@ def manifests(
     if format != "yaml" and not output_dir:
         raise typer.BadParameter(f"--format {format} writes several files", param_hint="--output-dir")
     if namespaced:
+        if sharded:
+            raise typer.BadParameter("a ControllerRing is cluster-scoped", param_hint="--namespaced")
         if format == "clusterctl":
             raise typer.BadParameter("clusterctl's providers serve all namespaces", param_hint="--namespaced")
         if keep_ledger or (webhooks != "off" and _was_given(ctx, "webhooks")):
@@ -113,6 +118,7 @@ def manifests(
         host_network=host_network,
         keep_ledger=keep_ledger,
         namespaced=namespaced,
+        sharded=sharded,
     )
     if not output_dir:
         objects = installation.planner() if plan_role else installation.objects()

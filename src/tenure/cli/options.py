@@ -29,6 +29,14 @@ def dns_label(name: str) -> str:
     return name
 
 
+def label_value(name: str) -> str:
+    """A name that is good for an object and for a label."""
+    word = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+    if name and not (len(name) <= 63 and re.fullmatch(rf"{word}(\.{word})*", name)):
+        raise typer.BadParameter(f"{name!r} is not up to 63 lower-case letters, digits, dashes and dots")
+    return name
+
+
 def positive_flag(name: str, *, help: str, **details: Any) -> Any:
     return flag(name, help=help, callback=_positive, **details)
 

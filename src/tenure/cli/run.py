@@ -7,7 +7,17 @@ from typing import Annotated
 
 import typer
 
-from tenure.cli.options import Context, Kubeconfig, LogFormat, LogLevel, Targets, TimeScale, dns_label, flag
+from tenure.cli.options import (
+    Context,
+    Kubeconfig,
+    LogFormat,
+    LogLevel,
+    Targets,
+    TimeScale,
+    dns_label,
+    flag,
+    label_value,
+)
 from tenure.cli.target_flags import chosen_options
 
 
@@ -84,6 +94,19 @@ def run(
             help="The Lease's name; by default made from the targets and the scope.",
         ),
     ] = "",
+    controller_ring: Annotated[
+        str,
+        flag(
+            "--controller-ring",
+            metavar="NAME",
+            callback=label_value,
+            help="Be one shard of this ControllerRing.",
+        ),
+    ] = "",
+    shard: Annotated[
+        str,
+        flag("--shard", metavar="NAME", callback=label_value, help="This shard's name, such as its pod's."),
+    ] = "",
     webhook_port: Annotated[
         int | None,
         flag(
@@ -131,10 +154,15 @@ def run(
     from tenure.cli.shutdown import run_until_signal
     from tenure.lifecycle.reconcile.pool_lock import lease_name
     from tenure.lifecycle.settings import Settings
+    from tenure.lifecycle.sharding.ring import check_shardable
     from tenure.runtime.logs import configure_logs
     from tenure.runtime.probes import default_bind_address
     from tenure.targets import installation_name, load_targets
 
+    if bool(controller_ring) != bool(shard):
+        raise typer.BadParameter("give both or neither", param_hint="--controller-ring and --shard")
+    if shard and (leader_elect or leader_election_id):
+        raise typer.BadParameter("shards have a Lease each, and elect no leader", param_hint="--shard")
     configure_logs(log_level, log_format)
     options = chosen_options(ctx, targets)
     settings = Settings(
@@ -143,6 +171,8 @@ def run(
         installation=installation,
         take_over=take_over,
         lease_namespace=leader_election_namespace,
+        controller_ring=controller_ring,
+        shard=shard,
         workers=workers,
         time_scale=time_scale,
     )
@@ -162,6 +192,8 @@ def run(
         keep_ledger=keep_ledger,
     )
     controllers = load_targets(targets, options)
+    if shard:
+        check_shardable(controllers)
     # With Python's defaults the garbage collector keeps rescanning modules and running reconciles.
     gc.freeze()
     gc.set_threshold(5000, 3, 3)

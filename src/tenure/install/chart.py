@@ -36,6 +36,8 @@ def chart_files(installation: Installation) -> dict[str, str]:
         name = obj["metadata"]["name"] if obj["kind"] == "CustomResourceDefinition" else obj["kind"].lower()
         if (elsewhere := obj["metadata"].get("namespace", _NAMESPACE)) != _NAMESPACE:
             name += f"-{elsewhere}"
+        if f"templates/{name}.yaml" in files:
+            name += f"-{obj['metadata']['name']}"
         files[f"templates/{name}.yaml"] = _template(dump_manifests([obj]))
     chart = {
         "apiVersion": "v2",

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from tenure.install.rbac import LEASES, Rule, controller_rules, read_only, rule, rules_elsewhere
+from tenure.install.ring import SHARDER, ring_spec, sharder_rules
 from tenure.kube.errors import TenureError
 from tenure.kube.schema.crd import crd_for
 from tenure.lifecycle.declare.controller import Controller
@@ -40,6 +41,7 @@ class Installation:
     keep_ledger: bool = False
     namespaced: bool = False
     """Serves its own namespace only, with Roles. It has no webhooks, and its Namespace exists already."""
+    sharded: bool = False
 
     def objects(self) -> list[Json]:
         kinds = sorted((k for k in kinds_of(self.controllers) if k.origin == "own"), key=lambda k: k.crd_name)
@@ -79,6 +81,7 @@ class Installation:
             *map(never_pruned, crds),
             self._object("v1", "ServiceAccount"),
             *grants,
+            *(self._ring() if self.sharded else ()),
             *certificate,
             self._service(webhooks=bool(hooks)),
             self._deployment(webhooks=bool(hooks)),
@@ -109,7 +112,11 @@ class Installation:
     def _object(
         self, api_version: str, kind: str, *, name: str = "", namespace: str = "", **fields: Any
     ) -> Json:
-        place = {} if kind.startswith("Cluster") else {"namespace": namespace or self.namespace}
+        place = (
+            {}
+            if kind.startswith(("Cluster", "ControllerRing"))
+            else {"namespace": namespace or self.namespace}
+        )
         metadata = {"name": name or self.name, **place, "labels": self._labels}
         return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
 
@@ -125,6 +132,13 @@ class Installation:
             roleRef={"apiGroup": _RBAC, "kind": kind, "name": name},
             subjects=[{"kind": "ServiceAccount", "name": self.name, "namespace": self.namespace}],
         )
+
+    def _ring(self) -> Iterator[Json]:
+        spec, name = ring_spec(self.controllers), f"{self.name}-sharder"
+        yield self._object("sharding.timebertt.dev/v1alpha1", "ControllerRing", spec=spec)
+        yield self._object(f"{_RBAC}/v1", "ClusterRole", name=name, rules=sharder_rules(spec))
+        role = {"apiGroup": _RBAC, "kind": "ClusterRole", "name": name}
+        yield self._object(f"{_RBAC}/v1", "ClusterRoleBinding", name=name, roleRef=role, subjects=[SHARDER])
 
     def _roles_only(self) -> Iterator[Json]:
         for controller in self.controllers:
@@ -205,11 +219,17 @@ class Installation:
 
     def _container(self) -> Json:
         flags = ["--keep-ledger"] * self.keep_ledger + [f"--namespace={self.namespace}"] * self.namespaced
+        fields, role = {"NAMESPACE": "metadata.namespace"}, ["--leader-elect"]
+        if self.sharded:
+            fields["POD_NAME"] = "metadata.name"
+            role = [f"--controller-ring={self.name}", "--shard=$(POD_NAME)"]
         return {
             "name": "manager",
             "image": self.image,
-            "args": ["run", *self.arguments, "--leader-elect", *flags],
-            "env": [{"name": "NAMESPACE", "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}}],
+            "args": ["run", *self.arguments, *role, *flags],
+            "env": [
+                {"name": k, "valueFrom": {"fieldRef": {"fieldPath": path}}} for k, path in fields.items()
+            ],
             "ports": [{"name": "metrics", "containerPort": 8080}, {"name": "health", "containerPort": 8081}],
             "startupProbe": _probe("/healthz") | {"periodSeconds": 2, "failureThreshold": 60},
             "livenessProbe": _probe("/healthz") | {"periodSeconds": 20},

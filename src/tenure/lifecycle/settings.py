@@ -21,6 +21,10 @@ class Settings:
     """The name of a Lease. With one, reconciles run only while this process holds it."""
     lease_namespace: str = ""
     """By default the pod's, or that of the kubeconfig's context."""
+    controller_ring: str = ""
+    """With `shard`: the ControllerRing whose sharder divides the objects between processes."""
+    shard: str = ""
+    """This process's name in that ring, and that of its Lease."""
     workers: int = 32
     """Reconciles at once, for each controller."""
     time_scale: float = 1.0

@@ -10,7 +10,7 @@ import asyncio
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -176,6 +176,10 @@ class _Planner(Manager):
             for ref in runner.unfinished():
                 message = f"it was not planned within {self._question.timeout:g} s"
                 yield Remark(str(ref), "TimedOut", message, error=True)
+
+    def _sieved(self) -> Collection[Kind]:
+        """None: a plan's edits and cascades look through the stores."""
+        return ()
 
     def _new_runner(self, controller: Controller[Any], **parts: Any) -> Runner:
         # The real controllers may serve all namespaces, and their guards must count as ours.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator, Mapping
 from typing import Any, TypeVar
 
 from tenure.kube.client.api import FIELD_MANAGER, Client, is_removed
@@ -14,7 +14,8 @@ from tenure.kube.model.decoding import decode, decode_metadata, stand_in
 from tenure.kube.model.resource import Kind, Resource
 from tenure.runtime.informer import Informer
 from tenure.runtime.interests import Interests
-from tenure.runtime.store import key_of, order
+from tenure.runtime.shard import Shard
+from tenure.runtime.store import Key, key_of, order
 
 R = TypeVar("R", bound=Resource)
 
@@ -26,6 +27,8 @@ class Stale(TenureError):
 
 
 class Cache:
+    """Of the `sieved` kinds it holds only what is asked for; see `sieve.py`."""
+
     def __init__(
         self,
         client: Client,
@@ -34,33 +37,46 @@ class Cache:
         namespace: str = "",
         time_scale: float = 1.0,
         quiet: bool = False,
+        sieved: Collection[Kind] = (),
+        shard: Shard | None = None,
     ) -> None:
+        self.shard = shard
+        self._sieved = sieved
         self.client = client
         self.namespace = namespace
         self.interests = Interests()
         self._spawn = spawn
         self._scale = time_scale
         self._quiet = quiet
-        self._informers: dict[Kind, dict[str, Informer]] = {}
+        self._informers: dict[Kind, dict[tuple[str, Shard | None], Informer]] = {}
         self._on_start: dict[Kind, list[Callable[[Informer], None]]] = {}
         self._fetched: OrderedDict[tuple[Kind, str, str], Resource] = OrderedDict()
 
-    def informer(self, kind: Kind, namespace: str | None = None) -> Informer:
-        """The informer for a namespace ("" is all, None the process's own), started on first use."""
+    def informer(self, kind: Kind, namespace: str | None = None, *, assigned: bool = False) -> Informer:
+        """The informer for a namespace ("" is all, None the process's own), started on first use.
+
+        In a shard, `assigned` gives one that has that shard's objects only, so absence there proves nothing.
+        """
         if not kind.namespaced or not self.namespace:
             namespace = ""
         elif namespace is None:
             namespace = self.namespace
-        scopes = self._informers.setdefault(kind, {})
-        if namespace not in scopes:
-            informer = Informer(
-                self.client, kind, namespace, self.interests, time_scale=self._scale, quiet=self._quiet
+        scopes, shard = self._informers.setdefault(kind, {}), self.shard if assigned else None
+        if (namespace, shard) not in scopes:
+            informer = scopes[namespace, shard] = Informer(
+                self.client,
+                kind,
+                namespace,
+                self.interests,
+                time_scale=self._scale,
+                quiet=self._quiet,
+                shard=shard,
+                sieved=kind in self._sieved and not shard,
             )
-            scopes[namespace] = informer
-            for callback in self._on_start.get(kind, ()):
+            for callback in () if shard else self._on_start.get(kind, ()):
                 callback(informer)
             self._spawn(informer.run())
-        return scopes[namespace]
+        return scopes[namespace, shard]
 
     def informers(self) -> list[Informer]:
         return [informer for scopes in self._informers.values() for informer in scopes.values()]
@@ -77,10 +93,23 @@ class Cache:
         await asyncio.gather(*(informer.catch_up(now) for informer in self.informers() if informer.synced))
 
     def for_each_informer(self, kind: Kind, callback: Callable[[Informer], None]) -> None:
-        """Calls back with every informer of the kind, now and when one starts."""
+        """Calls back with every informer of the kind but a shard's own, now and when one starts."""
         self._on_start.setdefault(kind, []).append(callback)
         for informer in self._informers.get(kind, {}).values():
-            callback(informer)
+            if not informer.shard:
+                callback(informer)
+
+    async def find(self, informer: Informer, key: Key) -> Resource | None:
+        """The object as the informer has it. One that its sieve has dropped takes a request, once."""
+        store, sieve = informer.store, informer.sieve
+        while sieve and key not in store.objects and sieve.may_have_dropped(key):
+            with sieve.loading() as load:
+                obj = await self.read(informer.kind, *key)
+            if not load.is_outdated(key):
+                if obj:
+                    store.on_loaded(_as_cached(obj))
+                break
+        return store.objects.get(key)
 
     async def whole(self, obj: R) -> R | None:
         """A cached object with its contents, which for a Secret takes a request. None if it has gone."""
@@ -168,14 +197,13 @@ class Cache:
         return self._learn(left)
 
     def _learn(self, obj: R) -> R:
-        kind, cached = obj.__kind__, obj
+        kind, cached = obj.__kind__, _as_cached(obj)
         if kind.metadata_only:
-            cached = kind.model(metadata=obj.metadata)  # type: ignore[assignment]
             self._fetched[kind, obj.metadata.uid, obj.metadata.resource_version] = obj
             if len(self._fetched) > _FETCHED_KEPT:
                 self._fetched.popitem(last=False)
         for informer in self._covering(kind, obj.namespace):
-            informer.store.on_reply(cached)
+            informer.on_reply(cached)
         return obj
 
     def _forget(self, obj: Resource) -> None:
@@ -183,6 +211,10 @@ class Cache:
             informer.store.on_gone(obj)
 
     def _covering(self, kind: Kind, namespace: str) -> Iterator[Informer]:
-        for scope, informer in self._informers.get(kind, {}).items():
-            if scope in ("", namespace):
+        for informer in self._informers.get(kind, {}).values():
+            if informer.namespace in ("", namespace):
                 yield informer
+
+
+def _as_cached(obj: Resource) -> Resource:
+    return obj.__kind__.model(metadata=obj.metadata) if obj.__kind__.metadata_only else obj

@@ -7,6 +7,7 @@ import contextlib
 import random
 import time
 from collections.abc import Callable
+from typing import Any
 
 import msgspec
 
@@ -17,8 +18,12 @@ from tenure.kube.errors import ApiError, TenureError, Unreachable
 from tenure.kube.model.decoding import decode, decode_metadata, unknown_spec_fields
 from tenure.kube.model.deep_json import decode_json
 from tenure.kube.model.resource import Kind, Resource
+from tenure.runtime.index import Index
 from tenure.runtime.interests import Interests
+from tenure.runtime.listing import read_all
 from tenure.runtime.logs import log
+from tenure.runtime.shard import Shard
+from tenure.runtime.sieve import Sieve
 from tenure.runtime.store import Store, key_of, order
 
 _FIRST_DELAY, _MAX_DELAY = 0.25, 15.0
@@ -61,6 +66,8 @@ _EVENT = msgspec.json.Decoder(_Event)
 
 
 class Informer:
+    """With `shard`, it watches only that shard's objects. With `sieved`, it stores only those of interest."""
+
     def __init__(
         self,
         client: Client,
@@ -70,13 +77,19 @@ class Informer:
         *,
         time_scale: float = 1.0,
         quiet: bool = False,
+        shard: Shard | None = None,
+        sieved: bool = False,
     ) -> None:
         self.kind = kind
         self.namespace = namespace
         self.store = Store(interests)
         self.store.listeners.append(self._drop_notes)
+        self.shard = shard
+        self.sieve = Sieve(self.store) if sieved else None
         self.last_state_listeners: list[Callable[[Resource], None]] = []
-        """Told what a deleted object was like at its end, which the store may never have held."""
+        """Told what a deleted object was like at its end, which the store may never have held.
+
+        An object that leaves the shard looks exactly the same."""
         self.inspectors: list[Callable[[Resource, bytes | msgspec.Raw], None]] = []
         """Shown each new object as the server sent it, with the managedFields that the store drops."""
         self.listing = False
@@ -89,6 +102,7 @@ class Informer:
         self._interests = interests
         self._scale = time_scale
         self._served = kind
+        self._selector = shard.selector if shard else ""
         self._resume_at = ""
         self._listed_at: float | None = None
         self._caught_up_at: dict[str, float] = {}
@@ -163,6 +177,31 @@ class Informer:
                 recent = {scope: at for scope, at in self._caught_up_at.items() if at > began - 60}
                 self._caught_up_at = recent | {namespace: began}
 
+    def keep(self, index: Index[Any]) -> None:
+        """Has the objects that the index files stored. After the first list, call `cover` instead."""
+        if self.sieve:
+            self.sieve.keep(index)
+
+    async def cover(self, index: Index[Any]) -> None:
+        """Returns once the store has every object that the index files. The first call may take a list."""
+        if not (sieve := self.sieve) or sieve.keep(index):
+            return
+        async with self._one_list:
+            if sieve.keep(index):
+                return
+            with sieve.loading() as load:
+                for obj in (await self._read_all(index.keys))[0]:
+                    if not load.is_outdated(key_of(obj)):
+                        self.store.on_loaded(obj)
+            sieve.indexes[index] = True
+
+    def on_reply(self, obj: Resource) -> None:
+        """Takes an object that a write or a live read returned."""
+        if self.shard and not self.shard.has(obj):
+            self.store.on_left(key_of(obj), obj.metadata.resource_version)
+        elif self._passes(obj):
+            self.store.on_reply(obj)
+
     def start_over(self) -> None:
         """For when the server shows an older state than the store, as after a restore of etcd."""
         self._resume_at = ""
@@ -196,14 +235,26 @@ class Informer:
         self.inspect(obj, data)
         return obj
 
-    async def _list(self, *, restart: bool) -> None:
-        began, version = time.monotonic(), ""
+    def _passes(self, obj: Resource) -> bool:
+        return self.sieve is None or self.sieve.passes(obj)
+
+    async def _read_all(self, wanted: Callable[[Resource], object]) -> tuple[list[Resource], str]:
         items: list[Resource] = []
-        self._served = self._client.served(self.kind)
-        path = self._served.path(self.namespace)
-        async for page in self._client.pages(path, metadata_only=self.kind.metadata_only):
-            items += [self._decode(item) for item in page.items or ()]
-            version = page.metadata.resource_version
+
+        def take(data: msgspec.Raw) -> None:
+            if wanted(obj := self._decode(data)):
+                items.append(obj)
+
+        only = self.kind.metadata_only
+        return items, await read_all(
+            self._client, self._served, self.namespace, take, selector=self._selector, metadata_only=only
+        )
+
+    async def _list(self, *, restart: bool) -> None:
+        began, self._served = time.monotonic(), self._client.served(self.kind)
+        items, version = await self._read_all(self._passes)
+        if self.sieve:
+            self.sieve.on_list()
         self.listing = self._listed_at is None
         self.store.on_list(items, version, restart=restart)
         self.listing, self._listed_at = False, began
@@ -212,24 +263,31 @@ class Informer:
 
     async def _compare(self, namespace: str) -> None:
         before = {key: obj for key, obj in self.store.objects.items() if namespace in ("", key[0])}
-        listed, version = [], ""
-        async for page in self._client.pages(self._served.path(namespace), metadata_only=True):
-            listed += [decode_json(_LISTED, item).metadata for item in page.items or ()]
-            version = page.metadata.resource_version
-        for meta in listed:
+        late: list[_Position] = []
+
+        def is_late(meta: _Position) -> bool:
+            return not self.store.has((meta.namespace, meta.name), meta.resource_version)
+
+        def take(data: msgspec.Raw) -> None:
+            meta = decode_json(_LISTED, data).metadata
             before.pop((meta.namespace, meta.name), None)
-        late = [
-            meta for meta in listed if not self.store.has((meta.namespace, meta.name), meta.resource_version)
-        ]
+            late.extend([meta] if is_late(meta) else ())
+
+        version = await read_all(
+            self._client, self._served, namespace, take, selector=self._selector, metadata_only=True
+        )
+        late = list(filter(is_late, late))
         if len(late) > _MOST_READS:
             await self._list(restart=False)
             return
         for gone in before.values():
-            if order(gone.metadata.resource_version) <= order(version):
+            if self.shard:
+                self.store.on_left(key_of(gone), version)
+            elif order(gone.metadata.resource_version) <= order(version):
                 self.store.on_gone(gone)
         for meta in late:
             if data := await self._client.fetch(self.kind, meta.name, meta.namespace):
-                self.store.on_reply(self._decode(data))
+                self.on_reply(self._decode(data))
 
     async def _check_position(self) -> None:
         """A watch from a version that the server has not reached opens without an error, and stays silent."""
@@ -264,6 +322,7 @@ class Informer:
             seconds=random.randint(300, 600),
             idle=max(_SILENCE * self._scale, 2.0),
             metadata_only=self.kind.metadata_only,
+            selector=self._selector,
         ) as lines:
             opened = time.monotonic()
             self._on_open()
@@ -291,7 +350,12 @@ class Informer:
             return
         obj, deleted = self._decode(event.object), event.type == "DELETED"
         self._resume_at = obj.metadata.resource_version
-        self.store.on_event(obj, deleted=deleted)
+        if self.sieve:
+            self.sieve.on_event(key_of(obj))
+        if deleted or self._passes(obj):
+            self.store.on_event(obj, deleted=deleted)
+        else:
+            self.store.skip_event(obj)
         if deleted:
             self._drop_notes(obj, None)
             for listener in self.last_state_listeners:

@@ -1,4 +1,4 @@
-"""Leader election on a Lease, with controller-runtime's timings."""
+"""Holding a Lease, as the leader or as one shard of a ring, with controller-runtime's timings."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.base import Model, replace, to_json
 from tenure.kube.model.resource import Meta, Resource, resource
 from tenure.runtime.logs import log
+from tenure.runtime.shard import RING_LABEL
 
 _DURATION, _RENEW_DEADLINE, _RENEW_EVERY = 15, 10.0, 2.0
 _LOOK_EVERY = 1.0
@@ -41,12 +42,18 @@ class Deposed(BaseException):
 
 
 class Election:
-    def __init__(self, client: Client, namespace: str, name: str, *, time_scale: float = 1.0) -> None:
+    """With `ring` it is a shard's Lease, whose holder has the Lease's own name."""
+
+    def __init__(
+        self, client: Client, namespace: str, name: str, *, ring: str = "", time_scale: float = 1.0
+    ) -> None:
         self.name = name
         self._ref = Lease.__kind__.ref(namespace, name)
         # A client of its own, so that a renewal never queues behind the reconciles' requests.
         self._client = Client(client.transport)
-        self._identity = f"{socket.gethostname()}_{secrets.token_hex(8)}"
+        self._identity = name if ring else f"{socket.gethostname()}_{secrets.token_hex(8)}"
+        self._labels = {RING_LABEL: ring} if ring else {}
+        self._acquired: set[str | None] = set()
         self._scale = time_scale
         self._deadline = -math.inf
 
@@ -74,7 +81,7 @@ class Election:
                 lease = await self._read()
                 if (spec := lease.spec if lease else LeaseSpec()) != seen:
                     seen, since = spec, time.monotonic()
-                vacant = spec.holder_identity in (None, "", self._identity)
+                vacant = not spec.holder_identity or self._is_ours(spec)
                 if vacant or time.monotonic() - since > (spec.lease_duration_seconds or 0):
                     await self._write(lease)
                     log.info("leading", lease=self.name)
@@ -87,7 +94,7 @@ class Election:
             await asyncio.sleep(_LOOK_EVERY * self._scale)
 
     async def keep(self) -> NoReturn:
-        """Redetail the lease, and raises a TenureError as soon as that has failed for too long."""
+        """Renews the lease, and raises a TenureError as soon as that has failed for too long."""
         cause = "this process was held up"
         while True:
             await asyncio.sleep(min(_RENEW_EVERY * self._scale, self._deadline - time.monotonic()))
@@ -95,11 +102,14 @@ class Election:
                 raise TenureError(f"lost {self._ref}: {cause}")
             try:
                 lease = await self._read()
-                if lease and lease.spec.holder_identity != self._identity:
+                if lease and not self._is_ours(lease.spec):
                     self._deadline, cause = (
                         -math.inf,
                         f"{lease.spec.holder_identity or 'nobody'} holds it now",
                     )
+                elif self._labels and not lease:
+                    # The sharder moves the objects of a shard without a Lease at once, with no drain.
+                    self._deadline, cause = -math.inf, "it has been deleted"
                 elif self.leading:
                     await self._write(lease)
             except TenureError as error:
@@ -109,7 +119,7 @@ class Election:
         """Hands the lease over at once. Call it only when every reconcile has ended."""
         leading, self._deadline = self.leading, -math.inf
         with contextlib.suppress(TenureError):
-            if leading and (lease := await self._read()) and lease.spec.holder_identity == self._identity:
+            if leading and (lease := await self._read()) and self._is_ours(lease.spec):
                 async with self._briefly():
                     await self._client.patch(
                         lease, {"spec": {"holderIdentity": "", "leaseDurationSeconds": 1}}
@@ -133,6 +143,10 @@ class Election:
             except BaseException as thrown:
                 error = thrown
 
+    def _is_ours(self, spec: LeaseSpec) -> bool:
+        """Two processes may have been given one shard name. The time of acquisition tells them apart."""
+        return spec.holder_identity == self._identity and spec.acquire_time in self._acquired
+
     async def _read(self) -> Lease | None:
         async with self._briefly():
             return await self._client.get(Lease, self.name, self._ref.namespace)
@@ -140,16 +154,20 @@ class Election:
     async def _write(self, lease: Lease | None) -> None:
         began, now = time.monotonic(), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         spec = lease.spec if lease else LeaseSpec()
-        if spec.holder_identity != self._identity:
+        if not self._is_ours(spec):
+            self._acquired.add(now)
             transitions = spec.lease_transitions + (lease is not None)
             spec = LeaseSpec(holder_identity=self._identity, acquire_time=now, lease_transitions=transitions)
         spec = replace(spec, renew_time=now, lease_duration_seconds=math.ceil(_DURATION * self._scale))
         async with self._briefly():
             if lease:
-                await self._client.patch(lease, {"spec": to_json(spec)})
+                await self._client.patch(lease, {"metadata": {"labels": self._labels}, "spec": to_json(spec)})
             else:
                 await self._client.create(
-                    Lease(metadata=Meta(name=self.name, namespace=self._ref.namespace), spec=spec)
+                    Lease(
+                        metadata=Meta(name=self.name, namespace=self._ref.namespace, labels=self._labels),
+                        spec=spec,
+                    )
                 )
         self._deadline = began + _RENEW_DEADLINE * self._scale
 

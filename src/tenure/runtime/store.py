@@ -35,7 +35,7 @@ class ViewSource(Protocol[V_co]):
 
 
 class _Gone(NamedTuple):
-    """The last object of a name that we saw go before the watch did."""
+    """The last object of a name that we saw go before the watch did. Without a UID, it may come back."""
 
     uid: str
     version: int
@@ -71,6 +71,9 @@ class Store:
         """What to be interested in to hear of changes to one object."""
         return self, key, status
 
+    def is_awaited(self, key: Key) -> bool:
+        return self.topic(key) in self._interests or self.topic(key, status=False) in self._interests
+
     def wake_readers(self, obj: Resource) -> None:
         """Wakes whoever has read the object, by name or in a list, as if it had changed."""
         cause = obj.metadata.uid, obj.metadata.resource_version
@@ -87,7 +90,7 @@ class Store:
         """Takes an event from the watch."""
         key, version = key_of(obj), order(obj.metadata.resource_version)
         is_newer = not self._knows_better(key, obj)
-        if deleted and key in self._gone and self._gone[key].uid == obj.metadata.uid:
+        if deleted and key in self._gone and self._gone[key].uid in (obj.metadata.uid, ""):
             del self._gone[key]
         if version:
             if version <= self._complete_to:
@@ -95,6 +98,10 @@ class Store:
             self._complete_to = version
         if is_newer:
             self._set(key, None if deleted else obj)
+
+    def skip_event(self, obj: Resource) -> None:
+        """Takes an event about an object that is not to be stored."""
+        self._complete_to = max(self._complete_to, order(obj.metadata.resource_version))
 
     def on_list(self, items: Iterable[Resource], resource_version: str, *, restart: bool) -> None:
         """Takes a snapshot. With `restart` the watch begins again from it, and is not running."""
@@ -129,6 +136,17 @@ class Store:
         key = key_of(obj)
         if order(obj.metadata.resource_version) > self._complete_to and not self._knows_better(key, obj):
             self._set(key, obj)
+
+    def on_loaded(self, obj: Resource) -> None:
+        """Takes an object that was not stored when the watch brought it."""
+        if not self._knows_better(key := key_of(obj), obj):
+            self._set(key, obj)
+
+    def on_left(self, key: Key, resource_version: str) -> None:
+        """Notes that at this version, no object of the name matches the watch's selector."""
+        if key in self.objects and self._version_at(key) <= (version := order(resource_version)):
+            self._gone[key] = _Gone("", version)
+            self._set(key, None)
 
     def on_gone(self, obj: Resource) -> None:
         """Notes that this object no longer exists. A later one of the same name may."""

@@ -127,6 +127,7 @@ def provider(
         looks_up=looks_up,
         owns=[address],
         drivers=drivers,
+        allocates=not drivers,
         pause=_pause,
         gate=before_release,
         inherit=inherit,

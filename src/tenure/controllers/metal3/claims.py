@@ -55,6 +55,7 @@ def claim_controller(pauses: Pauses) -> Controller[Metal3DataClaim]:
         reads=[Metal3DataTemplate, Cluster],
         optional=[Metal3DataTemplate, Cluster],
         owns=[data],
+        allocates=True,
         pause=pauses.claim,
         report=_report,
     )

@@ -122,6 +122,7 @@ class Controller(Generic[T]):
     permissions: tuple[Permission, ...] = ()
     shares_finalizer: bool = False
     tasks: tuple[Callable[[Wake], Awaitable[None]], ...] = ()
+    allocates: bool = False
 
     @functools.cached_property
     def kinds(self) -> tuple[Kind, ...]:
@@ -176,6 +177,7 @@ def controller(
     workers: int | None = None,
     metrics: Sequence[Collector] = (),
     tasks: Sequence[Callable[[Wake], Awaitable[None]]] = (),
+    allocates: bool = False,
 ) -> Callable[[Function[T]], Controller[T]]:
     """Makes a controller of a function that describes a living object and returns its status.
 
@@ -211,6 +213,8 @@ def controller(
         metrics: prometheus-client metrics, made with `registry=None`, to serve beside the runtime's.
         tasks: Functions `async def listen(wake)` that run for as long as the process leads. One that raises
             is started again, with backoff.
+        allocates: The function calls `ctx.allocate`, so the controller cannot be sharded. With this, that is
+            reported at the start and not on each object.
     """
     kind = kind_of(model)
     own_name = name or kind.name.lower()[:40]
@@ -256,6 +260,7 @@ def controller(
             permissions=tuple(permissions),
             shares_finalizer=shares_finalizer,
             tasks=tuple(tasks),
+            allocates=allocates,
         )
 
     return declare

@@ -99,7 +99,7 @@ class LedgerWatch:
             else:
                 del self._set_back[key]
 
-    def warn_if_unreleased(self, gone: Resource) -> None:
+    def warn_if_unreleased(self, gone: Resource, *, sharded: bool) -> None:
         """For an object that lost its ledger and was deleted before a reconcile could restore that."""
         memory = self._memories.get(key_of(gone))
         if not (memory and memory.ledger) or self.text(gone) or gone.deleting or is_moving(gone):
@@ -107,7 +107,8 @@ class LedgerWatch:
         with contextlib.suppress(Failure):
             entries = parse_ledger(memory.ledger).entries
             if left := [entry.id or entry.slot for entry in entries if entry.origin != "observed"]:
-                note = f"deleted just after its {LEDGER} was removed; {', '.join(left[:10])} may be left"
+                how = "deleted or given to another shard" if sharded else "deleted"
+                note = f"{how} just after its {LEDGER} was removed; {', '.join(left[:10])} may be left"
                 log.warning(f"{note}; run tenure sweep", object=str(gone.ref))
                 self._recorder.record(gone, "LedgerLost", note, warning=True)
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Coroutine, Sequence
+from collections.abc import Collection, Coroutine, Sequence
 from typing import Any, NoReturn, Self
 
 from prometheus_client.registry import Collector
 
 from tenure.kube.client.api import Client
 from tenure.kube.errors import ApiError, TenureError
+from tenure.kube.model.resource import Kind
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.markers import default_installation
 from tenure.lifecycle.manager.metrics import render_metrics
@@ -18,14 +19,19 @@ from tenure.lifecycle.manager.runner import Runner
 from tenure.lifecycle.manager.stalls import reporting_stalls
 from tenure.lifecycle.outcomes import describe
 from tenure.lifecycle.settings import Settings
+from tenure.lifecycle.sharding.drains import Drains
+from tenure.lifecycle.sharding.ring import check_shardable
 from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.replacements import Replacements
+from tenure.lifecycle.state.users import Sight
 from tenure.runtime.cache import Cache
 from tenure.runtime.events import Recorder
 from tenure.runtime.informer import Informer, KindMissing
 from tenure.runtime.lease import Election
+from tenure.runtime.listing import is_bulky
 from tenure.runtime.logs import log
 from tenure.runtime.queue import Queue
+from tenure.runtime.shard import Shard
 
 _SYNC_WITHIN = 120.0
 _IDLE_HORIZON = 1.0
@@ -37,6 +43,8 @@ class Manager:
     Entering raises a TenureError if the server is out of reach or no controller may read its kind.
     A kind that is missing or forbidden is reported and tried again, while the others run.
     """
+
+    _scales_lease = True
 
     def __init__(
         self, controllers: Sequence[Controller[Any]], client: Client, settings: Settings | None = None
@@ -58,10 +66,21 @@ class Manager:
         self._death: BaseException | None = None
         self._died = asyncio.Event()
         self._watchers = contextlib.ExitStack()
+        self._drains: dict[Kind, Drains] = {}
+        self._shard = _shard_of(self.settings)
+        if self._shard:
+            check_shardable(controllers)
         self._election = None
-        if lease := self.settings.lease:
+        if lease := self.settings.lease or self.settings.shard:
             namespace = self.settings.lease_namespace or client.transport.namespace
-            self._election = Election(client, namespace, lease, time_scale=self.settings.time_scale)
+            scale = self.settings.time_scale if self._scales_lease else 1.0
+            self._election = Election(
+                client,
+                namespace,
+                lease,
+                ring=self.settings.controller_ring,
+                time_scale=scale,
+            )
 
     @property
     def alive(self) -> bool:
@@ -108,7 +127,13 @@ class Manager:
             namespace=settings.namespace,
             time_scale=settings.time_scale,
             quiet=True,
+            sieved=self._sieved(),
+            shard=self._shard,
         )
+        if shard := self._shard:
+            ring = dict.fromkeys(c.kind for c in self._controllers)
+            self._drains = {kind: Drains(cache, shard, kind, settings.time_scale) for kind in ring}
+        sight = Sight(cache, self._drains.keys())
         backends, replacements = Backends(settings.time_scale), Replacements()
         peers = {c.kind: c for c in self._controllers if c.serves is None}
         self._runners = [
@@ -121,18 +146,18 @@ class Manager:
                 replacements=replacements,
                 installation=self._find_installation,
                 peers=peers,
+                sight=sight,
+                drains=self._drains,
                 check_lease=self._election.check if self._election else lambda: None,
             )
             for controller in self._controllers
         ]
         # Secrets are watched only once a reconcile reads one, unless guards on them may need lifting.
-        kinds = {
-            kind: None
-            for c in self._controllers
-            for kind in c.kinds
-            if kind in c.uses or not (kind.sensitive or kind in c.may_read)
-        }
-        await self._sync([cache.informer(kind) for kind in kinds])
+        for c in self._controllers:
+            for kind in (*c.reads, *c.uses):
+                if kind in c.uses or not (kind.sensitive or kind in c.may_read):
+                    cache.informer(kind)
+        await self._sync(cache.informers())
         cache.complain()
         await self._before_reconciles(cache)
         self._spawn(self._recorder.run())
@@ -148,6 +173,16 @@ class Manager:
 
     def _new_runner(self, controller: Controller[Any], **parts: Any) -> Runner:
         return Runner(controller, **parts)
+
+    def _sieved(self) -> Collection[Kind]:
+        """The kinds of which most objects are usually other parties'."""
+        own = {c.kind for c in self._controllers}
+        read = {kind for c in self._controllers for kind in (*c.reads, *c.uses, *c.may_read)}
+        if self._shard:
+            # A shard has its own objects from another watch. Of the rest it needs only a share.
+            return {kind for c in self._controllers for kind in c.kinds}
+        others = {kind for c in self._controllers for kind in c.kinds} - own
+        return {k for k in others if is_bulky(k) or (k.origin == "builtin" and k not in read)}
 
     async def _before_reconciles(self, cache: Cache) -> None:
         """For `tenure plan`, which edits its view of the cluster here."""
@@ -167,6 +202,8 @@ class Manager:
             runner.become_leader()
         for runner in self._runners if self.ready else ():
             runner.start(election.fence)
+        for drains in self._drains.values() if self.ready else ():
+            drains.queue.start(election.fence)
 
     async def _sync(self, informers: Sequence[Informer]) -> None:
         try:
@@ -199,7 +236,8 @@ class Manager:
                 await driver.close()
 
     def _queues(self) -> list[Queue[Any]]:
-        return [queue for runner in self._runners for queue in runner.queues]
+        of_drains = (drains.queue for drains in self._drains.values())
+        return [*(queue for runner in self._runners for queue in runner.queues), *of_drains]
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
@@ -217,3 +255,11 @@ class Manager:
         if not self._installation:
             self._installation = await default_installation(self._client)
         return self._installation
+
+
+def _shard_of(settings: Settings) -> Shard | None:
+    if bool(settings.shard) != bool(settings.controller_ring):
+        raise TenureError("a shard needs both `controller_ring` and `shard`")
+    if settings.shard and settings.lease:
+        raise TenureError("a shard holds a Lease of its own name, so it takes no `lease`")
+    return Shard(settings.controller_ring, settings.shard) if settings.shard else None

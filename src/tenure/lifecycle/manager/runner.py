@@ -33,6 +33,10 @@ from tenure.lifecycle.recovery.moved import MovedAway
 from tenure.lifecycle.recovery.orphans import Orphans
 from tenure.lifecycle.recovery.vanished import Vanished
 from tenure.lifecycle.settings import WATCH_FILTER_LABEL, Settings
+from tenure.lifecycle.sharding.departures import Departures
+from tenure.lifecycle.sharding.drains import Drains
+from tenure.lifecycle.sharding.guards import SharedGuards
+from tenure.lifecycle.sharding.ring import strays_of
 from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.guards import Guards
 from tenure.lifecycle.state.memory import Memory
@@ -41,6 +45,7 @@ from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.services import Services
 from tenure.lifecycle.state.tasks import Tasks
+from tenure.lifecycle.state.users import Sight
 from tenure.runtime.cache import Cache
 from tenure.runtime.events import Recorder
 from tenure.runtime.interests import Cause
@@ -65,10 +70,12 @@ class Runner:
         installation: Callable[[], Awaitable[str]],
         peers: Mapping[Kind, Controller[Any]],
         check_lease: Callable[[], None],
+        sight: Sight,
+        drains: Mapping[Kind, Drains],
         calls: Callable[..., Calls] = Calls,
     ) -> None:
         self.controller = controller
-        self.informer = cache.informer(controller.kind)
+        self.informer = cache.informer(controller.kind, assigned=True)
         self.results: Counter[str] = Counter()
         """By result, in controller-runtime's words; errors also as `permanent`, `bug` and `timeout`."""
         workers = controller.workers or settings.workers
@@ -76,13 +83,15 @@ class Runner:
         drivers = [driver() if isinstance(driver, type) else driver for driver in controller.drivers]
         self._memories: dict[Key, Memory] = {}
         self._ledgers = LedgerWatch(controller.finalizer, self.informer.store, self._memories, recorder)
+        owns = {owned.kind: Ownership(controller.kind, owned) for owned in controller.owns}
+        guards = SharedGuards if cache.shard else Guards
         self.services = services = Services(
             controller=controller,
             settings=settings,
             cache=cache,
             recorder=recorder,
-            guards=Guards(controller, cache, recorder, settings, self._ledgers.remembered),
-            children={owned.kind: Ownership(controller.kind, owned) for owned in controller.owns},
+            guards=guards(controller, cache, recorder, settings, self._ledgers.remembered, sight),
+            children=owns,
             drivers={driver.name: driver for driver in drivers},
             backends=backends,
             installation=installation,
@@ -94,6 +103,8 @@ class Runner:
             tasks=Tasks(self._wake_for_task, settings.time_scale),
             replacements=replacements,
             calls=calls,
+            sight=sight,
+            strays=strays_of(controller, owns.values(), cache, drains.keys()),
         )
         self.queues: list[Queue[Any]] = [self.queue, services.guards.queue]
         self._wakes_during: dict[Key, list[tuple[Cause, bool]]] = {}
@@ -104,6 +115,11 @@ class Runner:
             self.informer.unknown_fields = {}
         self.informer.store.listeners += [self._on_change, recorder.on_change, replacements.on_change]
         self._vanished = Vanished(services, self.queue.add)
+        self._departures = Departures(services, self._vanished.note) if cache.shard else None
+        self._drains = drains.get(controller.kind)
+        if self._drains:
+            self._drains.join(controller.name, self.queue, self._memories)
+        self.queues += [self._departures.queue] if self._departures else []
         self.informer.last_state_listeners.append(self._on_last_state)
         services.guards.watch()
         if drivers:
@@ -112,7 +128,9 @@ class Runner:
             self.informer.store.listeners.append(moved.on_change)
             self.queues.append(moved.queue)
         for ownership in services.children.values():
-            children = cache.informer(ownership.kind, "" if ownership.anywhere else None)
+            namespace, assigned = "" if ownership.anywhere else None, ownership.kind in services.strays
+            children = cache.informer(ownership.kind, namespace, assigned=assigned)
+            children.keep(ownership.index)
             children.store.listeners.append(self._moves_of(ownership))
             if ownership.owned.finalizer:
                 self.queues.append(Orphans(services, ownership, ownership.owned.finalizer).queue)
@@ -158,7 +176,7 @@ class Runner:
         if new is None or not self._serves(new):
             # A follower cannot tell a lost ledger from one that the leader has emptied and removed.
             if old and not new and self.queue.started:
-                self._ledgers.warn_if_unreleased(old)
+                self._ledgers.warn_if_unreleased(old, sharded=self._departures is not None)
             if obj := new or old:
                 self._ledgers.forget(obj)
                 self._forget(key_of(obj))
@@ -176,7 +194,7 @@ class Runner:
 
     def _on_last_state(self, last: Resource) -> None:
         if not last.deleting and self._serves(last):
-            self._vanished.note(last)
+            (self._departures.on_event if self._departures else self._vanished.note)(last)
 
     def _moves_of(self, ownership: Ownership) -> Listener:
         def on_child(_: Resource | None, child: Resource | None) -> None:
@@ -245,6 +263,8 @@ class Runner:
             self._forget(key)
             return
         scope = Scope(self.services, obj, memory)
+        if self._drains and await self._drains.lets_go(scope):
+            return
         wakes = self._wakes_during[key] = []
         memory.begin_reconcile()
         try:
@@ -267,7 +287,7 @@ class Runner:
             if self.controller.finalizer not in obj.metadata.finalizers and not (
                 now and now.metadata.uid == obj.metadata.uid
             ):
-                self._vanished.note(scope.obj)
+                (self._departures.on_missing if self._departures else self._vanished.note)(scope.obj)
 
     async def _reconcile(self, scope: Scope) -> Result:
         result = await reconcile(scope)
@@ -280,6 +300,7 @@ class Runner:
         memory.conflicts = memory.conflicts + 1 if result.interrupted else 0
         if memory.conflicts >= _MANY_CONFLICTS:
             scope.event("Conflict", "every reconcile loses a race with another writer; retrying")
+        memory.unsaved = result.interrupted or not result.saved
         memory.settled_at = "" if result.error or not result.saved else scope.obj.metadata.resource_version
         if not result.interrupted:
             memory.waiting_since = (memory.waiting_since or now) if result.waits_on_provider else None

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.allocation.intervals import Taken
 from tenure.lifecycle.allocation.pools import Allocation, Holdings, Reservation
+from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.pool_lock import be_sole_allocator
 from tenure.lifecycle.state.finalizers import add_finalizer
@@ -25,6 +26,12 @@ async def allocate(
     choose: Callable[[Taken], range | None],
 ) -> range | None:
     services, reservations = scope.services, scope.memory.effects.reservations
+    if services.settings.shard:
+        raise Failure(
+            "PoolShared",
+            f"two shards could hand out one number of {pool.ref}; run the controller with --leader-elect",
+            permanent=True,
+        )
     for child in await children.of(children.ownership_of(allocation.kind)):
         if pool.ref in allocation.keys(cast(K, child)):
             return allocation.holds(cast(K, child))

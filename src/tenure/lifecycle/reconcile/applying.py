@@ -24,6 +24,7 @@ from tenure.lifecycle.ledger.format import ledger_texts
 from tenure.lifecycle.state.ownership import MADE_BY, OWNER
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale
+from tenure.runtime.shard import SHARD_PREFIX
 
 C = TypeVar("C", bound=Resource)
 
@@ -112,12 +113,13 @@ def _content(obj: Resource, have: Resource | None) -> dict[str, Any]:
 
 
 def _with_bookkeeping(content: dict[str, Any], have: Resource, want: Resource) -> dict[str, Any]:
-    """Our owner references, finalizer and annotations came with the create, so omitting them removes them."""
+    """Our owners, finalizer, annotations and shard came with the create, so omitting them removes them."""
     old, new = have.metadata, want.metadata
     notes = {key: old.annotations[key] for key in (OWNER, MADE_BY) if key in old.annotations}
+    shards = {key: value for key, value in old.labels.items() if key.startswith(SHARD_PREFIX)}
     metadata = {
         "name": have.name,
-        "labels": content["metadata"]["labels"],
+        "labels": content["metadata"]["labels"] | shards,
         "annotations": content["metadata"]["annotations"] | notes,
         "finalizers": [name for name in new.finalizers if name in old.finalizers],
         "ownerReferences": to_json(

@@ -17,6 +17,8 @@ from tenure.lifecycle.state.memory import LostCreates
 from tenure.lifecycle.state.ownership import MADE_BY, OWNER, Ownership, is_remote, reference_to, with_owners
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale
+from tenure.runtime.shard import DRAIN_PREFIX, SHARD_PREFIX
+from tenure.runtime.store import key_of
 
 C = TypeVar("C", bound=Resource)
 
@@ -35,6 +37,7 @@ class Children:
         """Children requested so far, as `Kind/name`. External resources requested after them go first."""
         self._scope = scope
         self._cache = scope.services.cache
+        self._strays = scope.services.strays
 
     async def ensure(self, want: C, co_owners: Sequence[Resource]) -> C:
         """Creates the child, in one request, or repairs its metadata and then applies its contents."""
@@ -45,16 +48,15 @@ class Children:
         if not ownership.owned.last and label_of(want) not in self.earlier:
             self.earlier.append(label_of(want))
         self.asked.add(want.ref)
+        assigned = await self._gather(ownership)
         have = await scope.reads.peek(
-            ownership.kind, want.namespace, want.name, everywhere=ownership.anywhere
+            ownership.kind, want.namespace, want.name, everywhere=ownership.anywhere, assigned=assigned
         )
-        if have and not ownership.is_child(have, scope.obj):
-            if have.deleting:
-                raise Wait("ChildDeleting", f"waiting for an earlier {have.ref} to go")
-            raise Failure("NotOurs", f"{have.ref} exists and belongs to something else; it is left alone")
+        self._check_is_child(have, ownership)
         await scope.commit()
         if have is None:
-            return await self._create(want, FIELD_MANAGER if immutable else applying.manager_of(scope))
+            create = self._create_in_shard if assigned else self._create
+            return await create(want, FIELD_MANAGER if immutable else applying.manager_of(scope))
         self._account_for(have)
         if have.deleting and ownership.owned.finalizer not in have.metadata.finalizers:
             raise Wait("ChildDeleting", f"{_holding(have)}; it will be made again")
@@ -69,6 +71,18 @@ class Children:
             raise Stale(f"{want.ref} has gone")
         return child  # type: ignore[return-value]
 
+    def _check_is_child(self, have: Resource | None, ownership: Ownership) -> None:
+        if have and not ownership.is_child(have, self._scope.obj):
+            if have.deleting:
+                raise Wait("ChildDeleting", f"waiting for an earlier {have.ref} to go")
+            raise Failure("NotOurs", f"{have.ref} exists and belongs to something else; it is left alone")
+
+    async def _gather(self, ownership: Ownership) -> bool:
+        """Returns whether such children are watched by shard. The cache then has this object's."""
+        if strays := self._strays.get(ownership.kind):
+            await strays.gather(key_of(self._scope.obj), self._scope.current.confirm_unchanged)
+        return strays is not None
+
     def ownership_of(self, kind: Kind) -> Ownership:
         services = self._scope.services
         if kind not in services.children:
@@ -77,11 +91,13 @@ class Children:
 
     async def of(self, ownership: Ownership) -> list[Resource]:
         owner = self._scope.obj
-        key = owner.namespace, owner.name
+        key, namespace = key_of(owner), self._namespace_of(ownership)
         try:
-            view = await self._scope.reads.view(ownership.index, key, self._namespace_of(ownership))
+            assigned = ownership.kind in self._strays
+            view = await self._scope.reads.view(ownership.index, key, namespace, assigned=assigned)
         except NotInstalled:
             return []
+        await self._gather(ownership)
         return [child for child in view.get(key) if ownership.is_child(child, owner)]
 
     async def exist(self) -> bool:
@@ -94,7 +110,9 @@ class Children:
         """Where the cache shows no child of a kind, confirms that by a live list of where one can be."""
         for ownership in self._scope.services.children.values():
             namespace = self._namespace_of(ownership)
-            informer = self._scope.reads.informer(ownership.kind, namespace)
+            informer = self._scope.reads.informer(
+                ownership.kind, namespace, assigned=ownership.kind in self._strays
+            )
             # No garbage collector removes a remote child that the cache has yet to show.
             if (ownership.anywhere or not await self.of(ownership)) and informer.synced:
                 await informer.catch_up(since, namespace)
@@ -166,7 +184,8 @@ class Children:
         metadata = Meta(
             name=meta.name,
             namespace=namespace,
-            labels=meta.labels,
+            # An author may have copied the owner's labels.
+            labels={k: v for k, v in meta.labels.items() if not k.startswith((SHARD_PREFIX, DRAIN_PREFIX))},
             annotations={
                 **meta.annotations,
                 **ownership.annotations(want, owner, self._scope.services.controller.finalizer),
@@ -175,6 +194,21 @@ class Children:
             owner_references=tuple(owners),
         )
         return replace(want, metadata=metadata)
+
+    async def _create_in_shard(self, want: C, manager: str) -> C:
+        """It gets its label from us, since the sharder's webhook fails open."""
+        shard, scope, kind = self._cache.shard, self._scope, want.__kind__
+        assert shard
+        metadata = replace(want.metadata, labels={**want.metadata.labels, shard.label: shard.name})
+        try:
+            return await self._create(replace(want, metadata=metadata), manager)
+        except Stale:
+            # The name is taken by something that this shard's watch may never show.
+            have = await self._strays[kind].fetch(
+                key_of(want), key_of(scope.obj), scope.current.confirm_unchanged
+            )
+            self._check_is_child(have, self.ownership_of(kind))
+            raise
 
     async def _create(self, want: C, manager: str) -> C:
         lost_creates = self._scope.memory.effects.lost_creates

@@ -29,7 +29,10 @@ _REMIND_AFTER = 1800.0  # Events expire after an hour.
 
 async def report(scope: Scope, result: Result, last: Report | None) -> tuple[Result, Report]:
     """Returns the result, changed if the status could not be stored, and what has now been reported."""
-    error, notes = result.error, scope.services.cache.informer(scope.obj.__kind__).unknown_fields or {}
+    error, notes = (
+        result.error,
+        scope.services.cache.informer(scope.obj.__kind__, assigned=True).unknown_fields or {},
+    )
     paused = isinstance(error, Paused)
     new = Report(
         reason="Paused" if paused else _reason(error),

@@ -6,6 +6,7 @@ It needs only the ledger and the children. It gathers the facts for each resourc
 
 from __future__ import annotations
 
+import time
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
@@ -121,7 +122,7 @@ class Teardown:
             self._scope.event("SlotKept", f"{note}; the controller can call ctx.drop, ctx.keep or ctx.rename")
         if verdict in ("holder", "clean", "omissible"):
             return False
-        if entry.replaced and not self._all_have_moved(entry):
+        if entry.replaced and not await self._all_have_moved(entry):
             return False
         closed = None
         try:
@@ -139,7 +140,7 @@ class Teardown:
             raise closed or _in_use(self._scope.obj)
         return True
 
-    def _all_have_moved(self, entry: Entry) -> bool:
+    async def _all_have_moved(self, entry: Entry) -> bool:
         """The object stays ready meanwhile, since its users may wait for that before they move."""
         scope = self._scope
         if entry.replaced in self._context.kept:
@@ -149,7 +150,8 @@ class Teardown:
         self._externals.recheck(SOON / 5)
         if scope.memory.settled_at != scope.obj.metadata.resource_version:
             return False  # The stored status may still show the old resource.
-        behind = scope.services.replacements.behind(scope.services.cache, scope.obj)
+        stores = await scope.services.sight.stores(time.monotonic()) if guards_on(scope.obj) else ()
+        behind = scope.services.replacements.behind(stores, scope.obj)
         if behind != []:
             who = name_some(behind) if behind else "the users that another process serves"
             scope.event("Replacing", f"{entry.replaced}: {entry.id} stays for {who}", warning=False)
@@ -198,8 +200,9 @@ class Teardown:
 
     async def _wait_for_users(self) -> None:
         """Whoever uses the object uses all that it holds. Its own descendants would wait for ever, though."""
-        cache, obj = self._scope.services.cache, self._scope.obj
-        lines = [set(ancestors(cache, user)) for user in all_users(cache, obj) or ()]
+        sight, obj = self._scope.services.sight, self._scope.obj
+        stores = await sight.stores(time.monotonic()) if await self._children.exist() else ()
+        lines = [set(ancestors(stores, user)) for user in all_users(stores, obj) or ()]
         if lines and all(obj.metadata.uid in line for line in lines):
             await self._children.remove(lambda _, child: any(child.metadata.uid in line for line in lines))
         raise _in_use(obj)

@@ -30,8 +30,9 @@ class Orphans:
         self._services = services
         self._kin = ownership
         self._finalizer = finalizer
-        self._children = services.cache.informer(ownership.kind, "" if ownership.anywhere else None).store
-        self._owners = services.cache.informer(services.controller.kind).store
+        namespace, assigned = "" if ownership.anywhere else None, ownership.kind in services.strays
+        self._children = services.cache.informer(ownership.kind, namespace, assigned=assigned).store
+        self._owners = services.cache.informer(services.controller.kind, assigned=True).store
         self._children.listeners.append(self._on_child)
         self._owners.listeners.append(self._on_owner)
         self.queue = Queue(self._review, workers=4, time_scale=services.settings.time_scale)
@@ -49,7 +50,9 @@ class Orphans:
 
     async def _review(self, key: Key) -> None:
         child = self._children.objects.get(key)
-        if not (child and child.deleting and self._finalizer in child.metadata.finalizers):
+        if not (
+            child and child.deleting and self._finalizer in child.metadata.finalizers and self._is_here(child)
+        ):
             self.queue.forget(key)
             return
         try:
@@ -62,6 +65,11 @@ class Orphans:
             )
             log.warning("cannot release an orphan yet", object=str(child.ref), error=describe(error))
             self.queue.retry(key, cap=60)
+
+    def _is_here(self, child: Resource) -> bool:
+        """A child that the sharder has placed is left to that shard, and any other to whichever is first."""
+        shard = self._services.cache.shard
+        return shard is None or shard.has(child) or shard.label not in child.metadata.labels
 
     async def _free_if_orphaned(self, child: Resource) -> None:
         services, owner_key = self._services, self._kin.owner_key(child)

@@ -41,7 +41,7 @@ class Vanished:
     def __init__(self, services: Services, wake: Callable[[Key], None]) -> None:
         self._services = services
         self._wake = wake
-        self._store = services.cache.informer(services.controller.kind).store
+        self._store = services.cache.informer(services.controller.kind, assigned=True).store
         self._objects: dict[Key, _LastState] = {}
 
     def __contains__(self, key: Key) -> bool:
@@ -63,7 +63,9 @@ class Vanished:
     async def clean_up(self, key: Key) -> bool:
         """Returns whether it is done. A new object of that name derives the same markers, and takes over."""
         last, successor = self._objects[key], self._store.objects.get(key)
-        if not (successor and self._held(successor)) and (error := await self._tear_down(last)):
+        if self._services.cache.shard and not successor and await self._is_in_another_shard(last.obj):
+            log.warning("deleted past its finalizer; its successor takes over", object=str(last.obj.ref))
+        elif not (successor and self._held(successor)) and (error := await self._tear_down(last)):
             if not successor and time.monotonic() < last.until:
                 log.warning("deleted past its finalizer; retrying", object=str(last.obj.ref), error=error)
                 return False
@@ -71,6 +73,9 @@ class Vanished:
         if self._objects.get(key) is last:
             del self._objects[key]
         return True
+
+    async def _is_in_another_shard(self, obj: Resource) -> bool:
+        return await self._services.cache.read(obj.__kind__, obj.namespace, obj.name) is not None
 
     async def _tear_down(self, last: _LastState) -> str | None:
         """Nothing can be stored on the object, so each try starts again from its last ledger."""

@@ -20,10 +20,10 @@ from tenure.lifecycle.outcomes import Failure, describe
 from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.finalizers import remove_finalizers, without
 from tenure.lifecycle.state.reads import name_some
-from tenure.lifecycle.state.users import breaks_a_cycle, guard_name, guards_on, old_guard_name
+from tenure.lifecycle.state.users import Sight, breaks_a_cycle, guard_name, guards_on, old_guard_name
 from tenure.runtime.cache import Cache, Stale
 from tenure.runtime.events import Recorder
-from tenure.runtime.index import Index
+from tenure.runtime.index import Buckets, Index
 from tenure.runtime.informer import Informer, KindMissing
 from tenure.runtime.logs import log
 from tenure.runtime.queue import Queue
@@ -45,7 +45,9 @@ class Guards:
         recorder: Recorder,
         settings: Settings,
         remembered: Callable[[], Iterable[tuple[Ref, str]]],
+        sight: Sight,
     ) -> None:
+        self._sight = sight
         self._controller = controller
         self._cache = cache
         self._recorder = recorder
@@ -62,7 +64,7 @@ class Guards:
 
     def watch(self) -> None:
         if self._kinds:
-            self._cache.informer(self._controller.kind).store.listeners.append(self._on_user)
+            self._of_users().store.listeners.append(self._on_user)
         for kind in self._kinds.values():
             self._cache.for_each_informer(kind, self._watch_dependencies)
 
@@ -78,13 +80,16 @@ class Guards:
     async def place(self, ref: Ref) -> bool:
         """Returns False if the dependency is gone, or is going and has no guard."""
         async with self._lock(ref):
-            dependency = await self._cached(ref)
-            if dependency and self.name not in dependency.metadata.finalizers:
-                if dependency.deleting:
-                    return bool(self.are_on(dependency))
-                finalizers = [*without(dependency, [self._old_name]), self.name]
-                dependency = await self._cache.patch(dependency, {"metadata": {"finalizers": finalizers}})
-            return dependency is not None
+            return await self._place(ref)
+
+    async def _place(self, ref: Ref) -> bool:
+        dependency = await self._cached(ref)
+        if dependency and self.name not in dependency.metadata.finalizers:
+            if dependency.deleting:
+                return bool(self.are_on(dependency))
+            finalizers = [*without(dependency, [self._old_name]), self.name]
+            dependency = await self._cache.patch(dependency, {"metadata": {"finalizers": finalizers}})
+        return dependency is not None
 
     async def lift_undeclared(self, ref: Ref) -> None:
         """Lifts a guard that an earlier version placed on a kind which this one does not watch."""
@@ -111,13 +116,17 @@ class Guards:
 
     def _watch_dependencies(self, informer: Informer) -> None:
         def on_change(old: Resource | None, new: Resource | None) -> None:
-            if new and self.are_on(new):
+            if new and self.are_on(new) and self._needs_review(informer, new):
                 self._ask(new.ref)
             elif old and not new:
                 self.queue.discard(old.ref)
                 self._asked.pop(old.ref, None)
 
+        informer.keep(Index(informer.kind.model, self.are_on))
         informer.store.listeners.append(on_change)
+
+    def _needs_review(self, informer: Informer, dependency: Resource) -> bool:
+        return True
 
     def _ask(self, ref: Ref) -> None:
         self._asked[ref] = time.monotonic()
@@ -133,11 +142,11 @@ class Guards:
             self.queue.retry(ref, cap=60)
 
     async def _lift_if_unused(self, ref: Ref, since: float) -> None:
-        informer = self._cache.informer(self._controller.kind)
+        informer = self._of_users()
         dependency = await self._cached(ref)
         if dependency is None or not self.are_on(dependency):
             return
-        view = informer.store.view(self._users)
+        view = self._view()
         try:
             await informer.ready()
             if not view.get(ref):
@@ -145,11 +154,11 @@ class Guards:
         except KindMissing:
             pass
         async with self._lock(ref):
-            possible = [user.ref for user in view.get(_UNREADABLE) if self._may_use(user, ref)]
-            possible += [user for user, text in self._remembered() if ref in _dependencies(text)]
-            users = {*possible, *(user.ref for user in view.get(ref))}
+            users, possible = self._users_in(view, ref)
             if not users or (
-                dependency.deleting and not possible and breaks_a_cycle(self._cache, dependency)
+                dependency.deleting
+                and not possible
+                and breaks_a_cycle(await self._sight.stores(since), dependency)
             ):
                 await remove_finalizers(self._cache, dependency, self.are_on(dependency))
                 return
@@ -160,16 +169,29 @@ class Guards:
         elif dependency.deleting:
             self.queue.add_after(ref, 60 * self._scale)
 
+    def _of_users(self) -> Informer:
+        return self._cache.informer(self._controller.kind, assigned=True)
+
+    def _view(self) -> Buckets[Resource]:
+        return self._of_users().store.view(self._users)
+
+    def _users_in(self, view: Buckets[Resource], ref: Ref) -> tuple[set[Ref], list[Ref]]:
+        """All users, and those of them whose stored ledgers do not say so for sure."""
+        possible = [user.ref for user in view.get(_UNREADABLE) if self._may_use(user, ref)]
+        possible += [user for user, text in self._remembered() if ref in _dependencies(text)]
+        return {*possible, *(user.ref for user in view.get(ref))}, possible
+
     def _may_use(self, user: Resource, ref: Ref) -> bool:
         """Whatever an unreadable ledger needs must still be there when the ledger has been fixed."""
         return ref.namespace in ("", user.namespace) or f'"{ref.name}"' in (self._text(user) or "")
 
     async def _cached(self, ref: Ref) -> Resource | None:
+        informer = self._cache.informer(self._kinds[ref.group, ref.kind], ref.namespace)
         try:
-            store = await self._cache.informer(self._kinds[ref.group, ref.kind], ref.namespace).ready()
+            await informer.ready()
         except KindMissing:
             return None
-        return store.objects.get((ref.namespace, ref.name))
+        return await self._cache.find(informer, (ref.namespace, ref.name))
 
     def _lock(self, ref: Ref) -> asyncio.Lock:
         return self._locks.setdefault(ref, asyncio.Lock())

@@ -58,6 +58,11 @@ class Unanswered:
         for thread in list(self._running):
             thread.add_done_callback(on_end)
 
+    @property
+    def may_leave(self) -> bool:
+        """Whether a thread that can still send the request is running."""
+        return bool(self._running)
+
     def last_departure(self, recorded: datetime, now: datetime) -> datetime:
         """The last moment at which the request can have left. A thread that still runs may yet send it."""
         if not self._running:
@@ -174,6 +179,7 @@ class Memory:
         "report",
         "settled_at",
         "topics",
+        "unsaved",
         "waiting_since",
     )
 
@@ -188,6 +194,8 @@ class Memory:
         """The resourceVersion that the last reconcile left, if that ended ready and stored its status."""
         self.conflicts = 0
         """How many reconciles in a row have lost a race."""
+        self.unsaved = False
+        """Whether the last reconcile could not store all that it had found out."""
         self.history: History = "new"
         """How the object looked when we first saw it, until it has had a clean reconcile."""
         self.ledger: str | None = None

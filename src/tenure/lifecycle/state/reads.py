@@ -42,30 +42,41 @@ class Reads:
         self._secrets: list[Secret] = []
 
     async def store(self, kind: Kind, namespace: str) -> Store:
-        informer = self.informer(kind, namespace)
+        return await self._ready(self.informer(kind, namespace))
+
+    async def _ready(self, informer: Informer) -> Store:
         if informer.synced:
             return informer.store
         self._watch(informer)
         try:
             return await informer.ready()
         except KindMissing as error:
-            if kind in self._controller.optional:
+            if informer.kind in self._controller.optional:
                 return informer.store
             raise NotInstalled(str(error)) from None
 
-    def informer(self, kind: Kind, namespace: str) -> Informer:
+    def informer(self, kind: Kind, namespace: str, *, assigned: bool = False) -> Informer:
         if kind not in self._controller.kinds:
             raise TypeError(f"add {kind.model.__name__} to `reads=` of controller {self._controller.name}")
-        return self._cache.informer(kind, namespace)
+        return self._cache.informer(kind, namespace, assigned=assigned)
 
     async def peek(
-        self, kind: Kind, namespace: str, name: str, *, status: bool = True, everywhere: bool = False
+        self,
+        kind: Kind,
+        namespace: str,
+        name: str,
+        *,
+        status: bool = True,
+        everywhere: bool = False,
+        assigned: bool = False,
     ) -> Resource | None:
         """The object as cached: it may be undecodable, and a Secret has no contents."""
         key = namespace if kind.namespaced else "", name
-        store = await self.store(kind, "" if everywhere else key[0])
+        informer = self.informer(kind, "" if everywhere else key[0], assigned=assigned)
+        store = await self._ready(informer)
+        found = await self._cache.find(informer, key)
         self._watch(store.topic(key, status=status))
-        return store.objects.get(key)
+        return found
 
     async def get(self, model: type[R], name: str, namespace: str | None, *, status: bool = True) -> R | None:
         kind = kind_of(model)
@@ -108,8 +119,13 @@ class Reads:
             self._secrets.append(found)
         return found
 
-    async def view(self, index: Index[R], key: Hashable, namespace: str, *, watch: bool = True) -> Buckets[R]:
-        view = (await self.store(index.kind, namespace)).view(index)
+    async def view(
+        self, index: Index[R], key: Hashable, namespace: str, *, watch: bool = True, assigned: bool = False
+    ) -> Buckets[R]:
+        informer = self.informer(index.kind, namespace, assigned=assigned)
+        informer.keep(index)
+        view = (await self._ready(informer)).view(index)
+        await informer.cover(index)
         if watch:
             self._watch((view, key))
         return view

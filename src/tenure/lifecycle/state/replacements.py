@@ -10,8 +10,7 @@ from collections.abc import Iterable
 
 from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.ledger.format import ledger_texts
-from tenure.lifecycle.state.users import all_users, ledgers_of
-from tenure.runtime.cache import Cache
+from tenure.lifecycle.state.users import Stores, all_users, ledgers_of
 
 _ANY_VERSION = "*"
 
@@ -31,9 +30,9 @@ class Replacements:
             version = obj.metadata.resource_version if status else _ANY_VERSION
             self._read.setdefault(obj.metadata.uid, {})[user.metadata.uid, finalizer] = version
 
-    def behind(self, cache: Cache, obj: Resource) -> list[Ref] | None:
+    def behind(self, stores: Stores, obj: Resource) -> list[Ref] | None:
         """The users that have yet to move, or None if some are out of this process's sight."""
-        if (users := all_users(cache, obj)) is None:
+        if (users := all_users(stores, obj)) is None:
             return None
         read, current = self._read.get(obj.metadata.uid, {}), (obj.metadata.resource_version, _ANY_VERSION)
         return [

@@ -19,8 +19,10 @@ from tenure.lifecycle.state.guards import Guards
 from tenure.lifecycle.state.ownership import Ownership
 from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.tasks import Tasks
+from tenure.lifecycle.state.users import Sight
 from tenure.runtime.cache import Cache
 from tenure.runtime.events import Recorder
+from tenure.runtime.strays import Strays
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -45,6 +47,9 @@ class Services:
     replacements: Replacements
     calls: Callable[..., Any]
     """Makes an `external.calls.Calls`, through which every call to a driver goes."""
+    sight: Sight
+    strays: Mapping[Kind, Strays] = dataclasses.field(default_factory=dict)
+    """In a shard: for each kind of child that is watched by the shard's label."""
     without_subresource: set[Kind] = dataclasses.field(default_factory=set)
     """Kinds whose CRD has no status subresource, so that the status is part of the object."""
 
