@@ -11,6 +11,8 @@ from tenure.lifecycle.external import decisions, entries, removal
 from tenure.lifecycle.manager import runner
 from tenure.lifecycle.reconcile import children
 from tenure.lifecycle.reconcile import status as statuses
+from tenure.lifecycle.recovery import vanished
+from tenure.lifecycle.sharding import departures
 from tests.support.store import Store
 from tests.support.widgets import widget_controller
 
@@ -95,7 +97,19 @@ def always_write(patch):
     patch(statuses, "_status_for", lambda *arguments: ({}, status_for(*arguments)[1]))
 
 
+def take_leaving_a_shard_for_deletion(patch):
+    async def believe_the_watch(self, last, dated):
+        self._on_deleted(last)
+
+    async def no(self, obj):
+        return False
+
+    patch(departures.Departures, "_explain", believe_the_watch)
+    patch(vanished.Vanished, "_is_in_another_shard", no)
+
+
 CASES = [
+    (take_leaving_a_shard_for_deletion, "reassigned@1:all", "destroyed"),
     (record_last, "crash-delete@1:provider.POST.things", "leak"),
     (take_an_error_for_absence, "error-500@2:provider.DELETE.things.id", "leak"),
     (go_idle, "error-500@2:provider.DELETE.things.id", "stuck"),
@@ -114,6 +128,10 @@ def test_damaged_runtime_is_caught(control_plane, monkeypatch, damage, plan, inv
 
 def test_whole_runtime_passes_those_faults(explore):
     assert explore(scenario(), faults=["crash-delete", "error-500", "restore"]).plans >= 15
+
+
+def test_whole_runtime_passes_a_move_to_another_shard_at_any_point(explore):
+    assert explore(scenario(), faults=["reassigned"]).plans == 5
 
 
 def test_provider_without_a_url_meets_its_faults_at_the_drivers_calls(control_plane, explore, monkeypatch):

@@ -31,6 +31,8 @@ class Cluster:
         self.first_written: dict[Key, Object] = {}
         """The metadata of each object as the controller's first write left it."""
         self.is_second = bool(namespace)
+        self.labels = {PLAN_LABEL: self.namespace}
+        """What every applied object gets."""
         self.shared_kinds: set[str] = set()
         self.leases: set[tuple[Kind, str]] = set()
         """Those that the controller has asked for by name."""
@@ -60,7 +62,7 @@ class Cluster:
         metadata = {
             key: value for key, value in (manifest.get("metadata") or {}).items() if key != "namespace"
         }
-        metadata["labels"] = {**(metadata.get("labels") or {}), PLAN_LABEL: self.namespace}
+        metadata["labels"] = {**(metadata.get("labels") or {}), **self.labels}
         metadata = await self._with_owner_uids(metadata)
         obj = await apply(self.server.client, {**manifest, "metadata": metadata}, namespace=self.namespace)
         kind = next(kind for kind in await self.server.kinds(obj["apiVersion"]) if kind.name == obj["kind"])

@@ -17,12 +17,21 @@ import uvloop
 from tenure.explorer.choice import choose, related_pairs
 from tenure.explorer.jobs import Jobs
 from tenure.explorer.learning import learnt
-from tenure.explorer.plans import FAULTS, Plan, Recording, faults_by_people, parse_plan, single_faults
+from tenure.explorer.plans import (
+    FAULTS,
+    Plan,
+    Recording,
+    faults_by_people,
+    parse_plan,
+    reassignments,
+    single_faults,
+)
 from tenure.explorer.pod import port_clash
 from tenure.explorer.preparation import prepared
 from tenure.explorer.reports import Outcome, Report
 from tenure.explorer.samples import Samples
 from tenure.explorer.scenario import Command, Scenario, stages_of, versions_of
+from tenure.explorer.sharder import shardable
 from tenure.explorer.supervisor import PortClash, logs_by_plan
 from tenure.explorer.trial import CleanRunFailed, Result, Trial
 from tenure.explorer.world import Servers
@@ -148,6 +157,7 @@ class Exploration:
             fault
             for fault in (
                 *single_faults(clean, stages_of(scenario.steps)),
+                *(reassignments(clean) if shardable(scenario) else ()),
                 *faults_by_people(clean, scenario),
             )
             if fault.kind in (self.faults or FAULTS)

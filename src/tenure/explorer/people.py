@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from tenure.explorer import invariants
-from tenure.explorer.cluster import PLAN_LABEL, Cluster, Key
+from tenure.explorer.cluster import Cluster, Key
 from tenure.explorer.invariants import HOLD, Finding
 from tenure.explorer.plans import THEN_DELETED, Fault, object_target
 from tenure.explorer.scenario import Change, Object, Scenario, State, Upgrade, fill, stages_of
@@ -70,7 +70,7 @@ class People:
             meta = obj["metadata"]
             held = [HOLD] if HOLD in now["metadata"].get("finalizers", ()) else []
             metadata = {
-                "labels": {**(meta.get("labels") or {}), PLAN_LABEL: self._world.cluster.namespace},
+                "labels": {**(meta.get("labels") or {}), **self._world.cluster.labels},
                 "annotations": meta.get("annotations"),
                 "finalizers": [name for name in meta.get("finalizers") or () if name != HOLD] + held,
                 "ownerReferences": meta.get("ownerReferences"),

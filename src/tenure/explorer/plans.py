@@ -23,6 +23,7 @@ AT_A_CALL = {
     "error-500": "the answer is 500",
     "stale-read": "reads do not show this change for a while",
     "deleted": "the object is deleted while this request is on its way",
+    "reassigned": "every object goes to another shard",
 }
 AT_A_WATCH = {
     "watch-delay": "the watch runs late",
@@ -150,6 +151,15 @@ def single_faults(clean: Recording, stages: Sequence[Stage]) -> Iterator[Fault]:
         earlier.update(living_keys)
         if set(living_keys) - clean.given and len(living_keys) == len(state.objects):
             yield from (Fault("restore", number, dropped) for dropped in RESTORED_WITHOUT)
+
+
+def reassignments(clean: Recording) -> Iterator[Fault]:
+    """In each settled state, and at the writes that a new resourceVersion does not stop."""
+    yield from (Fault("reassigned", n, "all") for n, state in enumerate(clean.states, 1) if state.objects)
+    for call in clean.calls:
+        unguarded = call.provider or call.label.startswith(("POST", "DELETE"))
+        if call.stage and call.nth <= _MOST_REPEATS and call.mutates and unguarded:
+            yield Fault("reassigned", call.stage, call.label, call.nth)
 
 
 def faults_by_people(clean: Recording, scenario: Scenario) -> Iterator[Fault]:

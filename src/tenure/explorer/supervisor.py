@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import contextvars
+import dataclasses
 import io
 import re
 import traceback
@@ -26,6 +27,8 @@ from tenure.lifecycle.manager.manager import Manager
 from tenure.lifecycle.settings import Settings
 from tenure.local import Child
 from tenure.targets import load_targets, setups_of
+
+RING, SHARDS = "explore", ("first", "second")
 
 _STARTS_WITHIN = 120.0
 _LOG = contextvars.ContextVar[io.StringIO]("log")
@@ -55,6 +58,10 @@ def logs_by_plan() -> Iterator[None]:
         yield
     finally:
         structlog.configure(**before)
+
+
+class _Manager(Manager):
+    _scales_lease = False  # A fraction of a second is too short a Lease for a busy machine.
 
 
 class _Sink:
@@ -90,6 +97,8 @@ class Supervisor:
         self.last_words = ""
         """The end of its output, if it has ever ended without being killed."""
         self.running = False
+        self.sharded = False
+        """Whether Tenure controllers run as two shards."""
         self.webhook_port = pod.DEFAULT_WEBHOOK_PORT
         self.admission: Admission = "call"
         self._traffic, self._plain_kubeconfig, self._provider = traffic, plain_kubeconfig, provider
@@ -169,14 +178,23 @@ class Supervisor:
                 raise TenureError(f"{name} ended with status {child.returncode}")
 
     async def _run_controllers(self, subject: Controllers) -> None:
+        settings = Settings(time_scale=subject.time_scale, drain_seconds=0)
+        if not self.sharded:
+            await self._run_manager(subject, settings)
+            return
+        async with asyncio.TaskGroup() as shards:
+            for name in SHARDS:
+                own = dataclasses.replace(settings, controller_ring=RING, shard=name)
+                shards.create_task(self._run_manager(subject, own))
+
+    async def _run_manager(self, subject: Controllers, settings: Settings) -> None:
         # Every start opens a connection for each kind, and both ends of a TLS handshake would be ours.
         kubeconfig = str(self._plain_kubeconfig)
         controllers = controllers_of(subject, {**self.variables, "kubeconfig": kubeconfig})
         if not self._provider.url:
             controllers = [with_driver_faults(controller, self._traffic) for controller in controllers]
-        settings = Settings(time_scale=subject.time_scale, drain_seconds=0)
         async with (
             await connect(kubeconfig) as client,
-            Manager(controllers, client, settings) as manager,
+            _Manager(controllers, client, settings) as manager,
         ):
             await manager.failed()

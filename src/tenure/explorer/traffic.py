@@ -33,6 +33,8 @@ class Operations(Protocol):
 
     async def delete_current(self) -> None: ...
 
+    async def reassign(self) -> None: ...
+
 
 class Traffic:
     def __init__(self, plan: Plan, lag: float, operations: Operations) -> None:
@@ -154,6 +156,10 @@ class Traffic:
             raise Injected(int(call.result))
         if kind == "deleted":
             await self._operations.delete_current()
+            return await self._send(call, send)
+        if kind == "reassigned":
+            await self._operations.reassign()
+            await asyncio.sleep(self._lag)
             return await self._send(call, send)
         if kind in ("late", "crash-during"):
             self.meanwhile(self._land_late(call, send))

@@ -121,7 +121,7 @@ class Trial:
         self._people.note_stage()
         for fault in sorted(self._plan, key=lambda fault: _ORDER.get(fault.kind, 0)):
             if (
-                fault.kind in AFTER_A_STAGE | BY_PEOPLE
+                (fault.kind in AFTER_A_STAGE | BY_PEOPLE or fault.target == "all")
                 and fault.stage == number
                 and not (self._findings or self._world.cut_short)
             ):
@@ -211,6 +211,10 @@ class Trial:
             found = await self._people.act(fault, self._state)
             self._findings += found
             return None
+        if fault.kind == "reassigned":
+            traffic.fire(fault)
+            await world.reassign()
+            return await traffic.until_idle(self._scenario.patience / 4)
         if fault.kind == "restore":
             return await self._restore(fault)
         key = next((key for key in self._state.objects if object_target(key) == fault.target), None)

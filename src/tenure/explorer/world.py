@@ -31,6 +31,7 @@ from tenure.explorer.scenario import (
     fill,
     versions_of,
 )
+from tenure.explorer.sharder import Sharder, shardable
 from tenure.explorer.sources import objects_in
 from tenure.explorer.supervisor import PortClash, SubjectDied, Supervisor
 from tenure.explorer.traffic import Traffic
@@ -71,6 +72,9 @@ class World:
         self._provider = Provider(resources=dict)
         self._adoptable: dict[str, object] = {}
         self._may_be_unadopted = False
+        self._sharder = None
+        if any(fault.kind == "reassigned" for fault in plan):
+            self._sharder = Sharder(self.cluster, shardable(scenario), self.foreign)
 
     async def open(self, stack: contextlib.AsyncExitStack) -> None:
         server, scenario = self.cluster.server, self._scenario
@@ -105,6 +109,9 @@ class World:
         self.variables, self._listeners = self.supervisor.variables, [*listeners, *provider.listeners]
         stack.push_async_callback(self.stop_controller)
         stack.push_async_callback(self.traffic.close)
+        if self._sharder:
+            self.supervisor.sharded = True
+            stack.callback(asyncio.create_task(self._sharder.run()).cancel)
         await self.start_controller()
 
     @property
@@ -226,6 +233,10 @@ class World:
 
         self.traffic.down = True
         self.traffic.meanwhile(restart())
+
+    async def reassign(self) -> None:
+        if self._sharder:
+            await self._sharder.reassign()
 
     async def backup(self) -> dict[Key, Object]:
         """Every object, without the explorer's own finalizer."""
