@@ -41,7 +41,7 @@ async def start_up(rig, commands, store, options):
             plans += [await trials.plan(settled["Tenure"])] if "Tenure" in settled else []
             floor.append(await asyncio.to_thread(_lookups_alone, store, options.settled))
     _show(f"Start against {options.settled} settled objects", results)
-    print(f"\nThe lookups alone, with aiohttp: {_summary(floor)} CPU s")
+    print(f"\nThe lookups alone: {_summary(floor)} CPU s")
     if plans:
         print(f"tenure plan: {_summary(plans)} CPU s")
 

@@ -1,9 +1,11 @@
 """The comparison's job on kopf: keep one widget in the store for each Widget."""
 
+import asyncio
 import os
 
-import aiohttp
 import kopf
+
+from tenure.lifecycle.declare.http import HttpClient  # Not from `tenure`, which would load the runtime.
 
 WIDGETS = ("example.tenure.dev", "v1", "widgets")
 
@@ -11,8 +13,7 @@ WIDGETS = ("example.tenure.dev", "v1", "widgets")
 @kopf.on.startup()
 async def configure(settings, memo, **_):
     settings.posting.enabled = False  # The others record no event for an object that is well.
-    connections = aiohttp.TCPConnector(limit=int(os.environ["WORKERS"]))
-    memo.store = aiohttp.ClientSession(os.environ["STORE"], connector=connections, raise_for_status=True)
+    memo.store, memo.turns = HttpClient(os.environ["STORE"]), asyncio.Semaphore(int(os.environ["WORKERS"]))
 
 
 @kopf.on.cleanup()
@@ -26,8 +27,8 @@ def login(**options):
 
 
 async def call(memo, method, path, **options):
-    async with memo.store.request(method, path, **options) as reply:
-        return await reply.json()
+    async with memo.turns:
+        return await memo.store.request(method, path, **options)
 
 
 @kopf.on.resume(*WIDGETS)
@@ -35,15 +36,15 @@ async def call(memo, method, path, **options):
 @kopf.on.update(*WIDGETS)
 async def widget(namespace, name, spec, status, memo, **_):
     tag, size = f"{namespace}.{name}", spec["size"]
-    found = await call(memo, "GET", "/widgets", params={"tag": tag})
-    stored = found[0] if found else await call(memo, "POST", "/widgets", json={"tag": tag, "size": size})
+    found = await call(memo, "GET", "/widgets", query={"tag": tag})
+    stored = found[0] if found else await call(memo, "POST", "/widgets", body={"tag": tag, "size": size})
     if stored["size"] != size:
-        await call(memo, "PATCH", f"/widgets/{stored['id']}", json={"size": size})
+        await call(memo, "PATCH", f"/widgets/{stored['id']}", body={"size": size})
     result = {"id": stored["id"], "size": size}
     return None if result == status.get("widget") else result
 
 
 @kopf.on.delete(*WIDGETS)
 async def delete(namespace, name, memo, **_):
-    for stored in await call(memo, "GET", "/widgets", params={"tag": f"{namespace}.{name}"}):
+    for stored in await call(memo, "GET", "/widgets", query={"tag": f"{namespace}.{name}"}):
         await call(memo, "DELETE", f"/widgets/{stored['id']}")

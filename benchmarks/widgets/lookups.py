@@ -7,8 +7,9 @@ import asyncio
 import sys
 import time
 
-import aiohttp
 import uvloop
+
+from tenure.lifecycle.declare.http import HttpClient
 
 
 async def main(url, count, workers):
@@ -16,10 +17,9 @@ async def main(url, count, workers):
 
     async def look_up():
         for tag in tags:
-            async with session.get("/widgets", params={"tag": tag}) as reply:
-                await reply.json()
+            await store.request("GET", "widgets", query={"tag": tag})
 
-    async with aiohttp.ClientSession(url, raise_for_status=True) as session:
+    async with HttpClient(url) as store:
         await asyncio.gather(*(look_up() for _ in range(workers)))
 
 

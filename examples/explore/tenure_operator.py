@@ -1,14 +1,12 @@
 """The widget operator on Tenure: `tenure run tenure_operator.py --store URL`."""
 
-import aiohttp
-
 from tenure import (
     Absent,
     Difference,
     Driver,
+    HttpClient,
     Model,
     Present,
-    Refused,
     Resource,
     Setup,
     Status,
@@ -49,38 +47,28 @@ class Widgets(Driver[Site, int, Stored]):
     identity = Tagged(settles_within=30)
 
     def __init__(self, url):
-        self.url, self.session = url, None
-
-    async def call(self, method, path, **options):
-        self.session = self.session or aiohttp.ClientSession(self.url, raise_for_status=True)
-        async with self.session.request(method, path, **options) as reply:
-            return await reply.json()
+        self.http = HttpClient(url, name="the store")
 
     async def find(self, at):
-        found = await self.call("GET", "/widgets", params={"tag": at.marker})
+        found = await self.http.request("GET", "widgets", query={"tag": at.marker})
         return [present(widget) for widget in found] or Absent()
 
     async def create(self, at, want):
-        try:
-            return present(await self.call("POST", "/widgets", json={"tag": at.marker, "size": want}))
-        except aiohttp.ClientResponseError as error:
-            if error.status < 500:
-                raise Refused(f"the store answered {error.status}") from None
-            raise
+        body = {"tag": at.marker, "size": want}
+        return present(await self.http.request("POST", "widgets", body=body, creates=True))
 
     def differences(self, at, want, found):
         return [Difference("size", found.size, want)] if found.size != want else []
 
     async def update(self, at, want, found):
-        await self.call("PATCH", f"/widgets/{found.id}", json={"size": want})
+        await self.http.request("PATCH", ["widgets", found.id], body={"size": want})
         return True
 
     async def delete(self, at, found):
-        await self.call("DELETE", f"/widgets/{found.id}")
+        await self.http.request("DELETE", ["widgets", found.id])
 
     async def close(self):
-        if self.session:
-            await self.session.close()
+        await self.http.close()
 
 
 async def widget(widget, ctx):

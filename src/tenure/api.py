@@ -37,6 +37,7 @@ from tenure.lifecycle.declare.driver import (
     Unfindable,
     Unmarked,
 )
+from tenure.lifecycle.declare.http import HttpClient, HttpError, HttpReply
 from tenure.lifecycle.declare.setup import Serve, Setup
 from tenure.lifecycle.ledger.format import Policy
 from tenure.lifecycle.ledger.markers import is_marker
@@ -60,6 +61,9 @@ __all__ = [
     "Driver",
     "Failure",
     "Handle",
+    "HttpClient",
+    "HttpError",
+    "HttpReply",
     "Idempotent",
     "Index",
     "Inherited",

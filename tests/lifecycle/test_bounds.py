@@ -12,7 +12,18 @@ from urllib.parse import quote, quote_plus
 import psutil
 import pytest
 
-from tenure import ConfigMap, Meta, Model, Resource, Status, Throttled, controller, resource
+from tenure import (
+    ConfigMap,
+    HttpError,
+    Meta,
+    Model,
+    Refused,
+    Resource,
+    Status,
+    Throttled,
+    controller,
+    resource,
+)
 from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state import transaction
 from tenure.local import ControlPlane, etcd
@@ -159,6 +170,24 @@ def test_throttle_slows_every_object_on_that_backend_and_no_other(shop, start, m
     shop.says("Throttled", name="quiet")
     assert len(shop.store.faults.requests) == requests
     shop.ready(region="south")
+
+
+@pytest.mark.parametrize("refused", [True, False])
+def test_retry_after_pauses_the_backend_and_a_create_that_may_have_worked_stays_recorded(
+    shop, start, monkeypatch, refused
+):
+    async def create(self, at, want):
+        error = HttpError("slow down", status=429 if refused else 503, retry_after=600)
+        if refused:
+            raise Refused("nothing was made") from error
+        raise error
+
+    monkeypatch.setattr(TaggedThings, "create", create)
+    start(time_scale=1)
+    shop.create("loud")
+    assert ("finalizers" in shop.says("Throttled", name="loud")["metadata"]) is not refused
+    shop.create("quiet")
+    shop.says("Throttled", name="quiet")
 
 
 @pytest.mark.parametrize("encode", [quote, quote_plus, lambda text: quote(text, safe="&").lower()])

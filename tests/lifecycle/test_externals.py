@@ -20,7 +20,7 @@ from tests.support.objects import (
     wait_until_gone,
 )
 from tests.support.store import Store
-from tests.support.widgets import NamedThings, Widget, widgets
+from tests.support.widgets import NamedThings, TaggedThings, Widget, widgets
 
 
 @pytest.fixture
@@ -74,6 +74,46 @@ def test_writes_to_an_object_over_its_life_and_a_restart(shop, proxy, identity, 
         wait_until_gone(shop.kube, Widget, "w")
     assert sum("/widgets/w" in str(write) for write in proxy.writes()) == writes
     shop.wait_until_consistent(0)
+
+
+@pytest.mark.parametrize(("stateful", "order"), [(False, "w w status w"), (True, "w w w w status")])
+def test_id_is_stored_by_the_next_slot_or_after_the_status_unless_the_resource_holds_data(
+    shop, proxy, monkeypatch, stateful, order
+):
+    monkeypatch.setattr(TaggedThings, "stateful", stateful)
+    with Running([widgets], proxy.kubeconfig, Settings(namespace=shop.kube.namespace)):
+        shop.ready(steps=("main", "second"))
+    assert [write.path.rpartition("/")[2] for write in proxy.writes("/widgets/w")] == order.split()
+    assert {entry["id"] for entry in shop.ledger()["entries"]} == set(shop.store.things)
+
+
+def test_id_that_lost_the_race_for_its_write_still_tells_the_resource_from_a_clone(shop, proxy):
+    status = proxy.hold_reply("PATCH", "/widgets/w/status")
+    with Running([widgets], proxy.kubeconfig, Settings(namespace=shop.kube.namespace)):
+        shop.create()
+        ours = eventually(lambda: shop.get().get("status", {}).get("id"))
+        assert "id" not in shop.ledger()["entries"][0]
+        clone = shop.clone(ours, "a-clone")
+        shop.kube.delete(Widget, "w")
+        status.lift()
+        wait_until_gone(shop.kube, Widget, "w")
+    assert list(shop.store.things) == [clone]
+
+
+def test_restart_serves_changed_and_deleting_objects_at_once_and_the_rest_at_a_bounded_rate(shop, start):
+    with start():
+        ids = {name: shop.ready(name) for name in ("a", "b", "c", "y", "z")}
+    shop.change("y", size=2)
+    shop.kube.delete(Widget, "z")
+    for name in "abc":
+        shop.store.things[ids[name]]["size"] = 9
+    start(time_scale=1, startup_rate=0.001)
+    shop.ready("new")
+    wait_until_gone(shop.kube, Widget, "z")
+    eventually(lambda: shop.store.things[ids["y"]]["size"] == 2)
+    assert [shop.store.things[ids[name]]["size"] for name in "abc"].count(9) >= 2
+    shop.change("c", size=3)
+    eventually(lambda: shop.store.things[ids["c"]]["size"] == 3)
 
 
 @pytest.mark.parametrize("identity", ["tagged", "marked", "named", "idempotent"])

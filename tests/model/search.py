@@ -3,7 +3,7 @@
 import collections
 
 from tenure import replace
-from tenure.lifecycle.ledger.format import parse_ledger
+from tenure.lifecycle.ledger.format import dump_ledger, parse_ledger
 from tests.model.world import GUARD, LEDGER, NOTHING, TICK, Thing, Violation, World
 
 
@@ -79,12 +79,14 @@ def _events(world):
     yield "policy change", 1, lambda w: _change(w, policy="retain" if spec.policy == "delete" else "delete")
     if (original := next((t for t in world.things if t.marker and t.maker != "clone"), None)) and ledger:
         yield "clone", 1, lambda w: _clone(w, original)
+        yield "the resource is deleted by hand", 1, lambda w: _vanish(w, original)
     if ledger and not box.deleting and world.installation == "east":
         yield "replace", 1, lambda w: _put_back(w, None)
         if not world.export:
             yield "export", 1, lambda w: setattr(w, "export", box)
         if parse_ledger(ledger).entries:
             yield "copy", 1, _copy
+            yield "restore", 1, _restore
     if world.export and not box.deleting:
         yield "the export is put back", 0, lambda w: _put_back(w, w.export)
     if spec.gate_open:
@@ -118,6 +120,20 @@ def _clone(world, original):
     world.things += (
         Thing(f"clone{sum(t.maker == 'clone' for t in world.things)}", original.marker, "clone"),
     )
+
+
+def _vanish(world, thing):
+    world.things = tuple(other for other in world.things if other is not thing)
+
+
+def _restore(world):
+    """From a backup, which has no status."""
+    ledger = parse_ledger(world.box.metadata.annotations[LEDGER])
+    [entry] = ledger.entries
+    if world.setup.ids_in_status and not entry.copies:
+        ledger = ledger.with_entry(replace(entry, id=None, attempt=replace(entry.attempt, pending=1)))
+    world.edit(uid="2", annotations={LEDGER: dump_ledger(ledger)})
+    world.restart()
 
 
 def _put_back(world, export):

@@ -55,6 +55,14 @@ async def test_resource_without_a_marker(occupied):
     assert count > (2 if occupied else 100)
 
 
+async def test_id_must_reach_the_ledger_because_a_restore_loses_the_status():
+    faults = frozenset({"clone", "the resource is deleted by hand", "restore"})
+    assert await states(Setup(TAGGED, faults)) > 20
+    with pytest.raises(Counterexample, match="clone0 is not ours") as found:
+        await states(Setup(TAGGED, faults, ids_in_status=True))
+    print(found.value)
+
+
 DROP = "the slot is dropped"
 NEEDED_AGAINST = {
     "clean": {"caught error"},

@@ -97,6 +97,8 @@ class Setup:
     stateful: bool = False
     occupied: bool = False
     """Whether somebody has a resource of our name already."""
+    ids_in_status: bool = False
+    """Supposes that a new ID were stored only in the status, until the ledger's next write."""
 
     @property
     def searchable(self):
@@ -183,7 +185,7 @@ class World:
         self.choose = choose
         _RUNNING[:] = [self]
         try:
-            result = await reconcile(Scope(_services(self.setup), self.box, self.memory))
+            result = await reconcile(Scope(_services(self.setup), self.box, self.memory), show=self.show)
         except Crash:
             return self.restart()
         if result.error and not isinstance(result.error, TenureError | Gone):
@@ -193,6 +195,12 @@ class World:
         ):
             raise result.error
         return None
+
+    async def show(self, result):
+        """The status is written before a new ID is, and either may be the last thing that happens."""
+        if self.memory.effects.replies and self.fault("status write", "crash") == "crash":
+            raise Crash
+        return result
 
     def fault(self, where, *possible):
         allowed = [fault for fault in possible if fault in self.setup.faults] if self.budget else []

@@ -194,3 +194,23 @@ async def shake(chance):
     assert queue.is_idle(horizon=1e6)
     assert not owed
     assert runs <= adds
+
+
+@on_virtual_time
+async def test_paced_keys_start_at_the_rate_and_a_change_takes_one_out_of_turn():
+    runs = []
+
+    async def work(key):
+        runs.append((now(), key))
+
+    queue = Queue(work, workers=32, rate=4)
+    queue.add(0)
+    for key in range(8):
+        queue.pace(key)
+    queue.add("changed", background=True)
+    queue.start()
+    await asyncio.sleep(0.1)
+    queue.add(7)
+    assert not queue.is_idle()
+    await asyncio.sleep(10)
+    assert runs == [(0, "changed"), (0, 0), (0.1, 7), (0.5, 1), (0.5, 2), (1, 3), (1, 4), (1.5, 5), (1.5, 6)]

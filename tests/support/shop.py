@@ -5,7 +5,7 @@ import pytest
 from tenure import ConfigMap, Meta, Secret
 from tenure.kube.errors import ApiError
 from tenure.testing import eventually
-from tests.support.objects import condition, wait_for_event, wait_for_reason, wait_until_gone
+from tests.support.objects import condition, has_its_ids, wait_for_event, wait_for_reason, wait_until_gone
 from tests.support.store import Store
 from tests.support.widgets import Widget, WidgetSpec, widgets
 
@@ -87,7 +87,7 @@ class Shop:
             found = self.kube.list(Widget)
             assert [condition(w).get("reason") for w in found] == ["Ready"] * count
             assert sorted(w["status"]["id"] for w in found) == sorted(self.store.things)
-            return True
+            return all(map(has_its_ids, found))
 
         eventually(check)
 

@@ -54,6 +54,9 @@ def plan(
     installation: Annotated[str, flag("--installation", metavar="ID", help="As for tenure run.")] = "",
     take_over: Annotated[bool, flag("--take-over", help="As for tenure run.")] = False,
     workers: Annotated[int, flag("--workers", min=1, metavar="N", help="As for tenure run.")] = 32,
+    startup_rate: Annotated[
+        float, flag("--startup-rate", min=0, metavar="N", help="As for tenure run, but no limit by default.")
+    ] = 0,
     timeout: Annotated[
         float,
         positive_flag("--timeout", metavar="SECONDS", help="Report what is not planned by then as failed."),
@@ -88,6 +91,7 @@ def plan(
         installation=installation,
         take_over=take_over,
         workers=workers,
+        startup_rate=startup_rate,
         time_scale=time_scale,
     )
 

@@ -61,6 +61,15 @@ def run(
     workers: Annotated[
         int, flag("--workers", min=1, metavar="N", help="Concurrent reconciles per controller.")
     ] = 32,
+    startup_rate: Annotated[
+        float,
+        flag(
+            "--startup-rate",
+            min=0,
+            metavar="N",
+            help="Settled objects that a controller checks each second after a start; 0 is no limit.",
+        ),
+    ] = 100,
     metrics_bind_address: Annotated[
         str | None,
         flag(
@@ -174,6 +183,7 @@ def run(
         controller_ring=controller_ring,
         shard=shard,
         workers=workers,
+        startup_rate=startup_rate,
         time_scale=time_scale,
     )
     if leader_elect:

@@ -27,6 +27,8 @@ class Settings:
     """This process's name in that ring, and that of its Lease."""
     workers: int = 32
     """Reconciles at once, for each controller."""
+    startup_rate: float = 100.0
+    """How many settled objects a second each controller with drivers checks after a start. 0 is no limit."""
     time_scale: float = 1.0
     """Multiplies windows, timers and backoff. Below 1 it is for tests, whose providers settle fast."""
     drain_seconds: float = 20.0

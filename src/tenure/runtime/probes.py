@@ -7,12 +7,6 @@ import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Protocol
 
-from aiohttp import web
-
-from tenure.runtime.serving import serve
-
-_Handler = Callable[[web.Request], Awaitable[web.Response]]
-
 
 class Observed(Protocol):
     @property
@@ -44,8 +38,15 @@ async def serve_probes(
     manager: Observed, *, health_address: str, metrics_address: str
 ) -> AsyncIterator[None]:
     """Serves /healthz and /readyz on one address and /metrics on the other."""
+    if health_address == metrics_address == "0":
+        yield
+        return
+    # Importing aiohttp takes a third of the CPU that a start does.
+    from aiohttp import web
 
-    def probe(check: Callable[[], bool]) -> _Handler:
+    from tenure.runtime.serving import serve
+
+    def probe(check: Callable[[], bool]) -> Callable[[web.Request], Awaitable[web.Response]]:
         async def handle(_: web.Request) -> web.Response:
             return web.Response(text="ok") if check() else web.Response(status=503, text="not ok")
 
@@ -55,11 +56,9 @@ async def serve_probes(
         return web.Response(body=manager.metrics(), headers={"Content-Type": "text/plain; version=0.0.4"})
 
     probes = {"/healthz": probe(lambda: manager.alive), "/readyz": probe(lambda: manager.serving)}
-    async with _serve(health_address, probes), _serve(metrics_address, {"/metrics": metrics}):
+    async with contextlib.AsyncExitStack() as stack:
+        for address, handlers in ((health_address, probes), (metrics_address, {"/metrics": metrics})):
+            if bind := parse_bind_address(address):
+                routes = [web.get(path, handler) for path, handler in handlers.items()]
+                await stack.enter_async_context(serve(" and ".join(handlers), routes, *bind))
         yield
-
-
-def _serve(address: str, routes: dict[str, _Handler]) -> contextlib.AbstractAsyncContextManager[object]:
-    if (bind := parse_bind_address(address)) is None:
-        return contextlib.nullcontext()
-    return serve(" and ".join(routes), [web.get(path, handler) for path, handler in routes.items()], *bind)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import math
 import random
 import time
 from collections import OrderedDict
@@ -18,6 +19,7 @@ K = TypeVar("K", bound=Hashable)
 Fence = Callable[[Coroutine[Any, Any, None]], Awaitable[None]]
 
 _FIRST_BACKOFF = 0.05
+_BATCH_SECONDS = 0.5
 _BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0)
 
 
@@ -30,11 +32,17 @@ class Queue(Generic[K]):
     """Runs `work(key)` once for however many times a key was added, and never twice at once.
 
     A key added during its own run gets one more run. Background keys, such as those of the first
-    list, wait behind all others. Nothing runs before `start`.
+    list, wait behind all others. Paced keys become background keys at `rate` a second, or at once if that
+    is 0. Nothing runs before `start`.
     """
 
     def __init__(
-        self, work: Callable[[K], Coroutine[Any, Any, None]], *, workers: int, time_scale: float = 1.0
+        self,
+        work: Callable[[K], Coroutine[Any, Any, None]],
+        *,
+        workers: int,
+        time_scale: float = 1.0,
+        rate: float = 0.0,
     ) -> None:
         self.workers = workers
         self.adds = self.retries = 0
@@ -45,6 +53,10 @@ class Queue(Generic[K]):
         # Each key with the time at which it was added.
         self._urgent: OrderedDict[K, float] = OrderedDict()
         self._background: OrderedDict[K, float] = OrderedDict()
+        self._paced: OrderedDict[K, None] = OrderedDict()
+        self._rate = rate
+        self._allowance = 0
+        self._next_batch: asyncio.TimerHandle | None = None
         self._began: dict[K, float] = {}
         self._running: dict[K, asyncio.Task[None]] = {}
         self._ran_in_background: set[K] = set()
@@ -57,11 +69,11 @@ class Queue(Generic[K]):
 
     def __len__(self) -> int:
         """The keys that wait for a worker."""
-        return len(self._urgent) + len(self._background)
+        return len(self._urgent) + len(self._background) + len(self._paced)
 
     def __contains__(self, key: K) -> bool:
         """Whether the key runs, or waits for a worker."""
-        return key in self._running or key in self._urgent or key in self._background
+        return any(key in line for line in (self._running, self._urgent, self._background, self._paced))
 
     @property
     def started(self) -> bool:
@@ -82,11 +94,14 @@ class Queue(Generic[K]):
 
     def start(self, fence: Fence | None = None) -> None:
         self._open, self._fence = True, fence
+        self._release()
         self._dispatch()
 
     async def drain(self, seconds: float) -> None:
         """Takes no more keys, and cancels the runs that do not end in time."""
         self._open = False
+        if self._next_batch:
+            self._next_batch.cancel()
         if tasks := list(self._running.values()):
             _, late = await asyncio.wait(tasks, timeout=seconds)
             for task in late:
@@ -102,9 +117,16 @@ class Queue(Generic[K]):
         if key in self._urgent or (background and key in self._background):
             return
         self.adds += 1
+        self._paced.pop(key, None)
         line = self._background if background else self._urgent
         line[key] = self._background.pop(key, time.monotonic())
         self._dispatch()
+
+    def pace(self, key: K) -> None:
+        """Puts the key in the paced line, even if it was waiting in a quicker one."""
+        self.discard(key)
+        self._paced[key] = None
+        self._release()
 
     def add_after(self, key: K, seconds: float, *, background: bool = False) -> None:
         """A key has one timer, and the earliest deadline wins. Any run of the key cancels it."""
@@ -131,6 +153,7 @@ class Queue(Generic[K]):
         self._cancel_timer(key)
         self._urgent.pop(key, None)
         self._background.pop(key, None)
+        self._paced.pop(key, None)
 
     @contextlib.contextmanager
     def aside(self) -> Iterator[None]:
@@ -141,6 +164,23 @@ class Queue(Generic[K]):
             yield
         finally:
             self._busy += 1
+
+    def _release(self) -> None:
+        """Lets paced keys go in batches, which costs less CPU than one at a time."""
+        if not (self._open and self._paced):
+            return
+        if self._rate and self._next_batch is None:
+            size = math.ceil(self._rate * _BATCH_SECONDS)
+            # Those that a slow provider has left waiting count, or they would later all go at once.
+            self._allowance = size - len(self._background)
+            self._next_batch = self._loop.call_later(size / self._rate * self._scale, self._end_batch)
+        while self._paced and (self._allowance > 0 or not self._rate):
+            self._allowance -= 1
+            self.add(self._paced.popitem(last=False)[0], background=True)
+
+    def _end_batch(self) -> None:
+        self._next_batch = None
+        self._release()
 
     def _ring(self, key: K, background: bool) -> None:
         del self._timers[key]

@@ -10,6 +10,7 @@ from tenure import (
     Context,
     Controller,
     Failure,
+    HttpError,
     Index,
     Model,
     Refused,
@@ -20,7 +21,6 @@ from tenure import (
 )
 from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.controllers.ipam.claims import POOL_EXHAUSTED, POOL_NOT_READY, PROTECT_POOL, Lease, Pools
-from tenure.controllers.ipam.rest import BackendError
 from tenure.controllers.ipam.subnets import Subnet, gateways_in, subnet_of
 
 P = TypeVar("P", bound=Resource)
@@ -55,7 +55,7 @@ def checking() -> Iterator[None]:
     """Gives a failed check its reason. An outage must not be reported as "not found"."""
     try:
         yield
-    except BackendError as error:
+    except HttpError as error:
         reason = "AuthenticationFailed" if error.status in (401, 403) else "BackendUnavailable"
         raise Failure(reason, str(error)) from None
 

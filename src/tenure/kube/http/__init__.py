@@ -1,1 +1,1 @@
-"""HTTP connections to the API server."""
+"""HTTP connections, to the API server and to providers."""

@@ -1,6 +1,6 @@
 """One HTTP/1.1 connection, on llhttp's parser. It carries one exchange at a time.
 
-A general client library spends about as much CPU on a request as the rest of a reconcile does.
+A general client library spends several times the CPU on a request; `benchmarks/http_clients.py` compares.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ import httptools
 from tenure.kube.errors import TooLarge
 
 _MOST_BUFFERED = 1 << 20
+_MOST_REPEATED = 16 << 10
 
 
 class NotHttp(ConnectionError):
@@ -35,15 +36,18 @@ class Connection(asyncio.Protocol):
         self._parser = httptools.HttpResponseParser(self)
         self._chunks: list[bytes] = []
         self._buffered = 0
-        self._streaming = False
         self._room = math.inf
+        self._streaming = False
         self._failure: Exception | None = None
         self._waiter: asyncio.Future[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._give_up_at = self._rings_at = math.inf
 
     def send(self, request: bytes, *, streaming: bool, most_bytes: int = 0) -> None:
-        """With `streaming`, `wait` returns for the head and for each piece of the body too."""
+        """With `streaming`, `wait` returns for the head and for each piece of the body too.
+
+        A reply of more than `most_bytes`, head included, fails the connection with TooLarge.
+        """
         self.status, self.headers, self.complete, self.reusable = 0, {}, False, False
         self._streaming, self._room = streaming, most_bytes or math.inf
         if self._failure is None:
@@ -90,16 +94,20 @@ class Connection(asyncio.Protocol):
         self._fail(ConnectionResetError())
 
     def data_received(self, data: bytes) -> None:
+        self._room -= len(data)
         try:
             if self.complete:
                 self.close()  # Nothing was asked, so this would be taken for the next reply.
+            elif self._room < 0:
+                self._fail(TooLarge())
             else:
                 self._parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
             self._fail(NotHttp())
 
     def on_header(self, name: bytes, value: bytes) -> None:
-        self.headers[name.lower()] = value
+        earlier = self.headers.get(name := name.lower())
+        self.headers[name] = earlier[-_MOST_REPEATED:] + b"\n" + value if earlier else value
 
     def on_headers_complete(self) -> None:
         if (status := self._parser.get_status_code()) >= 200:
@@ -109,9 +117,6 @@ class Connection(asyncio.Protocol):
 
     def on_body(self, chunk: bytes) -> None:
         self._chunks.append(chunk)
-        self._room -= len(chunk)
-        if self._room < 0:
-            self._fail(TooLarge())
         if self._streaming:
             if self._buffered <= _MOST_BUFFERED < self._buffered + len(chunk):
                 self.transport.pause_reading()

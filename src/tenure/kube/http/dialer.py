@@ -1,4 +1,4 @@
-"""Opening connections to the API server, directly or through a proxy, and saying why that failed."""
+"""Opening connections to a server, directly or through a proxy, and saying why that failed."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from typing import Any
 
 from yarl import URL
 
-from tenure.kube.auth.access import Access
 from tenure.kube.errors import Unreachable
 from tenure.kube.http.connection import Connection, NotHttp
 from tenure.kube.http.proxies import environment_proxy
@@ -24,11 +23,22 @@ class _ProxyRefusal(OSError):
 
 
 class Dialer:
-    def __init__(self, access: Access) -> None:
-        self._server = access.server
-        self._url = url = URL(access.server)
-        self._server_name = access.server_name or url.raw_host
-        self._proxy = proxy = URL(access.proxy) if access.proxy else environment_proxy(url)
+    """Errors call the server `name`, and give the `advice` if its certificate is not trusted."""
+
+    def __init__(
+        self,
+        url: URL,
+        name: str,
+        *,
+        server_name: str | None = None,
+        proxy: URL | None = None,
+        advice: str = "",
+    ) -> None:
+        self._url = url
+        self._name = name
+        self._advice = advice
+        self._server_name = server_name or url.raw_host
+        self._proxy = proxy = proxy or environment_proxy(url)
         self._proxy_login = ""
         self._socks = proxy is not None and proxy.scheme == "socks5"
         if proxy and proxy.user:
@@ -39,7 +49,7 @@ class Dialer:
         self.target_prefix = (str(url.origin()) if relayed else "") + url.raw_path.rstrip("/")
         self.header_lines = f"Host: {url.host_port_subcomponent}\r\n" + (self._proxy_login if relayed else "")
 
-    async def dial(self, tls: ssl.SSLContext) -> Connection:
+    async def dial(self, tls: ssl.SSLContext | None) -> Connection:
         """Raises Unreachable, with nothing sent."""
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
@@ -48,7 +58,7 @@ class Dialer:
                 if self._socks:
                     return await self._through_socks(self._proxy, tls)
                 connection = await _connect(self._proxy, None, self._proxy.raw_host)
-                if self._url.scheme == "https":
+                if tls and self._url.scheme == "https":
                     await self._tunnel(connection, tls)
                 return connection
         except OSError as error:
@@ -62,7 +72,7 @@ class Dialer:
             "the answer is not HTTP" if isinstance(error, NotHttp) else "the connection broke", sent=True
         )
 
-    async def _through_socks(self, proxy: URL, tls: ssl.SSLContext) -> Connection:
+    async def _through_socks(self, proxy: URL, tls: ssl.SSLContext | None) -> Connection:
         from python_socks import ProxyError, ProxyType
         from python_socks.async_.asyncio import Proxy
 
@@ -99,9 +109,7 @@ class Dialer:
     def _why_no_connection(self, error: OSError) -> str:
         if isinstance(error, ssl.SSLCertVerificationError):
             detail = error.verify_message.rstrip(".")
-            return (
-                f"its certificate is not trusted ({detail}); check certificate-authority and tls-server-name"
-            )
+            return f"its certificate is not trusted ({detail}){self._advice and '; ' + self._advice}"
         if isinstance(error, ssl.SSLError):
             return f"the TLS handshake failed ({error.reason})"
         if isinstance(error, socket.gaierror):
@@ -114,7 +122,7 @@ class Dialer:
 
     def _unreachable(self, cause: str, *, sent: bool) -> Unreachable:
         route = f" through the proxy {self._proxy.host}:{self._proxy.port}" if self._proxy else ""
-        return Unreachable(f"cannot reach the API server at {self._server}{route}: {cause}", sent=sent)
+        return Unreachable(f"cannot reach {self._name}{route}: {cause}", sent=sent)
 
 
 async def _connect(url: URL, tls: ssl.SSLContext | None, name: str | None) -> Connection:

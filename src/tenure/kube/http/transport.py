@@ -1,11 +1,10 @@
-"""The transport: HTTP/1.1 over a pool of connections. It never repeats a write and follows no redirect."""
+"""The transport to the API server: logging in, and the lines of a watch. It follows no redirect."""
 
 from __future__ import annotations
 
 import contextlib
-import time
 import zlib
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 
 from yarl import URL
 
@@ -14,10 +13,9 @@ from tenure.kube.auth.credentials import Credentials, Login
 from tenure.kube.errors import ApiError, TenureError, TooLarge
 from tenure.kube.http.connection import Connection, NotHttp
 from tenure.kube.http.dialer import Dialer
+from tenure.kube.http.pool import Pool, lines_of
 from tenure.kube.http.protocol import Response
 from tenure.kube.http.proxies import is_loopback
-
-_IDLE_SECONDS = 15.0  # Load balancers silently drop idle connections, some after 30 s.
 
 
 class HttpTransport:
@@ -33,11 +31,17 @@ class HttpTransport:
                 f"{access.origin}: credentials are not sent to {self.server} in clear text; use https://"
             )
         self._credentials = credentials
-        self._dialer = Dialer(access)
+        self._dialer = Dialer(
+            url,
+            f"the API server at {access.server}",
+            server_name=access.server_name,
+            proxy=URL(access.proxy) if access.proxy else None,
+            advice="check certificate-authority and tls-server-name",
+        )
+        self._pool = Pool(self._dialer)
         self._compression = "Accept-Encoding: gzip\r\n" if access.compression else ""
         self._login: Login | None = None
         self._header_lines = ""
-        self._idle: list[tuple[Connection, float]] = []
 
     async def request(
         self,
@@ -53,8 +57,8 @@ class HttpTransport:
             method, path, headers, body, timeout, streaming=False, most_bytes=most_bytes
         )
         status, replied, content = connection.status, connection.headers, connection.take()
-        if connection.reusable and login is self._login:
-            self._idle.append((connection, time.monotonic()))
+        if login is self._login:
+            self._pool.keep(connection)
         else:
             connection.close()
         if replied.get(b"content-encoding") == b"gzip":
@@ -80,7 +84,7 @@ class HttpTransport:
 
     async def close(self) -> None:
         self._login = None
-        self._close_idle()
+        self._pool.close()
         await self._credentials.close()
 
     async def _exchange(
@@ -95,36 +99,21 @@ class HttpTransport:
         most_bytes: int = 0,
     ) -> tuple[Connection, Login]:
         """Returns once the reply is complete or, if `streaming`, has its head."""
-        if not (path.isascii() and path.isprintable()) or " " in path:
-            raise ValueError(f"the path {path!r} has not been escaped")
         login, renewed = await self._credentials.login(), False
         while True:
             if login is not self._login:
                 self._use(login)
-            request = (
-                f"{method} {self._dialer.target_prefix}{path} HTTP/1.1\r\n{self._header_lines}"
-                f"{_lines_of(headers.items())}{'' if streaming else self._compression}"
-                f"Content-Length: {len(body or b'')}\r\n\r\n"
-            ).encode() + (body or b"")
-            reused = self._take_idle()
-            connection = reused or await self._dialer.dial(login.tls)
-            try:
-                connection.send(request, streaming=streaming, most_bytes=most_bytes)
-                await connection.wait(seconds)
-            except BaseException as error:
-                connection.close()
-                # The server may have been closing the connection as idle. Only a read can be repeated.
-                if (
-                    reused
-                    and method == "GET"
-                    and isinstance(error, ConnectionResetError)
-                    and not connection.status
-                ):
-                    self._close_idle()
-                    continue
-                if isinstance(error, OSError):
-                    raise self._dialer.lost(error, seconds) from None
-                raise
+            lines = self._header_lines + lines_of(headers.items()) + ("" if streaming else self._compression)
+            connection = await self._pool.exchange(
+                method,
+                path,
+                lines,
+                body or b"",
+                tls=login.tls,
+                seconds=seconds,
+                streaming=streaming,
+                most_bytes=most_bytes,
+            )
             if connection.status != 401 or renewed:
                 return connection, login
             # A request that fails authentication has no effect, so even a write can be sent again.
@@ -139,21 +128,9 @@ class HttpTransport:
 
     def _use(self, login: Login) -> None:
         if self._login and self._login.tls is not login.tls:
-            self._close_idle()
+            self._pool.close()
         self._login = login
-        self._header_lines = f"{self._dialer.header_lines}User-Agent: tenure\r\n{_lines_of(login.headers)}"
-
-    def _take_idle(self) -> Connection | None:
-        while self._idle:
-            connection, since = self._idle.pop()
-            if connection.reusable and time.monotonic() - since < _IDLE_SECONDS:
-                return connection
-            connection.close()
-        return None
-
-    def _close_idle(self) -> None:
-        while self._idle:
-            self._idle.pop()[0].close()
+        self._header_lines = f"User-Agent: tenure\r\n{lines_of(login.headers)}"
 
     async def _chunks(self, connection: Connection, idle: float) -> AsyncGenerator[bytes]:
         while True:
@@ -179,7 +156,3 @@ class HttpTransport:
                 for line in lines:
                     if line:
                         yield line
-
-
-def _lines_of(headers: Iterable[tuple[str, str]]) -> str:
-    return "".join([f"{name}: {value}\r\n" for name, value in headers])

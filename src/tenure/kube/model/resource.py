@@ -55,7 +55,8 @@ class Meta(Model):
             force_setattr(self, "labels", FrozenDict(self.labels) or _EMPTY)  # type: ignore[arg-type]
         if self.annotations is not _EMPTY:
             # kubectl's copy of the whole manifest is large, and for a Secret it holds the contents.
-            kept = FrozenDict(item for item in self.annotations.items() if item[0] != _LAST_APPLIED)
+            kept = FrozenDict(self.annotations)
+            dict.pop(kept, _LAST_APPLIED, None)
             force_setattr(self, "annotations", kept or _EMPTY)  # type: ignore[arg-type]
 
 

@@ -22,11 +22,13 @@ from tenure.lifecycle.declare.driver import (
     Difference,
     Driver,
     Present,
+    Refused,
     SecretRef,
     SharedSecretRef,
     Throttled,
     Unmarked,
 )
+from tenure.lifecycle.declare.http import throttling_behind
 from tenure.lifecycle.declare.sites import locate_secret
 from tenure.lifecycle.external import warrants
 from tenure.lifecycle.external.decisions import Found, is_searchable, with_ledger_as_marker
@@ -247,9 +249,15 @@ class Calls:
             self._on_wait(wait)
             result = "wait"
             raise
-        except Failure:
-            raise
         except Exception as error:
+            if told := throttling_behind(error):
+                paused = backends.throttle(self._place, Throttled(str(told), seconds=told.retry_after))
+                # `Throttled` says that the call did nothing, and an earlier request of it may have.
+                if verb not in ("create", "mark") or isinstance(error, Refused):
+                    result = "wait"
+                    raise paused from None
+            if isinstance(error, Failure):
+                raise
             doing = "log in for" if verb == "account" else verb
             what = f"cannot {doing} {entry.slot}".rstrip() + (f" ({entry.id})" if entry.id else "")
             if deadline.expired():

@@ -53,6 +53,8 @@ class Externals:
         """Seconds after which some resource should be looked at again."""
         self.unsettled: Wait | None = None
         """Why the object is not ready although every resource could be used."""
+        self.unstored: list[str] = []
+        """The slots whose new IDs may still have to be stored. Until then only the memory has them."""
         self._scope = scope
         self._sender = Sender(scope, self.entries)
         self._removal = Removal(scope, self.entries)
@@ -242,9 +244,13 @@ class Externals:
         self, calls: Calls, entry: Entry, found: Found, request: Request, situation: Situation
     ) -> Entry:
         scope = self._scope
-        scope.memory.effects.forget_requests(entry.slot)
         _show(request, found)
-        entry = await self.entries.commit(attempts.flagged(entry, deleted=False))
+        entry = self.entries.put(attempts.flagged(entry, deleted=False))
+        if scope.transaction.can_wait_for_status:
+            self.unstored.append(entry.slot)
+        else:
+            scope.memory.effects.forget_requests(entry.slot)
+        await scope.commit(ids_can_wait=True)
         if entry.next_marker:
             note = (
                 f"{entry.slot}: {found.id} still shows the marker of the installation that it was taken from"

@@ -156,6 +156,7 @@ class Header(msgspec.Struct, frozen=True):
 _HEADER = msgspec.json.Decoder(Header)
 
 
+@functools.lru_cache(maxsize=32)
 def header_of(text: str) -> Header | None:
     try:
         return _HEADER.decode(text)

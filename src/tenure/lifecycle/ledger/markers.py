@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import functools
 import hashlib
+import math
 import re
 from typing import NamedTuple
 
@@ -48,6 +49,7 @@ def installation_of(installation: str) -> str:
     return _digest(10, installation)
 
 
+@functools.lru_cache(maxsize=256)
 def place_of(owner: Ref, slot: str) -> str:
     return _digest(24, *owner, slot)
 
@@ -63,4 +65,5 @@ def is_marker(text: str) -> bool:
 
 
 def _digest(length: int, *parts: str) -> str:
-    return base64.b32encode(hashlib.sha256("\0".join(parts).encode()).digest()).decode().lower()[:length]
+    digest = hashlib.sha256("\0".join(parts).encode()).digest()
+    return base64.b32encode(digest[: math.ceil(length * 5 / 8)]).decode().lower()[:length]

@@ -23,6 +23,7 @@ from tenure.lifecycle.ledger.format import parse_ledger
 from tenure.lifecycle.ledger.tombstones import Tombstones
 from tenure.lifecycle.manager.ledger_watch import LedgerWatch
 from tenure.lifecycle.manager.schedule import LONGEST_WAIT, Backoff, asked_wakeup, is_final, next_wakeup
+from tenure.lifecycle.manager.startup import looks_settled
 from tenure.lifecycle.outcomes import Failure, Wait, describe, drop_tracebacks, is_bug
 from tenure.lifecycle.reconcile.children import label_of
 from tenure.lifecycle.reconcile.flow import reconcile
@@ -79,7 +80,9 @@ class Runner:
         self.results: Counter[str] = Counter()
         """By result, in controller-runtime's words; errors also as `permanent`, `bug` and `timeout`."""
         workers = controller.workers or settings.workers
-        self.queue = Queue(self._work, workers=workers, time_scale=settings.time_scale)
+        self.queue = Queue(
+            self._work, workers=workers, time_scale=settings.time_scale, rate=settings.startup_rate
+        )
         drivers = [driver() if isinstance(driver, type) else driver for driver in controller.drivers]
         self._memories: dict[Key, Memory] = {}
         self._ledgers = LedgerWatch(controller.finalizer, self.informer.store, self._memories, recorder)
@@ -182,15 +185,30 @@ class Runner:
                 self._forget(key_of(obj))
             return
         key = key_of(new)
-        if key not in self._memories and self.services.drivers:
+        is_new = key not in self._memories
+        if is_new and self.services.drivers:
             self._ledgers.first_sight(new, self._memory(key))
         self._ledgers.see(new, memory := self._memory(key))
         if new.deleting and memory.deleting_since is None:
             memory.deleting_since = time.monotonic()
-        if self.informer.listing and not new.deleting:
+        # A follower has queued each change that it saw, although the leader has dealt with it since.
+        if (is_new or not self.queue.started) and self._can_wait(new, memory):
+            self.queue.pace(key)
+        elif self.informer.listing and not new.deleting:
             self.queue.add(key, background=True)
         else:
             self._wake(key, (new.metadata.uid, new.metadata.resource_version), at_once=True)
+
+    def _can_wait(self, obj: Resource, memory: Memory) -> bool:
+        text = self._ledgers.text(obj)
+        return (
+            bool(self.services.drivers)
+            and memory.key not in self._vanished
+            and not memory.ledger_edited
+            and memory.ledger == text
+            and ('"pending"' not in (text or "") or bool(self.services.found_by_marker))
+            and looks_settled(obj, self.controller.finalizer)
+        )
 
     def _on_last_state(self, last: Resource) -> None:
         if not last.deleting and self._serves(last):
@@ -290,10 +308,12 @@ class Runner:
                 (self._departures.on_missing if self._departures else self._vanished.note)(scope.obj)
 
     async def _reconcile(self, scope: Scope) -> Result:
-        result = await reconcile(scope)
-        if not result.interrupted and (result.error or not scope.obj.deleting):
-            result, scope.memory.report = await report(scope, result, scope.memory.report)
-        return result
+        async def show(result: Result) -> Result:
+            if not result.interrupted and (result.error or not scope.obj.deleting):
+                result, scope.memory.report = await report(scope, result, scope.memory.report)
+            return result
+
+        return await reconcile(scope, show=show)
 
     def _schedule(self, scope: Scope, result: Result) -> None:
         memory, deleting, now = scope.memory, scope.obj.deleting, time.monotonic()

@@ -2,15 +2,17 @@
 
 `manager/runner.py` calls `reconcile`. For a living object it runs the controller's function, whose `ctx`
 calls lead to `children.py` and `external/`. For a deleting object it runs `teardown.py` instead. The runner
-then shows the result with `status.py`, and sets the next wake-up with `manager/schedule.py`.
+has the result shown with `status.py`, and sets the next wake-up with `manager/schedule.py`.
 """
 
 from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from typing import Any
+
+import msgspec
 
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import replace
@@ -34,8 +36,12 @@ from tenure.runtime.logs import log
 _DEADLINE = 600.0
 
 
-async def reconcile(scope: Scope, *, spare: Collection[str] = ()) -> Result:
+async def reconcile(
+    scope: Scope, *, spare: Collection[str] = (), show: Callable[[Result], Awaitable[Result]] | None = None
+) -> Result:
     """Brings the object one step closer to settled, or to released. The slots in `spare` are left alone.
+
+    `show` stores the status. It comes before the write of new IDs, which nobody is waiting for.
 
     Guarantees:
     - The finalizer and the ledger are stored before any effect, and again after a wait or a failure.
@@ -47,7 +53,9 @@ async def reconcile(scope: Scope, *, spare: Collection[str] = ()) -> Result:
 
     Caveat: a paused object is neither changed nor torn down.
     """
-    return await _Reconcile(scope, spare).run()
+    this = _Reconcile(scope, spare)
+    result = await this.run()
+    return await this.store_ids(await show(result) if show else result)
 
 
 class _Reconcile:
@@ -83,6 +91,21 @@ class _Reconcile:
             saved=saved,
             timed_out=deadline.expired(),
         )
+
+    async def store_ids(self, result: Result) -> Result:
+        """A crash before this is like one just after the create: the marker finds the resource again."""
+        if result.interrupted or not self._externals.unstored:
+            return result
+        try:
+            await self._transaction.commit(lazily=True)
+        except (Stale, Gone) as interruption:
+            return msgspec.structs.replace(result, error=interruption)
+        except TenureError as error:
+            log.warning("cannot store the ledger", object=str(self._scope.obj.ref), error=describe(error))
+            return msgspec.structs.replace(result, saved=False)
+        for slot in self._externals.unstored:
+            self._scope.memory.effects.forget_requests(slot)
+        return result
 
     async def _prepare(self) -> bool:
         """Returns whether there is anything to do, with the ledger open."""
@@ -169,7 +192,7 @@ class _Reconcile:
         if transaction.text or not scope.services.drivers:
             return
         if not transaction.has_finalizer:
-            if scope.memory.history == "ready" and _changed_since_status(scope.obj):
+            if scope.memory.history == "ready" and changed_since_status(scope.obj, unknown=True):
                 warn_of_loss(scope)
             return
         # The finalizer may stand for external resources that no ledger names.
@@ -194,7 +217,7 @@ class _Reconcile:
             or not self._transaction.ledger.empty
             or await self._children.exist()
         ):
-            await self._scope.commit()
+            await self._scope.commit(ids_can_wait=complete and bool(self._externals.unstored))
         else:
             await self._transaction.release()
 
@@ -219,8 +242,9 @@ class _Reconcile:
         return bool(self._transaction.has_finalizer or self._transaction.text) or await self._children.exist()
 
 
-def _changed_since_status(obj: Resource) -> bool:
+def changed_since_status(obj: Resource, *, unknown: bool) -> bool:
+    """`unknown` is the answer for an edited object whose status names no generation."""
     status: Any = getattr(obj, "status", None)
     parts = [status, *(getattr(status, "conditions", None) or ())]
     seen = [generation for part in parts if (generation := getattr(part, "observed_generation", None))]
-    return max(seen, default=1) < obj.metadata.generation
+    return max(seen) < obj.metadata.generation if seen else unknown and obj.metadata.generation > 1

@@ -23,6 +23,7 @@ from tenure.runtime.queue import durations
 R = TypeVar("R")
 
 _SLOW = 0.5
+_AT_ONCE = contextlib.nullcontext()
 _FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_ASKED = 1.0, 60.0, 900.0
 
 
@@ -74,7 +75,7 @@ class Permit:
         else:
             self._timer = asyncio.get_running_loop().call_later(_SLOW, self._prove_slow)
         try:
-            async with asyncio.timeout(self._patience if backend.permits.locked() else None):
+            async with asyncio.timeout(self._patience) if backend.permits.locked() else _AT_ONCE:
                 await backend.permits.acquire()
         except BaseException as error:
             self._step_back()

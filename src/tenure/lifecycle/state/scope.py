@@ -35,10 +35,11 @@ class Scope:
     def obj(self) -> Resource:
         return self.current.obj
 
-    async def commit(self) -> None:
+    async def commit(self, *, ids_can_wait: bool = False) -> None:
         """Stores the finalizer and the ledger, then guards the dependencies. Call it before every effect."""
         self.services.check_lease()
-        await self.transaction.commit(lazily=True)
+        if not (ids_can_wait and self.transaction.can_wait_for_status):
+            await self.transaction.commit(lazily=True)
         await self.dependencies.guard()
 
     def use(self, dependency: Resource, *, status: bool = True) -> None:

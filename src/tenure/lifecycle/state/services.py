@@ -13,6 +13,7 @@ from tenure.kube.model.resource import Kind
 from tenure.lifecycle.declare.controller import AnyDriver, Controller
 from tenure.lifecycle.declare.driver import Tagged
 from tenure.lifecycle.ledger.tombstones import Tombstones
+from tenure.lifecycle.outcomes import report_ready
 from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.guards import Guards
@@ -56,7 +57,18 @@ class Services:
     @functools.cached_property
     def found_by_marker(self) -> frozenset[str]:
         """The drivers whose IDs need not be stored."""
-        identities = {name: driver.identity for name, driver in self.drivers.items()}
-        lazy = (name for name, i in identities.items() if isinstance(i, Tagged) and not i.store_id)
+        return frozenset(name for name, identity in self._tagged.items() if not identity.store_id)
+
+    @functools.cached_property
+    def ids_after_status(self) -> frozenset[str]:
+        """The drivers whose new IDs are stored after the status, which is then shown one write sooner.
+
+        Not with another project's status format, on which that project's programs act.
+        """
+        return frozenset(self._tagged if self.controller.report is report_ready else ())
+
+    @property
+    def _tagged(self) -> dict[str, Tagged]:
         # Without its ID, a stateful resource that vanished would look like one that was never made.
-        return frozenset(name for name in lazy if not self.drivers[name].stateful)
+        identities = {name: driver.identity for name, driver in self.drivers.items() if not driver.stateful}
+        return {name: identity for name, identity in identities.items() if isinstance(identity, Tagged)}

@@ -71,6 +71,16 @@ class Transaction:
         holder = self._ledger.holder
         return holder is not None and holder.uid != self._current.obj.metadata.uid
 
+    @property
+    def can_wait_for_status(self) -> bool:
+        """Whether a commit would store nothing but new IDs of resources which their markers find again."""
+        return (
+            self._ledger != self._stored
+            and self._ledger is not self._committed
+            and self._is_idle()
+            and only_ids_are_new(self._stored, self._ledger, self._services.ids_after_status)
+        )
+
     def read(self) -> Ledger | None:
         """Starts from the stored ledger, if there is one."""
         if (text := self.text) is None:
@@ -124,7 +134,7 @@ class Transaction:
         `lazily` skips a write that would only add IDs of resources which their markers find again.
         `rewrite` stores a new revision even if nothing else differs.
         """
-        if lazily and self._is_committed():
+        if lazily and self._ledger is self._committed and self._is_idle():
             return
         async with self._writing:
             obj, wanted, text = self._current.obj, self._ledger, self.text
@@ -172,6 +182,5 @@ class Transaction:
         annotations = {**self._current.obj.metadata.annotations, self._key: text}
         return sum(len(key) + len(value.encode()) for key, value in annotations.items())
 
-    def _is_committed(self) -> bool:
-        idle = not (self._current.amended or self._writing.locked())
-        return self._ledger is self._committed and idle and self.has_finalizer
+    def _is_idle(self) -> bool:
+        return self.has_finalizer and not (self._current.amended or self._writing.locked())

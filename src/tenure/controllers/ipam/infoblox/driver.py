@@ -6,14 +6,26 @@ import contextlib
 import dataclasses
 from collections.abc import AsyncIterator, Mapping, Sequence
 
-from tenure import Difference, Driver, Failure, Handle, Inventory, Model, Present, Refused, Tagged, Wait
+from tenure import (
+    Difference,
+    Driver,
+    Failure,
+    Handle,
+    HttpError,
+    Inventory,
+    Model,
+    Present,
+    Refused,
+    Tagged,
+    Wait,
+)
 from tenure.controllers.ipam.claims import POOL_EXHAUSTED
 from tenure.controllers.ipam.hostnames import HOSTNAME, in_zone
 from tenure.controllers.ipam.infoblox import marks, wapi
 from tenure.controllers.ipam.infoblox.models import InfobloxInstance
 from tenure.controllers.ipam.infoblox.wapi import Host, Wapi
 from tenure.controllers.ipam.infoblox.writers import SETTLES_WITHIN, Writer, Writers
-from tenure.controllers.ipam.rest import BackendError, nothing_made, refusals
+from tenure.controllers.ipam.rest import nothing_made, refusals
 from tenure.controllers.ipam.subnets import Subnet, gateways_in, subnet_of
 
 
@@ -206,7 +218,7 @@ async def _add_next(writer: Writer, at: Handle[HostSite], host: Host | None) -> 
         if ref := await _add(writer, at, host, entry, marks.next_in(subnet.cidr, unmarked)):
             if found := _addresses_on([await writer.grid.read(ref)], at):
                 return found[0].id
-            raise BackendError(f"host record {site.hostname} does not show the address that was added")
+            raise HttpError(f"host record {site.hostname} does not show the address that was added")
     cidrs = ", ".join(subnet.cidr for subnet in site.subnets)
     raise Refused(f"Infoblox has no free address in {cidrs}", reason=POOL_EXHAUSTED)
 
@@ -227,7 +239,7 @@ async def _add(
             )
         except Wait as busy:
             raise Refused(str(busy)) from None
-        except BackendError as error:
+        except HttpError as error:
             if wapi.is_full(error):
                 return None
             raise

@@ -6,69 +6,68 @@ directory may lock an account after a few wrong passwords.
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import ssl
 import time
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-import aiohttp
-
-from tenure.controllers.ipam.rest import BackendError
+from tenure import HttpClient, HttpError, HttpReply
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 600.0
 
 
+@dataclasses.dataclass(repr=False)
 class Session:
-    """An aiohttp middleware that every request with the same credentials shares."""
+    """What every request with the same credentials shares."""
 
-    def __init__(self) -> None:
-        self._cookie = ""
-        self._pause = 0.0
-        self._paused_until = 0.0
-        self._refusal = ""
+    login: str
+    cookie: str = ""
+    pause: float = 0.0
+    paused_until: float = 0.0
+    refusal: str = ""
 
-    async def __call__(
-        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-    ) -> aiohttp.ClientResponse:
-        if self._cookie and (response := await self._with_cookie(request, send)):
-            return response
-        if time.monotonic() < self._paused_until:
-            raise BackendError(self._refusal, status=401, sent=False)
-        response = await send(request)
-        if response.status != 401:
-            self._pause = 0.0
-            self._keep_cookie(response)
-        return response
 
-    def note_refusal(self, error: BackendError) -> None:
-        """Pauses logins after a 401, four times as long each time. Changed credentials get a new session."""
-        if error.status == 401 and error.sent and time.monotonic() >= self._paused_until:
-            self._pause = min(max(self._pause * 4, _FIRST_PAUSE), _LONGEST_PAUSE)
-            self._paused_until, self._refusal = time.monotonic() + self._pause, str(error)
+class GridClient(HttpClient):
+    def __init__(self, url: str, session: Session, *, secrets: Sequence[str], **options: Any) -> None:
+        super().__init__(url, secrets=[*secrets, session.login], **options)
+        self._session = session
 
-    async def _with_cookie(
-        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-    ) -> aiohttp.ClientResponse | None:
-        """None if the cookie has expired. A 401 has no effect, so even a write can then be sent again."""
-        password = request.headers.pop("Authorization", None)
-        request.headers["Cookie"] = self._cookie
-        response = await send(request)
-        if response.status != 401:
-            self._keep_cookie(response)
-            return response
-        response.close()
-        self._cookie = ""
-        del request.headers["Cookie"]
-        if password:
-            request.headers["Authorization"] = password
-        return None
+    async def send(
+        self,
+        method: str,
+        path: str | Sequence[str | int],
+        *,
+        headers: Mapping[str, str] | None = None,
+        **parts: Any,
+    ) -> HttpReply:
+        session, send = self._session, functools.partial(super().send, method, path, **parts)
+        if session.cookie:
+            reply = await send(headers={**(headers or {}), "Cookie": session.cookie})
+            if reply.status != 401:
+                return self._keeping_cookie(reply)
+            session.cookie = ""  # It has expired. A 401 has no effect, so even a write can be sent again.
+        if time.monotonic() < session.paused_until:
+            raise HttpError(session.refusal, status=401, sent=False)
+        password = {"Authorization": f"Basic {session.login}"} if session.login else {}
+        reply = await send(headers={**(headers or {}), **password})
+        if reply.status != 401:
+            session.pause = 0.0
+            return self._keeping_cookie(reply)
+        if time.monotonic() >= session.paused_until:
+            session.pause = min(max(session.pause * 4, _FIRST_PAUSE), _LONGEST_PAUSE)
+            session.paused_until, session.refusal = time.monotonic() + session.pause, str(self.failure(reply))
+        return reply
 
-    def _keep_cookie(self, response: aiohttp.ClientResponse) -> None:
-        for header in response.headers.getall("Set-Cookie", ()):
-            if header.startswith("ibapauth="):
-                self._cookie = header.partition(";")[0]
+    def _keeping_cookie(self, reply: HttpReply) -> HttpReply:
+        for line in reply.headers.get("set-cookie", "").split("\n"):
+            if line.startswith("ibapauth="):
+                self._session.cookie = line.partition(";")[0]
+        return reply
 
 
 @functools.lru_cache(maxsize=64)
 def session_for(endpoint: str, login: str, tls: ssl.SSLContext) -> Session:
-    """`tls` stands for the client certificate."""
-    return Session()
+    """Changed credentials get a new session. `tls` stands for the client certificate."""
+    return Session(login)

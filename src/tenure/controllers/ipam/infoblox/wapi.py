@@ -8,14 +8,13 @@ import os
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
-from urllib.parse import quote
 
 import msgspec
 
-from tenure import Failure, Refused, Resource, Secret, TenureError
+from tenure import Failure, HttpClient, HttpError, Resource, Secret, TenureError
 from tenure.controllers.ipam.infoblox.models import InfobloxInstance
-from tenure.controllers.ipam.infoblox.session import session_for
-from tenure.controllers.ipam.rest import BackendError, Rest, rest, tls_for
+from tenure.controllers.ipam.infoblox.session import GridClient, session_for
+from tenure.controllers.ipam.rest import tls_for
 from tenure.controllers.ipam.subnets import Subnet
 
 K = TypeVar("K", bound=Resource)
@@ -68,7 +67,7 @@ class _HostPage(msgspec.Struct, frozen=True):
 
 
 class Wapi:
-    def __init__(self, api: Rest) -> None:
+    def __init__(self, api: HttpClient) -> None:
         self._api = api
 
     async def exists(self, kind: str, **fields: str) -> bool:
@@ -104,22 +103,22 @@ class Wapi:
             query = {"_page_id": page.next_page_id}
 
     async def read(self, ref: str) -> Host:
-        return await self._api.request("GET", _path(ref), Host, query=_HOST_FIELDS)
+        return await self._api.request("GET", ref, Host, query=_HOST_FIELDS)
 
     async def create(self, fields: Entry) -> str:
         return _done(await self._api.request("POST", "record:host", str, body=fields))
 
     async def change(self, host: Host, fields: Entry) -> str:
-        return _done(await self._api.request("PUT", _path(host.ref), str, body=fields))
+        return _done(await self._api.request("PUT", host.ref, str, body=fields))
 
     async def delete(self, host: Host) -> None:
-        _done(await self._api.request("DELETE", _path(host.ref), str))
+        _done(await self._api.request("DELETE", host.ref, str))
 
     async def _search(self, kind: str, reply: type[list[Any]], query: Mapping[str, str]) -> list[Any]:
         try:
             # A member other than the grid master may not have the newest records yet.
             return await self._api.request("GET", kind, reply, query={**query, "_proxy_search": "GM"})
-        except BackendError as error:
+        except HttpError as error:
             if _field(error.body, "code") == "Client.Ibap.Data.NotFound":  # No view has that name now.
                 return []
             raise
@@ -170,7 +169,7 @@ def address_lists(host: Host | None, entries: Iterable[Entry]) -> dict[str, list
     }
 
 
-def is_full(error: BackendError) -> bool:
+def is_full(error: HttpError) -> bool:
     # The code differs between releases.
     return error.status == 400 and "Cannot find 1 available IP address" in _field(error.body, "text")
 
@@ -201,23 +200,15 @@ async def connect(reader: Reader, instance: InfobloxInstance) -> AsyncIterator[W
             raise TenureError(f"{secret.ref} needs username and password, or clientCert and clientKey")
         insecure = spec.disable_tls_verification
         tls = tls_for(None if insecure else _authority(spec.custom_ca_path), identity, insecure=insecure)
-    session = session_for(spec.endpoint, login, tls)
-    async with rest(
-        f"Infoblox at {spec.endpoint}",
-        f"https://{spec.endpoint}/wapi/v{spec.wapi_version}/",
+    async with GridClient(
+        f"https://{spec.endpoint}/wapi/v{spec.wapi_version}",
+        session_for(spec.endpoint, login, tls),
+        name=f"Infoblox at {spec.endpoint}",
         tls=tls,
-        authorization=login and f"Basic {login}",
         explain=_explain,
         secrets=[password],
-        middlewares=[session],
     ) as api:
-        try:
-            yield Wapi(api)
-        except TenureError as error:
-            # A driver's `create` wraps the error in a refusal.
-            if isinstance(cause := error.__context__ if isinstance(error, Refused) else error, BackendError):
-                session.note_refusal(cause)
-            raise
+        yield Wapi(api)
 
 
 def own_namespace() -> str:
@@ -256,7 +247,3 @@ def _family(text: str) -> str:
 
 def _network_kind(subnet: Subnet) -> str:
     return "ipv6network" if ":" in subnet.cidr else "network"
-
-
-def _path(ref: str) -> str:
-    return quote(ref, safe="/:%")

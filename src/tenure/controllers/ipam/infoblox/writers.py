@@ -13,10 +13,9 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 
-from tenure import Wait
+from tenure import HttpError, Wait
 from tenure.controllers.ipam.infoblox.models import InfobloxInstance
 from tenure.controllers.ipam.infoblox.wapi import Entry, Host, Reader, Wapi, connect
-from tenure.controllers.ipam.rest import BackendError
 
 SETTLES_WITHIN = 60.0
 
@@ -57,7 +56,7 @@ class Writer:
         try:
             yield
         except BaseException as error:
-            if not (isinstance(error, BackendError) and error.changed_nothing):
+            if not (isinstance(error, HttpError) and error.changed_nothing):
                 state.unanswered[host.ref] = self._marker, time.monotonic() + SETTLES_WITHIN
             raise
 

@@ -13,9 +13,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import msgspec
 from yarl import URL
 
-from tenure import Failure, Secret, TenureError
+from tenure import Failure, HttpClient, HttpError, Secret, TenureError
 from tenure.controllers.ipam.netbox.models import NetBoxSubnet
-from tenure.controllers.ipam.rest import BackendError, Rest, rest, tls_for
+from tenure.controllers.ipam.rest import tls_for
 
 T = TypeVar("T")
 
@@ -66,7 +66,7 @@ class Source(NamedTuple):
 
 
 class NetBox:
-    def __init__(self, api: Rest) -> None:
+    def __init__(self, api: HttpClient) -> None:
         self._api = api
 
     async def vrf(self, name: str) -> int | None:
@@ -102,7 +102,7 @@ class NetBox:
         query = {"parent": subnet.cidr, "limit": str(_MAX_MATCHES), **_in(vrf)}
         try:
             page = await self._api.request("GET", "ipam/ip-ranges/", _Page[_Object], query=query)
-        except BackendError as error:
+        except HttpError as error:
             if error.status != 403:
                 raise
             return []
@@ -138,9 +138,7 @@ class NetBox:
             }
             page = await self._api.request("GET", _ADDRESSES, _Page[Record], query=query)
             if any(record.id <= last for record in page.results):
-                raise BackendError(
-                    "NetBox ignores the filter id__gt, so its addresses cannot be paged through"
-                )
+                raise HttpError("NetBox ignores the filter id__gt, so its addresses cannot be paged through")
             found += page.results
             if len(page.results) in (0, page.count):
                 return found
@@ -156,7 +154,7 @@ class NetBox:
         """False if it is gone already, or if a permission's constraint does not cover it."""
         try:
             await self._api.request("DELETE", f"{_ADDRESSES}{record.id}/", type(None))
-        except BackendError as error:
+        except HttpError as error:
             if error.status != 404 or error.body is None:
                 raise
             return False
@@ -167,9 +165,7 @@ class NetBox:
         query = {**query, "limit": str(_MAX_MATCHES)}
         found = await self._api.request("GET", path, page, query=query)
         if found.count > len(found.results):
-            raise BackendError(
-                f"NetBox has {found.count} matches for a search of {path} that should be exact"
-            )
+            raise HttpError(f"NetBox has {found.count} matches for a search of {path} that should be exact")
         return found.results
 
 
@@ -202,8 +198,12 @@ async def connect(secret: Secret) -> AsyncIterator[NetBox]:
     except TenureError as error:
         raise Failure("AuthenticationFailed", f"cannot use {secret.ref}") from error
     authorization = f"{'Bearer' if token.startswith('nbt_') else 'Token'} {token}"
-    async with rest(
-        f"NetBox at {url}", f"{url}/api/", tls=tls, authorization=authorization, explain=_explain
+    async with HttpClient(
+        f"{url}/api",
+        name=f"NetBox at {url}",
+        tls=tls,
+        headers={"Authorization": authorization},
+        explain=_explain,
     ) as api:
         yield NetBox(api)
 

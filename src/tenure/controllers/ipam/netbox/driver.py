@@ -7,12 +7,23 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 
-from tenure import Driver, Handle, Inventory, Model, Present, Refused, SecretRef, Tagged, TenureError
+from tenure import (
+    Driver,
+    Handle,
+    HttpError,
+    Inventory,
+    Model,
+    Present,
+    Refused,
+    SecretRef,
+    Tagged,
+    TenureError,
+)
 from tenure.controllers.ipam.claims import POOL_EXHAUSTED
 from tenure.controllers.ipam.netbox import api
 from tenure.controllers.ipam.netbox.api import NetBox, Record
 from tenure.controllers.ipam.netbox.models import NetBoxIPPool, NetBoxSubnet
-from tenure.controllers.ipam.rest import BackendError, nothing_made, refusals
+from tenure.controllers.ipam.rest import nothing_made, refusals
 from tenure.controllers.ipam.subnets import gateways_in, subnet_of
 
 _MAX_DESCRIPTION = 200
@@ -161,7 +172,7 @@ async def _take_next(
             return await netbox.create({**fields, "address": chosen})
         try:
             return await netbox.create(fields, source.path)
-        except BackendError as error:
+        except HttpError as error:
             if error.status == 409:
                 return None
             raise
