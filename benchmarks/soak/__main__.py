@@ -1,4 +1,4 @@
-"""Churns the bundled controllers under faults, then counts leaks, duplicates, stuck objects and memory."""
+"""Churns the bundled controllers under faults, then counts what is destroyed, leaked, doubled or stuck."""
 
 import argparse
 import asyncio

@@ -23,6 +23,22 @@ class Namespace:
     async def delete(self, manifest):
         await self._send("DELETE", self._path(manifest, manifest["metadata"]["name"]))
 
+    async def replace(self, manifest):
+        """`kubectl replace`. False if the API server refuses it, as for a field that cannot be changed."""
+        name, parts = (
+            manifest["metadata"]["name"],
+            ("name", "labels", "annotations", "finalizers", "ownerReferences"),
+        )
+        metadata = {part: value for part, value in manifest["metadata"].items() if part in parts}
+        while True:
+            metadata["resourceVersion"] = (await self.get(manifest))["metadata"]["resourceVersion"]
+            path = self._path(manifest, name) + "?fieldManager=kubectl-replace"
+            try:
+                return bool(await self._send("PUT", path, {**manifest, "metadata": metadata}))
+            except ApiError as error:
+                if error.code != 409:
+                    return False
+
     async def list(self, group, kind):
         return (await self._send("GET", self._kinds[group, kind].path(self.name)))["items"]
 
@@ -39,7 +55,7 @@ class Namespace:
             except ApiError as error:
                 if error.object_missing or error.reason == "AlreadyExists":
                     return None
-                if error.code in _REJECTED:
+                if error.code in _REJECTED or (method, error.code) == ("PUT", 409):
                     raise
             except TenureError:
                 pass

@@ -13,7 +13,10 @@ def report(churns, fleets, storm, shortest_lead):
     tables = (
         [_counts(churn.workload.name, churn.tally) for churn in churns],
         [_memory(fleet, memory, churns) for fleet, memory in memories.items()],
-        [{"Fault": name, "Times": n, "Met": storm.struck[name]} for name, n in sorted(storm.times.items())],
+        [
+            *_faults(storm, ""),
+            *(row for churn in churns for row in _faults(churn.people, f"{churn.workload.name}: ")),
+        ],
     )
     for rows in filter(None, tables):
         print()
@@ -25,6 +28,11 @@ def report(churns, fleets, storm, shortest_lead):
     return wrong
 
 
+def _faults(source, prefix):
+    times = sorted(source.times.items())
+    return [{"Fault": prefix + name, "Times": n, "Met": source.struck[name]} for name, n in times]
+
+
 def _counts(name, tally):
     return {
         "Workload": name,
@@ -34,7 +42,8 @@ def _counts(name, tally):
         "Censuses": tally.censuses,
         "Leaks": len(tally.leaks),
         "Duplicates": len(tally.duplicates),
-        "Lost": len(tally.lost),
+        "Watched": tally.watched,
+        "Destroyed": len(tally.destroyed),
         "Stuck": len(tally.stuck),
     }
 

@@ -15,14 +15,16 @@ class Tally:
     objects: int = 0
     censuses: int = 0
     duplicates: set[str] = dataclasses.field(default_factory=set)
-    lost: set[str] = dataclasses.field(default_factory=set)
+    watched: int = 0
+    """Resources that were looked for again after a person's action."""
+    destroyed: set[str] = dataclasses.field(default_factory=set)
     leaks: list[str] = dataclasses.field(default_factory=list)
     stuck: list[str] = dataclasses.field(default_factory=list)
 
-    def note(self, census, lasting):
+    def note(self, census, wanted):
         """`census` gives, for each resource, the things that no other may have: a marker, an address."""
         self.censuses += 1
-        self.lost |= set(lasting) - census.keys()
+        self.destroyed |= set(wanted) - census.keys()
         holders = collections.defaultdict(list)
         for id, keys in census.items():
             for key in keys:
@@ -30,7 +32,12 @@ class Tally:
         self.duplicates |= {f"{key}: {sorted(ids)}" for key, ids in holders.items() if len(ids) > 1}
 
     def faults(self):
-        found = {"leak": self.leaks, "duplicate": self.duplicates, "lost": self.lost, "stuck": self.stuck}
+        found = {
+            "leak": self.leaks,
+            "duplicate": self.duplicates,
+            "destroyed": self.destroyed,
+            "stuck": self.stuck,
+        }
         lines = [f"{what}: {each}" for what, some in found.items() for each in sorted(some)]
         return lines if self.lives else [*lines, "no life came to its end"]
 

@@ -11,7 +11,7 @@ def test_a_census_shows_what_two_resources_share_and_what_has_vanished():
     assert tally.faults() == []
     tally.note({"a": ["marker-1"], "c": ["marker-1"]}, {"stranger"})
     tally.note({"a": ["marker-1"], "stranger": []}, {"stranger"})
-    assert tally.faults() == ["duplicate: marker-1: ['a', 'c']", "lost: stranger"]
+    assert tally.faults() == ["duplicate: marker-1: ['a', 'c']", "destroyed: stranger"]
 
 
 def test_a_soak_in_which_nothing_happened_does_not_pass():

@@ -25,6 +25,7 @@ _READS = [*(f"Describe{noun}s" for noun in _NOUNS[:-1]), "DescribeAddresses", "L
 
 class Aws(Workload):
     name, target, lanes, pause = "aws", "aws", 4, 2
+    can_clone = True
 
     def start(self, stack):
         self._aws = aws = stack.enter_context(SimulatedAws())
@@ -41,6 +42,13 @@ class Aws(Workload):
     async def census(self):
         inventory = await asyncio.to_thread(self._aws.inventory)
         return {id: markers_in(*tags.values()) for id, tags in inventory.items()}
+
+    def clone(self, ids):
+        ec2 = self._aws.ec2
+        [vpc] = ec2.describe_vpcs(VpcIds=[id for id in ids if id.startswith("vpc-")])["Vpcs"]
+        tags = [{"ResourceType": "vpc", "Tags": vpc["Tags"]}]
+        id = ec2.create_vpc(CidrBlock=vpc["CidrBlock"], TagSpecifications=tags)["Vpc"]["VpcId"]
+        return id, lambda: ec2.delete_vpc(VpcId=id)
 
     def faults(self):
         aws = self._aws

@@ -1,6 +1,7 @@
 """Claims on an in-cluster pool, on a real NetBox and on the simulated Infoblox grid."""
 
 import asyncio
+import itertools
 
 from benchmarks.soak.workloads.workload import Workload, http_faults, markers_in
 from tenure.local import ScratchDir
@@ -17,10 +18,10 @@ async def address_census(namespace, *, outside=False):
     addresses = await namespace.list(GROUP, "IPAddress")
     claims = await namespace.list(GROUP, "IPAddressClaim")
     living = {claim["metadata"]["name"] for claim in claims if "deletionTimestamp" not in claim["metadata"]}
-    named = {obj["metadata"]["name"]: obj["spec"]["address"] for obj in addresses}
+    named = [(obj["metadata"]["name"], obj["metadata"]["uid"], obj["spec"]["address"]) for obj in addresses]
     return {
-        f"IPAddress {name}": [f"given out {address}"] if name in living or not outside else []
-        for name, address in named.items()
+        f"IPAddress {name} ({uid})": [f"given out {address}"] if name in living or not outside else []
+        for name, uid, address in named
     }
 
 
@@ -52,12 +53,14 @@ class InCluster(Claims):
 
 class NetBox(Claims):
     name, lanes, pause, pool = "netbox", 3, 1, ("ipam.tenure.dev", "NetBoxIPPool")
+    can_clone = True
 
     def start(self, stack):
         self._netbox, self._front = stack.enter_context(running_netbox()), Faults()
         self._port = stack.enter_context(self._front.relay(self._netbox.url))
         self._netbox.call("POST", "ipam/prefixes/", {"prefix": "10.1.0.0/27"})
         self._netbox.call("POST", "ipam/ip-addresses/", {"address": "10.1.0.1/27"})
+        self._spare = itertools.cycle(range(1, 255))
 
     def fixtures(self):
         spec = {"credentialsSecretRef": {"name": "netbox"}, "subnets": [{"cidr": "10.1.0.0/27"}]}
@@ -73,6 +76,15 @@ class NetBox(Claims):
             for record in page["results"]
         }
 
+    def clone(self, ids):
+        """NetBox's Clone button keeps the description, and asks for another address."""
+        [number] = [id.partition("#")[2][:-1] for id in ids if "#" in id]
+        description = self._netbox.call("GET", f"ipam/ip-addresses/{number}/")["description"]
+        body = {"address": f"10.1.1.{next(self._spare)}/24", "description": description}
+        made = self._netbox.call("POST", "ipam/ip-addresses/", body)
+        path = f"ipam/ip-addresses/{made['id']}/"
+        return f"{made['address']} (#{made['id']})", lambda: self._netbox.call("DELETE", path)
+
     def faults(self):
         return http_faults(self._front)
 
@@ -80,11 +92,14 @@ class NetBox(Claims):
 class Infoblox(Claims):
     name, lanes, pause, pool = "infoblox", 4, 1, (GROUP, "InfobloxIPPool")
     environment = (("NAMESPACE", name),)
+    can_clone = True
 
     def start(self, stack):
         self._wapi = stack.enter_context(Wapi(stack.enter_context(ScratchDir())).running())
         self._wapi.grid.add_network("10.2.0.0/27")
         self._wapi.grid.add_host("stranger", "10.2.0.1")
+        self._wapi.grid.add_network("10.2.1.0/24")
+        self._spare = itertools.cycle(range(1, 255))
 
     def fixtures(self):
         instance = {
@@ -110,6 +125,19 @@ class Infoblox(Claims):
                 for address in addresses_of(host)
             }
         return await address_census(self.namespace, outside=True) | held
+
+    def clone(self, ids):
+        grid, address = self._wapi.grid, f"10.2.1.{next(self._spare)}"
+        with grid.lock:
+            [host] = [host for key, host in grid.hosts.items() if any(f"({key})" in id for id in ids)]
+            grid.add_host(name := f"copy-of-{host['name']}", address, comment=host["comment"])
+            [key] = [key for key, each in grid.hosts.items() if each["name"] == name]
+
+        def remove():
+            with grid.lock:
+                del grid.hosts[key]
+
+        return f"{address} of {name} ({key})", remove
 
     def faults(self):
         return http_faults(self._wapi.faults)

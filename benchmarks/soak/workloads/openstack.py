@@ -14,6 +14,7 @@ _LOG_IN_EVERY = 1800
 
 class OpenStack(Workload):
     name, target, lanes, pause = "openstack", "openstack", 2, 3
+    can_clone = True
 
     def start(self, stack):
         self._lab = lab = Lab(stack)
@@ -43,6 +44,13 @@ class OpenStack(Workload):
         if time.monotonic() - self._logged_in > _LOG_IN_EVERY:
             self._project, self._logged_in = Project(self._lab, self._project.name), time.monotonic()
         return self._project.everything()
+
+    def clone(self, ids):
+        [id] = [id for id in ids if id.startswith("networks/")]
+        original, project = self._everything()[id], self._project
+        id = project.create("networks", name="copy", description=original["description"])["id"]
+        project.call("PUT", "networks", f"/{id}/tags", {"tags": original["tags"]})
+        return f"networks/{id}", lambda: self._project.delete("networks", id)
 
     def faults(self):
         return http_faults(*self._fronts.values())

@@ -18,6 +18,7 @@ class Workload(abc.ABC):
     """Seconds between looks at an object."""
     flags = ()
     environment = ()
+    can_clone = False
 
     def __init__(self, namespace):
         self.namespace = namespace
@@ -37,6 +38,13 @@ class Workload(abc.ABC):
     @abc.abstractmethod
     async def census(self):
         """All that the provider has, by ID: the things of each that no other resource may have."""
+
+    def clone(self, ids):
+        """Copies one of these resources with its marker, as a console's button does. It may block.
+
+        Returns the copy's ID and a function that removes it.
+        """
+        raise NotImplementedError
 
     async def is_ready(self, obj):
         conditions = obj.get("status", {}).get("conditions", ())
