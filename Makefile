@@ -64,6 +64,7 @@ explore-openstack:
 bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/compare.py $(ARGS)
 	$(BIN)/python benchmarks/http_clients.py
+	$(BIN)/python benchmarks/foreign.py
 	$(BIN)/python benchmarks/ipam.py
 	$(BIN)/python benchmarks/failover.py
 	$(BIN)/python benchmarks/aws.py

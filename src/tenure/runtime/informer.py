@@ -329,6 +329,7 @@ class Informer:
             try:
                 async for line in lines:
                     self._take(decode_json(_EVENT, line))
+                    del line  # It can be a MiB, and would stay while the next one is read.
             finally:
                 # However it ended, or a load balancer that cuts idle connections would pile up backoff.
                 if healthy := self._resume_at != position or time.monotonic() - opened > _HEALTHY_AFTER:

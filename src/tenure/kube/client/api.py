@@ -181,7 +181,8 @@ class Client:
             try:
                 room = most_bytes if limit > 1 else 0
                 body = await self.send("GET", path, params=params, accept=accept, most_bytes=room)
-            except TooLarge:
+            except TooLarge as error:
+                error.__traceback__ = None  # Through it, the closed connection would keep our last page.
                 params["limit"] = limit = max(limit // 8, 1)
                 continue
             if 2 * len(body) < most_bytes:

@@ -14,7 +14,7 @@ import httptools
 
 from tenure.kube.errors import TooLarge
 
-_MOST_BUFFERED = 1 << 20
+_MOST_BUFFERED = 256 << 10
 _MOST_REPEATED = 16 << 10
 
 
@@ -92,6 +92,7 @@ class Connection(asyncio.Protocol):
         ):
             self.complete = True
         self._fail(ConnectionResetError())
+        self.transport = None  # Its TLS buffers would otherwise wait for the garbage collector.
 
     def data_received(self, data: bytes) -> None:
         self._room -= len(data)
@@ -99,6 +100,7 @@ class Connection(asyncio.Protocol):
             if self.complete:
                 self.close()  # Nothing was asked, so this would be taken for the next reply.
             elif self._room < 0:
+                self._chunks.clear()  # The parser refers to us, so only the garbage collector would free them.
                 self._fail(TooLarge())
             else:
                 self._parser.feed_data(data)

@@ -153,6 +153,7 @@ class HttpTransport:
                     started.clear()
                 if rest:
                     started.append(rest)
-                for line in lines:
-                    if line:
-                        yield line
+                # Each is dropped once it is yielded, since one can be a MiB.
+                lines = [line for line in reversed(lines) if line]
+                while lines:
+                    yield lines.pop()
