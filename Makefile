@@ -48,7 +48,7 @@ explore: $(VENV)/.installed-dev
 
 # Every plan runs, except where requests to the provider set the pace.
 EXPLORE := $(BIN)/tenure explore --seed 1
-APART := $(addprefix tests/scenarios/,aws.py aws_network.py netbox.py openstack.py)
+APART := $(addprefix tests/scenarios/,aws.py aws_network.py netbox.py openstack.py openstack_machine.py)
 .PHONY: explore-whole explore-aws explore-network explore-netbox explore-openstack
 explore-whole:
 	$(EXPLORE) examples/explore/tenure_widget.py $(filter-out $(APART),$(wildcard tests/scenarios/*.py)) --pairs 10 $(ARGS)
@@ -59,7 +59,7 @@ explore-network:
 explore-netbox:
 	$(EXPLORE) tests/scenarios/netbox.py --sample 50 --pairs 5 $(ARGS)
 explore-openstack:
-	$(EXPLORE) tests/scenarios/openstack.py --sample 10 --jobs 3 $(ARGS)
+	$(EXPLORE) tests/scenarios/openstack.py tests/scenarios/openstack_machine.py --sample 10 --jobs 3 $(ARGS)
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/compare.py $(ARGS)

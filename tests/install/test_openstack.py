@@ -10,6 +10,7 @@ from tenure.local import ControlPlane
 from tenure.testing import eventually
 from tests.support.installed import Installed
 from tests.support.openstack.clusters import BALANCED, KIND, MANAGED, manifest
+from tests.support.openstack.machines import MACHINE, SERVER, SMALL, body, server_spec
 from tests.support.openstack.updates import ALLOWED, BY_STATUS, REFUSED, STATUS
 
 GROUP = "infrastructure.cluster.x-k8s.io"
@@ -55,11 +56,12 @@ def test_the_webhooks_are_at_upstreams_paths(installed):
         for word in ("Validating", "Mutating")
         for webhook in installed.kube.get(f"{word}WebhookConfiguration", installed.name)["webhooks"]
     ]
+    names = ["cluster", "clustertemplate", "machine", "machinetemplate"]
+    ends = [f"v1beta{number}-openstack{name}" for number in (1, 2) for name in names]
+    ends += [f"v1alpha1-openstack{name}" for name in ("clusteridentity", "floatingippool", "server")]
     assert sorted(paths) == [
         "/mutate-infrastructure-cluster-x-k8s-io-v1beta2-openstackcluster",
-        "/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackclusteridentity",
-        "/validate-infrastructure-cluster-x-k8s-io-v1beta1-openstackcluster",
-        "/validate-infrastructure-cluster-x-k8s-io-v1beta2-openstackcluster",
+        *sorted(f"/validate-infrastructure-cluster-x-k8s-io-{end}" for end in ends),
     ]
 
 
@@ -158,3 +160,52 @@ def test_an_empty_v1beta1_endpoint_is_one_that_is_not_set(kube):
     assert "controlPlaneEndpoint" not in kube.get(KIND, "web")["spec"]
     kube.patch(KIND, "web", {"spec": {"controlPlaneEndpoint": {"host": "198.18.0.9", "port": 6443}}})
     assert kube.request("GET", path(kube, "v1beta1"))["spec"]["controlPlaneEndpoint"]["port"] == 6443
+
+
+def changed(kube, obj, changes, annotations=None, query=""):
+    plural = f"{obj['kind'].lower()}s"
+    where = f"/apis/{obj['apiVersion']}/namespaces/{kube.namespace}/{plural}/a{query}"
+    return kube.request("PATCH", where, {"metadata": {"annotations": annotations or {}}, "spec": changes})
+
+
+def test_machines_servers_and_templates_admit_only_the_changes_that_need_no_new_server(kube):
+    pairs = {"ports": [{"allowedAddressPairs": [{"ipAddress": "10.0.0.1"}]}]}
+    login = {"identityRef": {"name": "other", "cloudName": "lab"}}
+    spec, network = SMALL | {"ports": [{}]}, {"id": "0b6a3f6e-5c1d-4a7e-9f20-3d8c1b2a4e5f"}
+    key, tags = {"sshKeyName": "new"}, {"tags": ["new"]}
+    cases = [
+        (body(MACHINE, "a", spec), pairs | login | {"providerID": "openstack:///1"}, key),
+        (body(SERVER, "a", server_spec(network)), login, key),
+        (
+            body(f"{MACHINE}Template", "a", {"template": {"spec": spec}}),
+            *({"template": {"spec": s}} for s in (pairs, key)),
+        ),
+        (
+            body(f"{KIND}Template", "a", {"template": {"spec": manifest()["spec"]}}),
+            {"template": {"metadata": {"labels": {"a": "b"}}}},
+            {"template": {"spec": tags}},
+        ),
+    ]
+    for obj, allowed, refused in cases:
+        kube.create(obj)
+        assert changed(kube, obj, allowed)["metadata"]["generation"] == 2
+        assert "cannot be changed" in str(refusal(changed, kube, obj, refused))
+    assert "identityRef" in str(refusal(changed, kube, cases[0][0], {"identityRef": {"region": "north"}}))
+
+    template, _, refused = cases[2]
+    trial = {"topology.cluster.x-k8s.io/dry-run": ""}
+    assert (
+        changed(kube, template, refused, trial, "?dryRun=All")["spec"]["template"]["spec"]["sshKeyName"]
+        == "new"
+    )
+    assert refusal(changed, kube, template, refused, trial).code == 422
+    assert refusal(changed, kube, template, refused, None, "?dryRun=All").code == 422
+
+
+def test_a_v1beta1_machine_template_is_stored_as_v1beta2(kube):
+    spec = {"flavor": "small", "image": SMALL["image"], "ports": [{"disablePortSecurity": True}]}
+    kube.create(
+        body(f"{MACHINE}Template", "a", {"template": {"spec": spec}}) | {"apiVersion": f"{GROUP}/v1beta1"}
+    )
+    stored = kube.get(f"{MACHINE}Template", "a")["spec"]["template"]["spec"]
+    assert stored == SMALL | {"ports": [{"enablePortSecurity": False}]}

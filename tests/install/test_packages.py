@@ -56,7 +56,7 @@ def test_clusterctl_sees_every_cluster_api_kind_and_takes_the_pools_along(target
     for crd in (obj for obj in crds if obj["kind"] == "CustomResourceDefinition"):
         labels, is_pool = crd["metadata"].get("labels", {}), crd["spec"]["names"]["kind"].endswith("Pool")
         assert ("clusterctl.cluster.x-k8s.io" in labels) is (target != "aws")
-        assert ("clusterctl.cluster.x-k8s.io/move-hierarchy" in labels) is is_pool
+        assert ("clusterctl.cluster.x-k8s.io/move-hierarchy" in labels) is (is_pool and target != "openstack")
         assert "Delete=false" in crd["metadata"]["annotations"]["argocd.argoproj.io/sync-options"]
 
 
@@ -67,6 +67,15 @@ def test_clusterctl_sees_every_cluster_api_kind_and_takes_the_pools_along(target
 def test_clusterctl_gets_the_image_with_its_registry(tmp_path, given, written):
     tenure("manifests", "metal3", f"--image={given}", "--format=clusterctl", f"--output-dir={tmp_path}")
     assert f"image: {written}\n" in (tmp_path / "ipam-components.yaml").read_text()
+
+
+def test_openstack_is_an_infrastructure_provider_whose_crds_name_their_contract(tmp_path):
+    tenure("manifests", "openstack", "--image=a", "--format=clusterctl", f"--output-dir={tmp_path}")
+    objects = objects_in((tmp_path / "infrastructure-components.yaml").read_text())
+    labels = {obj["metadata"]["name"].partition(".")[0]: obj["metadata"]["labels"] for obj in objects}
+    assert {each["cluster.x-k8s.io/provider"] for each in labels.values()} == {"infrastructure-tenure"}
+    for name in ("clusters", "clustertemplates", "machines", "machinetemplates"):
+        assert labels[f"openstack{name}"]["cluster.x-k8s.io/v1beta2"] == "v1beta2"
 
 
 def test_cert_manager_form_mounts_the_certificate_and_needs_no_right_to_the_configurations():

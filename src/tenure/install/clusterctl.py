@@ -1,4 +1,4 @@
-"""An installation as the two files that `clusterctl init --ipam` reads."""
+"""An installation as the two files that `clusterctl init` reads."""
 
 from __future__ import annotations
 
@@ -9,12 +9,17 @@ from tenure.install.objects import Installation
 from tenure.kube.files.manifests import dump_manifests
 
 _CONTRACT = "v1beta2"
+_INFRASTRUCTURE = "infrastructure.cluster.x-k8s.io"
 
 
 def clusterctl_files(installation: Installation) -> dict[str, str]:
     objects = dataclasses.replace(installation, image=_in_full(installation.image)).objects()
+    kinds = [each.kind for each in installation.controllers]
+    # clusterctl looks for the file of one type of provider. Serving a Cluster's own object decides which.
+    serves_clusters = any(kind.group == _INFRASTRUCTURE and kind.name.endswith("Cluster") for kind in kinds)
+    provider = "infrastructure" if serves_clusters else "ipam"
     for obj in objects:
-        labels = {"cluster.x-k8s.io/provider": "ipam-tenure"}
+        labels = {"cluster.x-k8s.io/provider": f"{provider}-tenure"}
         if obj["kind"] == "CustomResourceDefinition":
             labels[f"cluster.x-k8s.io/{_CONTRACT}"] = obj["spec"]["versions"][0]["name"]
         obj["metadata"]["labels"] = obj["metadata"].get("labels", {}) | labels
@@ -25,7 +30,10 @@ def clusterctl_files(installation: Installation) -> dict[str, str]:
         "kind": "Metadata",
         "releaseSeries": series,
     }
-    return {"ipam-components.yaml": dump_manifests(objects), "metadata.yaml": dump_manifests([metadata])}
+    return {
+        f"{provider}-components.yaml": dump_manifests(objects),
+        "metadata.yaml": dump_manifests([metadata]),
+    }
 
 
 def _in_full(image: str) -> str:

@@ -37,10 +37,9 @@ async def validation(request: Json, kind: Kind, rules: Rules, client: Client) ->
         for validator in rules.validators:
             try:
                 if body or validator.deletes:
-                    problems += (
-                        await validator.check(Review(old, _decoded(body, kind), client, validator.reads))
-                        or ()
-                    )
+                    dry_run = bool(request.get("dryRun"))
+                    review = Review(old, _decoded(body, kind), client, validator.reads, dry_run)
+                    problems += await validator.check(review) or ()
             except Failure as refusal:
                 return {
                     "allowed": False,

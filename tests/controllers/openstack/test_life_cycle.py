@@ -1,4 +1,4 @@
-"""Clusters on real Keystone, Neutron and Octavia. One file, so that a parallel run starts one lab."""
+"""Clusters on real Keystone, Neutron and Octavia."""
 
 import json
 import re
@@ -7,7 +7,6 @@ import socket
 import pytest
 
 from tenure import is_marker
-from tenure.testing import eventually
 from tenure.testing.faults import Faults
 from tests.scenarios.openstack import scenario_for
 from tests.support.clinic import Clinic, OwnCluster, names, verdicts_of
@@ -28,19 +27,15 @@ from tests.support.openstack.clusters import (
     ISOLATED,
     KIND,
     MANAGED,
-    PATIENCE,
     capi_cluster,
     manifest,
     secret,
+    soon,
 )
 from tests.support.openstack.project import send
 from tests.support.staging import lease
 
 PRIVATE = {"enableFloatingIP": False, "managedLoadBalancer": {}}
-
-
-def soon(check):
-    return eventually(check, PATIENCE)
 
 
 def reconciles(project, collection, count=2):
@@ -576,7 +571,7 @@ def test_a_disabled_bastions_group_goes_once_it_is_free_and_holds_up_nothing(clu
     start()
     bastion = {"enabled": True, "spec": {"flavor": {"id": "1"}, "image": {"filter": {"name": "i"}}}}
     clusters.create(**ISOLATED, managedSecurityGroups={}, bastion=bastion)
-    clusters.says("NotImplemented", "not its server", type="BastionReady")
+    clusters.says("DependencyFailed", "(i) matches none", type="BastionReady")
     status = clusters.ready()["status"]
     group = status["bastionSecurityGroup"]["id"]
     port = project.create("ports", network_id=status["network"]["id"], security_groups=[group])

@@ -19,6 +19,7 @@ from tenure.kube.schema.crd import crd_for
 from tenure.kube.schema.structural import schema_of
 from tests.support.crds import upstream_crd
 from tests.support.openstack.clusters import BALANCED, MANAGED, manifest
+from tests.support.openstack.schemas import drawn, outline, strangers, upstream_schema
 from tests.support.openstack.updates import ALLOWED, REFUSED
 
 KIND = OpenStackCluster.__kind__
@@ -34,55 +35,12 @@ def down(obj):
     return convert(obj, KIND, f"{KIND.group}/v1beta1")
 
 
-def upstream_schema(kind, version):
-    if not (crd := upstream_crd(kind.crd_name)):
-        pytest.skip("TENURE_UPSTREAM_CRDS is not set")
-    return next(v["schema"]["openAPIV3Schema"] for v in crd["spec"]["versions"] if v["name"] == version)
-
-
-def outline(node, path=""):
-    found = {path: (node["type"], sorted(node.get("enum", ())))}
-    for name, inner in node.get("properties", {}).items():
-        found |= outline(inner, f"{path}.{name}")
-    return found | (outline(node["items"], f"{path}[]") if "items" in node else {})
-
-
 @pytest.mark.parametrize("kind", [KIND, OpenStackClusterIdentity.__kind__], ids=lambda kind: kind.name)
 def test_the_crd_has_upstreams_names_fields_and_types(kind):
     theirs = outline(upstream_schema(kind, kind.version))
     assert outline(schema_of(kind)) == {path: v for path, v in theirs.items() if not path.startswith(OPAQUE)}
     specs = crd_for(kind)["spec"], upstream_crd(kind.crd_name)["spec"]
     assert (specs[0]["names"], specs[0]["scope"]) == (specs[1]["names"], specs[1]["scope"])
-
-
-def drawn(node, chance):
-    """A random value with the shape of a schema."""
-    match node["type"]:
-        case "object" if "additionalProperties" in node:
-            return {key: drawn(node["additionalProperties"], chance) for key in chance.sample("abc", 2)}
-        case "object":
-            fields, required = node.get("properties", {}).items(), node.get("required", ())
-            return {k: drawn(v, chance) for k, v in fields if k in required or chance.random() < 0.6}
-        case "array":
-            return [drawn(node["items"], chance) for _ in range(chance.randrange(3))]
-        case "string":
-            return chance.choice(node.get("enum") or ["Ready", "a", "b"])
-        case "integer":
-            return chance.randrange(3)
-    return chance.random() < 0.5
-
-
-def strangers(value, node, path=""):
-    """The paths in a value that the schema lacks, or has with another type."""
-    if isinstance(value, dict | list) != (node["type"] in ("object", "array")):
-        return [path]
-    if isinstance(value, list):
-        return [p for item in value for p in strangers(item, node["items"], path)]
-    found = []
-    for key, item in value.items() if isinstance(value, dict) and path != ".metadata" else ():
-        inner = node.get("properties", {}).get(key, node.get("additionalProperties"))
-        found += strangers(item, inner, f"{path}.{key}") if inner else [f"{path}.{key}"]
-    return found
 
 
 @pytest.mark.parametrize(
@@ -162,7 +120,7 @@ def rule(**fields):
         (manifest(**MANAGED, enableExternalNetwork=False), "enableFloatingIP must be false"),
         (manifest(**MANAGED, apiServer={"fixedIP": "x"}), 'fixedIP: "x" is not an IP address'),
         (manifest(**MANAGED, tags=["tenure-" + "a" * 10 + "-" + "b" * 24]), "spec.tags[0]"),
-        (manifest(**MANAGED, bastion={}), "warning: spec.bastion: Tenure makes"),
+        (manifest(**MANAGED, bastion={}), "warning: spec.bastion.spec: is required"),
         (rule(remoteManagedGroups=["bastion"]), "names the bastion, which is not enabled"),
         (rule(remoteGroupID="g", remoteIPPrefix="::/0"), "may have only one of"),
         (rule(portRangeMin=1), "protocol: is required with a port range"),

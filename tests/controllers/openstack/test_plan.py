@@ -1,23 +1,10 @@
 """A plan says what the OpenStack controller then does."""
 
-import pytest
-
 from tenure import Namespace
 from tenure.testing import eventually
 from tests.support.openstack import upstream
 from tests.support.openstack.clusters import BALANCED, FINALIZER, KIND, PATIENCE, manifest
-from tests.support.planning import fields, plan_for, reasons
-
-
-@pytest.fixture
-def plan(project, proxy, kube):
-    def make(**question):
-        writes = project.writes()
-        made = plan_for(proxy, kube.namespace, "openstack", time_scale=0.2, timeout=PATIENCE, **question)
-        assert project.writes() == writes
-        return made
-
-    return make
+from tests.support.planning import fields, reasons
 
 
 def ids(plan, action):

@@ -1,27 +1,20 @@
-"""Lets Octavia's real flows run without Nova, and makes them wait or fail while a switch is on.
+"""Lets Octavia's real flows run without VMs, and makes them wait or fail while a switch is on.
 
-A switch is a file. Like `serve`, this runs in the lab's own environment.
+Like `serve`, this runs in the lab's own environment.
 """
 
-import time
 from types import SimpleNamespace
 
+from switches import fail, hold, is_on
 
-def install(switches):
+
+def install():
     from octavia.amphorae.drivers.noop_driver.driver import NoopAmphoraLoadBalancerDriver as Amphora
     from octavia.common.clients import NeutronAuth
     from octavia.compute.drivers.noop_driver.driver import NoopComputeDriver as Compute
     from octavia.network.drivers.neutron.allowed_address_pairs import AllowedAddressPairsDriver as Network
 
     real = SimpleNamespace(build=Compute.build, unplug=Network.unplug_vip, deallocate=Network.deallocate_vip)
-
-    def hold(name):
-        while (switches / name).exists():
-            time.sleep(0.05)
-
-    def fail(name):
-        if (switches / name).exists():
-            raise RuntimeError(f"switch {name} is on")
 
     def set_device(port_id, id, owner):
         return NeutronAuth.get_neutron_client().network.update_port(port_id, device_id=id, device_owner=owner)
@@ -45,7 +38,7 @@ def install(switches):
 
     def deallocate_vip(self, vip):
         fail("fail-delete")
-        if (switches / "keep-vip-port").exists():
+        if is_on("keep-vip-port"):
             return self._delete_security_group(vip, self.get_port(vip.port_id))
         return real.deallocate(self, vip)
 

@@ -1,6 +1,7 @@
 """OpenStackClusters in a test's namespace, and the project that they log in to."""
 
 import json
+import time
 
 from tenure.testing import eventually
 from tests.support.objects import condition
@@ -13,6 +14,21 @@ MANAGED = {"managedSubnets": [{"cidr": "10.6.0.0/24"}]}
 FIXED = {"apiServer": {"enableFloatingIP": False, "fixedIP": "10.6.0.10"}}
 ISOLATED = MANAGED | FIXED | {"enableExternalNetwork": False}
 BALANCED = MANAGED | {"apiServer": {"managedLoadBalancer": {}}}
+
+
+def soon(check):
+    """The lab answers one request at a time, so a test that asks too often holds up what it waits for."""
+
+    def unhurried():
+        began, found = time.monotonic(), None
+        try:
+            found = check()
+            return found
+        finally:
+            if not found:
+                time.sleep(min(4 * (time.monotonic() - began), 3))
+
+    return eventually(unhurried, PATIENCE)
 
 
 def manifest(name="web", metadata=None, **spec):
@@ -34,29 +50,22 @@ def capi_cluster(name="web"):
     return body | {"metadata": {"name": name}, "spec": {"paused": False}}
 
 
-class Clusters:
+class Objects:
+    """The objects of one kind."""
+
+    kind = ""
+
     def __init__(self, kube):
         self.kube = kube
 
-    def create(self, name="web", metadata=None, **spec):
-        """An OpenStackCluster, owned by a new Cluster of the same name."""
-        made = self.kube.apply(capi_cluster(name))
-        owner = {
-            "apiVersion": made["apiVersion"],
-            "kind": "Cluster",
-            "name": name,
-            "uid": made["metadata"]["uid"],
-        }
-        return self.kube.create(manifest(name, {"ownerReferences": [owner], **(metadata or {})}, **spec))
-
     def get(self, name="web"):
-        return self.kube.get(KIND, name)
+        return self.kube.get(self.kind, name)
 
     def change(self, name="web", **spec):
-        return self.kube.patch(KIND, name, {"spec": spec})
+        return self.kube.patch(self.kind, name, {"spec": spec})
 
     def annotate(self, annotations, name="web"):
-        self.kube.patch(KIND, name, {"metadata": {"annotations": annotations}})
+        self.kube.patch(self.kind, name, {"metadata": {"annotations": annotations}})
 
     def slots(self, name="web"):
         ledger = json.loads(self.get(name)["metadata"]["annotations"]["tenure.dev/ledger"])
@@ -70,28 +79,43 @@ class Clusters:
             assert obj, f"{name} has gone"
             found = next((c for c in obj.get("status", {}).get("conditions", ()) if c["type"] == type), {})
             assert found.get("reason") == reason, (found, condition(obj))
-            assert found["observedGeneration"] == obj["metadata"]["generation"]
+            assert found.get("observedGeneration") == obj["metadata"]["generation"]
             assert all(text in found["message"] for text in texts), found
             return obj
 
-        return eventually(check, PATIENCE)
+        return soon(check)
 
     def ready(self, name="web"):
         return self.says("Ready", name=name)
 
     def delete(self, name="web"):
-        self.kube.delete(KIND, name)
+        self.kube.delete(self.kind, name)
 
     def gone(self, name="web"):
         def check():
             assert not (obj := self.get(name)), condition(obj)
             return True
 
-        eventually(check, PATIENCE)
+        soon(check)
 
     def remove(self, name="web"):
         self.delete(name)
         self.gone(name)
+
+
+class Clusters(Objects):
+    kind = KIND
+
+    def create(self, name="web", metadata=None, **spec):
+        """An OpenStackCluster, owned by a new Cluster of the same name."""
+        made = self.kube.apply(capi_cluster(name))
+        owner = {
+            "apiVersion": made["apiVersion"],
+            "kind": "Cluster",
+            "name": name,
+            "uid": made["metadata"]["uid"],
+        }
+        return self.kube.create(manifest(name, {"ownerReferences": [owner], **(metadata or {})}, **spec))
 
     def path(self, name="web"):
         group = "/apis/infrastructure.cluster.x-k8s.io/v1beta2"

@@ -1,4 +1,4 @@
-"""Real Keystone, Neutron and Octavia as child processes on loopback, with SQLite and without VMs.
+"""Real Keystone, Neutron, Octavia, Nova, Placement, Glance and Cinder on loopback: SQLite, and no VMs.
 
 `python -m tests.support.openstack.lab FILE` runs them until Ctrl-C, and writes a Secret for them to FILE.
 """
@@ -6,6 +6,7 @@
 import atexit
 import contextlib
 import functools
+import itertools
 import json
 import os
 import secrets
@@ -21,9 +22,14 @@ from tests.support.environments import free_ports, virtualenv
 from tests.support.openstack.project import Project
 
 HERE = Path(__file__).parent
-_SERVICES = ("identity", "network", "load_balancer", "compute")
+_ROLES = ("keystone", "neutron", "octavia", "nova", "placement", "glance", "cinder")
+_SERVICES = ("identity", "network", "load_balancer", "compute", "placement", "image", "block_storage")
+_PATHS = {"compute": "/v2.1", "block_storage": "/v3"}
 _SWITCHES = ("hold-create", "hold-delete", "fail-create", "fail-delete", "keep-vip-port", "fail-listener")
-_SWITCHES += ("no-filters", "no-routers", "no-tags", "keep-subnets", "throttle")
+_SWITCHES += ("no-filters", "no-routers", "no-tags", "keep-subnets", "throttle", "keep-ips", "soft-delete")
+_SWITCHES += tuple(
+    map("-".join, itertools.product(("hold", "fail"), ("server", "volume"), ("create", "delete")))
+)
 _SERVICE_LOGIN = """auth_type = password
 auth_url = {identity}/v3
 username = admin
@@ -54,21 +60,30 @@ class Lab:
             command = [venv / "bin/python", HERE / "serve.py", role]
             child = Child(command, log=self.home / f"{role}.log", cwd=self.home, env=env, name=role)
             stack.callback(child.kill)
-            return lambda service: child.wait_until(lambda: _listens(ports[service]), timeout=600)
+            return child
 
-        keystone, neutron, octavia = map(start, ("keystone", "neutron", "octavia"))
-        keystone("identity")
+        children = dict(zip(_SERVICES, map(start, _ROLES), strict=True))
+
+        def wait_for(service):
+            children[service].wait_until(lambda: _listens(ports[service]), timeout=900)
+            (self.home / f"{service}-is-up").touch()
+
+        wait_for("identity")
         self.admin = Project(self, "admin")
+        [role] = self.admin.list("roles", name="service")  # The services log in as the administrator.
+        self.admin.call("PUT", "projects", f"/{self.admin.id}/users/{self.admin.user_id}/roles/{role['id']}")
         [self._member] = self.admin.list("roles", name="member")
         self._services = {
             service: self.admin.create("services", type=service.replace("_", "-"))
             for service in _SERVICES[1:]
         }
         self._register("RegionOne", self.urls)
-        neutron("network")
-        (self.home / "catalogue").touch()
+        wait_for("placement")
+        wait_for("network")
         self.external = self._seed_network()
-        octavia("load_balancer")
+        for service in _SERVICES:
+            wait_for(service)
+        self.image = self._seed_compute()
 
     def project(self):
         """A new project, with a user who is a plain member."""
@@ -85,9 +100,11 @@ class Lab:
         return name
 
     @contextlib.contextmanager
-    def switch(self, name):
+    def switch(self, name, only=""):
+        """`only` limits a switch for servers or volumes to those whose name contains it."""
         assert name in _SWITCHES
-        (self.home / "switches" / name).touch()
+        (self.home / name).write_text(only)
+        (self.home / name).rename(self.home / "switches" / name)
         try:
             yield
         finally:
@@ -116,10 +133,19 @@ class Lab:
 
     def _register(self, region, urls):
         for service, record in self._services.items():
-            url = urls[service] + ("/v2.1" if service == "compute" else "")
-            self.admin.create(
-                "endpoints", service_id=record["id"], interface="public", region_id=region, url=url
-            )
+            endpoint = {"service_id": record["id"], "url": urls[service] + _PATHS.get(service, "")}
+            # Nova calls the other services at their internal endpoints.
+            for interface in ("public", "internal") if region == "RegionOne" else ("public",):
+                self.admin.create("endpoints", interface=interface, region_id=region, **endpoint)
+
+    def _seed_compute(self):
+        for zone in ("az1", "az2"):
+            id = self.admin.create("aggregates", name=zone, availability_zone=zone)["id"]
+            self.admin.call("POST", "aggregates", f"/{id}/action", {"add_host": {"host": f"host-{zone}"}})
+        self.admin.create("flavors", name="small", vcpus=1, ram=512, disk=1)
+        # No host has room for it. With many cores instead, the quota would refuse it first.
+        self.admin.create("flavors", name="too-big", vcpus=1, ram=512, disk=10_000_000)
+        return self.admin.upload_image("node", visibility="public", os_type="linux")
 
     def _seed_network(self):
         flat = {

@@ -7,11 +7,19 @@ from urllib.parse import urlencode
 
 _BALANCING = ("loadbalancers", "listeners", "pools", "healthmonitors", "providers")
 _IDENTITY = ("projects", "users", "roles", "services", "endpoints", "regions")
+_COMPUTE = {"servers": "servers", "flavors": "flavors", "aggregates": "os-aggregates"}
+_COMPUTE |= {
+    "server_groups": "os-server-groups",
+    "keypairs": "os-keypairs",
+    "compute_quotas": "os-quota-sets",
+}
+_STORAGE = ("volumes", "snapshots")
 _OWNED = ("networks", "subnets", "routers", "ports", "security_groups", "floatingips", "loadbalancers")
+_OWNED += ("trunks", "servers", "volumes")
 
 
 def send(method, url, body=None, headers=()):
-    data = None if body is None else json.dumps(body).encode()
+    data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
     request = urllib.request.Request(
         url, data, {"Content-Type": "application/json", **dict(headers)}, method=method
     )
@@ -40,25 +48,46 @@ class Project:
         return json.dumps({"clouds": {"lab": {"region_name": region, "auth": auth}}})
 
     def call(self, method, collection, rest="", body=None):
+        urls, path = self.lab.urls, collection.replace("_", "-")
+        headers = {"X-Auth-Token": self.token}
         if collection == "balancer_quotas":
-            root, collection = f"{self.lab.urls['load_balancer']}/v2/lbaas", "quotas"
+            root, path = f"{urls['load_balancer']}/v2/lbaas", "quotas"
         elif collection in _BALANCING:
-            root = f"{self.lab.urls['load_balancer']}/v2/lbaas"
+            root = f"{urls['load_balancer']}/v2/lbaas"
         elif collection in _IDENTITY:
-            root = f"{self.lab.urls['identity']}/v3"
+            root = f"{urls['identity']}/v3"
+        elif collection in _COMPUTE:
+            root, path = f"{urls['compute']}/v2.1", _COMPUTE[collection]
+            headers["OpenStack-API-Version"] = "compute 2.60"
+        elif collection in _STORAGE:
+            root = f"{urls['block_storage']}/v3"
+        elif collection == "images":
+            root = f"{urls['image']}/v2"
+            headers |= {"Content-Type": "application/octet-stream"} if isinstance(body, bytes) else {}
         else:
-            root = f"{self.lab.urls['network']}/v2.0"
-        url = f"{root}/{collection.replace('_', '-')}{rest}"
-        return send(method, url, body, {"X-Auth-Token": self.token})[1]
+            root = f"{urls['network']}/v2.0"
+        return send(method, f"{root}/{path}{rest}", body, headers)[1]
+
+    def upload_image(self, name, **fields):
+        formats = {"disk_format": "raw", "container_format": "bare"}
+        image = self.call("POST", "images", body={"name": name, **formats, **fields})
+        self.call("PUT", "images", f"/{image['id']}/file", bytes(4096))
+        return image
+
+    def act(self, collection, id, action, arguments=None):
+        self.call("POST", collection, f"/{id}/action", {action: arguments})
 
     def list(self, collection, **filters):
-        page = self.call("GET", collection, f"?{urlencode(filters)}")
+        detail = "/detail" if collection in ("servers", "volumes") else ""
+        page = self.call("GET", collection, f"{detail}?{urlencode(filters)}")
         items = page[collection]
         if items and any(link["rel"] == "next" for link in page.get(f"{collection}_links", ())):
             return items + self.list(collection, **filters | {"marker": items[-1]["id"]})
         return items
 
     def own(self, collection, **filters):
+        if collection in ("servers", "volumes"):  # Nova takes a name for a pattern.
+            return [item for item in self.list(collection) if filters.items() <= item.items()]
         return self.list(collection, project_id=self.id, **filters)
 
     def one(self, collection, **filters):

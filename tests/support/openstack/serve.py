@@ -1,4 +1,4 @@
-"""Serves one real OpenStack API on loopback: `serve.py keystone|neutron|octavia`, in the lab's folder.
+"""Serves one real OpenStack API on loopback: `serve.py nova`, say, in the lab's folder.
 
 It runs in the lab's own environment, and cannot import the project.
 """
@@ -11,9 +11,12 @@ import pwd
 import sys
 import threading
 import time
+import traceback
 from pathlib import Path
 
+import compute
 import loopback
+import switches
 from sqlalchemy import create_engine, event, orm
 from sqlalchemy.engine import Engine
 from werkzeug.serving import make_server
@@ -59,18 +62,10 @@ def serve(application, service):
     make_server("127.0.0.1", PORTS[service], serial, threaded=True).serve_forever()
 
 
-def compute_stand_in(environ, start_response):
-    """Not Nova: only its version document and its list of zones."""
-    link = {"rel": "self", "href": f"http://{environ['HTTP_HOST']}/v2.1/"}
-    version = {"id": "v2.1", "status": "CURRENT", "min_version": "2.1", "version": "2.96", "links": [link]}
-    zones = [{"zoneName": name, "zoneState": {"available": name != "az0"}} for name in ("az2", "az0", "az1")]
-    body = {
-        "": {"versions": [version]},
-        "/v2.1": {"version": version},
-        "/v2.1/os-availability-zone": {"availabilityZoneInfo": zones},
-    }.get(environ["PATH_INFO"].rstrip("/"))
-    start_response("200 OK" if body else "404 Not Found", [("Content-Type", "application/json")])
-    return [json.dumps(body).encode()]
+def wait_for(name):
+    """The lab makes this file once what the service needs is there."""
+    while not (HOME / name).exists():
+        time.sleep(0.05)
 
 
 def keystone():
@@ -90,16 +85,14 @@ def keystone():
         ["credential_setup", *owner],
         ["bootstrap", *bootstrap, "--bootstrap-public-url", url],
     ):
-        # A fork shares the imports, which take longer than the commands, but not their global state.
-        if not os.fork():
+
+        def keystone_manage(command=command):
             cli.main([*sys.argv, *command])
-            os._exit(0)
-        if os.wait()[1]:
-            sys.exit(f"keystone-manage {command[0]} failed")
+
+        compute.in_a_fork(keystone_manage)
     from keystone.wsgi.api import application
 
-    threading.Thread(target=serve, args=(compute_stand_in, "compute"), daemon=True).start()
-    serve(application, "identity")
+    return application
 
 
 def neutron():
@@ -113,9 +106,30 @@ def neutron():
 
     # The migrations do not run on SQLite, but the models do.
     head.get_metadata().create_all(create_engine("sqlite:///neutron.db"))
+    bind_ports_anywhere()
     from neutron.wsgi.api import application
 
-    serve(variants.vary(application, HOME / "switches"), "network")
+    return variants.vary(application, switches.FOLDER)
+
+
+def bind_ports_anywhere():
+    """Nova gives up on a port whose binding fails, and without agents every binding does."""
+    from neutron.services.trunk.drivers.base import DriverBase
+    from neutron.tests.unit.plugins.ml2.drivers import mechanism_logger
+    from neutron_lib.plugins.ml2 import api
+
+    class Trunks(DriverBase):
+        is_loaded = True
+
+    class BindAnywhere(api.MechanismDriver):
+        def initialize(self):
+            self.trunks = Trunks("lab", ("ovs",), ("vlan",), can_trunk_bound_port=True)
+
+        def bind_port(self, context):
+            segment = context.segments_to_bind[0]["id"]
+            context.set_binding(segment, "ovs", {"port_filter": True}, status="ACTIVE")
+
+    mechanism_logger.LoggerMechanismDriver = BindAnywhere
 
 
 def octavia():
@@ -126,12 +140,10 @@ def octavia():
     from oslo_config import cfg
 
     create_octavia_schema()
-    # Its network driver calls Keystone and Neutron as it loads.
-    while not (HOME / "catalogue").exists():
-        time.sleep(0.05)
+    wait_for("network-is-up")  # Its network driver calls Keystone and Neutron as it loads.
     application = app.setup_app(argv=sys.argv)
     cfg.CONF.set_override("pool_timeout", None, group="database")  # The default is invalid on SQLite.
-    amphorae.install(HOME / "switches")
+    amphorae.install()
     from octavia.controller.queue.v2.endpoints import Endpoints
 
     # The worker shares this process, so that the in-memory bus joins it to the API.
@@ -139,13 +151,11 @@ def octavia():
     rpc.get_server(target, [Endpoints()]).start()
 
     def with_filtering_switch(environ, start_response):
-        allowed = not (HOME / "switches/no-filters").exists() or "tenure" not in environ.get(
-            "HTTP_USER_AGENT", ""
-        )
+        allowed = not (switches.is_on("no-filters") and "tenure" in environ.get("HTTP_USER_AGENT", ""))
         cfg.CONF.set_override("allow_filtering", allowed, group="api_settings")
         return application(environ, start_response)
 
-    serve(with_filtering_switch, "load_balancer")
+    return with_filtering_switch
 
 
 def create_octavia_schema():
@@ -168,9 +178,24 @@ def create_octavia_schema():
         session.add_all(model(name=name) for model, names in lookup_tables.items() for name in set(names))
 
 
+ROLES = {
+    "keystone": ("identity", keystone),
+    "neutron": ("network", neutron),
+    "octavia": ("load_balancer", octavia),
+    "nova": ("compute", lambda: compute.nova(lambda: wait_for("placement-is-up"))),
+    "placement": ("placement", compute.placement),
+    "glance": ("image", compute.glance),
+    "cinder": ("block_storage", compute.cinder),
+}
+
 if __name__ == "__main__":
     gc.disable()
     loopback.confine(HOME / "refused")
     role = sys.argv[1]
     sys.argv = [role, "--config-file", str(HOME / f"{role}.conf")]
-    {"keystone": keystone, "neutron": neutron, "octavia": octavia}[role]()
+    service, load = ROLES[role]
+    try:
+        serve(load(), service)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)  # The workers' threads would keep a failed service alive.

@@ -1,5 +1,7 @@
 """A cluster as Cluster API's OpenStack provider leaves it: known only by names and descriptions."""
 
+from tests.support.openstack.machines import in_state
+
 APPLICATION = {"application_credential": {"name": "controller"}}
 
 
@@ -71,3 +73,20 @@ def _serving(name):
     pool["healthmonitor"] = {"name": name, "type": "TCP", **timing}
     pool["members"] = [{"name": f"{name}-node", "address": "10.6.0.99", "protocol_port": 6443}]
     return {"name": name, "protocol": "TCP", "protocol_port": 6443, "default_pool": pool}
+
+
+def boot(project, name, network, *, flavor="small", volume=False):
+    """A server with its port, and if asked its root volume, under upstream's names."""
+    description = "Created by cluster-api-provider-openstack cluster web"
+    port = project.create("ports", name=f"{name}-0", network_id=network["id"], description=description)
+    [flavor] = [each["id"] for each in project.list("flavors") if each["name"] == flavor]
+    source = {"imageRef": project.lab.image["id"]}
+    if volume:
+        root = project.create(
+            "volumes", name=f"{name}-root", description=f"Root volume for {name}", size=1, **source
+        )
+        in_state(project, "volumes", root["name"], "available")
+        disk = {"uuid": root["id"], "source_type": "volume", "destination_type": "volume", "boot_index": 0}
+        source = {"block_device_mapping_v2": [disk | {"delete_on_termination": True}]}
+    server = project.create("servers", name=name, flavorRef=flavor, networks=[{"port": port["id"]}], **source)
+    return {"id": server["id"], "port": port}

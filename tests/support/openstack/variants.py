@@ -22,6 +22,8 @@ def vary(neutron, switches):
             return _error(404, "HTTPNotFound") if request.method == "PUT" else _error(400, "HTTPBadRequest")
         if "keep-subnets" in on and request.method == "DELETE" and path.startswith("/subnets"):
             return _error(403, "PolicyNotAuthorized")
+        if "keep-ips" in on and request.method == "DELETE" and path.startswith("/floatingips"):
+            return _error(403, "PolicyNotAuthorized")
         if "throttle" in on:
             return Response(status=429, headers={"Retry-After": "1"})
         if "no-filters" in on:

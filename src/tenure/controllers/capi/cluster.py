@@ -6,7 +6,17 @@ from tenure import Context, Model, Paused, Resource, resource
 from tenure.controllers.capi import v1beta1
 
 CLUSTER_NAME = "cluster.x-k8s.io/cluster-name"
+WATCH_FILTER = "cluster.x-k8s.io/watch-filter"
 PAUSED = "cluster.x-k8s.io/paused"
+
+
+class InfrastructureRef(Model):
+    """The provider's object for a Cluster."""
+
+    kind: str = ""
+    """Its kind."""
+    name: str = ""
+    """Its name."""
 
 
 class ClusterSpec(Model):
@@ -14,6 +24,7 @@ class ClusterSpec(Model):
 
     paused: bool = False
     """Stops every controller from acting on the objects of this Cluster."""
+    infrastructure_ref: InfrastructureRef | None = None
 
 
 @resource(

@@ -1,4 +1,4 @@
-"""Cluster infrastructure on OpenStack, compatible with Cluster API's provider. See docs/openstack.md."""
+"""Clusters and machines on OpenStack, compatible with Cluster API's provider. See docs/openstack.md."""
 
 from tenure.controllers.openstack import webhooks
 from tenure.controllers.openstack.target import setup

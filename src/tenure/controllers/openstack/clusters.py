@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 
-from tenure import Context, Controller, Namespace, Policy, Secret, controller, replace
+from tenure import Context, Controller, Namespace, Policy, Secret, Wait, controller
 from tenure.controllers.capi.cluster import Cluster
 from tenure.controllers.capi.machine import Machine
 from tenure.controllers.openstack import networking, owner
@@ -16,27 +17,47 @@ from tenure.controllers.openstack.drivers.floating_ips import FloatingIPs
 from tenure.controllers.openstack.drivers.groups import SecurityGroups
 from tenure.controllers.openstack.drivers.network import Networks, Routers, Subnets
 from tenure.controllers.openstack.endpoint import api_endpoint
-from tenure.controllers.openstack.floating import FLOATING_IP
+from tenure.controllers.openstack.floating import BASTION_IP, FLOATING_IP
+from tenure.controllers.openstack.machines import bastion
+from tenure.controllers.openstack.machines.children import server_of
 from tenure.controllers.openstack.models.cluster import GROUP, OpenStackCluster
 from tenure.controllers.openstack.models.identity import OpenStackClusterIdentity
+from tenure.controllers.openstack.models.machine import OpenStackServer
 from tenure.controllers.openstack.models.status import ClusterStatus, FailureDomain, Initialization
 from tenure.controllers.openstack.site import site_for
 from tenure.controllers.openstack.takeover import inherit
+from tenure.controllers.openstack.upstream import READ_LEASES, UPSTREAM_INSTALLED, Upstream
 
 MANAGED_BY = "cluster.x-k8s.io/managed-by"
 
+_BESIDE = (
+    "with --beside-upstream, Tenure makes the bastion's security group but not its server or floating IP"
+)
 
-def cluster_controller(*, beside_upstream: bool) -> Controller[OpenStackCluster]:
-    served = ("tenure",) if beside_upstream else ("tenure", None)
+
+def cluster_controller(upstream: Upstream | None) -> Controller[OpenStackCluster]:
+    """Without `upstream` it runs beside that controller, and touches no OpenStackServer."""
+
+    async def describe(cluster: OpenStackCluster, ctx: Context) -> ClusterStatus:
+        site = site_for(cluster.spec.identity_ref, cluster.namespace, owner.cluster_name(cluster))
+        build = Build(cluster, ctx, site)
+        await _infrastructure(build)
+        await _bastion(build, cluster, upstream)
+        return build.status
+
+    served = ("tenure", None) if upstream else ("tenure",)
     declare = controller(
         OpenStackCluster,
         finalizer=f"openstackcluster.{GROUP}",
         serves=lambda cluster: cluster.metadata.annotations.get(MANAGED_BY) in served,
         shares_finalizer=True,
         reads=[Cluster],
-        optional=[Cluster],
+        optional=[Cluster, OpenStackServer] if upstream else [Cluster],
         may_read=[Machine, Namespace],
         uses=[OpenStackClusterIdentity, Secret],
+        owns=[server_of(OpenStackCluster, bastion.server_name)] if upstream else [],
+        patches=[OpenStackServer] if upstream else [],
+        permissions=[READ_LEASES] if upstream else [],
         drivers=[SecurityGroups, Networks, Routers, Subnets, Balancers, FloatingIPs],
         pause=owner.pause,
         gate=owner.machines_are_gone,
@@ -45,14 +66,13 @@ def cluster_controller(*, beside_upstream: bool) -> Controller[OpenStackCluster]
         report=report,
         resync=600,
     )
-    return declare(_describe)
+    return declare(describe)
 
 
-async def _describe(cluster: OpenStackCluster, ctx: Context) -> ClusterStatus:
-    spec = cluster.spec
-    build = Build(cluster, ctx, site_for(spec.identity_ref, cluster.namespace, owner.cluster_name(cluster)))
+async def _infrastructure(build: Build) -> None:
+    spec, ctx = build.spec, build.ctx
     with ctx.step("Login"):
-        await _log_in(build)
+        await build.log_in()
     with ctx.step("ExternalNetwork"):
         build.note(external_network=await networking.external_network(build))
     # The groups come first so that they go last, after the ports that may be using them.
@@ -73,19 +93,22 @@ async def _describe(cluster: OpenStackCluster, ctx: Context) -> ClusterStatus:
         await api_endpoint(build, network)
     with ctx.step("FailureDomains"):
         build.note(failure_domains=build.status.failure_domains or await _failure_domains(build))
-    return replace(build.status, initialization=Initialization(provisioned=True))
+    build.note(initialization=Initialization(provisioned=True))
 
 
-async def _log_in(build: Build) -> None:
-    async def nothing(cloud: Cloud) -> None:
-        pass
-
-    ctx, login = build.ctx, build.site.login
-    # Before any guard, so that a namespace which may not use an identity cannot hold it either.
-    await build.consult("log in", nothing)
-    if login.identity:
-        location = (await ctx.uses(OpenStackClusterIdentity, login.identity)).spec.secret_ref
-        await ctx.uses(Secret, location.name, namespace=location.namespace)
+async def _bastion(build: Build, cluster: OpenStackCluster, upstream: Upstream | None) -> None:
+    ctx, wanted = build.ctx, cluster.spec.bastion if cluster.spec.wants_bastion else None
+    if not (wanted or build.status.bastion or (upstream and await ctx.children(OpenStackServer))):
+        return
+    if why := await upstream.objection(ctx) if upstream else _BESIDE:
+        ctx.keep(BASTION_IP)
+        if wanted:
+            # Shown in a condition only: the reconcile is complete, and may still prune.
+            with contextlib.suppress(Wait), ctx.step("Bastion"):
+                raise Wait(UPSTREAM_INSTALLED if upstream else "NotImplemented", why)
+        return
+    with ctx.step("Bastion"):
+        await (bastion.ensure_bastion(build, cluster, wanted) if wanted else bastion.remove_bastion(build))
 
 
 async def _failure_domains(build: Build) -> tuple[FailureDomain, ...]:
@@ -98,4 +121,5 @@ async def _failure_domains(build: Build) -> tuple[FailureDomain, ...]:
 
 
 def _keep_named_address(cluster: OpenStackCluster) -> Mapping[str, Policy]:
-    return {FLOATING_IP: "retain" if cluster.spec.api.floating_ip else "delete"}
+    api: Policy = "retain" if cluster.spec.api.floating_ip else "delete"
+    return {FLOATING_IP: api, BASTION_IP: bastion.policy_of_address(cluster)}

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tenure import Condition, Outcome, merge_conditions, replace
 from tenure.controllers.openstack.cloud.errors import AUTHENTICATION_FAILED
-from tenure.controllers.openstack.models.admission import NO_BASTION
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
 from tenure.controllers.openstack.models.status import ClusterStatus
 
-_LOGIN, _NETWORK, _ROUTER = "OpenStackAuthenticationSucceeded", "NetworkReady", "RouterReady"
+LOGIN, _NETWORK, _ROUTER = "OpenStackAuthenticationSucceeded", "NetworkReady", "RouterReady"
 _GROUPS, _ENDPOINT, _BASTION, _READY = "SecurityGroupsReady", "APIEndpointReady", "BastionReady", "Ready"
-_CLOUD_ERROR = "OpenStackError"
+CLOUD_ERROR = "OpenStackError"
 
 
 class _Step(NamedTuple):
@@ -23,17 +22,18 @@ class _Step(NamedTuple):
 
 
 _STEPS = {
-    "Login": _Step(_LOGIN, AUTHENTICATION_FAILED, [_LOGIN]),
-    "ExternalNetwork": _Step(_NETWORK, _CLOUD_ERROR, []),
-    "ExistingNetwork": _Step(_NETWORK, _CLOUD_ERROR, [_NETWORK]),
-    "ExistingRouter": _Step(_ROUTER, _CLOUD_ERROR, [_ROUTER]),
+    "Login": _Step(LOGIN, AUTHENTICATION_FAILED, [LOGIN]),
+    "ExternalNetwork": _Step(_NETWORK, CLOUD_ERROR, []),
+    "ExistingNetwork": _Step(_NETWORK, CLOUD_ERROR, [_NETWORK]),
+    "ExistingRouter": _Step(_ROUTER, CLOUD_ERROR, [_ROUTER]),
     "Network": _Step(_NETWORK, "NetworkCreateFailed", []),
-    "RouterForSubnet": _Step(_ROUTER, _CLOUD_ERROR, []),
+    "RouterForSubnet": _Step(_ROUTER, CLOUD_ERROR, []),
     "Router": _Step(_ROUTER, "RouterCreateFailed", []),
     "Subnet": _Step(_NETWORK, "SubnetCreateFailed", [_NETWORK, _ROUTER]),
     "SecurityGroups": _Step(_GROUPS, "SecurityGroupCreateFailed", [_GROUPS]),
     "Endpoint": _Step(_ENDPOINT, "APIEndpointConfigFailed", [_ENDPOINT]),
-    "FailureDomains": _Step(_READY, _CLOUD_ERROR, [_READY]),
+    "FailureDomains": _Step(_READY, CLOUD_ERROR, [_READY]),
+    "Bastion": _Step(_BASTION, CLOUD_ERROR, [_BASTION]),
 }
 
 
@@ -45,24 +45,41 @@ def report(outcome: Outcome[ClusterStatus]) -> ClusterStatus:
         if step.status == "True":
             learnt |= {each: replace(step, type=each) for each in completed}
         else:
-            learnt[type] = _false(type, step.reason if waiting and type != _LOGIN else reason, step.message)
+            learnt[type] = false(
+                type, step.reason if (waiting and type != LOGIN) or type == _BASTION else reason, step.message
+            )
     if outcome.reason == AUTHENTICATION_FAILED:
-        learnt[_LOGIN] = _false(_LOGIN, AUTHENTICATION_FAILED, outcome.message)
+        learnt[LOGIN] = false(LOGIN, AUTHENTICATION_FAILED, outcome.message)
     elif cluster.deleting:
-        stored = tuple(c for c in stored if c.type != _LOGIN or c.status == "True")
+        stored = tuple(c for c in stored if c.type != LOGIN or c.status == "True")
     complete = _READY in learnt and learnt[_READY].status == "True"
-    if complete and isinstance(cluster, OpenStackCluster) and cluster.spec.wants_bastion:
-        learnt[_BASTION] = _false(_BASTION, "NotImplemented", NO_BASTION)
-    # After a complete reconcile, only the removal of something that is no longer wanted can be waiting.
-    if complete and outcome.state != "failed":
+    in_bastion = _BASTION in learnt and learnt[_BASTION].message == outcome.message != ""
+    if isinstance(cluster, OpenStackCluster) and not (cluster.spec.wants_bastion or in_bastion):
+        learnt.pop(_BASTION, None)
+    # After a complete reconcile, only the bastion or the removal of something unwanted can be waiting.
+    if complete and (outcome.state != "failed" or in_bastion):
         learnt[_READY] = replace(learnt[_READY], message=outcome.full_message)
         stored = tuple(c for c in stored if c.type != _BASTION or c.type in learnt)
     else:
         own_reason = waiting or outcome.reason == "InvalidSpec"
-        learnt[_READY] = _false(_READY, outcome.reason if own_reason else _CLOUD_ERROR, outcome.full_message)
+        learnt[_READY] = false(_READY, outcome.reason if own_reason else CLOUD_ERROR, outcome.full_message)
     conditions = merge_conditions(stored, learnt.values(), cluster.metadata.generation)
     return replace(outcome.status, conditions=conditions)
 
 
-def _false(type: str, reason: str, message: str) -> Condition:
+def login_condition(outcome: Outcome[Any]) -> list[Condition]:
+    """Empty if the reconcile learnt nothing about the credentials."""
+    step = next((step for step in outcome.steps if step.type == "Login"), None)
+    if outcome.reason == AUTHENTICATION_FAILED or (step and step.status == "False"):
+        return [false(LOGIN, AUTHENTICATION_FAILED, outcome.message)]
+    return [replace(step, type=LOGIN)] if step else []
+
+
+def ready_condition(outcome: Outcome[Any]) -> Condition:
+    reason = CLOUD_ERROR if outcome.reason == "Failed" else outcome.reason
+    ready = false(_READY, reason, outcome.full_message)
+    return replace(ready, status="True") if outcome.state == "ready" else ready
+
+
+def false(type: str, reason: str, message: str) -> Condition:
     return Condition(type=type, status="False", reason=reason, message=message)

@@ -16,6 +16,7 @@ from tenure.controllers.openstack.models.spec import ClusterSpec
 from tenure.controllers.openstack.site import Site
 
 FLOATING_IP = "floating-ip"
+BASTION_IP = "bastion-floating-ip"
 SPARE_IP = "spare-ip-{}"
 BORROWED = "tenure.dev/borrowed-floating-ip"
 """The ID of a floating IP that the cluster uses, and that has another object's marker."""
@@ -41,12 +42,8 @@ async def floating_ip(build: Build, port: str | None) -> str:
         raise Failure(
             "Immutable", f"spec.apiServer.floatingIP is {spec.api.floating_ip}, but {address} is in use"
         )
-    if port and found["port_id"] != port:
-        if found["port_id"]:
-            raise Failure("InUse", f"floating IP {address} is attached to port {found['port_id']}; detach it")
-        await build.adjust(
-            f"attach {address}", lambda cloud: cloud.update("floatingips", found["id"], port_id=port)
-        )
+    if port:
+        await build.attach(found, port)
     return address
 
 

@@ -14,10 +14,26 @@ class Login(Model):
     region: str = ""
 
 
-class Site(Model):
+class BaseSite(Model):
     login: Login
     base: str
     """The namespace and name of the Cluster, joined by a dash."""
+
+
+class PartSite(BaseSite):
+    """For what a server, a machine or a pool holds."""
+
+    name: str = ""
+    """The resource's name."""
+    by_id: bool = False
+    """For a server that was taken over while Nova refused tags: its ID and name stand in for the marker."""
+    pool: str = ""
+    """For a member of the load balancer: the name of its pool."""
+    address: str = ""
+    """For a member: where it forwards to."""
+
+
+class Site(BaseSite):
     role: Role | None = None
     """For a security group: whose it is."""
     router: str = ""
@@ -33,6 +49,10 @@ class Site(Model):
         return f"k8s-clusterapi-cluster-{self.base}"
 
     @property
+    def balancer_name(self) -> str:
+        return f"{self.name}-kubeapi"
+
+    @property
     def description(self) -> str:
         return f"Created by cluster-api-provider-openstack cluster {self.base}"
 
@@ -44,10 +64,16 @@ class Site(Model):
         return replace(self, role=role)
 
 
-def site_for(identity: IdentityRef, namespace: str, cluster_name: str) -> Site:
+def login_for(identity: IdentityRef) -> Login:
     login = Login(cloud=identity.cloud_name, region=identity.region)
     if identity.type == "Secret":
-        login = replace(login, secret=SecretRef(name=identity.name))
-    else:
-        login = replace(login, identity=identity.name)
-    return Site(login=login, base=f"{namespace}-{cluster_name}")
+        return replace(login, secret=SecretRef(name=identity.name))
+    return replace(login, identity=identity.name)
+
+
+def site_for(identity: IdentityRef, namespace: str, cluster_name: str) -> Site:
+    return Site(login=login_for(identity), base=f"{namespace}-{cluster_name}")
+
+
+def part_site_for(identity: IdentityRef, namespace: str, cluster_name: str = "") -> PartSite:
+    return PartSite(login=login_for(identity), base=f"{namespace}-{cluster_name}")

@@ -10,7 +10,7 @@ from tenure.controllers.openstack.drivers.balancers import Balancers
 from tenure.controllers.openstack.drivers.floating_ips import FloatingIPs
 from tenure.controllers.openstack.drivers.groups import SecurityGroups
 from tenure.controllers.openstack.drivers.network import Networks, Routers, Subnets
-from tenure.controllers.openstack.floating import FLOATING_IP, SPARE_IP, named_address
+from tenure.controllers.openstack.floating import BASTION_IP, FLOATING_IP, SPARE_IP, named_address
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
 from tenure.controllers.openstack.models.references import query
 from tenure.controllers.openstack.models.status import Named
@@ -97,6 +97,10 @@ async def _floating_ips(cluster: OpenStackCluster, build: Build) -> list[Inherit
         main = next(fitting, None)
         spare = [ip for ip in spare if ip is not main]
         found.append(Inherited(FLOATING_IP, FloatingIPs, site, main["id"] if main else None))
+    bastions = (cluster.status.bastion or {}).get("floatingIP")
+    for ip in [ip for ip in spare if spec.wants_bastion and ip["floating_ip_address"] == bastions]:
+        spare.remove(ip)
+        found.append(Inherited(BASTION_IP, FloatingIPs, site, ip["id"]))
     return found + [
         Inherited(SPARE_IP.format(i), FloatingIPs, site, ip["id"]) for i, ip in enumerate(spare, 1)
     ]

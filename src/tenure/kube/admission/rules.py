@@ -29,6 +29,8 @@ class Review(Generic[T]):
     new: T | None
     _client: Client = dataclasses.field(repr=False)
     _reads: Sequence[Kind] = dataclasses.field(repr=False)
+    dry_run: bool = False
+    """Whether the request will store nothing."""
 
     async def list(self, model: type[K], *, namespace: str = "") -> Sequence[K]:
         """A live list, by default of all namespaces."""

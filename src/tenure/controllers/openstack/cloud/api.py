@@ -19,7 +19,7 @@ Record: TypeAlias = dict[str, Any]
 """Octavia leaves out some fields that have no value, where Neutron gives null."""
 
 _OCTAVIA = frozenset({"loadbalancers", "listeners", "pools", "healthmonitors", "providers", "flavors"})
-_LAYER_3 = frozenset({"routers", "floatingips"})
+_EXTENSIONS = {"routers": "router", "floatingips": "router", "trunks": "trunk"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,18 +39,25 @@ class Cloud:
             return [record for record in await self._pages(collection, filters) if matches(record, filters)]
         except ApiError as error:
             # A known ID shows that the collection did exist, so its resource may still be there.
-            may_be_missing = error.status == 404 and collection in _LAYER_3 and "id" not in filters
-            if may_be_missing and not await self._has_extension("router"):
+            may_be_missing = error.status == 404 and collection in _EXTENSIONS and "id" not in filters
+            if may_be_missing and not await self.has_extension(_EXTENSIONS[collection]):
                 return []
             raise
 
     async def _pages(self, collection: str, filters: Mapping[str, str]) -> builtins.list[Record]:
+        return await self.pages(collection, lambda query: self.send("GET", collection, query=query), filters)
+
+    @staticmethod
+    async def pages(
+        collection: str, read: Callable[[Mapping[str, str]], Awaitable[Any]], filters: Mapping[str, str]
+    ) -> builtins.list[Record]:
         records, markers = [], set()
         while True:
-            page = await self.send("GET", collection, query=filters)
-            records += _part(page, collection, builtins.list)
+            page = await read(filters)
+            records += part(page, collection, builtins.list)
             # Only the marker is taken from the link, whose host is often wrong behind a proxy.
             links = [link["href"] for link in page.get(f"{collection}_links") or () if link["rel"] == "next"]
+            links += [page["next"]] if page.get("next") else []  # As Glance gives it.
             if not links:
                 return records
             marker = parse_qs(urlsplit(links[0]).query)["marker"][-1]
@@ -64,17 +71,17 @@ class Cloud:
         return await self.list(collection, project_id=self.project, **filters)
 
     async def has_tags(self, collection: str) -> bool:
-        return collection in _OCTAVIA or await self._has_extension("standard-attr-tag")
+        return collection in _OCTAVIA or await self.has_extension("standard-attr-tag")
 
-    async def _has_extension(self, alias: str) -> bool:
+    async def has_extension(self, alias: str) -> bool:
         if self._session.extensions is None:
-            listed = _part(await self.send("GET", "extensions"), "extensions", builtins.list)
+            listed = part(await self.send("GET", "extensions"), "extensions", builtins.list)
             self._session.extensions = frozenset(extension["alias"] for extension in listed)
         return alias in self._session.extensions
 
     async def create(self, collection: str, fields: Mapping[str, Any]) -> Record:
         reply = await self.send("POST", collection, body={collection[:-1]: fields})
-        return dict(_part(reply, collection[:-1], dict))
+        return dict(part(reply, collection[:-1], dict))
 
     async def update(self, collection: str, id: str, **fields: Any) -> None:
         await self.send("PUT", collection, id, body={collection[:-1]: fields})
@@ -89,14 +96,12 @@ class Cloud:
         try:
             await self.send("DELETE", collection, id, query=query)
         except ApiError as error:
-            if not (error.status == 404 and error.from_service):
+            if not error.says_missing:
                 raise
 
     async def zones(self) -> builtins.list[str]:
-        reply = await self._blocking(
-            self._session.request, "compute", "GET", "/os-availability-zone", {}, None
-        )
-        zones = _part(reply, "availabilityZoneInfo", builtins.list)
+        reply = await self.request("compute", "GET", "/os-availability-zone")
+        zones = part(reply, "availabilityZoneInfo", builtins.list)
         return sorted({zone["zoneName"] for zone in zones if zone["zoneState"]["available"]})
 
     async def send(
@@ -106,13 +111,41 @@ class Cloud:
         *rest: str,
         query: Mapping[str, str] | None = None,
         body: object = None,
+        headers: Mapping[str, str] | None = None,
     ) -> Any:
+        """A request to Neutron or Octavia."""
         service, root = ("load_balancer", "/lbaas") if collection in _OCTAVIA else ("network", "")
         path = "/".join([root, collection.replace("_", "-"), *(quote(part, safe="") for part in rest)])
-        return await self._blocking(self._session.request, service, method, path, query or {}, body)
+        return await self.request(service, method, path, query, body, headers)
+
+    async def request(
+        self,
+        service: str,
+        method: str,
+        path: str,
+        query: Mapping[str, str] | None = None,
+        body: object = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Any:
+        return await self._blocking(self._session.request, service, method, path, query or {}, body, headers)
+
+    async def offers(self, service_type: str) -> bool:
+        return bool(await self._blocking(self._session.offers, service_type))
+
+    async def update_unchanged(self, collection: str, record: Record, **fields: Any) -> None:
+        """Neutron refuses it if someone has changed the resource since it was read."""
+        known = (
+            {"If-Match": f"revision_number={record['revision_number']}"}
+            if "revision_number" in record
+            else {}
+        )
+        await self.send("PUT", collection, record["id"], body={collection[:-1]: fields}, headers=known)
+
+    async def attach(self, ip: Record, port: str | None) -> None:
+        await self.update_unchanged("floatingips", ip, port_id=port)
 
 
-def _part(reply: Any, key: str, shape: type) -> Any:
+def part(reply: Any, key: str, shape: type) -> Any:
     if not (isinstance(reply, dict) and isinstance(reply.get(key), shape)):
         raise TenureError(
             f"the reply has no {key}, so it is not from OpenStack; check the catalogue's endpoints"

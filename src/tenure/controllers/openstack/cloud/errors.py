@@ -27,6 +27,10 @@ class ApiError(TenureError):
         """False if a proxy, or something at a wrong endpoint, may have answered."""
 
     @property
+    def says_missing(self) -> bool:
+        return self.status == 404 and self.from_service
+
+    @property
     def refusal(self) -> bool:
         """Whether the service certainly did not carry out the request."""
         return self.status in (401, 403, 429) or (

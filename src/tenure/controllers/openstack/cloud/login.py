@@ -11,7 +11,7 @@ from tenure.controllers.openstack.cloud.api import Cloud
 from tenure.controllers.openstack.cloud.credentials import Credentials, read_credentials
 from tenure.controllers.openstack.cloud.errors import AUTHENTICATION_FAILED, LoginFailed
 from tenure.controllers.openstack.models.identity import OpenStackClusterIdentity
-from tenure.controllers.openstack.site import Site
+from tenure.controllers.openstack.site import BaseSite
 
 if TYPE_CHECKING:
     from tenure.controllers.openstack.cloud.session import Session
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _making = threading.Lock()
 
 
-async def connect(at: Handle[Site]) -> Cloud:
+async def connect(at: Handle[BaseSite]) -> Cloud:
     secret, login = await _secret(at), at.site.login
     data = secret.data or {}
     try:
@@ -33,14 +33,14 @@ async def connect(at: Handle[Site]) -> Cloud:
     return Cloud(project, region, session, at.blocking)
 
 
-async def _check_access(at: Handle[Site], identity: OpenStackClusterIdentity) -> None:
+async def _check_access(at: Handle[BaseSite], identity: OpenStackClusterIdentity) -> None:
     if selector := identity.spec.namespace_selector:
         namespace = await at.get(Namespace, at.owner.namespace)
         if not (namespace and selector.matches(namespace.metadata.labels)):
             raise LoginFailed(f"the namespaceSelector of {identity.ref} does not admit this namespace")
 
 
-async def _secret(at: Handle[Site]) -> Secret:
+async def _secret(at: Handle[BaseSite]) -> Secret:
     login = at.site.login
     if login.secret:
         namespace, name = at.owner.namespace, login.secret.name

@@ -59,11 +59,28 @@ class Session:
             raise LoginFailed(f"the catalogue has a {interface} network endpoint in {where}")
         return access.project_id, regions.pop()
 
-    def request(self, service: str, method: str, path: str, query: Mapping[str, str], body: object) -> Any:
+    def offers(self, service_type: str) -> bool:
+        """Whether the catalogue has the service under this type or an older one."""
+        region, interface = self._credentials.region or None, self._credentials.interface
+        catalogue = self._auth.get_access(self._session).service_catalog
+        return bool(catalogue.get_endpoint_data_list(service_type, interface, region))
+
+    def request(
+        self,
+        service: str,
+        method: str,
+        path: str,
+        query: Mapping[str, str],
+        body: object,
+        headers: Mapping[str, str] | None = None,
+    ) -> Any:
         """One request, repeated only after a 401. Returns the reply's JSON, or None if it has none."""
+        # The SDK's debug log would show the body, which may hold bootstrap data.
+        options = {"raise_exc": False, "connect_retries": 0, "log": False, "headers": dict(headers or {})}
         try:
-            proxy = getattr(self._connect(), service)
-            reply = proxy.request(path, method, params=query, json=body, raise_exc=False, connect_retries=0)
+            reply = getattr(self._connect(), service).request(
+                path, method, params=query, json=body, **options
+            )
         except _SDK_ERRORS as error:
             self._disconnect()
             failure = LoginFailed if isinstance(error, exceptions.Unauthorized) else TenureError

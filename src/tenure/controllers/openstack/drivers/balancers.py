@@ -34,7 +34,7 @@ class Balancers(Marked[BalancerWant]):
         """The load balancers whose provider has no health monitors."""
 
     def name_at(self, site: Site) -> str:
-        return f"{site.name}-kubeapi"
+        return site.balancer_name
 
     async def find(self, at: Handle[Site]) -> Seen[Record]:
         cloud = await connect(at)

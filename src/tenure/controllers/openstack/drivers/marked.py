@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import dataclasses
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeVar
@@ -12,7 +13,7 @@ from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.marks import marker_of, plain_tags, stamped, tags_with
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
-from tenure.controllers.openstack.site import Site, site_for
+from tenure.controllers.openstack.site import BaseSite, Site, site_for
 
 ADOPT = "tenure.dev/adopt"
 
@@ -24,6 +25,7 @@ class Want:
     """The body of the create, without name and description."""
 
 
+S = TypeVar("S", bound=BaseSite)
 W = TypeVar("W", bound=Want)
 
 
@@ -34,27 +36,21 @@ class Step(NamedTuple):
     send: Callable[[Cloud], Awaitable[object]]
 
 
-class Marked(Driver[Site, W, Record]):
+class Tagging(Driver[S, W, Record]):
     collection: ClassVar[str]
     identity = Tagged(settles_within=120)
     timeout = 120.0  # A call is several requests of at most 30 s each.
     concurrency = 10
 
-    def name_at(self, site: Site) -> str:
-        return site.name
-
-    def description_at(self, site: Site) -> str:
-        return site.description
-
-    def likely(self, at: Handle[Site]) -> Mapping[str, str]:
+    @abc.abstractmethod
+    def likely(self, at: Handle[S]) -> Mapping[str, str]:
         """The filter that finds the resource and any duplicates, unless someone has edited them."""
-        return {"name": self.name_at(at.site)}
 
-    async def read_more(self, cloud: Cloud, at: Handle[Site], found: Record) -> Record:
+    async def read_more(self, cloud: Cloud, at: Handle[S], found: Record) -> Record:
         """Further keys for the record, with what `steps` needs from other requests."""
         return {}
 
-    def steps(self, at: Handle[Site], want: W, found: Record) -> Iterator[Step]:
+    def steps(self, at: Handle[S], want: W, found: Record) -> Iterator[Step]:
         tags, before = tags_with(found, want.tags, at.marker), plain_tags(found)
         shown = []
         if not set(want.tags) <= {*before, at.marker}:
@@ -64,19 +60,19 @@ class Marked(Driver[Site, W, Record]):
         if shown and found["takes_tags"]:
             yield Step(shown, lambda cloud: cloud.set_tags(self.collection, found["id"], tags))
 
-    async def find(self, at: Handle[Site]) -> Seen[Record]:
+    async def find(self, at: Handle[S]) -> Seen[Record]:
         cloud = await connect(at)
         return await self.completed(cloud, at, await self.search(cloud, at))
 
     async def completed(
-        self, cloud: Cloud, at: Handle[Site], matches: list[Present[Record]]
+        self, cloud: Cloud, at: Handle[S], matches: list[Present[Record]]
     ) -> list[Present[Record]]:
         for match in () if at.deleting else matches:
             match.resource["takes_tags"] = await cloud.has_tags(self.collection)
             match.resource.update(await self.read_more(cloud, at, match.resource))
         return matches
 
-    async def search(self, cloud: Cloud, at: Handle[Site]) -> list[Present[Record]]:
+    async def search(self, cloud: Cloud, at: Handle[S]) -> list[Present[Record]]:
         records = await cloud.own(self.collection, **self.likely(at))
         if at.id and all(record["id"] != at.id for record in records):
             records += await cloud.own(self.collection, id=at.id)
@@ -86,6 +82,55 @@ class Marked(Driver[Site, W, Record]):
             records += [record for record in listed if by_tag or marker_of(record) == at.marker]
         distinct = {record["id"]: record for record in records}
         return [Present(id, record, marker=marker_of(record)) for id, record in distinct.items()]
+
+    def differences(self, at: Handle[S], want: W, found: Record) -> list[Difference]:
+        return [each for step in self.steps(at, want, found) for each in step.differences]
+
+    async def update(self, at: Handle[S], want: W, found: Record) -> bool | str:
+        cloud, fields = await connect(at), []
+        for step in self.steps(at, want, found):
+            await step.send(cloud)
+            fields += [each.field for each in step.differences]
+        return ", ".join(fields) or False
+
+    async def mark(self, at: Handle[S], found: Record) -> None:
+        cloud = await connect(at)
+        if await cloud.has_tags(self.collection):
+            if (tags := tags_with(found, (), at.marker)) != sorted(found.get("tags") or ()):
+                await cloud.set_tags(self.collection, found["id"], tags)
+        else:
+            description = stamped(found.get("description") or "", at.marker)
+            await cloud.update(self.collection, found["id"], description=description)
+
+    async def delete(self, at: Handle[S], found: Record) -> None:
+        await (await connect(at)).delete(self.collection, found["id"])
+
+    async def marked(self, at: Handle[S]) -> list[Present[Record]]:
+        # Neither service filters by the start of a tag.
+        records = await (await connect(at)).own(self.collection)
+        found = [Present(record["id"], record, marker=marker_of(record)) for record in records]
+        return [each for each in found if (each.marker or "").startswith(at.marker)]
+
+    async def account(self, at: Handle[S]) -> str:
+        # Regions may share a Keystone, and another region's lists would be just as empty.
+        cloud = await connect(at)
+        return f"{cloud.project}@{cloud.region}"
+
+    def backend(self, site: S) -> Hashable:
+        return site.login.identity or site.base, site.login
+
+
+class Marked(Tagging[Site, W]):
+    """A resource of a cluster. Its name must be free, and follows from the site."""
+
+    def name_at(self, site: Site) -> str:
+        return site.name
+
+    def description_at(self, site: Site) -> str:
+        return site.description
+
+    def likely(self, at: Handle[Site]) -> Mapping[str, str]:
+        return {"name": self.name_at(at.site)}
 
     async def create(self, at: Handle[Site], want: W) -> str:
         name = self.name_at(at.site)
@@ -112,47 +157,11 @@ class Marked(Driver[Site, W, Record]):
     async def post(self, cloud: Cloud, at: Handle[Site], want: W, fields: Record) -> Record:
         return await cloud.create(self.collection, fields)
 
-    def differences(self, at: Handle[Site], want: W, found: Record) -> list[Difference]:
-        return [each for step in self.steps(at, want, found) for each in step.differences]
-
-    async def update(self, at: Handle[Site], want: W, found: Record) -> bool | str:
-        cloud, fields = await connect(at), []
-        for step in self.steps(at, want, found):
-            await step.send(cloud)
-            fields += [each.field for each in step.differences]
-        return ", ".join(fields) or False
-
-    async def mark(self, at: Handle[Site], found: Record) -> None:
-        cloud = await connect(at)
-        if await cloud.has_tags(self.collection):
-            if (tags := tags_with(found, (), at.marker)) != sorted(found.get("tags") or ()):
-                await cloud.set_tags(self.collection, found["id"], tags)
-        else:
-            description = stamped(found.get("description") or "", at.marker)
-            await cloud.update(self.collection, found["id"], description=description)
-
-    async def delete(self, at: Handle[Site], found: Record) -> None:
-        await (await connect(at)).delete(self.collection, found["id"])
-
-    async def marked(self, at: Handle[Site]) -> list[Present[Record]]:
-        # Neither service filters by the start of a tag.
-        records = await (await connect(at)).own(self.collection)
-        found = [Present(record["id"], record, marker=marker_of(record)) for record in records]
-        return [each for each in found if (each.marker or "").startswith(at.marker)]
-
     async def sites(self, cluster: Inventory) -> list[tuple[str, Site]]:
         listed = await cluster.list(OpenStackCluster)
         return [
             (each.namespace, site_for(each.spec.identity_ref, each.namespace, each.name)) for each in listed
         ]
-
-    async def account(self, at: Handle[Site]) -> str:
-        # Regions may share a Keystone, and another region's lists would be just as empty.
-        cloud = await connect(at)
-        return f"{cloud.project}@{cloud.region}"
-
-    def backend(self, site: Site) -> Hashable:
-        return site.login.identity or site.base, site.login
 
     def same_place(self, recorded: Site, site: Site) -> bool:
         return (recorded.base, recorded.role) == (site.base, site.role)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from tenure import Problem, is_marker
 from tenure.controllers.openstack.addresses import is_address, parse_range
+from tenure.controllers.openstack.models.bastion import machine_of
 from tenure.controllers.openstack.models.references import ONE_OF, Reference, SubnetReference, query
 from tenure.controllers.openstack.models.spec import (
     ClusterSpec,
@@ -16,7 +17,6 @@ from tenure.controllers.openstack.models.spec import (
 )
 
 NEEDS_EXTERNAL_NETWORK = "apiServer.enableFloatingIP must be false when enableExternalNetwork is"
-NO_BASTION = "Tenure makes the bastion's security group, but not its server or floating IP"
 
 _BALANCER = "spec.apiServer.managedLoadBalancer"
 _MOST_TAGS = 49  # Neutron allows 50, and one is the marker.
@@ -49,8 +49,9 @@ def problems(spec: ClusterSpec) -> Iterator[Problem]:
             yield Problem(
                 f"spec.tags[{i}]", "must have 1 to 255 characters, and must not be one of Tenure's markers"
             )
-    if spec.wants_bastion:
-        yield Problem("spec.bastion", NO_BASTION, warning=True)
+    if spec.bastion and spec.wants_bastion:
+        for problem in machine_of(spec.bastion)[1]:
+            yield Problem(problem.field, f"{problem.message}; no bastion is made from it", warning=True)
 
 
 def _references(spec: ClusterSpec) -> Iterator[tuple[str, Reference | SubnetReference | None]]:

@@ -11,6 +11,8 @@ from tenure.controllers.openstack.models.spec import ClusterSpec
 from tenure.controllers.openstack.models.status import ClusterStatus
 
 GROUP = "infrastructure.cluster.x-k8s.io"
+CONTRACTS = {"cluster.x-k8s.io/v1beta1": "v1beta1", "cluster.x-k8s.io/v1beta2": "v1beta2"}
+CLUSTER_COLUMN = Column("Cluster", r".metadata.labels.cluster\.x-k8s\.io/cluster-name")
 
 
 def _has(root: str, path: str) -> str:
@@ -81,10 +83,10 @@ _Spec = Annotated[
     f"{GROUP}/v1beta2",
     short_names=["osc"],
     categories=["cluster-api"],
-    labels={"cluster.x-k8s.io/v1beta1": "v1beta1", "cluster.x-k8s.io/v1beta2": "v1beta2"},
+    labels=CONTRACTS,
     older=[v1beta1.V1BETA1],
     columns=[
-        Column("Cluster", r".metadata.labels.cluster\.x-k8s\.io/cluster-name"),
+        CLUSTER_COLUMN,
         Column("Ready", '.status.conditions[?(@.type=="Ready")].status'),
         Column("Network", ".status.network.id"),
         Column("Endpoint", ".spec.controlPlaneEndpoint.host", wide=True),

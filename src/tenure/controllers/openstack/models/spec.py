@@ -172,16 +172,16 @@ class Endpoint(Model):
 
 
 class Bastion(Model):
-    """Tenure makes the bastion's security group, but not its server."""
+    """A server through which the nodes can be reached by SSH."""
 
     enabled: bool = True
     """Whether a bastion is wanted."""
     spec: Mapping[str, Any] | None = None
-    """Stored, but has no effect."""
+    """The spec of an OpenStackMachine. A change replaces the server."""
     availability_zone: str = ""
-    """Stored, but has no effect."""
+    """By default Nova chooses. A change replaces the server."""
     floating_ip: Annotated[str, Schema(format="ipv4")] | None = field(default=None, name="floatingIP")
-    """Tenure never releases this floating IP."""
+    """By default a new one. One that is named here is never released."""
 
 
 class ClusterSpec(Model):

@@ -94,4 +94,4 @@ class ClusterStatus(Model):
     ] = ()
     """Filled in while it is empty, and then left alone."""
     bastion: Mapping[str, Any] | None = None
-    """What an earlier controller reported. Tenure keeps it."""
+    """The bastion's id, name, sshKeyName, state, ip and floatingIP."""

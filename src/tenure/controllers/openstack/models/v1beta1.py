@@ -1,8 +1,8 @@
-"""Converting an OpenStackCluster between v1beta1 and v1beta2. Pure functions on plain data."""
+"""Converting clusters, machines and their templates between v1beta1 and v1beta2. Pure functions."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 from tenure import Version
@@ -42,22 +42,10 @@ def _up(obj: Object) -> Object:
         obj["spec"]["controlPlaneEndpoint"] = endpoint
     for old, new, negated in _MOVES:
         _move(obj, old, new, negated)
-    for port in _bastion_ports(obj):
-        _move(port, "disablePortSecurity", "enablePortSecurity", True)
-    if machine := _at(obj, "spec.bastion.spec"):
-        name, id = machine.pop("flavor", None), machine.pop("flavorID", None)
-        if id or name:
-            machine["flavor"] = {"id": id} if id else {"filter": {"name": name}}
-    if status := obj.get("status"):
-        for gone in ("ready", "failureReason", "failureMessage"):
-            status.pop(gone, None)
-        if (domains := status.get("failureDomains")) is not None:
-            status["failureDomains"] = [{"name": name, **domains[name]} for name in sorted(domains)]
-        for condition in status.get("conditions") or ():
-            condition.pop("severity", None)
-            condition.setdefault("message", "")
-            condition["reason"] = condition.get("reason") or "NoReasonReported"
-    return obj
+    _machine_up(_at(obj, "spec.bastion"), _at(obj, "status.bastion"))
+    if (domains := _at(obj, "status.failureDomains")) is not None:
+        obj["status"]["failureDomains"] = [{"name": name, **domains[name]} for name in sorted(domains)]
+    return _status_up(obj)
 
 
 def _down(obj: Object) -> Object:
@@ -67,27 +55,81 @@ def _down(obj: Object) -> Object:
         _move(obj, new, old, negated)
     for section in _NEW_SECTIONS:
         _take(obj, section)
-    for port in _bastion_ports(obj):
+    _machine_down(_at(obj, "spec.bastion"), _at(obj, "status.bastion"))
+    if (domains := _at(obj, "status.failureDomains")) is not None:
+        obj["status"]["failureDomains"] = {domain.pop("name"): domain for domain in domains}
+    return _status_down(obj)
+
+
+def _machine_up(holder: Object | None, status: Object | None) -> None:
+    """`holder` has the machine's spec under `spec`."""
+    for port in _ports(holder, status):
+        _move(port, "disablePortSecurity", "enablePortSecurity", True)
+    if machine := _at(holder, "spec"):
+        name, id = machine.pop("flavor", None), machine.pop("flavorID", None)
+        if isinstance(name, dict):
+            raise ValueError("flavor is a name in v1beta1; change apiVersion, or write the name or flavorID")
+        if id or name:
+            machine["flavor"] = {"id": id} if id else {"filter": {"name": name}}
+
+
+def _machine_down(holder: Object | None, status: Object | None) -> None:
+    for port in _ports(holder, status):
         _move(port, "enablePortSecurity", "disablePortSecurity", True)
-    if machine := _at(obj, "spec.bastion.spec"):
+    if machine := _at(holder, "spec"):
         flavor = machine.pop("flavor", None) or {}
-        if flavor.get("id"):
+        if _at(flavor, "id"):
             machine["flavorID"] = flavor["id"]
         elif name := _at(flavor, "filter.name"):
             machine["flavor"] = name
+
+
+def _ports(holder: Object | None, status: Object | None) -> list[Object]:
+    return [*(_at(holder, "spec.ports") or ()), *(_at(status, "resolved.ports") or ())]
+
+
+def _status_up(obj: Object) -> Object:
+    if status := obj.get("status"):
+        for gone in ("ready", "failureReason", "failureMessage"):
+            status.pop(gone, None)
+        for condition in status.get("conditions") or ():
+            condition.pop("severity", None)
+            condition.setdefault("message", "")
+            condition["reason"] = condition.get("reason") or "NoReasonReported"
+    return obj
+
+
+def _status_down(obj: Object, *, has_ready: bool = True) -> Object:
     if (status := obj.get("status")) is not None:
         conditions = status.get("conditions") or ()
-        status["ready"] = any((c.get("type"), c.get("status")) == ("Ready", "True") for c in conditions)
-        if (domains := status.get("failureDomains")) is not None:
-            status["failureDomains"] = {domain.pop("name"): domain for domain in domains}
+        if has_ready:
+            status["ready"] = any((c.get("type"), c.get("status")) == ("Ready", "True") for c in conditions)
         for condition in conditions:
             condition.pop("observedGeneration", None)
     return obj
 
 
-def _bastion_ports(obj: Object) -> Iterator[Object]:
-    for path in ("spec.bastion.spec.ports", "status.bastion.resolved.ports"):
-        yield from _at(obj, path) or ()
+def _machine_version(path: str) -> Version:
+    """For a kind that has a machine's spec below this path."""
+
+    def up(obj: Object) -> Object:
+        _machine_up(_at(obj, path), obj.get("status"))
+        return _status_up(obj)
+
+    def down(obj: Object) -> Object:
+        _machine_down(_at(obj, path), obj.get("status"))
+        return _status_down(obj, has_ready=not path)
+
+    return Version("v1beta1", up=up, down=down, keep_remainder=True)
+
+
+def _in_template(convert: Callable[[Object], Object]) -> Callable[[Object], Object]:
+    def converted(obj: Object) -> Object:
+        if template := _at(obj, "spec.template"):
+            convert(template).pop("metadata", None)  # Only v1beta2 has it.
+        return obj
+
+    return converted
 
 
 def _at(value: Any, path: str) -> Any:
@@ -114,3 +156,5 @@ def _move(obj: Object, source: str, target: str, negated: bool) -> None:
 
 
 V1BETA1 = Version("v1beta1", up=_up, down=_down, keep_remainder=True)
+CLUSTER_TEMPLATE = Version("v1beta1", up=_in_template(_up), down=_in_template(_down), keep_remainder=True)
+MACHINE, MACHINE_TEMPLATE = _machine_version(""), _machine_version("spec.template")

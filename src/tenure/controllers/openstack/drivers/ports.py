@@ -1,0 +1,54 @@
+"""A server's ports and trunks."""
+
+from __future__ import annotations
+
+from tenure import Handle, Wait
+from tenure.controllers.openstack.cloud import compute
+from tenure.controllers.openstack.cloud.api import Cloud, Record
+from tenure.controllers.openstack.cloud.login import connect
+from tenure.controllers.openstack.drivers.marked import Want
+from tenure.controllers.openstack.drivers.parts import NeutronParts
+from tenure.controllers.openstack.site import PartSite
+
+
+class Ports(NeutronParts):
+    name = "openstack-port"
+    collection = "ports"
+
+    async def body(self, cloud: Cloud, at: Handle[PartSite], want: Want) -> Record:
+        body = await super().body(cloud, at, want)
+        if "trusted" in body and not await cloud.has_extension("port-trusted-vif"):
+            body["binding:profile"] = {**body.get("binding:profile", {}), "trusted": body.pop("trusted")}
+        return body
+
+    async def delete(self, at: Handle[PartSite], found: Record) -> None:
+        cloud = await connect(at)
+        await _wait_until_free(cloud, found)
+        if trunk := found.get("trunk_details"):
+            raise Wait(
+                "InUse", f"port {found['id']} is the parent of trunk {trunk['trunk_id']}, which is not ours"
+            )
+        await cloud.delete(self.collection, found["id"])
+
+
+class Trunks(NeutronParts):
+    """Deleting a trunk frees its subports, which others made and which stay."""
+
+    name = "openstack-trunk"
+    collection = "trunks"
+
+    async def delete(self, at: Handle[PartSite], found: Record) -> None:
+        cloud = await connect(at)
+        for parent in await cloud.list("ports", id=found["port_id"]):
+            await _wait_until_free(cloud, parent)
+        await cloud.delete(self.collection, found["id"])
+
+
+async def _wait_until_free(cloud: Cloud, port: Record) -> None:
+    if not (device := port["device_id"]):
+        return
+    if not port["device_owner"].startswith("compute:"):
+        raise Wait("InUse", f"port {port['id']} is in use by {port['device_owner'] or 'device'} {device}")
+    # Nova can leave its name on the port of a server that has gone.
+    if server := await compute.server(cloud, device):
+        raise Wait("InUse", f"port {port['id']} is in use by server {device}, which is {server['status']}")

@@ -1,0 +1,83 @@
+"""A server's volumes. Nova deletes them with the server, but only logs it if that fails."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tenure import Busy, Failure, Handle, Present, Seen, Tagged, Wait, is_marker
+from tenure.controllers.openstack.cloud import compute
+from tenure.controllers.openstack.cloud.api import Cloud, Record, part
+from tenure.controllers.openstack.cloud.errors import ApiError
+from tenure.controllers.openstack.cloud.login import connect
+from tenure.controllers.openstack.drivers.marked import Step, Want
+from tenure.controllers.openstack.drivers.parts import Parts, with_prefix
+from tenure.controllers.openstack.site import PartSite
+
+MARKER_KEY = "tenure-marker"
+
+_DELETABLE = ("available", "error", "error_restoring", "error_extending")
+
+
+class Volumes(Parts):
+    name = "openstack-volume"
+    collection = "volumes"
+    identity = Tagged(settles_within=60)
+    stateful = True
+
+    async def find(self, at: Handle[PartSite]) -> Seen[Record]:
+        cloud = await connect(at)
+        records = await compute.volumes(cloud, metadata={MARKER_KEY: at.marker})
+        if at.id and all(record["id"] != at.id for record in records):
+            records += filter(None, [await compute.volume(cloud, at.id)])
+        found = list(map(present, records))
+        for each in found:
+            if each.resource["status"] == "deleting" and at.id in (None, each.id):
+                return Busy(f"volume {at.site.name} ({each.id}) is being deleted", each)
+        return found
+
+    async def body(self, cloud: Cloud, at: Handle[PartSite], want: Want) -> Record:
+        return {**want.fields, "name": at.site.name, "metadata": {MARKER_KEY: at.marker}}
+
+    async def post(self, cloud: Cloud, at: Handle[PartSite], want: Want, body: Record) -> Record:
+        return dict(part(await compute.cinder(cloud, "POST", "/volumes", {"volume": body}), "volume", dict))
+
+    def steps(self, at: Handle[PartSite], want: Want, found: Record) -> Iterator[Step]:
+        return iter(())
+
+    async def mark(self, at: Handle[PartSite], found: Record) -> None:
+        path = f"{compute.path_of('volumes', found['id'])}/metadata"
+        await compute.cinder(await connect(at), "POST", path, {"metadata": {MARKER_KEY: at.marker}})
+
+    async def delete(self, at: Handle[PartSite], found: Record) -> None:
+        cloud, state = await connect(at), found["status"]
+        named = f"volume {found['name']} ({found['id']})"
+        if servers := attached_to(found):
+            raise Wait("InUse", f"{named} is attached to server {', '.join(sorted(servers))}")
+        if state == "error_deleting":
+            raise Failure("VolumeError", f"{named} is {state}; an administrator must reset its state")
+        if state not in _DELETABLE:
+            raise Wait("Busy", f"{named} is {state}")
+        listed = await compute.cinder(cloud, "GET", "/snapshots", query={"volume_id": found["id"]})
+        if ids := [
+            each["id"] for each in part(listed, "snapshots", list) if each["volume_id"] == found["id"]
+        ]:
+            raise Wait("InUse", f"{named} has snapshots, which are not ours: {', '.join(sorted(ids))}")
+        try:
+            await compute.cinder(cloud, "DELETE", compute.path_of("volumes", found["id"]))
+        except ApiError as error:
+            if not error.says_missing:
+                raise
+
+    async def marked(self, at: Handle[PartSite]) -> list[Present[Record]]:
+        cloud = await connect(at)
+        records = await compute.volumes(cloud) if await cloud.offers("block-storage") else []
+        return with_prefix(list(map(present, records)), at.marker)
+
+
+def present(volume: Record) -> Present[Record]:
+    marker = (volume.get("metadata") or {}).get(MARKER_KEY, "")
+    return Present(volume["id"], volume, marker=marker if is_marker(marker) else None)
+
+
+def attached_to(volume: Record) -> set[str]:
+    return {str(attachment["server_id"]) for attachment in volume.get("attachments") or ()}

@@ -1,0 +1,1 @@
+"""What is built on an OpenStackServer: machines, their templates and the bastion."""

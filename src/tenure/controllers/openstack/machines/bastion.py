@@ -1,0 +1,126 @@
+"""The cluster's last step: the bastion's OpenStackServer and its floating IP."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import json
+from datetime import UTC, datetime
+
+from tenure import Failure, Meta, Policy, replace, to_json
+from tenure.controllers.capi.cluster import CLUSTER_NAME
+from tenure.controllers.openstack.build import Build
+from tenure.controllers.openstack.cloud.api import Cloud, Record
+from tenure.controllers.openstack.drivers.floating_ips import FloatingIPs
+from tenure.controllers.openstack.drivers.marked import Want
+from tenure.controllers.openstack.floating import BASTION_IP
+from tenure.controllers.openstack.machines import children
+from tenure.controllers.openstack.machines.ingress import ports_on_network
+from tenure.controllers.openstack.machines.server_spec import server_spec
+from tenure.controllers.openstack.models.bastion import machine_of
+from tenure.controllers.openstack.models.cluster import OpenStackCluster
+from tenure.controllers.openstack.models.machine import OpenStackServer
+from tenure.controllers.openstack.models.machine_spec import MachineSpec
+from tenure.controllers.openstack.models.spec import Bastion
+from tenure.controllers.openstack.owner import cluster_name, passed_on
+
+MADE_FROM = "tenure.dev/bastion-spec"
+"""On the OpenStackServer: a digest of what the user asked for. Only a change to that replaces it."""
+ALLOCATED = "tenure.dev/bastion-floating-ip"
+"""On the cluster: the address that was allocated for the bastion, so that naming it keeps it."""
+
+
+def server_name(cluster: OpenStackCluster) -> str:
+    return f"{cluster_name(cluster)}-bastion"
+
+
+def policy_of_address(cluster: OpenStackCluster) -> Policy:
+    named = cluster.spec.bastion and cluster.spec.bastion.floating_ip
+    return "retain" if named and cluster.metadata.annotations.get(ALLOCATED, named) == named else "delete"
+
+
+async def remove_bastion(build: Build) -> None:
+    for server in await build.ctx.children(OpenStackServer):
+        await build.ctx.discard(server)
+    build.note(bastion=None)
+
+
+async def ensure_bastion(build: Build, cluster: OpenStackCluster, bastion: Bastion) -> None:
+    cluster, ctx = replace(cluster, status=build.status), build.ctx
+    before = cluster.status.bastion or {}
+    server = await _server(build, cluster, bastion)
+    shown: Record = {
+        "id": server.status.instance_id,
+        "name": server.name,
+        "state": server.status.instance_state,
+    }
+    shown |= {"sshKeyName": server.spec.ssh_key_name}
+    kept = {key: before.get(key) for key in ("ip", "floatingIP") if before.get("id") == shown["id"]}
+    if shown["id"]:
+        _show(build, shown | kept)
+    children.wait_until_active(server)
+    port = (await ports_on_network(build, server, cluster))[0]
+    _show(build, shown := shown | kept | {"ip": port["fixed_ips"][0]["ip_address"]})
+    if cluster.spec.enable_external_network is not False and cluster.status.external_network:
+        _show(build, shown | {"floatingIP": await _floating_ip(build, bastion, port)})
+    if cluster.spec.balancer and cluster.spec.balancer.allowed_cidrs and build.status.bastion != before:
+        ctx.wake_at(datetime.now(UTC))  # The load balancer has yet to admit these addresses.
+
+
+def _show(build: Build, fields: Record) -> None:
+    build.note(bastion={key: value for key, value in fields.items() if value})
+
+
+async def _server(build: Build, cluster: OpenStackCluster, bastion: Bastion) -> OpenStackServer:
+    machine, problems = machine_of(bastion)
+    if machine is None:
+        raise Failure("InvalidSpec", "; ".join(map(str, problems)), permanent=True)
+    machine = replace(machine, identity_ref=None)
+    digest = _digest(machine, bastion.availability_zone)
+    existing = next(iter(await build.ctx.children(OpenStackServer)), None)
+    if existing and existing.metadata.annotations.get(MADE_FROM, digest) != digest:
+        await build.ctx.discard(existing)
+        existing = None
+    if existing:
+        spec = replace(existing.spec, identity_ref=cluster.spec.identity_ref)
+    else:
+        spec = server_spec(machine, cluster, cluster.status.bastion_security_group, bastion.availability_zone)
+        build.note(bastion=None)
+    labels = passed_on(cluster) | {CLUSTER_NAME: cluster_name(cluster)}
+    metadata = Meta(name=server_name(cluster), labels=labels, annotations={MADE_FROM: digest})
+    return await children.ensure(build.ctx, metadata, spec)
+
+
+def _digest(machine: MachineSpec, zone: str) -> str:
+    return hashlib.sha256(json.dumps([to_json(machine), zone], sort_keys=True).encode()).hexdigest()[:16]
+
+
+async def _floating_ip(build: Build, bastion: Bastion, port: Record) -> str:
+    """An address that the spec names is only borrowed. Its slot, if it has one, is let go by the policy."""
+    ctx, named = build.ctx, bastion.floating_ip
+    attached = await build.list("the bastion's floating IP", "floatingips", port_id=port["id"])
+    if named:
+        found = await build.list(f"floating IP {named}", "floatingips", floating_ip_address=named)
+        if not found and ctx.origin(BASTION_IP) and build.annotations.get(ALLOCATED) != named:
+            raise Failure("NotFound", f"floating IP {named} is not allocated to this project")
+        ip = found[0] if found else await _allocate(build, floating_ip_address=named)
+    elif attached and ctx.recorded(BASTION_IP, FloatingIPs) is None:
+        ip = attached[0]
+    else:
+        ip = await _allocate(build)
+    if not ip["port_id"]:
+        for other in attached:  # A port takes only one.
+            detach = functools.partial(Cloud.attach, ip=other, port=None)
+            await build.adjust(f"detach {other['floating_ip_address']}", detach)
+    await build.attach(ip, port["id"])
+    return str(ip["floating_ip_address"])
+
+
+async def _allocate(build: Build, **fields: str) -> Record:
+    assert build.status.external_network
+    want = Want(
+        tags=build.spec.tags, fields={"floating_network_id": build.status.external_network.id, **fields}
+    )
+    ip = await build.ensure(BASTION_IP, FloatingIPs, want, adopt=None)
+    build.ctx.amend(annotations={ALLOCATED: str(ip["floating_ip_address"])})
+    return ip

@@ -1,0 +1,1 @@
+"""OpenStackFloatingIPPools, and the IPAddresses that they give to claims."""

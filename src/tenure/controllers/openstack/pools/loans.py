@@ -1,0 +1,73 @@
+"""What a pool remembers about its addresses, and what follows from the claims. Pure functions.
+
+An address goes: free, offered, lent, and then free again or returned. One whose IPAddress went unseen, as in
+`clusterctl move`, may be in use elsewhere, so it is withheld: neither handed out nor released.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from typing import Literal, NamedTuple
+
+from tenure import Failure, Model, Resource, from_json, replace, to_json
+
+BOOK = "tenure.dev/floating-ips"
+
+
+class Loan(Model):
+    state: Literal["offered", "lent", "returned", "withheld"]
+    claim: str = ""
+
+
+class Book(Model):
+    slots: Mapping[str, str] | None = None
+    """The address of each floating IP that the pool allocated, by its slot in the ledger."""
+    loans: Mapping[str, Loan] | None = None
+    """By address. A free one has none."""
+
+
+class Holder(NamedTuple):
+    """An IPAddress of the pool."""
+
+    claim: str
+    address: str
+    given_back: bool
+
+
+def book_of(pool: Resource) -> Book:
+    try:
+        return from_json(json.loads(pool.metadata.annotations.get(BOOK, "{}")), Book)
+    except ValueError as error:
+        raise Failure("InvalidSpec", f"annotation {BOOK} cannot be read; fix it or remove it") from error
+
+
+def as_text(slots: Mapping[str, str], loans: Mapping[str, Loan]) -> str:
+    book = Book(slots=slots or None, loans=loans or None)
+    return json.dumps(to_json(book), sort_keys=True, separators=(",", ":"))
+
+
+def reviewed(
+    loans: Mapping[str, Loan],
+    holders: Iterable[Holder],
+    waiting: Collection[str],
+    releasable: Collection[str],
+) -> dict[str, Loan]:
+    """`waiting` claims have no IPAddress. `releasable` addresses go once they are given back."""
+    now = {}
+    for address, loan in loans.items():
+        if loan.state == "offered" and loan.claim not in waiting:
+            continue
+        if loan.state != "returned" or address in releasable:
+            now[address] = replace(loan, state="withheld") if loan.state == "lent" else loan
+    # A living IPAddress comes last, so that it wins over an earlier one that is still going.
+    for holder in sorted(holders, key=lambda holder: not holder.given_back):
+        if not holder.given_back:
+            now[holder.address] = Loan(state="lent", claim=holder.claim)
+        elif holder.address in now and now[holder.address].claim not in (holder.claim, ""):
+            continue
+        elif holder.address in releasable:
+            now[holder.address] = Loan(state="returned")
+        else:
+            now.pop(holder.address, None)
+    return now

@@ -1,0 +1,1 @@
+"""OpenStackServers: a server with its ports, trunks and volumes."""

@@ -1,0 +1,187 @@
+"""Machines and the bastion, in whole clusters on the real services."""
+
+import json
+
+from tenure import Namespace
+from tests.scenarios.openstack_machine import scenario
+from tests.support.objects import condition, finalizers
+from tests.support.openstack.clusters import BALANCED, MANAGED, secret, soon
+from tests.support.openstack.machines import NO_ADDRESS, SMALL, body, owned_by
+
+PAIRS = "infrastructure.cluster.x-k8s.io/osmt-allowed-address-pairs"
+
+
+def members(project):
+    return {
+        member["name"].partition("-kubeapi-")[2]: member["address"]
+        for pool in project.own("pools")
+        for member in project.call("GET", "pools", f"/{pool['id']}/members")["members"]
+    }
+
+
+def addresses(machine, type):
+    return [each["address"] for each in machine["status"]["addresses"] if each["type"] == type]
+
+
+def bastion_of(clusters):
+    return clusters.says("Ready", type="BastionReady")["status"]["bastion"]
+
+
+def test_a_whole_cluster_comes_up_is_rolled_and_goes_with_its_namespace(
+    kube, clusters, machines, project, start, plan
+):
+    before = project.everything()
+    running = start()
+    clusters.create(**BALANCED, managedSecurityGroups={}, tags=["web"], bastion={"spec": SMALL})
+
+    def generation(suffix, spec):
+        planes = [f"plane-{i}{suffix}" for i in range(3)]
+        for name, zone in zip(planes, ("az1", "az2", "az1"), strict=True):
+            machines.create(name, spec, control_plane=True, zone=zone)
+        workers = [machines.create(f"worker-{i}{suffix}", spec)["metadata"]["name"] for i in range(2)]
+        return planes, {name: machines.ready(name) for name in planes + workers}
+
+    planes, old = generation("a", {})
+    status, bastion = clusters.ready()["status"], bastion_of(clusters)
+    for name, machine in old.items():
+        server, port = project.one("servers", name=name), project.one("ports", name=f"{name}-0")
+        assert machine["spec"]["providerID"] == f"openstack:///{server['id']}"
+        assert machine["status"]["initialization"] == {"provisioned": True} and "web" in server["tags"]
+        assert addresses(machine, "InternalIP") == [port["fixed_ips"][0]["ip_address"]]
+        role = "controlPlane" if name in planes else "worker"
+        assert port["security_groups"] == [status[f"{role}SecurityGroup"]["id"]]
+    assert project.one("servers", name="plane-1a")["OS-EXT-AZ:availability_zone"] == "az2"
+    assert members(project) == {f"6443-{name}": addresses(old[name], "InternalIP")[0] for name in planes}
+    reached = project.one("floatingips", floating_ip_address=bastion["floatingIP"])
+    assert reached["port_id"] == project.one("ports", name="web-bastion-0")["id"]
+
+    planes, new = generation("b", {"rootVolume": {"sizeGiB": 1}})
+    for name in old:
+        machines.delete(name)
+    for name in old:
+        machines.gone(name)
+    assert sorted(server["name"] for server in project.own("servers")) == sorted([*new, "web-bastion"])
+    assert members(project) == {f"6443-{name}": addresses(new[name], "InternalIP")[0] for name in planes}
+
+    running.stop()
+    settled = plan()
+    assert (settled.changes, settled.unknown, settled.unchanged) == ([], [], 12)
+    deletion = plan(delete=[(Namespace, kube.namespace)])
+    doomed = {change.id for change in deletion.changes if change.action == "delete"}
+    assert {each["id"] for kind in ("servers", "volumes") for each in project.own(kind)} <= doomed
+
+    writes, reads = project.writes(), project.requests().count(("GET", "/v2.1/servers/detail"))
+    start()
+    soon(lambda: project.requests().count(("GET", "/v2.1/servers/detail")) >= reads + 6)
+    assert project.writes() == writes
+    kube.delete(Namespace, kube.namespace)
+    clusters.gone()
+    soon(lambda: not kube.get(Namespace, kube.namespace))
+    assert project.everything() == before
+
+
+def test_a_machine_gets_one_server_and_can_go_after_all_that_it_refers_to(
+    kube, clusters, machines, servers, project, network, start
+):
+    start()
+    machines.create("one", {"ports": [{"allowedAddressPairs": [{"ipAddress": "10.7.0.90"}]}]}, data=None)
+    cluster = clusters.create(network={"id": network["id"]}, **NO_ADDRESS)
+    machines.says("WaitingForBootstrapData", name="one", type="InstanceReady")
+    kube.patch("Machine", "one", {"spec": {"bootstrap": {"dataSecretName": "bootstrap"}}})
+    machines.create("two")
+    provider_id = machines.ready("one")["spec"]["providerID"]
+    machines.ready("two")
+
+    def pairs():
+        return sorted(
+            each["ip_address"] for each in project.one("ports", name="one-0")["allowed_address_pairs"]
+        )
+
+    others = [{"ip_address": "10.7.0.90"}, {"ip_address": "192.168.0.0/24"}]
+    project.update("ports", project.one("ports", name="one-0")["id"], allowed_address_pairs=others)
+    machines.change("one", ports=[{"allowedAddressPairs": [{"ipAddress": "10.7.0.91"}]}])
+    soon(lambda: pairs() == ["10.7.0.91", "192.168.0.0/24"])
+    spec = SMALL | {
+        "ports": [{"allowedAddressPairs": [{"ipAddress": "10.7.0.92"}]}],
+        "rootVolume": {"sizeGiB": 9},
+    }
+    owner = {"ownerReferences": cluster["metadata"]["ownerReferences"]}
+    kube.create(body("OpenStackMachineTemplate", "workers", {"template": {"spec": spec}}, owner))
+    machines.annotate({"cluster.x-k8s.io/cloned-from-name": "workers"}, "one")
+    soon(lambda: pairs() == ["10.7.0.91", "10.7.0.92", "192.168.0.0/24"])
+    assert json.loads(machines.get("one")["metadata"]["annotations"][PAIRS]) == [[{"ipAddress": "10.7.0.92"}]]
+    status = soon(lambda: kube.get("OpenStackMachineTemplate", "workers").get("status"))
+    assert status["capacity"] == {"cpu": "1", "memory": "512Mi", "storage": "9Gi"}
+    assert status["nodeInfo"] == {"operatingSystem": "linux"}
+
+    servers.remove("one")
+    reported = machines.says("InstanceDeleted", name="one")
+    assert (reported["spec"]["providerID"], reported["status"]["initialization"]) == (
+        provider_id,
+        {"provisioned": True},
+    )
+    assert [each["name"] for each in project.own("servers")] == ["two"] and not servers.get("one")
+
+    kube.patch("OpenStackMachine", "two", {"metadata": {"ownerReferences": None}})
+    for kind, name in (("Machine", "one"), ("Machine", "two"), ("Secret", "bootstrap"), ("Cluster", "web")):
+        kube.delete(kind, name)
+    clusters.gone()
+    machines.remove("two")
+    assert project.own("servers") == project.own("ports", network_id=network["id"]) == []
+
+
+def test_the_apis_floating_ip_passes_to_the_successor_only_once_it_is_free(
+    clusters, machines, project, start
+):
+    start()
+    clusters.create(**MANAGED)
+    machines.create("old", control_plane=True)
+    address = clusters.ready()["spec"]["controlPlaneEndpoint"]["host"]
+    assert addresses(machines.ready("old"), "ExternalIP") == [address]
+    machines.create("new", control_plane=True)
+    assert addresses(machines.ready("new"), "ExternalIP") == []
+    assert project.one("floatingips")["port_id"] == project.one("ports", name="old-0")["id"]
+    machines.remove("old")
+    soon(lambda: addresses(machines.get("new"), "ExternalIP") == [address])
+    assert project.one("floatingips")["port_id"] == project.one("ports", name="new-0")["id"]
+
+
+def test_the_bastion_is_replaced_only_for_its_own_spec_and_releases_only_its_own_address(
+    lab, kube, clusters, machines, servers, project, start
+):
+    users = project.create("floatingips", floating_network_id=lab.external["id"])["floating_ip_address"]
+    kube.apply(secret(project.clouds_yaml(), "renamed"))
+    start()
+    clusters.create(**MANAGED, managedSecurityGroups={}, bastion={"spec": SMALL})
+    machines.create(
+        "idle", data=None
+    )  # A Machine must not keep the cluster from dropping what it has no use for.
+    first = bastion_of(clusters)
+    servers.create("users-own", {"id": lab.external["id"]}, owned_by(clusters.get()), flavor="none")
+    clusters.change(identityRef={"name": "renamed"})
+    soon(lambda: servers.get("web-bastion")["spec"]["identityRef"]["name"] == "renamed")
+    assert bastion_of(clusters) == first
+
+    clusters.change(bastion={"spec": {"flavor": {"filter": {"name": "too-big"}}}})
+    failed = clusters.says("InstanceStateError", "No valid host", type="BastionReady")
+    assert condition(failed)["status"] == "True"
+    clusters.change(bastion={"spec": SMALL})
+    second = bastion_of(clusters)
+    assert (second["id"] != first["id"], second["floatingIP"]) == (True, first["floatingIP"])
+
+    clusters.change(bastion={"floatingIP": users})
+    assert bastion_of(clusters) == second | {"floatingIP": users}
+    soon(lambda: not project.own("floatingips", floating_ip_address=first["floatingIP"]))
+    clusters.change(bastion={"floatingIP": None})
+    assert bastion_of(clusters)["floatingIP"] == users
+    clusters.change(bastion={"enabled": False})
+    soon(lambda: not [each for each in project.own("security_groups") if each["name"].endswith("bastion")])
+    assert project.own("servers") == [] and project.one("floatingips", floating_ip_address=users)
+    soon(lambda: "bastion" not in clusters.get()["status"] and not condition(clusters.get(), "BastionReady"))
+    assert finalizers(machines.get("idle")) == []
+    assert "deletionTimestamp" not in servers.get("users-own")["metadata"]
+
+
+def test_a_sample_of_faults_in_the_life_of_a_machine_breaks_no_invariant(explore):
+    report = explore(scenario, faults=["crash-after", "reply-lost"], sample=2, seed=1)
+    assert (report.plans, report.violations) == (2, [])
