@@ -86,15 +86,32 @@ def distinct(kinds: Iterable[Kind]) -> list[Kind]:
     return list(chosen.values())
 
 
+def options_for(
+    targets: Iterable[Target], manifests: Iterable[dict[str, Any]], options: Options | None = None
+) -> Options:
+    """The options, changed so that they also serve the optional kinds among these manifests."""
+    chosen, wanted = dict(options or {}), _kinds_in(manifests)
+    for setup in (setup for target in targets for setup in setups_of(target)):
+        if setup.for_kinds:
+            chosen[setup] = setup.for_kinds(chosen.get(setup) or setup.options(), wanted)
+    return chosen
+
+
+def _kinds_in(manifests: Iterable[dict[str, Any]]) -> set[tuple[str, str]]:
+    return {(str(body.get("apiVersion")).rpartition("/")[0], str(body.get("kind"))) for body in manifests}
+
+
 def targets_serving(manifests: Iterable[dict[str, Any]]) -> list[str]:
     """The bundled targets that define or control a kind among these manifests."""
-    wanted = {(str(body.get("apiVersion")).rpartition("/")[0], str(body.get("kind"))) for body in manifests}
+    bodies = list(manifests)
+    wanted = _kinds_in(bodies)
 
     def serves(controller: Controller[Any]) -> bool:
         served = [controller.kind, *(kind for kind in controller.kinds if kind.origin == "own")]
         return any((kind.group, kind.name) in wanted for kind in served)
 
-    return [name for name in bundled_targets() if wanted and any(map(serves, load_targets([name])))]
+    names = bundled_targets() if wanted else []
+    return [name for name in names if any(map(serves, load_targets([name], options_for([name], bodies))))]
 
 
 def load_module(target: str) -> ModuleType:

@@ -39,7 +39,8 @@ app.command()(new.new)
 for runner in (dev.dev, run.run, manifests.manifests):
     app.command(cls=TakesTargetFlags)(runner)
 app.command(cls=plan.TakesRunFlags)(plan.plan)
-for command in (crds.crds, models.models, validate.validate, explore.explore, unguard.unguard):
+app.command(cls=TakesTargetFlags)(crds.crds)
+for command in (models.models, validate.validate, explore.explore, unguard.unguard):
     app.command()(command)
 for examiner in (stuck.stuck, why.why, abandon.abandon, check_move.check_move):
     app.command()(examiner)

@@ -50,7 +50,7 @@ def dev(
     from tenure.kube.files.manifests import read_manifests
     from tenure.lifecycle.settings import Settings
     from tenure.runtime.logs import configure_logs
-    from tenure.targets import targets_serving
+    from tenure.targets import options_for, targets_serving
 
     configure_logs(log_level, log_format)
     if not (targets or files):
@@ -61,7 +61,7 @@ def dev(
     keep_running = terminal if keep_running is None else keep_running
     sandbox = Sandbox(
         targets,
-        chosen_options(ctx, targets),
+        options_for(targets, (document.body for document in documents), chosen_options(ctx, targets)),
         documents,
         Settings(time_scale=time_scale),
         report="live" if terminal and keep_running else output,

@@ -17,10 +17,11 @@ def validate(files: Files, targets: OptionalTargets = None, output: Output = "te
 
     from tenure.kube.admission import offline
     from tenure.kube.files.manifests import read_manifests
-    from tenure.targets import bundled_targets, kinds_of, load_targets
+    from tenure.targets import bundled_targets, kinds_of, load_targets, options_for
 
     documents = read_manifests(files)
-    kinds = kinds_of(load_targets([*(targets or ()), *bundled_targets()]))
+    known = [*(targets or ()), *bundled_targets()]
+    kinds = kinds_of(load_targets(known, options_for(known, (document.body for document in documents))))
     findings = offline.validate(documents, kinds)
     errors = sum(not finding.warning for finding in findings)
     if output == "json":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from typing import Any, Generic, Protocol, TypeVar
 
 from tenure.kube.model.base import Model, bare, fields_of
@@ -32,12 +32,15 @@ class Setup(Generic[M]):
 
     options: type[M]
     build: Callable[[M], Sequence[Controller[Any]]]
-    """Makes the controllers. Commands that run nothing call it with the defaults, so it only declares."""
+    """Makes the controllers. Commands that run nothing call it too, so it only declares."""
     _: dataclasses.KW_ONLY
     check: Callable[[M], Awaitable[None]] | None = None
     """Runs before the controllers start, and raises a TenureError if they could not work."""
     local: Callable[[M, Serve], M] | None = None
     """For `tenure dev`: starts a stand-in for the provider, and returns options that lead to it."""
+    for_kinds: Callable[[M, Collection[tuple[str, str]]], M] | None = None
+    """For a target with optional kinds. `tenure dev` and `tenure validate` pass the groups and kinds of
+    their manifests, and it returns options that serve those too."""
     aliases: Mapping[str, str] = dataclasses.field(default_factory=dict)
     """Other spellings of the command's own flags, such as `{"--metrics-addr": "--metrics-bind-address"}`."""
 
