@@ -17,7 +17,7 @@ demo: $(VENV)/.installed
 # Choose tests with `make test ARGS="tests/kube -x"`. Each worker has a control plane of its own.
 # Most tests wait more than they compute, so there are more workers than cores.
 PARALLEL := --numprocesses 4 --dist loadgroup
-HEAVY := packaging or tools or netbox or openstack or exploration
+HEAVY := packaging or tools or netbox or openstack or exploration or conformance
 
 test-fast: $(VENV)/.installed-dev
 	$(BIN)/pytest $(PARALLEL) --numprocesses 2 -m "not (programs or cluster or $(HEAVY))" $(ARGS)
@@ -43,19 +43,21 @@ format: $(VENV)/.installed-dev
 
 # One exploration keeps little more than one core busy, so two run side by side. OpenStack's services need both.
 explore: $(VENV)/.installed-dev
-	@$(MAKE) --no-print-directory --jobs 2 --keep-going explore-whole explore-aws explore-network explore-netbox; \
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going explore-whole explore-aws explore-network explore-services explore-netbox; \
 	status=$$?; $(MAKE) --no-print-directory explore-openstack && exit $$status
 
 # Every plan runs, except where requests to the provider set the pace.
 EXPLORE := $(BIN)/tenure explore --seed 1
-APART := $(addprefix tests/scenarios/,aws.py aws_network.py netbox.py openstack.py openstack_machine.py)
-.PHONY: explore-whole explore-aws explore-network explore-netbox explore-openstack
+APART := $(addprefix tests/scenarios/,aws.py aws_network.py aws_services.py netbox.py openstack.py openstack_machine.py)
+.PHONY: explore-whole explore-aws explore-network explore-services explore-netbox explore-openstack
 explore-whole:
 	$(EXPLORE) examples/explore/tenure_widget.py $(filter-out $(APART),$(wildcard tests/scenarios/*.py)) --pairs 10 $(ARGS)
 explore-aws:
 	$(EXPLORE) tests/scenarios/aws.py examples/valkey/valkey_scenario.py --pairs 10 $(ARGS)
 explore-network:
 	$(EXPLORE) tests/scenarios/aws_network.py --sample 100 --pairs 10 $(ARGS)
+explore-services:
+	$(EXPLORE) tests/scenarios/aws_services.py --sample 20 $(ARGS)
 explore-netbox:
 	$(EXPLORE) tests/scenarios/netbox.py --sample 50 --pairs 5 $(ARGS)
 explore-openstack:

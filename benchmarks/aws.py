@@ -16,13 +16,13 @@ from rig import Rig, in_parallel, print_table
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT))
 
-from tenure.controllers.aws.target import DRIVERS  # noqa: E402
+from tenure.controllers.aws.target import drivers_of  # noqa: E402
 from tenure.kube.client.apply import apply  # noqa: E402
 from tenure.kube.files.manifests import read_manifests  # noqa: E402
 from tests.support.aws import SimulatedAws  # noqa: E402
 
 NETWORK = [document.body for document in read_manifests([ROOT / "examples/aws/network.yaml"])]
-MODELS = [driver.model for driver in DRIVERS if driver.service == "ec2"]
+MODELS = [driver.model for driver in drivers_of(()) if driver.service == "ec2"]
 
 
 async def objects(rig):

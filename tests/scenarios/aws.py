@@ -43,9 +43,10 @@ def account(namespace, *, adopting):
         yield dataclasses.replace(provider_of(aws), adopted=[old] if adopting else [], variables={"vpc": old})
 
 
-def scenario(steps, *, adopting=False, **options):
+def scenario(steps, *, adopting=False, services=(), **options):
     subject = Controllers(
         SIMULATED,
+        services=services,
         aws_endpoint_url="$provider",
         allow_unsafe_aws_endpoint_urls=True,
         aws_settle_seconds=60,

@@ -3,6 +3,10 @@
 import json
 import secrets
 
+from tenure import from_json
+from tenure.controllers.aws.services import KINDS
+from tenure.controllers.aws.target import drivers_of
+from tenure.kube.model.patches import difference
 from tenure.lifecycle.settings import Settings
 from tenure.testing import eventually
 from tenure.testing.background import Running
@@ -16,6 +20,20 @@ IDS = {
     "RouteTable": "routeTableID",
     "ElasticIPAddress": "allocationID",
     "NATGateway": "natGatewayID",
+    "CapacityReservation": "capacityReservationID",
+    "DHCPOptions": "dhcpOptionsID",
+    "EgressOnlyInternetGateway": "id",
+    "FlowLog": "flowLogID",
+    "Instance": "instanceID",
+    "LaunchTemplate": "id",
+    "ManagedPrefixList": "id",
+    "NetworkACL": "id",
+    "TransitGateway": "transitGatewayID",
+    "TransitGatewayVPCAttachment": "id",
+    "VPCEndpoint": "vpcEndpointID",
+    "VPCEndpointServiceConfiguration": "serviceID",
+    "VPCPeeringConnection": "vpcPeeringConnectionID",
+    "Queue": "queueURL",
 }
 BLOCK = {"cidrBlocks": ["10.0.0.0/16"]}
 
@@ -25,7 +43,7 @@ def ref(name, **more):
 
 
 def group_of(kind):
-    return {"Bucket": "s3.", "FieldExport": ""}.get(kind, "ec2.") + "services.k8s.aws"
+    return "".join(f"{service}." for service, kinds in KINDS.items() if kind in kinds) + "services.k8s.aws"
 
 
 def adopting(policy="adopt", **fields):
@@ -67,13 +85,14 @@ class Ack:
         self.kube.patch("Namespace", self.kube.namespace, {"metadata": {"annotations": annotations}})
 
     def idle(self):
-        eventually(lambda: self.running.manager.idle)
+        eventually(lambda: self.running.manager.idle, 120)
 
 
 class Thing:
     def __init__(self, ack, kind, name):
         self._ack, self.kind, self.name = ack, kind, name
-        self._kind = f"{kind}.{group_of(kind)}"
+        self.group = group_of(kind)
+        self._kind = f"{kind}.{self.group}"
 
     def get(self):
         return self._ack.kube.get(self._kind, self.name)
@@ -88,7 +107,13 @@ class Thing:
 
     @property
     def id(self):
-        return self.spec["name"] if self.kind == "Bucket" else self.status.get(IDS[self.kind])
+        if self.kind in IDS:
+            return self.status.get(IDS[self.kind])
+        return from_json(self.get(), drivers_of([self.kind])[0].model).id
+
+    @property
+    def arn(self):
+        return self.status["ackResourceMetadata"]["arn"]
 
     @property
     def finalizers(self):
@@ -109,6 +134,14 @@ class Thing:
     def annotate(self, annotations):
         changes = {key if "/" in key else PREFIX + key: value for key, value in annotations.items()}
         self._ack.kube.patch(self._kind, self.name, {"metadata": {"annotations": changes}})
+        return self
+
+    def replace_spec(self, spec):
+        self._ack.kube.patch(self._kind, self.name, {"spec": difference(self.spec, spec)})
+        return self
+
+    def set_metadata(self, **metadata):
+        self._ack.kube.patch(self._kind, self.name, {"metadata": metadata})
         return self
 
     def set_status(self, status):
@@ -147,9 +180,9 @@ class Thing:
         assert (self._ack.aws.writes, self.spec, self.status) == before
         return True
 
-    def goes(self):
+    def goes(self, timeout=45):
         def check():
             assert (obj := self.get()) is None, obj.get("status", {}).get("conditions")
             return True
 
-        eventually(check, 45)
+        eventually(check, timeout)

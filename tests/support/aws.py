@@ -24,7 +24,7 @@ from tenure.controllers.aws.options import Options
 from tenure.controllers.aws.simulator.server import Simulator, read_call, response
 from tenure.controllers.aws.simulator.wire import Reply, error
 from tenure.controllers.aws.tags import from_pairs, marker_in
-from tenure.controllers.aws.target import DRIVERS, build, simulated
+from tenure.controllers.aws.target import build, drivers_of, simulated
 from tenure.testing import eventually
 from tenure.testing.faults import Faults
 
@@ -127,7 +127,7 @@ class SimulatedAws:
     def inventory(self, region=REGION, account=ACCOUNT):
         """The tags of each resource that has any, by ID. Those that an account comes with have none."""
         found, s3 = {}, self.client("s3", region, account)
-        for driver in DRIVERS:
+        for driver in drivers_of(()):
             if driver.service == "ec2":
                 operation, key = driver.describe
                 describe = getattr(self.client("ec2", region, account), botocore.xform_name(operation))
@@ -139,7 +139,35 @@ class SimulatedAws:
             found[bucket["Name"]] = {}
             with contextlib.suppress(s3.exceptions.ClientError):
                 found[bucket["Name"]] = from_pairs(s3.get_bucket_tagging(Bucket=bucket["Name"])["TagSet"])
-        return found
+        with self._lock:
+            return found | self.simulator.resources(account, region)
+
+    def show(self, key, **fields):
+        """Puts fields into the description of the resource with this EC2 ID or ARN, such as a state."""
+        with self._lock:
+            self.simulator.records.advance()
+            self.simulator.records.shown[key].update(fields)
+
+    def strip_tags(self, id):
+        """As ACK does with tags that a spec lacks."""
+        keys, name = list(self.inventory()[id]), id.partition(":")[0]
+        arn = f"arn:aws:{{}}:{REGION}:{ACCOUNT}:{{}}{name}".format
+        if id.startswith("http"):
+            self.client("sqs").untag_queue(QueueUrl=id, TagKeys=keys)
+        elif id.startswith("arn:"):
+            self.client("iam").untag_policy(PolicyArn=id, TagKeys=keys)
+        elif ":AROA" in id:
+            self.client("iam").untag_role(RoleName=name, TagKeys=keys)
+        elif ":db-" in id:
+            self.client("rds").remove_tags_from_resource(ResourceName=arn("rds", "db:"), TagKeys=keys)
+        elif ":" in id:
+            self.client("dynamodb").untag_resource(ResourceArn=arn("dynamodb", "table/"), TagKeys=keys)
+        elif id in [bucket["Name"] for bucket in self.s3.list_buckets()["Buckets"]]:
+            self.s3.delete_bucket_tagging(Bucket=id)
+        elif id in self.simulator.rds.resources(ACCOUNT, REGION):
+            self.client("rds").remove_tags_from_resource(ResourceName=arn("rds", "subgrp:"), TagKeys=keys)
+        else:
+            self.ec2.delete_tags(Resources=[id], Tags=[{"Key": key} for key in keys])
 
     def marked(self, **where):
         """The marker of each resource that has one, by ID."""

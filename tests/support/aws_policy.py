@@ -1,25 +1,38 @@
-"""The IAM policy that `tenure run aws` needs, from the operations that its source names.
+"""The IAM policies that `tenure run aws` needs, from the operations that its source names.
 
-`python -m tests.support.aws_policy` writes it into docs/aws-permissions.md.
+`python -m tests.support.aws_policy` writes them into docs/aws-permissions.md.
 """
 
 import ast
 import functools
 import json
 import re
+import textwrap
 from pathlib import Path
 
 import botocore.session
 
 from tenure.controllers import aws
 from tenure.controllers.aws.s3.configurations import CONFIGURATIONS, Single
+from tenure.controllers.aws.services import DEFAULT, KINDS
 
 PAGE = Path(__file__).parents[2] / "docs/aws-permissions.md"
 BLOCK = re.compile(r"(?<=```json\n).*?(?=```)", re.DOTALL)
 
+NETWORKS = "networks"
+"""The EC2 kinds that are served by default."""
+# No request has these names.
+_IMPLIED = {"dynamodb": ["dynamodb:CreateTableReplica", "dynamodb:DeleteTableReplica"]}
+
+_OF_DIRECTORIES = """ListAllMyDirectoryBuckets CreateBucket DeleteBucket ListTagsForResource
+TagResource UntagResource
+GetBucketPolicy PutBucketPolicy DeleteBucketPolicy GetEncryptionConfiguration PutEncryptionConfiguration
+GetLifecycleConfiguration PutLifecycleConfiguration"""
+
 # S3's actions, where they are not named like the operation. A pattern for each, and its replacement.
 _S3_ACTIONS = {
     "ListBuckets": "ListAllMyBuckets",
+    "ListDirectoryBuckets": "ListAllMyBuckets",
     r"ListBucket(\w+Configuration)s": r"Get\1",
     r"DeleteBucket(\w+Configuration)": r"Put\1",
     r"(Get|Put)Bucket((?!Notification)\w+Configuration)": r"\1\2",
@@ -37,9 +50,13 @@ def operations():
     """By service. STS is left out: GetCallerIdentity needs no permission, and users name their roles."""
     source = Path(aws.__file__).parent
     found = {}
-    for service, models in (("ec2", ["ec2"]), ("s3", ["s3", "s3control"])):
+    files = {service: list((source / service).glob("*.py")) for service in KINDS}
+    optional = {place.partition(":")[0] for kind, place in KINDS["ec2"].items() if kind not in DEFAULT}
+    files[NETWORKS] = [path for path in files["ec2"] if path.stem not in optional]
+    for service, paths in files.items():
+        models = {"s3": ["s3", "s3control"], NETWORKS: ["ec2"]}.get(service, [service])
         known = {name for model in models for name in service_model(model).operation_names}
-        trees = [ast.parse(path.read_text()) for path in (source / service).glob("*.py")]
+        trees = [ast.parse(path.read_text()) for path in paths]
         texts = {node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)}
         found[service] = known & texts
     for each in CONFIGURATIONS.values():
@@ -52,6 +69,7 @@ def operations():
     return found
 
 
+@functools.cache
 def service_model(service):
     return botocore.session.get_session().get_service_model(service)
 
@@ -62,20 +80,21 @@ def action(service, operation):
         for pattern, name in _S3_ACTIONS.items()
         if service == "s3" and (match := re.fullmatch(pattern, operation))
     )
-    return f"{service}:{next(renamed, operation)}"
+    return f"{'ec2' if service == NETWORKS else service}:{next(renamed, operation)}"
 
 
-def policy():
-    ec2, s3 = ({action(service, name) for name in operations()[service]} for service in ("ec2", "s3"))
-    reads = {name for name in ec2 | s3 if name.partition(":")[2].startswith(("Describe", "Get", "List"))}
-    listing = {"s3:ListAllMyBuckets"}
-    statements = {
-        "ReadNetworks": (ec2 & reads, "*"),
-        "ChangeNetworks": (ec2 - reads, "*"),
-        "ListBuckets": (listing, "*"),
-        "ReadBuckets": (s3 & reads - listing, "arn:aws:s3:::*"),
-        "ChangeBuckets": (s3 - reads, "arn:aws:s3:::*"),
-    }
+def policy(service):
+    actions = {action(service, name) for name in operations()[service]} | set(_IMPLIED.get(service, ()))
+    reads = {name for name in actions if name.partition(":")[2].startswith(("Describe", "Get", "List"))}
+    statements = {"Read": (reads, "*"), "Change": (actions - reads, "*")}
+    if service == "s3":
+        listing = {"s3:ListAllMyBuckets"}
+        statements = {
+            "List": (listing, "*"),
+            "Read": (reads - listing, "arn:aws:s3:::*"),
+            "Change": (actions - reads, "arn:aws:s3:::*"),
+            "Directories": ({f"s3express:{name}" for name in _OF_DIRECTORIES.split()}, "*"),
+        }
     return {
         "Version": "2012-10-17",
         "Statement": [
@@ -85,5 +104,23 @@ def policy():
     }
 
 
+def policies():
+    """In the order of the manual."""
+    return [policy(name) for name in (NETWORKS, *KINDS)]
+
+
+def as_text(policy):
+    """With several actions on a line."""
+    lines = []
+    for each in policy["Statement"]:
+        head = json.dumps({key: value for key, value in each.items() if key != "Action"})[:-1]
+        actions = textwrap.indent(
+            textwrap.fill(json.dumps(each["Action"])[1:-1], 116, break_on_hyphens=False), " " * 4
+        )
+        lines.append(f'  {head}, "Action": [\n{actions}\n  ]}}')
+    return '{"Version": "2012-10-17", "Statement": [\n' + ",\n".join(lines) + "\n]}\n"
+
+
 if __name__ == "__main__":
-    PAGE.write_text(BLOCK.sub(json.dumps(policy(), indent=2) + "\n", PAGE.read_text()))
+    texts = map(as_text, policies())
+    PAGE.write_text(BLOCK.sub(lambda _: next(texts), PAGE.read_text()))

@@ -65,6 +65,6 @@ def provider_of(account: Account) -> CloningProvider:
 
 @contextlib.contextmanager
 def aws_account(namespace: str) -> Iterator[CloningProvider]:
-    """A scenario's `provider`: simulated S3 and EC2, which a Command finds through its AWS_ variables."""
+    """A scenario's `provider`: simulated AWS, which a Command finds through its AWS_ variables."""
     with empty_account() as account:
         yield provider_of(account)

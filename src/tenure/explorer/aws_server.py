@@ -32,10 +32,13 @@ def _requested(ec2: Any) -> Iterator[str]:
     yield from (id for id, gateway in ec2.nat_gateways.items() if gateway.state != "deleted")
 
 
-def inventory() -> dict[str, object]:
-    """By ID, the tags of each EC2 resource, and each bucket's versioning."""
+def inventory(simulator: Any) -> dict[str, object]:
+    """By ID, each bucket's versioning, and the tags of every other resource."""
+    from moto.core.models import DEFAULT_ACCOUNT_ID
+
     buckets = {name: bucket for s3 in _backends("s3") for name, bucket in s3.buckets.items()}
     found: dict[str, object] = {name: {"versioning": b.versioning_status} for name, b in buckets.items()}
+    found |= simulator.resources(DEFAULT_ACCOUNT_ID, "us-west-2")
     return found | {id: ec2.tags.get(id, {}) for ec2 in _backends("ec2") for id in _requested(ec2)}
 
 
@@ -60,7 +63,8 @@ def serve(port: int) -> None:
 
     simulator = Simulator()
     actions: dict[str, Callable[..., object]]
-    actions = {"inventory": inventory, "make-vpc": make_vpc, "clone": clone, "reset": simulator.reset}
+    actions = {"make-vpc": make_vpc, "clone": clone, "reset": simulator.reset}
+    actions["inventory"] = lambda: inventory(simulator)
 
     async def administer(request: web.Request) -> web.Response:
         return web.json_response(actions[request.match_info["action"]](**request.query))

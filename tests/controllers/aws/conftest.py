@@ -2,8 +2,11 @@ import contextlib
 
 import pytest
 
+from tenure.controllers.aws.options import Options
+from tenure.controllers.aws.target import build
 from tenure.testing.kube import Kube
 from tests.support.ack import Ack
+from tests.support.aws_samples import SAMPLES, Ground
 
 
 @pytest.fixture(scope="session")
@@ -26,7 +29,7 @@ def aws(simulated_aws):
 
 @pytest.fixture(scope="session")
 def ack_crds(control_plane, crd_source):
-    Kube(control_plane, crd_source=crd_source).install_crds("aws")
+    Kube(control_plane, crd_source=crd_source).install_crds(*build(Options(services=("all",))))
 
 
 @pytest.fixture
@@ -38,3 +41,19 @@ def ack(ack_crds, aws, kube, control_plane):
 @pytest.fixture
 def vpc(aws):
     return aws.ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
+
+
+@pytest.fixture
+def ground(aws):
+    return Ground(aws)
+
+
+@pytest.fixture
+def sample(ack, ground):
+    """Makes the kind's sample object. A field that is changed to None is left out."""
+
+    def make(kind, annotations=None, **changes):
+        spec = SAMPLES[kind].spec(ground) | changes
+        return ack.make(kind, {name: value for name, value in spec.items() if value is not None}, annotations)
+
+    return make

@@ -153,7 +153,7 @@ def test_a_configuration_that_cannot_be_read_stops_changes_but_not_deletion(ack,
 def test_what_cannot_work_is_refused_before_any_request(ack, aws):
     ack.start()
     cases = [
-        ({"name": "files--usw2-az1--x-s3"}, "directory buckets are not supported"),
+        ({"name": "files--usw2-az1--x-s3", "acl": "private"}, "a directory bucket cannot have it"),
         ({"policy": "{"}, "spec.policy: it is not a JSON object"),
         ({"acl": "open"}, "spec.acl: it must be one of"),
         ({"grantReadACP": "emailAddress=a@example.com"}, "spec.grantReadACP"),

@@ -7,13 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure import from_json
+from tenure.controllers.aws.comparing import parse_policy
 from tenure.controllers.aws.ec2.grants import Permission, grants, permission_of
 from tenure.controllers.aws.ec2.routes import Route, destination, route_changes, static_routes
 from tenure.controllers.aws.ec2.subnet import SubnetSpec, _attribute_changes
 from tenure.controllers.aws.errors import AwsError
 from tenure.controllers.aws.s3.acls import acl_change, acl_fields
 from tenure.controllers.aws.s3.bucket import _order
-from tenure.controllers.aws.s3.comparison import parse_policy, same_configuration
+from tenure.controllers.aws.s3.comparison import same_configuration
 from tenure.controllers.aws.s3.model import BucketSpec
 from tenure.controllers.aws.tags import tag_changes, user_tags
 

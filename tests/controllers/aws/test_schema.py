@@ -4,15 +4,17 @@ import botocore.session
 import pytest
 
 from tenure import from_json
+from tenure.controllers.aws.options import Options
 from tenure.controllers.aws.s3.configurations import CONFIGURATIONS, Single
 from tenure.controllers.aws.s3.model import Bucket, BucketSpec
 from tenure.controllers.aws.shapes import from_reply, to_request, wire_name
+from tenure.controllers.aws.target import build
 from tenure.kube.schema.crd import crd_for
 from tenure.kube.schema.structural import schema_of
-from tenure.targets import kinds_of, load_targets
+from tenure.targets import kinds_of
 from tests.support.crds import upstream_crd
 
-KINDS = [kind for kind in kinds_of(load_targets(["aws"])) if kind.origin == "own"]
+KINDS = [kind for kind in kinds_of(build(Options(services=("all",)))) if kind.origin == "own"]
 
 
 def outline(node, path=""):
@@ -26,8 +28,8 @@ def outline(node, path=""):
     return found | (outline(node["items"], f"{path}[]") if "items" in node else {})
 
 
-def test_there_is_a_crd_for_each_of_the_ten_kinds():
-    assert len({crd_for(kind)["metadata"]["name"] for kind in KINDS}) == 10
+def test_there_is_a_crd_for_each_kind():
+    assert len({crd_for(kind)["metadata"]["name"] for kind in KINDS}) == 29
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)

@@ -1,4 +1,7 @@
-"""S3 buckets and EC2 networks, compatible with AWS Controllers for Kubernetes (ACK). See docs/aws.md."""
+"""S3, EC2, SQS, IAM, DynamoDB and RDS, compatible with AWS Controllers for Kubernetes (ACK).
+
+See docs/aws.md.
+"""
 
 from tenure.controllers.aws.target import setup
 

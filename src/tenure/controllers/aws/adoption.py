@@ -20,7 +20,7 @@ class Plan:
     imports: bool = False
     """The spec is a placeholder, to be replaced with what AWS has."""
     watched: str | None = None
-    """The ID of a resource that is read without any record."""
+    """The ID or name of a resource that is looked for without any record."""
 
     @property
     def enforces(self) -> bool:
@@ -39,6 +39,9 @@ def plan_for(obj: AckResource, driver: AwsDriver[Any], origin: str | None) -> Pl
         # This only permits restoring a marker that someone has removed.
         return dataclasses.replace(plan, adopt=Adopt())
     _need_gate(driver, "ResourceAdoption", ADOPTION_POLICY)
+    if policy == "adopt" and driver.by_name:
+        name = driver.adoptee(obj)
+        return dataclasses.replace(plan, adopt=Adopt(), watched=name, imports=True, creates=False)
     if policy == "adopt":
         return dataclasses.replace(plan, adopt=Adopt(driver.adoptee(obj)), imports=True, creates=False)
     id = driver.optional_adoptee(obj)

@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import dataclasses
 import random
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from prometheus_client import Counter
@@ -13,13 +14,20 @@ from prometheus_client import Counter
 from tenure import Throttled
 from tenure.controllers.aws.errors import AwsError
 from tenure.controllers.aws.options import Options
-from tenure.controllers.aws.shapes import Data
+from tenure.controllers.aws.shapes import Data, only_for
 
 if TYPE_CHECKING:
     from tenure.controllers.aws.sdk import Credentials
 
 _READS = {"Get": "GET", "List": "READ_MANY", "Describe": "READ_MANY"}
-_WRITES = {"Create": "CREATE", "Allocate": "CREATE", "Delete": "DELETE", "Release": "DELETE"}
+_WRITES = {
+    "Create": "CREATE",
+    "Allocate": "CREATE",
+    "Run": "CREATE",
+    "Terminate": "DELETE",
+    "Delete": "DELETE",
+    "Release": "DELETE",
+}
 _READ_RETRY_SECONDS = (0.2, 0.8)
 
 
@@ -89,7 +97,7 @@ class Cloud:
     async def _send_once(self, service: str, login: Login, operation: str, parameters: Data) -> Data:
         from tenure.controllers.aws.sdk import send
 
-        client = await self._client(service, login)
+        client = await self.client(service, login)
         self.requests.labels(service, _type_of(operation), operation).inc()
         try:
             return await send(client, operation, parameters)
@@ -104,7 +112,7 @@ class Cloud:
         self._opening = asyncio.Lock()
         await self._stack.aclose()
 
-    async def _client(self, service: str, login: Login) -> Any:
+    async def client(self, service: str, login: Login) -> Any:
         if (service, login) not in self._clients:
             async with self._opening:
                 if (service, login) not in self._clients:
@@ -144,24 +152,34 @@ class Aws:
             self.writes.append(operation)
         return await self.cloud.send(service or self.service, self.login, operation, parameters)
 
-    async def all(self, operation: str, key: str, /, **parameters: Any) -> list[Data]:
+    async def all(self, operation: str, key: str, /, **parameters: Any) -> list[Any]:
         """The items under `key` on every page."""
-        items: list[Data] = []
+        from tenure.controllers.aws.sdk import next_page
+
+        items: list[Any] = []
         page: Data = {}
         while True:
             reply = await self(operation, **parameters, **page)
             items += reply.get(key, ())
-            page = _next_page(operation, reply)
-            if not any(page.values()):
+            if not (page := next_page(self.service, operation, reply)):
                 return items
 
+    async def unless(self, codes: Collection[str], operation: str, /, **parameters: Any) -> Data | None:
+        """The reply, or None for an error with one of these codes."""
+        try:
+            return await self(operation, **parameters)
+        except AwsError as error:
+            if error.code not in codes:
+                raise
+            return None
 
-def _next_page(operation: str, reply: Data) -> Data:
-    if operation.startswith("Describe"):
-        return {"NextToken": reply.get("NextToken")}
-    # In S3's other lists, ContinuationToken is the one that was sent.
-    key = "ContinuationToken" if operation == "ListBuckets" else "NextContinuationToken"
-    return {"ContinuationToken": reply.get(key)}
+    async def taken_by(self, operation: str, parameters: Data) -> Data:
+        """Those of the parameters that the operation has."""
+        client = await self.cloud.client(self.service, self.login)
+        return only_for(client.meta.service_model.operation_model(operation).input_shape, parameters)
+
+    def in_region(self, region: str) -> Aws:
+        return dataclasses.replace(self, login=dataclasses.replace(self.login, region=region))
 
 
 def _type_of(operation: str) -> str:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import abc
 import contextlib
 import dataclasses
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Generic, TypeVar, cast
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Generic, cast
 
 from tenure import (
     Busy,
@@ -16,39 +15,27 @@ from tenure import (
     Handle,
     Inventory,
     Meta,
-    Model,
     Namespace,
     PartlyListed,
     Present,
     Refused,
     Seen,
     Wait,
-    field,
     kind_of,
-    to_json,
 )
-from tenure.controllers.aws.annotations import REGION, adoption_fields
+from tenure.controllers.aws.annotations import READ_ONLY, REGION
 from tenure.controllers.aws.changes import Change
 from tenure.controllers.aws.cloud import Aws, Cloud, Login
 from tenure.controllers.aws.errors import AwsError, InUse, terminal
+from tenure.controllers.aws.kind import Found, Kind, P, Site
+from tenure.controllers.aws.lag import RecentWrites
 from tenure.controllers.aws.logins import DEFAULT_REGION, Reader, login_for
-from tenure.controllers.aws.objects import AckResource, AckStatus
+from tenure.controllers.aws.memo import Memo, digest
+from tenure.controllers.aws.objects import AckResource
 from tenure.controllers.aws.references import Links
-from tenure.controllers.aws.shapes import Data, wire_name
-from tenure.controllers.aws.tags import MARKER, Tag, marker_in, marker_key, tag_changes
+from tenure.controllers.aws.states import among
+from tenure.controllers.aws.tags import MARKER, ORIGINAL, marker_in, marker_key, tag_changes
 from tenure.controllers.aws.takeover import id_from_ack
-
-P = TypeVar("P", bound=Model)
-
-_IN_USE = frozenset({"DependencyViolation", "BucketNotEmpty", "InvalidIPAddress.InUse"})
-
-
-class Site(Model):
-    region: str
-    key: Mapping[str, str] = field(default_factory=dict)
-    """What finds the resource besides its marker and its recorded ID, such as its name."""
-    made_with: Mapping[str, Any] = field(default_factory=dict)
-    """The fields that only a create takes and that AWS does not show, so that an edit is noticed."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,111 +43,21 @@ class Want(Generic[P]):
     spec: P
     """With IDs in place of references."""
     tags: Mapping[str, str]
+    memo: Memo
+    """Each write that AWS accepts is entered here, since a later one may fail."""
 
 
-@dataclasses.dataclass(frozen=True)
-class Found:
-    id: str
-    tags: Mapping[str, str]
-    data: Data
-    """AWS's description, and for a living object whatever `read_more` added."""
-
-
-class AwsDriver(Driver[Site, Want[P] | None, Found]):
+class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
     """Manages the resource of one kind. A `want` of None changes nothing."""
 
     timeout = 300.0
-    model: ClassVar[type[AckResource]]
-    service: ClassVar[str]
-    not_found: ClassVar[str]
-    """The code by which AWS says that this resource, and no other, does not exist."""
-    terminal_codes: ClassVar[tuple[str, ...]] = ()
-    fixed: ClassVar[tuple[str, ...]] = ()
-    """Spec fields that cannot change, and that `spec_of` gives."""
-    create_only: ClassVar[tuple[str, ...]] = ()
-    """Spec fields that cannot change, and that AWS does not show."""
-    late: ClassVar[tuple[str, ...]] = ()
-    """Spec fields that take AWS's value if they are left out."""
-    tags_field: ClassVar[str] = "tags"
 
     def __init__(self, cloud: Cloud, links: Links) -> None:
         self.cloud = cloud
         self.links = links
         self.recheck_every = cloud.options.resync(kind_of(self.model).name)
         self.finalizer = f"finalizers.{kind_of(self.model).group}/{kind_of(self.model).name}"
-
-    @abc.abstractmethod
-    def adoptee(self, obj: AckResource) -> str:
-        """The ID that adoption-fields name. Raises a permanent Failure if they name none."""
-
-    def optional_adoptee(self, obj: AckResource) -> str | None:
-        """For adopt-or-create. Wrong fields are an error, since ignoring them would create a duplicate."""
-        return self.adoptee(obj) if adoption_fields(obj) else None
-
-    def key(self, spec: P) -> dict[str, str]:
-        """What `search` needs to find an existing resource of the same name."""
-        return {}
-
-    @abc.abstractmethod
-    async def search(self, aws: Aws, at: Handle[Site], id: str | None) -> Sequence[Found]:
-        """The resources with the marker, with this ID, or with the name in the site."""
-
-    @abc.abstractmethod
-    async def with_marker(self, aws: Aws) -> tuple[Sequence[Found], Sequence[str]]:
-        """At least all in the region that have a marker tag, and an error for each that cannot be read."""
-
-    async def read_more(self, aws: Aws, found: Found) -> Data:
-        """What `spec_of`, `status_of` and `changes` need from further requests. Deleting does without."""
-        return {}
-
-    async def read_named(self, aws: Aws, spec: P, found: Found) -> Data:
-        """What `changes` needs about other resources that the spec names. References have no IDs here."""
-        return {}
-
-    def busy(self, found: Found) -> str | None:
-        """What AWS is still doing to the resource."""
-        return None
-
-    def failure(self, found: Found) -> Failure | None:
-        """Why the resource is unusable, if AWS has given up on it. It can still be deleted."""
-        return None
-
-    @abc.abstractmethod
-    def spec_of(self, found: Found, tags: tuple[Tag, ...]) -> P: ...
-
-    @abc.abstractmethod
-    def status_of(self, found: Found) -> AckStatus: ...
-
-    @abc.abstractmethod
-    def status_with(self, id: str) -> AckStatus:
-        """The status of a resource of which only the ID is known."""
-
-    def arn(self, id: str, login: Login) -> str | None:
-        return None
-
-    def check_fixed(self, spec: P, found: Found) -> None:
-        actual = self.spec_of(found, ())
-        for name in self.fixed:
-            if getattr(spec, name) not in (None, getattr(actual, name)):
-                raise unchangeable(wire_name(type(spec), name), getattr(actual, name))
-
-    @abc.abstractmethod
-    async def make(self, aws: Aws, spec: P, tags: Mapping[str, str], token: str) -> str:
-        """One request. Returns the ID."""
-
-    @abc.abstractmethod
-    async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None: ...
-
-    def changes(self, spec: P, found: Found) -> Iterator[Change]:
-        """The steps that bring all but the tags in line with the spec. Those before a Failure are made."""
-        return iter(())
-
-    @abc.abstractmethod
-    async def remove(self, aws: Aws, found: Found) -> None:
-        """If AWS refuses, the resource must go on working as before."""
-
-    async def after_refusal(self, aws: Aws, at: Handle[Site], found: Found) -> None:
-        """Called when `remove` was refused because the resource is in use."""
+        self.recent = RecentWrites(cloud.options.aws_settle_seconds / 5)
 
     async def login(self, obj: AckResource, reader: Reader, region: str | None) -> Login:
         """The object's login. Fails if its region or account is not the one that the resource is in."""
@@ -168,7 +65,10 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         metadata = obj.status.ack_resource_metadata if held and obj.status else None
         account = metadata.owner_account_id if metadata else None
         login = await login_for(obj, reader, self.cloud, self.service, account)
-        for what, was, now in (("region", region, login.region), ("account", account, login.account)):
+        place = ("region", region, login.region)
+        if self.is_global:
+            place = "partition", metadata.partition if metadata else None, login.partition
+        for what, was, now in (place, ("account", account, login.account)):
             if was not in (None, now):
                 raise terminal(
                     "RegionChanged" if what == "region" else "AccountChanged",
@@ -187,7 +87,9 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         acks = id_from_ack(owner, self.finalizer) if at.id else None
         with self._classifying_errors():
             matches = await self.search(aws, at, acks or at.id or at.site.key.get("id"))
-            if not at.deleting:
+            if at.deleting:
+                matches = [each for each in matches if not among(self.state(each.data), self.states.dead)]
+            else:
                 for found in matches:
                     found.data.update(await self.read_more(aws, found))
                     if owner.spec:
@@ -199,7 +101,8 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
             )
             for found in matches
         ]
-        for each in present:
+        # Somebody's copy of a stateful resource can be busy for hours.
+        for each in [p for p in present if self.stateful and p.id == at.id] or present:
             if doing := self.busy(each.resource):
                 return Busy(f"{each.id} {doing}", next((p for p in present if p.id == at.id), each))
         return present
@@ -208,48 +111,75 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         assert want is not None
         try:
             with self._classifying_errors():
-                return await self.make(
+                id = await self.make(
                     await self._aws(at), want.spec, {**want.tags, MARKER: at.marker}, at.token
                 )
         except AwsError as error:
             if error.definite:
                 raise Refused(str(error), reason=error.reason, permanent=error.permanent) from None
             raise
+        want.memo.sent = self.tracked_by_create(want.spec)
+        return id
 
     def differences(self, at: Handle[Site], want: Want[P] | None, found: Found) -> list[Difference]:
         differences: list[Difference] = []
         try:
             for each in self._changes(at, want, found):
                 differences += each.differences
-        except Failure:
+        except (Failure, Wait):
             # `update` makes the changes before the failure, and then raises it.
             if not differences:
                 raise
         return differences
 
     async def update(self, at: Handle[Site], want: Want[P] | None, found: Found) -> bool | str:
-        aws = await self._aws(at)
+        assert want is not None
+        aws, must_wait = await self._aws(at), False
+        generation = (await self._owner(at)).metadata.generation
         with self._classifying_errors():
             for each in self._changes(at, want, found):
+                fields = ", ".join(dict.fromkeys(d.field for d in each.differences))
+                applied = {name: self.tracked(want.spec)[name] for name in each.applies}
+                write = at.marker, found.id, generation, digest([repr(each.differences), applied])
+                if must_wait:
+                    raise Wait("Updating", f"{found.id} takes one change at a time; next is {fields}")
+                if write in self.recent:
+                    raise Wait("NotVisibleYet", f"{found.id} does not show the change to {fields} yet")
                 await each.send(aws)
+                want.memo.sent |= applied
+                must_wait = each.alone
+                if self.lags:
+                    self.recent.add(write)
         return ", ".join(dict.fromkeys(aws.writes)) or False
 
     async def mark(self, at: Handle[Site], found: Found) -> None:
+        self._check_writable(found)
         await self.retag(await self._aws(at), found, {marker_key(found.tags): at.marker}, ())
 
     async def delete(self, at: Handle[Site], found: Found) -> None:
         # Read these first, so that one deleted during the request still triggers a reconcile.
-        users, aws = await self.links.users(at), await self._aws(at)
+        users, aws = await self.links.users(self.model, at), await self._aws(at)
+        self._check_writable(found)
+        self.check_users(users)
+        if not at.owner.name and self._can_be_copied and found.tags.get(ORIGINAL) != digest(found.id):
+            raise Failure("MayBeCopy", f"{found.id} may be a restored or cloned copy; delete it by hand")
+        if (owner := await self._owner(at)).metadata.uid:
+            memo = Memo.of(owner)
+            memo.listed |= self.listed(owner.spec) if owner.spec else set()
+            found = dataclasses.replace(found, owner=owner, memo=memo)
         try:
             await self.remove(aws, found)
         except AwsError as error:
-            if error.code in _IN_USE:
+            if error.code in self.in_use:
                 await self.after_refusal(aws, at, found)
-                raise InUse(error, users) from None
-            if error.code == self.not_found:
+                raise InUse(error, [user.ref for user in users]) from None
+            if error.code in self.not_found:
                 # It was just seen, so this may be eventual consistency. The next `find` decides.
                 raise Wait("NotVisibleYet", str(error)) from None
             raise
+
+    async def last_seen(self, at: Handle[Site], id: str | None) -> Found | None:
+        return await self.remains(await self._aws(at), id) if id else None
 
     async def marked(self, at: Handle[Site]) -> list[Present[Found]]:
         listed, unreadable = await self.with_marker(await self._aws(at))
@@ -272,10 +202,10 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         ]
 
     def backend(self, site: Site) -> Hashable:
-        return site.region
+        return "global" if self.is_global else site.region
 
     def same_place(self, recorded: Site, site: Site) -> bool:
-        return recorded.region == site.region
+        return self.is_global or recorded.region == site.region
 
     async def close(self) -> None:
         await self.cloud.close()
@@ -283,13 +213,27 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
     def _changes(self, at: Handle[Site], want: Want[P] | None, found: Found) -> Iterator[Change]:
         if want is None:
             return
-        self.check_fixed(want.spec, found)
+        found, state = dataclasses.replace(found, memo=want.memo), self.state(found.data)
+        # A failed resource may lack what it was asked to have.
+        if not among(state, self.states.failed):
+            self.check_fixed(want.spec, found)
         tags = {**want.tags, marker_key(found.tags): at.marker}
+        tags |= {ORIGINAL: digest(found.id)} if self._can_be_copied else {}
         put, remove = tag_changes(found.tags, tags, self.cloud.options.ignore_tags)
         if keys := [*put, *remove]:
             shown = [Difference(f"{self.tags_field}[{k}]", found.tags.get(k), put.get(k)) for k in keys]
             yield Change(shown, lambda aws: self.retag(aws, found, put, remove))
-        yield from self.changes(want.spec, found)
+        if not self.states.freezes(state):
+            yield from self.changes(want.spec, found)
+
+    @property
+    def _can_be_copied(self) -> bool:
+        """Of the class, since buckets are stateful only by a flag, and are never restored with their tags."""
+        return type(self).stateful
+
+    def _check_writable(self, found: Found) -> None:
+        if self.belongs_to_aws(found):
+            raise terminal("OwnedByAws", f"{found.id} belongs to AWS; use it with the annotation {READ_ONLY}")
 
     async def _aws(self, at: Handle[Site]) -> Aws:
         return Aws(self.cloud, self.service, await self.login(await self._owner(at), at, at.site.region))
@@ -308,13 +252,5 @@ class AwsDriver(Driver[Site, Want[P] | None, Found]):
         try:
             yield
         except AwsError as error:
-            error.permanent |= error.definite and error.code in self.terminal_codes
+            error.permanent |= error.definite and self.is_terminal(error)
             raise
-
-
-def unchangeable(field: str, actual: object) -> Failure:
-    was = "left out" if actual is None else repr(to_json(actual))
-    return terminal(
-        "Unchangeable",
-        f"spec.{field} cannot be changed from {was}; change it back, or delete the object and make a new one",
-    )

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from tenure import Failure, Ref, Wait
+from tenure import Failure, Ref, Wait, to_json
+from tenure.controllers.aws.annotations import DELETION_POLICY
 
 # The rest of such a message changes with every request, or quotes the request with its session token.
 _VOLATILE = re.compile(r"\s*(\n|Encoded authorization failure message).*", re.DOTALL)
@@ -14,6 +15,7 @@ _MAY_HAVE_WORKED = frozenset({"IdempotentParameterMismatch", "RequestTimeout"})
 # EC2 and S3 send theirs with status 503.
 _THROTTLES = frozenset(
     {"RequestLimitExceeded", "EC2ThrottledException", "SlowDown", "Throttling", "ThrottlingException"}
+    | {"RequestThrottled", "ProvisionedThroughputExceededException"}
 )
 
 
@@ -21,6 +23,7 @@ class AwsError(Failure):
     """AWS answered with an error. A status of 0 means that the SDK refused to send the request."""
 
     def __init__(self, operation: str, code: str, message: str, status: int) -> None:
+        self.operation = operation
         self.code = code
         self.status = status
         reason = re.sub(r"[^A-Za-z0-9]", "", code) if code[:1].isalpha() else "AwsError"
@@ -55,6 +58,30 @@ class InUse(Wait):
         super().__init__(error.reason, f"{error}{named}", seconds=15 if users else None)
 
 
+def blocked(operation: str, why: str, code: str = "DependencyViolation") -> AwsError:
+    """The refusal of a delete that is not sent, because what prepares it would do harm."""
+    error = AwsError(operation, code, why, 0)
+    error.permanent = False
+    return error
+
+
+def protected(field: str) -> Wait:
+    return Wait(
+        "Protected",
+        f"deletion protection is on; set spec.{field} to false, or keep the resource with the annotation "
+        f"{DELETION_POLICY}=retain",
+        seconds=30,
+    )
+
+
 def terminal(reason: str, message: str) -> Failure:
     """A failure that only an edit can fix."""
     return Failure(reason, message, permanent=True)
+
+
+def unchangeable(field: str, actual: object) -> Failure:
+    was = "left out" if actual is None else repr(to_json(actual))
+    return terminal(
+        "Unchangeable",
+        f"spec.{field} cannot be changed from {was}; change it back, or delete the object and make a new one",
+    )

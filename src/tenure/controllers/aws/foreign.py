@@ -1,49 +1,44 @@
-"""Kinds of other ACK controllers that references may lead to. Only their IDs are read."""
+"""Kinds that references lead to and that this process does not serve. Only what they stand for is read."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 
 from tenure import Problem, resource
 from tenure.controllers.aws.objects import AckResource, AckStatus
+from tenure.controllers.aws.services import api_version_of
+from tenure.controllers.aws.shapes import Shape
 
-EC2 = "ec2.services.k8s.aws/v1alpha1"
+
+class ForeignSpec(Shape):
+    name: str | None = None
+    policy_document: str | None = None
 
 
 class ForeignStatus(AckStatus):
+    allocation_id: str | None = None
+    id: str | None = None
+    internet_gateway_id: str | None = None
+    key_id: str | None = None
+    nat_gateway_id: str | None = None
+    route_table_id: str | None = None
+    service_name: str | None = None
+    subnet_id: str | None = None
     transit_gateway_id: str | None = None
     vpc_endpoint_id: str | None = None
+    vpc_id: str | None = None
     vpc_peering_connection_id: str | None = None
 
 
-class _Foreign(AckResource):
-    status: ForeignStatus | None = None
+@functools.cache
+def foreign_model(service: str, kind: str) -> type[AckResource]:
+    @resource(api_version_of(service), kind=kind, foreign=True)
+    class Foreign(AckResource):
+        spec: ForeignSpec | None = None
+        status: ForeignStatus | None = None
 
-    def problems(self) -> Iterator[Problem]:
-        return iter(())
+        def problems(self) -> Iterator[Problem]:
+            return iter(())
 
-
-@resource(EC2, foreign=True)
-class TransitGateway(_Foreign):
-    id_field = "transit_gateway_id"
-
-
-@resource(EC2, foreign=True)
-class VPCEndpoint(_Foreign):
-    id_field = "vpc_endpoint_id"
-
-
-@resource(EC2, foreign=True)
-class VPCPeeringConnection(_Foreign):
-    id_field = "vpc_peering_connection_id"
-
-
-@resource("iam.services.k8s.aws/v1alpha1", foreign=True)
-class Role(_Foreign):
-    @property
-    def id(self) -> str | None:
-        metadata = self.status.ack_resource_metadata if self.status else None
-        return metadata.arn if metadata else None
-
-
-FOREIGN: tuple[type[AckResource], ...] = (TransitGateway, VPCEndpoint, VPCPeeringConnection, Role)
+    return Foreign

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, ClassVar
 
 from tenure import ConfigMap, Problem, Resource, field, resource
 from tenure.controllers.aws.annotations import annotation_problems
+from tenure.controllers.aws.linked import Target
 from tenure.controllers.aws.shapes import Shape
 from tenure.controllers.aws.tags import MARKERS, Tag
 
@@ -55,15 +57,17 @@ class Reference(Shape):
 
 @dataclasses.dataclass(frozen=True)
 class Link:
-    """Says, in `Annotated`, which kind a reference leads to, and which field takes that object's ID."""
+    """Says, in `Annotated`, what a reference leads to, and which field takes that value."""
 
-    kind: str
+    target: Target
     fills: str
     _: dataclasses.KW_ONLY
     required: bool = False
     """Either the ID or the reference must be given."""
     mutual: bool = False
     """The target may refer back, so it need not be synced, and the resource is created without it."""
+    at_create: bool = False
+    """Only the create needs it. A target that is being deleted waits for that."""
 
 
 class AckResource(Resource):
@@ -79,6 +83,16 @@ class AckResource(Resource):
         return found
 
     @property
+    def arn(self) -> str | None:
+        metadata = self.status.ack_resource_metadata if self.status else None
+        return metadata.arn if metadata else None
+
+    @property
+    def state(self) -> str | None:
+        """The resource's last known state, for a kind whose driver has `dead` ones."""
+        return getattr(self.status, "state", None)
+
+    @property
     def tags(self) -> Sequence[Tag]:
         return self.spec.tags if self.spec else ()
 
@@ -89,6 +103,15 @@ class AckResource(Resource):
                 yield Problem("spec", "a tag without a key is ignored", warning=True)
             elif tag.key in MARKERS or tag.key.startswith("aws:"):
                 yield Problem("spec", f"the tag key {tag.key!r} is reserved")
+
+
+class NamedResource(AckResource):
+    """Its ID is the name in its ARN, which unlike the spec cannot be edited, and AWS's unique ID."""
+
+    @property
+    def id(self) -> str | None:
+        unique = super().id
+        return f"{re.split('[:/]', self.arn)[-1]}:{unique}" if self.arn and unique else None
 
 
 @resource("v1", kind="ConfigMap")

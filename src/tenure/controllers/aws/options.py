@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from tenure import Model, Resource, TenureError
 from tenure.controllers.aws.selectors import parse_selector
+from tenure.controllers.aws.services import selected
 from tenure.controllers.aws.tags import DEFAULT_TAGS, MARKERS
 
 _GATES = {
@@ -24,6 +25,9 @@ _TEN_HOURS = 36_000
 
 
 class Options(Model):
+    services: tuple[str, ...] = ()
+    """What to serve: all, or services (s3, ec2, sqs, iam, dynamodb, rds) and kinds. By default Bucket and
+    seven network kinds."""
     aws_region: str = ""
     """The region of objects that name none. By default AWS_REGION."""
     aws_endpoint_url: str = ""
@@ -51,7 +55,7 @@ class Options(Model):
     watch_selectors: str = ""
     """Serve only objects that match this label selector."""
     reconcile_resources: tuple[str, ...] = ()
-    """Serve only these kinds."""
+    """Of the kinds that --services selects, serve only these."""
     reconcile_default_resync_seconds: int = 0
     """Seconds between drift checks; 0 is 10 hours."""
     reconcile_resource_resync_seconds: tuple[str, ...] = ()
@@ -98,6 +102,7 @@ class Options(Model):
             raise ValueError("the --reconcile-default flags cannot be negative")
         if self.aws_settle_seconds < 1:
             raise ValueError("--aws-settle-seconds must be at least 1")
+        selected(self.services)
         parse_selector(self.watch_selectors)
         _ = self.timeout, self._resyncs, self._workers
 
@@ -137,7 +142,10 @@ class Options(Model):
         known = {kind.lower() for kind in kinds}
         for name in (*self.reconcile_resources, *self._resyncs, *self._workers):
             if name.lower() not in known:
-                raise TenureError(f"a --reconcile flag names {name!r}; the kinds are {', '.join(kinds)}")
+                raise TenureError(
+                    f"a --reconcile flag names {name!r}; "
+                    f"the kinds are {', '.join(kinds)}, and --services selects others"
+                )
 
     def endpoint_fault(self, url: str) -> str | None:
         try:

@@ -6,7 +6,8 @@ from typing import Any
 
 from tenure import Context, kind_of, replace
 from tenure.controllers.aws.cloud import Login
-from tenure.controllers.aws.driver import AwsDriver, Found
+from tenure.controllers.aws.driver import AwsDriver
+from tenure.controllers.aws.kind import Found
 from tenure.controllers.aws.objects import AckCondition, AckResource, AckStatus, ResourceMetadata
 from tenure.controllers.aws.takeover import is_from_ack
 
@@ -23,6 +24,10 @@ class Progress:
         self._driver, self._obj, self._ctx = driver, obj, ctx
         self._publish(replace(obj.status or kind_of(obj).field_types["status"](), conditions=()))
 
+    @property
+    def id(self) -> str | None:
+        return replace(self._obj, status=self.status).id
+
     def note(self, condition: AckCondition) -> None:
         self._publish(replace(self.status, conditions=(*self.status.conditions, condition)))
 
@@ -31,7 +36,7 @@ class Progress:
             status = self._driver.status_of(found)
         elif is_from_ack(self._obj.status):
             return  # ACK's ID may be newer than the ledger's.
-        elif self.status.ack_resource_metadata and replace(self._obj, status=self.status).id == id:
+        elif self.status.ack_resource_metadata and self.id == id:
             return
         else:
             status = self._driver.status_with(id)
@@ -39,7 +44,7 @@ class Progress:
             owner_account_id=login.account,
             region=login.region,
             partition=login.partition,
-            arn=self._driver.arn(id, login),
+            arn=(found and found.data.get(self._driver.arn_key)) or self._driver.arn(id, login),
         )
         self._publish(replace(status, ack_resource_metadata=metadata, conditions=self.status.conditions))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 from typing import Any
 
 from tenure import (
@@ -25,9 +26,11 @@ from tenure.controllers.aws.adoption import Plan, plan_for
 from tenure.controllers.aws.annotations import ADOPTED, ADOPTION_POLICY, DELETION_POLICY, READ_ONLY, is_true
 from tenure.controllers.aws.cloud import Login
 from tenure.controllers.aws.conditions import AlreadyExists, condition
-from tenure.controllers.aws.driver import AwsDriver, Found, Site, Want, unchangeable
-from tenure.controllers.aws.errors import terminal
+from tenure.controllers.aws.driver import AwsDriver, Want
+from tenure.controllers.aws.errors import terminal, unchangeable
+from tenure.controllers.aws.kind import Found, Site
 from tenure.controllers.aws.logins import namespace_of, region_for
+from tenure.controllers.aws.memo import MEMO, Memo
 from tenure.controllers.aws.objects import AckResource, AckStatus, NamedConfigMap
 from tenure.controllers.aws.progress import Progress
 from tenure.controllers.aws.references import Resolver, Unresolved, has_references
@@ -53,7 +56,7 @@ class Reconciler:
             name=f"{driver.service}-{kind_of(model).name.lower()}",
             finalizer=driver.finalizer,
             reads=[Namespace],
-            may_read=[NamedConfigMap, IAMRoleSelector, *linked],
+            may_read=[NamedConfigMap, IAMRoleSelector, *driver.reads, *linked],
             optional=driver.links.user_kinds(model),
             drivers=[driver],
             serves=self._options.watches,
@@ -75,11 +78,14 @@ class Reconciler:
         if login.selected_by:
             message = f"role {login.role}, by IAMRoleSelector {login.selected_by}"
             progress.note(condition(conditions.ROLE_SELECTED, "True", message, "Selected"))
-        resolver = Resolver(driver.links, obj, ctx, cross_namespace=self._options.enable_cross_namespace)
-        want = await self._want(obj, resolver, progress) if plan.enforces else None
-        made = recorded if ctx.origin(SLOT) else None
+        made, crosses = recorded if ctx.origin(SLOT) else None, self._options.enable_cross_namespace
+        resolver = Resolver(driver.links, obj, ctx, cross_namespace=crosses, exists=bool(made))
+        want = await self._want(obj, ctx, resolver, progress) if plan.enforces else None
+        hindrance = driver.hindrance(obj, want.spec, exists=bool(made)) if want and plan.creates else None
         if want:
-            site = self._site(login, want.spec, made)
+            site = self._site(login, obj, want.spec, made)
+            want.memo.listed |= driver.listed(want.spec)
+            self._remember(ctx, want.memo)
         else:
             site = made or Site(region=login.region, key=await self._key_to_read(obj, plan, resolver))
 
@@ -87,6 +93,8 @@ class Reconciler:
             progress.show(id, found, login)
             if found:
                 self._write_back(obj, ctx, plan, found)
+            if found and want:
+                self._update_memo(want, dataclasses.replace(found, owner=obj), ctx.origin(SLOT))
 
         try:
             found = await ctx.external(
@@ -96,13 +104,22 @@ class Reconciler:
                 want,
                 policy=policy,
                 adopt=plan.adopt,
-                create=plan.creates,
+                create=plan.creates and not hindrance,
                 on_seen=on_seen,
             )
         except Failure as failure:
+            if hindrance and failure.reason == "NotFound":
+                raise hindrance from None
+            if failure.reason in ("Vanished", "NeverSeen"):
+                raise await self._loss(failure, ctx, site, progress, login) from None
             if translated := _in_acks_words(failure, plan):
                 raise translated from None
             raise
+        finally:
+            if want:
+                self._remember(ctx, want.memo)
+        if want and (advice := driver.advice(want.spec, dataclasses.replace(found, memo=want.memo))):
+            progress.note(condition(conditions.ADVISORY, "True", advice, "NotListed"))
         if unusable := driver.failure(found):
             raise unusable
         if driver.late and plan.enforces:
@@ -113,7 +130,9 @@ class Reconciler:
             raise Wait("Adopted", "the spec has been read from AWS", seconds=0)
         return progress.status
 
-    async def _want(self, obj: AckResource, resolver: Resolver, progress: Progress) -> Want[Any]:
+    async def _want(
+        self, obj: AckResource, ctx: Context, resolver: Resolver, progress: Progress
+    ) -> Want[Any]:
         try:
             spec = obj.spec or kind_of(obj).field_types["spec"]()
         except TypeError:
@@ -126,15 +145,48 @@ class Reconciler:
         if any(ref.namespace != obj.namespace for ref in self._driver.links.referred_by(obj)):
             progress.note(conditions.CROSSES_NAMESPACES)
         tags = default_tags(self._options.tag_templates, obj, self._driver.service)
-        return Want(resolved, tags | {tag.key: tag.value or "" for tag in obj.tags if tag.key})
+        prepared = await self._driver.prepare(resolved, obj, ctx, exists=bool(ctx.origin(SLOT)))
+        return Want(prepared, tags | {tag.key: tag.value or "" for tag in obj.tags if tag.key}, Memo.of(obj))
 
-    def _site(self, login: Login, spec: Model, made: Site | None) -> Site:
-        given = self._create_only(spec)
+    def _update_memo(self, want: Want[Any], found: Found, origin: str | None) -> None:
+        driver, memo = self._driver, want.memo
+        if driver.busy(found):
+            return
+        if memo.listed:
+            memo.listed &= driver.listed(want.spec) | driver.listed(driver.spec_of(found, ()))
+        if tracked := driver.tracked(want.spec):
+            applied = driver.in_effect(want.spec, dataclasses.replace(found, memo=memo), origin)
+            memo.sent |= {name: value for name, value in tracked.items() if name in applied}
+
+    def _remember(self, ctx: Context, memo: Memo) -> None:
+        ctx.amend(annotations={MEMO: memo.text, **self._driver.annotations(memo)})
+
+    async def _loss(
+        self, failure: Failure, ctx: Context, site: Site, progress: Progress, login: Login
+    ) -> Failure:
+        """The runtime's report, with what AWS still shows of the resource and the way to a restored one."""
+        driver, id = self._driver, progress.id
+        last = await ctx.consult("describe", type(driver), site, lambda at: driver.last_seen(at, id))
+        if not last and failure.reason == "NeverSeen":
+            return failure
+        if last:
+            progress.show(last.id, last, login)
+        return Failure(
+            "Vanished",
+            (f"{driver.in_state(last)}. " if last else "")
+            + f"{failure}. To use a restored one, delete this object, which deletes nothing in AWS, "
+            f"and apply it again with the annotation {ADOPTION_POLICY}",
+        )
+
+    def _site(self, login: Login, obj: AckResource, spec: Model, made: Site | None) -> Site:
+        given = self._create_only(obj.spec)
         before = made.made_with if made else given
         for name in sorted({*given, *before}):
             if given.get(name) != before.get(name):
                 raise unchangeable(name, before.get(name))
-        return Site(region=login.region, key=self._driver.key(spec), made_with=given)
+        # The recorded name stays, so that an edited one is reported instead of making a second resource.
+        key = made.key if made and self._driver.by_name else self._driver.key(spec)
+        return Site(region=login.region, key=key, made_with=given)
 
     async def _key_to_read(self, obj: AckResource, plan: Plan, resolver: Resolver) -> dict[str, str]:
         if plan.watched:
@@ -159,7 +211,7 @@ class Reconciler:
             ctx.amend(annotations={ADOPTED: "true"})
         if plan.imports:
             tags = user_tags(found.tags, self._options.tag_templates, self._options.ignore_tags)
-            ctx.amend(spec=driver.spec_of(found, tags))
+            ctx.amend(spec=driver.imported(driver.spec_of(found, tags)))
         elif plan.enforces and (empty := [name for name in driver.late if getattr(obj.spec, name) is None]):
             actual = driver.spec_of(found, ())
             ctx.amend(spec=replace(obj.spec, **{name: getattr(actual, name) for name in empty}))
@@ -167,9 +219,11 @@ class Reconciler:
     async def _inherit(self, obj: AckResource, ctx: Context) -> list[Inherited]:
         """ACK's whole record is its finalizer and the ID in the status."""
         driver, id = self._driver, obj.id
+        key = driver.key(obj.spec) if obj.spec else {}
         if not id and is_true(obj, ADOPTED):
             with contextlib.suppress(Failure):
-                id = driver.adoptee(obj)
+                adoptee = driver.adoptee(obj)
+                id, key = (None, {"id": adoptee}) if driver.by_name else (adoptee, key)
         if not id:
             ctx.event(
                 "NoRecordedID", "the status has no ID; a resource that ACK lost is not found", warning=True
@@ -177,7 +231,6 @@ class Reconciler:
         policy: Policy = "observe" if is_true(obj, READ_ONLY) else await self._teardown_policy(obj, ctx)
         metadata = obj.status.ack_resource_metadata if obj.status else None
         region = metadata.region if metadata else region_for(obj, await namespace_of(obj, ctx), driver.cloud)
-        key = driver.key(obj.spec) if obj.spec else {}
         site = Site(region=region, key=key, made_with=self._create_only(obj.spec))
         return [Inherited(SLOT, type(driver), site, id, policy)]
 
@@ -196,6 +249,8 @@ class Reconciler:
     async def _teardown_policy(self, obj: Resource, ctx: Context) -> Policy:
         """Only a clear `delete` deletes. It takes `ctx`, since a last edit to the namespace counts too."""
         if obj.metadata.annotations.get(READ_ONLY, "false").lower() != "false":
+            return "retain"
+        if isinstance(obj, AckResource) and not self._driver.is_deletable_by(obj):
             return "retain"
         return await self._deletion_policy(obj, ctx)
 

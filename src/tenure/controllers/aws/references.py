@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import functools
+import operator
 import typing
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from tenure import Context, Failure, Handle, Index, Model, NotInstalled, Ref, Wait, kind_of, replace
-from tenure.controllers.aws.foreign import FOREIGN
+from tenure.controllers.aws.foreign import foreign_model
+from tenure.controllers.aws.linked import Target
 from tenure.controllers.aws.objects import AckResource, Link, Reference
+from tenure.controllers.aws.services import group_of
 from tenure.controllers.aws.shapes import wire_name
 
 M = TypeVar("M", bound=Model)
@@ -27,39 +30,45 @@ class Links:
     """How the kinds refer to each other."""
 
     def __init__(self, models: Sequence[type[AckResource]]) -> None:
-        self.models: dict[str, type[AckResource]] = {
-            kind_of(model).name: model for model in (*models, *FOREIGN)
-        }
+        self._served = {(kind_of(model).group, kind_of(model).name): model for model in models}
         self._users = {model: Index(model, self.referred_by) for model in models}
 
+    def model_of(self, target: Target) -> type[AckResource]:
+        served = self._served.get((group_of(target.service), target.kind))
+        return served or foreign_model(target.service, target.kind)
+
     def targets(self, model: type[AckResource]) -> list[type[AckResource]]:
-        return [self.models[kind] for kind in _linked_kinds(kind_of(model).field_types["spec"])]
+        return list(dict.fromkeys(map(self.model_of, _linked_kinds(kind_of(model).field_types["spec"]))))
 
     def user_kinds(self, model: type[AckResource]) -> list[type[AckResource]]:
         return [user for user in self._users if model in self.targets(user)]
 
     def referred_by(self, obj: AckResource) -> set[Ref]:
         return {
-            kind_of(self.models[link.kind]).ref(given.source.namespace or obj.namespace, given.source.name)
+            kind_of(self.model_of(link.target)).ref(
+                given.source.namespace or obj.namespace, given.source.name
+            )
             for link, given in _references(obj.spec)
             if given.source and given.source.name
         }
 
-    async def users(self, at: Handle[Any]) -> list[Ref]:
+    async def users(self, model: type[AckResource], at: Handle[Any]) -> list[AckResource]:
         """The objects that refer to the handle's owner. Deleting one of them reconciles the owner."""
-        found: list[Ref] = []
-        for kind in self.user_kinds(self.models[at.owner.kind]):
-            found += [user.ref for user in await at.list(self._users[kind], at.owner)]
-        return [ref for ref in found if ref != at.owner]
+        found: list[AckResource] = []
+        for kind in self.user_kinds(model) if at.owner.name else ():
+            found += await at.list(self._users[kind], at.owner)
+        return [user for user in found if user.ref != at.owner]
 
 
 class Resolver:
     """Resolves the references of one object. A mutual one without an ID stays, and is noted in `open`."""
 
-    def __init__(self, links: Links, obj: AckResource, ctx: Context, *, cross_namespace: bool) -> None:
+    def __init__(
+        self, links: Links, obj: AckResource, ctx: Context, *, cross_namespace: bool, exists: bool
+    ) -> None:
         self.open: list[Unresolved] = []
         self._links, self._obj, self._ctx = links, obj, ctx
-        self._cross_namespace = cross_namespace
+        self._cross_namespace, self._exists = cross_namespace, exists
 
     async def resolve(self, value: M, path: str = "spec") -> M:
         changes: dict[str, Any] = {}
@@ -87,6 +96,8 @@ class Resolver:
             if link.required and not direct:
                 raise Unresolved(f"give {place} or {other}")
             return {}
+        if link.at_create and self._exists:
+            return {}
         try:
             if isinstance(given, tuple):
                 return {name: (), link.fills: tuple([await self._id(each, link, place) for each in given])}
@@ -101,7 +112,7 @@ class Resolver:
         """None for a mutual reference to the object itself, which is the same as giving none."""
         if not (reference.source and reference.source.name):
             raise Unresolved(f"{place}.from.name is missing")
-        model = self._links.models[link.kind]
+        model = self._links.model_of(link.target)
         ref = kind_of(model).ref(reference.source.namespace or self._obj.namespace, reference.source.name)
         if ref.namespace != self._obj.namespace and not self._cross_namespace:
             raise Unresolved(f"{place}: {ref} needs --enable-cross-namespace", hopeless=True)
@@ -113,15 +124,24 @@ class Resolver:
             raise Unresolved(f"{place}: {error}") from None
         if target is None:
             raise Unresolved(f"{place}: {ref} does not exist")
-        if target.deleting:
+        if target.deleting and not link.at_create:
             raise Unresolved(f"{place}: {ref} is being deleted")
-        if link.mutual and target.id:
-            return target.id
+        value = _value_of(target, link.target)
+        if value and (link.mutual or target.deleting):
+            return value
         if target.status and target.status.holds("ACK.Terminal"):
             raise Unresolved(f"{place}: {ref} has a terminal error", hopeless=not link.mutual)
-        if not (target.id and target.status.holds("ACK.ResourceSynced")):
+        if not (value and target.status and target.status.holds("ACK.ResourceSynced")):
             raise Unresolved(f"{place}: {ref} is not synced yet")
-        return target.id
+        return value
+
+
+def _value_of(obj: AckResource, target: Target) -> str | None:
+    try:
+        value: str | None = operator.attrgetter(target.value)(obj)
+    except AttributeError:  # It has no status yet.
+        return None
+    return value
 
 
 def has_references(spec: object) -> bool:
@@ -159,9 +179,9 @@ def _links_in(model: type) -> Mapping[str, Link]:
 
 
 @functools.cache
-def _linked_kinds(hint: Any) -> tuple[str, ...]:
+def _linked_kinds(hint: Any) -> tuple[Target, ...]:
     if isinstance(hint, Link):
-        return (hint.kind,)
+        return (hint.target,)
     is_model = isinstance(hint, type) and issubclass(hint, Model)
     parts = _hints(hint).values() if is_model else typing.get_args(hint)
     return tuple(dict.fromkeys(kind for part in parts for kind in _linked_kinds(part)))

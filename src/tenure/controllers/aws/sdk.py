@@ -20,6 +20,7 @@ from tenure.controllers.aws.errors import AwsError, NotSent
 from tenure.controllers.aws.options import Options, SimulatedOptions
 from tenure.controllers.aws.shapes import Data, to_request
 
+_SECRET_PARAMETERS = "MasterUserPassword", "TdeCredentialPassword", "PreSignedUrl"
 _NO_USER_FILES = {
     "profile": (None, None, None, None),
     "config_file": (None, None, os.devnull, None),
@@ -53,6 +54,8 @@ class Credentials:
         self._simulated = isinstance(options, SimulatedOptions)
         self._session = AioSession(session_vars=_NO_USER_FILES if self._simulated else None)
         self._session.register_component("data_loader", _loader())
+        # With an endpoint given, the SDK would open a session for any call about a directory bucket.
+        self._session.set_config_variable("s3_disable_express_session_auth", True)
         if assume:
             renewing = AioDeferredRefreshableCredentials(functools.partial(_renew, assume), "assume-role")
             self._session.register_component("credential_provider", _Given(renewing))
@@ -93,22 +96,44 @@ class Credentials:
 
 async def send(client: Any, operation: str, parameters: Data) -> Data:
     shape = client.meta.service_model.operation_model(operation).input_shape
+    request = to_request(parameters, shape)
+
+    def refusal(code: str, message: str, status: int) -> AwsError:
+        for secret in filter(None, map(request.get, _SECRET_PARAMETERS)):
+            message = message.replace(secret, "[redacted]")
+        return AwsError(operation, code, message, status)
+
     try:
-        reply: Data = await getattr(client, xform_name(operation))(**to_request(parameters, shape))
+        reply: Data = await getattr(client, xform_name(operation))(**request)
     except ClientError as error:
         details, status = (
             error.response.get("Error", {}),
             error.response["ResponseMetadata"]["HTTPStatusCode"],
         )
-        raise AwsError(operation, details.get("Code") or "", details.get("Message") or "", status) from None
+        raise refusal(details.get("Code") or "", details.get("Message") or "", status) from None
     except ParamValidationError as error:
-        raise AwsError(operation, "InvalidParameter", " ".join(error.kwargs["report"].split()), 0) from None
+        raise refusal("InvalidParameter", " ".join(error.kwargs["report"].split()), 0) from None
     except BotoCoreError as error:
         # botocore's own classes do not tell a failure to connect from a connection that broke.
         if isinstance(cause := error.kwargs.get("error"), ClientConnectorError | ConnectionTimeoutError):
             raise NotSent(operation, cause) from None
         raise
+    # Some of EC2's calls refuse with status 200. Each of ours is about one resource.
+    for item in reply.get("Unsuccessful", ()):
+        code, message = (item.get("Error", {}).get(key, "") for key in ("Code", "Message"))
+        raise refusal(code if code[:1].isalpha() else "Unsuccessful", message, 400)
     return reply
+
+
+def next_page(service: str, operation: str, reply: Data) -> Data:
+    """The parameters that ask for the page after this reply. Empty after the last."""
+    paging = _loader().load_service_model(service, "paginators-1")["pagination"].get(operation)
+    if paging is None:
+        # botocore has no paginators for S3's lists of configurations, nor for a few of EC2's calls.
+        tokens = {"ContinuationToken": "NextContinuationToken", "NextToken": "NextToken"}
+    else:
+        tokens = {paging["input_token"]: paging["output_token"]}
+    return {name: reply[key] for name, key in tokens.items() if reply.get(key)}
 
 
 @functools.cache

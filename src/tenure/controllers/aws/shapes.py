@@ -7,7 +7,7 @@ So nothing is mapped field by field: requests follow botocore's service model, a
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 import msgspec
@@ -21,10 +21,9 @@ Data: TypeAlias = dict[str, Any]
 
 _info: Callable[[Any], Any] = functools.cache(msgspec.inspect.type_info)
 
-_SPELLINGS = {"ids": "IDs", "ipv4": "IPv4", "ipv6": "IPv6", "acls": "ACLs", "vgws": "VGWs"} | {
-    word.lower(): word
-    for word in ("AAAA", "ACP", "ARN", "AZ", "CIDR", "DNS", "DNS64", "ID", "IP", "IPAM", "KMS", "VPC")
-}
+_SPELLINGS = {"ids": "IDs", "ipv4": "IPv4", "ipv6": "IPv6", "acls": "ACLs", "vgws": "VGWs", "arns": "ARNs"}
+_CAPITALS = "AAAA ACL ACP API ARN ASN AZ CIDR DB DHCP DNS DNS64 EBS ECMP GPU IAM ID IP IPAM KMS SSE URL VPC"
+_SPELLINGS |= {word.lower(): word for word in _CAPITALS.split()}
 
 
 def ack_name(name: str) -> str:
@@ -53,9 +52,21 @@ def from_reply(data: Mapping[str, Any], model: type[M], **overrides: Any) -> M:
     """The part of a reply that the model has fields for. `overrides` are values under its own names."""
     info = _info(model)
     wire = {field.name: field.encode_name for field in info.fields}
-    given = {wire[name]: msgspec.to_builtins(value) for name, value in overrides.items()}
-    fields = {key: value for key, value in (_pick(data, info) | given).items() if value is not None}
+    stated = {wire[name]: msgspec.to_builtins(value) for name, value in overrides.items()}
+    fields = {key: value for key, value in (_pick(data, info) | stated).items() if value is not None}
     return msgspec.convert(fields, model)
+
+
+def given(spec: Model, *, but: Collection[str] = ()) -> Data:
+    """The fields that have a value, as parameters. An empty list is none, and `tags` are never among them."""
+    values = {name: getattr(spec, name) for name in spec.__struct_fields__ if name not in (*but, "tags")}
+    return {name: value for name, value in values.items() if value not in (None, ())}
+
+
+def only_for(shape: Any, parameters: Data) -> Data:
+    """Those that a botocore shape has."""
+    names = set(map(_fold, shape.members))
+    return {name: value for name, value in parameters.items() if _fold(name) in names}
 
 
 def wire_name(model: type[Model], name: str) -> str:

@@ -16,6 +16,8 @@ MARKER = "services.k8s.aws/tenure-marker"
 OLD_MARKER = "tenure.dev/marker"
 """The key that release 0.1.0 wrote. A resource that has it keeps it."""
 MARKERS = MARKER, OLD_MARKER
+ORIGINAL = "services.k8s.aws/tenure-original"
+"""On a stateful resource, a digest of its own ID. A restored or cloned one carries its source's."""
 
 DEFAULT_TAGS = (
     "services.k8s.aws/controller-version=%CONTROLLER_SERVICE%-%CONTROLLER_VERSION%",
@@ -70,6 +72,10 @@ def user_tags(
         for key, value in sorted(have.items())
         if key not in defaults and not _matches(key, ("aws:*", "services.k8s.aws/*", *MARKERS, *ignored))
     )
+
+
+def as_tags(tags: Mapping[str, str]) -> tuple[Tag, ...]:
+    return tuple(Tag(key=key, value=value) for key, value in tags.items())
 
 
 def from_pairs(pairs: Iterable[Data]) -> dict[str, str]:

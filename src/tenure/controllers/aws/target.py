@@ -3,50 +3,44 @@
 from __future__ import annotations
 
 import importlib.util
+import pkgutil
 import sys
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from tenure import Controller, Serve, Setup, TenureError, from_json, kind_of, to_json
+from tenure import Controller, Serve, Setup, TenureError, from_json, kind_of, replace, to_json
 from tenure.controllers.aws.cloud import Cloud
 from tenure.controllers.aws.driver import AwsDriver
-from tenure.controllers.aws.ec2.address import Addresses
-from tenure.controllers.aws.ec2.internet_gateway import InternetGateways
-from tenure.controllers.aws.ec2.nat_gateway import NatGateways
-from tenure.controllers.aws.ec2.route_table import RouteTables
-from tenure.controllers.aws.ec2.security_group import SecurityGroups
-from tenure.controllers.aws.ec2.subnet import Subnets
-from tenure.controllers.aws.ec2.vpc import Vpcs
 from tenure.controllers.aws.exports import export_controller
 from tenure.controllers.aws.options import Options, SimulatedOptions
 from tenure.controllers.aws.reconciler import Reconciler
 from tenure.controllers.aws.references import Links
-from tenure.controllers.aws.s3.bucket import Buckets
+from tenure.controllers.aws.services import DEFAULT, KINDS, group_of, selected
 
-DRIVERS: tuple[type[AwsDriver[Any]], ...] = (
-    Buckets,
-    Vpcs,
-    Subnets,
-    SecurityGroups,
-    InternetGateways,
-    RouteTables,
-    Addresses,
-    NatGateways,
-)
-_MODELS = [driver.model for driver in DRIVERS]
-_LINKS = Links(_MODELS)
+
+def drivers_of(services: Sequence[str]) -> list[type[AwsDriver[Any]]]:
+    places = (f"{__package__}.{service}.{KINDS[service][kind]}" for service, kind in selected(services))
+    return [pkgutil.resolve_name(place) for place in places]
 
 
 def build(options: Options) -> list[Controller[Any]]:
-    options.check_kinds([kind_of(model).name for model in _MODELS])
-    cloud = Cloud(options)
+    drivers = drivers_of(options.services)
+    models = [driver.model for driver in drivers]
+    options.check_kinds([kind_of(model).name for model in models])
+    cloud, links = Cloud(options), Links(models)
     controllers = [
-        Reconciler(driver(cloud, _LINKS)).controller()
-        for driver in DRIVERS
+        Reconciler(driver(cloud, links)).controller()
+        for driver in drivers
         if options.reconciles(kind_of(driver.model).name)
     ]
     if options.enable_field_export_reconciler:
-        controllers.append(export_controller(options, _MODELS))
+        controllers.append(export_controller(options, models))
     return controllers
+
+
+def for_kinds(options: Options, wanted: Collection[tuple[str, str]]) -> Options:
+    more = [kind for service, kinds in KINDS.items() for kind in kinds if (group_of(service), kind) in wanted]
+    return replace(options, services=(*(options.services or DEFAULT), *more))
 
 
 async def check(options: Options) -> None:
@@ -92,6 +86,7 @@ setup = Setup(
     build,
     check=check,
     local=local,
+    for_kinds=for_kinds,
     aliases={
         "--metrics-addr": "--metrics-bind-address",
         "--healthz-addr": "--health-probe-bind-address",

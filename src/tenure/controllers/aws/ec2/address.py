@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from tenure import Column, resource
-from tenure.controllers.aws.cloud import Aws
-from tenure.controllers.aws.driver import Found
 from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver
 from tenure.controllers.aws.objects import AckResource, AckStatus
 from tenure.controllers.aws.shapes import Data, Shape
@@ -47,18 +43,16 @@ class ElasticIPAddress(AckResource):
 class Addresses(Ec2Driver[AddressSpec]):
     model = ElasticIPAddress
     describe = "DescribeAddresses", "Addresses"
+    creates = "AllocateAddress", "AllocationId"
+    deletes = "ReleaseAddress"
     id_key, id_prefix, tagged_as = "AllocationId", "eipalloc", "elastic-ip"
-    not_found = "InvalidAllocationID.NotFound"
+    not_found = ("InvalidAllocationID.NotFound",)
+    in_use = "DependencyViolation", "InvalidIPAddress.InUse"
     terminal_codes = "InvalidParameterCombination", "InvalidParameterValue"
     fixed = "address", "public_ipv4_pool", "customer_owned_ipv4_pool", "network_border_group"
 
     def spec_fields(self, data: Data) -> Data:
         return {"address": data.get("CustomerOwnedIp") or data.get("PublicIp")}
 
-    async def make(self, aws: Aws, spec: AddressSpec, tags: Mapping[str, str], token: str) -> str:
-        given = {name: getattr(spec, name) for name in self.fixed}
-        reply = await aws("AllocateAddress", Domain="vpc", TagSpecifications=self.tagging(tags), **given)
-        return str(reply["AllocationId"])
-
-    async def remove(self, aws: Aws, found: Found) -> None:
-        await aws("ReleaseAddress", AllocationId=found.id)
+    def create_fields(self, spec: AddressSpec) -> Data:
+        return {"Domain": "vpc", **super().create_fields(spec)}

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal, NamedTuple
 
 from tenure import replace
+from tenure.controllers.aws import linked
 from tenure.controllers.aws.ec2.cidrs import canonical
 from tenure.controllers.aws.objects import Link, Reference
 from tenure.controllers.aws.shapes import Data, Shape
@@ -32,11 +33,11 @@ class GroupPair(Shape):
     """Another security group. With no ID, reference or name, it is this one."""
 
     group_id: str | None = None
-    group_ref: Annotated[Reference | None, Link("SecurityGroup", "group_id", mutual=True)] = None
+    group_ref: Annotated[Reference | None, Link(linked.SECURITY_GROUP, "group_id", mutual=True)] = None
     group_name: str | None = None
     user_id: str | None = None
     vpc_id: str | None = None
-    vpc_ref: Annotated[Reference | None, Link("VPC", "vpc_id")] = None
+    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc_id")] = None
     vpc_peering_connection_id: str | None = None
     peering_status: str | None = None
     description: str | None = None

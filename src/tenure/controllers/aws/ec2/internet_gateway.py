@@ -7,12 +7,13 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated
 
 from tenure import Column, Failure, Throttled, resource
+from tenure.controllers.aws import linked
 from tenure.controllers.aws.changes import Change, difference
 from tenure.controllers.aws.cloud import Aws
-from tenure.controllers.aws.driver import Found
 from tenure.controllers.aws.ec2.associations import associations_of, set_tables, table_changes
 from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver, has_internet_gateway, interfaces
 from tenure.controllers.aws.errors import AwsError
+from tenure.controllers.aws.kind import Found
 from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
 from tenure.controllers.aws.shapes import Data, Shape
 from tenure.controllers.aws.tags import Tag
@@ -21,10 +22,10 @@ from tenure.controllers.aws.tags import Tag
 class InternetGatewaySpec(Shape):
     vpc: str | None = None
     """The ID of the VPC to attach it to."""
-    vpc_ref: Annotated[Reference | None, Link("VPC", "vpc")] = None
+    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc")] = None
     route_tables: tuple[str, ...] = ()
     """The IDs of the tables that route the traffic which enters through the gateway."""
-    route_table_refs: Annotated[tuple[Reference, ...], Link("RouteTable", "route_tables")] = ()
+    route_table_refs: Annotated[tuple[Reference, ...], Link(linked.ROUTE_TABLE, "route_tables")] = ()
     tags: tuple[Tag, ...] = ()
 
 
@@ -51,8 +52,9 @@ class InternetGateway(AckResource):
 class InternetGateways(Ec2Driver[InternetGatewaySpec]):
     model = InternetGateway
     describe = "DescribeInternetGateways", "InternetGateways"
+    deletes = "DeleteInternetGateway"
     id_key, id_prefix, tagged_as = "InternetGatewayId", "igw", "internet-gateway"
-    not_found = "InvalidInternetGatewayID.NotFound"
+    not_found = ("InvalidInternetGatewayID.NotFound",)
 
     async def read_more(self, aws: Aws, found: Found) -> Data:
         return {"Tables": await _tables(aws, found)}
@@ -74,9 +76,9 @@ class InternetGateways(Ec2Driver[InternetGatewaySpec]):
 
     async def remove(self, aws: Aws, found: Found) -> None:
         if _vpc(found.data):
-            await _check_permission_to_delete(aws, found)
+            await self.check_permitted(aws, found)
             await _detach(aws, found, await _tables(aws, found))
-        await aws("DeleteInternetGateway", InternetGatewayId=found.id)
+        await super().remove(aws, found)
 
 
 def _vpc(data: Data) -> str | None:
@@ -101,14 +103,6 @@ async def _check_room(aws: Aws, vpc: str) -> None:
     await aws("DescribeVpcs", VpcIds=[vpc])
     if await has_internet_gateway(aws, vpc):
         raise Failure("VpcHasGateway", f"{vpc} already has an internet gateway")
-
-
-async def _check_permission_to_delete(aws: Aws, found: Found) -> None:
-    try:
-        await aws("DeleteInternetGateway", InternetGatewayId=found.id, DryRun=True)
-    except AwsError as error:
-        if error.code != "DryRunOperation":
-            raise
 
 
 async def _detach(aws: Aws, found: Found, tables: Mapping[str, str]) -> None:

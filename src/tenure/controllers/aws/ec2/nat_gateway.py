@@ -7,10 +7,11 @@ from datetime import datetime
 from typing import Annotated
 
 from tenure import Column, Failure, Idempotent, Problem, Wait, resource
+from tenure.controllers.aws import linked
 from tenure.controllers.aws.changes import Change, change
 from tenure.controllers.aws.cloud import Aws
-from tenure.controllers.aws.driver import Found
 from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver, has_internet_gateway
+from tenure.controllers.aws.kind import Found
 from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
 from tenure.controllers.aws.shapes import Data, Shape
 from tenure.controllers.aws.tags import Tag
@@ -24,12 +25,12 @@ class ZoneAddresses(Shape):
 
 class NATGatewaySpec(Shape):
     subnet_id: str | None = None
-    subnet_ref: Annotated[Reference | None, Link("Subnet", "subnet_id")] = None
+    subnet_ref: Annotated[Reference | None, Link(linked.SUBNET, "subnet_id")] = None
     allocation_id: str | None = None
-    allocation_ref: Annotated[Reference | None, Link("ElasticIPAddress", "allocation_id")] = None
+    allocation_ref: Annotated[Reference | None, Link(linked.ADDRESS, "allocation_id")] = None
     vpc_id: str | None = None
     """For a regional gateway, in place of a subnet."""
-    vpc_ref: Annotated[Reference | None, Link("VPC", "vpc_id")] = None
+    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc_id")] = None
     connectivity_type: str | None = None
     """public, which applies if it is left out, or private."""
     availability_mode: str | None = None
@@ -87,10 +88,11 @@ class NATGateway(AckResource):
 class NatGateways(Ec2Driver[NATGatewaySpec]):
     model = NATGateway
     describe = "DescribeNatGateways", "NatGateways"
+    deletes = "DeleteNatGateway"
     id_key, id_prefix, tagged_as = "NatGatewayId", "nat", "natgateway"
     filters_key = "Filter"
     found_again = Idempotent
-    not_found = "NatGatewayNotFound"
+    not_found = ("NatGatewayNotFound",)
     terminal_codes = "InvalidSubnet", "InvalidElasticIpID.Malformed", "MissingParameter"
     fixed = "subnet_id", "allocation_id", "vpc_id", "connectivity_type", "availability_mode"
     create_only = ("availability_zone_addresses",)
@@ -140,9 +142,6 @@ class NatGateways(Ec2Driver[NATGatewaySpec]):
         # AWS would keep a failed gateway for an hour. The settle window spaces the replacements.
         if self.failure(found) and _cause_is_gone(spec, found.data):
             yield change("state", "failed", "deleted, and then created again", replace_it)
-
-    async def remove(self, aws: Aws, found: Found) -> None:
-        await aws("DeleteNatGateway", NatGatewayId=found.id)
 
 
 async def _usable(aws: Aws, data: Data) -> set[str]:

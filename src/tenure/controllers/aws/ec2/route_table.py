@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated
 
 from tenure import Column, Idempotent, Problem, replace, resource, to_json
+from tenure.controllers.aws import linked
 from tenure.controllers.aws.changes import Change, difference
 from tenure.controllers.aws.cloud import Aws
-from tenure.controllers.aws.driver import Found
 from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver
 from tenure.controllers.aws.ec2.routes import (
     DESTINATIONS,
@@ -24,6 +24,7 @@ from tenure.controllers.aws.ec2.routes import (
 )
 from tenure.controllers.aws.ec2.vpc import BlockState
 from tenure.controllers.aws.errors import AwsError
+from tenure.controllers.aws.kind import Found
 from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
 from tenure.controllers.aws.shapes import Data, Shape, from_reply
 from tenure.controllers.aws.tags import Tag
@@ -31,7 +32,7 @@ from tenure.controllers.aws.tags import Tag
 
 class RouteTableSpec(Shape):
     vpc_id: str | None = None
-    vpc_ref: Annotated[Reference | None, Link("VPC", "vpc_id", required=True)] = None
+    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc_id", required=True)] = None
     routes: tuple[Route, ...] = ()
     """Other routes are deleted, except local and propagated ones and those that AWS's services maintain."""
     tags: tuple[Tag, ...] = ()
@@ -80,9 +81,10 @@ class RouteTable(AckResource):
 class RouteTables(Ec2Driver[RouteTableSpec]):
     model = RouteTable
     describe = "DescribeRouteTables", "RouteTables"
+    deletes = "DeleteRouteTable"
     id_key, id_prefix, tagged_as = "RouteTableId", "rtb", "route-table"
     found_again = Idempotent
-    not_found = "InvalidRouteTableID.NotFound"
+    not_found = ("InvalidRouteTableID.NotFound",)
     fixed = ("vpc_id",)
 
     async def read_more(self, aws: Aws, found: Found) -> Data:
@@ -118,9 +120,6 @@ class RouteTables(Ec2Driver[RouteTableSpec]):
                 difference(f"routes[{to}]", _target(have.get(to)), _target(after.get(to))) for to in changed
             ]
             yield Change(shown, lambda aws: _set_routes(aws, found, routes))
-
-    async def remove(self, aws: Aws, found: Found) -> None:
-        await aws("DeleteRouteTable", RouteTableId=found.id)
 
 
 def _target(route: Route | None) -> Route | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Annotated, NamedTuple
 
 from tenure import replace
+from tenure.controllers.aws import linked
 from tenure.controllers.aws.ec2.cidrs import canonical
 from tenure.controllers.aws.objects import Link, Reference
 from tenure.controllers.aws.shapes import Data, Shape, from_reply
@@ -33,12 +34,14 @@ class Route(_Hop):
     """One destination and one target."""
 
     vpc_endpoint_id: str | None = None
-    gateway_ref: Annotated[Reference | None, Link("InternetGateway", "gateway_id")] = None
-    nat_gateway_ref: Annotated[Reference | None, Link("NATGateway", "nat_gateway_id")] = None
-    transit_gateway_ref: Annotated[Reference | None, Link("TransitGateway", "transit_gateway_id")] = None
-    vpc_endpoint_ref: Annotated[Reference | None, Link("VPCEndpoint", "vpc_endpoint_id")] = None
+    gateway_ref: Annotated[Reference | None, Link(linked.INTERNET_GATEWAY, "gateway_id")] = None
+    nat_gateway_ref: Annotated[Reference | None, Link(linked.NAT_GATEWAY, "nat_gateway_id")] = None
+    transit_gateway_ref: Annotated[Reference | None, Link(linked.TRANSIT_GATEWAY, "transit_gateway_id")] = (
+        None
+    )
+    vpc_endpoint_ref: Annotated[Reference | None, Link(linked.ENDPOINT, "vpc_endpoint_id")] = None
     vpc_peering_connection_ref: Annotated[
-        Reference | None, Link("VPCPeeringConnection", "vpc_peering_connection_id")
+        Reference | None, Link(linked.PEERING, "vpc_peering_connection_id")
     ] = None
 
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Annotated
 
 from tenure import Column, Failure, Handle, Index, Named, Problem, replace, resource
-from tenure.controllers.aws.annotations import adoption_fields
+from tenure.controllers.aws import linked
 from tenure.controllers.aws.changes import Change
 from tenure.controllers.aws.cloud import Aws, Login
-from tenure.controllers.aws.driver import Found, Site
 from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver
 from tenure.controllers.aws.ec2.grants import GroupPair, Permission, grants, permission_of
 from tenure.controllers.aws.ec2.group_rules import carries_traffic, revoke, rule_changes, rules_of
+from tenure.controllers.aws.kind import Found, Site
 from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
 from tenure.controllers.aws.shapes import Data, Shape
 from tenure.controllers.aws.tags import Tag
@@ -22,7 +22,7 @@ class SecurityGroupSpec(Shape):
     name: str
     description: str
     vpc_id: str | None = None
-    vpc_ref: Annotated[Reference | None, Link("VPC", "vpc_id", required=True)] = None
+    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc_id", required=True)] = None
     ingress_rules: tuple[Permission, ...] = ()
     egress_rules: tuple[Permission, ...] = ()
     """Without any, nothing may leave: AWS's rule that allows everything is revoked."""
@@ -75,22 +75,17 @@ _DELETING = Index(SecurityGroup, lambda group: [group.id] if group.deleting and 
 class SecurityGroups(Ec2Driver[SecurityGroupSpec]):
     model = SecurityGroup
     describe = "DescribeSecurityGroups", "SecurityGroups"
+    deletes = "DeleteSecurityGroup"
     id_key, id_prefix, tagged_as = "GroupId", "sg", "security-group"
     found_again = Named
-    not_found = "InvalidGroup.NotFound"
+    not_found = ("InvalidGroup.NotFound",)
     fixed = "name", "description", "vpc_id"
-
-    def optional_adoptee(self, obj: AckResource) -> str | None:
-        return self.adoptee(obj) if "id" in adoption_fields(obj) else None
 
     def key(self, spec: SecurityGroupSpec) -> dict[str, str]:
         return {"name": spec.name, "vpc": spec.vpc_id} if spec.vpc_id else {}
 
-    async def search(self, aws: Aws, at: Handle[Site], id: str | None) -> Sequence[Found]:
-        found, key = await super().search(aws, at, id), at.site.key
-        if found or "name" not in key:
-            return found
-        return await self._named(aws, key["name"], key["vpc"])
+    async def with_name(self, aws: Aws, key: Mapping[str, str]) -> list[Found]:
+        return await self._named(aws, key["name"], key["vpc"]) if "name" in key else []
 
     async def read_more(self, aws: Aws, found: Found) -> Data:
         return {"Rules": await rules_of(aws, found.id)}
@@ -132,9 +127,6 @@ class SecurityGroups(Ec2Driver[SecurityGroupSpec]):
         for egress, given in ((True, spec.egress_rules), (False, spec.ingress_rules)):
             wanted = [_with_ids(permission, found) for permission in given]
             yield from rule_changes(found.id, found.data["Rules"], wanted, egress=egress)
-
-    async def remove(self, aws: Aws, found: Found) -> None:
-        await aws("DeleteSecurityGroup", GroupId=found.id)
 
     async def after_refusal(self, aws: Aws, at: Handle[Site], found: Found) -> None:
         """Groups that name each other would wait for ever, so revoke the rules that hold another one up.

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated
 
 from tenure import Column, Failure, Named, replace, resource
+from tenure.controllers.aws import linked
 from tenure.controllers.aws.changes import Change, change, request
 from tenure.controllers.aws.cloud import Aws, Login
-from tenure.controllers.aws.driver import Found
 from tenure.controllers.aws.ec2.associations import associations_of, table_changes
 from tenure.controllers.aws.ec2.cidrs import canonical
 from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver
 from tenure.controllers.aws.ec2.vpc import Ipv6Block, ipv6_progress
+from tenure.controllers.aws.kind import Found
 from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
 from tenure.controllers.aws.shapes import Data, Shape, wire_name
 from tenure.controllers.aws.tags import Tag
@@ -28,7 +29,7 @@ _SWITCHES = {
 
 class SubnetSpec(Shape):
     vpc_id: str | None = None
-    vpc_ref: Annotated[Reference | None, Link("VPC", "vpc_id", required=True)] = None
+    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc_id", required=True)] = None
     cidr_block: str | None = None
     ipv6_cidr_block: str | None = None
     ipv6_native: bool | None = None
@@ -38,7 +39,7 @@ class SubnetSpec(Shape):
     outpost_arn: str | None = None
     route_tables: tuple[str, ...] = ()
     """The ID of the subnet's route table. Without one, the VPC's main table applies."""
-    route_table_refs: Annotated[tuple[Reference, ...], Link("RouteTable", "route_tables")] = ()
+    route_table_refs: Annotated[tuple[Reference, ...], Link(linked.ROUTE_TABLE, "route_tables")] = ()
     map_public_ip_on_launch: bool | None = None
     assign_ipv6_address_on_creation: bool | None = None
     enable_dns64: bool | None = None
@@ -80,9 +81,10 @@ class Subnet(AckResource):
 class Subnets(Ec2Driver[SubnetSpec]):
     model = Subnet
     describe = "DescribeSubnets", "Subnets"
+    deletes = "DeleteSubnet"
     id_key, id_prefix, tagged_as = "SubnetId", "subnet", "subnet"
     found_again = Named  # A VPC refuses a second subnet with the same block.
-    not_found = "InvalidSubnetID.NotFound"
+    not_found = ("InvalidSubnetID.NotFound",)
     terminal_codes = "InvalidParameterValue", "InvalidCustomerOwnedIpv4PoolID.Malformed"
     fixed = (
         "vpc_id",
@@ -128,9 +130,6 @@ class Subnets(Ec2Driver[SubnetSpec]):
         for field, after, parameters in _attribute_changes(spec, have):
             send = request("ModifySubnetAttribute", SubnetId=found.id, **parameters)
             yield change(wire_name(SubnetSpec, field), getattr(have, field), after, send)
-
-    async def remove(self, aws: Aws, found: Found) -> None:
-        await aws("DeleteSubnet", SubnetId=found.id)
 
 
 async def _tables(aws: Aws, found: Found) -> dict[str, str]:

@@ -8,10 +8,11 @@ from functools import partial
 from tenure import Column, Failure, resource
 from tenure.controllers.aws.changes import Change, change, request
 from tenure.controllers.aws.cloud import Aws
-from tenure.controllers.aws.driver import Found, unchangeable
 from tenure.controllers.aws.ec2.cidrs import canonical
 from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver, filters
 from tenure.controllers.aws.ec2.group_rules import revoke, rules_of
+from tenure.controllers.aws.errors import unchangeable
+from tenure.controllers.aws.kind import Found
 from tenure.controllers.aws.objects import AckResource, AckStatus
 from tenure.controllers.aws.shapes import Data, Shape, wire_name
 from tenure.controllers.aws.tags import Tag
@@ -91,8 +92,9 @@ class VPC(AckResource):
 class Vpcs(Ec2Driver[VPCSpec]):
     model = VPC
     describe = "DescribeVpcs", "Vpcs"
+    deletes = "DeleteVpc"
     id_key, id_prefix, tagged_as = "VpcId", "vpc", "vpc"
-    not_found = "InvalidVpcID.NotFound"
+    not_found = ("InvalidVpcID.NotFound",)
     terminal_codes = ("InvalidParameterValue",)
     fixed = ("instance_tenancy",)
     late = "enable_network_address_usage_metrics", "instance_tenancy"
@@ -154,9 +156,6 @@ class Vpcs(Ec2Driver[VPCSpec]):
             send = partial(revoke, group=rules[0]["GroupId"], rules=rules)
             yield change("disallowSecurityGroupDefaultRules", False, True, send)
         yield from _block_changes([canonical(block) for block in spec.cidr_blocks], found)
-
-    async def remove(self, aws: Aws, found: Found) -> None:
-        await aws("DeleteVpc", VpcId=found.id)
 
 
 def ipv6_progress(data: Data) -> str | None:

@@ -10,16 +10,20 @@ from tenure import Handle, Named, replace
 from tenure.controllers.aws.annotations import adoption_field, adoption_fields, bad_adoption
 from tenure.controllers.aws.changes import Change, change, difference, request
 from tenure.controllers.aws.cloud import Aws, Cloud, Login
-from tenure.controllers.aws.driver import AwsDriver, Found, Site, unchangeable
-from tenure.controllers.aws.errors import AwsError, terminal
+from tenure.controllers.aws.comparing import same_policy
+from tenure.controllers.aws.driver import AwsDriver
+from tenure.controllers.aws.errors import AwsError, NotSent, terminal, unchangeable
+from tenure.controllers.aws.kind import Found, Site
 from tenure.controllers.aws.objects import AckResource
 from tenure.controllers.aws.references import Links
+from tenure.controllers.aws.s3 import directories
 from tenure.controllers.aws.s3.acls import acl_change, acl_differences, acl_fields
-from tenure.controllers.aws.s3.comparison import is_empty, parse_policy, same_configuration
+from tenure.controllers.aws.s3.comparison import is_empty, same_configuration
 from tenure.controllers.aws.s3.configurations import CONFIGURATIONS, get
-from tenure.controllers.aws.s3.model import DIRECTORY_SUFFIX, NO_DIRECTORIES, Bucket, BucketSpec, BucketStatus
+from tenure.controllers.aws.s3.directories import is_directory
+from tenure.controllers.aws.s3.model import Bucket, BucketSpec, BucketStatus
 from tenure.controllers.aws.s3.settings import ObjectLock, Switch, Tagging
-from tenure.controllers.aws.shapes import Data, from_reply, wire_name
+from tenure.controllers.aws.shapes import Data, from_reply, given, wire_name
 from tenure.controllers.aws.tags import Tag, from_pairs, to_pairs
 
 _ENABLED = Switch(status="Enabled")
@@ -28,7 +32,8 @@ _ENABLED = Switch(status="Enabled")
 class Buckets(AwsDriver[BucketSpec]):
     model = Bucket
     service = "s3"
-    not_found = "NoSuchBucket"
+    not_found = ("NoSuchBucket",)
+    in_use = ("BucketNotEmpty",)
     terminal_codes = (
         "PermanentRedirect",
         "InvalidBucketName",
@@ -54,8 +59,6 @@ class Buckets(AwsDriver[BucketSpec]):
 
     def adoptee(self, obj: AckResource) -> str:
         name = adoption_field(obj, "name")
-        if name.endswith(DIRECTORY_SUFFIX):
-            raise bad_adoption(f"names {name[:80]!r}, but {NO_DIRECTORIES}")
         if obj.id not in (None, name):
             raise bad_adoption(f"names {name[:80]!r}, but spec.name is {obj.id!r} and cannot be changed")
         return name
@@ -73,12 +76,22 @@ class Buckets(AwsDriver[BucketSpec]):
 
     async def search(self, aws: Aws, at: Handle[Site], id: str | None) -> Sequence[Found]:
         """Only the list shows that a bucket is in this account; another's may well answer a HEAD."""
-        listed = await aws.all("ListBuckets", "Buckets", Prefix=id, MaxBuckets=1000) if id else []
+        if id and is_directory(id):
+            listed = await directories.listed(aws)
+        else:
+            listed = await aws.all("ListBuckets", "Buckets", Prefix=id, MaxBuckets=1000) if id else []
         return await self._with_tags(aws, [data for data in listed if data["Name"] == id])
 
     async def with_marker(self, aws: Aws) -> tuple[Sequence[Found], Sequence[str]]:
         region, found, unreadable = aws.login.region, [], []
-        for data in await aws.all("ListBuckets", "Buckets", BucketRegion=region, MaxBuckets=1000):
+        listed = await aws.all("ListBuckets", "Buckets", BucketRegion=region, MaxBuckets=1000)
+        try:
+            listed += await directories.listed(aws)
+        except NotSent:
+            pass  # Most regions have no directory buckets, and so no endpoint for them.
+        except AwsError as error:
+            unreadable.append(f"directory buckets: {error.code or error.status}")
+        for data in listed:
             try:
                 found += await self._with_tags(
                     aws, [data] if data.get("BucketRegion", region) == region else []
@@ -92,56 +105,55 @@ class Buckets(AwsDriver[BucketSpec]):
         found = []
         for data in listed:
             try:
-                tagging = await get(aws, "GetBucketTagging", data["Name"], ["NoSuchTagSet"])
+                tags = await _tags_of(aws, data["Name"])
             except AwsError as error:
-                if error.code == self.not_found:  # The list shows a deleted bucket for a while.
+                if error.code in self.not_found:  # The list shows a deleted bucket for a while.
                     continue
                 raise
-            tags = from_pairs(tagging.get("TagSet", ()))
             found.append(Found(data["Name"], tags, {"BucketRegion": aws.login.region, **data}))
         return found
 
     async def read_more(self, aws: Aws, found: Found) -> Data:
         if (region := found.data["BucketRegion"]) != aws.login.region:
             raise terminal("WrongRegion", f"bucket {found.id} is in {region}, not in {aws.login.region}")
-        reads = {name: each.read(aws, found.id) for name, each in CONFIGURATIONS.items()}
-        others = {
-            "Acl": get(aws, "GetBucketAcl", found.id),
-            "Policy": get(aws, "GetBucketPolicy", found.id, ["NoSuchBucketPolicy"]),
-            "Lock": get(
+        names = directories.CONFIGURATIONS if is_directory(found.id) else CONFIGURATIONS
+        reads = {name: CONFIGURATIONS[name].read(aws, found.id) for name in names}
+        reads["Policy"] = get(aws, "GetBucketPolicy", found.id, ["NoSuchBucketPolicy"])
+        if not is_directory(found.id):
+            reads["Acl"] = get(aws, "GetBucketAcl", found.id)
+            reads["Lock"] = get(
                 aws, "GetObjectLockConfiguration", found.id, ["ObjectLockConfigurationNotFoundError"]
-            ),
-        }
+            )
         # All run to their end, so that the same error is shown each time and no request is left behind.
-        results = await asyncio.gather(*reads.values(), *others.values(), return_exceptions=True)
+        results = await asyncio.gather(*reads.values(), return_exceptions=True)
         if error := next((result for result in results if isinstance(result, BaseException)), None):
             raise error
-        return dict(zip([*reads, *others], results, strict=True))
+        return dict(zip(reads, results, strict=True))
 
     def spec_of(self, found: Found, tags: tuple[Tag, ...]) -> BucketSpec:
-        data, lock = found.data, found.data["Lock"].get("ObjectLockConfiguration", {})
+        data, lock = found.data, found.data.get("Lock", {}).get("ObjectLockConfiguration", {})
         return BucketSpec(
             name=found.id,
             policy=data["Policy"].get("Policy"),
             object_lock_enabled_for_bucket=lock.get("ObjectLockEnabled") == "Enabled" or None,
             object_lock_configuration=from_reply(lock, ObjectLock) if lock.get("Rule") else None,
             tagging=Tagging(tag_set=tags),
-            **acl_fields(data["Acl"]),
-            **{name: each.parse(data[name]) for name, each in CONFIGURATIONS.items()},
+            **(acl_fields(data["Acl"]) if "Acl" in data else {}),
+            **{name: each.parse(data[name]) for name, each in CONFIGURATIONS.items() if name in data},
         )
 
     def status_of(self, found: Found) -> BucketStatus:
         """With the location as CreateBucket gives it."""
+        if is_directory(found.id):
+            zone, region = found.id.split("--")[-2], found.data["BucketRegion"]
+            return BucketStatus(location=f"https://{found.id}.s3express-{zone}.{region}.amazonaws.com/")
         in_first_region = found.data["BucketRegion"] == "us-east-1"
         return BucketStatus(
             location=f"/{found.id}" if in_first_region else f"http://{found.id}.s3.amazonaws.com/"
         )
 
-    def status_with(self, id: str) -> BucketStatus:
-        return BucketStatus()
-
     def arn(self, id: str, login: Login) -> str:
-        return f"arn:{login.partition}:s3:::{id}"
+        return directories.arn(id, login) if is_directory(id) else f"arn:{login.partition}:s3:::{id}"
 
     def check_fixed(self, spec: BucketSpec, found: Found) -> None:
         super().check_fixed(spec, found)
@@ -153,6 +165,12 @@ class Buckets(AwsDriver[BucketSpec]):
 
     async def make(self, aws: Aws, spec: BucketSpec, tags: Mapping[str, str], token: str) -> str:
         placement = spec.create_bucket_configuration
+        if is_directory(spec.name):
+            zone = given(placement, but=["location_constraint"]) if placement else {}
+            await aws(
+                "CreateBucket", Bucket=spec.name, CreateBucketConfiguration={**zone, "Tags": to_pairs(tags)}
+            )
+            return spec.name
         region = (placement and placement.location_constraint) or aws.login.region
         if {"EU": "eu-west-1"}.get(region, region) != aws.login.region:
             message = f"locationConstraint is {region}, but the object's region is {aws.login.region}"
@@ -176,9 +194,7 @@ class Buckets(AwsDriver[BucketSpec]):
         return spec.name
 
     async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None:
-        abac = CONFIGURATIONS["abac"]
-        shown = found.data["abac"] if "abac" in found.data else await abac.read(aws, found.id)
-        if abac.parse(shown) != _ENABLED:
+        if not (is_directory(found.id) or await _has_abac(aws, found)):
             whole = {key: value for key, value in {**found.tags, **put}.items() if key not in remove}
             await aws("PutBucketTagging", Bucket=found.id, Tagging={"TagSet": to_pairs(whole)})
             return
@@ -193,7 +209,7 @@ class Buckets(AwsDriver[BucketSpec]):
         locked = _is_locked(spec) or _is_locked(have)
         if locked and is_empty(spec.versioning):
             spec = replace(spec, versioning=_ENABLED)
-        for step in _order(spec):
+        for step in ("policy", *directories.CONFIGURATIONS) if is_directory(name) else _order(spec):
             if step in CONFIGURATIONS:
                 field = wire_name(BucketSpec, step)
                 yield from CONFIGURATIONS[step].changes(field, name, getattr(spec, step), found.data[step])
@@ -215,6 +231,18 @@ class Buckets(AwsDriver[BucketSpec]):
         await aws("DeleteBucket", Bucket=found.id)
 
 
+async def _tags_of(aws: Aws, name: str) -> dict[str, str]:
+    if is_directory(name):
+        return await directories.tags_of(aws, name)
+    return from_pairs((await get(aws, "GetBucketTagging", name, ["NoSuchTagSet"])).get("TagSet", ()))
+
+
+async def _has_abac(aws: Aws, found: Found) -> bool:
+    abac = CONFIGURATIONS["abac"]
+    shown = found.data["abac"] if "abac" in found.data else await abac.read(aws, found.id)
+    return bool(abac.parse(shown) == _ENABLED)
+
+
 def _order(spec: BucketSpec) -> list[str]:
     """S3 refuses some configurations until others are in place, or gone."""
     controls = spec.ownership_controls.rules if spec.ownership_controls else ()
@@ -233,7 +261,7 @@ def _is_locked(spec: BucketSpec) -> bool:
 
 
 def _policy_changes(bucket: str, want: str | None, have: str | None) -> Iterator[Change]:
-    if want and not (have and parse_policy(want) == parse_policy(have)):
+    if want and not same_policy(want, have):
         yield change("policy", have, want, request("PutBucketPolicy", Bucket=bucket, Policy=want))
     elif have and not want:
         yield change("policy", have, None, request("DeleteBucketPolicy", Bucket=bucket))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import re
 from typing import Any
 
 from tenure import to_json
@@ -11,7 +9,6 @@ from tenure import to_json
 # S3 chooses these if they are left out.
 _FILLED_IN = frozenset({"id", "priority", "deleteMarkerReplication", "storageClass"})
 _ORDERED = frozenset({"corsRules", "routingRules"})
-_ROOT = re.compile(r"arn:[a-z-]+:iam::(\d{12}):root")
 
 
 def is_empty(configuration: object) -> bool:
@@ -54,28 +51,3 @@ def _same_in_any_order(want: list[Any], have: list[Any], key: str) -> bool:
             return False
         del left[index]
     return True
-
-
-def parse_policy(text: str) -> object | None:
-    """The policy in a form that is equal for equal meanings. None if it is no JSON object."""
-    try:
-        document = json.loads(text)
-        return _meaning({"Version": "2008-10-17", **document}, "") if isinstance(document, dict) else None
-    except (ValueError, RecursionError):
-        return None
-
-
-def _meaning(value: Any, key: str) -> frozenset[object]:
-    """Always a set, since IAM reads one value and a list of one alike, and ignores order."""
-    if isinstance(value, list):
-        return frozenset().union(*(_meaning(item, key) for item in value))
-    if key in ("Principal", "NotPrincipal") and value == "*":
-        value = {"AWS": "*"}
-    if isinstance(value, dict):
-        members = {
-            name: item for name, item in value.items() if (name, item) not in (("Sid", ""), ("Id", ""))
-        }
-        return frozenset([frozenset((name, _meaning(item, name)) for name, item in members.items())])
-    text = value if isinstance(value, str) else json.dumps(value)
-    root = _ROOT.fullmatch(text) if key == "AWS" else None
-    return frozenset([root[1] if root else text])

@@ -9,7 +9,6 @@ from typing import Any
 from tenure import Model, replace, to_json
 from tenure.controllers.aws.changes import Change, change, request
 from tenure.controllers.aws.cloud import Aws
-from tenure.controllers.aws.errors import AwsError
 from tenure.controllers.aws.s3 import rules, settings, unmodelled
 from tenure.controllers.aws.s3.comparison import same_configuration
 from tenure.controllers.aws.s3.unmodelled import Keep
@@ -85,12 +84,7 @@ class Listed:
 
 
 async def get(aws: Aws, operation: str, bucket: str, unset: Sequence[str] = ()) -> Data:
-    try:
-        return await aws(operation, Bucket=bucket)
-    except AwsError as error:
-        if error.code not in unset:
-            raise
-        return {}
+    return await aws.unless(unset, operation, Bucket=bucket) or {}
 
 
 def _complete(want: Model) -> Model:

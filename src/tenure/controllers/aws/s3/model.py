@@ -6,15 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from tenure import IMMUTABLE, Problem, field, resource
+from tenure.controllers.aws.comparing import parse_policy
 from tenure.controllers.aws.objects import AckResource, AckStatus
-from tenure.controllers.aws.s3 import rules, settings
+from tenure.controllers.aws.s3 import directories, rules, settings
 from tenure.controllers.aws.s3.acls import acl_problems
-from tenure.controllers.aws.s3.comparison import parse_policy
-from tenure.controllers.aws.shapes import Shape, wire_name
+from tenure.controllers.aws.s3.comparison import is_empty
+from tenure.controllers.aws.shapes import Shape, given, wire_name
 from tenure.controllers.aws.tags import Tag
-
-DIRECTORY_SUFFIX = "--x-s3"
-NO_DIRECTORIES = "directory buckets are not supported"
 
 
 class DirectoryLocation(Shape):
@@ -31,9 +29,9 @@ class Placement(Shape):
     location_constraint: str | None = None
     """The region. By default the object's."""
     location: DirectoryLocation | None = None
-    """For directory buckets, which are not supported."""
+    """The zone of a directory bucket."""
     bucket: DirectoryKind | None = None
-    """For directory buckets, which are not supported."""
+    """The type and the redundancy of a directory bucket."""
 
 
 class BucketSpec(Shape):
@@ -107,8 +105,12 @@ class Bucket(AckResource):
         placement = spec.create_bucket_configuration
         if not spec.name:
             yield Problem("spec.name", "it is empty")
-        if spec.name.endswith(DIRECTORY_SUFFIX) or (placement and (placement.location or placement.bucket)):
-            yield Problem("spec", NO_DIRECTORIES)
+        if directories.is_directory(spec.name):
+            for name, value in given(spec, but=directories.FIELDS).items():
+                if not is_empty(value):
+                    yield Problem(f"spec.{wire_name(BucketSpec, name)}", "a directory bucket cannot have it")
+        elif placement and (placement.location or placement.bucket):
+            yield Problem("spec.name", "the name of a directory bucket ends in --x-s3")
         if spec.policy and parse_policy(spec.policy) is None:
             yield Problem("spec.policy", "it is not a JSON object")
         yield from acl_problems(spec)

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Annotated
 
 from tenure import field
+from tenure.controllers.aws import linked
 from tenure.controllers.aws.objects import Link, Reference
 from tenure.controllers.aws.s3.settings import Filter, Switch, TagsAndPrefix
 from tenure.controllers.aws.shapes import Shape
@@ -115,5 +116,5 @@ class ReplicationRule(Shape):
 
 class Replication(Shape):
     role: str | None = None
-    role_ref: Annotated[Reference | None, Link("Role", "role")] = None
+    role_ref: Annotated[Reference | None, Link(linked.ROLE, "role")] = None
     rules: tuple[ReplicationRule, ...] = ()

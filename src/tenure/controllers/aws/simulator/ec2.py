@@ -11,7 +11,9 @@ from xml.etree import ElementTree
 from moto.ec2.models import ec2_backends
 
 from tenure.controllers.aws.simulator.dependencies import obstacle
+from tenure.controllers.aws.simulator.ec2_kinds import Ec2Kinds
 from tenure.controllers.aws.simulator.effects import carry_out
+from tenure.controllers.aws.simulator.exchange import Records
 from tenure.controllers.aws.simulator.validation import invalid
 from tenure.controllers.aws.simulator.wire import Call, Reply, ask_moto, error
 
@@ -28,7 +30,8 @@ _CREATES = {
 
 
 class Ec2Layer:
-    def __init__(self) -> None:
+    def __init__(self, records: Records) -> None:
+        self.kinds = Ec2Kinds(records)
         self.lag = 0.0
         """For how many seconds a new resource is unknown to every other request."""
         self.nat_seconds = 0.0
@@ -48,8 +51,10 @@ class Ec2Layer:
                 return error(call, "NatGatewayNotFound", f"The NAT gateway '{id}' does not exist")
         if call.parameters.get("DryRun") == "true":
             return error(call, "DryRunOperation", "The request would have been allowed", 412)
-        if refusal := invalid(call, backend) or obstacle(call, backend):
+        if refusal := invalid(call, backend) or obstacle(call, backend) or self.kinds.obstacle(call):
             return error(call, *refusal)
+        if self.kinds.takes(call):
+            return self.kinds.answer(call)
         if call.operation in _CREATES:
             return self._create_once(call, backend)
         if call.operation == "DeleteNatGateway":

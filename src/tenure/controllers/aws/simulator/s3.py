@@ -1,4 +1,7 @@
-"""What moto's S3 lacks: tags and defaults on a new bucket, six configurations, ABAC's tags and pages."""
+"""What moto's S3 lacks: tags and defaults on a new bucket, six configurations, ABAC's tags and pages.
+
+A directory bucket is an ordinary one of moto's, which is listed apart and has few configurations.
+"""
 
 from __future__ import annotations
 
@@ -20,6 +23,8 @@ _SINGLE = {
 _LISTED = ("analytics", "intelligent-tiering", "inventory", "metrics")
 # moto checks these, but forgets parts of them.
 _VERBATIM = ("encryption", "logging", "notification", "replication")
+_DIRECTORY = "--x-s3"
+_OF_DIRECTORIES = ("", "encryption", "lifecycle", "policy", "tagKeys")
 _BLOCKS = ("BlockPublicAcls", "IgnorePublicAcls", "BlockPublicPolicy", "RestrictPublicBuckets")
 
 
@@ -34,8 +39,13 @@ class S3Layer:
         part = next(iter(call.parameters), "")
         if call.operation == "CreateBucket":
             return self._create(call)
-        if call.operation == "ListBuckets":
+        if call.operation in ("ListBuckets", "ListDirectoryBuckets"):
             return self._list(call)
+        if call.path.endswith(_DIRECTORY) and part not in _OF_DIRECTORIES:
+            return error(call, "NotImplemented", "A directory bucket does not have this", 501)
+        if call.operation == "ListTagsForResource":
+            tags = _tags(_xml(_ask(call, "GET", f"{_named(call)}?tagging").body))
+            return Reply(200, _nest("Result/Tags", _as_xml(tags)).encode())
         if call.operation in ("TagResource", "UntagResource"):
             return _retag(call)
         if call.operation and (part in _SINGLE or part in _LISTED):
@@ -54,9 +64,15 @@ class S3Layer:
         if _tags(request) and not self.tags_on_create:
             return error(call, "UnsupportedArgument", "The request contained an unsupported argument")
         existed = _ask(call, "HEAD", bucket).status == 200
-        reply = ask_moto(
-            call if request.findtext("LocationConstraint") else dataclasses.replace(call, body=b"")
-        )
+        if bucket.endswith(_DIRECTORY):
+            if request.findtext("Location/Name") != bucket.split("--")[-2]:
+                return error(call, "InvalidBucketName", "The name must have the zone of the location")
+            place = _nest("CreateBucketConfiguration/LocationConstraint", call.region)
+            reply = _ask(call, "PUT", bucket, "" if call.region == "us-east-1" else place)
+        else:
+            reply = ask_moto(
+                call if request.findtext("LocationConstraint") else dataclasses.replace(call, body=b"")
+            )
         if existed or reply.status != 200:
             return reply
         self._kept[bucket] = {}
@@ -80,6 +96,8 @@ class S3Layer:
             buckets = [
                 each for each in listing if each.findtext("Name", "").startswith(given.get("prefix", ""))
             ]
+            wanted = call.operation == "ListDirectoryBuckets"
+            buckets = [each for each in buckets if each.findtext("Name", "").endswith(_DIRECTORY) == wanted]
             start = int(given.get("continuation-token", 0))
             end = start + min(self.page_size, int(given.get("max-buckets", self.page_size)))
             listing[:] = buckets[start:end]
@@ -135,16 +153,26 @@ def _replace_tags(call: Call) -> Reply:
     return Reply(204)
 
 
+def _named(call: Call) -> str:
+    """The bucket whose ARN is in the path."""
+    return re.split("[:/]", call.path)[-1]
+
+
 def _retag(call: Call) -> Reply:
-    bucket = call.path.rpartition(":")[2]
+    bucket = _named(call)
     removed = parse_qs(urlsplit(call.target).query).get("tagKeys", [])
     tags = _tags(_xml(_ask(call, "GET", f"{bucket}?tagging").body)) | _tags(_xml(call.body))
     return _put_tags(call, bucket, {key: value for key, value in tags.items() if key not in removed})
 
 
 def _put_tags(call: Call, bucket: str, tags: dict[str, str]) -> Reply:
-    pairs = (_nest("Tag", _nest("Key", escape(key)) + _nest("Value", escape(tags[key]))) for key in tags)
-    return _ask(call, "PUT", f"{bucket}?tagging", _nest("Tagging/TagSet", "".join(pairs)))
+    return _ask(call, "PUT", f"{bucket}?tagging", _nest("Tagging/TagSet", _as_xml(tags)))
+
+
+def _as_xml(tags: dict[str, str]) -> str:
+    return "".join(
+        _nest("Tag", _nest("Key", escape(key)) + _nest("Value", escape(tags[key]))) for key in tags
+    )
 
 
 def _tags(root: ElementTree.Element) -> dict[str, str]:

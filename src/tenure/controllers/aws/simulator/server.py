@@ -7,9 +7,14 @@ import os
 from aiohttp import web
 from moto.core.base_backend import BackendDict
 
+from tenure.controllers.aws.simulator.dynamodb import DynamoDb
 from tenure.controllers.aws.simulator.ec2 import Ec2Layer
+from tenure.controllers.aws.simulator.exchange import Records
+from tenure.controllers.aws.simulator.iam import Iam
+from tenure.controllers.aws.simulator.rds import Rds
 from tenure.controllers.aws.simulator.s3 import S3Layer
-from tenure.controllers.aws.simulator.wire import Call, Reply, ask_moto
+from tenure.controllers.aws.simulator.sqs import Sqs
+from tenure.controllers.aws.simulator.wire import SERVICES, Call, Reply, ask_moto
 
 
 class Simulator:
@@ -22,14 +27,27 @@ class Simulator:
 
     def reset(self) -> None:
         BackendDict.reset()
-        self.ec2, self.s3 = Ec2Layer(), S3Layer()
+        self.records = Records()
+        self.ec2, self.s3 = Ec2Layer(self.records), S3Layer()
+        self.sqs, self.iam = Sqs(self.records), Iam(self.records)
+        self.dynamodb, self.rds = DynamoDb(self.records), Rds(self.records)
 
     def answer(self, call: Call) -> Reply:
-        return {"ec2": self.ec2.answer, "s3": self.s3.answer}.get(call.service, ask_moto)(call)
+        self.records.advance()
+        layer = getattr(self, call.service, None)
+        return layer.answer(call) if layer else ask_moto(call)
+
+    def resources(self, account: str, region: str) -> dict[str, dict[str, str]]:
+        """By ID, the tags of what has been created, other than buckets and the seven network kinds."""
+        layers = self.ec2.kinds, self.sqs, self.iam, self.dynamodb, self.rds
+        self.records.advance()
+        return {id: tags for layer in layers for id, tags in layer.resources(account, region).items()}
 
     async def handle(self, request: web.Request) -> web.Response:
         call = await read_call(request)
-        return response(self.answer(call) if call else Reply(501, b"only EC2, S3 and STS are simulated"))
+        return response(
+            self.answer(call) if call else Reply(501, f"only {', '.join(SERVICES)} are simulated".encode())
+        )
 
 
 async def read_call(request: web.Request) -> Call | None:

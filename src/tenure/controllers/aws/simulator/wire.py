@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -14,10 +15,11 @@ import botocore.session
 from moto.iam.models import get_account_id_from
 from moto.moto_server.werkzeug_app import create_backend_app
 
-SERVICES = ("ec2", "s3", "sts")
+SERVICES = ("ec2", "s3", "sts", "sqs", "iam", "dynamodb", "rds")
+_JSON = ("sqs", "dynamodb")
 
 _CREDENTIAL = re.compile(r"Credential=(?P<key>[^/]+)/\d+/(?P<region>[^/]+)/(?P<service>[^/]+)/")
-_CONTROL = {"POST": "TagResource", "DELETE": "UntagResource"}
+_CONTROL = {"GET": "ListTagsForResource", "POST": "TagResource", "DELETE": "UntagResource"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,10 +36,10 @@ class Call:
     def parse(cls, method: str, target: str, headers: Mapping[str, str], body: bytes) -> Call | None:
         """None unless it is signed for one of the services. The signature itself is not checked."""
         signed = _CREDENTIAL.search(headers.get("Authorization", ""))
-        if not signed or signed["service"] not in SERVICES:
+        if not signed or (service := signed["service"].removesuffix("express")) not in SERVICES:
             return None
         account = get_account_id_from(signed["key"])
-        return cls(method, target, headers, body, signed["service"], account, signed["region"])
+        return cls(method, target, headers, body, service, account, signed["region"])
 
     @functools.cached_property
     def parameters(self) -> dict[str, str]:
@@ -51,10 +53,14 @@ class Call:
     @functools.cached_property
     def operation(self) -> str:
         """Empty for a request about an object in a bucket."""
+        if self.service in _JSON:
+            return self.headers.get("X-Amz-Target", "").rpartition(".")[2]
         if self.service != "s3":
             return self.parameters.get("Action", "")
         if self.path.startswith("v20180820/tags/"):
             return _CONTROL.get(self.method, "")
+        if not self.path and "/s3express/" in self.headers["Authorization"]:
+            return "ListDirectoryBuckets"
         if not self.path or "/" in self.path:
             return "" if self.path else "ListBuckets"
         part = next(iter(self.parameters), "")
@@ -69,9 +75,11 @@ class Reply:
 
 
 def error(call: Call, code: str, message: str, status: int = 400) -> Reply:
+    if call.service in _JSON:
+        return Reply(status, json.dumps({"__type": code, "message": message}).encode())
     body = f"<Error><Code>{escape(code)}</Code><Message>{escape(message)}</Message></Error>"
-    wrapper = {"ec2": "<Response><Errors>{}</Errors></Response>", "sts": "<ErrorResponse>{}</ErrorResponse>"}
-    return Reply(status, wrapper.get(call.service, "{}").format(body).encode())
+    wrapper = {"ec2": "<Response><Errors>{}</Errors></Response>", "s3": "{}"}
+    return Reply(status, wrapper.get(call.service, "<ErrorResponse>{}</ErrorResponse>").format(body).encode())
 
 
 def ask_moto(call: Call) -> Reply:

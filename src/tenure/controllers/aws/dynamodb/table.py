@@ -1,0 +1,216 @@
+"""The driver of tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from tenure import Failure, Wait, replace
+from tenure.controllers.aws.changes import Change
+from tenure.controllers.aws.cloud import Aws
+from tenure.controllers.aws.dynamodb import updates
+from tenure.controllers.aws.dynamodb.model import (
+    GlobalIndex,
+    Replica,
+    Table,
+    TableSpec,
+    TableStatus,
+)
+from tenure.controllers.aws.errors import AwsError, blocked, protected
+from tenure.controllers.aws.kind import Found
+from tenure.controllers.aws.named import NamedDriver
+from tenure.controllers.aws.objects import AckStatus
+from tenure.controllers.aws.shapes import Data, from_reply, given
+from tenure.controllers.aws.states import States, among
+from tenure.controllers.aws.tags import from_pairs, to_pairs
+
+_AFTER_CREATE = "time_to_live", "continuous_backups", "contributor_insights", "table_replicas"
+
+
+class Tables(NamedDriver[TableSpec]):
+    model = Table
+    service, name_field, adoption_key, arn_key = "dynamodb", "table_name", "tableName", "TableArn"
+    stateful = True
+    not_found = ("ResourceNotFoundException",)
+    in_use = ("ResourceInUseException",)
+    terminal_codes = "InvalidParameter", "ValidationException"
+    state_key = "TableStatus"
+    states = States(
+        busy=("creating", "updating", "deleting"),
+        failed=("inaccessible_encryption_credentials", "archiving", "archived", "replication_not_authorized"),
+    )
+    fixed = ("table_name",)
+
+    async def read(self, aws: Aws, name: str) -> Found | None:
+        if (reply := await self.describe(aws, "DescribeTable", TableName=name)) is None:
+            return None
+        table = reply["Table"]
+        # A global table may list its own region too.
+        table["Replicas"] = [
+            each for each in table.get("Replicas", ()) if each["RegionName"] != aws.login.region
+        ]
+        try:
+            tags = await aws.all("ListTagsOfResource", "Tags", ResourceArn=table["TableArn"])
+        except AwsError as error:
+            if error.code not in self.not_found or self.state(table) not in ("CREATING", "DELETING"):
+                raise
+            tags = []
+        return Found(_id(table), from_pairs(tags), table)
+
+    async def names(self, aws: Aws) -> Sequence[str]:
+        return await aws.all("ListTables", "TableNames")
+
+    async def read_more(self, aws: Aws, found: Found) -> Data:
+        if among(self.state(found.data), ("creating", "deleting", *self.states.failed)):
+            return {}
+        table = {"TableName": found.data["TableName"]}
+        expiry = (await aws("DescribeTimeToLive", **table))["TimeToLiveDescription"]
+        backups = (await aws("DescribeContinuousBackups", **table))["ContinuousBackupsDescription"]
+        policy = await aws.unless(
+            ["PolicyNotFoundException"], "GetResourcePolicy", ResourceArn=found.data["TableArn"]
+        )
+        recovers = (
+            backups.get("PointInTimeRecoveryDescription", {}).get("PointInTimeRecoveryStatus") == "ENABLED"
+        )
+        expires = expiry["TimeToLiveStatus"].startswith("ENABL")
+        return {
+            "TimeToLive": {"Enabled": True, "AttributeName": expiry["AttributeName"]} if expires else None,
+            "ContinuousBackups": {"PointInTimeRecoveryEnabled": recovers},
+            "ResourcePolicy": policy and policy.get("Policy"),
+        }
+
+    async def read_named(self, aws: Aws, spec: TableSpec, found: Found) -> Data:
+        if spec.contributor_insights is None or "ContinuousBackups" not in found.data:
+            return {}
+        reply = await aws("DescribeContributorInsights", TableName=found.data["TableName"])
+        return {
+            "ContributorInsights": "ENABLE"
+            if reply.get("ContributorInsightsStatus", "").startswith("ENABL")
+            else "DISABLE"
+        }
+
+    def failure(self, found: Found) -> Failure | Wait | None:
+        if unusable := super().failure(found):
+            return unusable
+        if not (parts := _unsettled(found.data)):
+            return None
+        text = ", ".join(f"{name} is {state}" for name, state in parts.items())
+        if all(state in ("CREATING", "UPDATING", "DELETING") for state in parts.values()):
+            return Wait("Updating", text, seconds=10)
+        return Failure("ResourceFailed", text)
+
+    def spec_fields(self, data: Data) -> Data:
+        mode = data.get("BillingModeSummary", {}).get("BillingMode", "PROVISIONED")
+        key, stream = data.get("SSEDescription", {}), data.get("StreamSpecification", {})
+        encryption = {
+            "enabled": True,
+            "sseType": key.get("SSEType"),
+            "kmsMasterKeyID": key.get("KMSMasterKeyArn"),
+        }
+        return {
+            "billing_mode": mode,
+            "table_class": data.get("TableClassSummary", {}).get("TableClass", "STANDARD"),
+            "sse_specification": encryption
+            if key.get("Status", "DISABLED").startswith(("ENABL", "UPDAT"))
+            else None,
+            "global_secondary_indexes": [
+                updates.for_mode(from_reply(index, GlobalIndex), mode)
+                for index in data.get("GlobalSecondaryIndexes", ())
+            ],
+            "table_replicas": [
+                from_reply(
+                    each,
+                    Replica,
+                    table_class_override=each.get("ReplicaTableClassSummary", {}).get("TableClass"),
+                )
+                for each in data["Replicas"]
+            ],
+            **({"provisioned_throughput": None} if mode == updates.ON_DEMAND else {}),
+            **({} if stream.get("StreamEnabled") else {"stream_specification": None}),
+        }
+
+    def status_of(self, found: Found) -> AckStatus:
+        indexes = found.data.get("GlobalSecondaryIndexes", ())
+        return from_reply({**found.data, "GlobalSecondaryIndexesDescriptions": indexes}, TableStatus)
+
+    def check_fixed(self, spec: TableSpec, found: Found) -> None:
+        super().check_fixed(spec, found)
+        updates.check_keys(spec, self.spec_of(found, ()))
+
+    def listed(self, spec: TableSpec) -> set[str]:
+        return updates.listed(spec)
+
+    def tracked(self, spec: TableSpec) -> dict[str, str]:
+        return updates.tracked(spec)
+
+    def in_effect(self, spec: TableSpec, found: Found, origin: str | None) -> set[str]:
+        # DynamoDB refuses to be given the key that it has, so an alias that is met first is taken to be it.
+        return super().in_effect(spec, found, origin) | ({"key"} - found.memo.sent.keys())
+
+    def is_terminal(self, error: AwsError) -> bool:
+        # On an update, the same code also says "not yet", as for a second change of the TTL within an hour.
+        return error.operation == "CreateTable" and super().is_terminal(error)
+
+    async def make(self, aws: Aws, spec: TableSpec, tags: Mapping[str, str], token: str) -> str:
+        stream, key = spec.stream_specification, spec.sse_specification
+        plain = replace(
+            spec,
+            provisioned_throughput=None
+            if spec.billing_mode == updates.ON_DEMAND
+            else spec.provisioned_throughput,
+            global_secondary_indexes=tuple(
+                updates.for_mode(i, spec.billing_mode) for i in spec.global_secondary_indexes
+            ),
+            stream_specification=stream if stream and stream.stream_enabled else None,
+            sse_specification=key if key and key.enabled else None,
+            resource_policy=spec.resource_policy or None,
+        )
+        reply = await aws("CreateTable", Tags=to_pairs(tags), **given(plain, but=_AFTER_CREATE))
+        return _id(reply["TableDescription"])
+
+    async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None:
+        if remove:
+            await aws("UntagResource", ResourceArn=found.data["TableArn"], TagKeys=remove)
+        if put:
+            await aws("TagResource", ResourceArn=found.data["TableArn"], Tags=to_pairs(put))
+
+    def changes(self, spec: TableSpec, found: Found) -> Iterator[Change]:
+        steps = updates.Updates(spec, self.spec_of(found, ()), found.memo, found.data["TableArn"])
+        yield from steps.at_any_time()
+        if not {"CREATING", "UPDATING", "DELETING"} & set(_unsettled(found.data).values()):
+            yield from steps.when_idle()
+        yield from steps.time_to_live()
+
+    async def remove(self, aws: Aws, found: Found) -> None:
+        table, spec = {"TableName": found.data["TableName"]}, found.owner.spec if found.owner else None
+        guarded = found.data.get("DeletionProtectionEnabled")
+        if guarded and getattr(spec, "deletion_protection_enabled", None) is not False:
+            raise protected("deletionProtectionEnabled")
+        if others := [name for name in self.unlisted(found) if name.startswith("replica ")]:
+            raise blocked("DeleteTable", f"this object never listed its {', '.join(others)}", self.in_use[0])
+        if changing := [
+            f"{name} is {state}" for name, state in _unsettled(found.data).items() if state.endswith("ING")
+        ]:
+            raise Wait("Updating", ", ".join(changing))
+        if guarded:
+            await aws("UpdateTable", DeletionProtectionEnabled=False, **table)
+            raise Wait("Updating", "deletion protection is being turned off")
+        for replica in found.data["Replicas"][:1]:
+            await aws(
+                "UpdateTable", ReplicaUpdates=[{"Delete": {"RegionName": replica["RegionName"]}}], **table
+            )
+            raise Wait("Updating", f"replica {replica['RegionName']} is being deleted")
+        await aws("DeleteTable", **table)
+
+
+def _id(table: Data) -> str:
+    return f"{table['TableName']}:{table['TableId']}"
+
+
+def _unsettled(table: Data) -> dict[str, str]:
+    """The state of each index and replica that is not active."""
+    parts = {
+        f"index {each['IndexName']}": each.get("IndexStatus")
+        for each in table.get("GlobalSecondaryIndexes", ())
+    }
+    parts |= {f"replica {each['RegionName']}": each.get("ReplicaStatus") for each in table["Replicas"]}
+    return {name: state for name, state in parts.items() if state not in (None, "ACTIVE")}

@@ -1,0 +1,187 @@
+"""The driver of instances."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from tenure import Difference, Idempotent, Wait
+from tenure.controllers.aws.changes import Change, change, request
+from tenure.controllers.aws.cloud import Aws
+from tenure.controllers.aws.comparing import covers
+from tenure.controllers.aws.ec2.driver import Ec2Driver, filters
+from tenure.controllers.aws.ec2.instance_model import Instance, InstanceSpec, user_data_of
+from tenure.controllers.aws.errors import AwsError, protected, unchangeable
+from tenure.controllers.aws.kind import Found
+from tenure.controllers.aws.memo import digest
+from tenure.controllers.aws.shapes import Data, given, wire_name
+from tenure.controllers.aws.states import States
+
+# By spec field: the attribute's name in ModifyInstanceAttribute.
+_AT_ANY_TIME = {
+    "disable_api_termination": "DisableApiTermination",
+    "disable_api_stop": "DisableApiStop",
+    "instance_initiated_shutdown_behavior": "InstanceInitiatedShutdownBehavior",
+    "source_dest_check_enabled": "SourceDestCheck",
+}
+_WHILE_STOPPED = {
+    "instance_type": "InstanceType",
+    "ebs_optimized": "EbsOptimized",
+    "kernel_id": "Kernel",
+    "ram_disk_id": "Ramdisk",
+}
+_NOT_DESCRIBED = {
+    "disable_api_termination": "DisableApiTermination",
+    "disable_api_stop": "DisableApiStop",
+    "instance_initiated_shutdown_behavior": "InstanceInitiatedShutdownBehavior",
+    "user_data": "UserData",
+}
+
+
+class Instances(Ec2Driver[InstanceSpec]):
+    model = Instance
+    describe = "DescribeInstances", "Reservations"
+    creates, deletes = ("RunInstances", "Instances"), "TerminateInstances"
+    id_key, id_prefix, tagged_as = "InstanceId", "i", "instance"
+    found_again, stateful, lags = Idempotent, True, True
+    not_found = ("InvalidInstanceID.NotFound",)
+    states = States(busy=("pending", "stopping", "shutting-down"), gone=("terminated",))
+    fixed = "image_id", "key_name", "subnet_id", "private_ip_address", "hibernation_options"
+    late = "hibernation_options", "source_dest_check_enabled"
+    create_only = (
+        "block_device_mappings",
+        "capacity_reservation_specification",
+        "cpu_options",
+        "credit_specification",
+        "elastic_gpu_specification",
+        "elastic_inference_accelerators",
+        "enclave_options",
+        "iam_instance_profile",
+        "instance_market_options",
+        "ipv6_address_count",
+        "ipv6_addresses",
+        "launch_template",
+        "license_specifications",
+        "maintenance_options",
+        "metadata_options",
+        "monitoring",
+        "network_interfaces",
+        "placement",
+        "private_dns_name_options",
+        "security_groups",
+    )
+
+    def items(self, listed: list[Data]) -> list[Data]:
+        return [instance for reservation in listed for instance in reservation.get("Instances", ())]
+
+    async def read_named(self, aws: Aws, spec: InstanceSpec, found: Found) -> Data:
+        names = [name for field, name in _NOT_DESCRIBED.items() if getattr(spec, field) is not None]
+        return {name: await _attribute(aws, found.id, name) for name in ([] if self.busy(found) else names)}
+
+    def state(self, data: Data) -> str:
+        return str(data["State"]["Name"])
+
+    def state_reason(self, data: Data) -> str | None:
+        return data.get("StateReason", {}).get("Message") or None
+
+    def spec_fields(self, data: Data) -> Data:
+        return dict.fromkeys(self.create_only) | {
+            "security_group_ids": sorted(group["GroupId"] for group in data.get("SecurityGroups", ())),
+            "source_dest_check_enabled": data.get("SourceDestCheck"),
+        }
+
+    def same(self, field: str, want: Any, have: Any) -> bool:
+        return (field == "image_id" and want.startswith("resolve:")) or super().same(field, want, have)
+
+    def tracked(self, spec: InstanceSpec) -> dict[str, str]:
+        """AWS shows the image that a parameter led to, and not the parameter."""
+        return {"imageID": spec.image_id} if spec.image_id and spec.image_id.startswith("resolve:") else {}
+
+    def in_effect(self, spec: InstanceSpec, found: Found, origin: str | None) -> set[str]:
+        return self.tracked(spec).keys() - found.memo.sent.keys()
+
+    def check_fixed(self, spec: InstanceSpec, found: Found) -> None:
+        super().check_fixed(spec, found)
+        if found.memo.is_new("imageID", self.tracked(spec)):
+            raise unchangeable("imageID", found.memo.sent.get("imageID"))
+
+    def create_fields(self, spec: InstanceSpec) -> Data:
+        # The SDK encodes the user data.
+        fields = given(spec, but=["source_dest_check_enabled"])
+        return fields | {"min_count": 1, "max_count": 1, "user_data": user_data_of(spec)}
+
+    async def make(self, aws: Aws, spec: InstanceSpec, tags: Mapping[str, str], token: str) -> str:
+        try:
+            return await super().make(aws, spec, tags, token)
+        except AwsError as error:
+            if error.code != "IdempotentInstanceTerminated":
+                raise
+            # An earlier create worked. With its ID on record, the loss is reported.
+            for instance in self.items(
+                await aws.all(*self.describe, Filters=filters({"client-token": token}))
+            ):
+                if instance.get("ClientToken") == token:
+                    return str(instance["InstanceId"])
+            raise
+
+    def changes(self, spec: InstanceSpec, found: Found) -> Iterator[Change]:
+        have, modify = (
+            self.spec_of(found, ()),
+            partial(request, "ModifyInstanceAttribute", InstanceId=found.id),
+        )
+
+        def differing(attributes: Mapping[str, str]) -> Iterator[Change]:
+            for field, name in attributes.items():
+                if not covers(wanted := getattr(spec, field), actual := getattr(have, field)):
+                    yield change(
+                        wire_name(InstanceSpec, field), actual, wanted, modify(**{name: {"Value": wanted}})
+                    )
+
+        yield from differing(_AT_ANY_TIME)
+        if (groups := sorted(set(spec.security_group_ids))) and groups != list(have.security_group_ids):
+            yield change("securityGroupIDs", have.security_group_ids, groups, modify(Groups=groups))
+        later = list(differing(_WHILE_STOPPED))
+        if (user_data := user_data_of(spec)) not in (None, user_data_of(have) or b""):
+            shown = Difference("userData", digest(have.user_data), digest(spec.user_data), sensitive=True)
+            later.append(Change([shown], modify(UserData={"Value": user_data})))
+        if later and self.state(found.data) != "stopped":
+            fields = ", ".join(f"spec.{each.differences[0].field}" for each in later)
+            raise Wait("NeedsStop", f"{fields} will be changed once someone stops {found.id}", seconds=30)
+        yield from later
+
+    async def remove(self, aws: Aws, found: Found) -> None:
+        spec = found.owner.spec if found.owner else None
+        guards = [
+            field
+            for field in ("disable_api_termination", "disable_api_stop")
+            if await _attribute(aws, found.id, _AT_ANY_TIME[field])
+        ]
+        for field in guards:
+            if getattr(spec, field, None) is not False:
+                raise protected(wire_name(InstanceSpec, field))
+        spot = await _persistent_request(aws, found.data)
+        if guards or spot:
+            await self.check_permitted(aws, found)
+        for field in guards:
+            await aws(
+                "ModifyInstanceAttribute", InstanceId=found.id, **{_AT_ANY_TIME[field]: {"Value": False}}
+            )
+        if spot:
+            await aws("CancelSpotInstanceRequests", SpotInstanceRequestIds=[spot])
+        await super().remove(aws, found)
+
+
+async def _attribute(aws: Aws, id: str, name: str) -> Any:
+    reply = await aws("DescribeInstanceAttribute", InstanceId=id, Attribute=name[0].lower() + name[1:])
+    return reply.get(name, {}).get("Value")
+
+
+async def _persistent_request(aws: Aws, data: Data) -> str | None:
+    """The spot request that would launch a replacement."""
+    if not (id := data.get("SpotInstanceRequestId")):
+        return None
+    codes = ["InvalidSpotInstanceRequestID.NotFound"]
+    reply = await aws.unless(codes, "DescribeSpotInstanceRequests", SpotInstanceRequestIds=[id]) or {}
+    requests = reply.get("SpotInstanceRequests", ())
+    return id if any(r.get("Type") == "persistent" and r["State"] != "cancelled" for r in requests) else None

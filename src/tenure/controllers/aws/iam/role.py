@@ -1,0 +1,196 @@
+"""Role."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import partial
+from typing import Annotated
+
+from tenure import resource
+from tenure.controllers.aws import linked
+from tenure.controllers.aws.changes import Change, Edit, all_or_none, change, request
+from tenure.controllers.aws.cloud import Aws
+from tenure.controllers.aws.comparing import same_policy
+from tenure.controllers.aws.errors import AwsError, blocked
+from tenure.controllers.aws.iam.driver import IamDriver, as_text
+from tenure.controllers.aws.kind import Found
+from tenure.controllers.aws.objects import AckStatus, Link, NamedResource, Reference
+from tenure.controllers.aws.services import api_version_of
+from tenure.controllers.aws.shapes import Data, Shape, given
+from tenure.controllers.aws.tags import Tag, from_pairs, to_pairs
+
+
+class RoleSpec(Shape):
+    assume_role_policy_document: str
+    name: str
+    description: str | None = None
+    inline_policies: Mapping[str, str] | None = None
+    """Documents by name. Any other is deleted."""
+    max_session_duration: int | None = None
+    path: str | None = None
+    permissions_boundary: str | None = None
+    permissions_boundary_ref: Annotated[Reference | None, Link(linked.POLICY, "permissions_boundary")] = None
+    policies: tuple[str, ...] = ()
+    """The ARNs of managed policies. Any other is detached."""
+    policy_refs: Annotated[tuple[Reference, ...], Link(linked.POLICY, "policies")] = ()
+    tags: tuple[Tag, ...] = ()
+
+
+class RoleLastUsed(Shape):
+    last_used_date: datetime | None = None
+    region: str | None = None
+
+
+class RoleStatus(AckStatus):
+    create_date: datetime | None = None
+    role_id: str | None = None
+    role_last_used: RoleLastUsed | None = None
+
+
+@resource(api_version_of("iam"))
+class Role(NamedResource):
+    """An IAM role, with the policies that it has."""
+
+    id_field = "role_id"
+    spec: RoleSpec | None = None
+    status: RoleStatus | None = None
+
+
+class Roles(IamDriver[RoleSpec]):
+    model = Role
+    adoption_key = "name"
+    stateful = True
+    fixed = "name", "path"
+    late = "path", "max_session_duration"
+
+    async def read(self, aws: Aws, name: str) -> Found | None:
+        if (reply := await self.describe(aws, "GetRole", RoleName=name)) is None:
+            return None
+        role = reply["Role"]
+        return Found(f"{role['RoleName']}:{role['RoleId']}", from_pairs(role.get("Tags", ())), role)
+
+    async def names(self, aws: Aws) -> Sequence[str]:
+        return [role["RoleName"] for role in await aws.all("ListRoles", "Roles")]
+
+    async def read_more(self, aws: Aws, found: Found) -> Data:
+        role = {"RoleName": found.data["RoleName"]}
+        attached = await aws.all("ListAttachedRolePolicies", "AttachedPolicies", **role)
+        inline = {
+            name: as_text((await aws("GetRolePolicy", PolicyName=name, **role))["PolicyDocument"])
+            for name in await aws.all("ListRolePolicies", "PolicyNames", **role)
+        }
+        return {"Policies": sorted(each["PolicyArn"] for each in attached), "InlinePolicies": inline or None}
+
+    def belongs_to_aws(self, found: Found) -> bool:
+        return str(found.data["Path"]).startswith("/aws-service-role/")
+
+    def spec_fields(self, data: Data) -> Data:
+        return {
+            "name": data["RoleName"],
+            "assume_role_policy_document": as_text(data["AssumeRolePolicyDocument"]),
+            "permissions_boundary": data.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn"),
+        }
+
+    async def make(self, aws: Aws, spec: RoleSpec, tags: Mapping[str, str], token: str) -> str:
+        fields = given(spec, but=["name", "policies", "inline_policies"])
+        fields["permissions_boundary"] = spec.permissions_boundary or None
+        role = (await aws("CreateRole", RoleName=spec.name, Tags=to_pairs(tags), **fields))["Role"]
+        return f"{role['RoleName']}:{role['RoleId']}"
+
+    async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None:
+        if remove:
+            await aws("UntagRole", RoleName=found.data["RoleName"], TagKeys=remove)
+        if put:
+            await aws("TagRole", RoleName=found.data["RoleName"], Tags=to_pairs(put))
+
+    def changes(self, spec: RoleSpec, found: Found) -> Iterator[Change]:
+        """A boundary comes before any grant and goes last, and policies come before others go."""
+        have = self.spec_of(found, ())
+        call = partial(request, RoleName=have.name)
+        boundary = partial(change, "permissionsBoundary", have.permissions_boundary)
+        if spec.permissions_boundary and spec.permissions_boundary != have.permissions_boundary:
+            yield boundary(
+                spec.permissions_boundary,
+                call("PutRolePermissionsBoundary", PermissionsBoundary=spec.permissions_boundary),
+            )
+        if not same_policy(trust := spec.assume_role_policy_document, have.assume_role_policy_document):
+            yield change(
+                "assumeRolePolicyDocument",
+                have.assume_role_policy_document,
+                trust,
+                call("UpdateAssumeRolePolicy", PolicyDocument=trust),
+            )
+        edit = Edit()
+        edit.values(spec, have, "description", "max_session_duration")
+        # UpdateRole resets what it is not given.
+        edit.parameters = {
+            "description": have.description,
+            "max_session_duration": have.max_session_duration,
+        } | edit.parameters
+        yield from edit.as_request("UpdateRole", RoleName=have.name)
+        yield from _policy_changes(spec, have)
+        if have.permissions_boundary and not spec.permissions_boundary:
+            yield boundary(None, call("DeleteRolePermissionsBoundary"))
+
+    async def remove(self, aws: Aws, found: Found) -> None:
+        role = {"RoleName": found.data["RoleName"]}
+        await _check_profiles(aws, role)
+        if await self.was_deleted_by(aws, "DeleteRole", **role):
+            return
+        more = await self.read_more(aws, found)
+        steps = [
+            (
+                request("DetachRolePolicy", PolicyArn=arn, **role),
+                request("AttachRolePolicy", PolicyArn=arn, **role),
+            )
+            for arn in more["Policies"]
+        ] + [
+            (
+                request("DeleteRolePolicy", PolicyName=name, **role),
+                request("PutRolePolicy", PolicyName=name, PolicyDocument=text, **role),
+            )
+            for name, text in (more["InlinePolicies"] or {}).items()
+        ]
+        await all_or_none(aws, steps, request("DeleteRole", **role))
+
+
+def _policy_changes(spec: RoleSpec, have: RoleSpec) -> Iterator[Change]:
+    call = partial(request, RoleName=have.name)
+    unwanted = [arn for arn in have.policies if arn not in spec.policies]
+    before, after = have.inline_policies or {}, spec.inline_policies or {}
+
+    async def attach(aws: Aws, arn: str) -> None:
+        send = call("AttachRolePolicy", PolicyArn=arn)
+        try:
+            await send(aws)
+        except AwsError as error:
+            if error.code != "LimitExceeded" or not unwanted:
+                raise
+            old = unwanted.pop()
+            await all_or_none(
+                aws,
+                [(call("DetachRolePolicy", PolicyArn=old), call("AttachRolePolicy", PolicyArn=old))],
+                send,
+            )
+
+    for arn in dict.fromkeys(arn for arn in spec.policies if arn not in have.policies):
+        yield change("policies", None, arn, partial(attach, arn=arn))
+    for name, text in after.items():
+        if not same_policy(text, before.get(name)):
+            yield change(
+                f"inlinePolicies[{name}]",
+                before.get(name),
+                text,
+                call("PutRolePolicy", PolicyName=name, PolicyDocument=text),
+            )
+    for arn in unwanted:
+        yield change("policies", arn, None, call("DetachRolePolicy", PolicyArn=arn))
+    for name in sorted(before.keys() - after.keys()):
+        yield change(f"inlinePolicies[{name}]", before[name], None, call("DeleteRolePolicy", PolicyName=name))
+
+
+async def _check_profiles(aws: Aws, role: Data) -> None:
+    if profiles := await aws.all("ListInstanceProfilesForRole", "InstanceProfiles", **role):
+        names = ", ".join(each["InstanceProfileName"] for each in profiles)
+        raise blocked("DeleteRole", f"the role is in the instance profile {names}", "DeleteConflict")

@@ -1,0 +1,1 @@
+"""RDS instances and subnet groups."""

@@ -1,0 +1,62 @@
+"""What is kept of a database when it is deleted, as its annotations say."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from tenure import Failure, Problem, Wait
+from tenure.controllers.aws.shapes import Data
+
+SKIP = "rds.services.k8s.aws/skip-final-snapshot"
+NAME = "rds.services.k8s.aws/final-db-snapshot-identifier"
+BACKUPS = "rds.services.k8s.aws/delete-automated-backups"
+
+# As Go reads a boolean, since ACK's manifests may use any of these.
+_TRUTH = dict.fromkeys(("true", "t", "1"), True) | dict.fromkeys(("false", "f", "0"), False)
+_NO_SNAPSHOT_IN = "failed", "incompatible-restore", "incompatible-network"
+
+
+def snapshot_problems(annotations: Mapping[str, str]) -> Iterator[Problem]:
+    for key in (SKIP, BACKUPS):
+        if annotations.get(key, "false").lower() not in _TRUTH:
+            yield Problem(f"annotation {key}", f"{annotations[key][:80]!r} is neither true nor false")
+    if annotations.get(NAME) and _flag(annotations, SKIP):
+        yield Problem(f"annotation {SKIP}", f"it is true, but {NAME} asks for a snapshot; remove one")
+
+
+def delete_parameters(annotations: Mapping[str, str] | None, data: Data) -> Data:
+    """For DeleteDBInstance. None stands for annotations that cannot be read, so a snapshot is taken."""
+    is_replica = data.get("ReadReplicaSourceDBInstanceIdentifier") or data.get(
+        "ReadReplicaSourceDBClusterIdentifier"
+    )
+    has_no_data = is_replica or data.get("DBClusterIdentifier")
+    if annotations is None:
+        annotations = {} if has_no_data else {SKIP: "false"}
+    if problems := list(snapshot_problems(annotations)):
+        raise Failure("InvalidAnnotation", "; ".join(map(str, problems)))
+    parameters: Data = {"SkipFinalSnapshot": True, "DeleteAutomatedBackups": _flag(annotations, BACKUPS)}
+    if parameters["DeleteAutomatedBackups"] is None and not has_no_data:
+        parameters["DeleteAutomatedBackups"] = False
+    if not (annotations.get(NAME) or _flag(annotations, SKIP) is False):
+        return parameters
+    if has_no_data or data["DBInstanceStatus"] in _NO_SNAPSHOT_IN:
+        what = (
+            "a replica or a member of a cluster"
+            if has_no_data
+            else f"an instance that is {data['DBInstanceStatus']}"
+        )
+        raise Wait(
+            "NoFinalSnapshot",
+            f"a final snapshot is asked for, and {what} cannot have one; to delete it without, "
+            f"set {SKIP}=true and remove {NAME}",
+            seconds=60,
+        )
+    derived = f"{data['DBInstanceIdentifier']}-final-{data['DbiResourceId'].removeprefix('db-').lower()}"
+    return parameters | {
+        "SkipFinalSnapshot": False,
+        "FinalDBSnapshotIdentifier": annotations.get(NAME) or derived,
+    }
+
+
+def _flag(annotations: Mapping[str, str], key: str) -> bool | None:
+    return _TRUTH.get(annotations.get(key, "").lower())

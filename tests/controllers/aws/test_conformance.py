@@ -1,0 +1,295 @@
+"""Every kind goes through the same life. A new kind needs only a sample in tests/support/aws_samples.py.
+
+Each test takes all kinds at once, so that one controller serves them and their waits overlap.
+"""
+
+import os
+
+import pytest
+
+from tenure import kind_of
+from tenure.controllers.aws.services import KINDS
+from tenure.controllers.aws.tags import MARKER
+from tenure.controllers.aws.target import drivers_of
+from tenure.testing import eventually
+from tests.support.ack import adopting
+from tests.support.aws_samples import SAMPLES, Ground, adoption_fields, tag_fields
+from tests.support.command import tenure
+from tests.support.planning import plan_for
+
+pytestmark = pytest.mark.conformance
+
+PATIENCE = 180
+STATEFUL = {
+    "CapacityReservation",
+    "Instance",
+    "LaunchTemplate",
+    "TransitGateway",
+    "VPCEndpointServiceConfiguration",
+    "Queue",
+    "Role",
+    "Table",
+    "DBInstance",
+}
+SYNCED_BY_ACK = {
+    "type": "ACK.ResourceSynced",
+    "status": "True",
+    "message": "Resource synced successfully",
+    "reason": "",
+}
+
+
+class Fleet:
+    """An object of each kind."""
+
+    def __init__(self, ack, aws):
+        self.ack, self.aws, self.things = ack, aws, {}
+        self.grounds = {kind: Ground(aws) for kind in SAMPLES}
+        self.specs = {kind: sample.spec(self.grounds[kind]) for kind, sample in SAMPLES.items()}
+        self.before = set(aws.inventory())
+
+    def start(self):
+        self.ack.start(services=("all",))
+        return self
+
+    def make(self, annotations=lambda kind: None, name="it", spec=True):
+        made = {
+            kind: self.ack.make(kind, self.specs[kind] if spec else None, annotations(kind), name=name)
+            for kind in SAMPLES
+        }
+        self.things = made
+        return made
+
+    def synced(self):
+        def settled():
+            self.ack.idle()
+            shown = {kind: thing.conditions.get("ResourceSynced", {}) for kind, thing in self.things.items()}
+            assert {
+                kind: each.get("reason") for kind, each in shown.items() if each.get("status") != "True"
+            } == {}
+            return True
+
+        eventually(settled, PATIENCE)
+        return {kind: thing.id for kind, thing in self.things.items()}
+
+    def poke(self):
+        calls = len(self.aws.calls)
+        for thing in self.things.values():
+            thing.annotate({"example.com/poke": str(calls)})
+        eventually(lambda: len(self.aws.calls) >= calls + len(self.things), PATIENCE)
+        self.ack.idle()
+
+    def is_quiet(self):
+        self.synced()
+        before = self.aws.writes, [(thing.spec, thing.status) for thing in self.things.values()]
+        self.poke()
+        assert (self.aws.writes, [(thing.spec, thing.status) for thing in self.things.values()]) == before
+        return True
+
+    def delete(self):
+        for thing in [thing.delete() for thing in self.things.values()]:
+            thing.goes(PATIENCE)
+
+    def drop(self):
+        """As a forced deletion does, while no controller runs."""
+        self.ack.close()
+        for thing in self.things.values():
+            thing.set_metadata(finalizers=None).delete().goes(PATIENCE)
+
+    @property
+    def resources(self):
+        return {id: tags for id, tags in self.aws.inventory().items() if id not in self.before}
+
+    def fail(self, which, code="AccessDenied"):
+        return [self.aws.fail(getattr(sample, which), code, 403) for sample in SAMPLES.values()]
+
+
+@pytest.fixture
+def fleet(ack, aws):
+    return Fleet(ack, aws)
+
+
+def test_every_kind_has_a_sample_and_the_stateful_ones_say_so():
+    assert set(SAMPLES) == {kind for kinds in KINDS.values() for kind in kinds}
+    assert {kind_of(each.model).name for each in drivers_of(["all"]) if each.stateful} == STATEFUL
+
+
+def test_each_is_made_once_despite_a_lost_reply_and_outlasts_a_refused_delete(fleet, ack, aws):
+    lost = [aws.lose_reply(sample.create) for sample in SAMPLES.values()]
+    fleet.start().make()
+    ids = fleet.synced()
+    assert all(fault.struck for fault in lost)
+    assert set(fleet.resources) == set(ids.values()) == set(aws.marked())
+    assert fleet.is_quiet()
+
+    ack.kube.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "out"}})
+    for kind, thing in fleet.things.items():
+        source = {"resource": {"group": thing.group, "kind": kind, "name": "it"}, "path": ".kind"}
+        ack.make(
+            "FieldExport",
+            {"from": source, "to": {"kind": "configmap", "name": "out", "key": kind}},
+            name=kind.lower(),
+        )
+    eventually(
+        lambda: ack.kube.get("ConfigMap", "out").get("data") == {kind: kind for kind in SAMPLES}, PATIENCE
+    )
+
+    refusals, writes = fleet.fail("delete"), len(aws.writes)
+    for thing in [thing.delete() for thing in fleet.things.values()]:
+        thing.shows("Recoverable", "AccessDenied", timeout=PATIENCE)
+    assert set(aws.writes[writes:]) <= {sample.delete for sample in SAMPLES.values()}
+    assert set(fleet.resources) == set(ids.values())
+    for refusal in refusals:
+        refusal.lift()
+    for thing in fleet.things.values():
+        thing.goes(PATIENCE)
+    assert fleet.resources == {}
+
+
+def test_each_is_edited_as_planned_and_its_drift_is_repaired(fleet, ack, aws, proxy):
+    fleet.start().make()
+    ids = fleet.synced()
+
+    def planned():
+        ack.close()
+        writes = aws.writes
+        plan = plan_for(proxy, ack.kube.namespace, *aws.controllers(services=("all",)), time_scale=0.1)
+        assert (aws.writes, plan.unknown) == (writes, [])
+        fleet.start()
+        return {
+            change.id: {each.field.partition("[")[0] for each in change.fields} for change in plan.changes
+        }
+
+    def edit_all():
+        for kind, thing in fleet.things.items():
+            thing.edit(**SAMPLES[kind].edited(fleet.grounds[kind]), **tag_fields(kind, {"team": "a"}))
+
+    def tagged(value):
+        return all(tags.get("team") == value for tags in fleet.resources.values())
+
+    ack.close()
+    first = {kind: thing.spec for kind, thing in fleet.things.items()}
+    edit_all()
+    shown = planned()
+    assert {kind for kind, id in ids.items() if len(shown[id]) > 1} == {
+        kind for kind in SAMPLES if SAMPLES[kind].edit
+    }
+    eventually(lambda: tagged("a"), PATIENCE)
+    assert fleet.is_quiet() and planned() == {}
+
+    # Another spec moves each resource. With the objects then put back as they were, that is drift.
+    stored = {kind: (thing.spec, thing.annotations) for kind, thing in fleet.things.items()}
+    for kind, thing in fleet.things.items():
+        thing.replace_spec(first[kind])
+    eventually(lambda: tagged(None), PATIENCE)
+    fleet.synced()
+    ack.close()
+    for kind, thing in fleet.things.items():
+        thing.replace_spec(stored[kind][0]).annotate(stored[kind][1])
+    drift = planned()
+    assert {kind for kind, id in ids.items() if len(drift[id]) > 1} == {
+        kind for kind in SAMPLES if SAMPLES[kind].edit
+    }
+    eventually(lambda: tagged("a"), PATIENCE)
+    assert fleet.synced() == ids and planned() == {}
+
+
+def test_each_is_retained_then_read_then_adopted_by_an_object_whose_create_was_refused(fleet, ack, aws):
+    fleet.start().make(lambda kind: {"deletion-policy": "retain"})
+    ids = fleet.synced()
+    fleet.delete()
+    kept, writes = fleet.resources, aws.writes
+    assert set(kept) == set(ids.values())
+
+    fleet.make(
+        lambda kind: adopting(**adoption_fields(kind, ids[kind])) | {"read-only": "true"},
+        "reader",
+        spec=False,
+    )
+    assert fleet.synced() == ids
+    fleet.delete()
+    assert (aws.writes, fleet.resources) == (writes, kept)
+
+    fleet.fail("create", "LimitExceeded")
+    for thing in fleet.make().values():
+        eventually(
+            lambda thing=thing: "LimitExceeded" in str(thing.status) or "already exists" in str(thing.status),
+            PATIENCE,
+        )
+        eventually(lambda thing=thing: not thing.finalizers, PATIENCE)
+    for kind, thing in fleet.things.items():
+        thing.annotate(adopting(**adoption_fields(kind, ids[kind])))
+    assert fleet.synced() == ids and fleet.is_quiet()
+    assert all(tags[MARKER] != kept[id][MARKER] for id, tags in fleet.resources.items())
+    fleet.delete()
+    assert fleet.resources == {}
+
+
+def test_each_is_taken_over_from_ack_and_only_those_without_data_are_made_again_when_they_vanish(
+    fleet, ack, aws
+):
+    fleet.start().make()
+    ids = fleet.synced()
+    ack.close()
+    for kind, thing in fleet.things.items():
+        assert thing.finalizers == [f"finalizers.{thing.group}/{kind}"]
+        aws.strip_tags(ids[kind])
+        thing.annotate(dict.fromkeys(thing.annotations)).set_status({"conditions": [SYNCED_BY_ACK]})
+    del aws.calls[:]
+    fleet.start()
+    eventually(lambda: set(aws.marked()) == set(ids.values()), PATIENCE)
+    assert fleet.synced() == ids
+    assert all("Tag" in operation for operation in aws.writes), aws.writes
+
+    # Other objects adopt the resources and delete them, unseen by the first ones.
+    first = fleet.things
+    ack.start(services=("all",), watch_selectors="who=second")
+    for thing in fleet.make(
+        lambda kind: adopting(**adoption_fields(kind, ids[kind])), "second", spec=False
+    ).values():
+        thing.set_metadata(labels={"who": "second"})
+    fleet.synced(), fleet.delete()
+    assert fleet.resources == {}
+    del aws.calls[:]
+    fleet.start().things = {kind: thing for kind, thing in first.items() if kind not in STATEFUL}
+    eventually(lambda: len(fleet.resources) == len(fleet.things), PATIENCE)
+    for kind in STATEFUL:
+        assert "not created again" in first[kind].shows("Recoverable", ids[kind])["message"]
+        assert first[kind].id == ids[kind]
+    assert set(fleet.synced().values()) == set(fleet.resources)
+    assert not [kind for kind in STATEFUL if aws.sent(SAMPLES[kind].create)]
+    fleet.things = first
+    fleet.delete()
+    assert fleet.resources == {}
+
+
+def test_a_sweep_finds_each_on_any_page_and_deletes_all_but_a_copy(fleet, ack, aws, proxy):
+    fleet.start().make()
+    ids = fleet.synced()
+    rds, tags = (
+        aws.client("rds"),
+        [{"Key": k, "Value": v} for k, v in fleet.resources[ids["DBInstance"]].items()],
+    )
+    rds.create_db_snapshot(
+        DBInstanceIdentifier=ids["DBInstance"].partition(":")[0], DBSnapshotIdentifier="nightly"
+    )
+    copy = rds.restore_db_instance_from_db_snapshot(
+        DBInstanceIdentifier="copy", DBSnapshotIdentifier="nightly", Tags=tags
+    )
+    copy = f"copy:{copy['DBInstance']['DbiResourceId']}"
+    fleet.drop()
+    aws.simulator.records.page_size = 1
+    flags = (
+        *aws.flags,
+        "--services=all",
+        "--aws-settle-seconds=1",
+        "--kubeconfig",
+        proxy.kubeconfig,
+        "-n",
+        ack.kube.namespace,
+    )
+    result = tenure(
+        "sweep", "aws", *flags, "--delete", "--yes", "--time-scale=0.2", env=os.environ | aws.environment
+    )
+    assert set(fleet.resources) == {copy}, result.stdout + result.stderr
+    assert "may be a restored or cloned copy" in result.stdout
