@@ -47,6 +47,17 @@ def test_an_edited_name_is_reported_and_deleting_the_object_deletes_the_first_re
     assert aws.marked() == {}
 
 
+def test_a_policy_that_vanishes_and_is_renamed_is_found_again_after_a_lost_reply(ack, aws, sample):
+    thing = sample("Policy").synced()
+    ack.close()
+    aws.client("iam").delete_policy(PolicyArn=thing.id)
+    lost = aws.lose_reply("CreatePolicy")
+    thing.edit(name="other")
+    ack.start(services=SERVICES)
+    eventually(lambda: thing.id.endswith("/other"))
+    assert lost.struck and list(aws.marked()) == [thing.synced().id]
+
+
 def test_a_later_resource_of_the_same_name_is_not_ours(aws, ground, sample):
     iam, role = aws.client("iam"), sample("Role", inlinePolicies=None).synced()
     iam.delete_role(RoleName=ground.name)

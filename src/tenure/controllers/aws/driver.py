@@ -88,7 +88,7 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
         with self._classifying_errors():
             matches = await self.search(aws, at, acks or at.id or at.site.key.get("id"))
             if at.deleting:
-                matches = [each for each in matches if not among(self.state(each.data), self.states.dead)]
+                matches = [each for each in matches if not self._is_dead(each)]
             else:
                 for found in matches:
                     found.data.update(await self.read_more(aws, found))
@@ -186,7 +186,7 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
         ours = [
             Present(found.id, found, marker=marker)
             for found in listed
-            if (marker := marker_in(found.tags)) and marker.startswith(at.marker)
+            if (marker := marker_in(found.tags)) and marker.startswith(at.marker) and not self._is_dead(found)
         ]
         if unreadable:
             raise PartlyListed("; ".join(unreadable), ours)
@@ -230,6 +230,9 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
     def _can_be_copied(self) -> bool:
         """Of the class, since buckets are stateful only by a flag, and are never restored with their tags."""
         return type(self).stateful
+
+    def _is_dead(self, found: Found) -> bool:
+        return among(self.state(found.data), self.states.dead)
 
     def _check_writable(self, found: Found) -> None:
         if self.belongs_to_aws(found):

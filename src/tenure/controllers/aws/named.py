@@ -6,10 +6,10 @@ import abc
 from collections.abc import Sequence
 from typing import ClassVar
 
-from tenure import Handle, Named
+from tenure import Handle, Named, Refused
 from tenure.controllers.aws.annotations import adoption_field, adoption_fields, bad_adoption
 from tenure.controllers.aws.cloud import Aws
-from tenure.controllers.aws.driver import AwsDriver
+from tenure.controllers.aws.driver import AwsDriver, Want
 from tenure.controllers.aws.errors import AwsError
 from tenure.controllers.aws.kind import Found, P, Site
 from tenure.controllers.aws.objects import AckResource
@@ -64,6 +64,12 @@ class NamedDriver(AwsDriver[P]):
     async def search(self, aws: Aws, at: Handle[Site], id: str | None) -> Sequence[Found]:
         found = await self.read(aws, self.name_in(id)) if id else None
         return [found] if found else []
+
+    async def create(self, at: Handle[Site], want: Want[P] | None) -> str:
+        if want and at.site.key != self.key(want.spec):
+            # After a lost reply it would be looked for under the old name. The refusal clears that record.
+            raise Refused("the name was edited after the resource had gone; starting afresh")
+        return await super().create(at, want)
 
     async def with_marker(self, aws: Aws) -> tuple[Sequence[Found], Sequence[str]]:
         found, unreadable = [], []

@@ -275,6 +275,8 @@ class DBInstance(NamedResource):
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         yield from snapshot_problems(self.metadata.annotations)
+        if self.spec and self.spec.destination_region:
+            yield Problem("spec.destinationRegion", "it is ignored; use the region annotation", warning=True)
         sources = [wire_name(DBInstanceSpec, name) for name in SOURCES if getattr(self.spec, name, None)]
         if len(sources) > 1:
             yield Problem("spec", f"give only one of {' and '.join(sources)}")
