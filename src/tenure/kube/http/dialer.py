@@ -90,6 +90,7 @@ class Dialer:
 
     async def _tunnel(self, connection: Connection, tls: ssl.SSLContext) -> None:
         place = f"{self._url.host_subcomponent}:{self._url.port}"
+        to_proxy = connection.transport
         try:
             connection.send(
                 f"CONNECT {place} HTTP/1.1\r\nHost: {place}\r\n{self._proxy_login}\r\n".encode(),
@@ -100,7 +101,7 @@ class Dialer:
                 raise _ProxyRefusal(f"the proxy answered {connection.status}")
             connection.begin_tunnel()
             connection.transport = await asyncio.get_running_loop().start_tls(
-                connection.transport, connection, tls, server_hostname=self._server_name
+                to_proxy, connection, tls, server_hostname=self._server_name
             )
         except BaseException:
             connection.close()
