@@ -100,7 +100,7 @@ class Connection(asyncio.Protocol):
             if self.complete:
                 self.close()  # Nothing was asked, so this would be taken for the next reply.
             elif self._room < 0:
-                self._chunks.clear()  # The parser refers to us, so only the garbage collector would free them.
+                self._chunks.clear()  # The parser refers to us, so they would wait for the garbage collector.
                 self._fail(TooLarge())
             else:
                 self._parser.feed_data(data)

@@ -225,7 +225,9 @@ class Instance(AckResource):
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         if self.spec and {self.spec.min_count, self.spec.max_count} - {None, 1}:
-            yield Problem("spec", "minCount and maxCount are ignored; one object is one instance", warning=True)
+            yield Problem(
+                "spec", "minCount and maxCount are ignored; an object is one instance", warning=True
+            )
         try:
             user_data_of(self.spec)
         except ValueError:
