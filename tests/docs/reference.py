@@ -65,6 +65,8 @@ def describe_class(node, value):
             continue
         elif not isinstance(member, FUNCTIONS):
             fields.append(f"- `{ast.unparse(member)}`" + (f": {' '.join(note.split())}" if note else ""))
+        elif "overload" in map(ast.unparse, member.decorator_list):
+            continue
         elif ast.get_docstring(member) or not any(hasattr(base, name) for base in value.__bases__):
             methods += [
                 f"#### `{node.name}.{name}`",

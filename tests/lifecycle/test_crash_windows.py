@@ -120,7 +120,7 @@ def test_api_server_is_down_while_the_creates_finish(shop, start, proxy):
     eventually(lambda: len(shop.store.things) == COUNT)
     proxy.go_down()
     replies.lift()
-    eventually(lambda: process.log.read_text().count("cannot store the finalizer") >= 5 * COUNT)
+    eventually(lambda: process.log.read_text().count("cannot store the ledger") >= 5 * COUNT)
     proxy.come_back()
     finish(shop)
 

@@ -26,7 +26,8 @@ def test_adopt_reads_the_spec_of_any_kind_from_aws_and_writes_only_tags(ack, aws
     address = ec2.allocate_address()["AllocationId"]
     nat = ec2.create_nat_gateway(SubnetId=subnet, AllocationId=address)["NatGateway"]["NatGatewayId"]
     ec2.create_tags(Resources=[vpc], Tags=TEAM)
-    ids = dict(zip(IDS, (vpc, subnet, group, gateway, table, address, nat), strict=True))
+    ids = {"VPC": vpc, "Subnet": subnet, "SecurityGroup": group, "InternetGateway": gateway}
+    ids |= {"RouteTable": table, "ElasticIPAddress": address, "NATGateway": nat}
     placeholders = {"VPC": {"cidrBlocks": ["192.168.0.0/16"], "enableDNSSupport": False}}
     things = {k: ack.make(k, placeholders.get(k), adopting(**{IDS[k]: id})) for k, id in ids.items()}
     things["Bucket"] = ack.make("Bucket", None, adopting(name=bucket))

@@ -109,4 +109,4 @@ def test_config_maps_are_watched_by_their_metadata_and_only_the_target_is_fetche
     assert {path.rpartition("/")[2] for path in reads} == {"target"}
     informers = ack.running.manager._runners[0].services.cache.informers()
     [store] = [each.store for each in informers if each.kind.name == "ConfigMap"]
-    assert store.objects[kube.namespace, "unrelated"].data is None
+    assert (kube.namespace, "unrelated") not in store.objects

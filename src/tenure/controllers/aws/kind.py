@@ -117,12 +117,12 @@ class Kind(abc.ABC, Generic[P]):
     def state(self, data: Data) -> str:
         return str(data.get(self.state_key, ""))
 
-    def state_reason(self, data: Data) -> str | None:
+    def state_message(self, data: Data) -> str | None:
         return None
 
     def in_state(self, found: Found) -> str:
-        reason = self.state_reason(found.data)
-        return f"{found.id} is in the state {self.state(found.data)}" + (f": {reason}" if reason else "")
+        why = self.state_message(found.data)
+        return f"{found.id} is in the state {self.state(found.data)}" + (f": {why}" if why else "")
 
     def busy(self, found: Found) -> str | None:
         """What AWS is still doing to the resource."""

@@ -104,7 +104,7 @@ class Endpoints(Ec2Driver[VPCEndpointSpec]):
     fixed = "vpc_id", "service_name", "vpc_endpoint_type", "service_region", "service_network_arn"
     late = ("policy_document",)
 
-    def state_reason(self, data: Data) -> str | None:
+    def state_message(self, data: Data) -> str | None:
         return data.get("LastError", {}).get("Message") or data.get("FailureReason")
 
     def spec_fields(self, data: Data) -> Data:

@@ -93,7 +93,7 @@ class FlowLogs(Ec2Driver[FlowLogSpec]):
         "destination_options",
     )
 
-    def state_reason(self, data: Data) -> str:
+    def state_message(self, data: Data) -> str:
         return f"its logs are not delivered: {data.get('DeliverLogsErrorMessage')}"
 
     def spec_fields(self, data: Data) -> Data:

@@ -82,7 +82,7 @@ class Instances(Ec2Driver[InstanceSpec]):
     def state(self, data: Data) -> str:
         return str(data["State"]["Name"])
 
-    def state_reason(self, data: Data) -> str | None:
+    def state_message(self, data: Data) -> str | None:
         return data.get("StateReason", {}).get("Message") or None
 
     def spec_fields(self, data: Data) -> Data:

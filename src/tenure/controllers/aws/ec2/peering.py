@@ -108,7 +108,7 @@ class Peerings(Ec2Driver[VPCPeeringConnectionSpec]):
     def state(self, data: Data) -> str:
         return str(data["Status"]["Code"])
 
-    def state_reason(self, data: Data) -> str | None:
+    def state_message(self, data: Data) -> str | None:
         return data["Status"].get("Message") or None
 
     def spec_fields(self, data: Data) -> Data:

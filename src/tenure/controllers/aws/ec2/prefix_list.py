@@ -85,7 +85,7 @@ class PrefixLists(Ec2Driver[ManagedPrefixListSpec]):
             return {}
         return {"Entries": await aws.all("GetManagedPrefixListEntries", "Entries", PrefixListId=found.id)}
 
-    def state_reason(self, data: Data) -> str | None:
+    def state_message(self, data: Data) -> str | None:
         return data.get("StateMessage")
 
     def belongs_to_aws(self, found: Found) -> bool:
