@@ -10,7 +10,7 @@ from tenure.local import ControlPlane
 from tenure.testing import eventually
 from tests.support.installed import Installed
 from tests.support.openstack.clusters import BALANCED, KIND, MANAGED, manifest
-from tests.support.openstack.machines import MACHINE, SERVER, SMALL, body, server_spec
+from tests.support.openstack.machines import MACHINE, POOL, SERVER, SMALL, body, server_spec
 from tests.support.openstack.updates import ALLOWED, BY_STATUS, REFUSED, STATUS
 
 GROUP = "infrastructure.cluster.x-k8s.io"
@@ -200,6 +200,14 @@ def test_machines_servers_and_templates_admit_only_the_changes_that_need_no_new_
     )
     assert refusal(changed, kube, template, refused, trial).code == 422
     assert refusal(changed, kube, template, refused, None, "?dryRun=All").code == 422
+
+
+@pytest.mark.parametrize(("old", "new"), [({}, "north"), ({"region": "south"}, "north"), ({"region": "a"}, None)])
+def test_a_pool_may_change_its_login_but_not_its_region(kube, old, new):
+    pool = body(POOL, "a", {"identityRef": {"name": "a", "cloudName": "lab", **old}, "reclaimPolicy": "Retain"})
+    kube.create(pool)
+    assert changed(kube, pool, {"identityRef": {"name": "b"}})["metadata"]["generation"] == 2
+    assert "region cannot be changed" in str(refusal(changed, kube, pool, {"identityRef": {"region": new}}))
 
 
 def test_a_v1beta1_machine_template_is_stored_as_v1beta2(kube):

@@ -13,7 +13,10 @@ from tenure.controllers.openstack.models.references import Existing
 from tenure.controllers.openstack.models.spec import IdentityRef
 from tenure.controllers.openstack.models.status import Tagged
 
-_SAME_REGION = Rule("self.?region.orValue('') == oldSelf.?region.orValue('')", "region cannot be changed")
+_SAME_REGION = Rule(
+    "has(self.region) ? has(oldSelf.region) && self.region == oldSelf.region : !has(oldSelf.region)",
+    "region cannot be changed",
+)
 
 
 class PoolSpec(Model):
