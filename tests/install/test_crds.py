@@ -16,5 +16,7 @@ def test_the_api_server_accepts_every_schema_and_the_cost_of_its_rules(kube, tar
         # Under another group, so that it is a create whatever earlier tests have installed.
         crd["spec"]["group"] += ".test"
         crd["metadata"]["name"] += ".test"
-        stored = kube.request("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions?dryRun=All", crd)
+        stored = kube.request(
+            "POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions?dryRun=All", crd
+        )
         assert stored["spec"]["versions"]

@@ -202,9 +202,13 @@ def test_machines_servers_and_templates_admit_only_the_changes_that_need_no_new_
     assert refusal(changed, kube, template, refused, None, "?dryRun=All").code == 422
 
 
-@pytest.mark.parametrize(("old", "new"), [({}, "north"), ({"region": "south"}, "north"), ({"region": "a"}, None)])
+@pytest.mark.parametrize(
+    ("old", "new"), [({}, "north"), ({"region": "south"}, "north"), ({"region": "a"}, None)]
+)
 def test_a_pool_may_change_its_login_but_not_its_region(kube, old, new):
-    pool = body(POOL, "a", {"identityRef": {"name": "a", "cloudName": "lab", **old}, "reclaimPolicy": "Retain"})
+    pool = body(
+        POOL, "a", {"identityRef": {"name": "a", "cloudName": "lab", **old}, "reclaimPolicy": "Retain"}
+    )
     kube.create(pool)
     assert changed(kube, pool, {"identityRef": {"name": "b"}})["metadata"]["generation"] == 2
     assert "region cannot be changed" in str(refusal(changed, kube, pool, {"identityRef": {"region": new}}))
