@@ -165,7 +165,8 @@ def test_an_empty_v1beta1_endpoint_is_one_that_is_not_set(kube):
 def changed(kube, obj, changes, annotations=None, query=""):
     plural = f"{obj['kind'].lower()}s"
     where = f"/apis/{obj['apiVersion']}/namespaces/{kube.namespace}/{plural}/a{query}"
-    return kube.request("PATCH", where, {"metadata": {"annotations": annotations or {}}, "spec": changes})
+    patch = {"metadata": {"annotations": annotations or {}}, "spec": changes}
+    return kube.request("PATCH", where, patch, content_type="application/merge-patch+json")
 
 
 def test_machines_servers_and_templates_admit_only_the_changes_that_need_no_new_server(kube):

@@ -9,7 +9,7 @@ import dataclasses
 import io
 import re
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -74,11 +74,21 @@ def controllers_of(subject: Controllers, variables: Variables | None = None) -> 
     setups = [setup for target in subject.targets for setup in setups_of(target)]
     if unknown := subject.options.keys() - {name for s in setups for name in s.options.__struct_fields__}:
         raise TenureError(f"no target of the scenario has an option {min(unknown)}")
-    given = fill(subject.options, variables) if variables else {}
-    options = {
-        s: s.options(**{k: v for k, v in given.items() if k in s.options.__struct_fields__}) for s in setups
-    }
-    return load_targets(subject.targets, options)
+
+    def built(given: Mapping[str, Any]) -> list[Controller[Any]]:
+        options = {
+            s: s.options(**{k: v for k, v in given.items() if k in s.options.__struct_fields__})
+            for s in setups
+        }
+        return load_targets(subject.targets, options)
+
+    if variables:
+        return built(fill(subject.options, variables))
+    try:
+        # An option can choose the kinds, and so the CRDs and the permissions.
+        return built({name: value for name, value in subject.options.items() if "$" not in repr(value)})
+    except ValueError:  # One of them is valid only together with one that has a variable.
+        return built({})
 
 
 class Supervisor:

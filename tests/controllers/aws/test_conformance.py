@@ -263,7 +263,7 @@ def test_each_is_taken_over_from_ack_and_only_those_without_data_are_made_again_
     assert fleet.resources == {}
 
 
-def test_a_sweep_finds_each_on_any_page_and_deletes_all_but_a_copy(fleet, ack, aws, proxy):
+def test_a_sweep_finds_each_on_any_page_and_deletes_all_but_a_copy_and_what_is_in_use(fleet, ack, aws, proxy):
     fleet.start().make()
     ids = fleet.synced()
     rds, tags = (
@@ -291,5 +291,7 @@ def test_a_sweep_finds_each_on_any_page_and_deletes_all_but_a_copy(fleet, ack, a
     result = tenure(
         "sweep", "aws", *flags, "--delete", "--yes", "--time-scale=0.2", env=os.environ | aws.environment
     )
-    assert set(fleet.resources) == {copy}, result.stdout + result.stderr
+    in_use = {ids["NetworkACL"], ids["DHCPOptions"]}  # By a subnet and a VPC that are not swept.
+    assert set(fleet.resources) == {copy, *in_use}, result.stdout + result.stderr
+    assert result.stdout.count("it also serves") == len(in_use), result.stdout
     assert "may be a restored or cloned copy" in result.stdout
