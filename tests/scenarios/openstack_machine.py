@@ -26,14 +26,14 @@ def project(namespace):
         url=made.lab.urls,
         reads="/auth/tokens",
         resources=lambda: {f"{kind}/{each['id']}": None for kind in kinds for each in made.own(kind)},
-        variables={"user": made.name, "password": made.lab.password, "network": network["name"]},
+        variables={"user": made.name, "password": made.lab.password, "net": network["name"]},
     )
 
 
 _cluster = manifest(
     "web",
     {"annotations": {"tenure.dev/cluster": "web"}},
-    network={"filter": {"name": "$network"}},
+    network={"filter": {"name": "$net"}},
     **NO_ADDRESS,
 )
 _machine = body(

@@ -38,7 +38,8 @@ def test_machines_are_left_to_upstream_until_its_lease_is_deleted_and_then_only_
 ):
     """The steps in docs/switching/openstack.md, on a cluster whose statuses a move has emptied."""
     base = f"{kube.namespace}-web"
-    built, groups = upstream.build(project, base, serving=True), upstream.add_groups(project, base)
+    built = upstream.build(project, base, serving=True)
+    groups = upstream.add_groups(project, base, bastion=True)
     network = built["network"]
     node, jump = (
         upstream.boot(project, "plane", network, volume=True),

@@ -26,22 +26,25 @@ def build(project, base, *, attach=True, serving=False):
     return {"network": network, "subnet": subnet, "router": router, "balancer": balancer, "ip": ip}
 
 
-def add_groups(project, base):
-    """The two groups with upstream's rules, by role."""
+def add_groups(project, base, *, bastion=False):
+    """The groups with upstream's rules, by role."""
     made = {"description": "Cluster API managed group"}
     groups = {
         role: project.create("security_groups", name=f"k8s-cluster-{base}-secgroup-{role}", **made)
-        for role in ("controlplane", "worker")
+        for role in ["controlplane", "worker"] + ["bastion"] * bastion
     }
-    plane, worker = (group["id"] for group in groups.values())
+    plane, worker, *bastions = ids = [group["id"] for group in groups.values()]
     nodes = [{"remote_group_id": plane}, {"remote_group_id": worker}]
     rules = [(plane, "tcp", 6443, 6443, {}), (plane, "tcp", 2379, 2380, nodes[0])]
     rules += [(group, "tcp", 10250, 10250, remote) for group in (plane, worker) for remote in nodes]
     sources = [*nodes, {"remote_ip_prefix": "10.6.0.0/24"}]
     rules += [(worker, protocol, 30000, 32767, remote) for protocol in ("tcp", "udp") for remote in sources]
+    for jump in bastions:
+        rules += [(jump, "tcp", 22, 22, {})]
+        rules += [(group, "tcp", 22, 22, {"remote_group_id": jump}) for group in (plane, worker)]
     keys = ("security_group_id", "protocol", "port_range_min", "port_range_max")
     bodies = [dict(zip(keys, rule, strict=False), direction="ingress", **rule[-1]) for rule in rules]
-    for group in (plane, worker):
+    for group in ids:
         own = [body for body in bodies if body["security_group_id"] == group]
         project.call("POST", "security_group_rules", body={"security_group_rules": own})
     return groups
@@ -62,7 +65,7 @@ def status_of(built, groups):
         "workerSecurityGroup": named(groups["worker"]),
         "apiServerManagedLoadBalancer": named(built["balancer"]) | addresses,
         "failureDomains": [{"name": "az1", "controlPlane": True}],
-    }
+    } | ({"bastionSecurityGroup": named(groups["bastion"])} if "bastion" in groups else {})
 
 
 def _serving(name):
