@@ -30,6 +30,8 @@ def bastion_of(clusters):
 def test_a_whole_cluster_comes_up_is_rolled_and_goes_with_its_namespace(
     kube, clusters, machines, project, start, plan
 ):
+    # During the roll, both generations and the bastion are up.
+    project.lab.admin.call("PUT", "compute_quotas", f"/{project.id}", {"quota_set": {"instances": 11}})
     before = project.everything()
     running = start()
     clusters.create(**BALANCED, managedSecurityGroups={}, tags=["web"], bastion={"spec": SMALL})
