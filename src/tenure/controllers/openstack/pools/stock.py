@@ -153,7 +153,7 @@ class _Stock:
         address = next(iter(self._available()), None)
         if address is None and may_allocate:
             most = self._pool.spec.max_ips
-            if most is not None and len(self._with_state("offered", "lent")) >= most:
+            if most is not None and len({*self._with_state("offered", "lent"), *self._going}) >= most:
                 raise Wait("MaxIPsReached", f"{claim.ref} is waiting, and spec.maxIPs allows only {most}")
             free = (
                 slot for n in itertools.count(1) if not self._ctx.recorded(slot := SLOT.format(n), PoolIPs)
