@@ -175,7 +175,7 @@ def test_a_server_that_cannot_boot_says_why_reuses_its_parts_and_stays_deletable
     caplog.set_level(logging.DEBUG, "keystoneauth")
     for _ in range(2):
         project.upload_image("twin")
-    kube.apply(bootstrap("keyless", other=USER_DATA), bootstrap("huge", value=USER_DATA * 1000))
+    kube.apply(bootstrap("keyless", other=USER_DATA), bootstrap("huge", value=USER_DATA * 2000))
     before = project.everything().keys()
     cases = {
         "key": ({"sshKeyName": "none", **ROOT, **DATA}, "InstanceCreateFailed", "key_name"),
