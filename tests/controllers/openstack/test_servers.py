@@ -259,7 +259,7 @@ def test_a_failed_delete_is_repeated_and_a_soft_one_is_not_forced(lab, servers, 
     ids = {name: servers.ready(name)["status"]["instanceID"] for name in ("failing", "soft")}
     with lab.switch("fail-server-delete", "failing"):
         servers.delete("failing")
-        servers.says("InstanceDeleteFailed", "fail-server-delete", name="failing")
+        servers.says("InstanceDeleteFailed", "RuntimeError", name="failing")  # All that Nova tells.
     servers.gone("failing")
     with lab.switch("soft-delete"):
         servers.delete("soft")
