@@ -238,3 +238,10 @@ def test_the_policy_of_an_endpoint_is_compared_by_meaning(aws, sample):
     written = thing.spec["policyDocument"]
     assert thing.edit(policyDocument=written.replace('"Action":"*"', '"Action": ["*"]')).is_quiet()
     assert thing.spec["policyDocument"] != written and not aws.sent("ModifyVpcEndpoint")
+
+
+def test_a_flow_log_for_an_unknown_type_of_resource_is_terminal_and_can_be_deleted(aws, sample):
+    log = sample("FlowLog", resourceType="S3")
+    log.shows("Terminal", "InvalidParameterValue")
+    log.delete().goes()
+    assert aws.ec2.describe_flow_logs(NextToken="")["FlowLogs"] == []

@@ -106,6 +106,8 @@ class Ec2Kinds(Ec2Records):
 
     def new_fl(self, x: Exchange) -> Data:
         [id], given = x.given["ResourceIds"], x.given
+        if given["ResourceType"] not in x.allowed("ResourceType"):
+            raise Refusal("InvalidParameterValue", f"{given['ResourceType']} is not a resource type")
         if given["ResourceType"] == "VPC":
             _vpc(x, id)
         if not (given.get("LogDestination") or given.get("LogGroupName")):
@@ -411,7 +413,7 @@ class _VpcWithOptions(VPC):
 
 def _vpc(x: Exchange, id: str) -> Any:
     if not id.startswith("vpc-"):
-        raise Refusal("InvalidVpcId.Malformed", f"Invalid id: '{id}'")
+        raise Refusal("InvalidVpcId.Malformed", f"Invalid Id: '{id}'")
     if id not in backend(x).vpcs:
         raise Refusal("InvalidVpcID.NotFound", f"The vpc ID '{id}' does not exist")
     return backend(x).vpcs[id]

@@ -72,6 +72,10 @@ class Exchange:
         request: Any = {"values": MultiDict(call.parameters), "body": call.body, "headers": Headers()}
         return parser.parse(request)
 
+    def allowed(self, name: str) -> list[str]:
+        """The values of an enumerated parameter."""
+        return list(_operation(self.call.service, self.call.operation).input_shape.members[name].enum)
+
     def pick(self, *names: str) -> Data:
         return {name: self.given[name] for name in names if name in self.given}
 
@@ -140,7 +144,7 @@ class Layer:
     def _page(self, x: Exchange, paging: Data, handler: Callable[[Exchange], Data | None] | None) -> Data:
         key, start = (
             paging["result_key"],
-            int(x.given.pop(paging["input_token"], "page0").removeprefix("page")),
+            int(x.given.pop(paging["input_token"], "").removeprefix("page") or 0),
         )
         end = start + min(self.records.page_size, x.given.pop(paging.get("limit_key", ""), None) or 1000)
         items = (handler(x) or {}).get(key, []) if handler else x.every(x.call.operation, **x.given)
