@@ -140,6 +140,15 @@ def test_object_lock_comes_last_keeps_versioning_and_cannot_be_turned_off(ack, a
     )
 
 
+def test_a_field_for_the_create_may_be_left_out_later_but_not_changed(ack, aws):
+    ack.start()
+    bucket = ack.make("Bucket", {"name": "files", "objectOwnership": "BucketOwnerPreferred"})
+    assert bucket.is_quiet()
+    assert bucket.edit(objectOwnership=None, versioning={"status": "Enabled"}).is_quiet()
+    assert aws.s3.get_bucket_versioning(Bucket="files")["Status"] == "Enabled"
+    bucket.edit(objectOwnership="ObjectWriter").shows("Terminal", "from 'BucketOwnerPreferred'")
+
+
 def test_a_configuration_that_cannot_be_read_stops_changes_but_not_deletion(ack, aws):
     aws.fail("GetBucketCors", "AccessDenied", 403)
     ack.start()

@@ -181,12 +181,12 @@ class Reconciler:
     def _site(self, login: Login, obj: AckResource, spec: Model, made: Site | None) -> Site:
         given = self._create_only(obj.spec)
         before = made.made_with if made else given
-        for name in sorted({*given, *before}):
-            if given.get(name) != before.get(name):
+        for name in sorted(given):  # One that is left out asks for no change.
+            if given[name] != before.get(name):
                 raise unchangeable(name, before.get(name))
         # The recorded name stays, so that an edited one is reported instead of making a second resource.
         key = made.key if made and self._driver.by_name else self._driver.key(spec)
-        return Site(region=login.region, key=key, made_with=given)
+        return Site(region=login.region, key=key, made_with=before)
 
     async def _key_to_read(self, obj: AckResource, plan: Plan, resolver: Resolver) -> dict[str, str]:
         if plan.watched:
