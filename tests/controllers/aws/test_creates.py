@@ -1,7 +1,10 @@
 """The three ways in which a create fails, and what follows from each."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
+from tenure.lifecycle.ledger.format import parse_ledger
 from tenure.testing import eventually
 from tests.support.ack import BLOCK, adopting
 
@@ -133,6 +136,14 @@ def test_a_create_that_never_happened_is_sent_again_after_the_window(ack, aws):
     ack.start()
     aws.fail("AllocateAddress", "Unavailable", 503, times=1)
     assert [ack.make("ElasticIPAddress").synced().id] == list(aws.inventory())
+
+
+def test_the_window_after_a_repeated_create_starts_at_its_reply_and_not_at_its_deadline(ack, aws):
+    ack.start(time_scale=1)
+    aws.fail("CreateBucket", "InternalError", 500, times=1)
+    bucket = ack.make("Bucket", {"name": "files"}).synced()
+    [entry] = parse_ledger(bucket.annotations["tenure.dev/ledger"]).entries
+    assert entry.pending == 1 and entry.attempt.at <= datetime.now(UTC) + timedelta(seconds=1)
 
 
 def test_a_refusal_says_nothing_about_an_earlier_attempt(ack, aws):

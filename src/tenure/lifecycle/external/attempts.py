@@ -50,9 +50,12 @@ def with_id(entry: Entry, id: str, now: datetime) -> Entry:
     )
 
 
-def answered(entry: Entry, id: str, now: datetime) -> Entry:
+def answered(entry: Entry, id: str, earlier: Attempt | None, now: datetime) -> Entry:
     """The entry after a create's reply. Creates that were given up on before it need no more waiting for."""
     attempt = entry.attempt and replace(entry.attempt, pending=entry.pending - entry.attempt.unanswered)
+    if attempt and earlier:
+        # This call has ended, so its deadline no longer counts. That of an earlier one may.
+        attempt = replace(attempt, at=earlier.at)
     return flagged(with_id(replace(entry, attempt=attempt), id, now), unseen=True)
 
 

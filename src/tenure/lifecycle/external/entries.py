@@ -214,7 +214,7 @@ class Entries:
         """Enters the end of a create, and remembers it in case the ledger cannot be stored."""
         self._scope.memory.effects.replies[entry.slot] = reply
         if reply.id:
-            return self.put(attempts.answered(entry, reply.id, self._scope.services.now()))
+            return self.put(attempts.answered(entry, reply.id, reply.earlier, self._scope.services.now()))
         if kept := attempts.after_refusal(entry, reply.earlier):
             return self.put(kept)
         self.drop(entry)

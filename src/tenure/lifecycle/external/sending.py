@@ -60,7 +60,7 @@ class Sender:
             entries.redate(opened, scope.services.now())
             raise
         log.info("created", object=str(scope.obj.ref), slot=entry.slot, id=id)
-        entry = entries.apply(opened, Reply(opened.attempt, id, None))
+        entry = entries.apply(opened, Reply(opened.attempt, id, entry.attempt))
         on_id(id)
         if not isinstance(calls.driver.identity, Tagged):
             # The ID may be the only proof, so it does not wait for the read that would come first.
