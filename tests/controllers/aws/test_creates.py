@@ -71,10 +71,12 @@ def test_failing_to_remove_the_finalizer_after_a_refusal_is_retried(ack, aws, pr
     eventually(lambda: slow.struck)
     outage = proxy.answer("PATCH", "/vpcs/it$", 500, times=None)
     slow.lift()
-    vpc.shows("Terminal", "InvalidParameterValue")
+    # The retries fail to record their own creates, which must not make the refusal be forgotten.
+    eventually(lambda: outage.struck > 5)
     assert vpc.finalizers
     outage.release()
     eventually(lambda: not vpc.finalizers)
+    vpc.shows("Terminal", "InvalidParameterValue")
 
 
 def test_nothing_is_sent_until_the_intent_is_stored_and_other_finalizers_stay(ack, aws, proxy):

@@ -234,7 +234,7 @@ class Entries:
             if entry.id:
                 if effects.deleted.get(entry.slot) == (entry.id, entry.attempt.token):
                     self.put(attempts.flagged(entry, deleted=True, unseen=False))
-            elif reply and reply.sent == entry.attempt:
+            elif reply := reply and reply.about(entry.attempt):
                 self.apply(entry, reply)
             elif answer == "none" and self._transaction.ledger.lost:
                 # Without its entry, the slot would be asked about again.

@@ -45,7 +45,7 @@ class Sender:
             opened = await self._record_request(calls, opened)
         except BaseException:
             unsent = scope.transaction.ledger.entry(entry.slot) or opened
-            entries.apply(unsent, Reply(unsent.attempt, None, entry.attempt))
+            entries.apply(unsent, Reply(unsent.attempt, None, entry.attempt, self._unstored_refusal(entry)))
             raise
         try:
             id, made = await calls.create(opened, want)
@@ -100,6 +100,12 @@ class Sender:
                 return entry
             ahead = min(2 * (now() - began), _FURTHEST_AHEAD)
         raise Wait("ApiServerSlow", f"recording {entry.slot} took too long", seconds=0)
+
+    def _unstored_refusal(self, entry: Entry) -> Reply | None:
+        stored = self._scope.transaction.stored.entry(entry.slot)
+        known = self._scope.memory.effects.replies.get(entry.slot)
+        reply = known.about(stored.attempt) if known and stored else None
+        return Reply(reply.sent, None, reply.earlier) if reply and not reply.id else None
 
     def _after_loss(self, entry: Entry, situation: Situation) -> Entry:
         """The entry to create from. A lost ledger may have had a create under way, so that is waited for."""

@@ -34,6 +34,11 @@ class Reply:
     sent: Attempt | None
     id: str | None
     earlier: Attempt | None
+    superseded: Reply | None = None
+    """A refusal that the stored ledger may still lack, because the write that was to replace it failed."""
+
+    def about(self, attempt: Attempt | None) -> Reply | None:
+        return self if self.sent == attempt else self.superseded and self.superseded.about(attempt)
 
 
 class Unanswered:
