@@ -136,6 +136,16 @@ def test_window_is_waited_out_only_where_a_second_create_could_duplicate(
     assert len(shop.store.faults.writes) == 1 + sent_again_at_once
 
 
+def test_wait_for_an_unanswered_create_shows_its_error_also_during_deletion(shop, start):
+    start(time_scale=1)
+    shop.store.faults.answer(504, "the disks are full", writes_only=True, times=1)
+    shop.create()
+    shop.says("OutcomeUnknown", "the disks are full")
+    shop.kube.delete(Widget, "w")
+    eventually(lambda: shop.kube.get(Widget, "w")["status"]["observedGeneration"] == 2)
+    shop.says("OutcomeUnknown", "the disks are full")
+
+
 def test_create_that_never_landed_is_sent_again_after_the_window(shop, start):
     start()
     shop.store.faults.answer(504, "timeout", writes_only=True, times=1)

@@ -5,10 +5,11 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from tenure import SecretRef, controller
 from tenure.local import Child, conda_prefix
 from tenure.runtime.informer import Informer
 from tenure.testing import eventually
-from tests.support.widgets import Widget, widgets
+from tests.support.widgets import Site, TaggedThings, Widget, widgets
 
 ALERTS = Path(__file__).parents[2] / "deploy/alerts.yaml"
 OF_CONTROLLER_RUNTIME = """
@@ -48,6 +49,26 @@ def test_metrics_show_what_is_stuck_and_have_every_name_that_dashboards_and_aler
     rules = " ".join(rule["expr"] for rule in yaml.safe_load(ALERTS.read_text())["groups"][0]["rules"])
     wanted = {*OF_CONTROLLER_RUNTIME.split(), *re.findall(r"\b[a-z]+(?:_[a-z]+){2,}", rules)}
     assert wanted <= {key[0] for key in metrics}
+
+
+def test_names_in_a_purpose_make_no_series_of_their_own(shop, run_controllers):
+    async def nothing(at):
+        pass
+
+    @controller(Widget, drivers=widgets.drivers)
+    async def asks(widget, ctx):
+        site = Site(region="north", login=SecretRef(name="login"))
+        await ctx.consult(f"look up {widget.name}", TaggedThings, site, nothing)
+        await ctx.adjust(f"attach {widget.name}", TaggedThings, site, nothing)
+
+    running = run_controllers(asks)
+    for name in ("a", "b"):
+        shop.create(name)
+        shop.says("Ready", name=name)
+    assert {key[1] for key in scrape(running) if key[0] == "tenure_provider_calls_total"} == {
+        "consult",
+        "adjust",
+    }
 
 
 def test_prometheus_loads_the_alert_rules(tmp_path):

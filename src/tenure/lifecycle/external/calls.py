@@ -204,13 +204,13 @@ class Calls:
         entry = replace(entry, id=found.id)
         await self._call("delete", entry, lambda at: warrants.delete(self.driver, at, found, warrant))
 
-    async def unrecorded(self, purpose: str, call: Callable[[_Handle[Any]], Awaitable[R]]) -> R:
+    async def unrecorded(self, verb: str, purpose: str, call: Callable[[_Handle[Any]], Awaitable[R]]) -> R:
         """A call that is about no entry, so its handle has no marker and no ID."""
         blank = Entry(
             slot="", driver=self.driver.name, site={}, marker="", origin="observed", policy="observe"
         )
         async with self.permit():
-            return await self._call(purpose, blank, call)
+            return await self._call(verb, blank, call, purpose)
 
     async def _find(self, entry: Entry) -> Seen:
         seen = await self._call("find", entry, self.driver.find)
@@ -232,7 +232,10 @@ class Calls:
         about = entry.marker, entry.id, token, owner.ref, owner.deleting
         return _Handle(self._site, *about, self._scope, self._backend, self.threads)
 
-    async def _call(self, verb: str, entry: Entry, call: Callable[[_Handle[Any]], Awaitable[R]]) -> R:
+    async def _call(
+        self, verb: str, entry: Entry, call: Callable[[_Handle[Any]], Awaitable[R]], purpose: str = ""
+    ) -> R:
+        """`verb` labels the metrics. `purpose` may hold names and IDs, so only errors show it."""
         scope, backends, at = self._scope, self._scope.services.backends, self._handle(entry)
         scope.services.check_lease()
         backends.check_throttle(self._place)
@@ -258,7 +261,7 @@ class Calls:
                     raise paused from None
             if isinstance(error, Failure):
                 raise
-            doing = "log in for" if verb == "account" else verb
+            doing = "log in for" if verb == "account" else purpose or verb
             what = f"cannot {doing} {entry.slot}".rstrip() + (f" ({entry.id})" if entry.id else "")
             if deadline.expired():
                 result = "timeout"

@@ -252,6 +252,11 @@ class Entries:
         if call and entry.attempt and call.token == entry.attempt.token:
             self.put(attempts.dated(entry, call.last_departure(entry.attempt.at, now)))
 
+    def create_error(self, entry: Entry) -> str:
+        """How the entry's unanswered create ended, if this process sent it."""
+        call = self._scope.memory.effects.unanswered.get(entry.slot)
+        return call.error if call and call.token == entry.token else ""
+
     def _unnamed(self, entry: Entry, children: Sequence[str]) -> list[str]:
         """The children that neither this entry nor one before it names yet."""
         ledger, named = self._transaction.ledger, set(entry.after)

@@ -18,9 +18,10 @@ from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.logs import log
 
 
-def stop(entry: Entry, step: decisions.Hold | decisions.Block) -> Exception:
+def stop(entry: Entry, step: decisions.Hold | decisions.Block, create_error: str = "") -> Exception:
     error = Failure if isinstance(step, decisions.Block) else ProviderWait
-    return error(step.reason, f"{entry.slot}: {step.message}")
+    cause = f" ({create_error})" if create_error and step.reason == "OutcomeUnknown" else ""
+    return error(step.reason, f"{entry.slot}: {step.message}{cause}")
 
 
 def situation_of(scope: Scope, entries: Entries, calls: Calls, entry: Entry, *, wanted: bool) -> Situation:
@@ -89,7 +90,7 @@ class Removal:
                 case decisions.Drop() as step:
                     return await self.drop(entry, step)
                 case decisions.Hold() | decisions.Block() as step:
-                    raise stop(entry, step)
+                    raise stop(entry, step, entries.create_error(entry))
                 case step:
                     raise AssertionError(f"{step} during teardown")
 

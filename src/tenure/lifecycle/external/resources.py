@@ -64,10 +64,15 @@ class Externals:
         from_driver = isinstance(error, Wait) and error.seconds is None and error in self._driver_waits
         return from_driver or isinstance(error, ProviderWait)
 
-    async def consult(
-        self, purpose: str, driver: type[AnyDriver], site: Model, call: Callable[[Handle[Any]], Awaitable[R]]
+    async def unrecorded(
+        self,
+        verb: str,
+        purpose: str,
+        driver: type[AnyDriver],
+        site: Model,
+        call: Callable[[Handle[Any]], Awaitable[R]],
     ) -> R:
-        return await self._calls(self.entries.driver(driver), site).unrecorded(purpose, call)
+        return await self._calls(self.entries.driver(driver), site).unrecorded(verb, purpose, call)
 
     async def ensure(self, request: Request) -> Any:
         """Returns the slot's resource once it exists, carries our marker and has been updated.
@@ -206,7 +211,7 @@ class Externals:
                         and entry.origin == "created"
                     ):
                         entries.put(entry)
-                    raise stop(entry, step)
+                    raise stop(entry, step, entries.create_error(entry))
                 case _:
                     raise AssertionError(f"{step} for a wanted resource")
             done.add(type(step))

@@ -15,7 +15,7 @@ from tenure.lifecycle.external.decisions import Found, Situation
 from tenure.lifecycle.external.entries import Entries
 from tenure.lifecycle.external.removal import stop
 from tenure.lifecycle.ledger.format import LEDGER, Attempt, Entry
-from tenure.lifecycle.outcomes import Failure, Wait
+from tenure.lifecycle.outcomes import Failure, Wait, describe
 from tenure.lifecycle.state.memory import Reply, Unanswered
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.logs import log
@@ -52,10 +52,11 @@ class Sender:
         except (Refused, Throttled):
             entries.apply(opened, Reply(opened.attempt, None, entry.attempt))
             raise
-        except BaseException:
+        except BaseException as error:
             assert opened.attempt
             earlier = entry.attempt.at if entry.attempt and entry.pending else None
-            call = Unanswered(opened.attempt, earlier, calls.threads, scope.services.now)
+            cause = scope.reads.redact(describe(error))
+            call = Unanswered(opened.attempt, earlier, calls.threads, scope.services.now, cause)
             scope.memory.effects.unanswered[entry.slot] = call
             entries.redate(opened, scope.services.now())
             raise

@@ -241,7 +241,7 @@ class ReconcileContext(Context):
         site: S,
         read: Callable[[Handle[S]], Awaitable[R]],
     ) -> R:
-        return await self._externals.consult(purpose, driver, site, read)
+        return await self._externals.unrecorded("consult", purpose, driver, site, read)
 
     @_watched
     async def adjust(
@@ -257,7 +257,7 @@ class ReconcileContext(Context):
         if scope.transaction.is_copy:
             raise held_elsewhere(scope)
         await scope.commit()
-        return await self.consult(purpose, driver, site, write)
+        return await self._externals.unrecorded("adjust", purpose, driver, site, write)
 
     def keep(self, slot: str) -> None:
         self._acting("keep")

@@ -50,8 +50,10 @@ class Unanswered:
         earlier: datetime | None,
         threads: Sequence[concurrent.futures.Future[Any]],
         now: Callable[[], datetime],
+        error: str,
     ) -> None:
         self.token = attempt.token
+        self.error = error
         self._our_dates = {attempt.at}
         self._ended = max(now(), earlier or now())
         self._running = {thread for thread in threads if not thread.done()}
