@@ -55,7 +55,7 @@ async def growth(rig, command, store, counts):
     results = {}
     for count in counts:
         async with trials.Trial(rig, command, store) as trial:
-            results[f"{count} objects"] = [await trials.churn(trial, count)]
+            results.setdefault(f"{count} objects", []).append(await trials.churn(trial, count))
     _show("Growth", results)
 
 
@@ -117,7 +117,7 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--rate", type=int, default=25, help="objects a second, for the latency")
     parser.add_argument("--settled", type=int, default=10000, help="0 leaves the start-up out")
-    parser.add_argument("--growth", type=int, nargs="*", metavar="COUNT", help="such as 5000 50000")
+    parser.add_argument("--growth", type=int, nargs="*", metavar="COUNT", help="such as 5000 50000 5000")
     parser.add_argument("--peers", nargs="*", metavar="NAME")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg")
     uvloop.run(main(parser.parse_args()))
