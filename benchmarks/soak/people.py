@@ -29,7 +29,7 @@ class People:
         if not held:
             return False
         manifest, before = self._random.choice(held)
-        if not await self._namespace.replace(manifest):
+        if not await self._overwrite(before, manifest):
             return False
         finalizers = set(before["metadata"]["finalizers"])
         await self._until(life, manifest, lambda meta: finalizers <= set(meta.get("finalizers", ())))
@@ -38,18 +38,23 @@ class People:
     async def _put_export_back(self, life):
         """An export from before the object was ready, with the annotations and finalizers of that time."""
         older = [
-            (manifest, export)
+            (manifest, obj, export)
             for manifest, obj in await self._objects(life)
             if (export := life.exports.get(_name(obj)))
             and _ledgers(export["metadata"]) != _ledgers(obj["metadata"])
         ]
         if not older:
             return False
-        manifest, export = self._random.choice(older)
-        if not await self._namespace.replace(export):
+        manifest, before, export = self._random.choice(older)
+        if not await self._overwrite(before, export):
             return False
         await self._until(life, manifest, lambda meta: _ledgers(meta) != _ledgers(export["metadata"]))
         return True
+
+    async def _overwrite(self, obj, manifest):
+        """If the controller has since filled in an immutable field, a person copies the present spec in."""
+        replace = self._namespace.replace
+        return await replace(manifest) or await replace({**manifest, "spec": obj["spec"]})
 
     async def _clone(self, life):
         life.clones.append(await self._provider.clone(life))
