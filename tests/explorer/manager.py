@@ -29,7 +29,7 @@ for name in "--lease-namespace", "--annotate-crd", "--die-on-error":
 flags = flags.parse_args()
 config = json.loads(Path(os.environ["KUBECONFIG"]).read_text())
 cluster, cache, changes = config["clusters"][0]["cluster"], {"slips": {}, "books": {}}, queue.Queue()
-given = {}
+given, superseded = {}, set()
 trust = ssl.create_default_context(cadata=base64.b64decode(cluster["certificate-authority-data"]).decode())
 
 
@@ -75,11 +75,15 @@ def patch(slip, changes, part=""):
         "metadata": {**changes.get("metadata", {}), "resourceVersion": meta["resourceVersion"]},
     }
     send("PATCH", path, changes).read()
+    superseded.add(meta["resourceVersion"])
 
 
 def reconcile(slip):
     """A number that it has given out unknowingly is missing from the cache until the watch brings it."""
     meta = slip["metadata"]
+    # A write from this version would conflict, and so the number of plans would depend on timing.
+    if meta["resourceVersion"] in superseded:
+        return
     others = [name for name in meta.get("finalizers", ()) if name != FINALIZER]
     if "deletionTimestamp" in meta:
         if FINALIZER in meta["finalizers"]:
