@@ -7,12 +7,14 @@ import threading
 import time
 
 import pytest
+import structlog
 
 from tenure import ConfigMap, TenureError, explorer
 from tenure.explorer import Apply, Change, Given, Provider, Scenario, Wait
 from tenure.explorer.jobs import Jobs
 from tenure.kube.errors import ApiError
 from tenure.kube.schema.crd import crd_for
+from tenure.runtime.logs import log
 from tests.explorer import plain
 from tests.support.widgets import Widget
 
@@ -127,6 +129,22 @@ def test_object_made_again_has_the_users_changes_but_not_what_the_controller_wro
 def test_plan_whose_fault_never_fires_is_named_and_not_counted(verdict):
     report = verdict(plain.never_looks_again, replay="late@1:PUT.nothing")
     assert (report.plans, report.not_fired) == (0, ["late@1:PUT.nothing"])
+
+
+def test_logs_after_an_exploration_go_where_they_did_and_show_no_local_variables(verdict, caplog, capsys):
+    configured = structlog.get_config()
+    verdict(plain.never_looks_again, replay="clean")
+    assert structlog.get_config() == configured
+
+    structlog.reset_defaults()
+    verdict(plain.never_looks_again, replay="clean")
+    try:
+        password = "hunter" + "2"
+        raise KeyError(len(password))
+    except KeyError:
+        log.exception("failed")
+    assert "hunter2" not in caplog.text + "".join(capsys.readouterr())
+    assert "KeyError: 7" in caplog.text
 
 
 def test_timed_requeue_is_waited_out_before_anything_is_called_stuck(verdict, monkeypatch):

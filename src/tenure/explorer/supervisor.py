@@ -45,7 +45,7 @@ class PortClash(SubjectDied):
 @contextlib.contextmanager
 def logs_by_plan() -> Iterator[None]:
     """Sends what a controller in this process logs to the log of its own plan."""
-    before = structlog.get_config()
+    before = structlog.get_config() if structlog.is_configured() else None
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,
@@ -57,7 +57,11 @@ def logs_by_plan() -> Iterator[None]:
     try:
         yield
     finally:
-        structlog.configure(**before)
+        if before:
+            structlog.configure(**before)
+        else:
+            # Configured with its own defaults, structlog would print the local variables of a traceback.
+            structlog.reset_defaults()
 
 
 class _Manager(Manager):
