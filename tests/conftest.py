@@ -34,6 +34,14 @@ def pytest_configure(config):
     )
 
 
+@pytest.fixture(autouse=True)
+def _logs_to_standard_error():
+    """Whatever the last test left: `capture_logs` can leave them on standard output, and a plan silent."""
+    from tenure.runtime.logs import configure_logs
+
+    configure_logs("debug", "text")
+
+
 @pytest.fixture
 async def client(control_plane):
     from tenure.kube.client.connect import connect
