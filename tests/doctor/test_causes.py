@@ -8,6 +8,7 @@ from tenure import Meta
 from tenure.testing import eventually
 from tests.support.clinic import HOLD, crd, manifest, names, owned_by, pod, roots_of
 from tests.support.objects import wait_for_reason
+from tests.support.staging import event
 from tests.support.widgets import Widget, WidgetSpec, widgets
 
 FOREIGN = ("foreign-finalizer", HOLD)
@@ -101,6 +102,18 @@ def test_a_load_balancer_shows_the_address_that_would_stay(clinic, kube):
     )
     report = clinic.finds("svc/web", ("load-balancer", "cloud controller"))
     assert report["waits"][0]["evidence"] == ["its address is 192.0.2.9"]
+
+
+@pytest.mark.parametrize("finalizer", ["service.kubernetes.io/load-balancer-cleanup", HOLD])
+@pytest.mark.parametrize("allocator", ["ipallocator", "portallocator"])
+def test_an_allocators_warning_does_not_hide_why_a_service_waits(clinic, kube, finalizer, allocator):
+    spec = {"type": "LoadBalancer", "ports": [{"port": 80}]}
+    clinic.terminating(manifest("Service", "web", [finalizer], spec=spec))
+    service, reporter = kube.get("Service", "web"), f"{allocator}-repair-controller"
+    event(kube, service, "Warning", "SyncLoadBalancerFailed", "access denied", age=-1)
+    event(kube, service, "Warning", "NotAllocated", "repairing", age=-2, reportingComponent=reporter)
+    assert clinic.why("svc/web")["waits"][0]["evidence"] == ["SyncLoadBalancerFailed: access denied"]
+    assert "warning NotAllocated: repairing" in clinic.text("svc/web")
 
 
 def test_a_claim_and_the_pod_that_it_owns_are_a_cycle(clinic, kube, namespace):

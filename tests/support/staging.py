@@ -61,12 +61,12 @@ def node(kube, name, ready, finalizers=()):
     return kube.create(manifest("Node", name, finalizers, status=status))
 
 
-def event(kube, obj, type, reason, message, age=0):
+def event(kube, obj, type, reason, message, age=0, **more):
     meta = obj["metadata"]
     about = {key: meta[key] for key in ("name", "namespace", "uid") if key in meta}
     fields = {"type": type, "reason": reason, "message": message, "lastTimestamp": ago(age)}
     body = manifest("Event", f"{meta['name']}.{reason.lower()}", involvedObject=about | {"kind": obj["kind"]})
-    kube.create(body | fields, namespace=meta.get("namespace", "default"))
+    kube.create(body | fields | more, namespace=meta.get("namespace", "default"))
 
 
 def volume(name, finalizers):

@@ -10,6 +10,9 @@ from tenure.doctor.fields import Body, moment, text, value
 from tenure.doctor.source import Item, Source
 
 _TIMES = ("series.lastObservedTime", "lastTimestamp", "eventTime", "metadata.creationTimestamp")
+# The API server's own checks of a Service's cluster IP and ports. They hold no finalizer, and may warn about
+# a healthy Service.
+_ALLOCATORS = ("ipallocator-repair-controller", "portallocator-repair-controller")
 
 
 class Note(NamedTuple):
@@ -45,7 +48,9 @@ async def notes_on(source: Source, item: Item) -> list[Note]:
 
 
 async def last_warning(source: Source, item: Item) -> list[str]:
-    return [f"{note.reason}: {note.message}" for note in await notes_on(source, item) if note.warning][:1]
+    """The newest warning that may come from the controller that the object waits for."""
+    notes = [note for note in await notes_on(source, item) if note.reporter not in _ALLOCATORS]
+    return [f"{note.reason}: {note.message}" for note in notes if note.warning][:1]
 
 
 def deleted_at(item: Item, body: Body) -> datetime | None:
