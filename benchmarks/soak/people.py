@@ -5,7 +5,7 @@ import collections
 import json
 
 from benchmarks.soak.workloads.workload import markers_in
-from tenure.lifecycle.ledger.format import ledger_texts
+from tenure.lifecycle.ledger.annotation import ledger_texts
 
 
 class People:

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from tenure import explorer
 from tenure.explorer import Apply, Controllers, Provider, Scenario, Wait
-from tenure.lifecycle.external import decisions, entries, removal
+from tenure.lifecycle.external import decisions, entries, loop
 from tenure.lifecycle.manager import runner
 from tenure.lifecycle.reconcile import children
 from tenure.lifecycle.reconcile import status as statuses
@@ -60,14 +60,16 @@ def record_last(patch):
 
 
 def take_an_error_for_absence(patch):
-    tear_down = removal.Removal.tear_down
+    run = loop.Loop.run
 
-    async def whatever_happens(self, calls, entry, case):
+    async def whatever_happens(self):
+        if self._task.aim != "remove":
+            return await run(self)
         with contextlib.suppress(Exception):
-            await tear_down(self, calls, entry, case)
-        self._entries.drop(entry)
+            await run(self)
+        return self._entries.drop(self.entry)
 
-    patch(removal.Removal, "tear_down", whatever_happens)
+    patch(loop.Loop, "run", whatever_happens)
 
 
 def go_idle(patch):
@@ -82,8 +84,8 @@ def go_idle(patch):
 def ask_for_no_proof(patch):
     next_step = decisions.next_step
 
-    def all_is_ours(entry, seen, situation):
-        return next_step(entry, [type(f)(f.id, f.resource, marker=entry.marker) for f in seen], situation)
+    def all_is_ours(entry, request, seen, now):
+        return next_step(entry, request, [type(f)(f.id, f.resource, marker=entry.marker) for f in seen], now)
 
     patch(decisions, "next_step", all_is_ours)
 

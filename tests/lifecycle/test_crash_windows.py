@@ -39,7 +39,7 @@ def kill_after_the_creates(shop, start):
     eventually(lambda: len(shop.store.things) == COUNT)
     process.kill()
     replies.lift()
-    assert not any("id" in shop.ledger(name)["entries"][0] for name in NAMES)
+    assert not any("id" in shop.states(name)[0] for name in NAMES)
     return process
 
 

@@ -69,12 +69,10 @@ def test_restore_drill_reads_changes_nothing_and_releases_nothing(shop, start, o
     assert (len(shop.store.things), other.tombstones()) == (2, {})
 
 
-@pytest.mark.parametrize(
-    ("by", "identity"), [("annotation", "tagged"), ("flag", "tagged"), ("flag", "marked")]
-)
-def test_takeover_marks_again_so_that_the_old_cluster_stands_down(shop, start, other, by, identity):
+@pytest.mark.parametrize("by", ["annotation", "flag"])
+def test_takeover_marks_again_so_that_the_old_cluster_stands_down(shop, start, other, by):
     with start():
-        id = shop.ready(identity=identity)
+        id = shop.ready()
     old_marker = shop.store.things[id]["marker"]
     other.kube.create(export(shop))
     with other.start(take_over=by == "flag"):
@@ -83,11 +81,8 @@ def test_takeover_marks_again_so_that_the_old_cluster_stands_down(shop, start, o
             annotate(other.kube, Widget, "w", dict([message.split()[-1].split("=")]))
         assert other.says("Ready")["status"]["id"] == id
         assert shop.store.things[id]["marker"] == other.ledger()["entries"][0]["marker"] != old_marker
-        if identity == "marked":
-            shop.kube.delete(Widget, "w")
         start()
-        if identity == "tagged":
-            shop.says("NotOurs")
+        shop.says("NotOurs")
         shop.delete()
         assert list(shop.store.things) == [id]
         other.delete()
@@ -190,7 +185,7 @@ def test_old_export_of_a_retained_resource_deletes_the_live_one_and_not_that(sho
     if watched != "all along":
         start()
     if watched == "from before the delete":
-        eventually(lambda: shop.ledger()["entries"][0].get("id") == live)
+        eventually(lambda: shop.states()[0].get("id") == live)
     shop.delete()
     assert (list(shop.store.things), shop.store.created) == ([retained], [retained, live])
 

@@ -17,13 +17,14 @@ from hypothesis.stateful import (
 )
 
 from tenure import Idempotent, Named, Present, Tagged, Unfindable
-from tenure.lifecycle.external import attempts, decisions
+from tenure.lifecycle.external import attempts, decisions, effects
 from tenure.lifecycle.ledger.format import Entry
+from tenure.lifecycle.ledger.states import Bound, Deleting, Vacant
 
 WINDOW = 10
 MARKER = "ours"
 EPOCH = datetime(2030, 1, 1, tzinfo=UTC)
-BLANK = Entry(slot="main", driver="D", site={}, marker=MARKER, origin="created", policy="delete")
+BLANK = Entry(slot="main", driver="D", site={}, marker=MARKER, policy="delete", state=Vacant())
 IDENTITIES = [
     Tagged(settles_within=WINDOW),
     Named(settles_within=WINDOW),
@@ -80,7 +81,8 @@ class Slot(RuleBasedStateMachine):
 
     @rule()
     def process_crashes(self):
-        self.entry = self.entry and attempts.flagged(self.entry, deleted=False)
+        if self.entry and isinstance(self.entry.state, Deleting):
+            self.entry = attempts.moved_to(Bound, self.entry)
 
     @precondition(lambda self: not (isinstance(self.identity, Named) and self.things))
     @rule(marker=st.sampled_from([None, "theirs"]))
@@ -97,38 +99,39 @@ class Slot(RuleBasedStateMachine):
         shown = [
             t for t in self.things if t.visible_at <= self.clock and (self.searchable or t.id == entry.id)
         ]
-        situation = decisions.Situation(
+        request = effects.Request(
+            aim="have" if self.wanted else "remove",
             identity=self.identity,
-            now=now,
             window=WINDOW,
-            wanted=self.wanted,
-            may_create=self.wanted,
+            stateful=False,
+            create=self.wanted,
+            token=f"token-{next(self.numbers)}",
         )
-        self.last = self.decide(entry, [Present(t.id, t, marker=t.marker) for t in shown], situation)
+        after, self.last = self.decide(
+            entry, request, [Present(t.id, t, marker=t.marker) for t in shown], now
+        )
         match self.last:
-            case decisions.Create():
-                self.create(entry, situation, fate, delay)
-            case decisions.Record(found):
-                self.entry = attempts.with_id(entry, found.id, now)
-            case decisions.Delete(found) | decisions.Use(found) | decisions.Mark(found) if (
-                found.marker != MARKER
-            ):
+            case effects.Create():
+                self.create(entry, after, now, fate, delay)
+            case effects.Store():
+                self.entry = after
+            case effects.Delete(found) | effects.Use(found) | effects.Mark(found) if found.marker != MARKER:
                 raise AssertionError("acted on a stranger's resource")
-            case decisions.Delete(found) if fate != "refused":
+            case effects.Delete(found) if fate != "refused":
                 self.things.remove(found.resource)
-                self.entry = attempts.flagged(entry, deleted=True)
-            case decisions.Drop():
+                self.entry = attempts.moved_to(Deleting, entry)
+            case effects.Drop():
                 self.entry = None
 
-    def create(self, entry, situation, fate, delay):
+    def create(self, before, opened, now, fate, delay):
         assert self.wanted
-        self.entry = opened = attempts.before_create(entry, situation, f"token-{next(self.numbers)}")
+        self.entry = opened
         if fate == "late":
             self.in_flight.append((self.clock + delay, opened.attempt.token))
         elif fate == "answered" and (id := self.land(opened.attempt.token, self.clock + delay)):
-            self.entry = attempts.with_id(opened, id, situation.now)
+            self.entry = attempts.bound(opened, id, "created", now)
         elif fate != "dropped":
-            self.entry = attempts.after_refusal(opened, entry.attempt)
+            self.entry = before if opened.pending > 1 else None
 
     @invariant()
     def nothing_exists_or_can_still_appear_without_an_entry(self):
@@ -151,7 +154,7 @@ class Slot(RuleBasedStateMachine):
                 self.step("answered", 0)
         asks_a_person = not self.searchable and getattr(self.last, "reason", "") == "OutcomeUnknown"
         name_is_taken = isinstance(self.identity, Named) and self.wanted and self.things and not self.ours
-        assert self.released or isinstance(self.last, decisions.Use) or asks_a_person or name_is_taken
+        assert self.released or isinstance(self.last, effects.Use) or asks_a_person or name_is_taken
 
 
 @pytest.mark.parametrize("identity", IDENTITIES, ids=repr)
@@ -162,8 +165,8 @@ def test_no_leak_no_duplicate_and_no_harm_in_any_history(identity):
 
 
 def test_model_catches_a_decision_that_believes_absence_too_early():
-    def hasty(entry, seen, situation):
-        return decisions.next_step(entry, seen, msgspec.structs.replace(situation, window=0))
+    def hasty(entry, request, seen, now):
+        return decisions.next_step(entry, msgspec.structs.replace(request, window=0), seen, now)
 
     slot = Slot(IDENTITIES[0], hasty)
     slot.step("late", 5)

@@ -35,7 +35,7 @@ def test_finalizer_ledger_and_guard_are_stored_before_the_create_is_sent(shop, s
     eventually(lambda: create.struck)
     [entry] = shop.ledger()["entries"]
     assert finalizers(shop.get()) == ["tenure.dev/widget"]
-    assert (entry["attempt"]["pending"], entry["account"]) == (1, "acme")
+    assert (entry["state"]["attempt"]["pending"], entry["account"]) == (1, "acme")
     assert finalizers(shop.kube.get(Secret, "login"))[0].startswith("in-use.tenure.dev/widget")
     create.lift()
 
@@ -61,41 +61,45 @@ def test_settled_object_causes_no_write_even_after_a_restart(shop, proxy):
     assert len(shop.store.faults.writes) == 2
 
 
-@pytest.mark.parametrize(("identity", "writes"), [("tagged", 4), ("marked", 3)])
-def test_writes_to_an_object_over_its_life_and_a_restart(shop, proxy, identity, writes):
+@pytest.mark.parametrize("stateful", [False, True])
+def test_writes_to_an_object_over_its_life_and_a_restart(shop, proxy, monkeypatch, stateful):
+    monkeypatch.setattr(TaggedThings, "stateful", stateful)
     settings = Settings(namespace=shop.kube.namespace)
     with Running([widgets], proxy.kubeconfig, settings):
-        shop.ready(identity=identity)
+        shop.ready()
     requests = len(shop.store.faults.requests)
     with Running([widgets], proxy.kubeconfig, settings) as running:
         eventually(lambda: len(shop.store.faults.requests) > requests and running.manager.idle)
         assert 'tenure_open_create_attempts{controller="widget"} 0.0' in running.manager.metrics().decode()
         shop.kube.delete(Widget, "w")
         wait_until_gone(shop.kube, Widget, "w")
-    assert sum("/widgets/w" in str(write) for write in proxy.writes()) == writes
+    assert sum("/widgets/w" in str(write) for write in proxy.writes()) == 4
     shop.wait_until_consistent(0)
 
 
-@pytest.mark.parametrize(("stateful", "order"), [(False, "w w status w"), (True, "w w w w status")])
-def test_id_is_stored_by_the_next_slot_or_after_the_status_unless_the_resource_holds_data(
-    shop, proxy, monkeypatch, stateful, order
-):
+@pytest.mark.parametrize("stateful", [False, True])
+def test_id_is_stored_by_the_next_slots_write_or_before_the_status(shop, proxy, monkeypatch, stateful):
     monkeypatch.setattr(TaggedThings, "stateful", stateful)
     with Running([widgets], proxy.kubeconfig, Settings(namespace=shop.kube.namespace)):
         shop.ready(steps=("main", "second"))
-    assert [write.path.rpartition("/")[2] for write in proxy.writes("/widgets/w")] == order.split()
-    assert {entry["id"] for entry in shop.ledger()["entries"]} == set(shop.store.things)
+    assert [write.path.rpartition("/")[2] for write in proxy.writes("/widgets/w")] == [
+        "w",
+        "w",
+        "w",
+        "status",
+    ]
+    assert {state["id"] for state in shop.states()} == set(shop.store.things)
 
 
 def test_id_that_lost_the_race_for_its_write_still_tells_the_resource_from_a_clone(shop, proxy):
-    status = proxy.hold_reply("PATCH", "/widgets/w/status")
+    reply = shop.store.faults.hold_reply(times=1)
     with Running([widgets], proxy.kubeconfig, Settings(namespace=shop.kube.namespace)):
         shop.create()
-        ours = eventually(lambda: shop.get().get("status", {}).get("id"))
-        assert "id" not in shop.ledger()["entries"][0]
+        [ours] = eventually(lambda: list(shop.store.things))
+        assert "id" not in shop.states()[0]
         clone = shop.clone(ours, "a-clone")
         shop.kube.delete(Widget, "w")
-        status.lift()
+        reply.lift()
         wait_until_gone(shop.kube, Widget, "w")
     assert list(shop.store.things) == [clone]
 
@@ -116,7 +120,7 @@ def test_restart_serves_changed_and_deleting_objects_at_once_and_the_rest_at_a_b
     eventually(lambda: shop.store.things[ids["c"]]["size"] == 3)
 
 
-@pytest.mark.parametrize("identity", ["tagged", "marked", "named", "idempotent"])
+@pytest.mark.parametrize("identity", ["tagged", "named", "idempotent"])
 def test_lost_reply_makes_no_second_resource(shop, start, identity):
     start(time_scale=1)
     shop.store.faults.lose_reply()
@@ -314,8 +318,8 @@ def test_create_waits_until_a_slow_recording_has_been_dated_again(shop, proxy):
         slow.release()
         eventually(lambda: create.struck)
         [entry] = shop.ledger()["entries"]
-        assert datetime.fromisoformat(entry["attempt"]["at"]) > too_late + timedelta(seconds=1)
-        assert entry["attempt"]["pending"] == 1
+        assert datetime.fromisoformat(entry["state"]["attempt"]["at"]) > too_late + timedelta(seconds=1)
+        assert entry["state"]["attempt"]["pending"] == 1
         create.lift()
         shop.wait_until_consistent(1)
 

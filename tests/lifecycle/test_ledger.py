@@ -6,16 +6,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure import Failure, Ref, to_json
-from tenure.lifecycle.ledger.format import Entry, Holder, Ledger, dump_ledger, is_bound, parse_ledger
+from tenure.lifecycle.ledger.annotation import dump_ledger, parse_ledger
+from tenure.lifecycle.ledger.format import Entry, Holder, Ledger
 from tenure.lifecycle.ledger.markers import derive_marker, parse_marker
+from tenure.lifecycle.ledger.states import Bound, Vacant
 
 NAMES = st.text("abc/", max_size=3)
 REFS = st.builds(Ref, NAMES, NAMES, NAMES, NAMES)
 
 
-def entry_for(owner, slot, **fields):
+def entry_for(owner, slot, id=None, **fields):
     marker = str(derive_marker("east", owner, slot))
-    return Entry(slot=slot, driver="D", site={}, marker=marker, origin="created", policy="delete", **fields)
+    state = Vacant() if id is None else Bound(id=id, origin="created")
+    return Entry(slot=slot, driver="D", site={}, marker=marker, policy="delete", state=state, **fields)
 
 
 @given(st.text(), REFS, st.text(), st.integers(0, 10**8))
@@ -27,25 +30,30 @@ def test_marker_fits_any_provider_and_can_be_read_back(installation, owner, slot
 
 @given(REFS, REFS, NAMES)
 def test_entry_is_bound_to_exactly_one_object(owner, other, slot):
-    assert is_bound(entry_for(owner, slot), other) == (owner == other)
+    assert entry_for(owner, slot).is_for(other) == (owner == other)
 
 
 @given(REFS, st.lists(st.text(), unique=True, max_size=3), st.none() | st.text())
 def test_ledger_survives_the_round_trip(owner, slots, id):
     entries = tuple(entry_for(owner, slot, id=id, guards=(owner,)) for slot in slots)
     holder = Holder(installation="east", uid="1")
-    ledger = Ledger(version=2, finalizer="a.io/b", holder=holder, entries=entries, guards=(owner,))
+    ledger = Ledger(version=3, finalizer="a.io/b", holder=holder, entries=entries, guards=(owner,))
     assert parse_ledger(dump_ledger(ledger)) == ledger
 
 
 @given(st.data())
 def test_damaged_ledger_is_read_or_reported_and_never_crashes(data):
     text = dump_ledger(
-        Ledger(version=1, finalizer="a.io/b", entries=(entry_for(Ref("g", "K", "n", "a"), "s"),))
+        Ledger(
+            version=3,
+            finalizer="a.io/b",
+            holder=Holder(uid="1"),
+            entries=(entry_for(Ref("g", "K", "n", "a"), "s"),),
+        )
     )
     at = data.draw(st.integers(0, len(text)))
     with contextlib.suppress(Failure):
-        assert parse_ledger(text[:at] + data.draw(st.text(max_size=2)) + text[at + 1 :]).version == 1
+        assert parse_ledger(text[:at] + data.draw(st.text(max_size=2)) + text[at + 1 :]).version == 3
 
 
 @pytest.mark.parametrize("text", ["", "null", "[]", "{}", '{"version":0,"finalizer":""}', "[" * 100_000])

@@ -53,7 +53,7 @@ def test_ledger_edited_to_name_a_strangers_resource_harms_nothing(shop, start, w
     with start():
         ours, theirs = shop.ready(), shop.ready("stranger")
     ledger = shop.ledger()
-    ledger["entries"][0]["id"] = theirs
+    ledger["entries"][0]["state"]["id"] = theirs
     if with_their_marker:
         ledger["entries"][0]["marker"] = shop.store.things[theirs]["marker"]
     write_ledger(shop, ledger)
@@ -70,7 +70,8 @@ def test_no_origin_written_into_a_ledger_gets_an_unmarked_resource_deleted(shop,
         shop.ready()
     theirs = shop.store.add()
     ledger = shop.ledger()
-    ledger["entries"][0] |= {"id": theirs, "origin": origin}
+    state = {"is": "adopting"} if origin == "adopting" else {"is": "bound", "origin": origin}
+    ledger["entries"][0]["state"] = state | {"id": theirs}
     write_ledger(shop, ledger)
     shop.kube.delete(Widget, "w")
     start()
@@ -82,7 +83,7 @@ def test_no_origin_written_into_a_ledger_gets_an_unmarked_resource_deleted(shop,
     ("spoil", "reason"),
     [
         (lambda text: text[:-5], "LedgerCorrupt"),
-        (lambda text: text.replace('"version":2', '"version":3'), "LedgerTooNew"),
+        (lambda text: text.replace('"version":3', '"version":4'), "LedgerTooNew"),
         (lambda text: text.replace("TaggedThings", "Others"), "UnknownDriver"),
         (lambda text: text.replace('"region"', '"zone"'), "LedgerCorrupt"),
     ],
@@ -122,7 +123,7 @@ def test_refused_create_leaves_no_finalizer_and_does_not_stand_in_the_way_of_ado
     theirs = shop.store.add()
     shop.change(adopt=theirs)
     assert shop.says("Ready")["status"]["id"] == theirs
-    assert shop.ledger()["entries"][0]["origin"] == "adopted"
+    assert shop.states()[0]["origin"] == "adopted"
     shop.delete()
     assert shop.store.things == {}
 

@@ -102,7 +102,7 @@ def test_a_drain_waits_for_the_create_in_flight_and_hands_its_id_on(shop, ring):
     assert ring.labels("w") == {SHARD: "a", DRAIN: "true"}
     held.lift()
     eventually(lambda: ring.labels("w") == {})
-    assert [entry["id"] for entry in shop.ledger()["entries"]] == shop.store.created
+    assert [state["id"] for state in shop.states()] == shop.store.created
     assert not finalizers(shop.get("other"))
 
     ring.label("w", "b")
@@ -177,7 +177,7 @@ def test_a_ledger_that_is_dropped_together_with_the_label_is_restored(shop, ring
     shop.replace({**manifest, "metadata": {"name": "w"}})
     shop.warns("LedgerRestored")
     assert ring.labels("w") == {} and finalizers(shop.get())
-    assert [entry["id"] for entry in shop.ledger()["entries"]] == [id]
+    assert [state["id"] for state in shop.states()] == [id]
 
 
 def test_teardown_waits_for_children_that_the_sharder_has_put_elsewhere(shop, ring):

@@ -40,6 +40,6 @@ def test_a_policy_hook_may_retain_one_slot_alone(shop, run_controllers):
 
     run_controllers(widget_controller(policy=keep_the_second), time_scale=0.01)
     shop.ready(steps=("first", "second", "third"))
-    [kept] = [entry["id"] for entry in shop.ledger()["entries"] if entry["slot"] == "second"]
+    [kept] = [entry["state"]["id"] for entry in shop.ledger()["entries"] if entry["slot"] == "second"]
     shop.delete()
     assert list(shop.store.things) == [kept]

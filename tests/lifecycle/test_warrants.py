@@ -253,20 +253,10 @@ def test_list_that_lacks_an_undecodable_object_gets_nothing_deleted(shop, start,
     assert shop.store.deleted == []
 
 
-@pytest.mark.parametrize("case", ["retain is annotated", "the ID is not stored"])
-def test_second_resource_is_no_double(shop, start, case):
+def test_second_resource_is_no_double_while_retain_is_annotated(shop, start):
     start()
-    if case == "retain is annotated":
-        shop.store.faults.answer(504, "timeout", writes_only=True, times=1)
-        id = shop.ready(metadata={"annotations": {"tenure.dev/deletion-policy": "retain"}})
-        shop.clone(id)
-    else:
-        thing = shop.store.things[shop.ready(identity="marked")]
-        marker, thing["marker"] = thing["marker"], None
-        shop.change(size=3)
-        shop.warns("Recreated")
-        eventually(lambda: len(shop.store.things) == 2 and shop.says("Ready"))
-        thing["marker"] = marker
+    shop.store.faults.answer(504, "timeout", writes_only=True, times=1)
+    shop.clone(shop.ready(metadata={"annotations": {"tenure.dev/deletion-policy": "retain"}}))
     shop.change(size=2)
     shop.warns("our marker")
     assert shop.store.deleted == []

@@ -45,7 +45,7 @@ def test_time_that_a_create_spends_before_it_sends_does_not_come_out_of_the_wind
         if failed:
             failed.append(time.monotonic())
             return await create(self, at, want)
-        recorded = datetime.fromisoformat(shop.ledger()["entries"][0]["attempt"]["at"])
+        recorded = datetime.fromisoformat(shop.states()[0]["attempt"]["at"])
         await asyncio.sleep(2.5)
         assert recorded > datetime.now(UTC), "a crash now would start the window too early"
         failed.append(time.monotonic())
@@ -90,9 +90,7 @@ def test_resource_that_the_provider_never_shows_is_not_created_again_and_again(
     monkeypatch.setattr(TaggedThings, "create", hidden)
     with start():
         shop.create()
-        eventually(
-            lambda: shop.ledger()["entries"][0]["attempt"].get("unseen") if condition(shop.get()) else None
-        )
+        eventually(lambda: shop.states()[0]["is"] == "unseen" if condition(shop.get()) else None)
     start()
     shop.says("NeverSeen", "may read what they create")
     shop.delete()
@@ -137,5 +135,5 @@ def test_new_resource_is_looked_at_again_when_its_window_ends(shop, start, monke
     monkeypatch.delattr(TaggedThings, "differences")
     start()
     shop.ready()
-    window_ends = datetime.fromisoformat(shop.ledger()["entries"][0]["attempt"]["at"]) + timedelta(seconds=2)
+    window_ends = datetime.fromisoformat(shop.states()[0]["attempt"]["at"]) + timedelta(seconds=2)
     eventually(lambda: looks[-1] >= window_ends)

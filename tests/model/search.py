@@ -3,7 +3,7 @@
 import collections
 
 from tenure import replace
-from tenure.lifecycle.ledger.format import dump_ledger, parse_ledger
+from tenure.lifecycle.ledger.annotation import parse_ledger
 from tests.model.world import GUARD, LEDGER, NOTHING, TICK, Thing, Violation, World
 
 
@@ -128,11 +128,7 @@ def _vanish(world, thing):
 
 def _restore(world):
     """From a backup, which has no status."""
-    ledger = parse_ledger(world.box.metadata.annotations[LEDGER])
-    [entry] = ledger.entries
-    if world.setup.ids_in_status and not entry.copies:
-        ledger = ledger.with_entry(replace(entry, id=None, attempt=replace(entry.attempt, pending=1)))
-    world.edit(uid="2", annotations={LEDGER: dump_ledger(ledger)})
+    world.edit(uid="2")
     world.restart()
 
 

@@ -55,12 +55,10 @@ async def test_resource_without_a_marker(occupied):
     assert count > (2 if occupied else 100)
 
 
-async def test_id_must_reach_the_ledger_because_a_restore_loses_the_status():
-    faults = frozenset({"clone", "the resource is deleted by hand", "restore"})
-    assert await states(Setup(TAGGED, faults)) > 20
-    with pytest.raises(Counterexample, match="clone0 is not ours") as found:
-        await states(Setup(TAGGED, faults, ids_in_status=True))
-    print(found.value)
+async def test_clone_does_not_pass_for_the_resource_after_a_restore():
+    assert (
+        await states(Setup(TAGGED, frozenset({"clone", "the resource is deleted by hand", "restore"}))) > 20
+    )
 
 
 DROP = "the slot is dropped"
@@ -86,7 +84,7 @@ async def test_removing_any_condition_of_a_warrant_gives_a_counterexample(condit
 
 
 async def test_counterexample_is_a_shortest_one(monkeypatch):
-    monkeypatch.setattr(decisions, "in_window", lambda entry, situation: False)
+    monkeypatch.setattr(decisions, "in_window", lambda entry, window, now: False)
     with pytest.raises(Counterexample, match="guarantee 4") as found:
         await states(Setup(TAGGED, frozenset({"late"})))
     assert str(found.value).splitlines()[1:] == [

@@ -30,7 +30,7 @@ from tenure import (
     resource,
 )
 from tenure.lifecycle.external.calls import Calls
-from tenure.lifecycle.ledger.format import LEDGER, parse_ledger
+from tenure.lifecycle.ledger.annotation import LEDGER, parse_ledger
 from tenure.lifecycle.ledger.tombstones import Place, Tombstone, name_for
 from tenure.lifecycle.reconcile.flow import reconcile
 from tenure.lifecycle.settings import Settings
@@ -97,8 +97,6 @@ class Setup:
     stateful: bool = False
     occupied: bool = False
     """Whether somebody has a resource of our name already."""
-    ids_in_status: bool = False
-    """Supposes that a new ID were stored only in the status, until the ledger's next write."""
 
     @property
     def searchable(self):
@@ -185,7 +183,7 @@ class World:
         self.choose = choose
         _RUNNING[:] = [self]
         try:
-            result = await reconcile(Scope(_services(self.setup), self.box, self.memory), show=self.show)
+            result = await reconcile(Scope(_services(self.setup), self.box, self.memory))
         except Crash:
             return self.restart()
         if result.error and not isinstance(result.error, TenureError | Gone):
@@ -195,12 +193,6 @@ class World:
         ):
             raise result.error
         return None
-
-    async def show(self, result):
-        """The status is written before a new ID is, and either may be the last thing that happens."""
-        if self.memory.effects.replies and self.fault("status write", "crash") == "crash":
-            raise Crash
-        return result
 
     def fault(self, where, *possible):
         allowed = [fault for fault in possible if fault in self.setup.faults] if self.budget else []
@@ -235,7 +227,7 @@ class World:
 
     def send(self, verb, request):
         entries = parse_ledger(_ledger(self.box)).entries if _ledger(self.box) else ()
-        recorded = any(request.marker in (e.marker, e.next_marker) for e in entries)
+        recorded = any(request.marker in (e.marker, getattr(e.state, "marker", None)) for e in entries)
         if not (recorded and FINALIZER in self.box.metadata.finalizers):
             raise Violation(f"guarantee 3: a {verb} was sent before it was recorded")
         self.check_holder(verb)

@@ -15,7 +15,8 @@ from tenure.kube.admission.offline import validate
 from tenure.kube.files.manifests import read_manifests
 from tenure.kube.model.versions import convert
 from tenure.lifecycle.declare.sites import site_model
-from tenure.lifecycle.ledger.format import Entry, dump_ledger, is_bound, ledger_key, parse_ledger
+from tenure.lifecycle.ledger.annotation import dump_ledger, ledger_key, parse_ledger
+from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.markers import derive_marker
 from tenure.lifecycle.ledger.tombstones import NAMESPACE, name_for, read_tombstones
 from tenure.lifecycle.state.users import guard_name
@@ -37,7 +38,7 @@ def controllers():
 def test_ledger_opens_whole_and_still_belongs_to_its_object(format):
     ledger = parse_ledger(json.dumps(sample("ledger", format)))
     assert json.loads(dump_ledger(ledger)) == sample("ledger", format)
-    assert all(is_bound(entry, Ref("example.com", "Gateway", "team", "web")) for entry in ledger.entries)
+    assert all(entry.is_for(Ref("example.com", "Gateway", "team", "web")) for entry in ledger.entries)
 
 
 async def test_tombstones_open_whole(client, kube):

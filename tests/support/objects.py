@@ -1,6 +1,5 @@
 """Questions that many tests ask about stored objects."""
 
-from tenure.lifecycle.ledger.format import ledger_texts, parse_ledger
 from tenure.testing import eventually
 
 
@@ -10,13 +9,6 @@ def condition(obj, type="Ready"):
     return next((entry for entry in conditions if entry["type"] == type), {})
 
 
-def has_its_ids(obj):
-    """A new ID is stored just after the status. `MarkedThings` never stores its IDs."""
-    texts = ledger_texts(obj["metadata"].get("annotations", {})).values()
-    entries = (entry for text in texts if '"pending"' in text for entry in parse_ledger(text).entries)
-    return all(entry.id or not entry.pending or entry.driver == "MarkedThings" for entry in entries)
-
-
 def wait_for_reason(kube, kind, name, reason, saying="", **where):
     """Waits until Ready has this reason, and this text in its message. Returns the object."""
 
@@ -24,7 +16,6 @@ def wait_for_reason(kube, kind, name, reason, saying="", **where):
         obj = kube.get(kind, name, **where)
         ready = condition(obj)
         assert ready.get("reason") == reason and saying in ready["message"], ready
-        assert reason != "Ready" or has_its_ids(obj)
         return obj
 
     return eventually(check)

@@ -37,7 +37,7 @@ class WidgetSpec(Model):
     login: str = "login"
     region: str = "north"
     size: int = 1
-    identity: Literal["tagged", "marked", "named", "idempotent", "unfindable"] = "tagged"
+    identity: Literal["tagged", "named", "idempotent", "unfindable"] = "tagged"
     policy: Policy = "delete"
     adopt: str | None = None
     steps: tuple[str, ...] = ("main",)
@@ -122,10 +122,6 @@ def _moment(text):
     return datetime.fromisoformat(text) if text else None
 
 
-class MarkedThings(TaggedThings):
-    identity = Tagged(settles_within=WINDOW, store_id=False)
-
-
 class NamedThings(TaggedThings):
     identity = Named(settles_within=WINDOW)
 
@@ -154,7 +150,6 @@ class UnfindableThings(IdempotentThings):
 
 DRIVERS = {
     "tagged": TaggedThings,
-    "marked": MarkedThings,
     "named": NamedThings,
     "idempotent": IdempotentThings,
     "unfindable": UnfindableThings,

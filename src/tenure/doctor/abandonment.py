@@ -15,7 +15,8 @@ from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX
 from tenure.lifecycle.ledger import tombstones
-from tenure.lifecycle.ledger.format import DELETION_POLICY, Entry, ledger_key, ledger_text
+from tenure.lifecycle.ledger.annotation import ledger_key, ledger_text
+from tenure.lifecycle.ledger.format import DELETION_POLICY, Entry
 from tenure.lifecycle.reconcile.moves import DELETE_FOR_MOVE
 
 _TRIES = 5

@@ -19,8 +19,10 @@ from tenure.kube.model.base import to_json
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Kind, Ref, Resource, is_builtin
 from tenure.lifecycle.declare.controller import AnyDriver, Controller
-from tenure.lifecycle.ledger.format import Entry, ledger_text, parse_ledger
+from tenure.lifecycle.ledger.annotation import ledger_text, parse_ledger
+from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.markers import derive_marker, parse_marker
+from tenure.lifecycle.ledger.states import Remarking
 from tenure.lifecycle.ledger.tombstones import NAMESPACE, Tombstone
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.ownership import Ownership
@@ -111,7 +113,10 @@ class Accounts:
         self._marked = {
             (driver.abbreviate(marker), entry.id)
             for _, entry in self._entries
-            for marker in filter(None, (entry.marker, entry.next_marker))
+            for marker in (
+                entry.marker,
+                entry.state.marker if isinstance(entry.state, Remarking) else entry.marker,
+            )
         }
         self._gaps = [gap for each in books for gap in each.gaps]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 from collections.abc import Iterator
 
@@ -16,8 +15,8 @@ from tenure.doctor.statuses import unreadiness
 from tenure.kube.client.api import FIELD_MANAGER
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX
-from tenure.lifecycle.ledger.format import Entry, Ledger, is_bound, ledger_texts, parse_ledger
-from tenure.lifecycle.outcomes import Failure
+from tenure.lifecycle.ledger.annotation import ledgers_in
+from tenure.lifecycle.ledger.format import Entry, Ledger
 from tenure.lifecycle.state.users import GUARD_PREFIX, controller_of_guard
 
 _REPORTER = "tenure.dev/controller"
@@ -28,11 +27,7 @@ _WAITS_FOR = re.compile(r"\b(?:waiting for|referred to by) (.*)")
 
 def ledgers_on(item: Item) -> list[Ledger]:
     """Those that can be read, of all the object's controllers."""
-    ledgers = []
-    for stored in ledger_texts(item.meta.annotations).values():
-        with contextlib.suppress(Failure):
-            ledgers.append(parse_ledger(stored))
-    return ledgers
+    return list(ledgers_in(item.meta.annotations))
 
 
 def ledger_of(item: Item, finalizer: str) -> Ledger | None:
@@ -42,8 +37,7 @@ def ledger_of(item: Item, finalizer: str) -> Ledger | None:
 def entries_of(item: Item, finalizer: str) -> list[Entry]:
     """The resources that this finalizer is there to release."""
     ledger = ledger_of(item, finalizer)
-    entries = ledger.entries if ledger else ()
-    return [entry for entry in entries if is_bound(entry, item.ref) and entry.origin != "observed"]
+    return ledger.held_by(item.ref) if ledger else []
 
 
 def describe_entry(entry: Entry) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 from tenure.kube.model.base import Model
 from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.declare.driver import Busy, Present, Unmarked
-from tenure.lifecycle.external.calls import Calls, Seen, implements
-from tenure.lifecycle.external.decisions import Found
+from tenure.lifecycle.external.calls import Calls, implements
+from tenure.lifecycle.external.effects import Found, Seen
 from tenure.lifecycle.external.warrants import Warrant
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.outcomes import Wait
@@ -58,9 +58,10 @@ class PlannedCalls(Calls):
             self._journal.record(self._scope, "create", **about)
         return LATER, None
 
+    def may_update(self, entry: Entry, want: object, found: Found) -> bool:
+        return found.id != LATER and implements(self.driver.update)
+
     async def update(self, entry: Entry, want: object, found: Found) -> bool | str:
-        if found.id == LATER or not implements(self.driver.update):
-            return False
         trace = TRACE.get()
         if (differences := self.differences(entry, want, found)) is None:
             trace.remark(

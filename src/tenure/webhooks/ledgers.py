@@ -7,8 +7,8 @@ import json
 from typing import Any
 
 from tenure.kube.client.api import FIELD_MANAGER
+from tenure.lifecycle.ledger.annotation import LEDGER, ledger_text, ledger_texts, parse_ledger
 from tenure.lifecycle.ledger.custody import is_behind
-from tenure.lifecycle.ledger.format import LEDGER, ledger_text, ledger_texts, parse_ledger
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.reconcile.moves import DELETE_FOR_MOVE
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tenure.lifecycle.ledger.format import parse_ledger
+from tenure.lifecycle.ledger.annotation import parse_ledger
 from tenure.testing import eventually
 from tests.support.ack import BLOCK, adopting
 

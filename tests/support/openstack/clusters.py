@@ -69,7 +69,7 @@ class Objects:
 
     def slots(self, name="web"):
         ledger = json.loads(self.get(name)["metadata"]["annotations"]["tenure.dev/ledger"])
-        return {entry["slot"]: entry for entry in ledger["entries"]}
+        return {entry["slot"]: entry | entry["state"] for entry in ledger["entries"]}
 
     def says(self, reason, *texts, name="web", type="Ready"):
         """Waits for a condition of the current generation, and returns the object."""

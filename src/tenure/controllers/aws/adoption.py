@@ -35,7 +35,7 @@ def plan_for(obj: AckResource, driver: AwsDriver[Any], origin: str | None) -> Pl
         _need_gate(driver, "ReadOnlyResources", READ_ONLY)
     if policy is None or (adopted and origin is None):
         return dataclasses.replace(plan, watched=obj.id if plan.read_only and origin is None else None)
-    if adopted or origin in ("created", "inherited"):
+    if adopted or origin in ("created", "inherited", "recognised"):
         # This only permits restoring a marker that someone has removed.
         return dataclasses.replace(plan, adopt=Adopt())
     _need_gate(driver, "ResourceAdoption", ADOPTION_POLICY)

@@ -31,7 +31,7 @@ def ack_name(name: str) -> str:
     return first + "".join(_SPELLINGS.get(word) or word.capitalize() for word in rest)
 
 
-class Shape(Model, rename=ack_name):  # type: ignore[call-arg]
+class Shape(Model, rename=ack_name):
     pass
 
 

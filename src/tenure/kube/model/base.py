@@ -27,7 +27,7 @@ if typing.TYPE_CHECKING:
     class _Struct:
         __struct_fields__: typing.ClassVar[tuple[str, ...]]
 
-        def __init_subclass__(cls, forbid_unknown_fields: bool = False) -> None: ...
+        def __init_subclass__(cls, **msgspec_options: object) -> None: ...
 
 else:
 

@@ -6,14 +6,15 @@ import builtins
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
-from typing import Any, Protocol, TypeVar, TypeVarTuple, runtime_checkable
+from typing import Any, Literal, Protocol, TypeVar, TypeVarTuple, runtime_checkable
 
 from tenure.kube.model.base import Model
 from tenure.kube.model.resource import Meta, OwnerReference, Resource
 from tenure.lifecycle.allocation.intervals import Taken
 from tenure.lifecycle.allocation.pools import Allocation
 from tenure.lifecycle.declare.driver import Adopt, Difference, Driver, Handle
-from tenure.lifecycle.ledger.format import Origin, Policy
+from tenure.lifecycle.ledger.format import Policy
+from tenure.lifecycle.ledger.states import Origin
 from tenure.runtime.index import Index
 
 K = TypeVar("K", bound=Resource)
@@ -209,7 +210,7 @@ class Context(Protocol):
     def recorded(self, slot: str, driver: type[Driver[S, Any, Any]]) -> S | None:
         """The site at which a slot is recorded, for resources that should stay put when settings change."""
 
-    def origin(self, slot: str) -> Origin | None:
+    def origin(self, slot: str) -> Origin | Literal["observed"] | None:
         """How the slot came by its resource. None until the ledger has that resource's ID."""
 
     async def taken(self, allocation: Allocation[K], pool: Resource) -> tuple[int, Taken]:

@@ -136,11 +136,15 @@ class Controller(Generic[T]):
         model = _reported_status(self.kind, self.report)
         return model() if model else None
 
+    @property
+    def has_own_finalizer(self) -> bool:
+        """False if the finalizer's name is one that another project's controller may use too."""
+        return self.finalizer.startswith(OWN_FINALIZER_PREFIX)
+
     @functools.cached_property
     def signs_objects(self) -> bool:
-        """Whether it takes a ledger to show that an object is ours once `serves` rejects it."""
-        unique = self.finalizer.startswith(OWN_FINALIZER_PREFIX)
-        return self.serves is not None and not (unique or self.shares_finalizer)
+        """Whether objects get a ledger even if it is empty. It shows that they are ours if `serves` stops."""
+        return self.serves is not None and not (self.has_own_finalizer or self.shares_finalizer)
 
     @functools.cached_property
     def owns_status(self) -> bool:

@@ -32,10 +32,6 @@ class Tagged:
 
     settles_within: float
     """The most seconds from sending a create until `find` sees its result, if it has one."""
-    store_id: bool = True
-    """False saves one write, if `find` needs only the marker. A resource whose marker someone removes
-    is then taken for gone, where otherwise it is reported, and a clone blocks until a person says which
-    resource is ours."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ import dataclasses
 import functools
 import time
 from collections.abc import Awaitable, Callable, Hashable, Sequence
-from typing import Any, Generic, ParamSpec, TypeAlias, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model, replace
@@ -31,9 +31,9 @@ from tenure.lifecycle.declare.driver import (
 from tenure.lifecycle.declare.http import throttling_behind
 from tenure.lifecycle.declare.sites import locate_secret
 from tenure.lifecycle.external import warrants
-from tenure.lifecycle.external.decisions import Found, is_searchable, with_ledger_as_marker
+from tenure.lifecycle.external.effects import Found, Seen, shown
 from tenure.lifecycle.ledger.format import Entry
-from tenure.lifecycle.ledger.markers import parse_marker
+from tenure.lifecycle.ledger.states import Observed, Remarking, Vacant
 from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.state.backends import Backend, Permit
 from tenure.lifecycle.state.scope import Scope
@@ -44,10 +44,7 @@ R = TypeVar("R")
 K = TypeVar("K", bound=Resource)
 P = ParamSpec("P")
 
-Seen: TypeAlias = Sequence[Found] | Busy[Any]
-
 _SHORTEST_SCALED_TIMEOUT = 5.0
-_LATER_GENERATIONS = 5
 
 
 @dataclasses.dataclass(slots=True)
@@ -96,10 +93,6 @@ def implements(method: Callable[..., object]) -> bool:
     return getattr(method, "__func__", None) not in (Driver.account, Driver.update, Driver.mark)
 
 
-def shown(seen: Seen) -> Sequence[Found]:
-    return seen if not isinstance(seen, Busy) else [seen.found] if seen.found else []
-
-
 class Calls:
     def __init__(
         self, scope: Scope, driver: AnyDriver, site: Model, *, on_wait: Callable[[Wait], None]
@@ -142,39 +135,28 @@ class Calls:
         return replace(entry, account=account)
 
     async def find(self, entry: Entry) -> Seen:
+        """Everything that may be the entry's resource. That takes a second `find` in two cases."""
+        state = entry.state
         if isinstance(self.driver.identity, Unmarked):
-            return with_ledger_as_marker(entry, await self._find(entry))
-        if entry.next_marker:
-            seen = await self._find(replace(entry, marker=entry.next_marker))
-            if any((found.id, found.marker) == (entry.id, entry.next_marker) for found in shown(seen)):
+            return await self._find(entry)
+        if isinstance(state, Remarking):
+            seen = await self._find(replace(entry, marker=state.marker))
+            if any((found.id, found.marker) == (state.id, state.marker) for found in shown(seen)):
                 return seen
         seen = await self._find(entry)
         if isinstance(seen, Busy):
             return seen
-        if entry.next_marker:
-            # Only the old marker finds it, as when its name comes from that, so the entry must keep that.
+        if isinstance(state, Remarking):
+            # The new marker does not find the resource, as when its name was derived from the old marker.
+            # The entry must then keep the old marker, even if the resource now carries the new one.
             return [
-                dataclasses.replace(f, marker=entry.marker) if f.marker == entry.next_marker else f
-                for f in seen
+                dataclasses.replace(f, marker=entry.marker) if f.marker == state.marker else f for f in seen
             ]
-        if entry.id and seen and all(found.marker != entry.marker for found in seen):
+        if entry.id and entry.may_hold and seen and all(found.marker != entry.marker for found in seen):
             # The recorded ID may have been edited.
-            marked = await self._find(replace(entry, id=None))
-            if not isinstance(marked, Busy):
-                return [*seen, *(found for found in marked if found.marker == entry.marker)]
+            marked = await self._find(entry.with_state(Vacant(attempt=entry.attempt)))
+            return [*seen, *(found for found in shown(marked) if found.marker == entry.marker)]
         return seen
-
-    async def find_later_generation(self, entry: Entry) -> Entry | None:
-        """For a slot whose ledger was lost. Tombstones count its generations, and people delete them."""
-        marker, identity = parse_marker(entry.marker), self.driver.identity
-        by_marker = is_searchable(identity) and not isinstance(identity, Unmarked)
-        for more in range(1, _LATER_GENERATIONS + 1) if by_marker else ():
-            later = replace(
-                entry, marker=str(marker and marker._replace(generation=marker.generation + more))
-            )
-            if any(found.marker == later.marker for found in shown(await self._find(later))):
-                return later
-        return None
 
     async def create(self, entry: Entry, want: object) -> tuple[str, Found | None]:
         """The ID, and the resource if the reply showed it."""
@@ -190,24 +172,24 @@ class Calls:
         stated = self.driver.differences(self._handle(entry), want, found.resource)
         return None if stated is None else list(stated)
 
+    def may_update(self, entry: Entry, want: object, found: Found) -> bool:
+        return implements(self.driver.update) and self.differences(entry, want, found) != []
+
     async def update(self, entry: Entry, want: object, found: Found) -> bool | str:
-        if not implements(self.driver.update) or self.differences(entry, want, found) == []:
-            return False
         return await self._call("update", entry, lambda at: self.driver.update(at, want, found.resource))
 
     async def mark(self, entry: Entry, found: Found) -> None:
         if not isinstance(self.driver.identity, Unmarked):
-            entry = replace(entry, id=found.id)
             await self._call("mark", entry, lambda at: self.driver.mark(at, found.resource))
 
     async def delete(self, entry: Entry, found: Found, warrant: warrants.Warrant) -> None:
-        entry = replace(entry, id=found.id)
+        entry = entry.naming(found.id)
         await self._call("delete", entry, lambda at: warrants.delete(self.driver, at, found, warrant))
 
     async def unrecorded(self, verb: str, purpose: str, call: Callable[[_Handle[Any]], Awaitable[R]]) -> R:
         """A call that is about no entry, so its handle has no marker and no ID."""
         blank = Entry(
-            slot="", driver=self.driver.name, site={}, marker="", origin="observed", policy="observe"
+            slot="", driver=self.driver.name, site={}, marker="", policy="observe", state=Observed()
         )
         async with self.permit():
             return await self._call(verb, blank, call, purpose)

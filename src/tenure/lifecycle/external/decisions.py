@@ -1,7 +1,8 @@
-"""What to do next about one ledger entry, given what its driver found.
+"""The state machine of a slot: what to do next, given what the provider shows.
 
-These are pure functions. `resources.py` acts on them for a wanted resource, and `removal.py` for one that
-should go. `tests/model` checks all three together against every short history of faults.
+`next_step` is pure, and is the only place where this is decided. `ledger/states.py` has the states,
+`effects.py` what goes in and comes out, and `loop.py` acts. `tests/model` runs all of it through every short
+history of faults.
 """
 
 from __future__ import annotations
@@ -9,285 +10,374 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal, TypeAlias
+from typing import TypeAlias
 
-from msgspec import Struct
-
-from tenure.lifecycle.declare.driver import Busy, Idempotent, Identity, Named, Present, Tagged, Unfindable
+from tenure.kube.model.base import replace
+from tenure.lifecycle.declare.driver import Busy, Idempotent, Identity, Named, Tagged, Unfindable, Unmarked
+from tenure.lifecycle.external.attempts import bound, dated, moved_to, with_attempt
+from tenure.lifecycle.external.effects import (
+    Block,
+    Create,
+    Delete,
+    Drop,
+    Effect,
+    Extra,
+    Found,
+    Hold,
+    Mark,
+    Request,
+    Seen,
+    Store,
+    Use,
+    shown,
+)
+from tenure.lifecycle.ledger.annotation import LEDGER
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.markers import parse_marker
+from tenure.lifecycle.ledger.states import (
+    Adopting,
+    Attempt,
+    Bound,
+    Creating,
+    Deleting,
+    Held,
+    Observed,
+    Origin,
+    Remarking,
+    Unseen,
+    Vacant,
+)
 
 OUTCOME = "tenure.dev/outcome"
 
+Step: TypeAlias = tuple[Entry, Effect]
+
 _DOUBLES_WITHIN_WINDOWS, _DOUBLES_WITHIN_AT_LEAST = 10, 600.0
 
-Found: TypeAlias = Present[Any]
 
-
-class Situation(Struct, frozen=True, kw_only=True):
-    """What is known besides the entry. Rights come from here, since the ledger can be edited."""
-
-    identity: Identity
-    now: datetime
-    window: float
-    wanted: bool
-    """False during teardown."""
-    stateful: bool = False
-    may_create: bool = False
-    may_take: Literal["nothing", "unmarked", "anything"] = "nothing"
-    """Which resource without our marker may be given it."""
-    answer: str | None = None
-    """What a person has said about this entry: an ID, or `none`."""
-    ledger_edited: bool = False
-    """Whether someone else wrote the ledger last."""
-    pending_is_exact: bool = True
-    """False where a create that the ledger shows as pending may have been answered, or never sent."""
-
-
-class Create(Struct, frozen=True):
-    pass
-
-
-class Record(Struct, frozen=True):
-    found: Found
-
-
-class Mark(Struct, frozen=True):
-    found: Found
-
-
-class Use(Struct, frozen=True):
-    found: Found
-
-
-class Delete(Struct, frozen=True):
-    """The resource is ours and not wanted. Deleting it still takes a warrant."""
-
-    found: Found
-
-
-class Extra(Struct, frozen=True):
-    """Another resource carries our marker. Unless it is our own double, it is somebody's copy."""
-
-    found: Found
-    unanswered: bool
-
-
-class Hold(Struct, frozen=True):
-    reason: str
-    message: str
-
-
-class Block(Struct, frozen=True):
-    reason: str
-    message: str
-
-
-class Drop(Struct, frozen=True):
-    """The entry stands for nothing. The resource `left` may have been ours, so it gets a tombstone."""
-
-    left: str | None = None
-    then: Block | None = None
-    because: str = "because it does not carry our marker"
-
-
-Step: TypeAlias = Create | Record | Mark | Use | Delete | Extra | Hold | Block | Drop
-
-
-def next_step(entry: Entry, seen: Sequence[Found] | Busy[Any], situation: Situation) -> Step:
-    """One step towards one resource if it is wanted, and towards none if it is not.
+def next_step(entry: Entry, request: Request, seen: Seen, now: datetime) -> Step:
+    """One step towards what is asked: the entry to go on with, and one effect.
 
     Guarantees:
     - `Use` and `Delete` name only the recorded resource, and only if it is proved to be ours.
     - `Create` never comes while an earlier create could still make a second resource.
     - `Drop` never comes while a request may still take effect.
 
-    Assumes that `find` is truthful, and that a request shows its effect within the window or never.
+    Assumes that `seen` is what `find` gave for `to_look_for(entry, request)`, that `find` is truthful, and
+    that a request shows its effect within the settle window or never.
 
     Caveat: a lone resource that carries the marker of an entry without an ID is taken to be ours.
     """
-    if isinstance(seen, Busy):
-        # Busy shows one resource and may hide others, so the marker alone does not prove this one ours.
-        expected = entry.id is None and (entry.pending or entry.origin != "created")
-        if expected and seen.found and _marked(entry, [seen.found]):
-            return Record(seen.found)
-        return Hold("Busy", seen.why)
-    marked = _marked(entry, seen)
-    if entry.id is None and marked:
-        return _first_sight(entry, marked, situation)
-    if recorded := next((found for found in marked if found.id == entry.id), None):
-        return _with_ours(entry, recorded, [found for found in marked if found is not recorded], situation)
-    # Filters that a provider ignores make `find` return bystanders. They are not in our way.
-    by_name = isinstance(situation.identity, Named) or situation.may_take != "nothing"
-    others = [
-        f for f in seen if f.id == entry.id or (entry.id is None and by_name and f.id not in entry.copies)
-    ]
-    if marked and (step := _in_place_of_ours(entry, marked, others, situation)):
-        return step
-    if len(others) > 1 and situation.may_take != "nothing":
-        return Block("Ambiguous", f"several resources match: {_ids(others)}")
-    if others:
-        return _with_other(entry, others[0], situation)
-    return _with_none(entry, situation)
+    if request.aim == "read":
+        return _read(to_look_for(entry, request), seen)
+    if isinstance(request.identity, Unmarked):
+        seen = _with_ledger_as_marker(entry, seen)
+    # What our own create made is not adopted, or it would count as found.
+    if not (isinstance(entry.state, Creating) and _marked(entry, shown(seen))):
+        entry = to_look_for(entry, request)
+    entry = _noting_sight(entry, seen)
+    entry, effect = _Decision(entry, request, now).about(seen)
+    if request.aim == "inherit" and not isinstance(effect, Store | Mark | Hold):
+        # The hook's word is entered even without a resource. What follows from that is for the next step.
+        ambiguous = isinstance(effect, Block) and effect.reason == "Ambiguous"
+        return entry, effect if ambiguous else Use(None)
+    return entry, effect
 
 
-def with_ledger_as_marker(entry: Entry, seen: Sequence[Found] | Busy[Any]) -> Sequence[Found] | Busy[Any]:
-    """For an `Unmarked` driver: what it found, as if the resource that the entry vouches for had its marker.
-
-    That is the recorded one, and whatever has the name while one of our creates has no answer. A create is
-    recorded only after `find` has shown nothing.
-    """
-
-    def shown(found: Found) -> Found:
-        recorded = found.id == entry.id and entry.origin not in ("adopting", "observed")
-        ours = recorded or (entry.origin == "created" and entry.pending > 0)
-        return dataclasses.replace(found, marker=entry.marker if ours else None)
-
-    if isinstance(seen, Busy):
-        return Busy(seen.why, seen.found and shown(seen.found))
-    return [shown(found) for found in seen]
+def to_look_for(entry: Entry, request: Request) -> Entry:
+    """The entry as `find` should be told of it. An adoption or a read may name the resource."""
+    state, adopt = entry.state, request.adopt
+    if request.aim == "read" and isinstance(state, Observed) and adopt and adopt.id:
+        return entry.with_state(Observed(id=adopt.id))
+    if request.aim == "have" and isinstance(state, Observed):
+        return entry.with_state(Adopting(id=state.id or (adopt.id if adopt else None)))
+    if request.aim == "have" and adopt and not isinstance(state, Held):
+        return entry.with_state(Adopting(id=adopt.id or state.id, attempt=state.attempt))
+    return entry
 
 
-def _marked(entry: Entry, seen: Sequence[Found]) -> list[Found]:
-    """What carries our marker, without the known copies."""
-    found = (
-        f
-        for f in seen
-        if (f.id == entry.id and f.marker and f.marker in (entry.marker, entry.next_marker))
-        or (f.marker == entry.marker and f.id not in entry.copies)
-    )
-    return sorted({f.id: f for f in found}.values(), key=lambda f: f.id)
-
-
-def _first_sight(entry: Entry, marked: Sequence[Found], situation: Situation) -> Step:
-    if named := next((found for found in marked if found.id == situation.answer), None):
-        return Record(named)
-    if len(marked) == 1:
-        return Record(marked[0])
-    return Block(
-        "Ambiguous",
-        f"{_ids(marked)} all carry our marker, and the ledger does not say which is ours; remove the marker "
-        f"from the copies, or annotate this object with {OUTCOME}={entry.token}=ID",
-    )
-
-
-def _with_ours(entry: Entry, ours: Found, extras: Sequence[Found], situation: Situation) -> Step:
-    if entry.origin == "adopting" or ours.marker != entry.marker:
-        return Record(ours)
-    if extras:
-        return _extra(entry, extras, situation)
-    return Use(ours) if situation.wanted else Delete(ours)
-
-
-def _extra(entry: Entry, extras: Sequence[Found], situation: Situation) -> Extra:
-    unknown = [found for found in extras if found.id not in entry.doubles]
-    if not unknown:
-        return Extra(extras[0], unanswered=True)
-    # If there are more than our creates account for, nothing tells which are the copies.
-    possible = entry.attempt.unanswered if entry.attempt and _is_recent(entry, situation) else 0
-    return Extra(unknown[0], unanswered=len(unknown) <= possible)
-
-
-def _is_recent(entry: Entry, situation: Situation) -> bool:
-    """The longer ago a create was sent, the likelier it is that a newcomer is somebody's copy instead."""
-    horizon = max(_DOUBLES_WITHIN_WINDOWS * situation.window, _DOUBLES_WITHIN_AT_LEAST)
-    return entry.attempt is not None and (situation.now - entry.attempt.at).total_seconds() <= horizon
-
-
-def _in_place_of_ours(
-    entry: Entry, marked: Sequence[Found], recorded: Sequence[Found], situation: Situation
-) -> Step | None:
-    """Other resources carry our marker, and the recorded one is missing or does not."""
-    if named := next((found for found in marked if found.id == situation.answer), None):
-        return Record(named)
-    if recorded and situation.may_take != "nothing":
-        return None
-    was_never_ours = entry.origin == "adopting" or (recorded and _is_anothers(entry, recorded[0]))
-    if was_never_ours and situation.ledger_edited and len(marked) == 1:
-        return Record(marked[0])
-    # Once we have deleted ours its name is free, and an earlier create that was still under way can take it.
-    gone = not recorded and entry.attempt is not None and entry.attempt.deleted
-    if gone and entry.pending and len(marked) == 1 and isinstance(situation.identity, Named):
-        return Record(marked[0])
-    if not situation.wanted:
-        return _extra(entry, marked, situation)
-    if situation.answer == "none":
-        return Extra(marked[0], unanswered=False)
-    if recorded or (in_window(entry, situation) and not gone):
-        return None
-    return Block(
-        "Ambiguous",
-        f"{entry.id} has gone, and {_ids(marked)} carries our marker but may be somebody's copy; annotate "
-        f"this object with {OUTCOME}={entry.token}=ID to use it, or with `none` for ID to leave it alone",
-    )
-
-
-def _is_anothers(entry: Entry, found: Found) -> bool:
-    """Whether the resource has no marker of this slot, from any installation."""
-    theirs, ours = parse_marker(found.marker or ""), parse_marker(entry.marker)
-    return found.marker is None or (theirs is not None and ours is not None and theirs.place != ours.place)
-
-
-def _with_other(entry: Entry, other: Found, situation: Situation) -> Step:
-    if situation.may_take == "anything" or (situation.may_take == "unmarked" and other.marker is None):
-        return Mark(other) if situation.wanted else Delete(other)
-    if entry.id and in_window(entry, situation) and (other.marker is None or not situation.wanted):
-        return Hold("NotVisibleYet", f"{other.id} does not show our marker yet; checking again")
-    if situation.wanted and entry.id and entry.origin != "adopting":
-        whose = f"the marker {other.marker}" if other.marker else "no marker"
-        return Block("NotOurs", f"{other.id} carries {whose} instead of {entry.marker}, so it is left alone")
-    if entry.pending and in_window(entry, situation):
-        return Hold("OutcomeUnknown", f"{other.id} exists, but nothing proves that our create made it")
-    was_ours = bool(entry.id) and entry.origin != "adopting"
-    left = other.id if was_ours or (entry.pending and other.marker is None) else None
-    taken = Block("AlreadyExists", f"{other.id} exists and is not ours; adopt it or choose another name")
-    return Drop(left, taken if situation.wanted else None)
-
-
-def _with_none(entry: Entry, situation: Situation) -> Step:
-    identity, attempt, recent = situation.identity, entry.attempt, in_window(entry, situation)
-    if entry.id and recent and not (attempt and attempt.deleted):
-        return Hold(
-            "NotVisibleYet",
-            f"{entry.id} was just created and the provider does not list it yet; checking again",
-        )
-    if entry.pending:
-        if not entry.id and (
-            isinstance(identity, Unfindable) or not (situation.wanted or is_searchable(identity))
-        ):
-            return Block(
-                "OutcomeUnknown",
-                "a create was sent, and nothing can find its result; look at the provider, then annotate "
-                f"this object with {OUTCOME}={entry.token}=ID, with `none` for ID if nothing was made",
-            )
-        if recent and (isinstance(identity, Tagged) or not situation.wanted):
-            return Hold("OutcomeUnknown", "a create may still take effect; waiting for its window to end")
-    never_seen = bool(entry.id and attempt and attempt.unseen)
-    if not situation.wanted:
-        return Drop(entry.id, because="if it exists: the provider never showed it") if never_seen else Drop()
-    if not situation.may_create or entry.origin == "adopted":
-        missing = Block("NotFound", f"{entry.id or 'the resource'} does not exist, and is not ours to create")
-        return Drop(then=missing) if entry.origin == "adopting" and not entry.pending else missing
-    if situation.answer == "none" or entry.origin == "adopting" or (attempt and attempt.deleted):
-        return Create()
-    again = f"To create another, annotate this object with {OUTCOME}={entry.token}=none"
-    if never_seen:
-        cause = "check that the credentials may read what they create"
-        return Block(
-            "NeverSeen", f"{entry.id} was created, but the provider has never shown it; {cause}. {again}"
-        )
-    if entry.id and situation.stateful:
-        return Block("Vanished", f"{entry.id} has gone, and is not created again as it held data. {again}")
-    return Create()
-
-
-def in_window(entry: Entry, situation: Situation) -> bool:
-    return entry.attempt is not None and (situation.now - entry.attempt.at).total_seconds() < situation.window
+def in_window(entry: Entry, window: float, now: datetime) -> bool:
+    return entry.attempt is not None and (now - entry.attempt.at).total_seconds() < window
 
 
 def is_searchable(identity: Identity) -> bool:
     return identity.searchable if isinstance(identity, Idempotent) else not isinstance(identity, Unfindable)
 
 
+def _read(entry: Entry, seen: Seen) -> Step:
+    if isinstance(seen, Busy):
+        return entry, Hold("Busy", seen.why)
+    matches = [found for found in seen if entry.id in (None, found.id)]
+    if entry.id is None and not isinstance(entry.state, Observed):
+        matches = _marked(entry, matches)
+    if len(matches) > 1:
+        return entry, Block("Ambiguous", "several resources match")
+    if not matches:
+        return entry, Block("NotFound", f"{entry.id or 'the resource'} does not exist")
+    [found] = matches
+    return entry.with_state(Observed(id=found.id)) if isinstance(entry.state, Observed) else entry, Use(found)
+
+
+def _with_ledger_as_marker(entry: Entry, seen: Seen) -> Seen:
+    """For an `Unmarked` driver: what it found, as if the resource that the entry vouches for had its marker.
+
+    That is the recorded resource, and whatever has the name while one of our creates has no answer. A create
+    is recorded only after `find` has shown nothing.
+    """
+    creating = entry.pending > 0 and isinstance(entry.state, Creating | Held)
+
+    def vouched(found: Found) -> Found:
+        ours = creating or (isinstance(entry.state, Held) and found.id == entry.id)
+        return dataclasses.replace(found, marker=entry.marker if ours else None)
+
+    if isinstance(seen, Busy):
+        return Busy(seen.why, seen.found and vouched(seen.found))
+    return [vouched(found) for found in seen]
+
+
+def _noting_sight(entry: Entry, seen: Seen) -> Entry:
+    """The entry without the doubles that have gone, and `Bound` if the provider shows a new resource."""
+    state, ids = entry.state, {found.id for found in shown(seen)}
+    if isinstance(state, Held) and state.doubles and not isinstance(seen, Busy):
+        # A provider may use an ID again.
+        entry = entry.with_state(replace(state, doubles=tuple(id for id in state.doubles if id in ids)))
+    if isinstance(state, Unseen) and (isinstance(seen, Busy) or state.id in ids):
+        return moved_to(Bound, entry)
+    return entry
+
+
+def _marked(entry: Entry, seen: Sequence[Found]) -> list[Found]:
+    """What carries our marker, without the known copies."""
+    coming = entry.state.marker if isinstance(entry.state, Remarking) else entry.marker
+    found = (
+        f
+        for f in seen
+        if (f.id == entry.id and f.marker in (entry.marker, coming))
+        or (f.marker == entry.marker and f.id not in entry.copies)
+    )
+    return sorted({f.id: f for f in found}.values(), key=lambda f: f.id)
+
+
 def _ids(found: Sequence[Found]) -> str:
     return ", ".join(sorted(each.id for each in found))
+
+
+class _Decision:
+    """The cases of `next_step`, by what was seen: our resource, another with our marker, a stranger, none."""
+
+    def __init__(self, entry: Entry, request: Request, now: datetime) -> None:
+        self.entry, self.state, self.request, self.now = entry, entry.state, request, now
+        self.wanted = request.aim != "remove"
+        self.recent = in_window(entry, request.window, now)
+        self.adopting = isinstance(entry.state, Adopting)
+        self.may_adopt = request.adopt is not None and request.adopt.id in (None, entry.id)
+        self.vouched = request.aim == "inherit" or (entry.id is not None and request.replied == entry.id)
+        """Whether a hook or the provider's own reply says that the recorded resource is ours."""
+        self.how_to_answer = f"annotate this object with {OUTCOME}={entry.token}="
+
+    def about(self, seen: Seen) -> Step:
+        entry, may_take = self.entry, self.may_adopt or self.vouched
+        if isinstance(seen, Busy):
+            # Busy shows one resource and may hide others, so the marker alone does not prove this one ours.
+            expected = entry.id is None and self.state != Vacant()
+            if expected and seen.found and _marked(entry, [seen.found]):
+                return self.record(seen.found)
+            return entry, Hold("Busy", seen.why)
+        if self.wanted:
+            # A double whose delete has been accepted is not waited for.
+            seen = [found for found in seen if found.id not in self.request.sent]
+        marked = _marked(entry, seen)
+        if entry.id is None and marked:
+            return self.first_sight(marked)
+        if ours := next((found for found in marked if found.id == entry.id), None):
+            return self.with_ours(ours, [found for found in marked if found is not ours])
+        # Filters that a provider ignores make `find` return bystanders. They are not in our way.
+        by_name = entry.id is None and (may_take or isinstance(self.request.identity, Named))
+        others = [f for f in seen if f.id == entry.id or (by_name and f.id not in entry.copies)]
+        if marked and (step := self.in_place_of_ours(marked, others)):
+            return step
+        if len(others) > 1 and may_take:
+            return entry, Block("Ambiguous", f"several resources match: {_ids(others)}")
+        return self.with_stranger(others[0]) if others else self.with_none()
+
+    def record(self, found: Found, origin: Origin | None = None) -> Step:
+        if origin is None and isinstance(self.state, Vacant):
+            origin = self.state.origin
+        origin = origin or ("adopted" if self.adopting else "created")
+        return bound(self.entry, found.id, origin, self.now), Store()
+
+    def first_sight(self, marked: Sequence[Found]) -> Step:
+        named = [found for found in marked if found.id == self.request.answer] or marked
+        if len(named) == 1:
+            return self.record(named[0])
+        return self.entry, Block(
+            "Ambiguous",
+            f"{_ids(marked)} all carry our marker, and the ledger does not say which is ours; remove the "
+            f"marker from the copies, or {self.how_to_answer}ID",
+        )
+
+    def with_ours(self, ours: Found, extras: Sequence[Found]) -> Step:
+        entry, state = self.entry, self.state
+        if self.adopting:
+            return self.record(ours)
+        if isinstance(state, Remarking) and ours.marker == state.marker:
+            remarked = replace(moved_to(Bound, entry), marker=state.marker, copies=(), returns=0)
+            return dated(remarked, self.now), Store()
+        if extras:
+            return self.extra(extras)
+        if not self.wanted:
+            return self.delete(ours)
+        if isinstance(state, Remarking) and Mark not in self.request.sent:
+            return entry, Mark(ours)
+        return moved_to(Bound, entry) if isinstance(state, Deleting) else entry, Use(ours)
+
+    def delete(self, found: Found) -> Step:
+        if found.id in self.request.sent:
+            return self.entry, Hold("Deleting", f"waiting for {found.id} to go")
+        return self.entry, Delete(found)
+
+    def extra(self, extras: Sequence[Found]) -> Step:
+        entry, attempt = self.entry, self.entry.attempt
+        doubles = self.state.doubles if isinstance(self.state, Held) else ()
+        unknown = [found for found in extras if found.id not in doubles]
+        if not unknown:
+            sent = extras[0].id in self.request.sent
+            return self.delete(extras[0]) if sent else (entry, Extra(extras[0], unanswered=True))
+        # The longer ago a create was sent, the likelier it is that a newcomer is somebody's copy instead.
+        horizon = max(_DOUBLES_WITHIN_WINDOWS * self.request.window, _DOUBLES_WITHIN_AT_LEAST)
+        possible = attempt.unanswered if attempt and in_window(entry, horizon, self.now) else 0
+        # If there are more than our creates account for, nothing tells which are the copies.
+        return entry, Extra(unknown[0], unanswered=len(unknown) <= possible and not self.adopting)
+
+    def in_place_of_ours(self, marked: Sequence[Found], recorded: Sequence[Found]) -> Step | None:
+        """Other resources carry our marker, and the recorded one is missing or does not carry it."""
+        entry, request = self.entry, self.request
+        if named := next((found for found in marked if found.id == request.answer), None):
+            return self.record(named, "recognised")
+        if recorded and (self.may_adopt or self.vouched):
+            return None
+        was_never_ours = self.adopting or (recorded and self.is_anothers(recorded[0]))
+        if was_never_ours and request.ledger_edited and len(marked) == 1:
+            return self.record(marked[0], "recognised")
+        # Once we have deleted ours its name is free, and an earlier create that was under way can take it.
+        gone = not recorded and isinstance(self.state, Deleting)
+        if gone and entry.pending and len(marked) == 1 and isinstance(request.identity, Named):
+            return self.record(marked[0])
+        if not self.wanted:
+            return self.extra(marked)
+        if request.answer == "none":
+            return entry, Extra(marked[0], unanswered=False)
+        if recorded or (self.recent and not gone):
+            return None
+        return entry, Block(
+            "Ambiguous",
+            f"{entry.id} has gone, and {_ids(marked)} carries our marker but may be somebody's copy; "
+            f"{self.how_to_answer}ID to use it, or with `none` for ID to leave it alone",
+        )
+
+    def is_anothers(self, found: Found) -> bool:
+        """Whether the resource has no marker of this slot, from any installation."""
+        theirs, ours = parse_marker(found.marker or ""), parse_marker(self.entry.marker)
+        return found.marker is None or bool(theirs and ours and theirs.place != ours.place)
+
+    def with_stranger(self, other: Found) -> Step:
+        """The resource has our ID or our name, and not our marker."""
+        entry, unmarked = self.entry, other.marker is None
+        # Once adopted, a resource is never taken back from a later adopter: two objects would fight over it.
+        if (self.may_adopt and (self.adopting or unmarked)) or (self.vouched and unmarked):
+            return self.mark(other) if self.wanted else self.delete(other)
+        if entry.id and self.recent and (unmarked or not self.wanted):
+            return entry, Hold("NotVisibleYet", f"{other.id} does not show our marker yet; checking again")
+        was_ours = isinstance(self.state, Held)
+        if self.wanted and was_ours:
+            whose = f"the marker {other.marker}" if other.marker else "no marker"
+            problem = f"{other.id} carries {whose} instead of {entry.marker}, so it is left alone"
+            return entry, Block("NotOurs", problem)
+        if entry.pending and self.recent:
+            return entry, Hold(
+                "OutcomeUnknown", f"{other.id} exists, but nothing proves that our create made it"
+            )
+        left = other.id if was_ours or (entry.pending and unmarked) else None
+        taken = Block("AlreadyExists", f"{other.id} exists and is not ours; adopt it or choose another name")
+        return entry, Drop(left, taken if self.wanted else None)
+
+    def mark(self, found: Found) -> Step:
+        entry, state = self.entry, self.state
+        if Mark in self.request.sent:
+            return entry, Hold("NotVisibleYet", "the provider does not show our last change yet")
+        if isinstance(state, Vacant):
+            return entry.with_state(Bound(id=found.id, origin=state.origin)), Mark(found)
+        if self.adopting and isinstance(self.request.identity, Unmarked):
+            return self.record(found)[0], Mark(found)
+        return entry.with_state(replace(state, id=found.id)), Mark(found)
+
+    def with_none(self) -> Step:
+        entry, state, identity = self.entry, self.state, self.request.identity
+        if entry.id and self.recent and not isinstance(state, Deleting):
+            why = f"{entry.id} was just created and the provider does not list it yet; checking again"
+            return entry, Hold("NotVisibleYet", why)
+        findable = is_searchable(identity) or (self.wanted and isinstance(identity, Idempotent))
+        if entry.pending and not (entry.id or findable):
+            return entry, Block(
+                "OutcomeUnknown",
+                "a create was sent, and nothing can find its result; look at the provider, then "
+                f"{self.how_to_answer}ID, with `none` for ID if nothing was made",
+            )
+        if entry.pending and self.recent and (isinstance(identity, Tagged) or not self.wanted):
+            return entry, Hold(
+                "OutcomeUnknown", "a create may still take effect; waiting for its window to end"
+            )
+        if self.wanted:
+            return self.with_none_wanted()
+        if isinstance(state, Unseen):
+            return entry, Drop(state.id, because="if it exists: the provider never showed it")
+        return entry, Drop()
+
+    def with_none_wanted(self) -> Step:
+        entry, state, request = self.entry, self.state, self.request
+        must_exist = self.adopting and request.adopt and not request.adopt.or_create
+        if must_exist or not request.create or (isinstance(state, Held) and state.origin == "adopted"):
+            missing = Block(
+                "NotFound", f"{entry.id or 'the resource'} does not exist, and is not ours to create"
+            )
+            return entry, Drop(then=missing) if self.adopting and not entry.pending else missing
+        again = f"To create another, {self.how_to_answer}none"
+        if request.answer != "none" and isinstance(state, Unseen):
+            cause = "check that the credentials may read what they create"
+            problem = f"{state.id} was created, but the provider has never shown it; {cause}. {again}"
+            return entry, Block("NeverSeen", problem)
+        if request.answer != "none" and isinstance(state, Bound | Remarking) and request.stateful:
+            return entry, Block(
+                "Vanished", f"{state.id} has gone, and is not created again as it held data. {again}"
+            )
+        if request.lost and not (entry.id or entry.attempt):
+            return self.after_loss(request.lost)
+        if Create in request.sent:
+            return entry, Hold("NotVisibleYet", "the provider does not show our last change yet")
+        return self.create()
+
+    def after_loss(self, lost: datetime) -> Step:
+        """The lost ledger may have had a create under way, so the slot goes on as if it had."""
+        if self.request.shared_finalizer:
+            return self.entry, Block(
+                "LedgerMissing",
+                f"the object had our finalizer but no {LEDGER}, so another controller may have made this "
+                "resource; adopt that, or remove the finalizer and the annotation to start afresh",
+            )
+        entry = with_attempt(self.entry, Attempt(token=self.request.token, at=lost, pending=1))
+        return _Decision(entry, self.request, self.now).with_none()
+
+    def create(self) -> Step:
+        entry, state, earlier = self.entry, self.state, self.entry.attempt
+        attempt = Attempt(token=self.request.token, at=self.now, pending=1)
+        if earlier and earlier.pending and not entry.id:
+            attempt = replace(attempt, token=earlier.token, pending=earlier.pending + 1)
+            # With the other identities the provider itself refuses to make a second resource. After a loss,
+            # nothing shows that the earlier create was ever sent.
+            if isinstance(self.request.identity, Tagged) and not self.request.lost:
+                attempt = replace(attempt, unanswered=earlier.pending)
+        elif earlier and self.recent:
+            attempt = replace(attempt, pending=earlier.pending + 1)
+        marker = state.marker if isinstance(state, Remarking) else entry.marker
+        vanished = state.id if isinstance(state, Held) else None
+        return replace(entry, marker=marker, state=Creating(attempt=attempt)), Create(vanished)

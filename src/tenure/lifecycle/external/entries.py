@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import AsyncIterator, Sequence
 
 from tenure.kube.model.base import Model, from_json, replace
 from tenure.kube.model.builtin import Secret
 from tenure.kube.model.resource import Ref, kind_of
 from tenure.lifecycle.declare.controller import AnyDriver
+from tenure.lifecycle.declare.driver import Unmarked
 from tenure.lifecycle.declare.sites import secret_names, site_model, whole_site
 from tenure.lifecycle.external import attempts
-from tenure.lifecycle.external.decisions import OUTCOME
-from tenure.lifecycle.ledger.format import Entry, Policy, ledger_texts, parse_ledger
+from tenure.lifecycle.external.decisions import OUTCOME, is_searchable
+from tenure.lifecycle.ledger.annotation import LEDGER, ledgers_in
+from tenure.lifecycle.ledger.format import Entry, Policy
 from tenure.lifecycle.ledger.markers import derive_marker, parse_marker, place_of
-from tenure.lifecycle.ledger.tombstones import Place
+from tenure.lifecycle.ledger.states import Bound, Creating, Deleting, Held, Vacant
+from tenure.lifecycle.ledger.tombstones import Place, Why
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.memory import Reply
 from tenure.lifecycle.state.scope import Scope
+from tenure.runtime.logs import log
+
+_LATER_GENERATIONS = 5
 
 
 class Entries:
@@ -139,8 +143,8 @@ class Entries:
             driver=driver.name,
             site=whole_site(site),
             marker="",
-            origin="created",
             policy=policy,
+            state=Vacant(),
             guards=self._guards(site),
         )
         entry = await self.with_new_marker(replace(entry, place=self._own_place(entry)))
@@ -158,7 +162,7 @@ class Entries:
         ]
         generation = max([tombstones.next_generation, *(marker.generation + 1 for marker in taken)])
         marker = str(derive_marker(await self._scope.services.installation(), owner, name, generation))
-        return replace(entry, marker=marker, next_marker=None, returns=0, copies=tombstones.copies(marker))
+        return replace(entry, marker=marker, returns=0, copies=tombstones.copies(marker))
 
     async def tombstones(self, entry: Entry) -> Place:
         return await self._scope.services.tombstones.at(self._scope.obj.ref, entry.place or entry.slot)
@@ -169,8 +173,39 @@ class Entries:
             f"{entry.slot}: the ledger is out of date; {entry.id or 'its resource'} has a tombstone and stays"
         )
         self._scope.event("LedgerOutdated", note)
-        blank = replace(entry, id=None, attempt=None, origin="created", doubles=())
-        return await self.with_new_marker(blank, tombstones)
+        return await self.with_new_marker(entry.with_state(Vacant()), tombstones)
+
+    async def earlier_markers(self, entry: Entry, driver: AnyDriver) -> AsyncIterator[Entry]:
+        """For a slot without a record: entries with the other markers that its resource may carry."""
+        for name in self.renamed.get(entry.slot, ()):
+            yield await self.with_new_marker(replace(entry, place=name))
+        ledger, marker = self._transaction.ledger, parse_marker(entry.marker)
+        had_a_past = self._scope.memory.history != "new" or ledger.lost or ledger.entry(entry.slot)
+        if (
+            marker
+            and had_a_past
+            and is_searchable(driver.identity)
+            and not isinstance(driver.identity, Unmarked)
+        ):
+            # Tombstones count a slot's generations, and people delete tombstones.
+            for more in range(1, _LATER_GENERATIONS + 1):
+                yield replace(entry, marker=str(marker._replace(generation=marker.generation + more)))
+
+    async def let_go(self, entry: Entry, why: Why, because: str, *, id: str | None = None) -> None:
+        """Leaves the resource at the provider, with a tombstone, and drops the entry."""
+        scope, entry = self._scope, entry.naming(id) if id else entry
+        name = await scope.services.tombstones.write(scope.obj.ref, entry, why)
+        self.drop(entry)
+        note = f"{entry.slot}: {entry.id or 'the resource'} is left at the provider, {because}"
+        log.info(note, object=str(scope.obj.ref), tombstone=name)
+        scope.event("Retained" if why == "retained" else "NotOurs", note, warning=why != "retained")
+
+    async def note_loss(self) -> None:
+        self._scope.warn(
+            "LedgerLost",
+            f"{LEDGER} seems to have been removed or replaced while no controller ran, so the object may "
+            "have forgotten a resource; `tenure sweep` lists what no ledger names",
+        )
 
     def put(self, entry: Entry) -> Entry:
         """Entries stand in the order in which a reconcile asks for them, and teardown goes the other way."""
@@ -215,14 +250,14 @@ class Entries:
         self._scope.memory.effects.replies[entry.slot] = reply
         if reply.id:
             return self.put(attempts.answered(entry, reply.id, reply.earlier, self._scope.services.now()))
-        if kept := attempts.after_refusal(entry, reply.earlier):
-            return self.put(kept)
+        if entry.pending > 1:  # A refusal says nothing about the creates before it.
+            return self.put(entry.with_state(reply.earlier))
         self.drop(entry)
         return entry
 
     def recall(self) -> None:
         """Enters what this process, or a person, knows and the ledger lacks."""
-        effects, now = self._scope.memory.effects, self._scope.services.now()
+        effects = self._scope.memory.effects
         if effects.done:
             effects.done = dict(effects.done.items() - (self._transaction.stored.done or {}).items())
             self._transaction.note_done(effects.done)
@@ -231,31 +266,39 @@ class Entries:
             if entry.attempt is None:
                 continue
             reply, answer = effects.replies.get(entry.slot), self.answer(entry)
-            if entry.id:
-                if effects.deleted.get(entry.slot) == (entry.id, entry.attempt.token):
-                    self.put(attempts.flagged(entry, deleted=True, unseen=False))
+            settled = replace(entry.attempt, pending=0)
+            if isinstance(entry.state, Held) and effects.deleted.get(entry.slot) == (entry.id, entry.token):
+                self.put(attempts.moved_to(Deleting, entry))
+            elif entry.id:
+                continue
             elif reply := reply and reply.about(entry.attempt):
                 self.apply(entry, reply)
             elif answer == "none" and self._transaction.ledger.lost:
                 # Without its entry, the slot would be asked about again.
-                self.put(replace(entry, attempt=replace(entry.attempt, pending=0)))
+                self.put(attempts.with_attempt(entry, settled))
             elif answer == "none":
                 self.drop(entry)
             elif answer:
-                self.put(replace(entry, id=answer, attempt=replace(entry.attempt, pending=0)))
+                made = isinstance(entry.state, Creating)
+                self.put(
+                    entry.with_state(
+                        Bound(id=answer, origin="created" if made else "recognised", attempt=settled)
+                    )
+                )
             else:
-                self.redate(entry, now)
+                self.redate(entry)
 
-    def redate(self, entry: Entry, now: datetime) -> None:
+    def redate(self, entry: Entry) -> None:
         """Moves the window of an unanswered create to the last moment at which it can really have left."""
         call = self._scope.memory.effects.unanswered.get(entry.slot)
         if call and entry.attempt and call.token == entry.attempt.token:
-            self.put(attempts.dated(entry, call.last_departure(entry.attempt.at, now)))
+            self.put(attempts.dated(entry, call.last_departure(entry.attempt.at, self._scope.services.now())))
 
-    def create_error(self, entry: Entry) -> str:
-        """How the entry's unanswered create ended, if this process sent it."""
-        call = self._scope.memory.effects.unanswered.get(entry.slot)
-        return call.error if call and call.token == entry.token else ""
+    def unstored_refusal(self, slot: str) -> Reply | None:
+        """The refusal of a create that the stored ledger still shows as pending."""
+        stored, known = self._transaction.stored.entry(slot), self._scope.memory.effects.replies.get(slot)
+        reply = known.about(stored.attempt) if known and stored else None
+        return Reply(reply.sent, None, reply.earlier) if reply and not reply.id else None
 
     def _unnamed(self, entry: Entry, children: Sequence[str]) -> list[str]:
         """The children that neither this entry nor one before it names yet."""
@@ -269,11 +312,11 @@ class Entries:
 
     def _own_place(self, entry: Entry) -> str | None:
         """Markers come from slot names, and another controller of this object may use the same name."""
-        finalizer, theirs = self._transaction.ledger.finalizer, []
-        for text in ledger_texts(self._scope.obj.metadata.annotations).values():
-            with contextlib.suppress(Failure):
-                if text != self._transaction.text and (ledger := parse_ledger(text)):
-                    theirs += [(ledger, e) for e in ledger.entries if (e.place or e.slot) == entry.slot]
+        finalizer = self._transaction.ledger.finalizer
+        others = (
+            each for each in ledgers_in(self._scope.obj.metadata.annotations) if each.finalizer != finalizer
+        )
+        theirs = [(each, e) for each in others for e in each.entries if (e.place or e.slot) == entry.slot]
         for ledger, other in theirs:
             if other.driver == entry.driver and other.site.items() <= entry.site.items():
                 raise Failure(

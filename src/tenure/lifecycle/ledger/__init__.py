@@ -1,1 +1,6 @@
-"""Everything that is stored: ledgers, markers and tombstones."""
+"""Everything that Tenure stores: ledgers, markers and tombstones. docs/stored-formats.md describes them.
+
+Start with `states.py`, which names the states of a slot, and `format.py`, which has the ledger around them.
+`annotation.py` alone reads and writes the ledger's text, and `legacy.py` alone knows of older formats.
+`custody.py` decides whose ledger it is when an object has been copied, restored or moved.
+"""

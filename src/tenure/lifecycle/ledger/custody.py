@@ -11,7 +11,8 @@ from typing import Literal
 
 from tenure.kube.model.base import replace
 from tenure.kube.model.resource import Meta, Resource
-from tenure.lifecycle.ledger.format import Holder, Ledger, header_of
+from tenure.lifecycle.ledger.annotation import header_of
+from tenure.lifecycle.ledger.format import Holder, Ledger
 
 TAKE_OVER = "tenure.dev/take-over"
 BLOCK_MOVE = "clusterctl.cluster.x-k8s.io/block-move"
@@ -25,7 +26,7 @@ _CLOCK_SKEW, _MOVE_WITHIN = timedelta(minutes=5), timedelta(hours=1)
 def standing_of(ledger: Ledger, us: Holder, meta: Meta, *, take_over: bool) -> Standing:
     """How a ledger came to be on this object. Only a `copy` is not bound to us."""
     holder = ledger.holder
-    if holder is None:
+    if not holder.uid:
         return "migrated"
     # No copy keeps its UID, so this is the same object even if the installation has been renamed.
     if holder.uid == us.uid:
@@ -54,7 +55,9 @@ def is_behind(found: str | None, known: str, uid: str) -> bool:
 
 def merged(known: Ledger, found: Ledger | None) -> Ledger:
     """The newer ledger, with the slots and guards that only the older one has."""
-    if found is None or not _same_installation(known, found):
+    if found is None or (
+        known.holder.uid != found.holder.uid and known.holder.installation != found.holder.installation
+    ):
         return known
     slots, markers = {entry.slot for entry in known.entries}, {entry.marker for entry in known.entries}
     others = (entry for entry in found.entries if entry.slot not in slots and entry.marker not in markers)
@@ -65,14 +68,6 @@ def merged(known: Ledger, found: Ledger | None) -> Ledger:
         lost=known.lost and found.lost,
         done={**(found.done or {}), **(known.done or {})} or None,
     )
-
-
-def _same_installation(known: Ledger, found: Ledger) -> bool:
-    if known.holder and found.holder:
-        return known.holder.uid == found.holder.uid or known.holder.installation == found.holder.installation
-    # Format 1 names no holder, but its markers do.
-    ours = known.holder.installation if known.holder else ""
-    return all(entry.marker.startswith(f"tenure-{ours}") for entry in found.entries)
 
 
 def can_be_moved(obj: Resource) -> bool:

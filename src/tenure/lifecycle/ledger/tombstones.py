@@ -11,7 +11,7 @@ import dataclasses
 import hashlib
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -20,11 +20,14 @@ from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.base import Model, replace
 from tenure.kube.model.builtin import ConfigMap, Namespace
 from tenure.kube.model.resource import Meta, Ref
-from tenure.lifecycle.ledger.format import Entry, Moment
+from tenure.lifecycle.ledger import legacy
+from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.markers import parse_marker, place_of
+from tenure.lifecycle.ledger.states import Moment
 
 NAMESPACE = "tenure-tombstones"
 PLACE_LABEL = "tenure.dev/place"
+_VERSION = 2
 _PLACES_A_READ = 64
 
 Why = Literal["retained", "abandoned", "unproven", "moved", "copy"]
@@ -119,7 +122,10 @@ async def write_tombstone(client: Client, owner: Ref, entry: Entry, why: Why) ->
     """Stores a tombstone unless it exists, and returns its name. It needs no provider credentials."""
     name, place = name_for(entry, why), place_of(owner, entry.place or entry.slot)
     await _store(
-        client, name, {PLACE_LABEL: place}, Tombstone(version=1, owner=owner, why=why, at=_now(), entry=entry)
+        client,
+        name,
+        {PLACE_LABEL: place},
+        Tombstone(version=_VERSION, owner=owner, why=why, at=_now(), entry=entry),
     )
     return name
 
@@ -127,7 +133,9 @@ async def write_tombstone(client: Client, owner: Ref, entry: Entry, why: Why) ->
 async def write_removal(client: Client, owner: Ref, uid: str, finalizer: str, ledger: str | None) -> str:
     """Stores the tombstone of a finalizer, and returns its name."""
     name = f"finalizer-{place_of(owner, f'{uid}/{finalizer}')}"
-    record = Tombstone(version=1, owner=owner, why="abandoned", at=_now(), finalizer=finalizer, ledger=ledger)
+    record = Tombstone(
+        version=_VERSION, owner=owner, why="abandoned", at=_now(), finalizer=finalizer, ledger=ledger
+    )
     await _store(client, name, {}, record)
     return name
 
@@ -143,10 +151,11 @@ async def read_tombstones(client: Client) -> dict[str, Tombstone | None]:
 
 def _parse(stored: ConfigMap) -> Tombstone | None:
     try:
-        record = msgspec.json.decode((stored.data or {}).get("tombstone", ""), type=Tombstone)
+        fields = msgspec.json.decode((stored.data or {}).get("tombstone", ""), type=dict[str, Any])
+        record = msgspec.convert(legacy.tombstone_fields(fields), Tombstone)
     except (msgspec.DecodeError, RecursionError):
         return None
-    return record if record.version == 1 else None
+    return record if 1 <= record.version <= _VERSION else None
 
 
 def _now() -> datetime:

@@ -13,7 +13,7 @@ from tenure.kube.client.api import FIELD_MANAGER
 from tenure.kube.model.base import to_json
 from tenure.kube.model.deep_json import decode_json
 from tenure.kube.model.resource import Ref, Resource
-from tenure.lifecycle.ledger.format import LEDGER, header_of, ledger_key, ledger_text, parse_ledger
+from tenure.lifecycle.ledger.annotation import LEDGER, header_of, ledger_key, ledger_text, parse_ledger
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.reconcile.moves import is_moving
 from tenure.lifecycle.state.memory import History, Memory
@@ -79,7 +79,7 @@ class LedgerWatch:
             self._set_back.pop(memory.key, None)
 
     def trust_last_leader(self, seconds: float) -> None:
-        """A leader restores a lost ledger at once. So one that has been gone for long, it removed itself."""
+        """Forgets ledgers that have been gone for long. The last leader would have restored a lost one."""
         for key, since in list(self._set_back.items()):
             obj, memory = self._store.objects.get(key), self._memories.get(key)
             if obj and memory and self.text(obj) is None and time.monotonic() - since > seconds:
@@ -106,7 +106,7 @@ class LedgerWatch:
             return
         with contextlib.suppress(Failure):
             entries = parse_ledger(memory.ledger).entries
-            if left := [entry.id or entry.slot for entry in entries if entry.origin != "observed"]:
+            if left := [entry.id or entry.slot for entry in entries if entry.may_hold]:
                 how = "deleted or given to another shard" if sharded else "deleted"
                 note = f"{how} just after its {LEDGER} was removed; {', '.join(left[:10])} may be left"
                 log.warning(f"{note}; run tenure sweep", object=str(gone.ref))

@@ -6,7 +6,6 @@ shows the result with `reconcile/status.py`, and sets the timer that `schedule.p
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import random
 import time
@@ -19,12 +18,13 @@ from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Kind, Resource
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.external.calls import Calls
-from tenure.lifecycle.ledger.format import parse_ledger
+from tenure.lifecycle.ledger.annotation import parse_ledger, readable
+from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.tombstones import Tombstones
 from tenure.lifecycle.manager.ledger_watch import LedgerWatch
 from tenure.lifecycle.manager.schedule import LONGEST_WAIT, Backoff, asked_wakeup, is_final, next_wakeup
 from tenure.lifecycle.manager.startup import looks_settled
-from tenure.lifecycle.outcomes import Failure, Wait, describe, drop_tracebacks, is_bug
+from tenure.lifecycle.outcomes import Wait, describe, drop_tracebacks, is_bug
 from tenure.lifecycle.reconcile.children import label_of
 from tenure.lifecycle.reconcile.flow import reconcile
 from tenure.lifecycle.reconcile.moves import is_moving
@@ -162,18 +162,12 @@ class Runner:
 
     def open_attempts(self) -> int:
         """How many creates have an unknown outcome."""
-        attempts, services = 0, self.services
-        for key, obj in list(self.informer.store.objects.items()) if services.drivers else ():
-            if '"pending"' not in (text := self._ledgers.text(obj) or ""):
-                continue
-            # An attempt whose ID is not stored stays open in the ledger, even after it has succeeded.
-            last = self._memories[key].report if key in self._memories else None
-            ready = last is not None and last.reason == "Ready"
-            drivers = services.drivers.keys() - (services.found_by_marker if ready else set())
-            with contextlib.suppress(Failure):
-                ours = parse_ledger(text).entries
-                attempts += sum(e.pending > 0 and not e.id and e.driver in drivers for e in ours)
-        return attempts
+        objects = list(self.informer.store.objects.values()) if self.services.drivers else ()
+        return sum(not entry.id for obj in objects for entry in self._pending(obj))
+
+    def _pending(self, obj: Resource) -> list[Entry]:
+        ledger = readable(self._ledgers.text(obj))
+        return [entry for entry in ledger.entries if entry.pending] if ledger else []
 
     def _on_change(self, old: Resource | None, new: Resource | None) -> None:
         if new is None or not self._serves(new):
@@ -206,7 +200,7 @@ class Runner:
             and memory.key not in self._vanished
             and not memory.ledger_edited
             and memory.ledger == text
-            and ('"pending"' not in (text or "") or bool(self.services.found_by_marker))
+            and not self._pending(obj)
             and looks_settled(obj, self.controller.finalizer)
         )
 
@@ -308,12 +302,10 @@ class Runner:
                 (self._departures.on_missing if self._departures else self._vanished.note)(scope.obj)
 
     async def _reconcile(self, scope: Scope) -> Result:
-        async def show(result: Result) -> Result:
-            if not result.interrupted and (result.error or not scope.obj.deleting):
-                result, scope.memory.report = await report(scope, result, scope.memory.report)
-            return result
-
-        return await reconcile(scope, show=show)
+        result = await reconcile(scope)
+        if not result.interrupted and (result.error or not scope.obj.deleting):
+            result, scope.memory.report = await report(scope, result, scope.memory.report)
+        return result
 
     def _schedule(self, scope: Scope, result: Result) -> None:
         memory, deleting, now = scope.memory, scope.obj.deleting, time.monotonic()

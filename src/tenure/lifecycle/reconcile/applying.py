@@ -20,7 +20,7 @@ from tenure.kube.model.field_paths import fingerprint
 from tenure.kube.model.managed_fields import Fields, handed_to
 from tenure.kube.model.patches import covers, set_fields
 from tenure.kube.model.resource import Resource
-from tenure.lifecycle.ledger.format import ledger_texts
+from tenure.lifecycle.ledger.annotation import ledger_texts
 from tenure.lifecycle.state.ownership import MADE_BY, OWNER
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale

@@ -7,7 +7,7 @@ import contextlib
 import functools
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model
@@ -17,8 +17,10 @@ from tenure.lifecycle.allocation.intervals import Taken
 from tenure.lifecycle.allocation.pools import Allocation
 from tenure.lifecycle.declare.context import Context, Ts, Wake
 from tenure.lifecycle.declare.driver import Adopt, Difference, Driver, Handle
-from tenure.lifecycle.external.resources import Externals, Request, held_elsewhere
-from tenure.lifecycle.ledger.format import Origin, Policy
+from tenure.lifecycle.external.loop import Task
+from tenure.lifecycle.external.resources import Externals, held_elsewhere
+from tenure.lifecycle.ledger.format import Policy
+from tenure.lifecycle.ledger.states import Held, Observed, Origin
 from tenure.lifecycle.outcomes import describe
 from tenure.lifecycle.reconcile import once
 from tenure.lifecycle.reconcile.allocating import allocate, holdings_of
@@ -189,6 +191,8 @@ class ReconcileContext(Context):
         if method != "GET":
             self._acting("request")
             services.check_lease()
+            if self._scope.transaction.ledger.entries:
+                await self._scope.commit()
         return await request(services.cache.client, method, path, body, params, content_type)
 
     @_watched
@@ -219,19 +223,16 @@ class ReconcileContext(Context):
             raise TypeError("give a function as `policy=` to @controller, where teardown can find it too")
         if state := scope.services.controller.policy_of:
             policy = policy_for(slot, state(scope.obj), policy)
-        request = Request(
-            slot=slot,
-            driver=driver,
-            site=site,
-            want=want,
-            policy=policy,
-            adopt=adopt,
-            create=create,
-            replace=replace,
-            on_seen=on_seen,
-            children=self._children.earlier.copy(),
+        entries, is_copy = self._externals.entries, scope.transaction.is_copy
+        instance = entries.driver(driver)
+        if replace and not (adopt or is_copy):
+            entries.make_way(slot, instance, site, policy)
+        reads_only = policy == "observe" or is_copy
+        task = Task(
+            aim="read" if reads_only else "have", want=want, create=create, adopt=adopt, on_seen=on_seen
         )
-        return cast(R, await self._externals.ensure(request))
+        children = self._children.earlier.copy()
+        return cast(R, await self._externals.ensure(slot, instance, site, policy, task, children))
 
     @_watched
     async def consult(
@@ -280,9 +281,11 @@ class ReconcileContext(Context):
         with self._noting_errors():
             return cast(S, self._externals.entries.recorded(entry)[1])
 
-    def origin(self, slot: str) -> Origin | None:
+    def origin(self, slot: str) -> Origin | Literal["observed"] | None:
         entry = self._scope.transaction.ledger.entry(slot)
-        return entry.origin if entry and entry.id and entry.origin != "adopting" else None
+        if entry and isinstance(entry.state, Held):
+            return entry.state.origin
+        return "observed" if entry and entry.id and isinstance(entry.state, Observed) else None
 
     @_watched
     async def taken(self, allocation: Allocation[K], pool: Resource) -> tuple[int, Taken]:

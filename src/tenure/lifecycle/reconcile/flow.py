@@ -9,17 +9,14 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Collection
 from typing import Any
-
-import msgspec
 
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import replace
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Resource
-from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX
-from tenure.lifecycle.external.resources import Externals, held_elsewhere, warn_of_loss
+from tenure.lifecycle.external.resources import Externals, held_elsewhere
 from tenure.lifecycle.outcomes import Failure, Paused, Wait, describe
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.context import ReconcileContext
@@ -36,12 +33,8 @@ from tenure.runtime.logs import log
 _DEADLINE = 600.0
 
 
-async def reconcile(
-    scope: Scope, *, spare: Collection[str] = (), show: Callable[[Result], Awaitable[Result]] | None = None
-) -> Result:
+async def reconcile(scope: Scope, *, spare: Collection[str] = ()) -> Result:
     """Brings the object one step closer to settled, or to released. The slots in `spare` are left alone.
-
-    `show` stores the status. It comes before the write of new IDs, which nobody is waiting for.
 
     Guarantees:
     - The finalizer and the ledger are stored before any effect, and again after a wait or a failure.
@@ -53,9 +46,7 @@ async def reconcile(
 
     Caveat: a paused object is neither changed nor torn down.
     """
-    this = _Reconcile(scope, spare)
-    result = await this.run()
-    return await this.store_ids(await show(result) if show else result)
+    return await _Reconcile(scope, spare).run()
 
 
 class _Reconcile:
@@ -64,7 +55,7 @@ class _Reconcile:
         self._spare = spare
         self._controller = scope.services.controller
         self._transaction = scope.transaction
-        foreign = not self._controller.finalizer.startswith(OWN_FINALIZER_PREFIX)
+        foreign = not self._controller.has_own_finalizer
         self._inherits_finalizer = foreign and self._transaction.has_finalizer and bool(self._controller.owns)
         self._children = Children(scope)
         self._externals = Externals(scope)
@@ -91,21 +82,6 @@ class _Reconcile:
             saved=saved,
             timed_out=deadline.expired(),
         )
-
-    async def store_ids(self, result: Result) -> Result:
-        """A crash before this is like one just after the create: the marker finds the resource again."""
-        if result.interrupted or not self._externals.unstored:
-            return result
-        try:
-            await self._transaction.commit(lazily=True)
-        except (Stale, Gone) as interruption:
-            return msgspec.structs.replace(result, error=interruption)
-        except TenureError as error:
-            log.warning("cannot store the ledger", object=str(self._scope.obj.ref), error=describe(error))
-            return msgspec.structs.replace(result, saved=False)
-        for slot in self._externals.unstored:
-            self._scope.memory.effects.forget_requests(slot)
-        return result
 
     async def _prepare(self) -> bool:
         """Returns whether there is anything to do, with the ledger open."""
@@ -193,13 +169,13 @@ class _Reconcile:
             return
         if not transaction.has_finalizer:
             if scope.memory.history == "ready" and changed_since_status(scope.obj, unknown=True):
-                warn_of_loss(scope)
+                await self._externals.entries.note_loss()
             return
         # The finalizer may stand for external resources that no ledger names.
         if inherit is None or isinstance(scope.obj, Undecodable) or asked_policy(scope.obj):
             transaction.revise(replace(transaction.ledger, lost=scope.services.now()))
             if not scope.obj.deleting:
-                warn_of_loss(scope)
+                await self._externals.entries.note_loss()
             return
         for legacy in await inherit(scope.obj, self._context):
             await self._externals.inherit(legacy)
@@ -217,7 +193,9 @@ class _Reconcile:
             or not self._transaction.ledger.empty
             or await self._children.exist()
         ):
-            await self._scope.commit(ids_can_wait=complete and bool(self._externals.unstored))
+            await self._scope.commit()
+            for slot in self._externals.used:
+                self._scope.memory.effects.forget_requests(slot)
         else:
             await self._transaction.release()
 
@@ -233,7 +211,7 @@ class _Reconcile:
             pass  # A dependency is going, which the next reconcile reports.
         except Exception as error:
             # The first error is the one to show, so this one is only logged.
-            log.warning("cannot store the finalizer", object=str(self._scope.obj.ref), error=describe(error))
+            log.warning("cannot store the ledger", object=str(self._scope.obj.ref), error=describe(error))
             return False
         return True
 

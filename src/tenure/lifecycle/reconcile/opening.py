@@ -13,14 +13,14 @@ from tenure.lifecycle.declare.sites import whole_site
 from tenure.lifecycle.external import attempts
 from tenure.lifecycle.external.calls import implements
 from tenure.lifecycle.external.entries import Entries
-from tenure.lifecycle.external.resources import warn_of_loss
+from tenure.lifecycle.ledger.annotation import LEDGER, parse_ledger
 from tenure.lifecycle.ledger.custody import BLOCK_MOVE, Standing, can_be_moved, is_behind, merged, standing_of
-from tenure.lifecycle.ledger.format import LEDGER, VERSION, Entry, Holder, Ledger, is_bound, parse_ledger
+from tenure.lifecycle.ledger.format import VERSION, Entry, Holder, Ledger
 from tenure.lifecycle.ledger.markers import installation_of
+from tenure.lifecycle.ledger.states import Held, Remarking
 from tenure.lifecycle.ledger.tombstones import Place
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.scope import Scope
-from tenure.runtime.logs import log
 
 
 async def restore_ledger(scope: Scope) -> None:
@@ -41,8 +41,7 @@ async def restore_ledger(scope: Scope) -> None:
     transaction.revise(merged(before, found))
     await transaction.commit(rewrite=True)
     note = f"{LEDGER} was {'set back to an older version' if found else 'removed'}, and has been restored"
-    log.warning(note, object=str(obj.ref))
-    scope.event("LedgerRestored", note)
+    scope.warn("LedgerRestored", note)
 
 
 async def open_ledger(scope: Scope, entries: Entries) -> None:
@@ -55,13 +54,13 @@ async def open_ledger(scope: Scope, entries: Entries) -> None:
         transaction.revise(replace(transaction.ledger, holder=us, guard=guard))
         return
     for entry in stored.entries:
-        if not is_bound(entry, scope.obj.ref):
+        if not entry.is_for(scope.obj.ref):
             transaction.drop(entry.slot)
             scope.event("LedgerCopied", f"slot {entry.slot} was made for another object and is ignored")
     standing = await _standing(scope, transaction.ledger)
     ledger = replace(transaction.ledger, guard=guard)
     if standing in ("ours", "restored") and memory.history == "edited":
-        warn_of_loss(scope)
+        await entries.note_loss()
     if standing != "copy" and (standing != "ours" or memory.ledger_edited):
         ledger, standing = await _check_tombstones(scope, entries, ledger, standing)
     if standing != "copy":
@@ -83,7 +82,7 @@ async def hand_over(scope: Scope) -> None:
     with contextlib.suppress(Failure):
         if (ledger := transaction.read()) is None:
             return
-        if ledger.holder and not ledger.handover and await _standing(scope, ledger) != "copy":
+        if ledger.holder.uid and not ledger.handover and await _standing(scope, ledger) != "copy":
             transaction.revise(replace(ledger, handover=scope.services.now()))
         await transaction.commit()
 
@@ -119,7 +118,7 @@ async def _check_tombstones(
 async def _checked(
     scope: Scope, entries: Entries, entry: Entry, tombstones: Place, standing: Standing
 ) -> Entry:
-    if entry.origin == "observed":
+    if not entry.may_hold:
         return entry
     if standing != "ours":
         entry = tombstones.welcome_back(entry)
@@ -131,9 +130,9 @@ async def _checked(
     if standing == "migrated" and site:
         # Format 1 left defaults out, and a later version of the driver may change them.
         entry = replace(entry, site={**whole_site(site), **entry.site})
-    if standing == "taken" and can_mark:
+    if standing == "taken" and can_mark and isinstance(entry.state, Held):
         marker = (await entries.with_new_marker(entry, tombstones)).marker
-        entry = replace(entry, next_marker=None if marker == entry.marker else marker)
+        entry = entry if marker == entry.marker else attempts.moved_to(Remarking, entry, marker=marker)
     return entry
 
 

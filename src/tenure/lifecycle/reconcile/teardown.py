@@ -16,7 +16,8 @@ from tenure.lifecycle.declare.controller import Hook, Policies
 from tenure.lifecycle.external import warrants
 from tenure.lifecycle.external.resources import Externals
 from tenure.lifecycle.external.updates import SOON
-from tenure.lifecycle.ledger.format import DELETION_POLICY, LEDGER, Entry
+from tenure.lifecycle.ledger.annotation import LEDGER
+from tenure.lifecycle.ledger.format import DELETION_POLICY, Entry
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait, describe
 from tenure.lifecycle.reconcile.children import Children, label_of
 from tenure.lifecycle.reconcile.context import ReconcileContext
@@ -107,7 +108,7 @@ class Teardown:
 
     async def _drop_slot(self, entry: Entry) -> bool:
         """Returns whether the entry has gone."""
-        if entry.origin == "observed" and not self._context.errors:
+        if not entry.may_hold and not self._context.errors:
             self._externals.entries.drop(entry)
             return True
         # The hooks are asked only where their answer can matter.

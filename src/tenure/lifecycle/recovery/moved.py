@@ -8,7 +8,8 @@ from __future__ import annotations
 from tenure.kube.client.api import Client
 from tenure.kube.errors import TenureError
 from tenure.kube.model.resource import Ref, Resource
-from tenure.lifecycle.ledger.format import Entry, is_bound, ledger_text, parse_ledger
+from tenure.lifecycle.ledger.annotation import ledger_text, parse_ledger
+from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.tombstones import write_tombstone
 from tenure.lifecycle.outcomes import Failure, describe
 from tenure.lifecycle.reconcile.moves import is_moving
@@ -33,10 +34,10 @@ class MovedAway:
             ledger = parse_ledger(next(filter(None, texts), ""))
         except Failure:
             return
-        if ledger.holder and ledger.holder.uid != obj.metadata.uid:
+        if ledger.holder.uid not in ("", obj.metadata.uid):
             return
         for entry in ledger.entries:
-            if is_bound(entry, obj.ref) and entry.origin != "observed":
+            if entry.is_for(obj.ref) and entry.may_hold:
                 self._unrecorded[entry.marker] = obj.ref, entry
                 self.queue.add(entry.marker)
 

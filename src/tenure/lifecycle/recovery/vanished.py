@@ -15,7 +15,9 @@ from datetime import UTC, datetime
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import replace
 from tenure.kube.model.resource import Resource
-from tenure.lifecycle.ledger.format import Entry, ledger_text, parse_ledger
+from tenure.lifecycle.ledger.annotation import ledger_text, parse_ledger
+from tenure.lifecycle.ledger.format import Entry
+from tenure.lifecycle.ledger.states import Creating, Held
 from tenure.lifecycle.outcomes import describe
 from tenure.lifecycle.reconcile.flow import reconcile
 from tenure.lifecycle.reconcile.moves import is_moving
@@ -98,7 +100,8 @@ class Vanished:
 
     async def _is_our_creation(self, obj: Resource, entry: Entry) -> bool:
         """Whether we created the resource, and it has had no tombstone since. Nothing else is undone."""
-        if not (entry.origin == "created" and entry.attempt):
+        state = entry.state
+        if not (isinstance(state, Creating) or (isinstance(state, Held) and state.origin == "created")):
             return False
         return not (await self._services.tombstones.at(obj.ref, entry.place or entry.slot)).names(entry)
 

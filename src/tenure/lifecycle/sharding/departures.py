@@ -15,8 +15,8 @@ from tenure.kube.client.api import METADATA_LIST, Page
 from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.decoding import metadata_of
 from tenure.kube.model.resource import Meta, Resource
+from tenure.lifecycle.ledger.annotation import ledger_text
 from tenure.lifecycle.ledger.custody import is_behind
-from tenure.lifecycle.ledger.format import ledger_text
 from tenure.lifecycle.outcomes import describe
 from tenure.lifecycle.reconcile.moves import is_moving
 from tenure.lifecycle.reconcile.opening import restore_ledger

@@ -15,7 +15,7 @@ from tenure.kube.client.discovery import discover_in_group
 from tenure.kube.errors import TenureError
 from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.declare.controller import Controller
-from tenure.lifecycle.ledger.format import ledger_text, parse_ledger
+from tenure.lifecycle.ledger.annotation import ledger_text, parse_ledger
 from tenure.lifecycle.outcomes import Failure, describe
 from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.finalizers import remove_finalizers, without

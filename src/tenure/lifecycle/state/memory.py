@@ -18,8 +18,9 @@ from msgspec import Struct
 
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.allocation.pools import Reservation
+from tenure.lifecycle.ledger.annotation import header_of
 from tenure.lifecycle.ledger.custody import is_behind
-from tenure.lifecycle.ledger.format import Attempt, header_of
+from tenure.lifecycle.ledger.states import Attempt, State
 from tenure.runtime.interests import Cause, Interests
 from tenure.runtime.store import Key
 
@@ -33,7 +34,8 @@ class Reply:
 
     sent: Attempt | None
     id: str | None
-    earlier: Attempt | None
+    earlier: State
+    """The slot's state before the create."""
     superseded: Reply | None = None
     """A refusal that the stored ledger may still lack, because the write that was to replace it failed."""
 
@@ -42,7 +44,7 @@ class Reply:
 
 
 class Unanswered:
-    """A create that ended without an answer. It was dated with its deadline, and we know better."""
+    """A create that ended without an answer. The ledger has its deadline; this has when it really ended."""
 
     def __init__(
         self,

@@ -9,14 +9,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from tenure.kube.model.resource import Ref, Resource
-from tenure.lifecycle.ledger.format import ledger_texts
 from tenure.lifecycle.state.users import Stores, all_users, ledgers_of
 
 _ANY_VERSION = "*"
 
 
 def is_replacing(obj: Resource) -> bool:
-    return any('"replaced":' in text for text in ledger_texts(obj.metadata.annotations).values())
+    return any(entry.replaced for ledger in ledgers_of(obj) for entry in ledger.entries)
 
 
 class Replacements:

@@ -9,6 +9,7 @@ from tenure.lifecycle.state.memory import Memory
 from tenure.lifecycle.state.reads import Reads
 from tenure.lifecycle.state.services import Services
 from tenure.lifecycle.state.transaction import Transaction
+from tenure.runtime.logs import log
 
 
 class Scope:
@@ -35,11 +36,10 @@ class Scope:
     def obj(self) -> Resource:
         return self.current.obj
 
-    async def commit(self, *, ids_can_wait: bool = False) -> None:
+    async def commit(self) -> None:
         """Stores the finalizer and the ledger, then guards the dependencies. Call it before every effect."""
         self.services.check_lease()
-        if not (ids_can_wait and self.transaction.can_wait_for_status):
-            await self.transaction.commit(lazily=True)
+        await self.transaction.commit()
         await self.dependencies.guard()
 
     def use(self, dependency: Resource, *, status: bool = True) -> None:
@@ -52,3 +52,8 @@ class Scope:
     def event(self, reason: str, note: str, *, warning: bool = True) -> None:
         about = self._events_on or self.obj
         self.services.recorder.record(about, reason, self.reads.redact(note), warning=warning)
+
+    def warn(self, reason: str, note: str) -> None:
+        """An event and a log line, since events expire and a terminating namespace takes none."""
+        log.warning(note, object=str(self.obj.ref))
+        self.event(reason, note)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractContextManager
 from datetime import datetime
@@ -11,9 +10,7 @@ from typing import Any
 
 from tenure.kube.model.resource import Kind
 from tenure.lifecycle.declare.controller import AnyDriver, Controller
-from tenure.lifecycle.declare.driver import Tagged
 from tenure.lifecycle.ledger.tombstones import Tombstones
-from tenure.lifecycle.outcomes import report_ready
 from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.guards import Guards
@@ -53,22 +50,3 @@ class Services:
     """In a shard: for each kind of child that is watched by the shard's label."""
     without_subresource: set[Kind] = dataclasses.field(default_factory=set)
     """Kinds whose CRD has no status subresource, so that the status is part of the object."""
-
-    @functools.cached_property
-    def found_by_marker(self) -> frozenset[str]:
-        """The drivers whose IDs need not be stored."""
-        return frozenset(name for name, identity in self._tagged.items() if not identity.store_id)
-
-    @functools.cached_property
-    def ids_after_status(self) -> frozenset[str]:
-        """The drivers whose new IDs are stored after the status, which is then shown one write sooner.
-
-        Not with another project's status format, on which that project's programs act.
-        """
-        return frozenset(self._tagged if self.controller.report is report_ready else ())
-
-    @property
-    def _tagged(self) -> dict[str, Tagged]:
-        # Without its ID, a stateful resource that vanished would look like one that was never made.
-        identities = {name: driver.identity for name, driver in self.drivers.items() if not driver.stateful}
-        return {name: identity for name, identity in identities.items() if isinstance(identity, Tagged)}

@@ -12,24 +12,15 @@ from collections.abc import Collection, Mapping
 
 from tenure.kube.model.base import replace
 from tenure.kube.model.resource import Ref
+from tenure.lifecycle.ledger.annotation import dump_ledger, header_of, ledger_key, parse_ledger
 from tenure.lifecycle.ledger.custody import BLOCK_MOVE, can_be_moved
-from tenure.lifecycle.ledger.format import (
-    VERSION,
-    Entry,
-    Ledger,
-    dump_ledger,
-    header_of,
-    ledger_key,
-    only_ids_are_new,
-    parse_ledger,
-)
+from tenure.lifecycle.ledger.format import MOST_SLOTS, VERSION, Entry, Holder, Ledger
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.current import Current
 from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.memory import Memory
 from tenure.lifecycle.state.services import Services
 
-MOST_SLOTS = 1000
 _ANNOTATIONS_LIMIT = 256 * 1024
 _SPARE_ROOM = 16 * 1024  # For IDs that come later, and for kubectl's copy of the manifest.
 _OUR_BLOCK = "tenure"
@@ -42,9 +33,8 @@ class Transaction:
         self._memory = memory
         self._finalizer = services.controller.finalizer
         self._key = ledger_key(current.obj.metadata.annotations, self._finalizer)
-        self._ledger = self._stored = Ledger(version=VERSION, finalizer=self._finalizer)
-        # What `ledger` was at the last commit. `_stored` may lack IDs that need not be stored.
-        self._committed: Ledger | None = None
+        holder = Holder(uid=current.obj.metadata.uid)
+        self._ledger = self._stored = Ledger(version=VERSION, finalizer=self._finalizer, holder=holder)
         self._writing = asyncio.Lock()
 
     @property
@@ -68,18 +58,7 @@ class Transaction:
     @property
     def is_copy(self) -> bool:
         """Whether the opened ledger has another holder, so that its resources may only be read."""
-        holder = self._ledger.holder
-        return holder is not None and holder.uid != self._current.obj.metadata.uid
-
-    @property
-    def can_wait_for_status(self) -> bool:
-        """Whether a commit would store nothing but new IDs of resources which their markers find again."""
-        return (
-            self._ledger != self._stored
-            and self._ledger is not self._committed
-            and self._is_idle()
-            and only_ids_are_new(self._stored, self._ledger, self._services.ids_after_status)
-        )
+        return self._ledger.holder.uid != self._current.obj.metadata.uid
 
     def read(self) -> Ledger | None:
         """Starts from the stored ledger, if there is one."""
@@ -127,19 +106,14 @@ class Transaction:
                 permanent=True,
             )
 
-    async def commit(self, *, lazily: bool = False, rewrite: bool = False) -> None:
+    async def commit(self, *, rewrite: bool = False) -> None:
         """Stores the ledger and the finalizer, in one patch that is guarded on UID and resourceVersion.
 
         Raises Stale if the object has changed, so two processes never both act on one version.
-        `lazily` skips a write that would only add IDs of resources which their markers find again.
         `rewrite` stores a new revision even if nothing else differs.
         """
-        if lazily and self._ledger is self._committed and self._is_idle():
-            return
         async with self._writing:
-            obj, wanted, text = self._current.obj, self._ledger, self.text
-            lazy = lazily and only_ids_are_new(self._stored, wanted, self._services.found_by_marker)
-            ledger, self._committed = self._stored if lazy else wanted, None
+            obj, ledger, text = self._current.obj, self._ledger, self.text
             if ledger.empty and not (self._services.drivers or self._services.controller.signs_objects):
                 text = None
             elif rewrite or text is None or ledger != self._stored:
@@ -150,12 +124,12 @@ class Transaction:
             # The API server refuses a new finalizer on a deleting object.
             add = not (self.has_finalizer or obj.deleting)
             await self._write(text, [*obj.metadata.finalizers, self._finalizer] if add else None)
-            self._stored, self._committed = ledger, wanted
+            self._stored = ledger
 
     async def release(self) -> None:
         """Removes the ledger and the finalizer."""
         async with self._writing:
-            ledger, self._committed = self._ledger, None
+            ledger = self._ledger
             await self._write(
                 None, without(self._current.obj, [self._finalizer]) if self.has_finalizer else None
             )
@@ -181,6 +155,3 @@ class Transaction:
     def _size_with(self, text: str) -> int:
         annotations = {**self._current.obj.metadata.annotations, self._key: text}
         return sum(len(key) + len(value.encode()) for key, value in annotations.items())
-
-    def _is_idle(self) -> bool:
-        return self.has_finalizer and not (self._current.amended or self._writing.locked())

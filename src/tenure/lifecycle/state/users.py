@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import hashlib
 import re
@@ -10,8 +9,8 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from tenure.kube.model.resource import Kind, Ref, Resource
-from tenure.lifecycle.ledger.format import Ledger, ledger_texts, parse_ledger
-from tenure.lifecycle.outcomes import Failure
+from tenure.lifecycle.ledger.annotation import ledger_texts, ledgers_in
+from tenure.lifecycle.ledger.format import Ledger
 from tenure.lifecycle.state.ownership import controller_of
 from tenure.runtime.cache import Cache
 from tenure.runtime.census import Census
@@ -111,9 +110,7 @@ def _by_dependency(kind: Kind) -> Index[Any]:
 
 
 def ledgers_of(user: Resource) -> Iterator[Ledger]:
-    for text in ledger_texts(user.metadata.annotations).values():
-        with contextlib.suppress(Failure):
-            yield parse_ledger(text)
+    return ledgers_in(user.metadata.annotations)
 
 
 def _digest(text: str) -> str:

@@ -9,8 +9,8 @@ import pytest
 
 from tenure.controllers.capi.cluster import PAUSED, Cluster
 from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
+from tenure.lifecycle.ledger.annotation import LEDGER
 from tenure.lifecycle.ledger.custody import BLOCK_MOVE
-from tenure.lifecycle.ledger.format import LEDGER
 from tenure.testing.background import Running
 from tenure.testing.conformance.bench import Backend, Bench
 from tenure.testing.kube import Kube

@@ -1,0 +1,78 @@
+"""Turning what earlier releases stored into today's format. No other module knows the older ones.
+
+Formats 1 and 2 kept a slot's state in separate fields and flags. Format 1 also names no holder, and left the
+defaults out of sites. A ledger is converted whenever it is read, and stored anew at its next reconcile.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import msgspec
+
+from tenure.kube.model.base import Model, replace
+from tenure.lifecycle.ledger import states
+from tenure.lifecycle.ledger.format import Holder, Ledger
+from tenure.lifecycle.ledger.markers import parse_marker
+
+
+class _Attempt(states.Attempt):
+    unseen: bool = False
+    deleted: bool = False
+
+
+class _Flags(Model):
+    origin: Literal["created", "adopting", "adopted", "inherited", "observed"]
+    id: str | None = None
+    attempt: _Attempt | None = None
+    next_marker: str | None = None
+    doubles: tuple[str, ...] = ()
+
+
+def entry_fields(old: dict[str, Any]) -> dict[str, Any]:
+    """An entry of format 1 or 2, as format 3 would have stored it."""
+    state = msgspec.to_builtins(_state(msgspec.convert(old, _Flags)))
+    kept = {name: old[name] for name in old.keys() - {"origin", "id", "attempt", "nextMarker", "doubles"}}
+    # Format 2 stored whatever policy the author had passed, such as "Retain". Only a clear one deletes.
+    policy = old.get("policy") if old.get("policy") in ("delete", "observe") else "retain"
+    return kept | {"state": state, "policy": policy}
+
+
+def tombstone_fields(stored: dict[str, Any]) -> dict[str, Any]:
+    """A tombstone of format 1 has an entry of ledger format 1 or 2."""
+    old = stored.get("version") == 1 and isinstance(stored.get("entry"), dict)
+    return stored | {"entry": entry_fields(stored["entry"])} if old else stored
+
+
+def _state(old: _Flags) -> states.State:
+    flags = old.attempt
+    attempt = flags and states.Attempt(
+        token=flags.token, at=flags.at, pending=flags.pending, unanswered=flags.unanswered
+    )
+    if old.origin == "observed":
+        return states.Observed(id=old.id)
+    if old.origin == "adopting":
+        return states.Adopting(id=old.id, attempt=attempt)
+    # A resource that was recognised by its marker was stored as created, but without a create's token.
+    origin: states.Origin = (
+        "recognised" if old.origin == "created" and not (flags and flags.token) else old.origin
+    )
+    if old.id is None:
+        sent = attempt if origin == "created" else None
+        return states.Creating(attempt=sent) if sent else states.Vacant(origin=origin, attempt=attempt)
+    held: dict[str, Any] = {"id": old.id, "origin": origin, "attempt": attempt, "doubles": old.doubles}
+    if flags and flags.deleted:
+        return states.Deleting(**held)
+    if old.next_marker:
+        return states.Remarking(**held, marker=old.next_marker)
+    return states.Unseen(**held) if flags and flags.unseen else states.Bound(**held)
+
+
+def with_holder(ledger: Ledger) -> Ledger:
+    """The ledger with its holder. In format 1, only the markers say which installation that is."""
+    if ledger.version > 1:
+        if not ledger.holder.uid:
+            raise ValueError("it names no holder")
+        return ledger
+    marker = parse_marker(ledger.entries[0].marker) if ledger.entries else None
+    return replace(ledger, holder=Holder(installation=marker.installation if marker else ""))
