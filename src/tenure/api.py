@@ -39,6 +39,7 @@ from tenure.lifecycle.declare.driver import (
 )
 from tenure.lifecycle.declare.http import HttpClient, HttpError, HttpReply
 from tenure.lifecycle.declare.setup import Serve, Setup
+from tenure.lifecycle.ledger.annotation import note_of
 from tenure.lifecycle.ledger.format import Policy
 from tenure.lifecycle.ledger.markers import is_marker
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Outcome, Paused, Wait, report_ready
@@ -113,6 +114,7 @@ __all__ = [
     "is_marker",
     "kind_of",
     "merge_conditions",
+    "note_of",
     "read_yaml",
     "replace",
     "report_ready",

@@ -174,7 +174,7 @@ class World:
 
     def store(self, box):
         self.box = None if box.deleting and not box.metadata.finalizers else box
-        self.memory.see_ledger(_ledger(box), box.metadata.uid)
+        self.memory.see(box.metadata, _ledger(box))
 
     def edit(self, **metadata):
         self.store(replace(self.box, metadata=replace(self.box.metadata, **metadata)))
@@ -379,7 +379,13 @@ class _Cluster:
     def informers(self):
         return []
 
-    async def at(self, owner, name):
+    async def is_going(self, kind, since):
+        return False
+
+    async def write_loss(self, owner, uid, finalizer):
+        pass
+
+    async def at(self, place):
         return Place(dict(_RUNNING[0].tombstones))
 
     async def write(self, owner, entry, why):
@@ -414,6 +420,8 @@ def _services(setup):
         drivers={driver.name: driver},
         backends=Backends(),
         installation=installation,
+        cluster=installation,
+        definitions=cluster,
         peers={},
         check_lease=lambda: None,
         aside=contextlib.nullcontext,
@@ -422,7 +430,7 @@ def _services(setup):
         tasks=Tasks(print),
         calls=Calls,
         replacements=Replacements(),
-        sight=Sight(cluster),
+        sight=Sight(cluster, ()),
     )
 
 

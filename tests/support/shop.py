@@ -77,7 +77,9 @@ class Shop:
     def tombstones(self):
         stones = self.kube.list(ConfigMap, namespace="tenure-tombstones")
         records = {stone["metadata"]["name"]: json.loads(stone["data"]["tombstone"]) for stone in stones}
-        ours = {name: r for name, r in records.items() if r["owner"][2] == self.kube.namespace}
+        ours = {
+            name: r for name, r in records.items() if r["owner"][2] == self.kube.namespace and "entry" in r
+        }
         return {name: (r["why"], r["entry"]["state"].get("id")) for name, r in ours.items()}
 
     def warns(self, saying, name="w"):

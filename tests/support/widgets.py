@@ -65,6 +65,7 @@ class StoreError(Exception):
 
 class TaggedThings(Driver[Site, int, dict]):
     identity = Tagged(settles_within=WINDOW)
+    stateful = False
 
     def keys(self, at):
         """What a create sets, and a search goes by."""

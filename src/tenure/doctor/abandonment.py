@@ -16,7 +16,8 @@ from tenure.kube.model.resource import Resource
 from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX
 from tenure.lifecycle.ledger import tombstones
 from tenure.lifecycle.ledger.annotation import ledger_key, ledger_text
-from tenure.lifecycle.ledger.format import DELETION_POLICY, Entry
+from tenure.lifecycle.ledger.format import Entry
+from tenure.lifecycle.ledger.policies import is_annotated
 from tenure.lifecycle.reconcile.moves import DELETE_FOR_MOVE
 
 _TRIES = 5
@@ -142,7 +143,7 @@ async def _unchanged(client: Client, plan: Plan) -> Item:
 async def _record(client: Client, plan: Plan) -> list[str]:
     item, annotations = plan.item, plan.item.meta.annotations
     for entry in plan.entries:
-        kept = entry.policy != "delete" or DELETION_POLICY in annotations
+        kept = entry.policy != "delete" or is_annotated(annotations, "retain")
         why: tombstones.Why = (
             "moved" if DELETE_FOR_MOVE in annotations else "retained" if kept else "abandoned"
         )

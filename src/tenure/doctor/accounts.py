@@ -32,7 +32,13 @@ Verdict = Literal["leaked", "unaged", "young", "abandoned", "retained", "moved",
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _GENERATIONS = 6
 _CLUSTERCTL = "clusterctl.cluster.x-k8s.io"
-_BY_TOMBSTONE: dict[str, Verdict] = {"abandoned": "abandoned", "retained": "retained", "moved": "moved"}
+_BY_TOMBSTONE: dict[str, Verdict] = {
+    "abandoned": "abandoned",
+    "forced": "abandoned",
+    "retained": "retained",
+    "uninstalled": "retained",
+    "moved": "moved",
+}
 
 
 @dataclasses.dataclass

@@ -17,7 +17,8 @@ from tenure.kube.model.resource import Ref
 from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX
 from tenure.lifecycle.ledger.annotation import ledgers_in
 from tenure.lifecycle.ledger.format import Entry, Ledger
-from tenure.lifecycle.state.users import GUARD_PREFIX, controller_of_guard
+from tenure.lifecycle.ledger.policies import GUARD_PREFIX
+from tenure.lifecycle.state.users import controller_of_guard
 
 _REPORTER = "tenure.dev/controller"
 _NAMED = re.compile(r"\b([A-Z][A-Za-z0-9]*) (?:([a-z0-9][-a-z0-9]*)/)?([a-z0-9](?:[-.a-z0-9]*[a-z0-9])?)")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from tenure.doctor.source import Item, Source
 from tenure.kube.model.resource import is_builtin
-from tenure.lifecycle.state.users import GUARD_PREFIX
+from tenure.lifecycle.ledger.policies import GUARD_PREFIX
 
 _KNOWN = "clusterctl.cluster.x-k8s.io"
 _MOVE, _MOVE_HIERARCHY = f"{_KNOWN}/move", f"{_KNOWN}/move-hierarchy"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tenure.lifecycle.ledger.format import DELETION_POLICY
+from tenure.lifecycle.ledger.policies import DELETION_POLICY
 
 _RETAIN = f"annotate the object with {DELETION_POLICY}=retain"
 _STEPS = {

@@ -58,7 +58,17 @@ def controller_rules(controllers: Sequence[Controller[Any]], *, for_role: bool =
         verbs["", "configmaps"].update(["list", "create"])
         verbs["", "namespaces"].add("create")
         named.append(_READ_INSTALLATION)
+    # Teardown asks whether an object is going only because its CRD is. Without this rule that takes 2 s.
+    crds = {kind.crd_name for each in controllers for kind in _watched_for_removal(each)}
+    if crds and not for_role:
+        named.append(rule("apiextensions.k8s.io", "customresourcedefinitions", ["get"], sorted(crds)))
     return _merged(verbs) + named
+
+
+def _watched_for_removal(controller: Controller[Any]) -> list[Kind]:
+    kinds = [controller.kind] if controller.drivers or controller.owns else []
+    kinds += [child.kind for child in controller.owns if child.orphaned]
+    return [kind for kind in kinds if kind.origin != "builtin"]
 
 
 def read_only(rules: Iterable[Rule]) -> list[Rule]:

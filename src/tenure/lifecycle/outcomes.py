@@ -30,6 +30,10 @@ class ProviderWait(Wait):
     """A wait on a provider. Providers send no events, so the runtime polls."""
 
 
+class Queued(Wait):
+    """A wait for Tenure's own turn. It says nothing about the object, so a ready one stays ready."""
+
+
 class NotInstalled(Wait):
     """Raised by a read of a kind whose CRD is missing. List the kind in `optional=` if that means "none"."""
 
@@ -51,7 +55,10 @@ class Failure(TenureError):
 
 
 class Paused(TenureError):
-    """Ends a reconcile without another write to the object, not even to its status."""
+    """Ends a reconcile without another write to the object, not even to its status.
+
+    Only an object that is being deleted shows the pause in its status, as it would otherwise hang silently.
+    """
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -22,6 +22,8 @@ _FILLED_BY_NOBODY = (ConfigMap.__kind__.name, Secret.__kind__.name)
 def for_planning(controller: Controller[Any], journal: Journal) -> Controller[Any]:
     async def function(obj: Resource, ctx: Context) -> Any:
         trace = TRACE.get()
+        if trace.scope.obj.deleting:
+            return await controller.function(obj, ctx)  # Teardown's rehearsal, which has no effects anyway.
         try:
             return await controller.function(obj, cast(Context, _Context(ctx, journal)))
         finally:

@@ -20,10 +20,10 @@ from tenure.kube.files.manifests import Document
 from tenure.kube.model.decoding import decode
 from tenure.kube.model.resource import Kind, Resource
 from tenure.lifecycle.declare.controller import Controller
+from tenure.lifecycle.ledger.policies import GUARD_PREFIX
 from tenure.lifecycle.manager.manager import Manager
 from tenure.lifecycle.manager.runner import Runner
 from tenure.lifecycle.settings import Settings
-from tenure.lifecycle.state.users import GUARD_PREFIX
 from tenure.planning import edits, writes
 from tenure.planning.changes import Change, Plan, Remark
 from tenure.planning.context import for_planning
@@ -89,7 +89,7 @@ class _Events(Recorder):
         self._journal = journal
 
     def record(self, obj: Resource, reason: str, note: str, *, warning: bool = False) -> None:
-        if reason in _WORTH_A_WARNING or (warning and reason == "Orphaned"):
+        if reason in _WORTH_A_WARNING or (warning and reason in ("Orphaned", "Retained")):
             self._journal.warnings[Remark(str(obj.ref), reason, note)] = None
         elif reason == "InUse" and GUARD_PREFIX not in note:
             self.in_use[str(obj.ref)] = note

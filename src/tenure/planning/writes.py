@@ -11,8 +11,9 @@ from tenure.kube.model.patches import covers
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.declare.driver import Difference
 from tenure.lifecycle.ledger import tombstones
+from tenure.lifecycle.ledger.policies import GUARD_PREFIX
 from tenure.lifecycle.reconcile.applying import APPLIED, note_of
-from tenure.lifecycle.state.ownership import MADE_BY, OWNER
+from tenure.lifecycle.state.ownership import BOOKKEEPING, OWNER
 from tenure.planning.changes import Change
 from tenure.planning.journal import TRACE, Journal, Trace
 from tenure.planning.overlay import Object, Write
@@ -21,6 +22,8 @@ from tenure.planning.stand_ins import LATER
 _WHY_KEPT = {
     "retained": None,
     "unproven": "nothing proves that it is ours",
+    "uninstalled": "its CRD is being deleted",
+    "reclaimed": "it is taken back",
     "copy": "it is somebody's copy",
     "moved": "the object has moved to another cluster",
 }
@@ -37,8 +40,9 @@ def observe(journal: Journal, write: Write) -> bool:
     """Records what the write means. Returns whether it changes a field."""
     before, after, applied = write
     ref = ref_of(before or after or {})
-    if after and not before and tombstones.PLACE_LABEL in after["metadata"].get("labels", ()):
-        _retain(journal, msgspec.json.decode(after["data"]["tombstone"], type=tombstones.Tombstone))
+    if after and not before and tombstones.NAMESPACE in (ref.namespace, ref.name):
+        if ref.kind == "ConfigMap":
+            _retain(journal, msgspec.json.decode(after["data"]["tombstone"], type=tombstones.Tombstone))
         return True
     if (trace := TRACE.get(None)) is None:
         return True
@@ -66,7 +70,7 @@ def _retain(journal: Journal, tombstone: tombstones.Tombstone) -> None:
         journal.add(
             Change(
                 object=str(tombstone.owner),
-                action="retain",
+                action="adopt" if tombstone.why == "reclaimed" else "retain",
                 slot=entry.replaced or entry.slot,
                 id=None if entry.id == LATER else entry.id,
                 driver=entry.driver,
@@ -121,7 +125,7 @@ def _fields(obj: Object) -> dict[Path, object]:
     annotations = {
         key: value
         for key, value in metadata.get("annotations", {}).items()
-        if key not in (OWNER, MADE_BY) and not key.startswith(APPLIED)
+        if key not in BOOKKEEPING and not key.startswith((APPLIED, GUARD_PREFIX))
     }
     body = {key: value for key, value in obj.items() if key not in ("apiVersion", "kind", "status")}
     body["metadata"] = {

@@ -9,6 +9,7 @@ from typing import Any
 from tenure.kube.client.api import FIELD_MANAGER
 from tenure.lifecycle.ledger.annotation import LEDGER, ledger_text, ledger_texts, parse_ledger
 from tenure.lifecycle.ledger.custody import is_behind
+from tenure.lifecycle.ledger.policies import protections
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.reconcile.moves import DELETE_FOR_MOVE
 
@@ -30,7 +31,7 @@ LEDGER_CHANGES = {
 
 
 async def keep_ledgers(request: Json) -> Json:
-    """Admits every update, with any ledger that it drops or sets back put in again, and its finalizer too."""
+    """Admits every update, with any ledger that it drops or sets back put in again, with what protects it."""
     old, new = request["oldObject"]["metadata"], request["object"]["metadata"]
     annotations, finalizers = dict(new.get("annotations") or {}), list(new.get("finalizers") or ())
     kept = []
@@ -49,6 +50,9 @@ async def keep_ledgers(request: Json) -> Json:
                 finalizers.append(finalizer)
     if not kept:
         return {"allowed": True}
+    protecting, guards = protections(old["annotations"], old.get("finalizers", ()))
+    annotations = protecting | annotations
+    finalizers += [name for name in guards if name not in finalizers]
     patch = [
         {"op": "add", "path": "/metadata/annotations", "value": annotations},
         {"op": "add", "path": "/metadata/finalizers", "value": finalizers},

@@ -66,22 +66,24 @@ async def served_resources(client: Client, api_version: str) -> list[ApiResource
     return [resource for resource in listed.resources or () if "/" not in resource.name]
 
 
+async def versions_of(client: Client, group: str) -> list[str]:
+    """The versions in which the server has an API group right now."""
+    groups = (await _read(client, "/apis", _GroupList)).groups
+    return [version.version for each in groups if each.name == group for version in each.versions]
+
+
 async def versions_serving(client: Client, kind: Kind) -> list[str]:
     """The versions of its group in which the server has this kind right now."""
-    groups = (await _read(client, "/apis", _GroupList)).groups
     return [
-        version.version
-        for group in groups
-        if group.name == kind.group
-        for version in group.versions
-        if kind.plural in {r.name for r in await served_resources(client, f"{group.name}/{version.version}")}
+        version
+        for version in await versions_of(client, kind.group)
+        if kind.plural in {r.name for r in await served_resources(client, f"{kind.group}/{version}")}
     ]
 
 
 async def discover_in_group(client: Client, group: str, name: str) -> Kind | None:
     """The kind in any version of its group, or None if the server has no such kind."""
-    groups = (await _read(client, "/apis", _GroupList)).groups
-    versions = [f"{group}/{v.version}" for each in groups if each.name == group for v in each.versions]
+    versions = [f"{group}/{version}" for version in await versions_of(client, group)]
     for api_version in versions if group else ["v1"]:
         with contextlib.suppress(NotServed):
             return await discover(client, api_version, name)

@@ -138,7 +138,8 @@ class Context(Protocol):
         """Calls `step` in each reconcile until it returns, and not again until `value` changes.
 
         The ledger has a digest of the value, so it must not be a secret. A crash just as `step` returns
-        repeats it. Children that only `step` asks for are then pruned; it cannot call `external`.
+        repeats it. Children that only `step` asks for are then pruned; it cannot call `external`. If the
+        ledger has been lost, the object waits until a person says whether the step has run.
         """
 
     async def external(
@@ -148,7 +149,7 @@ class Context(Protocol):
         site: S,
         want: W,
         *,
-        policy: Policy = "delete",
+        policy: Policy | None = None,
         adopt: Adopt | None = None,
         create: bool = True,
         replace: bool = False,
@@ -158,7 +159,8 @@ class Context(Protocol):
 
         If it is not ready, the reconcile ends as a named wait. `on_seen` is told the ID, and the resource
         if that has been read, as soon as either is known: use it to `publish` a half-made one.
-        With `policy="retain"` the resource outlives the object; with "observe" it is only ever read.
+        By default the resource goes with the object. With `policy="retain"` it outlives the object, and with
+        "observe" it is only ever read.
         With `create=False` a missing resource is a failure, and is not made or made again.
 
         With `replace=True` a changed site gets a new resource. The old one goes once this object and those
@@ -198,7 +200,8 @@ class Context(Protocol):
     def drop(self, slot: str) -> None:
         """Lets a stateful resource be torn down if this reconcile does not ask for its slot.
 
-        Other resources need no call: a clean reconcile that omits their slots drops them.
+        Without this call, such a resource is kept and the object is not ready. A disposable resource needs no
+        call: a clean reconcile that omits its slot drops it.
         """
 
     def rename(self, old: str, new: str) -> None:
@@ -242,9 +245,18 @@ class Context(Protocol):
         """Sets the status to store if the reconcile goes on to wait or fail."""
 
     def amend(
-        self, *, annotations: Mapping[str, str | None] | None = None, spec: Model | None = None
+        self,
+        *,
+        annotations: Mapping[str, str | None] | None = None,
+        spec: Model | None = None,
+        notes: Mapping[str, str | None] | None = None,
     ) -> None:
-        """Changes the object's own annotations or spec. They are stored before the next effect."""
+        """Changes the object's own annotations, spec or notes. They are stored before the next effect.
+
+        Notes are for what the controller must remember, and `note_of` reads them. They live in the ledger, so
+        they survive a `kubectl replace`, and last while the object has its finalizer. They are not secret. A
+        note replaces the annotation of the same name, and None removes it.
+        """
 
     def event(self, reason: str, message: str, *, warning: bool = False) -> None:
         """Records a Kubernetes event about the object."""

@@ -43,7 +43,8 @@ class Owned(Generic[C]):
 
     Args:
         model: The child's model.
-        finalizer: Keeps the child for as long as its owner, even if someone deletes it.
+        finalizer: Keeps the child for as long as its owner, even if someone deletes it. Without one, a
+            stateful child gets a finalizer of Tenure's while its owner has a gate or users; "" prevents that.
         parent: Returns the owner's name as the child's own spec gives it, or None for another controller's
             child. This replaces the owner reference as proof, so it holds for a child that is restored
             without metadata.
@@ -52,7 +53,9 @@ class Owned(Generic[C]):
         anywhere: Allow children in other namespaces than the owner's. The kind is then watched in all.
         accepts: A further test of (owner, child). A child that fails it is never touched.
         immutable: Repair the metadata only.
-        prune: Delete a child that a completed reconcile did not ask for.
+        stateful: Whether the child may hold data that the function cannot make again. By default that is so
+            if it is immutable, a custom resource, a PersistentVolumeClaim, a PersistentVolume or a Namespace.
+        prune: Delete a child that a completed reconcile did not ask for. By default, unless it is stateful.
         last: Keep the child until every external resource has gone, whatever the order of creation.
         outlives: Delete the child with its owner, but do not wait for it: it waits for the owner to go first.
         orphaned: Names what to release along with a terminating child whose owner was removed by force.
@@ -66,7 +69,8 @@ class Owned(Generic[C]):
     anywhere: bool = False
     accepts: Callable[[Any, C], bool] | None = None
     immutable: bool = False
-    prune: bool = True
+    stateful: bool | None = None
+    prune: bool | None = None
     last: bool = False
     outlives: bool = False
     orphaned: Hook[C, Sequence[Inherited]] | None = None

@@ -126,8 +126,8 @@ class Refused(Failure):
 class Throttled(Wait):
     """Raised by any driver method when the provider said to slow down, and so did nothing.
 
-    Every object on that backend waits: for `seconds` if the provider named a time, and otherwise for a
-    delay that doubles from one second while the throttling lasts.
+    Every object of that driver, backend and account waits: for `seconds` if the provider named a time, and
+    otherwise for a delay that doubles from one second while the throttling lasts.
     """
 
     def __init__(self, message: str, *, seconds: float | None = None) -> None:
@@ -234,9 +234,10 @@ class Driver(abc.ABC, Generic[S, W, R]):
     """How many objects may talk to one backend at once."""
     recheck_every: float = 600.0
     """Seconds between looks for drift."""
-    stateful: bool = False
-    """Whether a resource holds data. One that does goes only with its object or by `ctx.drop`, never because
-    its slot was omitted. If it vanishes, that is reported and it is not created again."""
+    stateful: bool = True
+    """Whether a resource may hold data. One that may is deleted only with the object that made it, or by
+    `ctx.drop`. Set False if making it again loses nothing: it is then also deleted when its slot is omitted,
+    and created again when it vanishes."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -294,7 +295,7 @@ class Driver(abc.ABC, Generic[S, W, R]):
         return repr(site)
 
     def same_place(self, recorded: S, site: S) -> bool:
-        """Whether a changed site still leads to the resource, as with new credentials."""
+        """Whether a changed site still leads to the resource. One that names other Secrets always does."""
         return False
 
     async def marked(self, at: Handle[S]) -> Sequence[Present[R]]:
@@ -318,7 +319,11 @@ class Driver(abc.ABC, Generic[S, W, R]):
 
 @dataclasses.dataclass(frozen=True)
 class Adopt:
-    """Permission to adopt an existing resource: the one with this ID, or the one that `find` gives."""
+    """Permission to adopt an existing resource: the one with this ID, or the one that `find` gives.
+
+    A resource that another object holds is not taken. A stateful one that was adopted outlives the object,
+    unless that is annotated with `tenure.dev/deletion-policy=delete`.
+    """
 
     id: str | None = None
     _: dataclasses.KW_ONLY

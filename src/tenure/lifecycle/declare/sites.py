@@ -7,10 +7,11 @@ import typing
 from collections.abc import Iterator
 from typing import Any
 
-from tenure.kube.model.base import Model, bare, fields_of, to_json
+from tenure.kube.model.base import Model, bare, fields_of, from_json, to_json
 from tenure.kube.model.builtin import Secret
 from tenure.kube.model.resource import Ref, Resource, kind_of
 from tenure.lifecycle.declare.driver import Driver, SecretRef, SharedSecretRef
+from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.outcomes import Failure
 
 
@@ -39,15 +40,43 @@ def _site_argument(cls: Any) -> Any:
 _cached_site_argument = functools.lru_cache(maxsize=256)(_site_argument)
 
 
-def whole_site(value: Any) -> Any:
+def whole_site(value: Any, *, secrets: bool = True) -> Any:
     """As `to_json`, with the fields that have their defaults: a later version may have other ones."""
+    if isinstance(value, SecretRef) and not secrets:
+        return None
     if isinstance(value, Model):
-        return {field.wire_name: whole_site(getattr(value, field.name)) for field in fields_of(type(value))}
+        value = {field.wire_name: getattr(value, field.name) for field in fields_of(type(value))}
     if isinstance(value, tuple | list):
-        return [whole_site(item) for item in value]
+        return [whole_site(item, secrets=secrets) for item in value]
     if isinstance(value, dict) and all(type(key) is str for key in value):
-        return {key: whole_site(item) for key, item in value.items()}
+        return {key: whole_site(item, secrets=secrets) for key, item in value.items()}
     return value if value is None or type(value) in (str, int, bool) else to_json(value)
+
+
+def checked_site(driver: Driver[Any, Any, Any], site: Model) -> Model:
+    """The site as the ledger will give it back. Models check no types, so a list may stand for a tuple."""
+    if type(site) is not site_model(driver):
+        raise TypeError(f"driver {driver.name} takes a {site_model(driver).__name__} as its site")
+    try:
+        return from_json(site, type(site))
+    except ValueError as error:
+        raise Failure(
+            "InvalidSite", f"the site for driver {driver.name} does not fit its model: {error}"
+        ) from None
+
+
+def read_site(driver: Driver[Any, Any, Any], entry: Entry) -> Model:
+    try:
+        return from_json(entry.site, site_model(driver))
+    except ValueError as error:
+        raise Failure("LedgerCorrupt", f"the recorded site of {entry.slot} cannot be read") from error
+
+
+def is_same_place(driver: Driver[Any, Any, Any], recorded: Model, site: Model) -> bool:
+    """Credentials are no part of a place, so the names of Secrets do not count."""
+    if recorded == site or driver.same_place(recorded, site):
+        return True
+    return bool(whole_site(recorded, secrets=False) == whole_site(site, secrets=False))
 
 
 def names_secrets(hint: Any, *references: type[Model]) -> bool:

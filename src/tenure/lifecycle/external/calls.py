@@ -93,6 +93,10 @@ def implements(method: Callable[..., object]) -> bool:
     return getattr(method, "__func__", None) not in (Driver.account, Driver.update, Driver.mark)
 
 
+def timeout_of(driver: AnyDriver, scale: float) -> float:
+    return max(driver.timeout * scale, min(driver.timeout, _SHORTEST_SCALED_TIMEOUT))
+
+
 class Calls:
     def __init__(
         self, scope: Scope, driver: AnyDriver, site: Model, *, on_wait: Callable[[Wait], None]
@@ -100,7 +104,7 @@ class Calls:
         scale = scope.services.settings.time_scale
         settles = driver.identity.settles_within * scale
         self.driver = driver
-        self.timeout = max(driver.timeout * scale, min(driver.timeout, _SHORTEST_SCALED_TIMEOUT))
+        self.timeout = timeout_of(driver, scale)
         self.leeway = max(settles / 4, 5 * scale, 0.5)
         """How much later than recorded a request may leave. The window allows for it."""
         self.window = settles + self.leeway
@@ -220,7 +224,8 @@ class Calls:
         """`verb` labels the metrics. `purpose` may hold names and IDs, so only errors show it."""
         scope, backends, at = self._scope, self._scope.services.backends, self._handle(entry)
         scope.services.check_lease()
-        backends.check_throttle(self._place)
+        limit = self.driver.name, self._place, entry.account
+        backends.check_throttle(limit)
         deadline, began, result = asyncio.timeout(self.timeout), time.monotonic(), "error"
         try:
             async with deadline:
@@ -229,14 +234,14 @@ class Calls:
             return answer
         except Throttled as throttled:
             result = "wait"
-            raise backends.throttle(self._place, throttled) from None
+            raise backends.throttle(limit, throttled) from None
         except Wait as wait:
             self._on_wait(wait)
             result = "wait"
             raise
         except Exception as error:
             if told := throttling_behind(error):
-                paused = backends.throttle(self._place, Throttled(str(told), seconds=told.retry_after))
+                paused = backends.throttle(limit, Throttled(str(told), seconds=told.retry_after))
                 # `Throttled` says that the call did nothing, and an earlier request of it may have.
                 if verb not in ("create", "mark") or isinstance(error, Refused):
                     result = "wait"

@@ -68,12 +68,15 @@ def next_step(entry: Entry, request: Request, seen: Seen, now: datetime) -> Step
 
     Caveat: a lone resource that carries the marker of an entry without an ID is taken to be ours.
     """
-    if request.aim == "read":
-        return _read(to_look_for(entry, request), seen)
     if isinstance(request.identity, Unmarked):
         seen = _with_ledger_as_marker(entry, seen)
-    # What our own create made is not adopted, or it would count as found.
-    if not (isinstance(entry.state, Creating) and _marked(entry, shown(seen))):
+    if request.aim == "read":
+        return _read(to_look_for(entry, request), request, seen)
+    # What our own create made is not adopted, or it would count as found. And with nothing to adopt, a slot
+    # must not forget that it had a resource.
+    state = entry.state
+    made = isinstance(state, Creating) and _marked(entry, shown(seen))
+    if not (made or (isinstance(state, Vacant) and state.previous and not shown(seen))):
         entry = to_look_for(entry, request)
     entry = _noting_sight(entry, seen)
     entry, effect = _Decision(entry, request, now).about(seen)
@@ -104,11 +107,13 @@ def is_searchable(identity: Identity) -> bool:
     return identity.searchable if isinstance(identity, Idempotent) else not isinstance(identity, Unfindable)
 
 
-def _read(entry: Entry, seen: Seen) -> Step:
+def _read(entry: Entry, request: Request, seen: Seen) -> Step:
     if isinstance(seen, Busy):
         return entry, Hold("Busy", seen.why)
     matches = [found for found in seen if entry.id in (None, found.id)]
-    if entry.id is None and not isinstance(entry.state, Observed):
+    # The ID is only the ledger's word, so it counts if the marker or the author agrees.
+    named = request.adopt is not None and request.adopt.id is not None and request.adopt.id == entry.id
+    if not (named or isinstance(entry.state, Observed)):
         matches = _marked(entry, matches)
     if len(matches) > 1:
         return entry, Block("Ambiguous", "several resources match")
@@ -179,7 +184,7 @@ class _Decision:
         entry, may_take = self.entry, self.may_adopt or self.vouched
         if isinstance(seen, Busy):
             # Busy shows one resource and may hide others, so the marker alone does not prove this one ours.
-            expected = entry.id is None and self.state != Vacant()
+            expected = entry.id is None and not self.is_blank()
             if expected and seen.found and _marked(entry, [seen.found]):
                 return self.record(seen.found)
             return entry, Hold("Busy", seen.why)
@@ -199,6 +204,9 @@ class _Decision:
         if len(others) > 1 and may_take:
             return entry, Block("Ambiguous", f"several resources match: {_ids(others)}")
         return self.with_stranger(others[0]) if others else self.with_none()
+
+    def is_blank(self) -> bool:
+        return isinstance(self.state, Vacant) and self.state.origin == "recognised" and not self.state.attempt
 
     def record(self, found: Found, origin: Origin | None = None) -> Step:
         if origin is None and isinstance(self.state, Vacant):
@@ -307,9 +315,13 @@ class _Decision:
             return entry, Hold("NotVisibleYet", "the provider does not show our last change yet")
         if isinstance(state, Vacant):
             return entry.with_state(Bound(id=found.id, origin=state.origin)), Mark(found)
-        if self.adopting and isinstance(self.request.identity, Unmarked):
-            return self.record(found)[0], Mark(found)
-        return entry.with_state(replace(state, id=found.id)), Mark(found)
+        if isinstance(state, Held):
+            # Without its marker, nothing shows that this is still the resource that we made.
+            demoted = state.is_made and not self.vouched
+            return entry.with_state(replace(state, origin="recognised")) if demoted else entry, Mark(found)
+        if isinstance(self.request.identity, Unmarked):
+            return self.record(found)[0], Mark(found, adopts=True)
+        return entry.with_state(Adopting(id=found.id, attempt=state.attempt)), Mark(found, adopts=True)
 
     def with_none(self) -> Step:
         entry, state, identity = self.entry, self.state, self.request.identity
@@ -335,7 +347,7 @@ class _Decision:
 
     def with_none_wanted(self) -> Step:
         entry, state, request = self.entry, self.state, self.request
-        must_exist = self.adopting and request.adopt and not request.adopt.or_create
+        must_exist = request.adopt and not request.adopt.or_create and not isinstance(state, Held)
         if must_exist or not request.create or (isinstance(state, Held) and state.origin == "adopted"):
             missing = Block(
                 "NotFound", f"{entry.id or 'the resource'} does not exist, and is not ours to create"
@@ -349,6 +361,12 @@ class _Decision:
         if request.answer != "none" and isinstance(state, Bound | Remarking) and request.stateful:
             return entry, Block(
                 "Vanished", f"{state.id} has gone, and is not created again as it held data. {again}"
+            )
+        if request.answer != "none" and isinstance(state, Vacant) and state.previous and request.stateful:
+            return entry, Block(
+                "HadResource",
+                f"the ledger came from an object that had {state.previous}, which this object cannot take "
+                f"back. To use that resource, adopt it. {again}",
             )
         if request.lost and not (entry.id or entry.attempt):
             return self.after_loss(request.lost)

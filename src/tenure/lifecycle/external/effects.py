@@ -65,6 +65,8 @@ class Mark(Struct, frozen=True):
     """Store the new entry, and then put our marker on the resource."""
 
     found: Found
+    adopts: bool = False
+    """Whether the resource was not ours until now. It must then have no other holder."""
 
 
 class Use(Struct, frozen=True):

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import AsyncIterator, Sequence
+from datetime import timedelta
 
-from tenure.kube.model.base import Model, from_json, replace
+from tenure.kube.model.base import Model, replace
 from tenure.kube.model.builtin import Secret
-from tenure.kube.model.resource import Ref, kind_of
+from tenure.kube.model.resource import Ref, Resource, kind_of
 from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.declare.driver import Unmarked
-from tenure.lifecycle.declare.sites import secret_names, site_model, whole_site
+from tenure.lifecycle.declare.sites import is_same_place, read_site, secret_names, whole_site
 from tenure.lifecycle.external import attempts
+from tenure.lifecycle.external.calls import timeout_of
 from tenure.lifecycle.external.decisions import OUTCOME, is_searchable
 from tenure.lifecycle.ledger.annotation import LEDGER, ledgers_in
-from tenure.lifecycle.ledger.format import Entry, Policy
+from tenure.lifecycle.ledger.format import Entry, Loss, Policy
 from tenure.lifecycle.ledger.markers import derive_marker, parse_marker, place_of
-from tenure.lifecycle.ledger.states import Bound, Creating, Deleting, Held, Vacant
+from tenure.lifecycle.ledger.states import Bound, Copied, Creating, Deleting, Held, State, Unseen, Vacant
 from tenure.lifecycle.ledger.tombstones import Place, Why
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.memory import Reply
@@ -24,6 +26,13 @@ from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.logs import log
 
 _LATER_GENERATIONS = 5
+_CLOCK_SKEW = timedelta(minutes=5)
+
+
+def answer_to(obj: Resource, token: str) -> str | None:
+    """What a person has said, in the annotation for which a message with this token has asked."""
+    asked, _, answer = obj.metadata.annotations.get(OUTCOME, "").partition("=")
+    return answer if answer and asked == token else None
 
 
 class Entries:
@@ -32,6 +41,8 @@ class Entries:
         """The slots that this reconcile has asked for or kept, each with how many children came before."""
         self.renamed: dict[str, list[str]] = {}
         """Slots, each with the names that it had before."""
+        self._asked_as: dict[str, str] = {}
+        self._places: dict[str, Place] = {}
         self._scope = scope
         self._transaction = scope.transaction
 
@@ -51,17 +62,38 @@ class Entries:
                 f"{entry.slot} was made by driver {entry.driver}, which this controller lacks; "
                 "run one that has it",
             )
-        try:
-            return driver, from_json(entry.site, site_model(driver))
-        except ValueError as error:
-            raise Failure("LedgerCorrupt", f"the recorded site of {entry.slot} cannot be read") from error
+        return driver, read_site(driver, entry)
 
-    def ask(self, slot: str, children: int) -> None:
+    def resolve(self, slot: str, driver: type[AnyDriver] | None = None) -> str:
+        """The slot's name in the ledger. After a rollback, the function asks by the name before a rename."""
+        ledger = self._transaction.ledger
+        for entry in () if ledger.entry(slot) else ledger.entries:
+            spoken_for = (
+                entry.replaced or entry.slot in self.renamed or self._asked_as.get(entry.slot, slot) != slot
+            )
+            if entry.place == slot and not spoken_for and (driver is None or driver.name == entry.driver):
+                return entry.slot
+        return slot
+
+    def ask(self, slot: str, children: int, name: str) -> None:
+        """`name` is what the function called the slot."""
+        if self._asked_as.setdefault(slot, name) != name:
+            raise Failure(
+                "SlotTaken",
+                f"{self._asked_as[slot]} is the former name of slot {slot}, so both would get one resource; "
+                f"choose another name, or ask for {slot} first",
+            )
         if slot in self.asked:
             raise TypeError(f"slot {slot!r} was asked for twice in one reconcile; give each resource its own")
         if any(slot in former for former in self.renamed.values()):
             raise TypeError(f"slot {slot!r} has been renamed, so it cannot be asked for too")
         self.asked[slot] = children
+
+    def keep(self, name: str, children: int) -> str:
+        slot = self.resolve(name)
+        self._asked_as.setdefault(slot, name)
+        self.asked.setdefault(slot, children)
+        return slot
 
     def rename(self, old: str, new: str) -> None:
         """The entry keeps its marker, so nothing changes at the provider."""
@@ -88,6 +120,8 @@ class Entries:
         """
         ledger = self._transaction.ledger
         current, names = ledger.entry(slot), {entry.slot for entry in ledger.entries}
+        if current and isinstance(current.state, Copied):
+            return
         family = [entry for entry in ledger.entries if entry is current or entry.replaced == slot]
         family.sort(key=lambda entry: entry is not current)
         wanted = next((entry for entry in family if self._is_at(entry, driver, site)), None)
@@ -106,17 +140,22 @@ class Entries:
 
     def _is_at(self, entry: Entry, driver: AnyDriver, site: Model) -> bool:
         old_driver, old_site = self.recorded(entry)
-        return old_driver is driver and (old_site == site or driver.same_place(old_site, site))
+        return old_driver is driver and is_same_place(driver, old_site, site)
 
     async def open(
         self, slot: str, driver: AnyDriver, site: Model, policy: Policy, children: Sequence[str]
     ) -> Entry:
         """The slot's entry, brought up to date, or a new one that is not in the ledger yet."""
-        self.ask(slot, len(children))
         entry = self._transaction.ledger.entry(slot)
         if entry is None:
             entry = await self.new(slot, driver, site, policy)
+        elif isinstance(entry.state, Copied):
+            entry = (await self.new(slot, driver, site, policy)).with_state(
+                Vacant(previous=entry.state.previous)
+            )
         else:
+            # A new policy must hold at once. A new site is stored only once it has shown the resource.
+            self.put(replace(entry, policy=policy))
             if not self._is_at(entry, driver, site):
                 raise Failure(
                     "SiteChanged",
@@ -124,8 +163,6 @@ class Entries:
                     f"{whole_site(site)}; change it back, or delete the object and make a new one",
                     permanent=True,
                 )
-            # A new site is stored only once its account has been checked. A new policy must hold at once.
-            self.put(replace(entry, policy=policy))
             entry = replace(entry, policy=policy, site=whole_site(site), guards=self._guards(site))
         if children:
             entry = replace(entry, after=(*entry.after, *self._unnamed(entry, children)))
@@ -136,8 +173,6 @@ class Entries:
         return entry
 
     async def new(self, slot: str, driver: AnyDriver, site: Model, policy: Policy) -> Entry:
-        if type(site) is not site_model(driver):
-            raise TypeError(f"driver {driver.name} takes a {site_model(driver).__name__} as its site")
         entry = Entry(
             slot=slot,
             driver=driver.name,
@@ -165,7 +200,10 @@ class Entries:
         return replace(entry, marker=marker, returns=0, copies=tombstones.copies(marker))
 
     async def tombstones(self, entry: Entry) -> Place:
-        return await self._scope.services.tombstones.at(self._scope.obj.ref, entry.place or entry.slot)
+        """From a live read."""
+        name = entry.place or entry.slot
+        self._places[name] = await self._scope.services.tombstones.at(place_of(self._scope.obj.ref, name))
+        return self._places[name]
 
     async def superseded(self, entry: Entry, tombstones: Place) -> Entry:
         """For an entry that a tombstone names: an entry for whatever the slot has got since."""
@@ -173,14 +211,14 @@ class Entries:
             f"{entry.slot}: the ledger is out of date; {entry.id or 'its resource'} has a tombstone and stays"
         )
         self._scope.event("LedgerOutdated", note)
-        return await self.with_new_marker(entry.with_state(Vacant()), tombstones)
+        return await self.with_new_marker(entry.with_state(Vacant(previous=entry.id)), tombstones)
 
     async def earlier_markers(self, entry: Entry, driver: AnyDriver) -> AsyncIterator[Entry]:
         """For a slot without a record: entries with the other markers that its resource may carry."""
         for name in self.renamed.get(entry.slot, ()):
             yield await self.with_new_marker(replace(entry, place=name))
         ledger, marker = self._transaction.ledger, parse_marker(entry.marker)
-        had_a_past = self._scope.memory.history != "new" or ledger.lost or ledger.entry(entry.slot)
+        had_a_past = self._scope.memory.history != "new" or ledger.loss or ledger.entry(entry.slot)
         if (
             marker
             and had_a_past
@@ -191,21 +229,99 @@ class Entries:
             for more in range(1, _LATER_GENERATIONS + 1):
                 yield replace(entry, marker=str(marker._replace(generation=marker.generation + more)))
 
+    async def reclaimable(self, entry: Entry) -> AsyncIterator[Entry]:
+        """For a slot without a resource: entries for those that have a tombstone, and that it may take back.
+
+        Any object of the same name may, if the last one did not mean to let go. One that was retained goes
+        back only to an object whose ledger, from a backup, names it. It then counts as found.
+        """
+        previous = entry.state.previous if isinstance(entry.state, Vacant) else None
+        for name in (entry.place or entry.slot, *self.renamed.get(entry.slot, ())):
+            here = replace(entry, place=None if name == entry.slot else name)
+            place = self._places.get(name) or await self.tombstones(here)
+            for tombstone in place.latest():
+                old, why = tombstone.entry, tombstone.why
+                if (
+                    old is None
+                    or old.driver != entry.driver
+                    or old.replaced
+                    or previous not in (None, old.id)
+                ):
+                    continue
+                wanted_back = (
+                    previous and why in ("retained", "abandoned") and self._scope.services.is_stateful(old)
+                )
+                if not (wanted_back or why in ("uninstalled", "forced", "reclaimed")):
+                    continue
+                state: State = Vacant()
+                if isinstance(old.state, Held):
+                    unbroken = old.policy == "delete" and (
+                        why == "uninstalled" or (previous and why == "forced")
+                    )
+                    keeps = unbroken or old.state.origin == "adopted"
+                    state = Bound(id=old.state.id, origin=old.state.origin if keeps else "recognised")
+                returns, copies = max(place.history(old.marker)) + 1, place.copies(old.marker)
+                yield replace(here, marker=old.marker, state=state, returns=returns, copies=copies)
+
+    async def reclaim(self, entry: Entry, *, steps_known: bool) -> Entry:
+        """Records that a resource has come back, so that no other object adopts it as one that was let go."""
+        scope = self._scope
+        if not steps_known:
+            self.doubt_steps()
+        await scope.services.tombstones.write(scope.obj.ref, entry, "reclaimed")
+        scope.event(
+            "Reclaimed", f"{entry.slot}: {entry.id or 'its resource'} has been taken back", warning=False
+        )
+        return replace(entry, returns=entry.returns + 1)
+
     async def let_go(self, entry: Entry, why: Why, because: str, *, id: str | None = None) -> None:
         """Leaves the resource at the provider, with a tombstone, and drops the entry."""
         scope, entry = self._scope, entry.naming(id) if id else entry
         name = await scope.services.tombstones.write(scope.obj.ref, entry, why)
         self.drop(entry)
         note = f"{entry.slot}: {entry.id or 'the resource'} is left at the provider, {because}"
-        log.info(note, object=str(scope.obj.ref), tombstone=name)
-        scope.event("Retained" if why == "retained" else "NotOurs", note, warning=why != "retained")
+        expected = because == "as asked"
+        (log.info if expected else log.warning)(note, object=str(scope.obj.ref), tombstone=name)
+        scope.event("NotOurs" if why == "unproven" else "Retained", note, warning=not expected)
 
-    async def note_loss(self) -> None:
-        self._scope.warn(
+    async def note_loss(self, *, anew: bool = False, rebuilding: bool = False) -> None:
+        """Records the loss of an earlier ledger: in this one, and in a tombstone that outlasts the object."""
+        scope, ledger = self._scope, self._transaction.ledger
+        if ledger.loss and not anew:
+            return
+        if scope.services.drivers:
+            await scope.services.tombstones.write_loss(
+                scope.obj.ref, scope.obj.metadata.uid, ledger.finalizer
+            )
+        loss = Loss(at=scope.services.now(), rebuilding=rebuilding or bool(ledger.lost))
+        self._transaction.revise(replace(self._transaction.ledger, loss=loss))
+        scope.warn(
             "LedgerLost",
             f"{LEDGER} seems to have been removed or replaced while no controller ran, so the object may "
             "have forgotten a resource; `tenure sweep` lists what no ledger names",
         )
+
+    def doubt_steps(self) -> None:
+        """For a resource that another object has had. What `ctx.once` did to it is not in this ledger."""
+        ledger = self._transaction.ledger
+        self._transaction.revise(replace(ledger, loss=ledger.loss or Loss(at=self._scope.services.now())))
+
+    def allow_for_another_clock(self) -> None:
+        """Reopens the windows of creates that another process dated, whose clock may have been behind ours.
+
+        Such a create was sent at the latest one timeout from now, whatever any clock says.
+        """
+        services = self._scope.services
+        scale, now = services.settings.time_scale, services.now()
+        for entry in self._transaction.ledger.entries:
+            driver, attempt = services.drivers.get(entry.driver), entry.attempt
+            if driver and attempt and (attempt.pending or isinstance(entry.state, Unseen)):
+                latest = min(attempt.at + _CLOCK_SKEW, now + timedelta(seconds=timeout_of(driver, scale)))
+                if (
+                    latest > attempt.at
+                    and (now - latest).total_seconds() < 2 * driver.identity.settles_within
+                ):
+                    self.put(attempts.dated(entry, latest))
 
     def put(self, entry: Entry) -> Entry:
         """Entries stand in the order in which a reconcile asks for them, and teardown goes the other way."""
@@ -242,8 +358,7 @@ class Entries:
 
     def answer(self, entry: Entry) -> str | None:
         """What a person has said about the entry's resource: its ID, or `none`."""
-        token, _, answer = self._scope.obj.metadata.annotations.get(OUTCOME, "").partition("=")
-        return answer if answer and token == entry.token else None
+        return answer_to(self._scope.obj, entry.token)
 
     def apply(self, entry: Entry, reply: Reply) -> Entry:
         """Enters the end of a create, and remembers it in case the ledger cannot be stored."""

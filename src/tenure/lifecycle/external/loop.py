@@ -15,14 +15,15 @@ import msgspec
 
 from tenure.kube.model.base import replace
 from tenure.lifecycle.declare.driver import Adopt, Busy, Refused, Tagged, Throttled, Unmarked
-from tenure.lifecycle.external import attempts, decisions, effects, warrants
+from tenure.lifecycle.external import attempts, decisions, effects, holders, warrants
 from tenure.lifecycle.external.calls import Calls, implements
 from tenure.lifecycle.external.effects import Found, Seen, shown
 from tenure.lifecycle.external.entries import Entries
 from tenure.lifecycle.external.warrants import Case, Warrant
-from tenure.lifecycle.ledger.format import DELETION_POLICY, Entry
-from tenure.lifecycle.ledger.states import Adopting, Bound, Deleting, Held, Remarking
-from tenure.lifecycle.outcomes import Failure, ProviderWait, Wait, describe
+from tenure.lifecycle.ledger.format import Entry
+from tenure.lifecycle.ledger.policies import DELETION_POLICY
+from tenure.lifecycle.ledger.states import Adopting, Bound, Creating, Deleting, Held, Remarking, Vacant
+from tenure.lifecycle.outcomes import Failure, ProviderWait, Queued, describe
 from tenure.lifecycle.state.memory import Reply, Unanswered
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.logs import log
@@ -68,13 +69,19 @@ class Loop:
                     await self._store()
                 case effects.Create(again):
                     seen = await self._create(before, again)
-                case effects.Mark(found):
+                case effects.Mark(found, adopts):
+                    if adopts:
+                        await holders.check_adoptable(self._scope, self._calls.driver, self.entry, found)
+                    if adopts and found.marker:
+                        self._entries.doubt_steps()
                     await self._mark(found)
                     if self._task.aim == "inherit":
                         return found
                     seen = await self._calls.find(self.entry)
                 case effects.Delete(found):
-                    seen = await self._delete(found)
+                    if (after := await self._delete(found)) is None:
+                        return None
+                    seen = after
                 case effects.Extra():
                     seen = await self._settle_extra(effect) or seen
                 case effects.Use(resource):
@@ -91,17 +98,52 @@ class Loop:
                     raise self._stop(effect)
 
     async def _look(self) -> Seen:
-        """What the provider has. If a slot's record may have been lost, its earlier markers are tried too."""
-        entry, task = decisions.to_look_for(self.entry, self._request()), self._task
+        """What the provider has. For a slot without a record, the markers of its past are tried too."""
+        entry, aim = decisions.to_look_for(self.entry, self._request()), self._task.aim
         seen = await self._calls.find(entry)
-        blank = not (entry.id or entry.attempt or any(found.marker == entry.marker for found in shown(seen)))
-        if blank and task.aim in ("have", "remove"):
+        self._check_new_credentials(seen)
+        known = entry.attempt or (isinstance(entry.state, Held) and aim != "inherit")
+        if known or aim == "read" or any(found.marker == entry.marker for found in shown(seen)):
+            return seen
+        if not entry.id and aim != "inherit":
             async for earlier in self._entries.earlier_markers(self.entry, self._calls.driver):
-                then = await self._calls.find(earlier)
-                if any(found.marker == earlier.marker for found in shown(then)):
+                if then := await self._shows(earlier):
                     self.entry = earlier
                     return then
+        if aim != "remove":
+            async for earlier in self._entries.reclaimable(self.entry):
+                if entry.id in (None, earlier.id) and (then := await self._shows(earlier)):
+                    restored = isinstance(self.entry.state, Vacant) and self.entry.state.previous is not None
+                    self.entry = await self._entries.reclaim(earlier, steps_known=restored)
+                    if aim == "have":
+                        await self._entries.commit(self.entry)
+                    return then
         return seen
+
+    async def _shows(self, earlier: Entry) -> Seen | None:
+        """What the provider has for an entry of the slot's past, if that includes the entry's resource."""
+        driver, seen = self._calls.driver, await self._calls.find(earlier)
+        matches = [found for found in shown(seen) if earlier.id in (None, found.id)]
+        if isinstance(driver.identity, Unmarked):
+            free = earlier.id and not await holders.other_holders(self._scope, driver, earlier, earlier.id)
+            return seen if matches and free else None
+        return seen if any(found.marker == earlier.marker for found in matches) else None
+
+    def _check_new_credentials(self, seen: Seen) -> None:
+        """Another Secret may lead to another server, where `Absent` would say nothing about our resource."""
+        entry, recorded = self.entry, self._scope.transaction.ledger.entry(self.entry.slot)
+        if (
+            recorded is None
+            or recorded.guards == entry.guards
+            or not isinstance(entry.state, Held | Creating)
+        ):
+            return
+        if not (isinstance(seen, Busy) or any(f.id == entry.id or f.marker == entry.marker for f in seen)):
+            raise Failure(
+                "SiteChanged",
+                f"{entry.slot}: the new credentials do not show {entry.id or 'the resource'}, so they may "
+                f"lead elsewhere; put back {', '.join(map(str, recorded.guards)) or 'the earlier ones'}",
+            )
 
     def _request(self) -> effects.Request:
         scope, task, driver = self._scope, self._task, self._calls.driver
@@ -223,16 +265,23 @@ class Loop:
             if (self._now() - began - ahead).total_seconds() <= self._calls.leeway:
                 return
             ahead = min(2 * (self._now() - began), _FURTHEST_AHEAD)
-        raise Wait("ApiServerSlow", f"recording {self.entry.slot} took too long", seconds=0)
+        raise Queued("ApiServerSlow", f"recording {self.entry.slot} took too long", seconds=0)
 
-    async def _delete(self, found: Found) -> Seen:
+    async def _delete(self, found: Found) -> Seen | None:
+        """Returns what the provider shows afterwards, or None if the resource has been let go instead."""
         scope, entries, entry, case = self._scope, self._entries, self.entry, self._task.case
         assert case
         tombstones = await entries.tombstones(entry)
-        warrant = warrants.judge(msgspec.structs.replace(case, tombstoned=tombstones.names(entry)))
-        if not isinstance(warrant, Warrant):
+        warrant = warrants.judge(
+            msgspec.structs.replace(case, tombstoned=tombstones.names(entry), made=entry.is_made)
+        )
+        if warrant == "no tombstone":
             self.entry = await entries.commit(await entries.superseded(entry, tombstones))
             return await self._look()
+        if not isinstance(warrant, Warrant):
+            await scope.dependencies.retain()
+            await entries.let_go(entry, "retained", warrants.NOT_MADE)
+            return None
         if warrant.occasion == "SlotDropped":
             # Only this reconcile's version of the object says that the slot is no longer wanted.
             await scope.current.confirm_unchanged()
@@ -255,7 +304,10 @@ class Loop:
         stated = self._task.case.policy if self._task.case else entry.policy
         case = Case(
             occasion="OwnDouble",
-            policy="retain" if DELETION_POLICY in scope.obj.metadata.annotations else stated,
+            policy=stated
+            if scope.obj.metadata.annotations.get(DELETION_POLICY, "delete") == "delete"
+            else "retain",
+            stateful=self._calls.driver.stateful,
             holder=not scope.transaction.is_copy,
             tombstoned=(await entries.tombstones(entry)).names(entry),
             unanswered=extra.unanswered,
@@ -267,7 +319,8 @@ class Loop:
             note = (
                 f"{entry.slot}: {found.id} has our marker but is not the recorded resource; it is left alone"
             )
-            scope.warn("CopyFound", note)
+            doubt = ". It may come from a create of ours that got no answer; check it, and delete it by hand"
+            scope.warn("CopyFound", note + (doubt if extra.unanswered else ""))
             self.entry = entries.put(replace(entry, copies=(*entry.copies, found.id)))
             return None
         if found.id not in state.doubles:

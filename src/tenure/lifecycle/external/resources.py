@@ -9,9 +9,12 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
+import msgspec
+
 from tenure.kube.model.base import Model
 from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.declare.driver import Handle, Inherited
+from tenure.lifecycle.declare.sites import checked_site
 from tenure.lifecycle.external import decisions, warrants
 from tenure.lifecycle.external.calls import Calls, implements
 from tenure.lifecycle.external.effects import Found
@@ -20,7 +23,8 @@ from tenure.lifecycle.external.loop import Loop, Task
 from tenure.lifecycle.external.updates import SOON, count_update, not_converging
 from tenure.lifecycle.ledger.custody import TAKE_OVER
 from tenure.lifecycle.ledger.format import Entry, Policy
-from tenure.lifecycle.ledger.states import Bound, Observed, Remarking, Vacant
+from tenure.lifecycle.ledger.states import Bound, Held, Observed, Remarking, Vacant
+from tenure.lifecycle.ledger.tombstones import Why
 from tenure.lifecycle.outcomes import ProviderWait, Wait
 from tenure.lifecycle.state.scope import Scope
 
@@ -66,7 +70,7 @@ class Externals:
         if entry.id and task.on_seen:
             task.on_seen(entry.id, None)
         is_new = scope.transaction.ledger.entry(entry.slot) is None
-        if is_new and policy == "observe":
+        if policy == "observe" and (is_new or (isinstance(entry.state, Vacant) and entry.state.previous)):
             entry = entry.with_state(Observed())
         elif is_new and scope.transaction.is_copy:
             raise held_elsewhere(scope)
@@ -84,15 +88,28 @@ class Externals:
             self._plan_next_look(calls, loop)
         return found.resource
 
-    async def release(self, entry: Entry, case: warrants.Case) -> warrants.Condition | None:
-        """Deletes or retains the resource and drops its entry. Returns the condition that forbids both."""
-        verdict = warrants.judge(case)
-        if isinstance(verdict, str) and verdict != "policy":
+    async def read(self, entry: Entry) -> Any:
+        """The entry's resource as it is. Nothing is recorded."""
+        _, found = await self._run(entry, Task(aim="read"))
+        return found and found.resource
+
+    async def release(
+        self, entry: Entry, case: warrants.Case, why: Why = "retained", because: str = "as asked"
+    ) -> warrants.Condition | None:
+        """Deletes or retains the resource and drops its entry. Returns the condition that forbids both.
+
+        Retaining a recorded resource takes no call to the provider, and so no credentials.
+        """
+        # Whether a resource that has no ID yet was made, only the provider can show.
+        made = entry.is_made or not isinstance(entry.state, Held)
+        verdict = warrants.judge(msgspec.structs.replace(case, made=made))
+        if isinstance(verdict, str) and verdict not in ("policy", "made"):
             return verdict
         if not entry.may_hold:
             self.entries.drop(entry)
-        elif verdict == "policy":
-            await self.entries.let_go(entry, "retained", "as asked")
+        elif isinstance(verdict, str):
+            await self._scope.dependencies.retain()
+            await self.entries.let_go(entry, why, because if verdict == "policy" else warrants.NOT_MADE)
         else:
             await self._run(entry, Task(aim="remove", case=case))
         return None
@@ -100,22 +117,22 @@ class Externals:
     async def inherit(self, legacy: Inherited) -> None:
         """Marks what another controller made, then enters it. Until then the hook is the record."""
         driver = self.entries.driver(legacy.driver)
-        entry = await self.entries.new(legacy.slot, driver, legacy.site, legacy.policy)
+        entry = await self.entries.new(legacy.slot, driver, checked_site(driver, legacy.site), legacy.policy)
         state = Bound(id=legacy.id, origin="inherited") if legacy.id else Vacant(origin="inherited")
         entry = entry.with_state(Observed(id=legacy.id) if legacy.policy == "observe" else state)
         if legacy.policy == "delete" or (legacy.policy == "retain" and not self._scope.obj.deleting):
-            entry = await self._run(entry, Task(aim="inherit"))
+            entry, _ = await self._run(entry, Task(aim="inherit"))
         self.entries.put_last(entry)
 
     def recheck(self, seconds: float) -> None:
         self.recheck_in = seconds if self.recheck_in is None else min(self.recheck_in, seconds)
 
-    async def _run(self, entry: Entry, task: Task) -> Entry:
+    async def _run(self, entry: Entry, task: Task) -> tuple[Entry, Found | None]:
         calls = self._calls(*self.entries.recorded(entry))
         async with calls.permit():
             loop = Loop(self._scope, self.entries, calls, await calls.check_account(entry), task)
-            await loop.run()
-        return loop.entry
+            found = await loop.run()
+        return loop.entry, found
 
     def _take(self, loop: Loop, found: Found | None, task: Task, *, record: bool) -> Found:
         """Enters the resource. The entry is stored before the next effect, or when the reconcile ends."""
@@ -168,10 +185,11 @@ class Externals:
 
 
 def held_elsewhere(scope: Scope) -> Wait:
+    holder = scope.transaction.ledger.holder
     return Wait(
         "HeldElsewhere",
         "this is a copy of an object in another cluster, so its external resources are only read and "
         "deleting it releases none. If that cluster is gone for good, "
-        f"annotate this with {TAKE_OVER}={scope.transaction.ledger.holder.installation}",
+        f"annotate this with {TAKE_OVER}={holder.cluster or holder.installation}",
         seconds=600,
     )

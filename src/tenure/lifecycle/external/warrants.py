@@ -1,8 +1,8 @@
 """Warrants: the permission to delete an external resource.
 
-Absence is never permission: not a slot that was not asked for, not a resource that is not the recorded one,
-not a ledger that happens to be on the object. `judge` alone grants a warrant, and `delete` is the only caller
-of `Driver.delete`.
+Data is destroyed only on proof, so each fact of a `Case` defaults to the value that keeps the resource, and
+a situation that nobody foresaw ends with it kept. `judge` alone grants a warrant, and `delete` is the only
+caller of `Driver.delete`.
 """
 
 from __future__ import annotations
@@ -15,10 +15,18 @@ from msgspec import Struct
 from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.declare.driver import Handle, Present
 from tenure.lifecycle.ledger.format import Policy
+from tenure.lifecycle.ledger.policies import DELETION_POLICY
 from tenure.runtime.logs import log
 
 Occasion = Literal["OwnerDeleted", "SlotDropped", "OwnDouble", "Confirmed"]
-Condition = Literal["clean", "omissible", "gate", "unused", "holder", "policy", "no tombstone", "spare"]
+Condition = Literal[
+    "clean", "omissible", "gate", "unused", "holder", "policy", "made", "no tombstone", "spare", "disposable"
+]
+
+NOT_MADE = (
+    "since this object found it and did not make it. An object deletes such a resource only if it is "
+    f"annotated with {DELETION_POLICY}=delete"
+)
 
 
 class Case(Struct, frozen=True, kw_only=True):
@@ -26,17 +34,21 @@ class Case(Struct, frozen=True, kw_only=True):
 
     occasion: Occasion
     policy: Policy
-    """As the object states it now."""
+    """As the object states it now. It is `retain` if the deletion was not aimed at the object."""
     holder: bool
     """Whether this installation holds the entry."""
     tombstoned: bool = False
-    """It takes a live read, so `Removal` fills it in just before it deletes."""
+    """It takes a live read, so `loop.py` fills it in just before it deletes."""
     gate_open: bool = False
     has_users: bool = True
     clean: bool = False
     """Whether the reconcile that omitted the slot had no `ctx` call that raised."""
     stateful: bool = True
     dropped_explicitly: bool = False
+    made: bool = False
+    """Whether the object made the resource, rather than found it."""
+    consent: bool = False
+    """Whether a person has annotated the object with the policy `delete`."""
     unanswered: bool = False
     """Whether one of our own unanswered creates accounts for the resource."""
     in_use: bool = True
@@ -53,14 +65,16 @@ CONDITIONS: dict[Condition, Callable[[Case], bool]] = {
     "unused": lambda case: not case.has_users,
     "holder": lambda case: case.holder,
     "policy": lambda case: case.policy == "delete",
+    "made": lambda case: case.made or case.consent or not case.stateful,
     "no tombstone": lambda case: not case.tombstoned,
     "spare": lambda case: case.unanswered and not case.in_use,
+    "disposable": lambda case: not case.stateful,
 }
 
 REQUIRED: dict[Occasion, tuple[Condition, ...]] = {
-    "OwnerDeleted": ("gate", "unused", "holder", "policy", "no tombstone"),
-    "SlotDropped": ("holder", "clean", "omissible", "gate", "unused", "policy", "no tombstone"),
-    "OwnDouble": ("spare", "holder", "policy", "no tombstone"),
+    "OwnerDeleted": ("gate", "unused", "holder", "policy", "no tombstone", "made"),
+    "SlotDropped": ("holder", "clean", "omissible", "gate", "unused", "policy", "no tombstone", "made"),
+    "OwnDouble": ("spare", "disposable", "holder", "policy", "no tombstone"),
     "Confirmed": (),
 }
 

@@ -15,6 +15,7 @@ from typing import Any
 import msgspec
 
 from tenure.kube.model.base import replace
+from tenure.kube.model.resource import Resource
 from tenure.lifecycle.ledger import legacy
 from tenure.lifecycle.ledger.format import MOST_SLOTS, VERSION, Entry, Ledger
 from tenure.lifecycle.ledger.markers import parse_marker
@@ -67,6 +68,13 @@ def ledger_texts(annotations: Mapping[str, str]) -> dict[str, str]:
 def ledgers_in(annotations: Mapping[str, str]) -> Iterator[Ledger]:
     """Those that can be read, of all the object's controllers."""
     return filter(None, map(readable, ledger_texts(annotations).values()))
+
+
+def note_of(obj: Resource, key: str) -> str | None:
+    """What `ctx.amend(notes=...)` has stored under this key. Until then, the annotation of that name."""
+    annotations = obj.metadata.annotations
+    noted = (ledger.notes[key] for ledger in ledgers_in(annotations) if ledger.notes and key in ledger.notes)
+    return next(noted, annotations.get(key))
 
 
 def readable(text: str | None) -> Ledger | None:
@@ -123,7 +131,7 @@ def parse_ledger(text: str) -> Ledger:
 def _parse(text: str) -> Ledger:
     fields = msgspec.json.decode(text, type=dict[str, Any])
     stored = msgspec.convert(fields.pop("entries", ()), list[dict[str, Any]])
-    ledger = msgspec.convert(fields, Ledger)
+    ledger = msgspec.convert(legacy.ledger_fields(fields), Ledger)
     if ledger.version < 1 or len(stored) > MOST_SLOTS:
         raise ValueError(f"it has format {ledger.version} and {len(stored)} slots")
     entries: list[Entry] = []

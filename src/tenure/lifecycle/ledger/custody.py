@@ -11,7 +11,8 @@ from typing import Literal
 
 from tenure.kube.model.base import replace
 from tenure.kube.model.resource import Meta, Resource
-from tenure.lifecycle.ledger.annotation import header_of
+from tenure.lifecycle.ledger import legacy
+from tenure.lifecycle.ledger.annotation import LEDGER, header_of
 from tenure.lifecycle.ledger.format import Holder, Ledger
 
 TAKE_OVER = "tenure.dev/take-over"
@@ -23,24 +24,24 @@ _CLUSTER_API = "cluster.x-k8s.io"
 _CLOCK_SKEW, _MOVE_WITHIN = timedelta(minutes=5), timedelta(hours=1)
 
 
-def standing_of(ledger: Ledger, us: Holder, meta: Meta, *, take_over: bool) -> Standing:
+def standing_of(ledger: Ledger, us: Holder, meta: Meta, *, take_over: bool, edited: bool) -> Standing:
     """How a ledger came to be on this object. Only a `copy` is not bound to us."""
     holder = ledger.holder
-    if not holder.uid:
-        return "migrated"
     # No copy keeps its UID, so this is the same object even if the installation has been renamed.
     if holder.uid == us.uid:
         return "ours"
     if not ledger.entries:
         return "restored"
+    if legacy.is_on_its_original(ledger, us, meta, edited=edited):
+        return "migrated"
+    here = (holder.installation, holder.cluster) == (us.installation, us.cluster)
     created, paused = meta.creation_timestamp, ledger.handover
     # Without the limit, a backup of a paused cluster would pass for a move for ever.
-    just_made = created and paused and -_CLOCK_SKEW < created - paused < _MOVE_WITHIN
-    if holder.installation != us.installation and just_made:
+    if not here and created and paused and -_CLOCK_SKEW < created - paused < _MOVE_WITHIN:
         return "moved"
-    if take_over or meta.annotations.get(TAKE_OVER) == holder.installation:
+    if take_over or (holder.cluster or holder.installation) in meta.annotations.get(TAKE_OVER, "").split(","):
         return "taken"
-    return "restored" if holder.installation == us.installation else "copy"
+    return "restored" if here else "copy"
 
 
 def is_behind(found: str | None, known: str, uid: str) -> bool:
@@ -65,9 +66,20 @@ def merged(known: Ledger, found: Ledger | None) -> Ledger:
         known,
         entries=(*known.entries, *others),
         guards=tuple(dict.fromkeys([*known.guards, *found.guards])),
-        lost=known.lost and found.lost,
         done={**(found.done or {}), **(known.done or {})} or None,
     )
+
+
+def blocking_move(value: str | None, key: str, *, blocks: bool) -> str | None:
+    """The value of `BLOCK_MOVE` once the ledger under this key has had its say.
+
+    Each ledger of an object adds a word of its own, so that no controller lifts another's block. A value that
+    another program has set is left alone.
+    """
+    word, words = key.replace(LEDGER, "tenure"), set(value.split(",") if value is not None else ())
+    if not all(each.startswith("tenure") for each in words):
+        return value
+    return ",".join(sorted(words | {word} if blocks else words - {word})) or None
 
 
 def can_be_moved(obj: Resource) -> bool:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from typing import Any, Literal
 
 from tenure.kube.model.base import Model, replace
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.ledger.markers import parse_marker, place_of
-from tenure.lifecycle.ledger.states import Attempt, Held, Moment, Observed, State
+from tenure.lifecycle.ledger.states import Attempt, Copied, Held, Moment, Observed, State
 
 VERSION = 3
 MOST_SLOTS = 1000
-DELETION_POLICY = "tenure.dev/deletion-policy"
 
 Policy = Literal["delete", "retain", "observe"]
 """Whether an external resource goes with its object, outlives it, or is only ever read."""
@@ -61,7 +61,11 @@ class Entry(Model, forbid_unknown_fields=True):
     @property
     def may_hold(self) -> bool:
         """Whether the entry can stand for a resource of the object's own."""
-        return not isinstance(self.state, Observed)
+        return not isinstance(self.state, Observed | Copied)
+
+    @property
+    def is_made(self) -> bool:
+        return isinstance(self.state, Held) and self.state.is_made
 
     def is_for(self, owner: Ref) -> bool:
         """Whether the entry was made for this object, rather than copied from another."""
@@ -79,8 +83,20 @@ class Entry(Model, forbid_unknown_fields=True):
 class Holder(Model, forbid_unknown_fields=True):
     installation: str = ""
     """As in markers. Empty for a controller that has no driver."""
+    cluster: str | None = None
+    """A digest of the UID of `kube-system`, unless that is the installation's name. It exposes a drill."""
     uid: str = ""
     """The object's. Empty in a ledger that has yet to be bound to its object."""
+
+
+class Loss(Model, forbid_unknown_fields=True):
+    """The object had an earlier ledger, which is missing or was set back."""
+
+    at: Moment
+    rebuilding: bool = False
+    """The finalizer outlived the ledger. Until a reconcile completes, entries may be missing."""
+    steps: tuple[str, ...] = ()
+    """The steps of `ctx.once` whose records are known to be right again."""
 
 
 # A field that is skipped would be lost at the next write, so a new field takes a new version.
@@ -94,12 +110,20 @@ class Ledger(Model, forbid_unknown_fields=True):
     guards: tuple[Ref, ...] = ()
     guard: str | None = None
     """The finalizer that guards the dependencies."""
-    lost: Moment | None = None
-    """When an earlier ledger was found missing. Until a reconcile completes, this one may lack entries."""
+    loss: Loss | None = None
     handover: Moment | None = None
     """When the object was paused, as `clusterctl move` does first. A copy made soon after takes over."""
     done: Mapping[str, str] | None = None
     """Each finished `ctx.once`, with a digest of its value."""
+    notes: Mapping[str, str] | None = None
+    """What the author keeps with `ctx.amend(notes=...)`."""
+    states_policy: bool = False
+    """Whether the function passes `policy=` to `ctx.external`, so that an edit can change a policy."""
+
+    @property
+    def lost(self) -> datetime | None:
+        """When an earlier ledger was found missing, if this one may still lack entries."""
+        return self.loss.at if self.loss and self.loss.rebuilding else None
 
     def entry(self, slot: str) -> Entry | None:
         return next((entry for entry in self.entries if entry.slot == slot), None)

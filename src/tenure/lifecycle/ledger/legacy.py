@@ -6,14 +6,20 @@ defaults out of sites. A ledger is converted whenever it is read, and stored ane
 
 from __future__ import annotations
 
+import hashlib
+from datetime import timedelta
 from typing import Any, Literal
 
 import msgspec
 
 from tenure.kube.model.base import Model, replace
+from tenure.kube.model.resource import Meta
 from tenure.lifecycle.ledger import states
 from tenure.lifecycle.ledger.format import Holder, Ledger
 from tenure.lifecycle.ledger.markers import parse_marker
+from tenure.lifecycle.ledger.policies import GUARD_PREFIX
+
+_CLOCK_SKEW = timedelta(minutes=5)
 
 
 class _Attempt(states.Attempt):
@@ -27,6 +33,13 @@ class _Flags(Model):
     attempt: _Attempt | None = None
     next_marker: str | None = None
     doubles: tuple[str, ...] = ()
+
+
+def ledger_fields(stored: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a ledger other than its entries."""
+    if stored.get("version") in (1, 2) and (lost := stored.pop("lost", None)):
+        stored["loss"] = {"at": lost, "rebuilding": True}
+    return stored
 
 
 def entry_fields(old: dict[str, Any]) -> dict[str, Any]:
@@ -70,9 +83,31 @@ def _state(old: _Flags) -> states.State:
 
 def with_holder(ledger: Ledger) -> Ledger:
     """The ledger with its holder. In format 1, only the markers say which installation that is."""
+    if ledger.version == 2 and not ledger.holder.uid:
+        raise ValueError("it names no holder")
     if ledger.version > 1:
-        if not ledger.holder.uid:
-            raise ValueError("it names no holder")
         return ledger
     marker = parse_marker(ledger.entries[0].marker) if ledger.entries else None
     return replace(ledger, holder=Holder(installation=marker.installation if marker else ""))
+
+
+def is_on_its_original(ledger: Ledger, us: Holder, meta: Meta, *, edited: bool) -> bool:
+    """Whether a ledger of format 1 is on the object that it was written for, or at least in its cluster.
+
+    An installation that is named after its cluster settles that. Otherwise a restore shows in that someone
+    else wrote the ledger, or in an object that is younger than its resources.
+    """
+    if ledger.version > 1 or ledger.holder.installation != us.installation:
+        return False
+    dates = [entry.attempt.at + _CLOCK_SKEW for entry in ledger.entries if entry.attempt]
+    younger = bool(dates and meta.creation_timestamp and meta.creation_timestamp > max(dates))
+    return us.cluster is None or not (edited or younger)
+
+
+def old_guard_name(controller: str, namespace: str = "") -> str:
+    """The guard that goes with format 1. It lacks the API group."""
+    return (
+        GUARD_PREFIX
+        + controller
+        + (f".{hashlib.sha256(namespace.encode()).hexdigest()[:8]}" if namespace else "")
+    )

@@ -10,7 +10,7 @@ import re
 from typing import NamedTuple
 
 from tenure.kube.client.api import Client
-from tenure.kube.errors import TenureError
+from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.builtin import Namespace
 from tenure.kube.model.resource import Ref
 
@@ -34,10 +34,13 @@ def derive_marker(installation: str, owner: Ref, slot: str, generation: int = 0)
     return Marker(installation_of(installation), place_of(owner, slot), generation)
 
 
-async def default_installation(client: Client) -> str:
+async def default_installation(client: Client, named: str = "") -> str:
+    """The UID of `kube-system`. An installation that has been `named` can do without the right to read it."""
     try:
         system = await client.get(Namespace, "kube-system")
     except TenureError as error:
+        if named and isinstance(error, ApiError) and error.code == 403:
+            return named
         raise TenureError("cannot read the UID of kube-system; allow that, or pass --installation") from error
     if system is None:
         raise TenureError("there is no namespace kube-system; pass --installation")

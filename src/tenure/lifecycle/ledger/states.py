@@ -4,8 +4,8 @@
        |                            ^  |
        +----> Adopting -------------+  +-> Remarking -> Bound
 
-`Observed` stands apart: its resource is never ours. Every state has `id` and `attempt`, so that code which
-only reports on a slot needs no `match`.
+`Observed` and `Copied` stand apart: their resources are never ours. Every state has `id` and `attempt`, so
+that code which only reports on a slot needs no `match`.
 """
 
 from __future__ import annotations
@@ -48,6 +48,16 @@ class Vacant(_State):
     """What a resource will count as if one turns up with the slot's marker."""
     attempt: Attempt | None = None
     """Stands for the create that a lost ledger may have had under way."""
+    previous: str | None = None
+    """The resource that the slot had in an earlier life. If it held data, no empty one takes its place."""
+
+
+class Copied(_State):
+    """The entry came with the manifest of another object. The slot becomes `Vacant` once it is asked for."""
+
+    id: ClassVar[None] = None
+    attempt: ClassVar[None] = None
+    previous: str
 
 
 class Creating(_State):
@@ -80,6 +90,11 @@ class Held(_State):
     doubles: tuple[str, ...] = ()
     """Further resources that our unanswered creates made, and that are being deleted."""
 
+    @property
+    def is_made(self) -> bool:
+        """The right to destroy data comes from having made it. Otherwise the resource was only found."""
+        return self.origin in ("created", "inherited")
+
 
 class Unseen(Held):
     """The provider has answered the create with an ID, and `find` has not shown that resource yet."""
@@ -100,4 +115,4 @@ class Deleting(Held):
     """The provider has accepted a delete, so absence is expected, even within the settle window."""
 
 
-State: TypeAlias = Vacant | Creating | Adopting | Observed | Unseen | Bound | Remarking | Deleting
+State: TypeAlias = Vacant | Copied | Creating | Adopting | Observed | Unseen | Bound | Remarking | Deleting

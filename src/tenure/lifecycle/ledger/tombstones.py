@@ -1,7 +1,8 @@
 """Tombstones: the record of a resource that was let go. This is stored data; see docs/stored-formats.md.
 
 Tombstones live outside the object's namespace, where copying a manifest does not reach. So they outrank the
-ledger: a resource that one names is never deleted.
+ledger: a resource that one names is never deleted. None is ever changed or removed by Tenure. When a
+resource comes back to an object, a further tombstone with the next number says so.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from __future__ import annotations
 import asyncio
 import dataclasses
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -17,7 +18,7 @@ import msgspec
 
 from tenure.kube.client.api import Client
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.model.base import Model, replace
+from tenure.kube.model.base import Model
 from tenure.kube.model.builtin import ConfigMap, Namespace
 from tenure.kube.model.resource import Meta, Ref
 from tenure.lifecycle.ledger import legacy
@@ -30,7 +31,11 @@ PLACE_LABEL = "tenure.dev/place"
 _VERSION = 2
 _PLACES_A_READ = 64
 
-Why = Literal["retained", "abandoned", "unproven", "moved", "copy"]
+Why = Literal[
+    "retained", "abandoned", "uninstalled", "forced", "reclaimed", "unproven", "moved", "copy", "lost"
+]
+
+_LET_GO = ("retained", "abandoned", "uninstalled", "forced")
 
 
 class Tombstone(Model):
@@ -40,7 +45,7 @@ class Tombstone(Model):
     at: Moment
     entry: Entry | None = None
     finalizer: str | None = None
-    """In place of an entry: a finalizer that was removed while no ledger said what it stood for."""
+    """In place of an entry: a finalizer whose resources are not known, as it had no ledger to go by."""
     ledger: str | None = None
     """With a finalizer: the text of a ledger that could not be read."""
 
@@ -66,12 +71,27 @@ class Place:
         entries = (t.entry for t in self.tombstones.values() if t and t.why == "copy" and t.entry)
         return tuple(sorted(entry.id for entry in entries if entry.id and entry.marker == marker))
 
-    def welcome_back(self, entry: Entry) -> Entry:
-        """The entry of an object that has come here on purpose, past the tombstones of its earlier moves."""
-        entry = replace(entry, returns=0)
-        while self.moved_away(entry):
-            entry = replace(entry, returns=entry.returns + 1)
-        return entry
+    def history(self, marker: str) -> dict[int, Tombstone | None]:
+        """A marker's tombstones other than those of copies, by number and in order."""
+        parts = ((name.partition("."), tombstone) for name, tombstone in self.tombstones.items())
+        numbered = {int(n or 0): t for (stem, _, n), t in parts if stem == marker and (n or "0").isdecimal()}
+        return dict(sorted(numbered.items()))
+
+    def returns(self, marker: str) -> int:
+        """For a ledger that has come here on purpose: how many of its marker's tombstones are out of date."""
+        past = (n + 1 for n, t in self.history(marker).items() if t and t.why in ("moved", "reclaimed"))
+        return max(past, default=0)
+
+    def latest(self) -> Iterator[Tombstone]:
+        """The last word on each marker, the newest first."""
+        markers = {name.partition(".")[0] for name in self.tombstones}
+        last = (list(history.values())[-1] for marker in markers if (history := self.history(marker)))
+        return iter(sorted(filter(None, last), key=lambda tombstone: tombstone.at, reverse=True))
+
+    def has_let_go(self, marker: str, id: str) -> bool:
+        """Whether the resource with this marker has no holder any more, or is only a clone."""
+        records = (t.entry for t in self.latest() if t.why in _LET_GO and t.entry)
+        return id in self.copies(marker) or any(e.marker == marker and e.id in (None, id) for e in records)
 
 
 def name_for(entry: Entry, why: Why = "retained") -> str:
@@ -88,8 +108,8 @@ class Tombstones:
         self._one_read = asyncio.Lock()
         self._questions: list[_Question] = []
 
-    async def at(self, owner: Ref, name: str) -> Place:
-        question = _Question(place_of(owner, name))
+    async def at(self, place: str) -> Place:
+        question = _Question(place)
         self._questions.append(question)
         try:
             async with self._one_read:
@@ -103,6 +123,9 @@ class Tombstones:
 
     async def write(self, owner: Ref, entry: Entry, why: Why) -> str:
         return await write_tombstone(self._client, owner, entry, why)
+
+    async def write_loss(self, owner: Ref, uid: str, finalizer: str) -> None:
+        await write_removal(self._client, owner, uid, finalizer, None, "lost")
 
     async def _answer(self, questions: list[_Question]) -> None:
         places = ",".join({question.place for question in questions})
@@ -130,12 +153,12 @@ async def write_tombstone(client: Client, owner: Ref, entry: Entry, why: Why) ->
     return name
 
 
-async def write_removal(client: Client, owner: Ref, uid: str, finalizer: str, ledger: str | None) -> str:
-    """Stores the tombstone of a finalizer, and returns its name."""
-    name = f"finalizer-{place_of(owner, f'{uid}/{finalizer}')}"
-    record = Tombstone(
-        version=_VERSION, owner=owner, why="abandoned", at=_now(), finalizer=finalizer, ledger=ledger
-    )
+async def write_removal(
+    client: Client, owner: Ref, uid: str, finalizer: str, ledger: str | None, why: Why = "abandoned"
+) -> str:
+    """Stores the tombstone of a finalizer whose resources are not known, and returns its name."""
+    name = f"{'lost' if why == 'lost' else 'finalizer'}-{place_of(owner, f'{uid}/{finalizer}')}"
+    record = Tombstone(version=_VERSION, owner=owner, why=why, at=_now(), finalizer=finalizer, ledger=ledger)
     await _store(client, name, {}, record)
     return name
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -13,12 +12,8 @@ from tenure.kube.client.api import FIELD_MANAGER
 from tenure.kube.model.base import to_json
 from tenure.kube.model.deep_json import decode_json
 from tenure.kube.model.resource import Ref, Resource
-from tenure.lifecycle.ledger.annotation import LEDGER, header_of, ledger_key, ledger_text, parse_ledger
-from tenure.lifecycle.outcomes import Failure
-from tenure.lifecycle.reconcile.moves import is_moving
+from tenure.lifecycle.ledger.annotation import header_of, ledger_key, ledger_text
 from tenure.lifecycle.state.memory import History, Memory
-from tenure.runtime.events import Recorder
-from tenure.runtime.logs import log
 from tenure.runtime.store import Key, Store, key_of
 
 
@@ -39,13 +34,10 @@ _OBJECT = msgspec.json.Decoder(_Object)
 
 
 class LedgerWatch:
-    def __init__(
-        self, finalizer: str, store: Store, memories: Mapping[Key, Memory], recorder: Recorder
-    ) -> None:
+    def __init__(self, finalizer: str, store: Store, memories: Mapping[Key, Memory]) -> None:
         self._finalizer = finalizer
         self._store = store
         self._memories = memories
-        self._recorder = recorder
         self._edited: set[str] = set()
         self._set_back: dict[Key, float] = {}
 
@@ -72,7 +64,8 @@ class LedgerWatch:
         self._edited.discard(obj.metadata.uid)
 
     def see(self, obj: Resource, memory: Memory) -> None:
-        memory.see_ledger(text := self.text(obj), obj.metadata.uid)
+        text = self.text(obj)
+        memory.see(obj.metadata, text)
         if memory.ledger != text:
             self._set_back.setdefault(memory.key, time.monotonic())
         else:
@@ -98,19 +91,6 @@ class LedgerWatch:
                 yield obj.ref, memory.ledger
             else:
                 del self._set_back[key]
-
-    def warn_if_unreleased(self, gone: Resource, *, sharded: bool) -> None:
-        """For an object that lost its ledger and was deleted before a reconcile could restore that."""
-        memory = self._memories.get(key_of(gone))
-        if not (memory and memory.ledger) or self.text(gone) or gone.deleting or is_moving(gone):
-            return
-        with contextlib.suppress(Failure):
-            entries = parse_ledger(memory.ledger).entries
-            if left := [entry.id or entry.slot for entry in entries if entry.may_hold]:
-                how = "deleted or given to another shard" if sharded else "deleted"
-                note = f"{how} just after its {LEDGER} was removed; {', '.join(left[:10])} may be left"
-                log.warning(f"{note}; run tenure sweep", object=str(gone.ref))
-                self._recorder.record(gone, "LedgerLost", note, warning=True)
 
 
 def _written_by_another(data: bytes | msgspec.Raw, annotation: str) -> bool:

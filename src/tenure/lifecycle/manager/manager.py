@@ -25,6 +25,7 @@ from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.users import Sight
 from tenure.runtime.cache import Cache
+from tenure.runtime.definitions import Definitions
 from tenure.runtime.events import Recorder
 from tenure.runtime.informer import Informer, KindMissing
 from tenure.runtime.lease import Election
@@ -59,7 +60,7 @@ class Manager:
         """Further metrics to serve."""
         self._controllers = controllers
         self._client = client
-        self._installation = self.settings.installation
+        self._cluster = ""
         self._runners: list[Runner] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._recorder = Recorder(client)
@@ -133,7 +134,8 @@ class Manager:
         if shard := self._shard:
             ring = dict.fromkeys(c.kind for c in self._controllers)
             self._drains = {kind: Drains(cache, shard, kind, settings.time_scale) for kind in ring}
-        sight = Sight(cache, self._drains.keys())
+        sight = Sight(cache, self._controllers, self._drains.keys())
+        definitions = Definitions(self._client)
         backends, replacements = Backends(settings.time_scale), Replacements()
         peers = {c.kind: c for c in self._controllers if c.serves is None}
         self._runners = [
@@ -145,6 +147,8 @@ class Manager:
                 backends=backends,
                 replacements=replacements,
                 installation=self._find_installation,
+                cluster=self._find_cluster,
+                definitions=definitions,
                 peers=peers,
                 sight=sight,
                 drains=self._drains,
@@ -252,9 +256,11 @@ class Manager:
             self._died.set()
 
     async def _find_installation(self) -> str:
-        if not self._installation:
-            self._installation = await default_installation(self._client)
-        return self._installation
+        return self.settings.installation or await self._find_cluster()
+
+    async def _find_cluster(self) -> str:
+        self._cluster = self._cluster or await default_installation(self._client, self.settings.installation)
+        return self._cluster
 
 
 def _shard_of(settings: Settings) -> Shard | None:

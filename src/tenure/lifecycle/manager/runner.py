@@ -17,6 +17,7 @@ from typing import Any
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Kind, Resource
 from tenure.lifecycle.declare.controller import Controller
+from tenure.lifecycle.declare.driver import Throttled
 from tenure.lifecycle.external.calls import Calls
 from tenure.lifecycle.ledger.annotation import parse_ledger, readable
 from tenure.lifecycle.ledger.format import Entry
@@ -24,14 +25,14 @@ from tenure.lifecycle.ledger.tombstones import Tombstones
 from tenure.lifecycle.manager.ledger_watch import LedgerWatch
 from tenure.lifecycle.manager.schedule import LONGEST_WAIT, Backoff, asked_wakeup, is_final, next_wakeup
 from tenure.lifecycle.manager.startup import looks_settled
-from tenure.lifecycle.outcomes import Wait, describe, drop_tracebacks, is_bug
+from tenure.lifecycle.outcomes import Queued, Wait, describe, drop_tracebacks, is_bug
 from tenure.lifecycle.reconcile.children import label_of
 from tenure.lifecycle.reconcile.flow import reconcile
 from tenure.lifecycle.reconcile.moves import is_moving
 from tenure.lifecycle.reconcile.result import Result
-from tenure.lifecycle.reconcile.status import report
-from tenure.lifecycle.recovery.moved import MovedAway
+from tenure.lifecycle.reconcile.status import report, was_ready_at
 from tenure.lifecycle.recovery.orphans import Orphans
+from tenure.lifecycle.recovery.unreleased import Unreleased
 from tenure.lifecycle.recovery.vanished import Vanished
 from tenure.lifecycle.settings import WATCH_FILTER_LABEL, Settings
 from tenure.lifecycle.sharding.departures import Departures
@@ -48,6 +49,7 @@ from tenure.lifecycle.state.services import Services
 from tenure.lifecycle.state.tasks import Tasks
 from tenure.lifecycle.state.users import Sight
 from tenure.runtime.cache import Cache
+from tenure.runtime.definitions import Definitions
 from tenure.runtime.events import Recorder
 from tenure.runtime.interests import Cause
 from tenure.runtime.logs import log
@@ -69,6 +71,8 @@ class Runner:
         backends: Backends,
         replacements: Replacements,
         installation: Callable[[], Awaitable[str]],
+        cluster: Callable[[], Awaitable[str]],
+        definitions: Definitions,
         peers: Mapping[Kind, Controller[Any]],
         check_lease: Callable[[], None],
         sight: Sight,
@@ -85,7 +89,7 @@ class Runner:
         )
         drivers = [driver() if isinstance(driver, type) else driver for driver in controller.drivers]
         self._memories: dict[Key, Memory] = {}
-        self._ledgers = LedgerWatch(controller.finalizer, self.informer.store, self._memories, recorder)
+        self._ledgers = LedgerWatch(controller.finalizer, self.informer.store, self._memories)
         owns = {owned.kind: Ownership(controller.kind, owned) for owned in controller.owns}
         guards = SharedGuards if cache.shard else Guards
         self.services = services = Services(
@@ -98,6 +102,8 @@ class Runner:
             drivers={driver.name: driver for driver in drivers},
             backends=backends,
             installation=installation,
+            cluster=cluster,
+            definitions=definitions,
             peers=peers,
             check_lease=check_lease,
             aside=self.queue.aside,
@@ -118,6 +124,7 @@ class Runner:
             self.informer.unknown_fields = {}
         self.informer.store.listeners += [self._on_change, recorder.on_change, replacements.on_change]
         self._vanished = Vanished(services, self.queue.add)
+        self._unreleased = Unreleased(services, self.queue.add)
         self._departures = Departures(services, self._vanished.note) if cache.shard else None
         self._drains = drains.get(controller.kind)
         if self._drains:
@@ -127,16 +134,14 @@ class Runner:
         services.guards.watch()
         if drivers:
             self.informer.inspectors.append(self._ledgers.inspect)
-            moved = MovedAway(cache.client, controller.finalizer, settings.time_scale)
-            self.informer.store.listeners.append(moved.on_change)
-            self.queues.append(moved.queue)
+            self.informer.store.listeners.append(self._unreleased.on_change)
         for ownership in services.children.values():
             namespace, assigned = "" if ownership.anywhere else None, ownership.kind in services.strays
             children = cache.informer(ownership.kind, namespace, assigned=assigned)
             children.keep(ownership.index)
             children.store.listeners.append(self._moves_of(ownership))
-            if ownership.owned.finalizer:
-                self.queues.append(Orphans(services, ownership, ownership.owned.finalizer).queue)
+            if ownership.finalizer or ownership.anywhere:
+                self.queues.append(Orphans(services, ownership).queue)
 
     def start(self, fence: Fence | None = None) -> None:
         for queue in self.queues:
@@ -171,9 +176,9 @@ class Runner:
 
     def _on_change(self, old: Resource | None, new: Resource | None) -> None:
         if new is None or not self._serves(new):
-            # A follower cannot tell a lost ledger from one that the leader has emptied and removed.
-            if old and not new and self.queue.started:
-                self._ledgers.warn_if_unreleased(old, sharded=self._departures is not None)
+            # A follower cannot tell a forced deletion from one that the leader has finished.
+            if old and not new and self.queue.started and key_of(old) in self._memories:
+                self._unreleased.on_gone(old, self._memories[key_of(old)])
             if obj := new or old:
                 self._ledgers.forget(obj)
                 self._forget(key_of(obj))
@@ -223,7 +228,7 @@ class Runner:
         self.services.tasks.forget(key)
         if memory := self._memories.pop(key, None):
             memory.keep_interests(self.services.cache.interests, set())
-            if key not in self._vanished:
+            if key not in self._vanished and key not in self._unreleased:
                 self.queue.discard(key)
 
     def _wake_for_other(self, key: Key, cause: Cause) -> None:
@@ -265,8 +270,9 @@ class Runner:
         return bool(text and all(entry.driver in services.drivers for entry in parse_ledger(text).entries))
 
     async def _work(self, key: Key) -> None:
-        if key in self._vanished:
-            if not await self._vanished.clean_up(key):
+        if key in self._vanished or key in self._unreleased:
+            recorded = key not in self._unreleased or await self._unreleased.record(key)
+            if not (recorded and (key not in self._vanished or await self._vanished.clean_up(key))):
                 self.queue.retry(key, cap=LONGEST_WAIT)
                 return
             self.queue.forget(key)
@@ -303,6 +309,11 @@ class Runner:
 
     async def _reconcile(self, scope: Scope) -> Result:
         result = await reconcile(scope)
+        # Waiting for its turn at a provider says nothing about an object that was ready.
+        if isinstance(result.error, Queued | Throttled) and was_ready_at(
+            scope.obj, scope.obj.metadata.generation
+        ):
+            return result
         if not result.interrupted and (result.error or not scope.obj.deleting):
             result, scope.memory.report = await report(scope, result, scope.memory.report)
         return result

@@ -21,7 +21,7 @@ from tenure.kube.model.managed_fields import Fields, handed_to
 from tenure.kube.model.patches import covers, set_fields
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.ledger.annotation import ledger_texts
-from tenure.lifecycle.state.ownership import MADE_BY, OWNER
+from tenure.lifecycle.state.ownership import BOOKKEEPING
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale
 from tenure.runtime.shard import SHARD_PREFIX
@@ -108,14 +108,14 @@ def _content(obj: Resource, have: Resource | None) -> dict[str, Any]:
     """What the author describes: all but the status and the metadata that `children.py` keeps."""
     body = set_fields(obj, have)
     body.pop("status", None)
-    annotations = {k: v for k, v in obj.metadata.annotations.items() if k not in (OWNER, MADE_BY)}
+    annotations = {k: v for k, v in obj.metadata.annotations.items() if k not in BOOKKEEPING}
     return body | {"metadata": {"labels": dict(obj.metadata.labels), "annotations": annotations}}
 
 
 def _with_bookkeeping(content: dict[str, Any], have: Resource, want: Resource) -> dict[str, Any]:
     """Our owners, finalizer, annotations and shard came with the create, so omitting them removes them."""
     old, new = have.metadata, want.metadata
-    notes = {key: old.annotations[key] for key in (OWNER, MADE_BY) if key in old.annotations}
+    notes = {key: old.annotations[key] for key in BOOKKEEPING if key in old.annotations}
     shards = {key: value for key, value in old.labels.items() if key.startswith(SHARD_PREFIX)}
     metadata = {
         "name": have.name,
@@ -134,7 +134,7 @@ def _with_account_alias(value: Any) -> Any:
     """The server copies a pod's serviceAccountName to serviceAccount and back, so both must go together."""
     if not isinstance(value, dict):
         return value
-    if "containers" in value and "serviceAccountName" in value:
+    if isinstance(value.get("containers"), list) and "serviceAccountName" in value:
         return {**value, "serviceAccount": value["serviceAccountName"]}
     return {key: _with_account_alias(inner) for key, inner in value.items()}
 

@@ -10,12 +10,25 @@ from tenure.kube.client.api import CREATE_TIMEOUT, FIELD_MANAGER
 from tenure.kube.errors import outcome_unknown
 from tenure.kube.model.base import replace, to_json
 from tenure.kube.model.resource import Kind, Meta, Ref, Resource
+from tenure.lifecycle.ledger.policies import DELETION_POLICY
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait
 from tenure.lifecycle.reconcile import applying
+from tenure.lifecycle.reconcile.intent import Keeping
 from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.memory import LostCreates
-from tenure.lifecycle.state.ownership import MADE_BY, OWNER, Ownership, is_remote, reference_to, with_owners
+from tenure.lifecycle.state.ownership import (
+    HELD_FOR_OWNER,
+    MADE_AS,
+    MADE_BY,
+    OWNER,
+    OWNER_MISSING,
+    Ownership,
+    is_remote,
+    reference_to,
+    with_owners,
+)
 from tenure.lifecycle.state.scope import Scope
+from tenure.lifecycle.state.users import guards_on
 from tenure.runtime.cache import Stale
 from tenure.runtime.shard import DRAIN_PREFIX, SHARD_PREFIX
 from tenure.runtime.store import key_of
@@ -35,6 +48,8 @@ class Children:
         """The children that this reconcile has asked for."""
         self.earlier: list[str] = []
         """Children requested so far, as `Kind/name`. External resources requested after them go first."""
+        self.keeping: Keeping | None = None
+        """During teardown: why the object's resources stay. Some of its children then stay too."""
         self._scope = scope
         self._cache = scope.services.cache
         self._strays = scope.services.strays
@@ -42,6 +57,7 @@ class Children:
     async def ensure(self, want: C, co_owners: Sequence[Resource]) -> C:
         """Creates the child, in one request, or repairs its metadata and then applies its contents."""
         scope, ownership = self._scope, self.ownership_of(want.__kind__)
+        scope.reads.keep_secret(want)
         want = self._complete(want, ownership, co_owners)
         immutable = ownership.owned.immutable
         want = want if immutable else applying.stamped(scope, want)
@@ -100,11 +116,41 @@ class Children:
         await self._gather(ownership)
         return [child for child in view.get(key) if ownership.is_child(child, owner)]
 
-    async def exist(self) -> bool:
-        for ownership in self._scope.services.children.values():
-            if await self.of(ownership):
-                return True
-        return bool(self._scope.memory.effects.lost_create_seconds())
+    async def all(self) -> list[tuple[Ownership, Resource]]:
+        return [
+            (each, child) for each in self._scope.services.children.values() for child in await self.of(each)
+        ]
+
+    async def exist(self, *, stateful: bool = False) -> bool:
+        if any(ownership.stateful or not stateful for ownership, _ in await self.all()):
+            return True
+        return not stateful and bool(self._scope.memory.effects.lost_create_seconds())
+
+    async def were_orphaned(self) -> bool:
+        """The trace that `--cascade=orphan` leaves for a process that did not see it."""
+        return any(each.was_orphaned(child, self._scope.obj) for each, child in await self.all())
+
+    async def hold_stateful(self) -> None:
+        """Gives stateful children their finalizer once it matters, and frees one that a person deletes."""
+        current = self._scope.current
+        for ownership, child in await self.all():
+            held = HELD_FOR_OWNER in child.metadata.finalizers
+            if held and child.deleting:
+                await current.confirm_unchanged()  # The cache may not show yet that the owner is deleting.
+                await current.patch(child, {"metadata": {"finalizers": without(child, [HELD_FOR_OWNER])}})
+            elif (
+                not (held or child.deleting)
+                and self._is_ours(child)
+                and self._finalizer(ownership) == HELD_FOR_OWNER
+            ):
+                await current.patch(
+                    child, {"metadata": {"finalizers": [*child.metadata.finalizers, HELD_FOR_OWNER]}}
+                )
+
+    def _finalizer(self, ownership: Ownership) -> str | None:
+        """Tenure's own costs a write, so a child gets it only if its owner's teardown can be delayed."""
+        delayed = self._scope.services.controller.gate or guards_on(self._scope.obj)
+        return ownership.finalizer if delayed else ownership.owned.finalizer
 
     async def look_again(self, since: float) -> None:
         """Where the cache shows no child of a kind, confirms that by a live list of where one can be."""
@@ -137,16 +183,24 @@ class Children:
 
     async def prune(self, *, keep: Collection[str]) -> None:
         await self.remove(
-            lambda ownership, child: self._is_unasked(ownership, child) and label_of(child) not in keep
+            lambda ownership, child: (
+                ownership.prunes and self._is_unasked(child) and label_of(child) not in keep
+            )
         )
 
-    async def unasked(self) -> list[str]:
-        """The children that `prune` would remove."""
-        kinds = self._scope.services.children.values()
-        return [label_of(c) for each in kinds for c in await self.of(each) if self._is_unasked(each, c)]
+    async def unasked(self, *, stateful: bool = False) -> list[str]:
+        """The children that `prune` would remove, or those that it spares only because they are stateful."""
+        return [
+            label_of(child)
+            for each, child in await self.all()
+            if self._is_unasked(child)
+            and (
+                each.stateful and each.owned.prune is None and not child.deleting if stateful else each.prunes
+            )
+        ]
 
-    def _is_unasked(self, ownership: Ownership, child: Resource) -> bool:
-        return ownership.owned.prune and self._is_ours(child) and child.ref not in self.asked
+    def _is_unasked(self, child: Resource) -> bool:
+        return self._is_ours(child) and child.ref not in self.asked
 
     def _is_ours(self, child: Resource) -> bool:
         """Another controller of the same object removes its own children, behind its own gate."""
@@ -190,7 +244,7 @@ class Children:
                 **meta.annotations,
                 **ownership.annotations(want, owner, self._scope.services.controller.finalizer),
             },
-            finalizers=(ownership.owned.finalizer,) if ownership.owned.finalizer else (),
+            finalizers=tuple(filter(None, [self._finalizer(ownership)])),
             owner_references=tuple(owners),
         )
         return replace(want, metadata=metadata)
@@ -233,23 +287,48 @@ class Children:
             lost.pending = max(lost.pending - 1, 0)
 
     async def _remove(self, ownership: Ownership, child: Resource) -> Resource | None:
-        scope, finalizer = self._scope, ownership.owned.finalizer
+        scope = self._scope
         self._account_for(child)
         release: dict[str, Any] = {}
-        if finalizer in child.metadata.finalizers:
-            release["finalizers"] = without(child, [finalizer])
-        if not ownership.goes_with_owner(child, scope.obj):
-            if OWNER in child.metadata.annotations or ownership.owned.adopt:
+        if {ownership.finalizer, HELD_FOR_OWNER} & set(child.metadata.finalizers):
+            release["finalizers"] = without(child, [ownership.finalizer, HELD_FOR_OWNER])
+        if keeping := await self._why_it_stays(ownership, child):
+            owners = [each for each in child.metadata.owner_references if each.uid != scope.obj.metadata.uid]
+            if len(owners) < len(child.metadata.owner_references):
+                release["ownerReferences"] = to_json(owners)
+            # After a CRD has gone, the annotation lets an object of the same name take the child back.
+            if keeping.cause != "uninstalled" and (
+                OWNER in child.metadata.annotations or ownership.owned.adopt
+            ):
                 release["annotations"] = {**ownership.disowning(), applying.note_of(scope): None}
             if release:
                 await scope.current.patch(child, {"metadata": release})
-                why = "as asked" if is_remote(child, scope.obj) else "as after --cascade=orphan"
-                scope.event("Orphaned", f"{child.ref} is left behind, {why}", warning=False)
+                scope.event("Orphaned", f"{child.ref} is left behind, {keeping.because}", warning=False)
             return None
         left = await scope.current.patch(child, {"metadata": release}) if release else child
         if left and not left.deleting:
             left = scope.current.wrote(left, await self._cache.delete(left))
         return left
+
+    async def _why_it_stays(self, ownership: Ownership, child: Resource) -> Keeping | None:
+        owner, keeping, annotations = self._scope.obj, self.keeping, child.metadata.annotations
+        if keeping and keeping.cause == "orphaned":
+            return keeping
+        # A child that names its owner in its spec only records a resource, which `retain` is about.
+        if keeping and ownership.stateful and (keeping.cause == "uninstalled" or not ownership.owned.parent):
+            return keeping
+        if ownership.was_orphaned(child, owner):
+            return Keeping("orphaned", "as after --cascade=orphan")
+        if ownership.owned.parent or not is_remote(child, owner):
+            return None
+        if owner.metadata.annotations.get(DELETION_POLICY, "delete") != "delete":
+            return Keeping("retained", "as asked")
+        if OWNER in annotations and MADE_AS not in annotations:
+            # Only the record of its writers tells a child of an earlier release from a person's copy of one.
+            writers = await self._cache.client.managed_fields(child)
+            if not any(each.get("manager", "").partition("/")[0] == FIELD_MANAGER for each in writers):
+                return Keeping("retained", "since it may be somebody's copy")
+        return None
 
 
 def _metadata_changes(have: Resource, want: Resource, ownership: Ownership) -> dict[str, Any]:
@@ -258,11 +337,16 @@ def _metadata_changes(have: Resource, want: Resource, ownership: Ownership) -> d
     metadata: dict[str, Any] = {}
     if everything and (labels := {k: v for k, v in new.labels.items() if old.labels.get(k) != v}):
         metadata["labels"] = labels
-    notes = {
+    notes: dict[str, str | None] = {
         key: value
         for key, value in new.annotations.items()
-        if old.annotations.get(key) != value and (everything or key in (OWNER, MADE_BY))
+        if old.annotations.get(key) != value and (key in (OWNER, MADE_BY) or (everything and key != MADE_AS))
     }
+    if OWNER_MISSING in old.annotations:
+        notes[OWNER_MISSING] = None
+    # A child beside its owner gets this annotation only when it is created, which saves a write.
+    if "/" in new.annotations.get(MADE_AS, "") and MADE_AS not in old.annotations:
+        notes[MADE_AS] = new.annotations[MADE_AS]
     if MADE_BY in old.annotations:
         notes.pop(MADE_BY, None)  # Two controllers that ask for one child must not take turns at it.
     if notes:

@@ -9,23 +9,24 @@ from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Se
 from datetime import datetime
 from typing import Any, Literal, TypeVar, cast
 
-from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model
+from tenure.kube.model.base import replace as changed
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Meta, OwnerReference, Resource, kind_of
 from tenure.lifecycle.allocation.intervals import Taken
 from tenure.lifecycle.allocation.pools import Allocation
 from tenure.lifecycle.declare.context import Context, Ts, Wake
 from tenure.lifecycle.declare.driver import Adopt, Difference, Driver, Handle
+from tenure.lifecycle.declare.sites import checked_site
 from tenure.lifecycle.external.loop import Task
 from tenure.lifecycle.external.resources import Externals, held_elsewhere
 from tenure.lifecycle.ledger.format import Policy
-from tenure.lifecycle.ledger.states import Held, Observed, Origin
-from tenure.lifecycle.outcomes import describe
+from tenure.lifecycle.ledger.states import Copied, Held, Observed, Origin
+from tenure.lifecycle.outcomes import Failure, describe
 from tenure.lifecycle.reconcile import once
 from tenure.lifecycle.reconcile.allocating import allocate, holdings_of
 from tenure.lifecycle.reconcile.children import Children
-from tenure.lifecycle.reconcile.hooks import policy_for
+from tenure.lifecycle.reconcile.hooks import stated_policy
 from tenure.lifecycle.reconcile.requests import request
 from tenure.lifecycle.state.current import Gone
 from tenure.lifecycle.state.scope import Scope
@@ -41,20 +42,23 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _watched(method: F) -> F:
-    """Notes a call that raises or is still running, since the function may catch that and return."""
+    """Notes a call that raises, or that is not awaited to its end, since the function may return anyway."""
 
-    @functools.wraps(method)
-    async def call(self: ReconcileContext, *arguments: Any, **options: Any) -> Any:
-        if not self._may_act:
-            return await method(self, *arguments, **options)
-        self._running += 1
+    async def run(self: ReconcileContext, *arguments: Any, **options: Any) -> Any:
         try:
             return await method(self, *arguments, **options)
         except BaseException as error:
             self.errors.append(error)
             raise
         finally:
-            self._running -= 1
+            self._unfinished.remove(method.__name__)
+
+    @functools.wraps(method)
+    def call(self: ReconcileContext, *arguments: Any, **options: Any) -> Any:
+        if not self._may_act:
+            return method(self, *arguments, **options)
+        self._unfinished.append(method.__name__)
+        return run(self, *arguments, **options)
 
     return cast(F, call)
 
@@ -65,7 +69,7 @@ class ReconcileContext(Context):
         self._children = children
         self._externals = externals
         self._may_act = False
-        self._running = 0
+        self._unfinished: builtins.list[str] = []
         self.published: Model | Mapping[str, Any] | None = None
         self.errors: builtins.list[BaseException] = []
         """What the function's `ctx` calls raised, caught or not. With any, the reconcile is not clean."""
@@ -88,8 +92,10 @@ class ReconcileContext(Context):
             self._may_act = False
         if incomplete := self._scope.reads.incomplete_since(left_out):
             self.errors.append(incomplete)
-        if self._running:
-            self.errors.append(TenureError("the function returned while a ctx call was still running"))
+        if self._unfinished:
+            raise Failure(
+                "NotAwaited", f"the function returned before ctx.{self._unfinished[0]} ended; await it"
+            )
         if self.errors and (lost_race := next((e for e in self.errors if isinstance(e, Stale | Gone)), None)):
             raise lost_race
         if status is not None:
@@ -208,7 +214,7 @@ class ReconcileContext(Context):
         site: S,
         want: W,
         *,
-        policy: Policy = "delete",
+        policy: Policy | None = None,
         adopt: Adopt | None = None,
         create: bool = True,
         replace: bool = False,
@@ -221,10 +227,20 @@ class ReconcileContext(Context):
             )
         if callable(policy):
             raise TypeError("give a function as `policy=` to @controller, where teardown can find it too")
-        if state := scope.services.controller.policy_of:
-            policy = policy_for(slot, state(scope.obj), policy)
-        entries, is_copy = self._externals.entries, scope.transaction.is_copy
-        instance = entries.driver(driver)
+        entries, transaction, policy_of = (
+            self._externals.entries,
+            scope.transaction,
+            scope.services.controller.policy_of,
+        )
+        if policy is not None:
+            transaction.revise(changed(transaction.ledger, states_policy=True))
+        if policy_of and policy != "observe":
+            policy = stated_policy(policy_of(scope.obj), slot) or policy
+        if (policy := policy or "delete") not in ("delete", "retain", "observe"):
+            raise Failure("InvalidPolicy", f"{slot}: the policy {policy!r} is not delete, retain or observe")
+        instance, is_copy = entries.driver(driver), transaction.is_copy
+        site, name, slot = cast(S, checked_site(instance, site)), slot, entries.resolve(slot, driver)
+        entries.ask(slot, len(self._children.earlier), name)
         if replace and not (adopt or is_copy):
             entries.make_way(slot, instance, site, policy)
         reads_only = policy == "observe" or is_copy
@@ -262,8 +278,7 @@ class ReconcileContext(Context):
 
     def keep(self, slot: str) -> None:
         self._acting("keep")
-        self.kept.add(slot)
-        self._externals.entries.asked.setdefault(slot, len(self._children.earlier))
+        self.kept.add(self._externals.entries.keep(slot, len(self._children.earlier)))
 
     def drop(self, slot: str) -> None:
         self._acting("drop")
@@ -275,14 +290,14 @@ class ReconcileContext(Context):
             self._externals.entries.rename(old, new)
 
     def recorded(self, slot: str, driver: type[Driver[S, Any, Any]]) -> S | None:
-        entry = self._scope.transaction.ledger.entry(slot)
-        if entry is None or entry.driver != driver.name:
+        entry = self._scope.transaction.ledger.entry(self._externals.entries.resolve(slot, driver))
+        if entry is None or entry.driver != driver.name or isinstance(entry.state, Copied):
             return None
         with self._noting_errors():
             return cast(S, self._externals.entries.recorded(entry)[1])
 
     def origin(self, slot: str) -> Origin | Literal["observed"] | None:
-        entry = self._scope.transaction.ledger.entry(slot)
+        entry = self._scope.transaction.ledger.entry(self._externals.entries.resolve(slot))
         if entry and isinstance(entry.state, Held):
             return entry.state.origin
         return "observed" if entry and entry.id and isinstance(entry.state, Observed) else None
@@ -327,9 +342,15 @@ class ReconcileContext(Context):
         self.published = status
 
     def amend(
-        self, *, annotations: Mapping[str, str | None] | None = None, spec: Model | None = None
+        self,
+        *,
+        annotations: Mapping[str, str | None] | None = None,
+        spec: Model | None = None,
+        notes: Mapping[str, str | None] | None = None,
     ) -> None:
-        self._acting("amend").current.amend(annotations or {}, spec)
+        scope = self._acting("amend")
+        scope.transaction.note(notes or {})
+        scope.current.amend({**dict.fromkeys(notes or ()), **(annotations or {})}, spec)
 
     def event(self, reason: str, message: str, *, warning: bool = False) -> None:
         self._scope.event(reason, message, warning=warning)

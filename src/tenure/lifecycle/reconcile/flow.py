@@ -40,7 +40,7 @@ async def reconcile(scope: Scope, *, spare: Collection[str] = ()) -> Result:
     - The finalizer and the ledger are stored before any effect, and again after a wait or a failure.
     - The finalizer goes only once every child and every ledger entry has gone.
     - A resource is deleted only with a warrant; see `external/warrants.py`.
-    - The controller's function never runs for a deleting object.
+    - The controller's function has no effect for a deleting object; see `rehearsal.py`.
 
     Assumes that no other reconcile of this object runs in this process.
 
@@ -118,19 +118,19 @@ class _Reconcile:
         if problems := [str(problem) for problem in obj.problems() if not problem.warning]:
             raise Failure("InvalidSpec", "; ".join(problems), permanent=True)
         asked_policy(obj)
+        await self._children.hold_stateful()
         await self._context.run_function()
         transaction, memory = self._transaction, self._scope.memory
-        if transaction.ledger.lost:
-            transaction.revise(replace(transaction.ledger, lost=None))
+        if transaction.ledger.loss:
+            transaction.revise(
+                replace(transaction.ledger, loss=replace(transaction.ledger.loss, rebuilding=False))
+            )
         if not self._context.errors:
             await self._scope.services.tasks.stop(memory.key, keep=self._context.tasks)
         await self._teardown.prune()
         await self._settle(complete=not self._context.errors)
         if transaction.is_copy:
             raise held_elsewhere(self._scope)
-        if memory.history == "edited" and transaction.text:
-            # The annotation becomes ours again, so that the next start does not warn of the same edit.
-            await transaction.commit(rewrite=True)
         memory.history, memory.ledger_edited = "new", False
         if wait := self._externals.unsettled:
             self._scope.event(wait.reason, str(wait))
@@ -165,37 +165,43 @@ class _Reconcile:
         for slot in self._spare:
             transaction.drop(slot)
         self._externals.entries.recall()
-        if transaction.text or not scope.services.drivers:
+        if transaction.text:
             return
+        entries = self._externals.entries
         if not transaction.has_finalizer:
-            if scope.memory.history == "ready" and changed_since_status(scope.obj, unknown=True):
-                await self._externals.entries.note_loss()
+            edited = scope.memory.history == "ready" and changed_since_status(scope.obj, unknown=True)
+            # The finalizer comes before any child, so `kubectl replace` has dropped it, or the object is new.
+            if edited or (not scope.services.drivers and await self._children.exist(stateful=True)):
+                await entries.note_loss()
+            return
+        if not scope.services.drivers:
             return
         # The finalizer may stand for external resources that no ledger names.
         if inherit is None or isinstance(scope.obj, Undecodable) or asked_policy(scope.obj):
-            transaction.revise(replace(transaction.ledger, lost=scope.services.now()))
-            if not scope.obj.deleting:
-                await self._externals.entries.note_loss()
+            await entries.note_loss(rebuilding=True)
             return
         for legacy in await inherit(scope.obj, self._context):
             await self._externals.inherit(legacy)
         await transaction.commit()
+        scope.memory.history = "new"
 
     async def _settle(self, *, complete: bool) -> None:
         """Stores what the reconcile has noted. The finalizer stays exactly as long as something needs it.
 
         An earlier operator's finalizer can stand for children that only a complete reconcile finds.
         """
-        unsure = self._inherits_finalizer and not complete
-        if (
-            unsure
-            or self._controller.hold
-            or not self._transaction.ledger.empty
-            or await self._children.exist()
-        ):
+        ledger, entries = self._transaction.ledger, self._externals.entries
+        unsure = not complete and (self._inherits_finalizer or ledger.loss is not None)
+        if unsure or self._controller.hold or not ledger.empty or await self._children.exist():
             await self._scope.commit()
             for slot in self._externals.used:
                 self._scope.memory.effects.forget_requests(slot)
+            if all(
+                entry.slot in entries.asked
+                for entry in ledger.entries
+                if entry.may_hold and not entry.replaced
+            ):
+                self._scope.memory.policies_at = self._scope.obj.metadata.generation + 1
         else:
             await self._transaction.release()
 

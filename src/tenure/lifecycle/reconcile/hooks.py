@@ -10,7 +10,8 @@ from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.declare.context import Context
 from tenure.lifecycle.declare.controller import Policies
-from tenure.lifecycle.ledger.format import DELETION_POLICY, Policy
+from tenure.lifecycle.ledger.format import Entry, Policy
+from tenure.lifecycle.ledger.policies import DELETION_POLICY
 from tenure.lifecycle.outcomes import Failure
 
 
@@ -39,16 +40,23 @@ async def run_hook(name: str, hook: Callable[..., Any] | None, obj: Resource, *c
 
 
 def asked_policy(obj: Resource) -> Policy | None:
+    """`retain` if the object is annotated so. `delete` is no policy of its own: it overrides no `retain`."""
     value = obj.metadata.annotations.get(DELETION_POLICY)
-    if value not in (None, "retain"):
-        raise Failure(
-            "InvalidAnnotation", f"annotation {DELETION_POLICY} can only be `retain`, not {value!r}"
-        )
-    return "retain" if value else None
+    if value not in (None, "retain", "delete"):
+        problem = f"annotation {DELETION_POLICY} can only be `retain` or `delete`, not {str(value)[:80]!r}"
+        raise Failure("InvalidAnnotation", problem)
+    return "retain" if value == "retain" else None
 
 
-def policy_for(slot: str, stated: Policies, recorded: Policy) -> Policy:
+def stated_policy(stated: Policies, *names: str | None) -> Policy | None:
+    """What a `policy=` function has said about a slot, under the first of its names that it mentions."""
+    if isinstance(stated, Mapping):
+        return next((stated[name] for name in names if name and stated.get(name)), None)
+    return stated
+
+
+def policy_for(entry: Entry, stated: Policies) -> Policy:
     """A resource that is only read stays so, whatever is stated."""
-    if recorded == "observe":
-        return recorded
-    return (stated.get(slot) if isinstance(stated, Mapping) else stated) or recorded
+    if entry.policy == "observe":
+        return entry.policy
+    return stated_policy(stated, entry.replaced or entry.slot, entry.place) or entry.policy

@@ -8,30 +8,53 @@ from collections.abc import Awaitable, Callable
 
 import msgspec
 
+from tenure.kube.model.base import replace
+from tenure.lifecycle.external.decisions import OUTCOME
+from tenure.lifecycle.external.entries import answer_to
 from tenure.lifecycle.external.resources import held_elsewhere
+from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.scope import Scope
 
 IN_STEP = contextvars.ContextVar("in_step", default=False)
 
 
 async def run(scope: Scope, name: str, value: object, step: Callable[[], Awaitable[object]]) -> bool:
-    """Returns whether the step has just finished. It is not called if it is done for this value."""
-    transaction = scope.transaction
+    """Returns whether the step has just finished. It is not called if it is done for this value.
+
+    A step may format a disk, so one whose record may have been lost runs only on a person's word.
+    """
+    transaction, loss = scope.transaction, scope.transaction.ledger.loss
     # With the object's name, so that a renamed copy of its manifest does not skip the step.
-    text = msgspec.json.encode([scope.obj.ref, name, value], order="sorted")
-    digest = hashlib.sha256(text).hexdigest()[:16]
-    if (transaction.ledger.done or {}).get(name) == digest:
-        return False
-    if transaction.is_copy:
+    digest = _digest(scope.obj.ref, name, value)
+    done = (transaction.ledger.done or {}).get(name) == digest
+    if transaction.is_copy and not done:
         raise held_elsewhere(scope)
+    answer = None
+    if loss and name not in loss.steps and not transaction.is_copy:
+        token = _digest(digest, loss.at)
+        answer = answer_to(scope.obj, token)
+        if not done and answer not in ("done", "run"):
+            raise Failure(
+                "StepUnknown",
+                f"step {name} may have run already, and its record was lost with an earlier ledger; annotate "
+                f"this object with {OUTCOME}={token}=done to skip it, or with `run` in place of `done`",
+            )
+        transaction.revise(replace(transaction.ledger, loss=replace(loss, steps=(*loss.steps, name))))
+    if done:
+        return False
     # A stale version of the object may lack the record of the step.
     await scope.current.confirm_unchanged()
-    token = IN_STEP.set(True)
+    reset = IN_STEP.set(True)
     try:
-        await step()
+        if answer != "done":
+            await step()
     finally:
-        IN_STEP.reset(token)
+        IN_STEP.reset(reset)
     scope.memory.effects.done[name] = digest
     transaction.note_done(scope.memory.effects.done)
     await scope.commit()
     return True
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:16]

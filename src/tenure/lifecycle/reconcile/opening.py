@@ -1,6 +1,6 @@
-"""Opening an object's ledger: putting back what was lost, and finding out whether we hold it.
+"""Opening an object's ledger: putting back what was lost, and finding out how far it can be trusted.
 
-`ledger/custody.py` decides. No provider is called from here.
+`ledger/custody.py` decides whose it is. No provider is called from here.
 """
 
 from __future__ import annotations
@@ -8,66 +8,89 @@ from __future__ import annotations
 import asyncio
 import contextlib
 
-from tenure.kube.model.base import Model, replace
+from tenure.kube.model.base import replace
+from tenure.lifecycle.declare.driver import Unmarked
 from tenure.lifecycle.declare.sites import whole_site
 from tenure.lifecycle.external import attempts
 from tenure.lifecycle.external.calls import implements
 from tenure.lifecycle.external.entries import Entries
-from tenure.lifecycle.ledger.annotation import LEDGER, parse_ledger
+from tenure.lifecycle.external.holders import other_holders
+from tenure.lifecycle.ledger.annotation import LEDGER, readable
 from tenure.lifecycle.ledger.custody import BLOCK_MOVE, Standing, can_be_moved, is_behind, merged, standing_of
 from tenure.lifecycle.ledger.format import VERSION, Entry, Holder, Ledger
-from tenure.lifecycle.ledger.markers import installation_of
-from tenure.lifecycle.ledger.states import Held, Remarking
+from tenure.lifecycle.ledger.markers import derive_marker, installation_of
+from tenure.lifecycle.ledger.policies import protections
+from tenure.lifecycle.ledger.states import Copied, Held, Observed, Remarking, Vacant
 from tenure.lifecycle.ledger.tombstones import Place
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.scope import Scope
 
 
 async def restore_ledger(scope: Scope) -> None:
-    """If the ledger is missing or older than one that we have seen, stores the two merged."""
-    transaction, known, obj = scope.transaction, scope.memory.ledger, scope.obj
-    if known is None or known == transaction.text or not is_behind(transaction.text, known, obj.metadata.uid):
+    """If the ledger is missing or older than one that we have seen, stores the two merged.
+
+    Whatever dropped the ledger has probably dropped a `retain` annotation and guards too, so they come back.
+    """
+    transaction, memory, obj = scope.transaction, scope.memory, scope.obj
+    known, text = memory.ledger, transaction.text
+    if known is None or known == text or not is_behind(text, known, obj.metadata.uid):
         return
     # Whoever takes the finalizer off a deleting object has given up on it.
     if obj.deleting and not transaction.has_finalizer:
         return
     try:
-        before, found = parse_ledger(known), transaction.read()
+        before, found = readable(known), transaction.read()
     except Failure:
         return
-    if before.empty or await _standing(scope, before) == "copy":
+    if before is None or (before.empty and not before.notes) or await _standing(scope, before) == "copy":
         return
-    scope.memory.ledger_edited = True
+    memory.ledger_edited, meta = True, memory.with_ledger or obj.metadata
+    annotations, guards = protections(meta.annotations, meta.finalizers)
+    dropped = {key: value for key, value in annotations.items() if key not in obj.metadata.annotations}
+    scope.current.amend(dropped)
     transaction.revise(merged(before, found))
-    await transaction.commit(rewrite=True)
-    note = f"{LEDGER} was {'set back to an older version' if found else 'removed'}, and has been restored"
-    scope.warn("LedgerRestored", note)
+    await transaction.commit(rewrite=True, guards=guards)
+    how = "set back to an older version" if found else "removed"
+    scope.warn(
+        "LedgerRestored",
+        f"{LEDGER} was {how}, and has been restored" + "".join(f", with {k}" for k in dropped),
+    )
 
 
 async def open_ledger(scope: Scope, entries: Entries) -> None:
     """Reads the ledger and binds it to this object and installation, unless it is another's copy."""
     transaction, memory, us = scope.transaction, scope.memory, await _holder(scope)
-    memory.open_ledger(transaction.text)
+    is_first = memory.open_ledger(transaction.text)
     stored = transaction.read()
     guard = scope.services.guards.name if scope.services.controller.uses else None
     if stored is None:
         transaction.revise(replace(transaction.ledger, holder=us, guard=guard))
         return
-    for entry in stored.entries:
-        if not entry.is_for(scope.obj.ref):
-            transaction.drop(entry.slot)
-            scope.event("LedgerCopied", f"slot {entry.slot} was made for another object and is ignored")
+    foreign = [entry for entry in stored.entries if not entry.is_for(scope.obj.ref)]
+    for entry in foreign:
+        transaction.drop(entry.slot)
+        scope.event("LedgerCopied", f"slot {entry.slot} was made for another object and is ignored")
     standing = await _standing(scope, transaction.ledger)
-    ledger = replace(transaction.ledger, guard=guard)
-    if standing in ("ours", "restored") and memory.history == "edited":
-        await entries.note_loss()
-    if standing != "copy" and (standing != "ours" or memory.ledger_edited):
-        ledger, standing = await _check_tombstones(scope, entries, ledger, standing)
+    # An old export that was put back while no controller ran may lack entries, or a later `retain`.
+    broken = standing in ("ours", "restored") and memory.history == "edited"
+    if broken:
+        await entries.note_loss(anew=True)
+    if scope.services.drivers and (standing != "ours" or memory.ledger_edited):
+        standing = await _check_entries(scope, entries, standing, demote=broken and standing == "ours")
+    for entry in foreign:
+        if isinstance(entry.state, Held | Copied) and scope.services.is_stateful(entry):
+            entries.put_last(await _as_copied(scope, entry))
     if standing != "copy":
-        ledger = replace(ledger, version=VERSION, holder=us, handover=None)
-    transaction.revise(ledger)
-    if not ledger.empty and (ledger.holder != stored.holder or not transaction.has_finalizer):
-        await transaction.commit()
+        transaction.revise(
+            replace(transaction.ledger, version=VERSION, holder=us, guard=guard, handover=None)
+        )
+        if is_first:
+            entries.allow_for_another_clock()
+    moved_in = transaction.ledger.holder != stored.holder or not transaction.has_finalizer
+    if broken or (moved_in and not transaction.ledger.empty):
+        # The rewrite makes the annotation ours again, so that the next start does not warn of the same edit.
+        await transaction.commit(rewrite=broken)
+        memory.history = "new" if broken else memory.history
     if standing == "taken":
         scope.event("TakenOver", "this installation now holds the object's external resources", warning=False)
 
@@ -82,64 +105,77 @@ async def hand_over(scope: Scope) -> None:
     with contextlib.suppress(Failure):
         if (ledger := transaction.read()) is None:
             return
-        if ledger.holder.uid and not ledger.handover and await _standing(scope, ledger) != "copy":
+        if not ledger.handover and await _standing(scope, ledger) != "copy":
             transaction.revise(replace(ledger, handover=scope.services.now()))
         await transaction.commit()
 
 
 async def _holder(scope: Scope) -> Holder:
-    services = scope.services
-    installation = installation_of(await services.installation()) if services.drivers else ""
-    return Holder(installation=installation, uid=scope.obj.metadata.uid)
+    services, uid = scope.services, scope.obj.metadata.uid
+    if not services.drivers:
+        return Holder(uid=uid)
+    name, cluster = installation_of(await services.installation()), installation_of(await services.cluster())
+    return Holder(installation=name, cluster=None if cluster == name else cluster, uid=uid)
 
 
 async def _standing(scope: Scope, ledger: Ledger) -> Standing:
-    take_over = scope.services.settings.take_over
-    return standing_of(ledger, await _holder(scope), scope.obj.metadata, take_over=take_over)
+    us, take_over = await _holder(scope), scope.services.settings.take_over
+    return standing_of(ledger, us, scope.obj.metadata, take_over=take_over, edited=scope.memory.ledger_edited)
 
 
-async def _check_tombstones(
-    scope: Scope, entries: Entries, ledger: Ledger, standing: Standing
-) -> tuple[Ledger, Standing]:
-    """Brings a ledger that has travelled up to date with what this cluster has let go meanwhile."""
-    if not scope.services.drivers:
-        return ledger, standing
-    places = await asyncio.gather(*map(entries.tombstones, ledger.entries))
-    pairs = list(zip(ledger.entries, places, strict=True))
-    if standing == "restored" and any(place.moved_away(entry) for entry, place in pairs):
-        return ledger, "copy"
-    if standing == "restored":
-        scope.memory.ledger_edited = True
-    return replace(
-        ledger, entries=tuple([await _checked(scope, entries, *pair, standing) for pair in pairs])
-    ), standing
+async def _as_copied(scope: Scope, entry: Entry) -> Entry:
+    """All that is kept of another object's entry: that the slot had a resource with data in it."""
+    marker = str(derive_marker(await scope.services.installation(), scope.obj.ref, entry.slot))
+    state = Copied(previous=entry.state.id) if isinstance(entry.state, Held) else entry.state
+    return Entry(slot=entry.slot, driver=entry.driver, site={}, marker=marker, policy="observe", state=state)
 
 
-async def _checked(
-    scope: Scope, entries: Entries, entry: Entry, tombstones: Place, standing: Standing
-) -> Entry:
-    if not entry.may_hold:
-        return entry
+async def _check_entries(scope: Scope, entries: Entries, standing: Standing, *, demote: bool) -> Standing:
+    """For a ledger that has travelled or been edited: checks each entry against what this cluster knows."""
+    transaction, memory = scope.transaction, scope.memory
+    listed = transaction.ledger.entries
+    places = await asyncio.gather(*map(entries.tombstones, listed))
+    if standing == "restored" and any(p.moved_away(e) for e, p in zip(listed, places, strict=True)):
+        standing = "copy"
+    memory.ledger_edited |= standing == "restored"
+    for entry, tombstones in zip(listed, places, strict=True):
+        if memory.ledger_edited or standing != "migrated":
+            entry = await _without_unproven_id(scope, entries, entry)
+        if entry.may_hold and standing != "copy":
+            entry = await _checked(entries, entry, tombstones, standing)
+        if demote and entry.is_made and scope.services.is_stateful(entry):
+            entry = entry.with_state(replace(entry.state, origin="recognised"))
+        transaction.put(entry)
+    return standing
+
+
+async def _without_unproven_id(scope: Scope, entries: Entries, entry: Entry) -> Entry:
+    """A forged ID must not lead to another's resource. Where a marker is read back, that sees to it."""
+    if isinstance(entry.state, Observed):
+        return entry.with_state(Observed())
+    with contextlib.suppress(Failure):
+        driver, _ = entries.recorded(entry)
+        unmarked = isinstance(driver.identity, Unmarked)
+        if unmarked and entry.id and await other_holders(scope, driver, entry, entry.id):
+            return entry.with_state(Vacant(previous=entry.id))
+    return entry
+
+
+async def _checked(entries: Entries, entry: Entry, tombstones: Place, standing: Standing) -> Entry:
     if standing != "ours":
-        entry = tombstones.welcome_back(entry)
+        entry = replace(entry, returns=tombstones.returns(entry.marker))
     if tombstones.names(entry):
         return entry if tombstones.moved_away(entry) else await entries.superseded(entry, tombstones)
     copies = tuple(dict.fromkeys([*entry.copies, *tombstones.copies(entry.marker)]))
     entry = replace(attempts.without_doubles(entry), copies=copies)
-    can_mark, site = _recorded(entries, entry)
-    if standing == "migrated" and site:
-        # Format 1 left defaults out, and a later version of the driver may change them.
-        entry = replace(entry, site={**whole_site(site), **entry.site})
-    if standing == "taken" and can_mark and isinstance(entry.state, Held):
-        marker = (await entries.with_new_marker(entry, tombstones)).marker
-        entry = entry if marker == entry.marker else attempts.moved_to(Remarking, entry, marker=marker)
-    return entry
-
-
-def _recorded(entries: Entries, entry: Entry) -> tuple[bool, Model | None]:
-    """Whether the entry's driver can mark, and its site. An entry that is beyond us blocks later on."""
     try:
         driver, site = entries.recorded(entry)
     except Failure:
-        return False, None
-    return implements(driver.mark), site
+        return entry  # It blocks later on.
+    if standing == "migrated":
+        # The site may lack its defaults, and a later version of the driver may change them.
+        entry = replace(entry, site={**whole_site(site), **entry.site})
+    if standing == "taken" and implements(driver.mark) and isinstance(entry.state, Held):
+        marker = (await entries.with_new_marker(entry, tombstones)).marker
+        entry = entry if marker == entry.marker else attempts.moved_to(Remarking, entry, marker=marker)
+    return entry

@@ -17,6 +17,7 @@ from tenure.kube.model.conditions import Condition
 from tenure.kube.model.patches import difference
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.outcomes import Failure, Outcome, Paused, Wait, describe, describe_unsupported, is_bug
+from tenure.lifecycle.reconcile.moves import is_moving
 from tenure.lifecycle.reconcile.result import Result
 from tenure.lifecycle.state.current import Gone
 from tenure.lifecycle.state.memory import Report
@@ -33,9 +34,10 @@ async def report(scope: Scope, result: Result, last: Report | None) -> tuple[Res
         result.error,
         scope.services.cache.informer(scope.obj.__kind__, assigned=True).unknown_fields or {},
     )
-    paused = isinstance(error, Paused)
+    # A terminating namespace takes no events, so only its status can say why a deleting object is stuck.
+    paused = isinstance(error, Paused) and (not scope.obj.deleting or is_moving(scope.obj))
     new = Report(
-        reason="Paused" if paused else _reason(error),
+        reason=_reason(error),
         message=scope.reads.redact(describe(error)) if error else "",
         unsupported=() if paused else notes.get(scope.obj.metadata.uid, ()),
         at=time.monotonic(),
@@ -64,7 +66,19 @@ async def report(scope: Scope, result: Result, last: Report | None) -> tuple[Res
     return result, new
 
 
+def was_ready_at(obj: Resource, generation: int) -> bool:
+    """Whether the stored status shows a complete reconcile of this generation."""
+    status: Any = getattr(obj, "status", None)
+    for condition in getattr(status, "conditions", None) or ():
+        seen = getattr(condition, "observed_generation", None) or getattr(status, "observed_generation", None)
+        if (condition.type, condition.status) == ("Ready", "True"):
+            return seen in (None, generation)
+    return False
+
+
 def _reason(error: Exception | None) -> str:
+    if isinstance(error, Paused):
+        return "Paused"
     return error.reason if isinstance(error, Wait | Failure) else "Failed" if error else "Ready"
 
 
@@ -107,7 +121,7 @@ def _status_for(scope: Scope, obj: Resource, result: Result, said: Report) -> tu
         return stored, given or stored
     outcome: Outcome[Any] = Outcome(
         object=obj,
-        state="waiting" if isinstance(error, Wait) else "failed" if error else "ready",
+        state="waiting" if isinstance(error, Wait | Paused) else "failed" if error else "ready",
         reason=said.reason,
         message=said.message,
         error=error,

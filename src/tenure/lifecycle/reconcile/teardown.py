@@ -17,16 +17,19 @@ from tenure.lifecycle.external import warrants
 from tenure.lifecycle.external.resources import Externals
 from tenure.lifecycle.external.updates import SOON
 from tenure.lifecycle.ledger.annotation import LEDGER
-from tenure.lifecycle.ledger.format import DELETION_POLICY, Entry
+from tenure.lifecycle.ledger.format import Entry
+from tenure.lifecycle.ledger.policies import DELETION_POLICY, ORPHANED, is_annotated
+from tenure.lifecycle.ledger.states import Copied
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait, describe
 from tenure.lifecycle.reconcile.children import Children, label_of
 from tenure.lifecycle.reconcile.context import ReconcileContext
-from tenure.lifecycle.reconcile.hooks import asked_policy, policy_for, run_hook
-from tenure.lifecycle.state.ownership import Ownership
+from tenure.lifecycle.reconcile.hooks import asked_policy, policy_for, run_hook, stated_policy
+from tenure.lifecycle.reconcile.intent import Keeping, annotated_keeping, uninstalling
+from tenure.lifecycle.reconcile.rehearsal import learn_policies
+from tenure.lifecycle.state.ownership import HELD_FOR_OWNER, Ownership
 from tenure.lifecycle.state.reads import name_some
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.users import all_users, ancestors, guards_on
-from tenure.runtime.logs import log
 
 
 class Teardown:
@@ -47,80 +50,104 @@ class Teardown:
 
         Caveat: a copy of another cluster's object drops its entries and touches none of their resources.
         """
-        scope = self._scope
+        scope, transaction, children = self._scope, self._transaction, self._children
+        if scope.memory.orphaned or await children.were_orphaned():
+            await scope.current.write({ORPHANED: "true"})
         await self._gate()
-        await self._children.look_again(deleting_since)
-        stated = await self._policies()
-        if guards_on(scope.obj) and (not self._transaction.ledger.empty or await self._children.exist()):
-            await self._wait_for_users()
-        while entries := self._transaction.ledger.entries:
+        await children.look_again(deleting_since)
+        keeping = annotated_keeping(scope)
+        if transaction.ledger.entries or await children.exist(stateful=True):
+            keeping = keeping or await uninstalling(scope, deleting_since)
+        children.keeping = keeping
+        stated = "retain" if keeping else await self._policies()
+        if not transaction.is_copy:
+            await learn_policies(scope, [e for e in transaction.ledger.entries if _is_open(e, stated)])
+        if not transaction.ledger.empty or await children.exist():
+            await self._wait_for_users(deleting_since)
+        while entries := transaction.ledger.entries:
             await self._remove_children_but(_children_after(entries))
             entry = entries[-1]
-            unmet = await self._externals.release(entry, self._case("OwnerDeleted", entry, stated))
+            # A user that came meanwhile shows in the guards.
+            unmet = await self._release(
+                "OwnerDeleted", entry, stated, keeping, has_users=bool(guards_on(scope.obj))
+            )
             if unmet == "unused":
                 raise _in_use(scope.obj)
             if unmet:
                 self._externals.entries.drop(entry)
                 note = f"{entry.slot}: {entry.id or 'the resource'} stays, as another cluster holds it"
                 scope.event("HeldElsewhere", note, warning=False)
-        if self._transaction.ledger.lost and stated not in ("retain", "observe"):
+        if transaction.ledger.lost and stated not in ("retain", "observe"):
             raise Failure(
                 "LedgerMissing",
                 f"the object has lost its {LEDGER}, so what it holds at its provider is unknown; put the "
                 f"annotation back, or clean up by hand and annotate the object with {DELETION_POLICY}=retain",
             )
-        await self._children.remove(lambda ownership, child: True)
-        self._children.wait_for_lost_creates()
-        await self._lift_undeclared_guards(self._transaction.stored.all_guards())
+        await children.remove(lambda ownership, child: True)
+        children.wait_for_lost_creates()
+        await self._lift_undeclared_guards(transaction.stored.all_guards())
 
     async def prune(self) -> None:
-        """After the controller's function has returned, removes what it no longer asked for."""
+        """After the controller's function has returned, removes what it no longer asked for.
+
+        What holds data is kept instead. The object is then not ready, since the function may be using a new,
+        empty resource in its place.
+        """
         scope, entries, errors = self._scope, self._externals.entries, self._context.errors
         ledger = self._transaction.ledger
-        omitted = [entry for entry in ledger.entries if entry.slot not in entries.asked]
-        # A missing CRD is an answer, as None is. That is good enough for children, which hold no data.
+        omitted = [
+            e for e in ledger.entries if e.slot not in entries.asked and not isinstance(e.state, Copied)
+        ]
+        # A missing CRD is an answer, as None is. That is good enough for children that hold no data.
         children_known = all(isinstance(error, NotInstalled) for error in errors)
         earlier = _children_after(ledger.entries[: ledger.entries.index(omitted[-1]) + 1]) if omitted else ()
         if children_known:
             await self._children.prune(keep=earlier)
-        kept: list[str] = []
-        replacing = False
+        kept: list[Entry] = []
         for entry in reversed(omitted):
             # A later resource that was replaced too, and is still there, may stand on this one.
-            if (entry.replaced and replacing) or not await self._drop_slot(entry):
-                kept.append(entry.slot)
-                replacing = replacing or entry.replaced is not None
+            if (entry.replaced and any(each.replaced for each in kept)) or not await self._drop_slot(entry):
+                kept.append(entry)
         if not (errors or kept or self._externals.unsettled):
             finalizer = scope.services.controller.finalizer
             scope.services.replacements.moved(scope.obj, finalizer, scope.dependencies.replacing)
         if errors and (kept or not children_known):
-            spared = [*kept, *([] if children_known else await self._children.unasked())]
+            spared = [*(e.slot for e in kept), *([] if children_known else await self._children.unasked())]
             if spared:
                 raise _not_pruned(spared, errors[0]) from errors[0]
         if children_known and not kept:
             if earlier:
                 await self._children.prune(keep=())
             entries.forget_old_children(self._children.earlier)
+        forgotten = [entry for entry in kept if not entry.replaced and not self._transaction.is_copy]
+        if forgotten:
+            raise Failure(
+                "SlotKept",
+                f"{_some([f'{e.slot} ({e.id})' if e.id else e.slot for e in forgotten])} is no longer asked "
+                "for, but may hold data and is kept; the controller can rename, keep or drop the slot",
+            )
+        if unasked := await self._children.unasked(stateful=True):
+            raise Failure(
+                "ChildKept",
+                f"{_some(unasked)} is no longer asked for, but may hold data and is kept; delete it by hand, "
+                "or have the controller call ctx.discard, or declare it with stateful=False or prune=False",
+            )
+        # The driver of a slot that was kept has not said which shared credentials it needs.
+        if children_known and not kept and not any(map(ledger.entry, self._context.kept)):
             unused = [ref for ref in ledger.guards if ref not in scope.dependencies.used]
-            # The driver of a slot that was kept has not said which shared credentials it needs.
-            if not any(map(ledger.entry, self._context.kept)):
-                self._transaction.drop_guards(set(unused) - await self._lift_undeclared_guards(unused))
+            self._transaction.drop_guards(set(unused) - await self._lift_undeclared_guards(unused))
 
     async def _drop_slot(self, entry: Entry) -> bool:
         """Returns whether the entry has gone."""
+        scope = self._scope
         if not entry.may_hold and not self._context.errors:
             self._externals.entries.drop(entry)
             return True
         # The hooks are asked only where their answer can matter.
-        verdict = warrants.judge(self._case("SlotDropped", entry, None))
-        if verdict == "omissible":
-            why = (
-                f"{entry.replaced} has been replaced"
-                if entry.replaced
-                else f"{entry.slot} is no longer asked for"
-            )
-            note = f"{why}, but {entry.id or 'it'} holds data and is kept"
-            self._scope.event("SlotKept", f"{note}; the controller can call ctx.drop, ctx.keep or ctx.rename")
+        verdict = warrants.judge(self._case("SlotDropped", entry, None, has_users=False))
+        if verdict == "omissible" and entry.replaced:
+            note = f"{entry.replaced} has been replaced, but {entry.id or 'it'} holds data and is kept"
+            scope.event("SlotKept", f"{note}; the controller can call ctx.drop")
         if verdict in ("holder", "clean", "omissible"):
             return False
         if entry.replaced and not await self._all_have_moved(entry):
@@ -130,33 +157,46 @@ class Teardown:
             await self._gate()
         except (Wait, Failure) as error:
             closed = error
-        case = self._case(
-            "SlotDropped",
-            entry,
-            await self._policies(),
-            gate_open=closed is None,
-            users_moved=bool(entry.replaced),
-        )
-        if await self._externals.release(entry, case):
-            raise closed or _in_use(self._scope.obj)
+        keeping = annotated_keeping(scope)
+        stated = "retain" if keeping else await self._policies()
+        used = not entry.replaced and await self._is_used(time.monotonic())
+        if await self._release(
+            "SlotDropped", entry, stated, keeping, gate_open=closed is None, has_users=used
+        ):
+            raise closed or _in_use(scope.obj)
         return True
 
     async def _all_have_moved(self, entry: Entry) -> bool:
         """The object stays ready meanwhile, since its users may wait for that before they move."""
-        scope = self._scope
+        scope, now = self._scope, time.monotonic()
         if entry.replaced in self._context.kept:
             return False
         if entry.replaced not in self._externals.entries.asked:
-            return not guards_on(scope.obj)
+            return not await self._is_used(now)
         self._externals.recheck(SOON / 5)
         if scope.memory.settled_at != scope.obj.metadata.resource_version:
             return False  # The stored status may still show the old resource.
-        stores = await scope.services.sight.stores(time.monotonic()) if guards_on(scope.obj) else ()
+        stores = await scope.services.sight.stores(now) if await self._is_used(now) else ()
         behind = scope.services.replacements.behind(stores, scope.obj)
         if behind != []:
             who = name_some(behind) if behind else "the users that another process serves"
             scope.event("Replacing", f"{entry.replaced}: {entry.id} stays for {who}", warning=False)
         return behind == []
+
+    async def _release(
+        self,
+        occasion: warrants.Occasion,
+        entry: Entry,
+        stated: Policies,
+        keeping: Keeping | None,
+        **facts: bool,
+    ) -> warrants.Condition | None:
+        case = self._case(occasion, entry, stated, **facts)
+        if keeping and keeping.cause == "uninstalled":
+            return await self._externals.release(entry, case, "uninstalled", keeping.because)
+        return await self._externals.release(
+            entry, case, "retained", keeping.because if keeping else "as asked"
+        )
 
     def _case(
         self,
@@ -164,20 +204,19 @@ class Teardown:
         entry: Entry,
         stated: Policies,
         *,
+        has_users: bool,
         gate_open: bool = True,
-        users_moved: bool = False,
     ) -> warrants.Case:
-        driver = self._scope.services.drivers.get(entry.driver)
-        slot = entry.replaced or entry.slot
         return warrants.Case(
             occasion=occasion,
-            policy=policy_for(slot, stated, entry.policy),
+            policy=policy_for(entry, stated),
             holder=not self._transaction.is_copy,
             gate_open=gate_open,
-            has_users=bool(guards_on(self._scope.obj)) and not users_moved,
+            has_users=has_users,
             clean=not self._context.errors,
-            stateful=driver is not None and driver.stateful,
-            dropped_explicitly=slot in self._context.dropped,
+            stateful=self._scope.services.is_stateful(entry),
+            dropped_explicitly=(entry.replaced or entry.slot) in self._context.dropped,
+            consent=is_annotated(self._scope.obj.metadata.annotations, "delete"),
         )
 
     async def _gate(self) -> None:
@@ -191,22 +230,30 @@ class Teardown:
         return answer
 
     async def _policies(self) -> Policies:
-        obj, controller = self._scope.obj, self._scope.services.controller
-        stated: Policies = (
-            asked_policy(obj)
-            or await run_hook("policy", controller.policy_of, obj)
-            or await self._ask("policy", controller.policy)
-        )
-        return stated
+        controller = self._scope.services.controller
+        stated: Policies = await run_hook("policy", controller.policy_of, self._scope.obj)
+        return stated or await self._ask("policy", controller.policy)
 
-    async def _wait_for_users(self) -> None:
+    async def _is_used(self, since: float) -> bool:
+        """Guards show the users in other processes, and the index those whose guards have been dropped."""
+        obj = self._scope.obj
+        return bool(guards_on(obj) or await self._scope.services.sight.users(obj, since))
+
+    async def _wait_for_users(self, since: float) -> None:
         """Whoever uses the object uses all that it holds. Its own descendants would wait for ever, though."""
         sight, obj = self._scope.services.sight, self._scope.obj
+        if HELD_FOR_OWNER in obj.metadata.finalizers:
+            raise Wait("InUse", f"waiting for its owner, which holds it with {HELD_FOR_OWNER}")
+        if not await self._is_used(since):
+            return
         stores = await sight.stores(time.monotonic()) if await self._children.exist() else ()
         lines = [set(ancestors(stores, user)) for user in all_users(stores, obj) or ()]
         if lines and all(obj.metadata.uid in line for line in lines):
             await self._children.remove(lambda _, child: any(child.metadata.uid in line for line in lines))
-        raise _in_use(obj)
+        if guards_on(obj):
+            raise _in_use(obj)
+        # No guard will be lifted to wake the object when these have gone.
+        raise Wait("InUse", f"waiting for {name_some(await sight.users(obj, time.monotonic()))}", seconds=2)
 
     async def _remove_children_but(self, earlier: Collection[str]) -> None:
         def is_later(ownership: Ownership, child: Resource) -> bool:
@@ -224,10 +271,14 @@ class Teardown:
                 if error.code != 403:
                     raise
                 left.add(ref)
-                note = f"cannot lift the guard on {ref}; allow get and patch on it, or remove the finalizer"
-                log.warning(note, object=str(scope.obj.ref), error=describe(error))
-                scope.event("GuardLeft", note)
+                advice = "allow get and patch on it, or remove the finalizer"
+                scope.warn("GuardLeft", f"cannot lift the guard on {ref}; {advice}: {describe(error)}")
         return left
+
+
+def _is_open(entry: Entry, stated: Policies) -> bool:
+    """Whether the entry's policy is the one that the function passes to `ctx.external`."""
+    return entry.may_hold and not stated_policy(stated, entry.replaced or entry.slot, entry.place)
 
 
 def _children_after(entries: Sequence[Entry]) -> set[str]:
@@ -236,10 +287,14 @@ def _children_after(entries: Sequence[Entry]) -> set[str]:
 
 
 def _in_use(obj: Resource) -> Wait:
-    return Wait("InUse", f"waiting for its users to go, which hold it with {', '.join(guards_on(obj))}")
+    guards = f", which hold it with {', '.join(guards_on(obj))}" if guards_on(obj) else ""
+    return Wait("InUse", f"waiting for its users to go{guards}")
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if names[5:] else "")
 
 
 def _not_pruned(spared: Sequence[str], error: BaseException) -> TenureError:
-    names = ", ".join(spared[:5]) + (f" and {len(spared) - 5} more" if spared[5:] else "")
-    message = f"kept {names}: not asked for, but perhaps only because of this error"
+    message = f"kept {_some(spared)}: not asked for, but perhaps only because of this error"
     return Wait("NotPruned", message, seconds=5) if isinstance(error, Wait) else Failure("NotPruned", message)

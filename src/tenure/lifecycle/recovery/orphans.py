@@ -1,6 +1,12 @@
-"""Terminating children whose owner was removed by force. No reconcile would ever take their finalizer off."""
+"""Children whose owner was removed by force, so that no reconcile will come for them.
+
+A terminating child is freed of its finalizer. A living one in another namespace, which no garbage collector
+removes, is marked and reported.
+"""
 
 from __future__ import annotations
+
+import time
 
 from tenure.kube.errors import TenureError
 from tenure.kube.model.decoding import Undecodable, stand_in
@@ -14,7 +20,7 @@ from tenure.lifecycle.reconcile.context import ReconcileContext
 from tenure.lifecycle.reconcile.moves import is_moving, seconds_for_mover
 from tenure.lifecycle.state.finalizers import remove_finalizers
 from tenure.lifecycle.state.memory import Memory
-from tenure.lifecycle.state.ownership import Ownership
+from tenure.lifecycle.state.ownership import OWNER_MISSING, Ownership
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.services import Services
 from tenure.runtime.cache import Stale
@@ -26,10 +32,10 @@ from tenure.runtime.store import Key, key_of
 class Orphans:
     """A living child without an owner is left alone: a restore may be about to bring the owner back."""
 
-    def __init__(self, services: Services, ownership: Ownership, finalizer: str) -> None:
+    def __init__(self, services: Services, ownership: Ownership) -> None:
         self._services = services
-        self._kin = ownership
-        self._finalizer = finalizer
+        self._ownership = ownership
+        self._finalizer = ownership.finalizer
         namespace, assigned = "" if ownership.anywhere else None, ownership.kind in services.strays
         self._children = services.cache.informer(ownership.kind, namespace, assigned=assigned).store
         self._owners = services.cache.informer(services.controller.kind, assigned=True).store
@@ -38,25 +44,26 @@ class Orphans:
         self.queue = Queue(self._review, workers=4, time_scale=services.settings.time_scale)
 
     def _on_child(self, old: Resource | None, child: Resource | None) -> None:
-        if child and child.deleting and self._finalizer in child.metadata.finalizers:
+        if child and (self._is_held(child) or (old is None and self._may_be_stranded(child))):
             self.queue.add(key_of(child))
         elif old and not child:
             self.queue.discard(key_of(old))
 
     def _on_owner(self, old: Resource | None, new: Resource | None) -> None:
         if old and new is None:
-            for child in self._children.view(self._kin.index).get(key_of(old)):
+            for child in self._children.view(self._ownership.index).get(key_of(old)):
                 self._on_child(None, child)
 
     async def _review(self, key: Key) -> None:
         child = self._children.objects.get(key)
-        if not (
-            child and child.deleting and self._finalizer in child.metadata.finalizers and self._is_here(child)
-        ):
+        if child is None or not self._is_here(child):
             self.queue.forget(key)
             return
         try:
-            await self._free_if_orphaned(child)
+            if self._is_held(child):
+                await self._free_if_orphaned(child)
+            elif self._may_be_stranded(child):
+                await self._report_if_stranded(child)
         except Stale:
             self.queue.retry(key, cap=5)
         except Exception as error:
@@ -66,20 +73,37 @@ class Orphans:
             log.warning("cannot release an orphan yet", object=str(child.ref), error=describe(error))
             self.queue.retry(key, cap=60)
 
+    def _is_held(self, child: Resource) -> bool:
+        return child.deleting and self._finalizer in child.metadata.finalizers
+
+    def _may_be_stranded(self, child: Resource) -> bool:
+        key, served = self._ownership.owner_key(child), self._services.settings.namespace
+        if key is None or key[0] in ("", child.namespace) or served not in ("", key[0]):
+            return False
+        return key not in self._owners.objects and OWNER_MISSING not in child.metadata.annotations
+
+    async def _report_if_stranded(self, child: Resource) -> None:
+        services, key = self._services, self._ownership.owner_key(child)
+        if key and await services.cache.read(services.controller.kind, *key) is None:
+            note = f"its owner {services.controller.kind.ref(*key)} has gone; delete it if it is not wanted"
+            await services.cache.patch(child, {"metadata": {"annotations": {OWNER_MISSING: note}}})
+            log.warning(note, object=str(child.ref))
+            services.recorder.record(child, "OwnerMissing", note, warning=True)
+
     def _is_here(self, child: Resource) -> bool:
         """A child that the sharder has placed is left to that shard, and any other to whichever is first."""
         shard = self._services.cache.shard
         return shard is None or shard.has(child) or shard.label not in child.metadata.labels
 
     async def _free_if_orphaned(self, child: Resource) -> None:
-        services, owner_key = self._services, self._kin.owner_key(child)
+        services, owner_key = self._services, self._ownership.owner_key(child)
         if owner_key is None:
             return
         scale, kind = services.settings.time_scale, services.controller.kind
         owner = self._owners.objects.get(owner_key)
-        if not (owner and self._kin.is_child(child, owner)):
+        if not (owner and self._ownership.is_child(child, owner)):
             owner = await services.cache.read(kind, *owner_key)
-        if owner and self._kin.is_child(child, owner):
+        if owner and self._ownership.is_child(child, owner):
             if not owner.deleting:
                 services.recorder.record(child, "InUse", f"waiting for {owner.ref} to be deleted")
             self.queue.add_after(key_of(child), 60 * scale)
@@ -96,17 +120,19 @@ class Orphans:
 
     async def _release_externals(self, child: Resource, owner: Resource) -> None:
         """The ledger went with the owner, so each try starts again from what the hook says."""
-        hook = self._kin.owned.orphaned
+        hook = self._ownership.owned.orphaned
         if hook is None or isinstance(child, Undecodable):
             return
         memory = Memory(key_of(owner), lambda key, cause: self.queue.add(key_of(child)))
         scope = Scope(self._services, owner, memory, exists=False, events_on=child)
         externals = Externals(scope)
         try:
+            definitions, now = self._services.definitions, time.monotonic()
+            going = [await definitions.is_going(each.__kind__, now) for each in (child, owner)]
             for legacy in await hook(child, ReconcileContext(scope, Children(scope), externals)):
                 await externals.inherit(legacy)
             for entry in reversed(scope.transaction.ledger.entries):
-                await externals.release(entry, _case(entry))
+                await externals.release(entry, _case(entry, going=any(going)))
         except Wait as wait:
             raise Wait(wait.reason, scope.reads.redact(describe(wait))) from None
         except Exception as error:
@@ -116,6 +142,7 @@ class Orphans:
                 self._services.cache.interests.discard(topic, memory)
 
 
-def _case(entry: Entry) -> Case:
-    """The owner has gone, and with it its gate and its users. `inherit` has checked the marker."""
-    return Case(occasion="OwnerDeleted", policy=entry.policy, holder=True, gate_open=True, has_users=False)
+def _case(entry: Entry, *, going: bool) -> Case:
+    """The owner has gone, with its gate and its users. If a CRD is `going`, nobody aimed at the child."""
+    policy = "retain" if going else entry.policy
+    return Case(occasion="OwnerDeleted", policy=policy, holder=True, gate_open=True, has_users=False)

@@ -12,8 +12,7 @@ from tenure.kube.errors import ApiError
 from tenure.kube.model.decoding import stand_in
 from tenure.kube.model.resource import Kind, Ref, Resource
 from tenure.lifecycle.declare.controller import Controller
-from tenure.lifecycle.state.finalizers import without
-from tenure.lifecycle.state.users import controller_of_guard, guard_name, guards_on
+from tenure.lifecycle.state.users import controller_of_guard, guard_name, guards_on, without_guards
 
 
 async def lift_guards(
@@ -55,7 +54,7 @@ async def _list(client: Client, kind: Kind) -> list[Resource]:
 async def _lift(client: Client, obj: Resource | None, controllers: Collection[Controller[Any]]) -> None:
     while obj and (guards := _guards(obj, controllers)):
         try:
-            await client.patch(obj, {"metadata": {"finalizers": without(obj, guards)}})
+            await client.patch(obj, {"metadata": without_guards(obj, guards)})
             return
         except ApiError as error:
             if error.code not in (404, 409):

@@ -17,6 +17,7 @@ from tenure.kube.model.base import replace
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.ledger.annotation import ledger_text, parse_ledger
 from tenure.lifecycle.ledger.format import Entry
+from tenure.lifecycle.ledger.markers import place_of
 from tenure.lifecycle.ledger.states import Creating, Held
 from tenure.lifecycle.outcomes import describe
 from tenure.lifecycle.reconcile.flow import reconcile
@@ -103,7 +104,9 @@ class Vanished:
         state = entry.state
         if not (isinstance(state, Creating) or (isinstance(state, Held) and state.origin == "created")):
             return False
-        return not (await self._services.tombstones.at(obj.ref, entry.place or entry.slot)).names(entry)
+        return not (await self._services.tombstones.at(place_of(obj.ref, entry.place or entry.slot))).names(
+            entry
+        )
 
     def _held(self, obj: Resource) -> bool:
         return self._services.controller.finalizer in obj.metadata.finalizers

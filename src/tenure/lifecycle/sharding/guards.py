@@ -14,10 +14,9 @@ import hashlib
 from typing import Any
 
 from tenure.kube.model.resource import Ref, Resource
-from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.guards import Guards
 from tenure.lifecycle.state.reads import name_some
-from tenure.lifecycle.state.users import breaks_a_cycle, ledgers_of
+from tenure.lifecycle.state.users import breaks_a_cycle, ledgers_of, without_guards
 from tenure.runtime.informer import Informer
 
 LIFTING = "lifting.tenure.dev/"
@@ -29,7 +28,7 @@ class SharedGuards(Guards):
         self._note = LIFTING + hashlib.sha256(self.name.encode()).hexdigest()[:16]
         self._newly_used: set[Ref] = set()
 
-    async def _place(self, ref: Ref) -> bool:
+    async def _place(self, ref: Ref, namespace: str) -> bool:
         is_new = ref in self._newly_used
         self._newly_used.discard(ref)
         try:
@@ -37,7 +36,7 @@ class SharedGuards(Guards):
                 await self._cache.read(self._kinds[ref.group, ref.kind], ref.namespace, ref.name)
             if (dependency := await self._cached(ref)) and self._note in dependency.metadata.annotations:
                 await self._annotate(dependency, None)
-            placed = await super()._place(ref)
+            placed = await super()._place(ref, namespace)
         except BaseException:
             self._newly_used.add(ref)
             raise
@@ -60,17 +59,15 @@ class SharedGuards(Guards):
         # After a newer request, `since` may be from before this version. That request has its own review.
         if dependency is None or not self.are_on(dependency) or ref in self._asked:
             return
-        users, possible = self._users_in(self._view(), ref)
+        users, possible = self._users_in(self._view(), dependency)
         if not users or possible or dependency.deleting:
             everywhere = await self._sight.of_kind(self._controller.kind, since)
-            users, possible = self._users_in(everywhere.view(self._users), ref)
+            users, possible = self._users_in(everywhere.view(self._users), dependency)
         noted = self._note in dependency.metadata.annotations
         if not users or (not possible and await self._closes_a_cycle(dependency, since)):
             if noted:
-                metadata = {
-                    "finalizers": without(dependency, self.are_on(dependency)),
-                    "annotations": {self._note: None},
-                }
+                metadata = without_guards(dependency, self.are_on(dependency))
+                metadata["annotations"][self._note] = None
                 await self._cache.patch(dependency, {"metadata": metadata})
             else:
                 await self._annotate(dependency, self.name)

@@ -17,7 +17,7 @@ from weakref import WeakValueDictionary
 from prometheus_client import Histogram
 
 from tenure.lifecycle.declare.driver import Throttled
-from tenure.lifecycle.outcomes import Wait
+from tenure.lifecycle.outcomes import Queued
 from tenure.runtime.queue import durations
 
 R = TypeVar("R")
@@ -80,7 +80,7 @@ class Permit:
         except BaseException as error:
             self._step_back()
             if isinstance(error, TimeoutError):
-                raise Wait(
+                raise Queued(
                     "ProviderBusy", "earlier calls to the provider have not returned", seconds=0
                 ) from None
             raise
@@ -109,7 +109,7 @@ class Permit:
 class Backends:
     def __init__(self, time_scale: float = 1.0) -> None:
         self._scale = time_scale
-        # By what `Driver.backend` returns, whichever the driver: until when, and for how long.
+        # By driver, backend and account: until when, and for how long.
         self._pauses: dict[Hashable, tuple[float, float]] = {}
         self.calls: Counter[tuple[str, str, str]] = Counter()
         """By driver, method and result."""

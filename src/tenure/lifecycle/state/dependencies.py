@@ -10,7 +10,8 @@ from tenure.lifecycle.state.transaction import Transaction
 
 
 class Dependencies:
-    def __init__(self, guards: Guards, transaction: Transaction) -> None:
+    def __init__(self, guards: Guards, transaction: Transaction, user: Ref) -> None:
+        self._user = user
         self.used: set[Ref] = set()
         self.replacing: list[tuple[Resource, bool]] = []
         """Those that are replacing a resource, each with whether its status is looked at."""
@@ -42,10 +43,15 @@ class Dependencies:
         for ref in self._transaction.stored.all_guards() if self._unguarded else ():
             if ref not in self._unguarded:
                 continue
-            if not await self._guards.place(ref):
+            if not await self._guards.place(ref, self._user.namespace):
                 self._transaction.drop_guards([ref])
                 raise _deleting(ref)
             self._unguarded.discard(ref)
+
+    async def retain(self) -> None:
+        """Call it before a resource is retained, as a queue is lost if its virtual host is deleted."""
+        for ref in self._transaction.ledger.guards:
+            await self._guards.retain(ref, self._user)
 
 
 def _deleting(ref: Ref) -> Wait:

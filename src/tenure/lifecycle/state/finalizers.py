@@ -12,7 +12,7 @@ async def add_finalizer(cache: Cache, obj: Resource, name: str) -> Resource | No
     return await cache.patch(obj, {"metadata": {"finalizers": [*obj.metadata.finalizers, name]}})
 
 
-async def remove_finalizers(cache: Cache, obj: Resource, names: Collection[str]) -> Resource | None:
+async def remove_finalizers(cache: Cache, obj: Resource, names: Collection[str | None]) -> Resource | None:
     return await cache.patch(obj, {"metadata": {"finalizers": without(obj, names)}})
 
 

@@ -16,11 +16,20 @@ from tenure.kube.errors import TenureError
 from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.annotation import ledger_text, parse_ledger
+from tenure.lifecycle.ledger.legacy import old_guard_name
+from tenure.lifecycle.ledger.policies import RETAINED_FOR
 from tenure.lifecycle.outcomes import Failure, describe
 from tenure.lifecycle.settings import Settings
-from tenure.lifecycle.state.finalizers import remove_finalizers, without
+from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.reads import name_some
-from tenure.lifecycle.state.users import Sight, breaks_a_cycle, guard_name, guards_on, old_guard_name
+from tenure.lifecycle.state.users import (
+    Sight,
+    breaks_a_cycle,
+    guard_name,
+    guards_on,
+    may_hold,
+    without_guards,
+)
 from tenure.runtime.cache import Cache, Stale
 from tenure.runtime.events import Recorder
 from tenure.runtime.index import Buckets, Index
@@ -77,19 +86,40 @@ class Guards:
     def declares(self, ref: Ref) -> bool:
         return (ref.group, ref.kind) in self._kinds
 
-    async def place(self, ref: Ref) -> bool:
-        """Returns False if the dependency is gone, or is going and has no guard."""
+    async def place(self, ref: Ref, namespace: str) -> bool:
+        """Guards the dependency for a user in this namespace. False if it is gone, or going with no guard."""
         async with self._lock(ref):
-            return await self._place(ref)
+            return await self._place(ref, namespace)
 
-    async def _place(self, ref: Ref) -> bool:
+    async def _place(self, ref: Ref, namespace: str) -> bool:
         dependency = await self._cached(ref)
-        if dependency and self.name not in dependency.metadata.finalizers:
+        if dependency is None or (dependency.deleting and not self.are_on(dependency)):
+            return False
+        meta = dependency.metadata
+        listed = meta.annotations.get(self.name)
+        namespaces = {namespace, *(listed or "").split(",")}
+        if listed is None and self.are_on(dependency):
+            namespaces |= {user.namespace for user in self._view().get(ref)}
+        wanted = ",".join(sorted(namespaces - {"", ref.namespace})) if ref.namespace else ""
+        changes: dict[str, Any] = {} if wanted == listed else {"annotations": {self.name: wanted}}
+        if self.name not in meta.finalizers:
             if dependency.deleting:
-                return bool(self.are_on(dependency))
-            finalizers = [*without(dependency, [self._old_name]), self.name]
-            dependency = await self._cache.patch(dependency, {"metadata": {"finalizers": finalizers}})
-        return dependency is not None
+                return True  # It has the guard under another name, and can take no new finalizer.
+            changes["finalizers"] = [*without(dependency, [self._old_name]), self.name]
+        return not changes or await self._cache.patch(dependency, {"metadata": changes}) is not None
+
+    async def retain(self, ref: Ref, user: Ref) -> None:
+        """Has a dependency keep its own resources, since one that its user has retained may live in them."""
+        dependency = await self._cached(ref) if self.declares(ref) else None
+        if (
+            dependency is None
+            or RETAINED_FOR in dependency.metadata.annotations
+            or not may_hold(user, dependency)
+        ):
+            return
+        # Without a finalizer of its own, no controller deletes anything with it.
+        if without(dependency, guards_on(dependency)):
+            await self._cache.patch(dependency, {"metadata": {"annotations": {RETAINED_FOR: str(user)}}})
 
     async def lift_undeclared(self, ref: Ref) -> None:
         """Lifts a guard that an earlier version placed on a kind which this one does not watch."""
@@ -97,7 +127,7 @@ class Guards:
         kind = await discover_in_group(client, ref.group, ref.kind)
         dependency = kind and await self._cache.read_metadata(kind, ref.namespace, ref.name)
         if dependency and (guards := self.are_on(dependency)):
-            await client.patch(dependency, {"metadata": {"finalizers": without(dependency, guards)}})
+            await client.patch(dependency, {"metadata": without_guards(dependency, guards)})
 
     def _text(self, user: Resource) -> str | None:
         return ledger_text(user.metadata.annotations, self._controller.finalizer)
@@ -149,22 +179,24 @@ class Guards:
         view = self._view()
         try:
             await informer.ready()
-            if not view.get(ref):
+            if not self._named_in(view, dependency):
                 await informer.catch_up(since)
         except KindMissing:
             pass
         async with self._lock(ref):
-            users, possible = self._users_in(view, ref)
+            users, possible = self._users_in(view, dependency)
             if not users or (
                 dependency.deleting
                 and not possible
                 and breaks_a_cycle(await self._sight.stores(since), dependency)
             ):
-                await remove_finalizers(self._cache, dependency, self.are_on(dependency))
+                await self._cache.patch(
+                    dependency, {"metadata": without_guards(dependency, self.are_on(dependency))}
+                )
                 return
         if dependency.deleting:
             self._recorder.record(dependency, "InUse", f"waiting for {name_some(users)}")
-        if not view.get(ref):
+        if not self._named_in(view, dependency):
             self.queue.add_after(ref, 5 * self._scale)
         elif dependency.deleting:
             self.queue.add_after(ref, 60 * self._scale)
@@ -175,15 +207,16 @@ class Guards:
     def _view(self) -> Buckets[Resource]:
         return self._of_users().store.view(self._users)
 
-    def _users_in(self, view: Buckets[Resource], ref: Ref) -> tuple[set[Ref], list[Ref]]:
-        """All users, and those of them whose stored ledgers do not say so for sure."""
-        possible = [user.ref for user in view.get(_UNREADABLE) if self._may_use(user, ref)]
-        possible += [user for user, text in self._remembered() if ref in _dependencies(text)]
-        return {*possible, *(user.ref for user in view.get(ref))}, possible
+    def _named_in(self, view: Buckets[Resource], dependency: Resource) -> set[Ref]:
+        return {user.ref for user in view.get(dependency.ref) if may_hold(user.ref, dependency)}
 
-    def _may_use(self, user: Resource, ref: Ref) -> bool:
-        """Whatever an unreadable ledger needs must still be there when the ledger has been fixed."""
-        return ref.namespace in ("", user.namespace) or f'"{ref.name}"' in (self._text(user) or "")
+    def _users_in(self, view: Buckets[Resource], dependency: Resource) -> tuple[set[Ref], list[Ref]]:
+        """All users, and those of them whose stored ledgers do not say so for sure."""
+        # Whatever an unreadable ledger needs must still be there when the ledger has been fixed.
+        possible = [user.ref for user in view.get(_UNREADABLE)]
+        possible += [user for user, text in self._remembered() if dependency.ref in _dependencies(text)]
+        possible = [user for user in possible if may_hold(user, dependency)]
+        return {*possible, *self._named_in(view, dependency)}, possible
 
     async def _cached(self, ref: Ref) -> Resource | None:
         informer = self._cache.informer(self._kinds[ref.group, ref.kind], ref.namespace)

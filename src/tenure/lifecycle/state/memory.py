@@ -1,7 +1,7 @@
 """What a process remembers about one object between reconciles. A restart loses it.
 
-The guarantees do not rest on it, with one exception: a ledger that someone removes can be restored only if
-it is remembered here.
+The guarantees do not rest on it, except where Kubernetes keeps no trace: a ledger that someone removes, a
+finalizer that is forced off, and `--cascade=orphan` are noticed only by a process that was watching.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from tenure.kube.model.resource import Ref
+from tenure.kube.model.resource import Meta, Ref
 from tenure.lifecycle.allocation.pools import Reservation
 from tenure.lifecycle.ledger.annotation import header_of
 from tenure.lifecycle.ledger.custody import is_behind
@@ -185,11 +185,15 @@ class Memory:
         "ledger",
         "ledger_edited",
         "moved_child",
+        "orphaned",
+        "policies_at",
+        "released",
         "report",
         "settled_at",
         "topics",
         "unsaved",
         "waiting_since",
+        "with_ledger",
     )
 
     def __init__(self, key: Key, on_wake: Callable[[Key, Cause], None]) -> None:
@@ -209,6 +213,14 @@ class Memory:
         """How the object looked when we first saw it, until it has had a clean reconcile."""
         self.ledger: str | None = None
         """The newest ledger that the object has had."""
+        self.with_ledger: Meta | None = None
+        """The metadata of the last version that had this ledger."""
+        self.released = False
+        """Whether we have removed the ledger ourselves, or tried to, as nothing was left in it."""
+        self.orphaned = False
+        """Whether the object was seen being deleted with `--cascade=orphan`."""
+        self.policies_at = -1
+        """The ledger's policies are those of the spec if the object, once deleted, has this generation."""
         self.ledger_edited = False
         """Whether someone else has written the ledger since the last clean reconcile."""
         self._opened: str | None = None
@@ -221,17 +233,21 @@ class Memory:
             self._effects = Effects()
         return self._effects
 
-    def see_ledger(self, text: str | None, uid: str) -> None:
-        """Takes the annotation of each version of the object."""
-        if text is None or text == self.ledger:
+    def see(self, meta: Meta, text: str | None) -> None:
+        """Takes each version of the object, with the text of its ledger."""
+        self.orphaned |= meta.deletion_timestamp is not None and "orphan" in meta.finalizers
+        if text is None:
             return
-        if self.ledger is None or (header_of(text) and not is_behind(text, self.ledger, uid)):
-            self.ledger = text
+        if self.ledger in (None, text) or (
+            header_of(text) and not is_behind(text, self.ledger or "", meta.uid)
+        ):
+            self.ledger, self.with_ledger = text, meta
 
-    def open_ledger(self, text: str | None) -> None:
-        if self._opened is not None and text and text != self._opened:
-            self.ledger_edited = True
-        self._opened = text or ""
+    def open_ledger(self, text: str | None) -> bool:
+        """Returns whether this is the process's first reconcile of the object."""
+        earlier, self._opened = self._opened, text or ""
+        self.ledger_edited |= earlier is not None and bool(text) and text != earlier
+        return earlier is None
 
     def wrote_ledger(self, text: str | None) -> None:
         self.ledger, self._opened = text, text or ""

@@ -9,7 +9,6 @@ from tenure.kube.client.api import Client
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Kind, OwnerReference, Resource
 from tenure.lifecycle.declare.controller import Owned
-from tenure.lifecycle.ledger.format import DELETION_POLICY
 from tenure.runtime.index import Index
 from tenure.runtime.store import Key
 
@@ -18,6 +17,15 @@ OWNER = "tenure.dev/owner"
 can name an owner in another namespace."""
 MADE_BY = "tenure.dev/controller"
 """Beside it: the finalizer of the controller that made the child. No other one removes it."""
+MADE_AS = "tenure.dev/made-as"
+"""Beside it: the child's own name, with its namespace if that is not the owner's. On a copy it is wrong."""
+OWNER_MISSING = "tenure.dev/owner-missing"
+"""On a child in another namespace whose owner went without a teardown. No garbage collector removes it."""
+BOOKKEEPING = (OWNER, MADE_BY, MADE_AS)
+HELD_FOR_OWNER = "tenure.dev/held-for-owner"
+"""A finalizer on a stateful child, so that no foreground cascade takes it ahead of its owner's users."""
+
+_HOLD_DATA = ("PersistentVolumeClaim", "PersistentVolume", "Namespace")
 
 
 class Ownership:
@@ -30,12 +38,20 @@ class Ownership:
         """Children by the key of their owner."""
         self.anywhere = owned.anywhere or (owner.namespaced and not self.kind.namespaced)
         """Whether children can be outside their owner's namespace."""
+        # A custom resource can stand for anything, a database included.
+        may_hold_data = owned.immutable or self.kind.origin != "builtin" or self.kind.name in _HOLD_DATA
+        self.stateful = may_hold_data if owned.stateful is None else owned.stateful
+        self.prunes = not self.stateful if owned.prune is None else owned.prune
+        self.finalizer = HELD_FOR_OWNER if self.stateful and owned.finalizer is None else owned.finalizer
+        """The finalizer that the children have, or may get."""
         self._owner = owner
         self._prefix = f"{owner.group}/{owner.name}/"
 
     def owner_key(self, child: Resource) -> Key | None:
         if self.owned.parent and not isinstance(child, Undecodable):
             name = self.owned.parent(child)
+        elif child.metadata.annotations.get(MADE_AS, child.name) not in (child.name, _place(child)):
+            name = None
         elif controlling := controller_of(child):
             name = controlling.name if self._is_owner_kind(controlling) else None
         elif (note := child.metadata.annotations.get(OWNER)) is not None:
@@ -63,23 +79,18 @@ class Ownership:
         # A living one may have come from a backup. A terminating one is left to finish.
         return not (of_an_earlier_owner and child.deleting)
 
-    def goes_with_owner(self, child: Resource, owner: Resource) -> bool:
-        """False for a child that `--cascade=orphan` leaves behind, or `retain` if it is a remote one."""
-        if self.owned.parent:
-            return True
-        if "orphan" in owner.metadata.finalizers:
-            return False
-        if is_remote(child, owner):
-            return DELETION_POLICY not in owner.metadata.annotations
-        return controller_of(child) is not None or OWNER not in child.metadata.annotations
+    def was_orphaned(self, child: Resource, owner: Resource) -> bool:
+        """Whether the child has lost the reference to its owner, as `--cascade=orphan` makes it."""
+        named = OWNER in child.metadata.annotations and not self.owned.parent
+        return named and controller_of(child) is None and not is_remote(child, owner)
 
     def annotations(self, child: Resource, owner: Resource, finalizer: str) -> dict[str, str]:
-        name = f"{owner.namespace}/{owner.name}" if is_remote(child, owner) else owner.name
-        return {} if self.owned.parent else {OWNER: self._prefix + name, MADE_BY: finalizer}
+        name, own = (_place(owner), _place(child)) if is_remote(child, owner) else (owner.name, child.name)
+        return {} if self.owned.parent else {OWNER: self._prefix + name, MADE_BY: finalizer, MADE_AS: own}
 
     def disowning(self) -> dict[str, str | None]:
         """Annotations for a child that is left behind. An empty owner keeps `adopt` from taking it back."""
-        return {OWNER: "" if self.owned.adopt else None, MADE_BY: None}
+        return dict.fromkeys(BOOKKEEPING) | {OWNER: "" if self.owned.adopt else None}
 
     def _keys(self, child: Resource) -> Iterable[Key]:
         key = self.owner_key(child)
@@ -87,6 +98,10 @@ class Ownership:
 
     def _is_owner_kind(self, reference: OwnerReference) -> bool:
         return reference.kind == self._owner.name and reference.group == self._owner.group
+
+
+def _place(obj: Resource) -> str:
+    return f"{obj.namespace}/{obj.name}"
 
 
 def is_remote(child: Resource, owner: Resource) -> bool:

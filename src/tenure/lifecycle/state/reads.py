@@ -115,9 +115,13 @@ class Reads:
         if isinstance(cached, Undecodable):
             raise Failure("Undecodable", f"{cached.ref} cannot be read: {cached.error}")
         found = await self._cache.whole(cached)
-        if isinstance(found, Secret):
-            self._secrets.append(found)
+        self.keep_secret(found)
         return found
+
+    def keep_secret(self, obj: Resource | None) -> None:
+        """If it is a Secret, its contents stay out of everything that this reconcile reports."""
+        if isinstance(obj, Secret):
+            self._secrets.append(obj)
 
     async def view(
         self, index: Index[R], key: Hashable, namespace: str, *, watch: bool = True, assigned: bool = False

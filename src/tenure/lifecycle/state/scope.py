@@ -29,7 +29,7 @@ class Scope:
         self.reads = Reads(services.cache, services.controller, memory)
         self.current = Current(services.cache, obj, exists=exists)
         self.transaction = Transaction(services, self.current, memory)
-        self.dependencies = Dependencies(services.guards, self.transaction)
+        self.dependencies = Dependencies(services.guards, self.transaction, obj.ref)
         self._events_on = events_on
 
     @property

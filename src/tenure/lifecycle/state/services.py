@@ -10,6 +10,7 @@ from typing import Any
 
 from tenure.kube.model.resource import Kind
 from tenure.lifecycle.declare.controller import AnyDriver, Controller
+from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.tombstones import Tombstones
 from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.backends import Backends
@@ -19,6 +20,7 @@ from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.tasks import Tasks
 from tenure.lifecycle.state.users import Sight
 from tenure.runtime.cache import Cache
+from tenure.runtime.definitions import Definitions
 from tenure.runtime.events import Recorder
 from tenure.runtime.strays import Strays
 
@@ -34,6 +36,9 @@ class Services:
     drivers: Mapping[str, AnyDriver]
     backends: Backends
     installation: Callable[[], Awaitable[str]]
+    cluster: Callable[[], Awaitable[str]]
+    """The UID of `kube-system`, which is also the installation's name unless it has been given one."""
+    definitions: Definitions
     peers: Mapping[Kind, Controller[Any]]
     """The process's controllers that serve every object of their kind."""
     check_lease: Callable[[], None]
@@ -50,3 +55,7 @@ class Services:
     """In a shard: for each kind of child that is watched by the shard's label."""
     without_subresource: set[Kind] = dataclasses.field(default_factory=set)
     """Kinds whose CRD has no status subresource, so that the status is part of the object."""
+
+    def is_stateful(self, entry: Entry) -> bool:
+        """A driver that this controller lacks has not said otherwise."""
+        return entry.driver not in self.drivers or self.drivers[entry.driver].stateful

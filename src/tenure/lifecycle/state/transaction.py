@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from tenure.kube.model.base import replace
 from tenure.kube.model.resource import Ref
-from tenure.lifecycle.ledger.annotation import dump_ledger, header_of, ledger_key, parse_ledger
-from tenure.lifecycle.ledger.custody import BLOCK_MOVE, can_be_moved
+from tenure.lifecycle.ledger.annotation import LEDGER, dump_ledger, header_of, ledger_key, parse_ledger
+from tenure.lifecycle.ledger.custody import BLOCK_MOVE, blocking_move, can_be_moved
 from tenure.lifecycle.ledger.format import MOST_SLOTS, VERSION, Entry, Holder, Ledger
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.current import Current
@@ -23,7 +23,6 @@ from tenure.lifecycle.state.services import Services
 
 _ANNOTATIONS_LIMIT = 256 * 1024
 _SPARE_ROOM = 16 * 1024  # For IDs that come later, and for kubectl's copy of the manifest.
-_OUR_BLOCK = "tenure"
 
 
 class Transaction:
@@ -84,6 +83,14 @@ class Transaction:
     def note_done(self, steps: Mapping[str, str]) -> None:
         self.revise(replace(self._ledger, done={**(self._ledger.done or {}), **steps} or None))
 
+    def note(self, changes: Mapping[str, str | None]) -> None:
+        notes = {
+            key: value
+            for key, value in {**(self._ledger.notes or {}), **changes}.items()
+            if value is not None
+        }
+        self.revise(replace(self._ledger, notes=notes or None))
+
     def add_guard(self, ref: Ref) -> None:
         if ref not in self._ledger.guards:
             self._ledger = replace(self._ledger, guards=(*self._ledger.guards, ref))
@@ -106,15 +113,16 @@ class Transaction:
                 permanent=True,
             )
 
-    async def commit(self, *, rewrite: bool = False) -> None:
+    async def commit(self, *, rewrite: bool = False, guards: Sequence[str] = ()) -> None:
         """Stores the ledger and the finalizer, in one patch that is guarded on UID and resourceVersion.
 
         Raises Stale if the object has changed, so two processes never both act on one version.
-        `rewrite` stores a new revision even if nothing else differs.
+        `rewrite` stores a new revision even if nothing else differs. `guards` are finalizers to put back.
         """
         async with self._writing:
             obj, ledger, text = self._current.obj, self._ledger, self.text
-            if ledger.empty and not (self._services.drivers or self._services.controller.signs_objects):
+            blank = ledger.empty and not (ledger.notes or ledger.loss)
+            if blank and not (self._services.drivers or self._services.controller.signs_objects):
                 text = None
             elif rewrite or text is None or ledger != self._stored:
                 text = dump_ledger(replace(ledger, revision=self._next_revision()))
@@ -122,14 +130,16 @@ class Transaction:
                 if obj.deleting and self._size_with(text) > _ANNOTATIONS_LIMIT:
                     return
             # The API server refuses a new finalizer on a deleting object.
-            add = not (self.has_finalizer or obj.deleting)
-            await self._write(text, [*obj.metadata.finalizers, self._finalizer] if add else None)
+            add = [name for name in (self._finalizer, *guards) if name not in obj.metadata.finalizers]
+            self._memory.released = False
+            await self._write(text, [*obj.metadata.finalizers, *add] if add and not obj.deleting else None)
             self._stored = ledger
 
     async def release(self) -> None:
         """Removes the ledger and the finalizer."""
         async with self._writing:
-            ledger = self._ledger
+            # Noted first, since the watch may show the object gone before the reply comes.
+            ledger, self._memory.released = self._ledger, True
             await self._write(
                 None, without(self._current.obj, [self._finalizer]) if self.has_finalizer else None
             )
@@ -138,10 +148,14 @@ class Transaction:
     async def _write(self, text: str | None, finalizers: list[str] | None) -> None:
         obj, annotations = self._current.obj, {self._key: text}
         # clusterctl waits until this has gone, which gives a paused object time to record the handover.
-        block = obj.metadata.annotations.get(BLOCK_MOVE)
-        if block in (None, _OUR_BLOCK) and self._services.controller.pause:
+        if self._services.controller.pause:
             holds = text and self._ledger.entries and not (self._ledger.handover or self.is_copy)
-            annotations[BLOCK_MOVE] = _OUR_BLOCK if holds and can_be_moved(obj) else None
+            block = obj.metadata.annotations.get(BLOCK_MOVE)
+            if self._stored.version < VERSION:
+                block = blocking_move(block, LEDGER, blocks=False)  # All ledgers used to share that word.
+            annotations[BLOCK_MOVE] = blocking_move(
+                block, self._key, blocks=bool(holds) and can_be_moved(obj)
+            )
         await self._current.write(annotations, finalizers)
         self._memory.wrote_ledger(text)
 

@@ -9,15 +9,16 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from tenure.kube.model.resource import Kind, Ref, Resource
+from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.annotation import ledger_texts, ledgers_in
 from tenure.lifecycle.ledger.format import Ledger
+from tenure.lifecycle.ledger.policies import GUARD_PREFIX
+from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.ownership import controller_of
 from tenure.runtime.cache import Cache
 from tenure.runtime.census import Census
 from tenure.runtime.index import Index
 from tenure.runtime.store import Store
-
-GUARD_PREFIX = "in-use.tenure.dev/"
 
 _LONGEST_NAME = 54  # A finalizer's name has 63 characters, and the namespace takes 9.
 
@@ -27,12 +28,32 @@ Stores = Sequence[tuple[Kind, Store]]
 class Sight:
     """Where to look for users. A shard's cache lacks most objects of the `ring`, so those are listed."""
 
-    def __init__(self, cache: Cache, ring: Collection[Kind] = ()) -> None:
+    def __init__(
+        self, cache: Cache, controllers: Sequence[Controller[Any]], ring: Collection[Kind] = ()
+    ) -> None:
+        self._controllers = controllers
         self._cache = cache
         self._ring = {kind: Census(cache.client, kind, cache.namespace, _may_matter) for kind in ring}
 
     async def of_kind(self, kind: Kind, since: float) -> Store:
         return await self._ring[kind].take(since)
+
+    async def users(self, obj: Resource, since: float) -> list[Ref]:
+        """The objects of this process's controllers that use this one, whether or not it has their guards."""
+        kinds = {
+            c.kind for c in self._controllers for used in c.uses if (used.group, used.name) == obj.ref[:2]
+        }
+        stores = [
+            (
+                kind,
+                await self.of_kind(kind, since) if kind in self._ring else self._cache.informer(kind).store,
+            )
+            for kind in kinds
+        ]
+        users = _users_in(stores, obj)
+        if users and obj.deleting and breaks_a_cycle(await self.stores(since), obj):
+            return []
+        return [user.ref for user in users]
 
     async def stores(self, since: float) -> Stores:
         listed = [(kind, await self.of_kind(kind, since)) for kind in self._ring]
@@ -51,11 +72,6 @@ def guard_name(controller: str, group: str, namespace: str = "") -> str:
     return GUARD_PREFIX + name + (f"_{_digest(namespace)}" if namespace else "")
 
 
-def old_guard_name(controller: str, namespace: str = "") -> str:
-    """The guard that goes with ledger format 1. It lacks the group."""
-    return GUARD_PREFIX + controller + (f".{_digest(namespace)}" if namespace else "")
-
-
 def controller_of_guard(guard: str) -> str:
     return re.split("[._]", guard.removeprefix(GUARD_PREFIX), maxsplit=1)[0]
 
@@ -64,9 +80,32 @@ def guards_on(obj: Resource) -> list[str]:
     return [name for name in obj.metadata.finalizers if name.startswith(GUARD_PREFIX)]
 
 
+def may_hold(user: Ref, dependency: Resource) -> bool:
+    """Whether the user's ledger is believed when it names the dependency.
+
+    Anyone can write any name into their own ledger. So a user in another namespace counts only if the guard
+    lists that namespace, which happens when the controller's function really asks for the dependency.
+    """
+    if "" in (user.namespace, dependency.namespace) or user.namespace == dependency.namespace:
+        return True
+    # A guard without a list was placed by an earlier release.
+    lists = (dependency.metadata.annotations.get(guard, user.namespace) for guard in guards_on(dependency))
+    return any(user.namespace in namespaces.split(",") for namespaces in lists)
+
+
+def without_guards(obj: Resource, guards: Collection[str]) -> dict[str, Any]:
+    """The metadata of a patch that lifts these guards."""
+    return {"finalizers": without(obj, guards), "annotations": dict.fromkeys(guards)}
+
+
+def _users_in(stores: Stores, obj: Resource) -> list[Resource]:
+    named = (user for kind, store in stores for user in store.view(_by_dependency(kind)).get(obj.ref))
+    return [user for user in named if may_hold(user.ref, obj)]
+
+
 def all_users(stores: Stores, obj: Resource) -> list[Resource] | None:
     """The objects whose guards hold this one, or None if some guard's users are out of our sight."""
-    users = [user for kind, store in stores for user in store.view(_by_dependency(kind)).get(obj.ref)]
+    users = _users_in(stores, obj)
     seen = {ledger.guard for user in users for ledger in ledgers_of(user) if obj.ref in ledger.all_guards()}
     names = {controller_of_guard(guard) for guard in seen if guard}
     # A deleting object cannot be given the new guard in place of the old one.

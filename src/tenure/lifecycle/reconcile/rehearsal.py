@@ -1,0 +1,103 @@
+"""Finding the policies that a deleted object's last spec states, if no reconcile has seen that spec.
+
+A policy that is passed to `ctx.external` is known only by running the function. So it is run once more,
+without effects, until it has named every slot. Controllers with `policy=` on `@controller` need none of this.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any, cast
+
+from tenure.kube.model.base import replace
+from tenure.kube.model.resource import Resource
+from tenure.lifecycle.external.resources import Externals
+from tenure.lifecycle.ledger.format import Entry, Policy
+from tenure.lifecycle.ledger.policies import DELETION_POLICY, is_annotated
+from tenure.lifecycle.outcomes import Wait
+from tenure.lifecycle.reconcile.children import Children
+from tenure.lifecycle.reconcile.context import ReconcileContext
+from tenure.lifecycle.reconcile.status import was_ready_at
+from tenure.lifecycle.state.scope import Scope
+
+
+async def learn_policies(scope: Scope, entries: Sequence[Entry]) -> None:
+    """Brings the policy of these entries up to date, or waits for a person if one that matters is unknown."""
+    obj, transaction, controller = scope.obj, scope.transaction, scope.services.controller
+    generation, stated = obj.metadata.generation, transaction.ledger.states_policy
+    # The deletion itself has raised the generation by one.
+    edited = generation > 2 and not was_ready_at(obj, generation - 1)
+    could_differ = stated or (edited and not (controller.policy or controller.policy_of))
+    if not entries or not could_differ or scope.memory.policies_at == generation:
+        return
+    rehearsal = _Rehearsal(scope, {entry.replaced or entry.slot for entry in entries})
+    with contextlib.suppress(_Enough, Exception):
+        whole: Any = await scope.reads.whole(obj)
+        await controller.function(
+            replace(whole, metadata=replace(obj.metadata, deletion_timestamp=None)), rehearsal
+        )
+    for entry in transaction.ledger.entries:
+        policy = rehearsal.policies.get(entry.replaced or entry.slot)
+        if policy and not (entry.replaced and policy == "delete"):
+            transaction.put(replace(entry, policy=policy))
+    if transaction.ledger.entries != transaction.stored.entries:
+        await transaction.commit()
+    unknown = [e for e in entries if e.slot in rehearsal.missing and e.policy == "delete"]
+    if stated and edited and not is_annotated(obj.metadata.annotations, "delete"):
+        for entry in filter(scope.services.is_stateful, unknown):
+            raise Wait(
+                "PolicyUnknown",
+                f"{entry.slot}: the spec has changed, and the controller cannot work out whether it still "
+                f"lets {entry.id or 'the resource'} be deleted; annotate this object with "
+                f"{DELETION_POLICY}=delete or =retain",
+            )
+    scope.memory.policies_at = generation
+
+
+class _Enough(BaseException):
+    """Ends the function. It is no Exception, so that the function's own handlers let it through."""
+
+
+class _Rehearsal(ReconcileContext):
+    """Reads are real, and writes are skipped. Any effect that is not named here ends the rehearsal."""
+
+    def __init__(self, scope: Scope, slots: set[str]) -> None:
+        super().__init__(scope, Children(scope), Externals(scope))
+        self.missing = slots
+        self.policies: dict[str, Policy] = {}
+
+    async def external(self, slot: str, driver: Any, *_: Any, policy: Any = None, **__: Any) -> Any:
+        slot = self._externals.entries.resolve(slot, driver)
+        self.policies[slot] = "delete" if policy in (None, "delete") else "retain"
+        self.missing.discard(slot)
+        entry = self._scope.transaction.ledger.entry(slot)
+        if entry is None or not self.missing:
+            raise _Enough
+        return await self._externals.read(entry)
+
+    def keep(self, slot: str) -> None:
+        self.missing.discard(slot)
+
+    def rename(self, old: str, new: str) -> None:
+        self.missing = {new if slot == old else slot for slot in self.missing}
+        self._externals.entries.rename(old, new)
+
+    async def uses(self, *arguments: Any, **options: Any) -> Any:
+        return await self.need(*arguments, **options)
+
+    async def owns(self, child: Resource, **_: Any) -> Any:
+        existing = await self._children.of(self._children.ownership_of(child.__kind__))
+        same = (
+            each for each in existing if each.name == child.name and child.namespace in ("", each.namespace)
+        )
+        return await self._scope.reads.whole(found) if (found := next(same, None)) else child
+
+    async def _skip(self, *_: Any, **__: Any) -> Any:
+        return None
+
+    once = patch = discard = adjust = cast(Any, _skip)
+    drop = task = amend = event = cast(Any, lambda *_, **__: None)
+
+    def _acting(self, method: str) -> Scope:
+        raise _Enough
