@@ -70,6 +70,7 @@ def connect(at: Handle[Site]) -> Any:
 class Users(Driver[Site, Rules, dict[str, Any]]):
     # A Valkey user has no comment or tag, and ACL SETUSER would overwrite a stranger's.
     identity = tenure.Unmarked(settles_within=10)
+    stateful = False  # A user is only rules and a password, which the object has.
 
     def account(self, at: Handle[Site]) -> str:
         """On another server, a user of this name is not ours."""

@@ -29,7 +29,10 @@ class TakesTargetFlags(TyperCommand):
         options: list[Any] = [param for param in self.get_params(ctx) if param.param_type_name == "option"]
         known = {name for option in options for name in (*option.opts, *option.secondary_opts)}
         valued = {name for option in options if not option.is_flag for name in option.opts}
-        return super().parse_args(ctx, flags.take(deque(args), known, valued))
+        rest = super().parse_args(ctx, flags.take(deque(args), known, valued))
+        # Leaving such a flag out would not do, since its variable would then decide.
+        ctx.params.update({option.name: False for option in options if flags.turned_off & set(option.opts)})
+        return rest
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
         for target, setup in ctx.meta[_KEY].setups if _KEY in ctx.meta else ():
@@ -54,6 +57,8 @@ class _Flags:
     def __init__(self) -> None:
         self.setups: list[tuple[str, Setup[Any]]] = []
         self.given: dict[str, list[str]] = {}
+        self.turned_off: set[str] = set()
+        """The command's own switches that were given as `--x=false`."""
         self._switches: dict[str, bool] = {}
         self._aliases: dict[str, str] = {}
 
@@ -70,10 +75,10 @@ class _Flags:
                 self.given.setdefault(name, []).append(value)
             elif (own := self._aliases.get(name)) in valued:
                 words.appendleft(f"{own}{equals}{value}")
-            elif own:
-                rest += [own] if not equals or _convert(name, bool, [value]) else []
-            elif name == "--leader-elect" and equals:
-                rest += [name] if _convert(name, bool, [value]) else []
+            elif own or (equals and name in known - valued):
+                on = not equals or _convert(name, bool, [value])
+                rest += [own or name] if on else []
+                self.turned_off = self.turned_off - {own or name} | (set() if on else {own or name})
             elif word in valued and words:
                 rest += [word, words.popleft()]
             elif word.startswith("--") and name not in known:

@@ -135,7 +135,7 @@ async def _allocate(claim: Metal3DataClaim, template: Metal3DataTemplate, ctx: C
             "replace the machine, or remove that field to accept a new index",
             permanent=True,
         )
-    ctx.amend(annotations={indexes.CHOSEN: str(span.start)})
+    ctx.amend(notes={indexes.CHOSEN: str(span.start)})
     return span.start
 
 

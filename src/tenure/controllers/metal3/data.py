@@ -54,7 +54,7 @@ def data_controller(pauses: Pauses, *, by_host: bool) -> Controller[Metal3Data]:
         owns=[
             kept(IPClaim, finalizer=DATA_FINALIZER),
             kept(IPAddressClaim, finalizer=DATA_FINALIZER),
-            kept(Secret),
+            kept(Secret, finalizer=""),  # Upstream would not remove one of ours after a hand-back.
         ],
         pause=pauses.data,
         gate=_wait_for_claim,

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from tenure import Allocation, Taken
+from tenure import Allocation, Taken, note_of
 from tenure.controllers.metal3.fields import MOST_ITEMS
 from tenure.controllers.metal3.models import HeldIndex, Metal3Data, Metal3DataClaim, template_ref
 
 CHOSEN = "tenure.dev/index"
-"""Set on a claim before its Metal3Data is created, so that a retry uses the same name as a late create."""
+"""A claim's note, from before its Metal3Data is created, so that a retry uses a late create's name."""
 
 _END = 2**31
 _NUMBER = re.compile(r"0|[1-9][0-9]{0,9}")
@@ -22,7 +22,7 @@ def bound_index(claim: Metal3DataClaim) -> range | None:
 
 
 def expected_index(claim: Metal3DataClaim) -> range | None:
-    return bound_index(claim) or _ending(claim.metadata.annotations.get(CHOSEN, ""))
+    return bound_index(claim) or _ending(note_of(claim, CHOSEN) or "")
 
 
 def _ending(name: str) -> range | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import socket
 
-from tenure import Adopt, Failure, Handle
+from tenure import Adopt, Failure, Handle, note_of
 from tenure.controllers.openstack.addresses import is_address
 from tenure.controllers.openstack.build import Build
 from tenure.controllers.openstack.cloud.api import Cloud, Record
@@ -19,7 +19,7 @@ FLOATING_IP = "floating-ip"
 BASTION_IP = "bastion-floating-ip"
 SPARE_IP = "spare-ip-{}"
 BORROWED = "tenure.dev/borrowed-floating-ip"
-"""The ID of a floating IP that the cluster uses, and that has another object's marker."""
+"""A note: the ID of a floating IP that the cluster uses, and that has another object's marker."""
 
 
 def named_address(spec: ClusterSpec) -> str:
@@ -34,7 +34,7 @@ async def floating_ip(build: Build, port: str | None) -> str:
     found = None if held else await _existing_floating_ip(build, port)
     if not (held or found or port) and spec.endpoint.host:
         return ""
-    may_be_ours = found and marker_of(found) and build.annotations.get(BORROWED) != found["id"]
+    may_be_ours = found and marker_of(found) and note_of(build.cluster, BORROWED) != found["id"]
     if found is None or may_be_ours or (build.adopting and _is_described(build.site, found)):
         found = await _own_floating_ip(build, found)
     address = str(found["floating_ip_address"])
@@ -66,7 +66,7 @@ async def _own_floating_ip(build: Build, existing: Record | None) -> Record:
     except Failure as error:
         if existing and error.reason == "NotFound":
             # Remembered, because a reconcile that catches an error may not delete unwanted resources.
-            build.ctx.amend(annotations={BORROWED: existing["id"]})
+            build.ctx.amend(notes={BORROWED: existing["id"]})
             return existing
         raise
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tenure import Failure, replace, to_json
+from tenure import Failure, note_of, replace, to_json
 from tenure.controllers.openstack import rules
 from tenure.controllers.openstack.addresses import parse_range
 from tenure.controllers.openstack.build import Build, shown
@@ -30,7 +30,9 @@ GROUP_FIELDS: dict[Role, str] = {
     "controlplane": "control_plane_security_group",
 }
 EXTERNAL_NETWORK = "tenure.dev/external-network"
-"""The ID of the external network that was chosen, for a restore that loses the status."""
+"""The annotation with which a person chooses among several external networks."""
+_CHOSEN_NETWORK = "tenure.dev/chosen-external-network"
+"""A note: the ID of the one in use, for a restore that loses the status."""
 _EXTERNAL = {"router:external": "true"}
 
 
@@ -44,7 +46,8 @@ async def external_network(build: Build) -> Tagged | None:
     found = await build.list("the external networks", "networks", **_EXTERNAL)
     # Keep the earlier choice, so that a second external network does not break a running cluster.
     in_status = build.status.external_network
-    chosen = in_status.id if in_status else build.annotations.get(EXTERNAL_NETWORK)
+    noted = build.annotations.get(EXTERNAL_NETWORK) or note_of(build.cluster, _CHOSEN_NETWORK)
+    chosen = in_status.id if in_status else noted
     found = [network for network in found if network["id"] == chosen] or found
     if len(found) > 1:
         ids = ", ".join(sorted(network["id"] for network in found))
@@ -56,7 +59,7 @@ async def external_network(build: Build) -> Tagged | None:
     if reference and not found:
         raise Failure("NotFound", "spec.externalNetwork is set, but the cloud has no external network")
     if found:
-        build.ctx.amend(annotations={EXTERNAL_NETWORK: found[0]["id"]})
+        build.ctx.amend(notes={_CHOSEN_NETWORK: found[0]["id"]})
     return shown(Tagged, found[0]) if found else None
 
 

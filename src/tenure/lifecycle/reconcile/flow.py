@@ -170,9 +170,11 @@ class _Reconcile:
         entries = self._externals.entries
         if not transaction.has_finalizer:
             edited = scope.memory.history == "ready" and changed_since_status(scope.obj, unknown=True)
-            # The finalizer comes before any child, so `kubectl replace` has dropped it, or the object is new.
-            if edited or (not scope.services.drivers and await self._children.exist(stateful=True)):
+            if edited and scope.services.drivers:
                 await entries.note_loss()
+            # The finalizer comes before any child, so these had an earlier owner, or an earlier ledger.
+            if not self._controller.shares_finalizer and await self._children.exist(stateful=True):
+                entries.doubt_steps()
             return
         if not scope.services.drivers:
             return

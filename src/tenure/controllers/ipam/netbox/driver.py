@@ -43,6 +43,7 @@ class NetBoxAddresses(Driver[NetBoxSite, str | None, Record]):
 
     name = "netbox"
     identity = Tagged(settles_within=60)
+    stateful = False  # One that has vanished is registered again, with the address that the claim has.
     concurrency = 8
 
     def __init__(self) -> None:

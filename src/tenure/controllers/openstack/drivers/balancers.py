@@ -25,6 +25,7 @@ class BalancerWant(Want):
 
 class Balancers(Marked[BalancerWant]):
     name = "openstack-load-balancer"
+    stateful = False
     collection = "loadbalancers"
 
     def __init__(self) -> None:

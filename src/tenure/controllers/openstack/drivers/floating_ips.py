@@ -14,6 +14,7 @@ from tenure.controllers.openstack.site import PartSite, Site
 
 class FloatingIPs(Marked[Want]):
     name = "openstack-floating-ip"
+    stateful = False
     collection = "floatingips"
 
     def name_at(self, site: Site) -> str:
@@ -25,6 +26,7 @@ class FloatingIPs(Marked[Want]):
 
 class PoolIPs(NeutronParts):
     name = "openstack-pool-floating-ip"
+    stateful = False
     collection = "floatingips"
 
     def likely(self, at: Handle[PartSite]) -> Mapping[str, str]:

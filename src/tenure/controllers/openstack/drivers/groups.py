@@ -15,6 +15,7 @@ from tenure.controllers.openstack.site import Site
 
 class SecurityGroups(Marked[Want]):
     name = "openstack-security-group"
+    stateful = False
     collection = "security_groups"
 
     def name_at(self, site: Site) -> str:

@@ -20,6 +20,7 @@ class Members(Parts):
     """Octavia takes one change to a load balancer at a time, and answers the others with 409."""
 
     name = "openstack-member"
+    stateful = False
     collection = "members"
     identity = Tagged(settles_within=60)
 

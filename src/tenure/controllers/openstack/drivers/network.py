@@ -16,6 +16,7 @@ from tenure.controllers.openstack.site import Site
 
 class Networks(Marked[Want]):
     name = "openstack-network"
+    stateful = False
     collection = "networks"
 
     def description_at(self, site: Site) -> str:
@@ -33,6 +34,7 @@ class Networks(Marked[Want]):
 
 class Routers(Marked[Want]):
     name = "openstack-router"
+    stateful = False
     collection = "routers"
 
     def steps(self, at: Handle[Site], want: Want, found: Record) -> Iterator[Step]:
@@ -61,6 +63,7 @@ class Subnets(Marked[Want]):
     """The router's interface counts as part of the subnet, so it is removed from any router."""
 
     name = "openstack-subnet"
+    stateful = False
     collection = "subnets"
 
     async def read_more(self, cloud: Cloud, at: Handle[Site], found: Record) -> Record:

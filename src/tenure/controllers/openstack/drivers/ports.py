@@ -13,6 +13,7 @@ from tenure.controllers.openstack.site import PartSite
 
 class Ports(NeutronParts):
     name = "openstack-port"
+    stateful = False
     collection = "ports"
 
     async def body(self, cloud: Cloud, at: Handle[PartSite], want: Want) -> Record:
@@ -35,6 +36,7 @@ class Trunks(NeutronParts):
     """Deleting a trunk frees its subports, which others made and which stay."""
 
     name = "openstack-trunk"
+    stateful = False
     collection = "trunks"
 
     async def delete(self, at: Handle[PartSite], found: Record) -> None:

@@ -7,7 +7,7 @@ import hashlib
 import json
 from datetime import UTC, datetime
 
-from tenure import Failure, Meta, Policy, replace, to_json
+from tenure import Failure, Meta, Policy, note_of, replace, to_json
 from tenure.controllers.capi.cluster import CLUSTER_NAME
 from tenure.controllers.openstack.build import Build
 from tenure.controllers.openstack.cloud.api import Cloud, Record
@@ -25,9 +25,9 @@ from tenure.controllers.openstack.models.spec import Bastion
 from tenure.controllers.openstack.owner import cluster_name, passed_on
 
 MADE_FROM = "tenure.dev/bastion-spec"
-"""On the OpenStackServer: a digest of what the user asked for. Only a change to that replaces it."""
+"""A note: a digest of what the user asked for. Only a change to that replaces the bastion's server."""
 ALLOCATED = "tenure.dev/bastion-floating-ip"
-"""On the cluster: the address that was allocated for the bastion, so that naming it keeps it."""
+"""A note: the address that was allocated for the bastion, so that naming it keeps it."""
 
 
 def server_name(cluster: OpenStackCluster) -> str:
@@ -36,7 +36,7 @@ def server_name(cluster: OpenStackCluster) -> str:
 
 def policy_of_address(cluster: OpenStackCluster) -> Policy:
     named = cluster.spec.bastion and cluster.spec.bastion.floating_ip
-    return "retain" if named and cluster.metadata.annotations.get(ALLOCATED, named) == named else "delete"
+    return "retain" if named and note_of(cluster, ALLOCATED) in (None, named) else "delete"
 
 
 async def remove_bastion(build: Build) -> None:
@@ -78,7 +78,8 @@ async def _server(build: Build, cluster: OpenStackCluster, bastion: Bastion) -> 
     machine = replace(machine, identity_ref=None)
     digest = _digest(machine, bastion.availability_zone)
     existing = next(iter(await build.ctx.children(OpenStackServer)), None)
-    if existing and existing.metadata.annotations.get(MADE_FROM, digest) != digest:
+    made_from = note_of(cluster, MADE_FROM) or (existing and note_of(existing, MADE_FROM))
+    if existing and made_from not in (None, digest):
         await build.ctx.discard(existing)
         existing = None
     if existing:
@@ -87,7 +88,8 @@ async def _server(build: Build, cluster: OpenStackCluster, bastion: Bastion) -> 
         spec = server_spec(machine, cluster, cluster.status.bastion_security_group, bastion.availability_zone)
         build.note(bastion=None)
     labels = passed_on(cluster) | {CLUSTER_NAME: cluster_name(cluster)}
-    metadata = Meta(name=server_name(cluster), labels=labels, annotations={MADE_FROM: digest})
+    metadata = Meta(name=server_name(cluster), labels=labels)
+    build.ctx.amend(notes={MADE_FROM: digest})
     return await children.ensure(build.ctx, metadata, spec)
 
 
@@ -101,7 +103,7 @@ async def _floating_ip(build: Build, bastion: Bastion, port: Record) -> str:
     attached = await build.list("the bastion's floating IP", "floatingips", port_id=port["id"])
     if named:
         found = await build.list(f"floating IP {named}", "floatingips", floating_ip_address=named)
-        if not found and ctx.origin(BASTION_IP) and build.annotations.get(ALLOCATED) != named:
+        if not found and ctx.origin(BASTION_IP) and note_of(build.cluster, ALLOCATED) != named:
             raise Failure("NotFound", f"floating IP {named} is not allocated to this project")
         ip = found[0] if found else await _allocate(build, floating_ip_address=named)
     elif attached and ctx.recorded(BASTION_IP, FloatingIPs) is None:
@@ -122,5 +124,5 @@ async def _allocate(build: Build, **fields: str) -> Record:
         tags=build.spec.tags, fields={"floating_network_id": build.status.external_network.id, **fields}
     )
     ip = await build.ensure(BASTION_IP, FloatingIPs, want, adopt=None)
-    build.ctx.amend(annotations={ALLOCATED: str(ip["floating_ip_address"])})
+    build.ctx.amend(notes={ALLOCATED: str(ip["floating_ip_address"])})
     return ip

@@ -30,6 +30,7 @@ def server_of(owner: type[T], name: Callable[[T], str], *, last: bool = False) -
         OpenStackServer,
         adopt=lambda child: owner_named(child, owner),
         accepts=accepts,
+        finalizer="",  # Upstream would not remove one of ours after a hand-back.
         immutable=True,
         prune=False,
         last=last,

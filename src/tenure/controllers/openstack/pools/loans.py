@@ -10,9 +10,12 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple
 
-from tenure import Failure, Model, Resource, from_json, replace, to_json
+from tenure import Failure, Model, Resource, from_json, note_of, replace, to_json
 
 BOOK = "tenure.dev/floating-ips"
+"""A note: the pool's `Book`, as JSON."""
+FREE = "tenure.dev/free-addresses"
+"""An annotation with which a person frees withheld addresses. It is removed once that is done."""
 
 
 class Loan(Model):
@@ -37,9 +40,9 @@ class Holder(NamedTuple):
 
 def book_of(pool: Resource) -> Book:
     try:
-        return from_json(json.loads(pool.metadata.annotations.get(BOOK, "{}")), Book)
+        return from_json(json.loads(note_of(pool, BOOK) or "{}"), Book)
     except ValueError as error:
-        raise Failure("InvalidSpec", f"annotation {BOOK} cannot be read; fix it or remove it") from error
+        raise Failure("InvalidSpec", f"{BOOK}, in the ledger or the annotations, cannot be read") from error
 
 
 def as_text(slots: Mapping[str, str], loans: Mapping[str, Loan]) -> str:

@@ -51,7 +51,7 @@ class _Stock:
             await self._cloud.log_in()
         waiting = await self._review()
         # Before anything else that can fail, so that a deleted IPAddress does not wait for the cloud.
-        self._ctx.amend(annotations={loans.BOOK: loans.as_text(self._slots, self._loans)})
+        self._ctx.amend(notes={loans.BOOK: loans.as_text(self._slots, self._loans)})
         with self._ctx.step("Network"):
             self._status = replace(self._status, floating_ip_network=await self._network())
         listed = await self._cloud.list("the floating IPs", "floatingips")
@@ -90,6 +90,10 @@ class _Stock:
         ours = set(self._slots.values()).difference(self._given)
         releasable = ours if self._pool.spec.reclaim_policy == "Delete" else ()
         self._loans = loans.reviewed(self._loans, holders, unserved, releasable)
+        if (freed := self._pool.metadata.annotations.get(loans.FREE)) is not None:
+            for address in set(self._with_state("withheld")).intersection(freed.replace(",", " ").split()):
+                del self._loans[address]
+            ctx.amend(annotations={loans.FREE: None})
         for address, loan in self._loans.items():
             if loan.state == "withheld" and loan != (self._book.loans or {}).get(address):
                 note = f"the IPAddress of {address} went unseen, so the address is kept and not handed out"
@@ -174,7 +178,7 @@ class _Stock:
         return [each for each in self._unlent() if each in self._ips and not self._ips[each]["port_id"]]
 
     def _store(self) -> None:
-        self._ctx.amend(annotations={loans.BOOK: loans.as_text(self._slots, self._loans)})
+        self._ctx.amend(notes={loans.BOOK: loans.as_text(self._slots, self._loans)})
         claimed = self._with_state("offered", "lent")
         unusable = {*self._unlent()} - {*self._available()} | {*claimed} - self._ips.keys()
         self._status = replace(

@@ -11,7 +11,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from tenure import Context, Difference, Failure, TenureError, Wait, from_json, replace, to_json
+from tenure import Context, Difference, Failure, TenureError, Wait, from_json, note_of, replace, to_json
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.drivers.marked import Want
 from tenure.controllers.openstack.drivers.parts import Parts
@@ -32,7 +32,7 @@ from tenure.controllers.openstack.servers.resolving import resolve
 from tenure.controllers.openstack.servers.takeover import cloud_of, known_id
 
 RESOLVED = "tenure.dev/resolved"
-"""A copy of `status.resolved`. It is stored with the ledger, before the first create."""
+"""A note: a copy of `status.resolved`. It is stored before the first create."""
 
 _WHILE_BUILDING, _WHILE_DOWN = 3.0, 60.0
 
@@ -100,10 +100,10 @@ class _Boot:
     async def _resolve(self) -> Resolved:
         """Empty for a server that was taken over without it."""
         resolved = self._status.resolved
-        # Without a ledger, the annotation has come with a copied manifest.
+        # Without a port of its own, the note has come with a copied manifest.
         if self._ctx.recorded(PORT.format(0), Ports):
-            with contextlib.suppress(KeyError, ValueError):
-                resolved = from_json(json.loads(self._server.metadata.annotations[RESOLVED]), Resolved)
+            with contextlib.suppress(ValueError):
+                resolved = from_json(json.loads(note_of(self._server, RESOLVED) or ""), Resolved)
         names = [port.name_on(self._server.name, i) for i, port in enumerate(self._spec.ports)]
         if not (
             resolved
@@ -118,7 +118,7 @@ class _Boot:
         return resolved
 
     def _pin(self, resolved: Resolved) -> None:
-        self._ctx.amend(annotations={RESOLVED: json.dumps(to_json(resolved), separators=(",", ":"))})
+        self._ctx.amend(notes={RESOLVED: json.dumps(to_json(resolved), separators=(",", ":"))})
         self._note(resolved=resolved)
 
     async def _ensure(self, slot: str, driver: type[Parts], name: str, want: Want) -> Record:
