@@ -71,13 +71,17 @@ NEEDED_AGAINST = {
     "policy": {"policy change"},
     "no tombstone": {DROP, "policy change", "crash", "export"},
     "spare": {"clone"},
+    "disposable": {"overdue", "clone"},
 }
 
 
-@pytest.mark.parametrize("condition", warrants.CONDITIONS)
+@pytest.mark.parametrize("condition", [name for name in warrants.CONDITIONS if name != "made"])
 async def test_removing_any_condition_of_a_warrant_gives_a_counterexample(condition, monkeypatch):
+    """`test_rights.py` takes out the condition `made`."""
     faults = frozenset(NEEDED_AGAINST[condition])
-    setup = Setup(TAGGED, faults, budget=max(len(faults), 1), stateful=condition == "omissible")
+    setup = Setup(
+        TAGGED, faults, budget=max(len(faults), 1), stateful=condition in ("omissible", "disposable")
+    )
     monkeypatch.setitem(warrants.CONDITIONS, condition, lambda case: True)
     with pytest.raises(Counterexample, match=r"guarantee [12].*\n1\. "):
         await states(setup)

@@ -255,8 +255,9 @@ class World:
         if thing.maker == "stranger" and not thing.marker:
             raise Violation(f"guarantee 2: {thing.id} was deleted without being adopted")
         recorded = [entry.id for entry in parse_ledger(_ledger(box)).entries] if _ledger(box) else []
-        is_double = self.unanswered and thing.id not in (self.in_use, *recorded)
-        # A clone that appears just after an unanswered create cannot be told from its double.
+        is_double = not self.setup.stateful and self.unanswered and thing.id not in (self.in_use, *recorded)
+        # A clone that appears just after an unanswered create cannot be told from its double, so
+        # only a disposable one may go.
         if is_double and thing.maker in ("overdue", "us", "clone"):
             self.unanswered -= 1
         elif thing.maker == "clone":

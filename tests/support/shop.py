@@ -1,11 +1,20 @@
 import json
+import re
 
 import pytest
 
-from tenure import ConfigMap, Meta, Secret
+from tenure import ConfigMap, Meta, Namespace, Secret
 from tenure.kube.errors import ApiError
 from tenure.testing import eventually
-from tests.support.objects import condition, wait_for_event, wait_for_reason, wait_until_gone
+from tenure.testing.kube import Kube
+from tests.support.objects import (
+    annotate,
+    as_restored,
+    condition,
+    wait_for_event,
+    wait_for_reason,
+    wait_until_gone,
+)
 from tests.support.store import Store
 from tests.support.widgets import Widget, WidgetSpec, widgets
 
@@ -19,21 +28,40 @@ def store():
 class Shop:
     """Widgets in the test's namespace, and the store behind them."""
 
-    def __init__(self, kube, store):
-        self.kube, self.store = kube, store
+    def __init__(self, kube, store, kind=Widget):
+        self.kube, self.store, self.kind = kube, store, kind
+
+    def next_door(self):
+        """The same kind and store in a new namespace, whose name begins with this one's."""
+        kube = Kube(self.kube._plane, f"{self.kube.namespace}-2")
+        kube.create(Namespace(metadata=Meta(name=kube.namespace)))
+        other = Shop(kube, self.store, self.kind)
+        other.log_in()
+        return other
+
+    def export(self, name="w"):
+        return as_restored(self.get(name), "annotations", "finalizers", "labels")
+
+    def answer(self, reason, answer=None):
+        """Waits for a message that asks for an annotation, and sets that."""
+        asked = re.search(r"(tenure.dev/\S+?)=([^\s,]+)", condition(self.says(reason))["message"])
+        value = asked[2].rpartition("=")[0] + f"={answer}" if answer else asked[2]
+        annotate(self.kube, self.kind, "w", {asked[1]: value})
 
     def log_in(self, token="token-of-acme", name="login", url=None):
         data = {"url": (url or self.store.url).encode(), "token": token.encode()}
         self.kube.apply(Secret(metadata=Meta(name=name), data=data))
 
     def create(self, name="w", metadata=None, **spec):
-        return self.kube.create(Widget(metadata=Meta(name=name, **(metadata or {})), spec=WidgetSpec(**spec)))
+        return self.kube.create(
+            self.kind(metadata=Meta(name=name, **(metadata or {})), spec=WidgetSpec(**spec))
+        )
 
     def change(self, name="w", **spec):
-        self.kube.patch(Widget, name, {"spec": spec})
+        self.kube.patch(self.kind, name, {"spec": spec})
 
     def get(self, name="w"):
-        return self.kube.get(Widget, name)
+        return self.kube.get(self.kind, name)
 
     def ledger(self, name="w"):
         return json.loads(self.get(name)["metadata"]["annotations"]["tenure.dev/ledger"])
@@ -42,7 +70,7 @@ class Shop:
         return [entry["state"] for entry in self.ledger(name)["entries"]]
 
     def says(self, reason, saying="", name="w"):
-        return wait_for_reason(self.kube, Widget, name, reason, saying)
+        return wait_for_reason(self.kube, self.kind, name, reason, saying)
 
     def ready(self, name="w", **spec):
         """Creates a widget, and returns the ID of its thing."""
@@ -50,8 +78,8 @@ class Shop:
         return self.says("Ready", name=name)["status"]["id"]
 
     def delete(self, name="w"):
-        self.kube.delete(Widget, name)
-        wait_until_gone(self.kube, Widget, name)
+        self.kube.delete(self.kind, name)
+        wait_until_gone(self.kube, self.kind, name)
 
     def replace(self, manifest, name="w"):
         """`kubectl replace`: all metadata and the spec are the manifest's, and the status stays."""
@@ -59,7 +87,7 @@ class Shop:
 
         def put():
             metadata = {**kept, "resourceVersion": self.get(name)["metadata"]["resourceVersion"]}
-            path = Widget.__kind__.path(self.kube.namespace, name) + "?fieldManager=kubectl-replace"
+            path = self.kind.__kind__.path(self.kube.namespace, name) + "?fieldManager=kubectl-replace"
             try:
                 return self.kube.request("PUT", path, {**manifest, "metadata": metadata})
             except ApiError as error:
@@ -89,7 +117,7 @@ class Shop:
         """Each widget is ready and shows the ID of a thing of its own, and there is no other thing."""
 
         def check():
-            found = self.kube.list(Widget)
+            found = self.kube.list(self.kind)
             assert [condition(w).get("reason") for w in found] == ["Ready"] * count
             assert sorted(w["status"]["id"] for w in found) == sorted(self.store.things)
             return True
@@ -97,11 +125,11 @@ class Shop:
         eventually(check)
 
     def delete_all(self):
-        for widget in self.kube.list(Widget):
-            self.kube.delete(Widget, widget["metadata"]["name"])
+        for widget in self.kube.list(self.kind):
+            self.kube.delete(self.kind, widget["metadata"]["name"])
 
     def wait_until_clean(self):
-        wait_until_gone(self.kube, Widget)
+        wait_until_gone(self.kube, self.kind)
         assert self.store.things == {}
 
 
