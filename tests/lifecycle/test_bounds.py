@@ -168,7 +168,8 @@ def test_throttle_slows_every_object_on_that_backend_and_no_other(shop, start, m
     requests = len(shop.store.faults.requests)
     shop.create("quiet")
     shop.says("Throttled", name="quiet")
-    assert len(shop.store.faults.requests) == requests
+    # Only its login is sent, which shows that it is in the throttled account.
+    assert {path for _, path in shop.store.faults.requests[requests:]} == {"/account"}
     shop.ready(region="south")
 
 

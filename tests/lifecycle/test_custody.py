@@ -108,7 +108,7 @@ def test_the_old_installations_name_takes_over_without_a_provider_write(shop, st
     with start(installation="production"):
         id = shop.ready()
     other.kube.create(export(shop))
-    with other.start(installation="production"):
+    with other.start(installation="production", take_over=True):
         assert other.says("Ready")["status"]["id"] == id
         assert len(shop.store.faults.writes) == 1
         other.delete()

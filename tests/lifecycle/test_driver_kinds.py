@@ -70,7 +70,7 @@ def test_unmarked_resource_that_was_there_before_is_taken_only_by_adoption(shop,
     shop.says("AlreadyExists")
     shop.delete()
     assert users.known == {"north": 9}
-    assert shop.ready(adopt="yes") == "9"
+    assert shop.ready(adopt="yes", metadata={"annotations": {"tenure.dev/deletion-policy": "delete"}}) == "9"
     shop.delete()
     assert users.known == {}
 

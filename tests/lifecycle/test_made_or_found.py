@@ -10,7 +10,7 @@ from tenure.local import ControlPlane
 from tenure.testing import eventually
 from tenure.testing.background import Running
 from tenure.testing.kube import Kube
-from tests.support.objects import annotate, as_restored, remove_by_force
+from tests.support.objects import annotate, as_restored, finalizers, remove_by_force
 from tests.support.planning import actions, plan_for, reasons
 from tests.support.shop import Shop
 from tests.support.volumes import Volumes, around, operator, volume
@@ -61,7 +61,7 @@ def test_volume_that_only_its_marker_shows_to_be_ours_is_retained(shop, start):
         id = shop.ready()
     shop.replace(as_restored(shop.get()))
     start()
-    eventually(lambda: shop.states()[0].get("origin") == "recognised")
+    eventually(lambda: finalizers(shop.get()) and shop.states()[0].get("origin") == "recognised")
     shop.delete()
     assert list(shop.tombstones().values()) == [("retained", id)] and shop.store.deleted == []
 

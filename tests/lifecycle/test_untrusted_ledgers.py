@@ -254,7 +254,7 @@ def test_lost_ledger_stays_on_record_in_the_new_one_and_in_a_tombstone(shop, sta
         shop.ready()
     shop.replace(as_restored(shop.get()))
     start()
-    eventually(lambda: shop.states()[0]["is"] == "bound" and shop.ledger()["loss"])
+    eventually(lambda: finalizers(shop.get()) and shop.states()[0]["is"] == "bound" and shop.ledger()["loss"])
     shop.delete()
     stored = [
         json.loads(each["data"]["tombstone"])

@@ -65,7 +65,10 @@ def test_error_that_the_function_hides_deletes_nothing_and_shows(shop, start, ho
     shop.says("Ready")
     fault = shop.store.faults.answer(503, "down") if how == "except" else shop.store.faults.hang()
     shop.change(size=2)
-    shop.says("NotPruned", "kept second, ConfigMap/child")
+    if how == "background task":
+        shop.says("NotAwaited", "ctx.external")
+    else:
+        shop.says("NotPruned", "kept second, ConfigMap/child")
     assert fault.struck
     shop.change(size=1)
     fault.lift()
@@ -91,7 +94,7 @@ def test_stateful_resource_survives_omission_until_it_is_dropped_by_a_call(shop,
     start(with_slots(Databases, lambda widget, ctx: widget.spec.size == 2 and ctx.drop("old")))
     shop.ready(steps=("main", "old"))
     shop.change(steps=["main"])
-    shop.warns("SlotKept: old is no longer asked for")
+    shop.warns("SlotKept: old (thing-002) is no longer asked for")
     assert (slots(shop), shop.store.deleted) == (["main", "old"], [])
     shop.change(size=2)
     eventually(lambda: shop.store.deleted == ["thing-002"])
@@ -108,7 +111,7 @@ def test_omitted_stateful_resource_and_kept_slot_go_with_their_object(shop, star
     start(with_slots(Databases))
     shop.ready(steps=("main", "old"))
     shop.change(steps=[])
-    shop.warns("SlotKept: main")
+    shop.says("SlotKept", "main (")
     shop.delete()
     assert shop.store.things == {}
 

@@ -228,7 +228,8 @@ class Pair:
         self.version = version or self.version
         for name, obj in self.objects.items():
             if self.memories[name].ledger and LEDGER not in obj.metadata.annotations:
-                self.pasts[name] = Past()  # The ledger is lost for good.
+                lost = {entry.id for entry in parse_ledger(self.memories[name].ledger).entries}
+                self.pasts[name] = Past(self.pasts[name].made - lost)
             self.memories[name] = Memory(("n", name), lambda key, cause: None)
             self.memories[name].see(obj.metadata, obj.metadata.annotations.get(LEDGER))
 

@@ -47,11 +47,11 @@ async def search(budget, words=("",)):
 
 
 HISTORIES = {
-    "any three actions": (3, [""]),
-    "adoption": (5, ["adopts", "delete a", "delete b", "a with retain", "b with delete"]),
-    "rename and rollback": (5, ["upgrade", "roll back", "logs", "returns early", "delete a", "replace"]),
-    "CRD and backup": (5, ["the CRD", "create a", "back a up", "restore", "delete a", "a with retain"]),
-    "forgery": (5, ["create b", "forge", "delete b", "b with delete", "restart"]),
+    "any four actions": (4, [""]),
+    "adoption": (6, ["adopts", "delete a", "delete b", "a with retain", "b with delete"]),
+    "rename and rollback": (6, ["upgrade", "roll back", "logs", "returns early", "delete a", "replace"]),
+    "CRD and backup": (6, ["the CRD", "create a", "back a up", "restore", "delete a", "a with retain"]),
+    "forgery": (6, ["create b", "forge", "delete b", "b with delete", "restart"]),
 }
 
 
@@ -114,22 +114,24 @@ async def test_taking_any_rule_out_gives_a_short_counterexample(rule, monkeypatc
 class LongHistory(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.runner = asyncio.Runner()
+        self.runner, self.history = asyncio.Runner(), []
         self.pair = self.runner.run(Pair.settled())
 
     @rule(choice=st.randoms(use_true_random=True))
     def something_happens(self, choice):
         actions = self.pair.actions()
-        self.last = choice.choice(list(actions))
-        actions[self.last](self.pair)
+        self.history.append(choice.choice(list(actions)))
+        actions[self.history[-1]](self.pair)
         for name in choice.choices("ab", k=choice.randrange(4)):
             if name in self.pair.objects:
+                crash_after = choice.choice([None] * 6 + [1, 2, 3])
+                self.history.append(
+                    f"reconcile {name}" + (f", crash at write {crash_after}" if crash_after else "")
+                )
                 try:
-                    self.runner.run(
-                        self.pair.reconcile(name, crash_after=choice.choice([None] * 6 + [1, 2, 3]))
-                    )
+                    self.runner.run(self.pair.reconcile(name, crash_after=crash_after))
                 except Violation as violation:
-                    raise Counterexample(f"{violation}, after: {self.last}") from None
+                    raise Counterexample("\n".join([f"{violation}, after:", *self.history])) from None
 
     def teardown(self):
         self.runner.close()

@@ -40,9 +40,13 @@ def observe(journal: Journal, write: Write) -> bool:
     """Records what the write means. Returns whether it changes a field."""
     before, after, applied = write
     ref = ref_of(before or after or {})
-    if after and not before and tombstones.NAMESPACE in (ref.namespace, ref.name):
-        if ref.kind == "ConfigMap":
-            _retain(journal, msgspec.json.decode(after["data"]["tombstone"], type=tombstones.Tombstone))
+    if (
+        after
+        and not before
+        and ref.namespace == tombstones.NAMESPACE
+        and "tombstone" in after.get("data", ())
+    ):
+        _retain(journal, msgspec.json.decode(after["data"]["tombstone"], type=tombstones.Tombstone))
         return True
     if (trace := TRACE.get(None)) is None:
         return True

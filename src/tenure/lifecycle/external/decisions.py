@@ -107,6 +107,14 @@ def is_searchable(identity: Identity) -> bool:
     return identity.searchable if isinstance(identity, Idempotent) else not isinstance(identity, Unfindable)
 
 
+def had_resource(entry: Entry, previous: str) -> str:
+    return (
+        f"the ledger came from an object that had {previous}, which this object cannot take back. To use "
+        f"that resource, adopt it. To start without it, create this object from a manifest without {LEDGER}, "
+        f"or annotate it with {OUTCOME}={entry.token}=none"
+    )
+
+
 def _read(entry: Entry, request: Request, seen: Seen) -> Step:
     if isinstance(seen, Busy):
         return entry, Hold("Busy", seen.why)
@@ -363,11 +371,7 @@ class _Decision:
                 "Vanished", f"{state.id} has gone, and is not created again as it held data. {again}"
             )
         if request.answer != "none" and isinstance(state, Vacant) and state.previous and request.stateful:
-            return entry, Block(
-                "HadResource",
-                f"the ledger came from an object that had {state.previous}, which this object cannot take "
-                f"back. To use that resource, adopt it. {again}",
-            )
+            return entry, Block("HadResource", had_resource(entry, state.previous))
         if request.lost and not (entry.id or entry.attempt):
             return self.after_loss(request.lost)
         if Create in request.sent:

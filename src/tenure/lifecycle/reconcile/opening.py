@@ -125,9 +125,10 @@ async def _standing(scope: Scope, ledger: Ledger) -> Standing:
 
 async def _as_copied(scope: Scope, entry: Entry) -> Entry:
     """All that is kept of another object's entry: that the slot had a resource with data in it."""
-    marker = str(derive_marker(await scope.services.installation(), scope.obj.ref, entry.slot))
+    marker = str(derive_marker(await scope.services.installation(), scope.obj.ref, entry.place or entry.slot))
     state = Copied(previous=entry.state.id) if isinstance(entry.state, Held) else entry.state
-    return Entry(slot=entry.slot, driver=entry.driver, site={}, marker=marker, policy="observe", state=state)
+    blank = Entry(slot=entry.slot, driver=entry.driver, site={}, marker=marker, policy="observe", state=state)
+    return replace(blank, place=entry.place)
 
 
 async def _check_entries(scope: Scope, entries: Entries, standing: Standing, *, demote: bool) -> Standing:

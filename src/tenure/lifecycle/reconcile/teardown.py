@@ -14,6 +14,7 @@ from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.declare.controller import Hook, Policies
 from tenure.lifecycle.external import warrants
+from tenure.lifecycle.external.decisions import had_resource
 from tenure.lifecycle.external.resources import Externals
 from tenure.lifecycle.external.updates import SOON
 from tenure.lifecycle.ledger.annotation import LEDGER
@@ -126,6 +127,11 @@ class Teardown:
                 f"{_some([f'{e.slot} ({e.id})' if e.id else e.slot for e in forgotten])} is no longer asked "
                 "for, but may hold data and is kept; the controller can rename, keep or drop the slot",
             )
+        for entry in ledger.entries:
+            if isinstance(entry.state, Copied) and entry.slot not in entries.asked:
+                if entry.slot not in self._context.dropped and entries.answer(entry) != "none":
+                    raise Failure("HadResource", f"{entry.slot}: {had_resource(entry, entry.state.previous)}")
+                entries.drop(entry)
         if unasked := await self._children.unasked(stateful=True):
             raise Failure(
                 "ChildKept",
