@@ -1,6 +1,7 @@
 """One HTTP/1.1 connection, on llhttp's parser. It carries one exchange at a time.
 
-A general client library spends several times the CPU on a request; `benchmarks/http_clients.py` compares.
+Only the bytes from a request to the end of its reply count. Any others close the connection, since they would
+be taken for the next reply, and a stray 4xx would permit a second create.
 """
 
 from __future__ import annotations
@@ -30,10 +31,11 @@ class Connection(asyncio.Protocol):
     def __init__(self) -> None:
         self.status = 0
         self.headers: dict[bytes, bytes] = {}
-        self.complete = False
+        self.complete = True
+        """Whether no reply is outstanding."""
         self.reusable = False
         self._loop = asyncio.get_running_loop()
-        self._parser = httptools.HttpResponseParser(self)
+        self._parser = self._new_parser()
         self._chunks: list[bytes] = []
         self._buffered = 0
         self._room = math.inf
@@ -80,7 +82,7 @@ class Connection(asyncio.Protocol):
 
     def begin_tunnel(self) -> None:
         """After a proxy's answer to CONNECT, which has no body whatever its head says."""
-        self._parser = httptools.HttpResponseParser(self)
+        self._parser, self.complete = self._new_parser(), True
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = transport
@@ -98,7 +100,7 @@ class Connection(asyncio.Protocol):
         self._room -= len(data)
         try:
             if self.complete:
-                self.close()  # Nothing was asked, so this would be taken for the next reply.
+                self._fail(NotHttp())
             elif self._room < 0:
                 self._chunks.clear()  # The parser refers to us, so they would wait for the garbage collector.
                 self._fail(TooLarge())
@@ -107,8 +109,18 @@ class Connection(asyncio.Protocol):
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
             self._fail(NotHttp())
 
+    def on_message_begin(self) -> None:
+        if self.complete:
+            raise NotHttp  # This stops the parser, and the reply stays as it is.
+        self.headers.clear()  # They are those of a 1xx reply, if any.
+
     def on_header(self, name: bytes, value: bytes) -> None:
-        earlier = self.headers.get(name := name.lower())
+        if self.status:
+            return  # A trailer.
+        if 0 in value:
+            raise NotHttp  # The setting that permits folded lines permits NUL too.
+        name, value = name.lower(), value.strip(b" \t")
+        earlier = self.headers.get(name)
         self.headers[name] = earlier[-_MOST_REPEATED:] + b"\n" + value if earlier else value
 
     def on_headers_complete(self) -> None:
@@ -129,6 +141,11 @@ class Connection(asyncio.Protocol):
         if self.status:
             self.complete, self.reusable = True, self._parser.should_keep_alive()
             self._wake()
+
+    def _new_parser(self) -> httptools.HttpResponseParser:
+        parser = httptools.HttpResponseParser(self)
+        parser.set_dangerous_leniencies(lenient_headers=True)  # RFC 9112 has a client unfold folded lines.
+        return parser
 
     def _fail(self, failure: Exception) -> None:
         self.reusable = False

@@ -9,6 +9,7 @@ import socket
 import ssl
 from typing import Any
 
+import aiohappyeyeballs
 from yarl import URL
 
 from tenure.kube.errors import Unreachable
@@ -16,6 +17,7 @@ from tenure.kube.http.connection import Connection, NotHttp
 from tenure.kube.http.proxies import environment_proxy
 
 _CONNECT_SECONDS = 10.0
+_HEAD_START = 0.25  # Seconds for one address before the next is tried beside it, as RFC 8305 advises.
 
 
 class _ProxyRefusal(OSError):
@@ -54,10 +56,13 @@ class Dialer:
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
                 if self._proxy is None:
-                    return await _connect(self._url, tls, self._server_name)
+                    sock = await _open_socket(self._url.raw_host or "", self._url.port or 0)
+                    return await _connect(sock, self._url, tls, self._server_name)
                 if self._socks:
-                    return await self._through_socks(self._proxy, tls)
-                connection = await _connect(self._proxy, None, self._proxy.raw_host)
+                    sock = await self._through_socks(self._proxy)
+                    return await _connect(sock, self._url, tls, self._server_name)
+                sock = await _open_socket(self._proxy.raw_host or "", self._proxy.port or 0)
+                connection = await _connect(sock, self._proxy, None, self._proxy.raw_host)
                 if tls and self._url.scheme == "https":
                     await self._tunnel(connection, tls)
                 return connection
@@ -72,21 +77,17 @@ class Dialer:
             "the answer is not HTTP" if isinstance(error, NotHttp) else "the connection broke", sent=True
         )
 
-    async def _through_socks(self, proxy: URL, tls: ssl.SSLContext | None) -> Connection:
+    async def _through_socks(self, proxy: URL) -> socket.socket:
         from python_socks import ProxyError, ProxyType
         from python_socks.async_.asyncio import Proxy
 
-        via = Proxy(
-            ProxyType.SOCKS5, proxy.raw_host or "", proxy.port or 1080, proxy.user, proxy.password, rdns=True
-        )
+        host, port = proxy.raw_host or "", proxy.port or 1080
+        direct: Any = _Direct()
+        via = Proxy(ProxyType.SOCKS5, host, port, proxy.user, proxy.password, rdns=True, forward=direct)
         try:
-            sock = await via.connect(self._url.raw_host or "", self._url.port or 0)
+            return await via.connect(self._url.raw_host or "", self._url.port or 0)
         except ProxyError as error:
             raise _ProxyRefusal(f"the proxy answered: {error}") from None
-        secure: Any = (
-            {"ssl": tls, "server_hostname": self._server_name} if self._url.scheme == "https" else {}
-        )
-        return (await asyncio.get_running_loop().create_connection(Connection, sock=sock, **secure))[1]
 
     async def _tunnel(self, connection: Connection, tls: ssl.SSLContext) -> None:
         place = f"{self._url.host_subcomponent}:{self._url.port}"
@@ -99,6 +100,9 @@ class Dialer:
             await connection.wait(_CONNECT_SECONDS)
             if connection.status != 200:
                 raise _ProxyRefusal(f"the proxy answered {connection.status}")
+            # In TLS the client speaks first, so any bytes after the head are the proxy's own.
+            if connection.take() or to_proxy.is_closing():
+                raise _ProxyRefusal("the proxy did not open a clean tunnel")
             connection.begin_tunnel()
             connection.transport = await asyncio.get_running_loop().start_tls(
                 to_proxy, connection, tls, server_hostname=self._server_name
@@ -126,10 +130,24 @@ class Dialer:
         return Unreachable(f"cannot reach {self._name}{route}: {cause}", sent=sent)
 
 
-async def _connect(url: URL, tls: ssl.SSLContext | None, name: str | None) -> Connection:
-    loop, host, port = asyncio.get_running_loop(), url.raw_host or "", url.port or 0
-    if url.scheme == "https":
-        return (await loop.create_connection(Connection, host, port, ssl=tls or True, server_hostname=name))[
-            1
-        ]
-    return (await loop.create_connection(Connection, host, port))[1]
+class _Direct:
+    """How python-socks reaches the proxy. Left to itself, it tries only one of the proxy's addresses."""
+
+    async def connect(self, dest_host: str, dest_port: int, timeout: float | None) -> socket.socket:
+        return await _open_socket(dest_host, dest_port)
+
+
+async def _open_socket(host: str, port: int) -> socket.socket:
+    """Races the host's addresses, so that one that drops packets does not use up all the time."""
+    try:
+        # asyncio resolves in a thread, and a numeric address should not wait for one to be free.
+        addresses = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=socket.AI_NUMERICHOST)
+    except socket.gaierror:
+        addresses = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    return await aiohappyeyeballs.start_connection(addresses, happy_eyeballs_delay=_HEAD_START)
+
+
+async def _connect(sock: socket.socket, url: URL, tls: ssl.SSLContext | None, name: str | None) -> Connection:
+    secure: Any = {"ssl": tls or True, "server_hostname": name} if url.scheme == "https" else {}
+    _, connection = await asyncio.get_running_loop().create_connection(Connection, sock=sock, **secure)
+    return connection
