@@ -1,7 +1,7 @@
 """What a request costs the caller with Tenure's HTTP client, with aiohttp and with pyreqwest.
 
 Each client runs in a process of its own, and exchanges a 1.5 KB JSON object with a server on loopback.
-pyreqwest is left out unless it is installed.
+pyreqwest is left out unless it is installed. `http_properties.py` shows why Tenure does not use it.
 """
 
 import argparse

@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import random
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 import uvloop
 from yarl import URL
@@ -14,6 +16,7 @@ from tenure import HttpClient, HttpError, tls_context
 from tenure.kube.auth.certificates import Authority
 from tenure.kube.errors import Unreachable
 from tenure.kube.http.dialer import Dialer
+from tenure.testing import eventually_async
 from tenure.webhooks.certificates import serving_context
 from tests.support.raw_http import answering
 
@@ -112,6 +115,35 @@ def test_with_only_silent_addresses_nothing_was_sent(run, ports, silent, monkeyp
     assert not caught.value.sent
 
 
+def test_cancelling_at_any_step_leaves_no_socket_and_harms_no_other(run, ports):
+    async def cancelled_after(steps, url):
+        dialing = asyncio.create_task(Dialer(url, "it").dial(None))
+        for _ in range(steps):
+            await asyncio.sleep(0)
+        dialing.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            (await dialing).close()
+        return dialing.cancelled()
+
+    def sockets_to(port):
+        return [each for each in psutil.Process().net_connections() if each.raddr[1:] == (port,)]
+
+    async def scenario():
+        async with answering() as server:
+            ports.extend([server.port, server.port])
+            url, rng, outcomes = URL(f"http://localhost:{server.port}"), random.Random(1), set()
+
+            async def work():
+                for _ in range(60):
+                    outcomes.add(await cancelled_after(rng.randrange(20), url))
+
+            await asyncio.gather(*(work() for _ in range(12)))
+            assert outcomes == {True, False}
+            await eventually_async(lambda: not sockets_to(server.port))
+
+    run(scenario())
+
+
 def test_a_numeric_address_is_reached_while_every_thread_is_busy(run):
     async def scenario():
         loop, release = asyncio.get_running_loop(), threading.Event()
@@ -159,9 +191,11 @@ async def test_a_given_authority_replaces_the_systems(tmp_path, monkeypatch):
 
     async def get(authority):
         tls = tls_context(authority, None, insecure=False)
-        async with answering(tls=SERVING) as server:
-            async with HttpClient(f"https://localhost:{server.port}", tls=tls) as api:
-                return await api.request("GET", "")
+        async with (
+            answering(tls=SERVING) as server,
+            HttpClient(f"https://localhost:{server.port}", tls=tls) as api,
+        ):
+            return await api.request("GET", "")
 
     assert await get(None) == {}
     with pytest.raises(HttpError, match="its certificate is not trusted"):

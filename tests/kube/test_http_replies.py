@@ -54,10 +54,10 @@ async def test_headers_of_an_interim_reply_are_not_the_replys():
 
 async def test_trailers_are_ignored():
     head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nA: head\r\n\r\n"
-    async with answering(head + b"2\r\n{}\r\n0\r\nA: tail\r\nB: tail\r\n\r\n") as server:
-        async with HttpClient(server.url) as api:
-            assert await api.send("GET", "") == (200, {"transfer-encoding": "chunked", "a": "head"}, b"{}")
-            assert (await api.send("GET", "")).headers == {"content-length": "2"}
+    raw = head + b"2\r\n{}\r\n0\r\nA: tail\r\nB: tail\r\n\r\n"
+    async with answering(raw) as server, HttpClient(server.url) as api:
+        assert await api.send("GET", "") == (200, {"transfer-encoding": "chunked", "a": "head"}, b"{}")
+        assert (await api.send("GET", "")).headers == {"content-length": "2"}
     assert server.connections == 1
 
 
@@ -92,6 +92,15 @@ async def test_a_refusal_whose_head_is_ambiguous_is_an_unknown_outcome(lines):
         with pytest.raises(HttpError, match="the answer is not HTTP") as caught:
             await api.request("POST", "", creates=True)
     assert not caught.value.changed_nothing
+
+
+@pytest.mark.parametrize("space", [b"", b" "])
+@pytest.mark.parametrize(
+    "rest", [b"Content-Length%b: 9\r\n\r\n{}", b"Transfer-Encoding%b: chunked\r\n\r\n2\r\n{}"]
+)
+async def test_a_body_that_is_cut_short_is_not_taken_for_a_whole_one(rest, space):
+    with pytest.raises(HttpError, match="the connection broke"):
+        await reply_to(b"HTTP/1.1 200 OK\r\n" + rest % space + HANG_UP)
 
 
 @pytest.mark.parametrize("rest", [b"", b"HTTP/1.1 100 Continue\r\n\r\n", CREATED[:-1]])

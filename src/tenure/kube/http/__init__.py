@@ -1,1 +1,5 @@
-"""HTTP connections, to the API server and to providers."""
+"""HTTP connections, to the API server and to providers.
+
+`dialer` opens a connection, `connection` reads its replies, and `pool` decides when one is used again. Start
+with `transport`, which adds logging in and watches. docs/performance.md says why this is not a library.
+"""

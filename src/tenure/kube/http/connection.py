@@ -118,8 +118,8 @@ class Connection(asyncio.Protocol):
         if self.status:
             return  # A trailer.
         if 0 in value:
-            raise NotHttp  # The setting that permits folded lines permits NUL too.
-        name, value = name.lower(), value.strip(b" \t")
+            raise NotHttp
+        name, value = name.rstrip().lower(), value.strip(b" \t")
         earlier = self.headers.get(name)
         self.headers[name] = earlier[-_MOST_REPEATED:] + b"\n" + value if earlier else value
 
@@ -144,7 +144,9 @@ class Connection(asyncio.Protocol):
 
     def _new_parser(self) -> httptools.HttpResponseParser:
         parser = httptools.HttpResponseParser(self)
-        parser.set_dangerous_leniencies(lenient_headers=True)  # RFC 9112 has a client unfold folded lines.
+        # RFC 9112 has a client unfold folded lines. The setting also lets through NUL in a value and space
+        # after a name, which `on_header` deals with.
+        parser.set_dangerous_leniencies(lenient_headers=True)
         return parser
 
     def _fail(self, failure: Exception) -> None:
