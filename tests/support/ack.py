@@ -36,6 +36,12 @@ IDS = {
     "Queue": "queueURL",
 }
 BLOCK = {"cidrBlocks": ["10.0.0.0/16"]}
+SYNCED_BY_ACK = {
+    "type": "ACK.ResourceSynced",
+    "status": "True",
+    "message": "Resource synced successfully",
+    "reason": "",
+}
 
 
 def ref(name, **more):

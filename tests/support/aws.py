@@ -184,7 +184,7 @@ class SimulatedAws:
 
     @property
     def writes(self):
-        reads = ("Get", "List", "Describe", "AssumeRole")
+        reads = ("Get", "List", "Describe", "Scan", "AssumeRole")
         return [
             call.operation
             for call in self.calls

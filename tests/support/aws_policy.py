@@ -22,7 +22,11 @@ BLOCK = re.compile(r"(?<=```json\n).*?(?=```)", re.DOTALL)
 NETWORKS = "networks"
 """The EC2 kinds that are served by default."""
 # No request has these names.
-_IMPLIED = {"dynamodb": ["dynamodb:CreateTableReplica", "dynamodb:DeleteTableReplica"]}
+_IMPLIED = {
+    "dynamodb": ["dynamodb:CreateTableReplica", "dynamodb:DeleteTableReplica"],
+    "rds": ["rds:CreateDBSnapshot"],
+}
+_CONDITIONS = {"Count": {"Condition": {"StringEquals": {"dynamodb:Select": "COUNT"}}}}
 
 _OF_DIRECTORIES = """ListAllMyDirectoryBuckets CreateBucket DeleteBucket ListTagsForResource
 TagResource UntagResource
@@ -87,6 +91,9 @@ def policy(service):
     actions = {action(service, name) for name in operations()[service]} | set(_IMPLIED.get(service, ()))
     reads = {name for name in actions if name.partition(":")[2].startswith(("Describe", "Get", "List"))}
     statements = {"Read": (reads, "*"), "Change": (actions - reads, "*")}
+    if service == "dynamodb":
+        count = {"dynamodb:Scan"}
+        statements |= {"Change": (actions - reads - count, "*"), "Count": (count, "*")}
     if service == "s3":
         listing = {"s3:ListAllMyBuckets"}
         statements = {
@@ -98,7 +105,13 @@ def policy(service):
     return {
         "Version": "2012-10-17",
         "Statement": [
-            {"Sid": name, "Effect": "Allow", "Resource": resource, "Action": sorted(actions)}
+            {
+                "Sid": name,
+                "Effect": "Allow",
+                "Resource": resource,
+                **_CONDITIONS.get(name, {}),
+                "Action": sorted(actions),
+            }
             for name, (actions, resource) in statements.items()
         ],
     }

@@ -71,7 +71,8 @@ def test_a_resource_of_the_same_name_is_untouched_until_adopt_or_create_enforces
     for thing in (files, group):
         assert thing.annotate(adopting("adopt-or-create")).synced().annotations[PREFIX + "adopted"] == "true"
     assert (group.id, group.status.get("rules")) == (id, None)
-    assert aws.s3.get_bucket_versioning(Bucket=bucket)["Status"] == "Suspended"
+    assert aws.s3.get_bucket_versioning(Bucket=bucket)["Status"] == "Enabled"
+    files.shows("Advisory", "spec.versioning")
     assert "team" not in aws.inventory()[bucket]
 
 

@@ -12,7 +12,7 @@ from tenure.controllers.aws.services import KINDS
 from tenure.controllers.aws.tags import MARKER
 from tenure.controllers.aws.target import drivers_of
 from tenure.testing import eventually
-from tests.support.ack import adopting
+from tests.support.ack import SYNCED_BY_ACK, adopting
 from tests.support.aws_samples import SAMPLES, Ground, adoption_fields, tag_fields
 from tests.support.command import tenure
 from tests.support.planning import plan_for
@@ -30,12 +30,6 @@ STATEFUL = {
     "Role",
     "Table",
     "DBInstance",
-}
-SYNCED_BY_ACK = {
-    "type": "ACK.ResourceSynced",
-    "status": "True",
-    "message": "Resource synced successfully",
-    "reason": "",
 }
 
 
@@ -192,6 +186,23 @@ def test_each_is_edited_as_planned_and_its_drift_is_repaired(fleet, ack, aws, pr
     }
     eventually(lambda: tagged("a"), PATIENCE)
     assert fleet.synced() == ids and planned() == {}
+
+
+def test_each_says_that_it_does_not_converge_while_a_change_does_not_stick(fleet, aws):
+    fleet.start().make()
+    fleet.synced()
+    tagging = "CreateTags", "PutBucketTagging", "TagRole", "TagPolicy", "AddTagsToResource"
+    ignored = [aws.ignore(operation, "<Reply/>") for operation in tagging]
+    ignored += [aws.ignore(operation, "{}") for operation in ("TagQueue", "TagResource")]
+    for kind, thing in fleet.things.items():
+        thing.edit(**tag_fields(kind, {"team": "a"}))
+    for thing in fleet.things.values():
+        assert "[team]" in thing.shows("ResourceSynced", "does not converge", "False", PATIENCE)["reason"]
+    for fault in ignored:
+        assert fault.struck
+        fault.lift()
+    fleet.synced()
+    assert all(tags["team"] == "a" for tags in fleet.resources.values())
 
 
 def test_each_is_retained_then_read_then_adopted_by_an_object_whose_create_was_refused(fleet, ack, aws):

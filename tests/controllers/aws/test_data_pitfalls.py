@@ -88,9 +88,9 @@ def test_a_queue_waits_for_its_dead_letter_queue_and_for_its_reserved_name(ack, 
     thing = sample("Queue", redrivePolicy=json.dumps(target), fifoQueue="false")
     thing.shows("Recoverable", "does not exist")
     ack.make("Queue", {"queueName": "dead"}, name="dead")
-    assert thing.is_quiet() and thing.spec["sqsManagedSSEEnabled"] == "true"
+    assert thing.is_quiet()
     assert "messageRetentionPeriod" not in thing.spec
-    thing.edit(kmsMasterKeyID="alias/aws/sqs", policy="")
+    thing.edit(kmsMasterKeyID="alias/aws/sqs", sqsManagedSSEEnabled="true", policy="")
     assert eventually(lambda: aws.sent("SetQueueAttributes")) and thing.is_quiet()
     [call] = aws.sent("SetQueueAttributes")
     assert json.loads(call.body)["Attributes"] == {"KmsMasterKeyId": "alias/aws/sqs", "Policy": ""}
@@ -246,3 +246,43 @@ def test_a_failed_tag_read_is_an_error_and_never_a_missing_marker(aws, sample):
     aws.fail("ListTagsOfResource", "ResourceNotFoundException")
     thing.again().delete().shows("Recoverable", "ListTagsOfResource")
     assert thing.finalizers
+
+
+def test_an_alias_that_is_edited_in_is_sent_to_a_table_and_to_its_replica(ack, aws, ground, sample):
+    def described():
+        return aws.client("dynamodb").describe_table(TableName=ground.name)["Table"]
+
+    def encrypted(key):
+        return {
+            "sseSpecification": {"enabled": True, "kmsMasterKeyID": key},
+            "tableReplicas": [{"regionName": "eu-west-1", "kmsMasterKeyID": key}],
+        }
+
+    old = "arn:aws:kms:us-west-2:123456789012:key/old"
+    thing = sample("Table", streamSpecification=STREAM, **encrypted(old)).synced()
+    thing.edit(**encrypted("alias/new"))
+    eventually(lambda: described()["Replicas"][0]["KMSMasterKeyId"] == "alias/new")
+    new = described()["SSEDescription"]["KMSMasterKeyArn"]
+    assert thing.is_quiet() and new != old
+
+    # The alias may turn out to name the key that the table has.
+    sent = len(aws.sent("UpdateTable"))
+    thing.edit(sseSpecification={"kmsMasterKeyID": new}).again()
+    thing.edit(sseSpecification={"kmsMasterKeyID": "alias/new"}).again()
+    assert thing.is_quiet() and len(aws.sent("UpdateTable")) == sent + 1
+
+    thing.annotate({"deletion-policy": "retain"}).delete().goes()
+    assert sample("Table", adopting("adopt-or-create"), **encrypted("alias/new")).is_quiet()
+    assert len(aws.sent("UpdateTable")) == sent + 1
+
+
+def test_an_index_that_is_dropped_does_not_block_a_change_of_billing(aws, ground, sample):
+    thing = sample("Table", globalSecondaryIndexes=[index("a"), index("b")]).synced()
+    kept = [index("a", provisionedThroughput=CAPACITY)]
+    thing.edit(billingMode="PROVISIONED", provisionedThroughput=CAPACITY, globalSecondaryIndexes=kept)
+    eventually(lambda: len(aws.sent("UpdateTable")) == 2)
+    assert thing.is_quiet()
+    table = aws.client("dynamodb").describe_table(TableName=ground.name)["Table"]
+    assert (
+        table["ProvisionedThroughput"]["ReadCapacityUnits"] == 5 and len(table["GlobalSecondaryIndexes"]) == 1
+    )

@@ -160,9 +160,9 @@ def test_what_aws_moves_by_itself_causes_no_write(aws, ground, rds, sample):
         AvailabilityZone="us-west-2b",
         Iops=1100,
         DBInstanceStatus="storage-optimization",
-        PendingModifiedValues={"DBInstanceClass": "db.t3.small"},
+        PendingModifiedValues={"CACertificateIdentifier": "rds-ca-rsa4096-g1"},
     )
-    assert thing.edit(dbInstanceClass="db.t3.small").again().is_quiet()
+    assert thing.again().is_quiet()
     aws.show(thing.arn, DBInstanceStatus="stopped")
     thing.edit(multiAZ=True).shows("Ready", "stopped", "False")
     assert aws.writes == writes
@@ -187,10 +187,11 @@ def test_a_renamed_database_is_followed_and_a_restored_one_under_its_name_is_lef
     tags = rds.list_tags_for_resource(ResourceName=thing.arn)["TagList"]
     rds.create_db_snapshot(DBInstanceIdentifier=ground.name, DBSnapshotIdentifier="nightly")
     rds.modify_db_instance(DBInstanceIdentifier=ground.name, NewDBInstanceIdentifier="before")
+    thing.again().shows("Terminal", "cannot be changed from 'before'")
     rds.restore_db_instance_from_db_snapshot(
         DBInstanceIdentifier=ground.name, DBSnapshotIdentifier="nightly", Tags=tags
     )
-    thing.again().shows("Terminal", "cannot be changed from 'before'")
+    thing.again().shows("Recoverable", "has been renamed to before")
     thing.delete().goes()
     assert [each["DBInstanceIdentifier"] for each in rds.describe_db_instances()["DBInstances"]] == [
         ground.name

@@ -245,3 +245,42 @@ def test_a_flow_log_for_an_unknown_type_of_resource_is_terminal_and_can_be_delet
     log.shows("Terminal", "InvalidParameterValue")
     log.delete().goes()
     assert aws.ec2.describe_flow_logs(NextToken="")["FlowLogs"] == []
+
+
+def test_an_instance_can_show_its_tags_in_its_metadata(ack, aws, sample):
+    lost = aws.lose_reply("RunInstances")
+    lost.strikes = lambda call: (
+        not lost.struck and b"aws%3Atenure-marker" in call.body and call.operation == "RunInstances"
+    )
+    thing = sample(
+        "Instance", {"deletion-policy": "retain"}, metadataOptions={"instanceMetadataTags": "enabled"}
+    )
+    assert thing.is_quiet() and lost.struck
+    id, marker = thing.id, "services.k8s.aws:tenure-marker"
+    first = aws.inventory()[id]
+    assert {marker, "services.k8s.aws:tenure-original", "services.k8s.aws:namespace"} <= first.keys()
+    thing.delete().goes()
+    adopter = ack.make("Instance", None, adopting(instanceID=id) | {"deletion-policy": "delete"})
+    assert (
+        adopter.is_quiet() and not adopter.spec.get("tags") and aws.inventory()[id][marker] != first[marker]
+    )
+    adopter.delete().goes()
+    assert id not in aws.inventory()
+
+
+def test_an_instance_with_two_interfaces_changes_the_groups_of_the_first(aws, ground, sample):
+    thing = sample("Instance").synced()
+    second = aws.ec2.create_network_interface(SubnetId=ground.subnets[0])["NetworkInterface"]
+    aws.ec2.attach_network_interface(
+        NetworkInterfaceId=second["NetworkInterfaceId"], InstanceId=thing.id, DeviceIndex=1
+    )
+    group = aws.ec2.create_security_group(GroupName="web", Description="web", VpcId=ground.vpc)["GroupId"]
+    assert thing.edit(securityGroupIDs=[group], sourceDestCheckEnabled=False).again().is_quiet()
+    changed = {
+        each["Attachment"]["DeviceIndex"]: (
+            [g["GroupId"] for g in each["Groups"]] == [group],
+            not each["SourceDestCheck"],
+        )
+        for each in instance_of(aws, thing.id)["NetworkInterfaces"]
+    }
+    assert changed == {0: (True, True), 1: (False, False)}

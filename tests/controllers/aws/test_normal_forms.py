@@ -57,9 +57,11 @@ def test_a_database_is_never_shrunk_or_downgraded(wanted, actual, version):
     st.sampled_from(["available", "failed"]),
     st.sampled_from([{}, {"ReadReplicaSourceDBInstanceIdentifier": "a"}, {"DBClusterIdentifier": "b"}]),
 )
-def test_a_snapshot_that_is_asked_for_is_never_skipped(annotations, state, role):
+def test_a_snapshot_is_skipped_only_on_request_or_where_the_data_is_elsewhere(annotations, state, role):
     data = {"DBInstanceIdentifier": "db", "DbiResourceId": "db-AB", "DBInstanceStatus": state, **role}
-    asked = bool(annotations.get(NAME)) or annotations.get(SKIP) == "False"
+    data["Engine"] = "postgres"
+    by_default = SKIP not in annotations and not role
+    asked = by_default or bool(annotations.get(NAME)) or annotations.get(SKIP) == "False"
     if any(snapshot_problems(annotations)):
         with pytest.raises(Exception, match="annotation"):
             delete_parameters(annotations, data)

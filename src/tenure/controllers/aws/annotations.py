@@ -15,6 +15,7 @@ ADOPTED = PREFIX + "adopted"
 READ_ONLY = PREFIX + "read-only"
 DELETION_POLICY = PREFIX + "deletion-policy"
 REGION = PREFIX + "region"
+OUTCOME = "tenure.dev/outcome"
 
 _CHOICES = {ADOPTION_POLICY: ("adopt", "adopt-or-create"), DELETION_POLICY: ("delete", "retain")}
 
@@ -31,6 +32,12 @@ def annotation_problems(annotations: Mapping[str, str]) -> Iterator[Problem]:
 
 def is_true(obj: Resource, key: str) -> bool:
     return obj.metadata.annotations.get(key, "").lower() == "true"
+
+
+def allows_data_loss(obj: Resource | None) -> bool:
+    """Whether a person has said `delete` on this very object, and not just as a default."""
+    annotations = obj.metadata.annotations if obj else {}
+    return "delete" in (annotations.get(DELETION_POLICY), annotations.get("tenure.dev/deletion-policy"))
 
 
 def adoption_fields(obj: Resource) -> dict[str, str]:

@@ -50,6 +50,21 @@ async def all_or_none(aws: Aws, steps: Sequence[tuple[Send, Send]], last: Send) 
         raise
 
 
+async def with_room(aws: Aws, add: Send, limit: str, spare: Sequence[tuple[Send, Send]]) -> bool:
+    """Sends `add`. If it is refused with the code `limit`, the `spare` steps make room, as in `all_or_none`.
+
+    Returns whether they were needed.
+    """
+    try:
+        await add(aws)
+    except AwsError as error:
+        if error.code != limit or not spare:
+            raise
+        await all_or_none(aws, spare, add)
+        return True
+    return False
+
+
 class Edit:
     """Gathers the differences that one request fixes."""
 

@@ -19,7 +19,7 @@ from tenure.controllers.aws.shapes import Data, only_for
 if TYPE_CHECKING:
     from tenure.controllers.aws.sdk import Credentials
 
-_READS = {"Get": "GET", "List": "READ_MANY", "Describe": "READ_MANY"}
+_READS = {"Get": "GET", "List": "READ_MANY", "Describe": "READ_MANY", "Scan": "READ_MANY"}
 _WRITES = {
     "Create": "CREATE",
     "Allocate": "CREATE",

@@ -23,6 +23,7 @@ from tenure import (
     Wait,
     kind_of,
 )
+from tenure.controllers.aws import safeguards
 from tenure.controllers.aws.annotations import READ_ONLY, REGION
 from tenure.controllers.aws.changes import Change
 from tenure.controllers.aws.cloud import Aws, Cloud, Login
@@ -33,6 +34,7 @@ from tenure.controllers.aws.logins import DEFAULT_REGION, Reader, login_for
 from tenure.controllers.aws.memo import Memo, digest
 from tenure.controllers.aws.objects import AckResource
 from tenure.controllers.aws.references import Links
+from tenure.controllers.aws.repeats import Repeats
 from tenure.controllers.aws.states import among
 from tenure.controllers.aws.tags import MARKER, ORIGINAL, marker_in, marker_key, tag_changes
 from tenure.controllers.aws.takeover import id_from_ack
@@ -57,7 +59,9 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
         self.links = links
         self.recheck_every = cloud.options.resync(kind_of(self.model).name)
         self.finalizer = f"finalizers.{kind_of(self.model).group}/{kind_of(self.model).name}"
-        self.recent = RecentWrites(cloud.options.aws_settle_seconds / 5)
+        lag = cloud.options.aws_settle_seconds / 5
+        self.recent = RecentWrites(lag)
+        self._repeats = Repeats(max(lag, 1.0), self.recheck_every)
 
     async def login(self, obj: AckResource, reader: Reader, region: str | None) -> Login:
         """The object's login. Fails if its region or account is not the one that the resource is in."""
@@ -130,11 +134,14 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
             # `update` makes the changes before the failure, and then raises it.
             if not differences:
                 raise
+        if not differences:
+            self._repeats.forget(at.marker)
         return differences
 
     async def update(self, at: Handle[Site], want: Want[P] | None, found: Found) -> bool | str:
         assert want is not None
         aws, must_wait = await self._aws(at), False
+        stuck: Wait | None = None
         generation = (await self._owner(at)).metadata.generation
         with self._classifying_errors():
             for each in self._changes(at, want, found):
@@ -143,13 +150,21 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
                 write = at.marker, found.id, generation, digest([repr(each.differences), applied])
                 if must_wait:
                     raise Wait("Updating", f"{found.id} takes one change at a time; next is {fields}")
+                if pause := self._repeats.pause(at.marker, write):
+                    stuck = stuck or pause
+                    continue
                 if write in self.recent:
                     raise Wait("NotVisibleYet", f"{found.id} does not show the change to {fields} yet")
+                earlier = len(aws.writes)
                 await each.send(aws)
                 want.memo.sent |= applied
                 must_wait = each.alone
                 if self.lags:
                     self.recent.add(write)
+                what = f"{', '.join(dict.fromkeys(aws.writes[earlier:]))} for {fields}"
+                stuck = self._repeats.add(at.marker, write, what) or stuck
+        if stuck:
+            raise stuck
         return ", ".join(dict.fromkeys(aws.writes)) or False
 
     async def mark(self, at: Handle[Site], found: Found) -> None:
@@ -166,7 +181,9 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
         if (owner := await self._owner(at)).metadata.uid:
             memo = Memo.of(owner)
             memo.listed |= self.listed(owner.spec) if owner.spec else set()
-            found = dataclasses.replace(found, owner=owner, memo=memo)
+            turned_off = safeguards.turned_off(self, owner, memo)
+            found = dataclasses.replace(found, owner=owner, memo=memo, turned_off=turned_off)
+        self._repeats.forget(at.marker)
         try:
             await self.remove(aws, found)
         except AwsError as error:
@@ -224,7 +241,7 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
             shown = [Difference(f"{self.tags_field}[{k}]", found.tags.get(k), put.get(k)) for k in keys]
             yield Change(shown, lambda aws: self.retag(aws, found, put, remove))
         if not self.states.freezes(state):
-            yield from self.changes(want.spec, found)
+            yield from self.changes(safeguards.enforced(self, want.spec, found), found)
 
     @property
     def _can_be_copied(self) -> bool:

@@ -17,6 +17,15 @@ _THROTTLES = frozenset(
     {"RequestLimitExceeded", "EC2ThrottledException", "SlowDown", "Throttling", "ThrottlingException"}
     | {"RequestThrottled", "ProvisionedThroughputExceededException"}
 )
+# EC2 sends these with status 500. It remembers the client token, so the next request needs a new one.
+_NO_CAPACITY = re.compile(r"(Server\.)?Insufficient\w*Capacity\w*")
+# Their codes usually mean a wrong spec. Manifests are applied in any order, and IAM takes time to spread.
+_PASSING = re.compile(
+    "invalid principal|unable to assume|IAM role ARN value is invalid|ENHANCED_MONITORING"
+    "|value for the parameter Policy|dead.letter target does not exist"
+    "|storage change is being optimized",
+    re.IGNORECASE,
+)
 
 
 class AwsError(Failure):
@@ -34,7 +43,14 @@ class AwsError(Failure):
     def definite(self) -> bool:
         """Whether the request certainly had no effect. A 4xx without a code may be a proxy's."""
         refused = 400 <= self.status < 500 and self.code[:1].isalpha()
-        return self.status == 0 or self.throttled or (refused and self.code not in _MAY_HAVE_WORKED)
+        if self.status == 0 or self.throttled or _NO_CAPACITY.fullmatch(self.code):
+            return True
+        return refused and self.code not in _MAY_HAVE_WORKED
+
+    @property
+    def passes(self) -> bool:
+        """Whether the same request may well be accepted soon, whatever the code says."""
+        return bool(_PASSING.search(str(self)))
 
     @property
     def throttled(self) -> bool:
@@ -65,10 +81,15 @@ def blocked(operation: str, why: str, code: str = "DependencyViolation") -> AwsE
     return error
 
 
-def protected(field: str) -> Wait:
+def protected(field: str, value: bool | None) -> Wait:
+    """`value` is the field's in the spec."""
+    if value is False:
+        remedy = f"spec.{field} was false already, which does not lift it. Turn it off in AWS"
+    else:
+        remedy = f"set spec.{field} to false"
     return Wait(
         "Protected",
-        f"deletion protection is on; set spec.{field} to false, or keep the resource with the annotation "
+        f"deletion protection is on; {remedy}, or keep the resource with the annotation "
         f"{DELETION_POLICY}=retain",
         seconds=30,
     )

@@ -49,6 +49,8 @@ class Found:
     """For `remove` and `in_effect`. None in a sweep, or if the object cannot be decoded."""
     memo: Memo = dataclasses.field(default_factory=Memo)
     """For `changes`, `remove`, `in_effect` and `advice`."""
+    turned_off: frozenset[str] = frozenset()
+    """For `remove`: the safeguards that a person has set to false, so that they may be lifted."""
 
 
 class Kind(abc.ABC, Generic[P]):
@@ -65,6 +67,8 @@ class Kind(abc.ABC, Generic[P]):
     """Spec fields that cannot change, and that AWS does not show."""
     late: ClassVar[tuple[str, ...]] = ()
     """Spec fields that take AWS's value if they are left out."""
+    safeguards: ClassVar[tuple[str, ...]] = ()
+    """Spec fields that are lowered only to a value that a person wrote. `safest` compares them."""
     reads: ClassVar[tuple[type[Resource], ...]] = ()
     """What `prepare` reads."""
     tags_field: ClassVar[str] = "tags"
@@ -176,6 +180,11 @@ class Kind(abc.ABC, Generic[P]):
         """For a fixed field that the spec gives."""
         return covers(want, have)
 
+    def safest(self, field: str, spec: P, have: P) -> object:
+        """The spec's value of a safeguard, or AWS's where that is safer: on, or a larger number."""
+        want, actual = getattr(spec, field), getattr(have, field)
+        return want if want is None or actual is None else max(want, actual)
+
     def check_fixed(self, spec: P, found: Found) -> None:
         actual = self.spec_of(found, ())
         for name in self.fixed:
@@ -225,7 +234,7 @@ class Kind(abc.ABC, Generic[P]):
         return None
 
     def is_terminal(self, error: AwsError) -> bool:
-        return error.code in self.terminal_codes
+        return error.code in self.terminal_codes and not error.passes
 
     @abc.abstractmethod
     async def make(self, aws: Aws, spec: P, tags: Mapping[str, str], token: str) -> str:

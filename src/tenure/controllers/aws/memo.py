@@ -23,6 +23,8 @@ class Memo:
     """What the spec has listed, such as a subnet or an index. Nothing else is detached or removed."""
     sent: dict[str, str] = dataclasses.field(default_factory=dict)
     """The last values applied of the fields that AWS moves by itself, or does not show."""
+    authors: dict[str, str] = dataclasses.field(default_factory=dict)
+    """Whether a person wrote each safeguard of the spec. Only `safeguards.py` interprets it."""
 
     @classmethod
     def of(cls, obj: Resource) -> Memo:
@@ -37,7 +39,7 @@ class Memo:
 
     @property
     def text(self) -> str | None:
-        return msgspec.json.encode(self, order="sorted").decode() if self.listed or self.sent else None
+        return msgspec.json.encode(self, order="sorted").decode() if self != Memo() else None
 
 
 def digest(value: object) -> str:

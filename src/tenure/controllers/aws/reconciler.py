@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from tenure import (
@@ -14,6 +15,7 @@ from tenure import (
     Model,
     Namespace,
     Policy,
+    Refused,
     Resource,
     Wait,
     controller,
@@ -21,13 +23,13 @@ from tenure import (
     replace,
     to_json,
 )
-from tenure.controllers.aws import conditions
+from tenure.controllers.aws import conditions, safeguards
 from tenure.controllers.aws.adoption import Plan, plan_for
 from tenure.controllers.aws.annotations import ADOPTED, ADOPTION_POLICY, DELETION_POLICY, READ_ONLY, is_true
 from tenure.controllers.aws.cloud import Login
 from tenure.controllers.aws.conditions import AlreadyExists, condition
 from tenure.controllers.aws.driver import AwsDriver, Want
-from tenure.controllers.aws.errors import terminal, unchangeable
+from tenure.controllers.aws.errors import AwsError, terminal, unchangeable
 from tenure.controllers.aws.kind import Found, Site
 from tenure.controllers.aws.logins import namespace_of, region_for
 from tenure.controllers.aws.memo import MEMO, Memo
@@ -85,6 +87,7 @@ class Reconciler:
         if want:
             site = self._site(login, obj, want.spec, made)
             want.memo.listed |= driver.listed(want.spec)
+            safeguards.note_authors(driver, obj, want.spec, want.memo, has_resource=bool(made))
             self._remember(ctx, want.memo)
         else:
             site = made or Site(region=login.region, key=await self._key_to_read(obj, plan, resolver))
@@ -108,6 +111,9 @@ class Reconciler:
                 on_seen=on_seen,
             )
         except Failure as failure:
+            if failure.permanent and isinstance(failure, AwsError | Refused):
+                # The code says that the spec is wrong, but the cause may be elsewhere, and may pass.
+                ctx.wake_at(datetime.now(UTC) + timedelta(seconds=2 * self._options.aws_settle_seconds + 1))
             if hindrance and failure.reason == "NotFound":
                 raise hindrance from None
             if failure.reason in ("Vanished", "NeverSeen"):
@@ -118,8 +124,8 @@ class Reconciler:
         finally:
             if want:
                 self._remember(ctx, want.memo)
-        if want and (advice := driver.advice(want.spec, dataclasses.replace(found, memo=want.memo))):
-            progress.note(condition(conditions.ADVISORY, "True", advice, "NotListed"))
+        if want:
+            self._advise(progress, want.spec, dataclasses.replace(found, memo=want.memo))
         if unusable := driver.failure(found):
             raise unusable
         if driver.late and plan.enforces:
@@ -148,10 +154,19 @@ class Reconciler:
         prepared = await self._driver.prepare(resolved, obj, ctx, exists=bool(ctx.origin(SLOT)))
         return Want(prepared, tags | {tag.key: tag.value or "" for tag in obj.tags if tag.key}, Memo.of(obj))
 
+    def _advise(self, progress: Progress, spec: Model, found: Found) -> None:
+        kept, unlisted = safeguards.advice(self._driver, spec, found), self._driver.advice(spec, found)
+        if kept or unlisted:
+            message = "; ".join(filter(None, [unlisted, kept]))
+            progress.note(
+                condition(conditions.ADVISORY, "True", message, "SaferInAws" if kept else "NotListed")
+            )
+
     def _update_memo(self, want: Want[Any], found: Found, origin: str | None) -> None:
         driver, memo = self._driver, want.memo
         if driver.busy(found):
             return
+        safeguards.note_effect(driver, want.spec, found, memo)
         if memo.listed:
             memo.listed &= driver.listed(want.spec) | driver.listed(driver.spec_of(found, ()))
         if tracked := driver.tracked(want.spec):
@@ -212,6 +227,7 @@ class Reconciler:
         if plan.imports:
             tags = user_tags(found.tags, self._options.tag_templates, self._options.ignore_tags)
             ctx.amend(spec=driver.imported(driver.spec_of(found, tags)))
+            self._remember(ctx, dataclasses.replace(Memo.of(obj), authors={}))
         elif plan.enforces and (empty := [name for name in driver.late if getattr(obj.spec, name) is None]):
             actual = driver.spec_of(found, ())
             ctx.amend(spec=replace(obj.spec, **{name: getattr(actual, name) for name in empty}))

@@ -118,6 +118,8 @@ async def send(client: Any, operation: str, parameters: Data) -> Data:
         if isinstance(cause := error.kwargs.get("error"), ClientConnectorError | ConnectionTimeoutError):
             raise NotSent(operation, cause) from None
         raise
+    # It differs in every reply, so two readings of an unchanged resource would never be equal.
+    reply.pop("ResponseMetadata", None)
     # Some of EC2's calls refuse with status 200. Each of ours is about one resource.
     for item in reply.get("Unsuccessful", ()):
         code, message = (item.get("Error", {}).get(key, "") for key in ("Code", "Message"))

@@ -190,7 +190,7 @@ class TableStatus(AckStatus):
     ],
 )
 class Table(NamedResource):
-    """A DynamoDB table. Deleting the object deletes its items, unless it is protected or retained."""
+    """A DynamoDB table. Deleting the object backs up the table's items, and then deletes the table."""
 
     id_field = "table_id"
     spec: TableSpec | None = None

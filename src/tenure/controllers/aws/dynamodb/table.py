@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from tenure import Failure, Wait, replace
+from tenure.controllers.aws.annotations import ADOPTED, ADOPTION_POLICY, allows_data_loss, is_true
 from tenure.controllers.aws.changes import Change
 from tenure.controllers.aws.cloud import Aws
-from tenure.controllers.aws.dynamodb import updates
+from tenure.controllers.aws.dynamodb import backups, updates
 from tenure.controllers.aws.dynamodb.model import (
     GlobalIndex,
     Replica,
@@ -18,7 +19,7 @@ from tenure.controllers.aws.dynamodb.model import (
 from tenure.controllers.aws.errors import AwsError, blocked, protected
 from tenure.controllers.aws.kind import Found
 from tenure.controllers.aws.named import NamedDriver
-from tenure.controllers.aws.objects import AckStatus
+from tenure.controllers.aws.objects import AckResource, AckStatus
 from tenure.controllers.aws.shapes import Data, from_reply, given
 from tenure.controllers.aws.states import States, among
 from tenure.controllers.aws.tags import from_pairs, to_pairs
@@ -39,6 +40,7 @@ class Tables(NamedDriver[TableSpec]):
         failed=("inaccessible_encryption_credentials", "archiving", "archived", "replication_not_authorized"),
     )
     fixed = ("table_name",)
+    safeguards = "deletion_protection_enabled", "continuous_backups", "sse_specification", "time_to_live"
 
     async def read(self, aws: Aws, name: str) -> Found | None:
         if (reply := await self.describe(aws, "DescribeTable", TableName=name)) is None:
@@ -128,6 +130,27 @@ class Tables(NamedDriver[TableSpec]):
             **({} if stream.get("StreamEnabled") else {"stream_specification": None}),
         }
 
+    def imported(self, spec: TableSpec) -> TableSpec:
+        """Listed replicas are deleted with the table, and their regions may be somebody else's."""
+        return replace(
+            spec,
+            deletion_protection_enabled=spec.deletion_protection_enabled or None,
+            continuous_backups=spec.continuous_backups if _recovers(spec) else None,
+            table_replicas=(),
+        )
+
+    def safest(self, field: str, spec: TableSpec, have: TableSpec) -> object:
+        want, actual = getattr(spec, field), getattr(have, field)
+        if want is None or field == "deletion_protection_enabled":
+            return super().safest(field, spec, have)
+        if field == "continuous_backups":
+            is_safer = _recovers(have) and want.point_in_time_recovery_enabled is False
+        elif field == "sse_specification":
+            is_safer = actual is not None and want.enabled is False
+        else:
+            is_safer = want.enabled and actual is None  # A time to live deletes items.
+        return actual if is_safer else want
+
     def status_of(self, found: Found) -> AckStatus:
         indexes = found.data.get("GlobalSecondaryIndexes", ())
         return from_reply({**found.data, "GlobalSecondaryIndexesDescriptions": indexes}, TableStatus)
@@ -143,8 +166,14 @@ class Tables(NamedDriver[TableSpec]):
         return updates.tracked(spec)
 
     def in_effect(self, spec: TableSpec, found: Found, origin: str | None) -> set[str]:
-        # DynamoDB refuses to be given the key that it has, so an alias that is met first is taken to be it.
-        return super().in_effect(spec, found, origin) | ({"key"} - found.memo.sent.keys())
+        names = super().in_effect(spec, found, origin)
+        if origin == "adopted" and "key" not in found.memo.sent:
+            # An alias cannot be compared. One that the object came with is taken to name the present key.
+            names |= {name for name in self.tracked(spec) if name.startswith("key")}
+        return names
+
+    def tracked_by_create(self, spec: TableSpec) -> dict[str, str]:
+        return self.tracked(replace(spec, table_replicas=()))
 
     def is_terminal(self, error: AwsError) -> bool:
         # On an update, the same code also says "not yet", as for a second change of the TTL within an hour.
@@ -183,14 +212,22 @@ class Tables(NamedDriver[TableSpec]):
     async def remove(self, aws: Aws, found: Found) -> None:
         table, spec = {"TableName": found.data["TableName"]}, found.owner.spec if found.owner else None
         guarded = found.data.get("DeletionProtectionEnabled")
-        if guarded and getattr(spec, "deletion_protection_enabled", None) is not False:
-            raise protected("deletionProtectionEnabled")
+        if guarded and "deletion_protection_enabled" not in found.turned_off:
+            raise protected("deletionProtectionEnabled", spec and spec.deletion_protection_enabled)
+        if found.data["Replicas"] and found.owner and _has_imported_spec(found.owner):
+            regions = ", ".join(each["RegionName"] for each in found.data["Replicas"])
+            why = (
+                f"the table was adopted, so its replicas may be somebody else's; remove them first: {regions}"
+            )
+            raise blocked("DeleteTable", why, self.in_use[0])
         if others := [name for name in self.unlisted(found) if name.startswith("replica ")]:
             raise blocked("DeleteTable", f"this object never listed its {', '.join(others)}", self.in_use[0])
         if changing := [
             f"{name} is {state}" for name, state in _unsettled(found.data).items() if state.endswith("ING")
         ]:
             raise Wait("Updating", ", ".join(changing))
+        if not allows_data_loss(found.owner):
+            await backups.keep_a_copy(aws, found, self.recent)
         if guarded:
             await aws("UpdateTable", DeletionProtectionEnabled=False, **table)
             raise Wait("Updating", "deletion protection is being turned off")
@@ -200,6 +237,15 @@ class Tables(NamedDriver[TableSpec]):
             )
             raise Wait("Updating", f"replica {replica['RegionName']} is being deleted")
         await aws("DeleteTable", **table)
+
+
+def _recovers(spec: TableSpec) -> bool:
+    return bool(spec.continuous_backups and spec.continuous_backups.point_in_time_recovery_enabled)
+
+
+def _has_imported_spec(obj: AckResource) -> bool:
+    """ACK's adoption lists every replica, so being listed does not show that a person meant one."""
+    return is_true(obj, ADOPTED) and obj.metadata.annotations.get(ADOPTION_POLICY) != "adopt-or-create"
 
 
 def _id(table: Data) -> str:

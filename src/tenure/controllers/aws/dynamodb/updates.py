@@ -8,9 +8,10 @@ from typing import Any
 
 from tenure import replace
 from tenure.controllers.aws.changes import Change, Send, change, difference, request
+from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.comparing import covers, is_alias, same_key, same_policy
 from tenure.controllers.aws.dynamodb.model import GlobalIndex, OnDemandThroughput, Replica, TableSpec
-from tenure.controllers.aws.errors import terminal, unchangeable
+from tenure.controllers.aws.errors import AwsError, terminal, unchangeable
 from tenure.controllers.aws.memo import Memo
 from tenure.controllers.aws.shapes import Data
 
@@ -38,8 +39,10 @@ def tracked(spec: TableSpec) -> dict[str, str]:
     }
     capacities["throughput"] = spec.provisioned_throughput
     found = {name: f"{c.read_capacity_units}/{c.write_capacity_units}" for name, c in capacities.items() if c}
-    key = spec.sse_specification.kms_master_key_id if spec.sse_specification else None
-    return found | ({"key": key} if key and is_alias(key) else {})
+    keys = {f"key {replica.region_name}": replica.kms_master_key_id for replica in spec.table_replicas}
+    keys["key"] = spec.sse_specification.kms_master_key_id if spec.sse_specification else None
+    # Having no alias is recorded too, so that one which is edited in later is known to be new.
+    return found | {name: key if key and is_alias(key) else "" for name, key in keys.items()}
 
 
 def check_keys(spec: TableSpec, have: TableSpec) -> None:
@@ -100,6 +103,10 @@ class Updates:
 
     def when_idle(self) -> Iterator[Change]:
         """What is added comes before what is dropped. Replicas go before the stream that they need."""
+        # Leaving on-demand billing takes a capacity for every index, and one that is dropped has none.
+        drops_first = self.have.billing_mode == ON_DEMAND and self._mode != ON_DEMAND
+        if drops_first:
+            yield from self._dropped_indexes()
         yield from self._capacity()
         spec, have = self.spec, self.have
         if not covers(spec.table_class, have.table_class):
@@ -107,6 +114,8 @@ class Updates:
         yield from self._encryption()
         yield from self._stream_on()
         yield from self._indexes()
+        if not drops_first:
+            yield from self._dropped_indexes()
         yield from self._replicas()
         needed = any(not self._dropped(f"replica {each.region_name}") for each in have.table_replicas)
         if (self._dropped("streamSpecification") and not needed) or self._is_stream_turned_off():
@@ -134,6 +143,15 @@ class Updates:
         spec, have = self.spec, self.have
         if self._mode != have.billing_mode:
             names = {index.index_name for index in have.global_secondary_indexes}
+            others = [
+                name for name in listed(have) - listed(spec) - self.memo.listed if name.startswith("index ")
+            ]
+            if others and self._mode != ON_DEMAND:
+                raise terminal(
+                    "InvalidSpec",
+                    f"spec.billingMode {self._mode} needs a provisionedThroughput for every index; add "
+                    f"{', '.join(sorted(others))} to spec.globalSecondaryIndexes",
+                )
             indexes = [
                 {
                     "Update": {
@@ -184,7 +202,8 @@ class Updates:
             differs = wanted.enabled != bool(actual)
         if differs:
             body = wanted if wanted.enabled else {"Enabled": False}
-            yield self._update("sseSpecification", actual, wanted, "key", SSESpecification=body)
+            step = self._update("sseSpecification", actual, wanted, "key", SSESpecification=body)
+            yield step._replace(send=_unless_same_key(step.send))
 
     def _stream_on(self) -> Iterator[Change]:
         wanted, actual = self.spec.stream_specification, self.have.stream_specification
@@ -235,7 +254,10 @@ class Updates:
             yield self._update(
                 field, old, index, key, GlobalSecondaryIndexUpdates=[{"Update": {"IndexName": name, **body}}]
             )
-        for name, old in have.items():
+
+    def _dropped_indexes(self) -> Iterator[Change]:
+        for old in self.have.global_secondary_indexes:
+            name = old.index_name
             if self._dropped(f"index {name}"):
                 yield self._update(
                     f"globalSecondaryIndexes[{name}]",
@@ -250,11 +272,14 @@ class Updates:
         if self.spec.table_replicas and not (stream and stream.stream_view_type == "NEW_AND_OLD_IMAGES"):
             raise terminal("InvalidSpec", "spec.tableReplicas need a stream with NEW_AND_OLD_IMAGES")
         for replica in self.spec.table_replicas:
-            if (old := have.get(replica.region_name)) is None or not _same_replica(replica, old):
+            old, key = have.get(replica.region_name), f"key {replica.region_name}"
+            new_alias = is_alias(replica.kms_master_key_id) and self.memo.is_new(key, tracked(self.spec))
+            if old is None or new_alias or not _same_replica(replica, old):
                 yield self._update(
                     f"tableReplicas[{replica.region_name}]",
                     old,
                     replica,
+                    key,
                     ReplicaUpdates=[{"Update" if old else "Create": replica}],
                 )
         for region, old in have.items():
@@ -284,6 +309,19 @@ class Updates:
 def for_mode(index: GlobalIndex, mode: str | None) -> GlobalIndex:
     """ACK writes a throughput of 0 into the spec of an on-demand table, which DynamoDB refuses."""
     return replace(index, provisioned_throughput=None) if mode == ON_DEMAND else index
+
+
+def _unless_same_key(send: Send) -> Send:
+    """DynamoDB may refuse the key that the table has, which an alias can turn out to name."""
+
+    async def tolerant(aws: Aws) -> None:
+        try:
+            await send(aws)
+        except AwsError as error:
+            if "already encrypted with given" not in str(error):
+                raise
+
+    return tolerant
 
 
 def _same_maximum(want: OnDemandThroughput | None, have: OnDemandThroughput | None) -> bool:

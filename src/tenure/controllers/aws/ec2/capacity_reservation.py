@@ -107,9 +107,16 @@ class CapacityReservations(Ec2Driver[CapacityReservationSpec]):
         "tenancy",
     )
     create_only = "commitment_duration", "delivery_preference"
+    safeguards = "end_date", "end_date_type"
 
     def spec_fields(self, data: Data) -> Data:
         return {"instance_count": data["TotalInstanceCount"], "start_date": None, "delivery_preference": None}
+
+    def safest(self, field: str, spec: CapacityReservationSpec, have: CapacityReservationSpec) -> object:
+        """Capacity that has run out may not be on offer again."""
+        if getattr(spec, field) is not None and have.end_date_type == "unlimited":
+            return getattr(have, field)
+        return super().safest(field, spec, have) if field == "end_date" else spec.end_date_type
 
     def create_fields(self, spec: CapacityReservationSpec) -> Data:
         return given(spec, but=["additional_info"])

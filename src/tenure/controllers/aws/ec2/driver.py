@@ -34,6 +34,7 @@ class Ec2Driver(AwsDriver[P]):
     """The ResourceType in TagSpecifications."""
     filters_key: ClassVar[str] = "Filters"
     filters_by_tag: ClassVar[bool] = True
+    marker_keys: ClassVar[tuple[str, ...]] = MARKERS
     found_again: ClassVar[type[Tagged | Named | Idempotent]] = Tagged
 
     @property
@@ -54,7 +55,7 @@ class Ec2Driver(AwsDriver[P]):
 
     async def search(self, aws: Aws, at: Handle[Site], id: str | None) -> Sequence[Found]:
         # Filters on two tags would both have to match, so each key takes a request.
-        for key in MARKERS if self.filters_by_tag else MARKERS[:1]:
+        for key in self.marker_keys if self.filters_by_tag else MARKERS[:1]:
             wanted = {f"tag:{key}": at.marker} if self.filters_by_tag else self.scope(aws, at.site.key)
             if found := [
                 each for each in await self.matching(aws, wanted) if marker_in(each.tags) == at.marker
@@ -75,7 +76,9 @@ class Ec2Driver(AwsDriver[P]):
         return next((each for each in await self._with_id(aws, id) if not self.exists(each.data)), None)
 
     async def with_marker(self, aws: Aws) -> tuple[Sequence[Found], Sequence[str]]:
-        searches = [{"tag-key": key} for key in MARKERS] if self.filters_by_tag else [self.scope(aws, {})]
+        searches = (
+            [{"tag-key": key} for key in self.marker_keys] if self.filters_by_tag else [self.scope(aws, {})]
+        )
         found = {each.id: each for wanted in searches for each in await self.matching(aws, wanted)}
         return list(found.values()), ()
 
@@ -85,6 +88,9 @@ class Ec2Driver(AwsDriver[P]):
 
     def items(self, listed: list[Data]) -> list[Data]:
         return listed
+
+    def tags_in(self, data: Data) -> dict[str, str]:
+        return from_pairs(data.get("Tags", ()))
 
     def exists(self, data: Data) -> bool:
         return not among(self.state(data), self.states.gone)
@@ -140,7 +146,7 @@ class Ec2Driver(AwsDriver[P]):
 
     async def _described(self, aws: Aws, parameters: Data) -> list[Found]:
         listed = self.items(await aws.all(*self.describe, **parameters))
-        return [Found(data[self.id_key], from_pairs(data.get("Tags", ())), data) for data in listed]
+        return [Found(data[self.id_key], self.tags_in(data), data) for data in listed]
 
 
 def filters(wanted: Mapping[str, str]) -> list[Data]:

@@ -102,13 +102,18 @@ class Endpoints(Ec2Driver[VPCEndpointSpec]):
         gone=("deleted",),
     )
     fixed = "vpc_id", "service_name", "vpc_endpoint_type", "service_region", "service_network_arn"
-    late = ("policy_document",)
+    late = safeguards = ("policy_document",)
 
     def state_message(self, data: Data) -> str | None:
         return data.get("LastError", {}).get("Message") or data.get("FailureReason")
 
     def spec_fields(self, data: Data) -> Data:
         return {"security_group_ids": [group["GroupId"] for group in data.get("Groups", ())]}
+
+    def safest(self, field: str, spec: VPCEndpointSpec, have: VPCEndpointSpec) -> object:
+        """A policy that was filled in allows everything, so any other may be somebody's restriction."""
+        differs = spec.policy_document and not same_policy(spec.policy_document, have.policy_document)
+        return have.policy_document if differs else spec.policy_document
 
     def check_fixed(self, spec: VPCEndpointSpec, found: Found) -> None:
         super().check_fixed(replace(spec, vpc_endpoint_type=spec.vpc_endpoint_type or "Gateway"), found)

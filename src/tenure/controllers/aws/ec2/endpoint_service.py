@@ -81,7 +81,7 @@ class EndpointServices(Ec2Driver[VPCEndpointServiceConfigurationSpec]):
     in_use = ("ExistingVpcEndpointConnections",)
     state_key = "ServiceState"
     states = States(busy=("pending", "deleting"), failed=("failed",), gone=("deleted",))
-    late = ("supported_regions",)
+    late = safeguards = ("supported_regions",)
 
     async def read_more(self, aws: Aws, found: Found) -> Data:
         allowed = await aws.all(
@@ -97,6 +97,15 @@ class EndpointServices(Ec2Driver[VPCEndpointServiceConfigurationSpec]):
             if not among(r.get("ServiceState", ""), ended)
         ]
         return {"supported_regions": regions or None}
+
+    def safest(
+        self, field: str, spec: VPCEndpointServiceConfigurationSpec, have: VPCEndpointServiceConfigurationSpec
+    ) -> object:
+        """Removing a region shuts out the consumers there."""
+        wanted = spec.supported_regions
+        if wanted is None:
+            return None
+        return (*wanted, *(region for region in have.supported_regions or () if region not in wanted))
 
     def create_fields(self, spec: VPCEndpointServiceConfigurationSpec) -> Data:
         return given(spec, but=["allowed_principals"])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ from tenure import Difference, Idempotent, Wait
 from tenure.controllers.aws.changes import Change, change, request
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.comparing import covers
+from tenure.controllers.aws.ec2 import instance_tags
 from tenure.controllers.aws.ec2.driver import Ec2Driver, filters
 from tenure.controllers.aws.ec2.instance_model import Instance, InstanceSpec, user_data_of
 from tenure.controllers.aws.errors import AwsError, protected, unchangeable
@@ -17,13 +18,13 @@ from tenure.controllers.aws.kind import Found
 from tenure.controllers.aws.memo import digest
 from tenure.controllers.aws.shapes import Data, given, wire_name
 from tenure.controllers.aws.states import States
+from tenure.controllers.aws.tags import MARKER, MARKERS
 
 # By spec field: the attribute's name in ModifyInstanceAttribute.
 _AT_ANY_TIME = {
     "disable_api_termination": "DisableApiTermination",
     "disable_api_stop": "DisableApiStop",
     "instance_initiated_shutdown_behavior": "InstanceInitiatedShutdownBehavior",
-    "source_dest_check_enabled": "SourceDestCheck",
 }
 _WHILE_STOPPED = {
     "instance_type": "InstanceType",
@@ -48,7 +49,9 @@ class Instances(Ec2Driver[InstanceSpec]):
     not_found = ("InvalidInstanceID.NotFound",)
     states = States(busy=("pending", "stopping", "shutting-down"), gone=("terminated",))
     fixed = "image_id", "key_name", "subnet_id", "private_ip_address", "hibernation_options"
-    late = "hibernation_options", "source_dest_check_enabled"
+    late = ("hibernation_options",)
+    safeguards = "disable_api_termination", "disable_api_stop", "source_dest_check_enabled"
+    marker_keys = (*MARKERS, instance_tags.with_colon(MARKER))
     create_only = (
         "block_device_mappings",
         "capacity_reservation_specification",
@@ -75,6 +78,14 @@ class Instances(Ec2Driver[InstanceSpec]):
     def items(self, listed: list[Data]) -> list[Data]:
         return [instance for reservation in listed for instance in reservation.get("Instances", ())]
 
+    def tags_in(self, data: Data) -> dict[str, str]:
+        return instance_tags.with_slashes(super().tags_in(data))
+
+    async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None:
+        if instance_tags.needs_colons(found.data):
+            put, remove = instance_tags.with_colons(put), [instance_tags.with_colon(key) for key in remove]
+        await super().retag(aws, found, put, remove)
+
     async def read_named(self, aws: Aws, spec: InstanceSpec, found: Found) -> Data:
         names = [name for field, name in _NOT_DESCRIBED.items() if getattr(spec, field) is not None]
         return {name: await _attribute(aws, found.id, name) for name in ([] if self.busy(found) else names)}
@@ -86,10 +97,16 @@ class Instances(Ec2Driver[InstanceSpec]):
         return data.get("StateReason", {}).get("Message") or None
 
     def spec_fields(self, data: Data) -> Data:
+        interface = _first_interface(data)
         return dict.fromkeys(self.create_only) | {
-            "security_group_ids": sorted(group["GroupId"] for group in data.get("SecurityGroups", ())),
-            "source_dest_check_enabled": data.get("SourceDestCheck"),
+            "security_group_ids": sorted(group["GroupId"] for group in interface.get("Groups", ())),
+            "source_dest_check_enabled": interface.get("SourceDestCheck"),
         }
+
+    def safest(self, field: str, spec: InstanceSpec, have: InstanceSpec) -> object:
+        if field == "source_dest_check_enabled":  # Turning it on cuts off what a NAT instance forwards.
+            return spec.source_dest_check_enabled and have.source_dest_check_enabled is not False
+        return super().safest(field, spec, have)
 
     def same(self, field: str, want: Any, have: Any) -> bool:
         return (field == "image_id" and want.startswith("resolve:")) or super().same(field, want, have)
@@ -112,6 +129,15 @@ class Instances(Ec2Driver[InstanceSpec]):
         return fields | {"min_count": 1, "max_count": 1, "user_data": user_data_of(spec)}
 
     async def make(self, aws: Aws, spec: InstanceSpec, tags: Mapping[str, str], token: str) -> str:
+        try:
+            return await self._launch(aws, spec, tags, token)
+        except AwsError as error:
+            # A launch template or the account's default may put tags into the metadata, so only EC2 can tell.
+            if not (error.definite and "not a valid tag key" in str(error)):
+                raise
+        return await self._launch(aws, spec, instance_tags.with_colons(tags), f"{token}-colons")
+
+    async def _launch(self, aws: Aws, spec: InstanceSpec, tags: Mapping[str, str], token: str) -> str:
         try:
             return await super().make(aws, spec, tags, token)
         except AwsError as error:
@@ -139,8 +165,7 @@ class Instances(Ec2Driver[InstanceSpec]):
                     )
 
         yield from differing(_AT_ANY_TIME)
-        if (groups := sorted(set(spec.security_group_ids))) and groups != list(have.security_group_ids):
-            yield change("securityGroupIDs", have.security_group_ids, groups, modify(Groups=groups))
+        yield from _interface_changes(spec, have, _first_interface(found.data))
         later = list(differing(_WHILE_STOPPED))
         if (user_data := user_data_of(spec)) not in (None, user_data_of(have) or b""):
             shown = Difference("userData", digest(have.user_data), digest(spec.user_data), sensitive=True)
@@ -158,8 +183,8 @@ class Instances(Ec2Driver[InstanceSpec]):
             if await _attribute(aws, found.id, _AT_ANY_TIME[field])
         ]
         for field in guards:
-            if getattr(spec, field, None) is not False:
-                raise protected(wire_name(InstanceSpec, field))
+            if field not in found.turned_off:
+                raise protected(wire_name(InstanceSpec, field), getattr(spec, field, None))
         spot = await _persistent_request(aws, found.data)
         if guards or spot:
             await self.check_permitted(aws, found)
@@ -170,6 +195,27 @@ class Instances(Ec2Driver[InstanceSpec]):
         if spot:
             await aws("CancelSpotInstanceRequests", SpotInstanceRequestIds=[spot])
         await super().remove(aws, found)
+
+
+def _first_interface(instance: Data) -> Data:
+    for interface in instance.get("NetworkInterfaces", ()):
+        attachment = interface.get("Attachment", {})
+        if attachment.get("DeviceIndex") == 0 and not attachment.get("NetworkCardIndex"):
+            return dict(interface)
+    return {}
+
+
+def _interface_changes(spec: InstanceSpec, have: InstanceSpec, interface: Data) -> Iterator[Change]:
+    """ModifyInstanceAttribute refuses these for an instance that has several interfaces."""
+    modify = partial(
+        request, "ModifyNetworkInterfaceAttribute", NetworkInterfaceId=interface.get("NetworkInterfaceId")
+    )
+    wanted, actual = spec.source_dest_check_enabled, have.source_dest_check_enabled
+    if not covers(wanted, actual):
+        yield change("sourceDestCheckEnabled", actual, wanted, modify(SourceDestCheck={"Value": wanted}))
+    groups = sorted(set(spec.security_group_ids))
+    if groups and groups != list(have.security_group_ids):
+        yield change("securityGroupIDs", have.security_group_ids, groups, modify(Groups=groups))
 
 
 async def _attribute(aws: Aws, id: str, name: str) -> Any:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Annotated
+from functools import partial
+from typing import Annotated, TypeAlias
 
 from tenure import Column, Failure, Idempotent, Problem, field, replace, resource
 from tenure.controllers.aws import linked
-from tenure.controllers.aws.changes import Change, Send, change, request
+from tenure.controllers.aws.changes import Change, Send, change, request, with_room
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.ec2.cidrs import canonical
 from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver
@@ -103,20 +104,7 @@ class NetworkAcls(Ec2Driver[NetworkACLSpec]):
     def changes(self, spec: NetworkACLSpec, found: Found) -> Iterator[Change]:
         """A subnet arrives only once the rules are there, and no rule goes before its successor has come."""
         have = self.spec_of(found, ())
-        before, after = rules_of(have.entries), rules_of(spec.entries)
-        for key in (*after, *(before.keys() - after.keys())):
-            (egress, number), rule = key, after.get(key)
-            if rule is None:
-                send = request(
-                    "DeleteNetworkAclEntry", NetworkAclId=found.id, Egress=egress, RuleNumber=number
-                )
-            else:
-                operation = "ReplaceNetworkAclEntry" if key in before else "CreateNetworkAclEntry"
-                send = request(operation, NetworkAclId=found.id, **given(rule))
-            if rule != before.get(key):
-                yield change(
-                    f"entries[{'egress' if egress else 'ingress'} {number}]", before.get(key), rule, send
-                )
+        yield from _rule_changes(found.id, rules_of(have.entries), rules_of(spec.entries))
         for subnet in sorted(self.listed(spec) - self.listed(have)):
             yield change("associations", None, subnet, self._move(found, subnet, found.id))
         # A subnet that leaves the default ACL has nowhere to go.
@@ -153,7 +141,46 @@ class NetworkAcls(Ec2Driver[NetworkACLSpec]):
         return send
 
 
-def rules_of(entries: Iterable[Entry]) -> dict[tuple[bool, int | None], Entry]:
+_Rules: TypeAlias = dict[tuple[bool, int | None], Entry]
+
+
+def _rule_changes(acl: str, before: _Rules, after: _Rules) -> Iterator[Change]:
+    # A rule that goes early to make room is taken out of this. Those that deny stay longest.
+    unwanted = [rule for key, rule in before.items() if key not in after]
+    unwanted.sort(key=lambda rule: rule.rule_action == "deny")
+
+    def create(rule: Entry) -> Send:
+        return request("CreateNetworkAclEntry", NetworkAclId=acl, **given(rule))
+
+    def delete(rule: Entry) -> Send:
+        return request(
+            "DeleteNetworkAclEntry", NetworkAclId=acl, Egress=rule.egress, RuleNumber=rule.rule_number
+        )
+
+    async def add(aws: Aws, rule: Entry) -> None:
+        # Each direction has a quota for IPv4 and one for IPv6.
+        spare = [
+            old for old in unwanted if (old.egress, not old.cidr_block) == (rule.egress, not rule.cidr_block)
+        ]
+        steps = [(delete(old), create(old)) for old in spare[:1]]
+        if await with_room(aws, create(rule), "NetworkAclEntryLimitExceeded", steps):
+            unwanted.remove(spare[0])
+
+    for key, rule in after.items():
+        if key not in before:
+            yield change(_field(rule), None, rule, partial(add, rule=rule))
+        elif rule != before[key]:
+            send = request("ReplaceNetworkAclEntry", NetworkAclId=acl, **given(rule))
+            yield change(_field(rule), before[key], rule, send)
+    for rule in unwanted:
+        yield change(_field(rule), rule, None, delete(rule))
+
+
+def _field(rule: Entry) -> str:
+    return f"entries[{'egress' if rule.egress else 'ingress'} {rule.rule_number}]"
+
+
+def rules_of(entries: Iterable[Entry]) -> _Rules:
     """By direction and number, as AWS stores them, without the rules with which it ends every ACL."""
     rules = [_normal(entry) for entry in entries if entry.rule_number not in _CLOSING_RULES]
     return {(bool(rule.egress), rule.rule_number): rule for rule in rules}

@@ -6,7 +6,6 @@ import json
 from typing import Any
 
 from tenure.controllers.aws.cloud import Aws
-from tenure.controllers.aws.errors import AwsError
 from tenure.controllers.aws.kind import P
 from tenure.controllers.aws.named import NamedDriver
 
@@ -17,10 +16,6 @@ class IamDriver(NamedDriver[P]):
     not_found = ("NoSuchEntity",)
     in_use = ("DeleteConflict",)
     terminal_codes = "InvalidInput", "MalformedPolicyDocument"
-
-    def is_terminal(self, error: AwsError) -> bool:
-        # A principal that a trust policy names may be about to be created.
-        return super().is_terminal(error) and "invalid principal" not in str(error).lower()
 
     async def was_deleted_by(self, aws: Aws, operation: str, /, **parameters: Any) -> bool:
         """Tries the delete before anything is taken away, since IAM has no dry run to check permissions."""

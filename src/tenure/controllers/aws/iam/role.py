@@ -9,10 +9,10 @@ from typing import Annotated
 
 from tenure import resource
 from tenure.controllers.aws import linked
-from tenure.controllers.aws.changes import Change, Edit, all_or_none, change, request
+from tenure.controllers.aws.changes import Change, Edit, Send, all_or_none, change, request, with_room
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.comparing import same_policy
-from tenure.controllers.aws.errors import AwsError, blocked
+from tenure.controllers.aws.errors import blocked
 from tenure.controllers.aws.iam.driver import IamDriver, as_text
 from tenure.controllers.aws.kind import Found
 from tenure.controllers.aws.objects import AckStatus, Link, NamedResource, Reference
@@ -63,6 +63,7 @@ class Roles(IamDriver[RoleSpec]):
     stateful = True
     fixed = "name", "path"
     late = "path", "max_session_duration"
+    safeguards = ("permissions_boundary",)
 
     async def read(self, aws: Aws, name: str) -> Found | None:
         if (reply := await self.describe(aws, "GetRole", RoleName=name)) is None:
@@ -91,6 +92,11 @@ class Roles(IamDriver[RoleSpec]):
             "assume_role_policy_document": as_text(data["AssumeRolePolicyDocument"]),
             "permissions_boundary": data.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn"),
         }
+
+    def safest(self, field: str, spec: RoleSpec, have: RoleSpec) -> object:
+        if have.permissions_boundary and not spec.permissions_boundary:
+            return have.permissions_boundary
+        return spec.permissions_boundary
 
     async def make(self, aws: Aws, spec: RoleSpec, tags: Mapping[str, str], token: str) -> str:
         fields = given(spec, but=["name", "policies", "inline_policies"])
@@ -139,55 +145,60 @@ class Roles(IamDriver[RoleSpec]):
         if await self.was_deleted_by(aws, "DeleteRole", **role):
             return
         more = await self.read_more(aws, found)
-        steps = [
-            (
-                request("DetachRolePolicy", PolicyArn=arn, **role),
-                request("AttachRolePolicy", PolicyArn=arn, **role),
-            )
-            for arn in more["Policies"]
-        ] + [
-            (
-                request("DeleteRolePolicy", PolicyName=name, **role),
-                request("PutRolePolicy", PolicyName=name, PolicyDocument=text, **role),
-            )
-            for name, text in (more["InlinePolicies"] or {}).items()
-        ]
+        name, inline = found.data["RoleName"], more["InlinePolicies"] or {}
+        steps = [_detaching(name, arn) for arn in more["Policies"]]
+        steps += [_deleting(name, policy, text) for policy, text in inline.items()]
         await all_or_none(aws, steps, request("DeleteRole", **role))
 
 
 def _policy_changes(spec: RoleSpec, have: RoleSpec) -> Iterator[Change]:
     call = partial(request, RoleName=have.name)
-    unwanted = [arn for arn in have.policies if arn not in spec.policies]
     before, after = have.inline_policies or {}, spec.inline_policies or {}
+    # What goes early to make room is taken out of these.
+    unwanted = [arn for arn in have.policies if arn not in spec.policies]
+    unwanted_inline = sorted(before.keys() - after.keys())
 
     async def attach(aws: Aws, arn: str) -> None:
-        send = call("AttachRolePolicy", PolicyArn=arn)
-        try:
-            await send(aws)
-        except AwsError as error:
-            if error.code != "LimitExceeded" or not unwanted:
-                raise
-            old = unwanted.pop()
-            await all_or_none(
-                aws,
-                [(call("DetachRolePolicy", PolicyArn=old), call("AttachRolePolicy", PolicyArn=old))],
-                send,
-            )
+        spare = [_detaching(have.name, old) for old in unwanted[-1:]]
+        if await with_room(aws, call("AttachRolePolicy", PolicyArn=arn), "LimitExceeded", spare):
+            unwanted.pop()
+
+    async def put(aws: Aws, name: str) -> None:
+        spare = [_deleting(have.name, old, before[old]) for old in unwanted_inline]
+        send = call("PutRolePolicy", PolicyName=name, PolicyDocument=after[name])
+        if await with_room(aws, send, "LimitExceeded", spare):
+            unwanted_inline.clear()
+
+    def growth(name: str) -> int:
+        return _size(after[name]) - _size(before.get(name, ""))
 
     for arn in dict.fromkeys(arn for arn in spec.policies if arn not in have.policies):
         yield change("policies", None, arn, partial(attach, arn=arn))
-    for name, text in after.items():
-        if not same_policy(text, before.get(name)):
-            yield change(
-                f"inlinePolicies[{name}]",
-                before.get(name),
-                text,
-                call("PutRolePolicy", PolicyName=name, PolicyDocument=text),
-            )
+    # The inline policies share one quota, so those that shrink go first.
+    for name in sorted(after, key=lambda name: growth(name) > 0):
+        if not same_policy(after[name], before.get(name)):
+            yield change(f"inlinePolicies[{name}]", before.get(name), after[name], partial(put, name=name))
     for arn in unwanted:
         yield change("policies", arn, None, call("DetachRolePolicy", PolicyArn=arn))
-    for name in sorted(before.keys() - after.keys()):
+    for name in unwanted_inline:
         yield change(f"inlinePolicies[{name}]", before[name], None, call("DeleteRolePolicy", PolicyName=name))
+
+
+def _size(document: str) -> int:
+    """IAM does not count white space."""
+    return len("".join(document.split()))
+
+
+def _detaching(role: str, arn: str) -> tuple[Send, Send]:
+    """A step, and what undoes it."""
+    call = partial(request, RoleName=role, PolicyArn=arn)
+    return call("DetachRolePolicy"), call("AttachRolePolicy")
+
+
+def _deleting(role: str, name: str, document: str) -> tuple[Send, Send]:
+    """As `_detaching`, for an inline policy."""
+    call = partial(request, RoleName=role, PolicyName=name)
+    return call("DeleteRolePolicy"), call("PutRolePolicy", PolicyDocument=document)
 
 
 async def _check_profiles(aws: Aws, role: Data) -> None:

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from tenure import Context, Difference, Handle, Secret, Wait, replace
+from tenure import Context, Difference, Failure, Handle, Secret, Wait, replace
+from tenure.controllers.aws.annotations import ADOPTION_POLICY, DELETION_POLICY, OUTCOME
 from tenure.controllers.aws.changes import Change, all_or_none, request
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.comparing import is_alias, same_key
@@ -16,16 +17,19 @@ from tenure.controllers.aws.kind import Found, Site
 from tenure.controllers.aws.memo import Memo
 from tenure.controllers.aws.objects import AckResource, AckStatus
 from tenure.controllers.aws.rds import modifications, passwords
+from tenure.controllers.aws.rds.creation import creation
 from tenure.controllers.aws.rds.driver import RdsDriver
 from tenure.controllers.aws.rds.model import SOURCES, DBInstance, DBInstanceSpec, DBInstanceStatus
 from tenure.controllers.aws.rds.passwords import password_in
 from tenure.controllers.aws.rds.snapshots import delete_parameters
 from tenure.controllers.aws.shapes import Data, from_reply, given, wire_name
 from tenure.controllers.aws.states import States
-from tenure.controllers.aws.tags import Tag, from_pairs, to_pairs
+from tenure.controllers.aws.tags import Tag, from_pairs, marker_in, to_pairs
 
 # Fixed, and compared with what the spec first said: a failover moves the zone, and an alias is not shown.
 _AS_SENT = {"availability_zone", "kms_key_id"}
+# What is added to the description.
+_REPLACED, _AWAITED = "Replaced", "Awaited"
 
 
 class Databases(RdsDriver[DBInstanceSpec]):
@@ -79,6 +83,13 @@ class Databases(RdsDriver[DBInstanceSpec]):
         "custom_iam_instance_profile",
     )
     create_only = SOURCES
+    safeguards = (
+        "deletion_protection",
+        "backup_retention_period",
+        "performance_insights_retention_period",
+        "multi_az",
+        "publicly_accessible",
+    )
 
     async def search(self, aws: Aws, at: Handle[Site], id: str | None) -> Sequence[Found]:
         found, unique = await super().search(aws, at, id), (id or "").partition(":")[2]
@@ -87,9 +98,18 @@ class Databases(RdsDriver[DBInstanceSpec]):
         # It may have been renamed, and something else may have its name.
         wanted = [{"Name": "dbi-resource-id", "Values": [unique]}]
         listed = await aws.all("DescribeDBInstances", "DBInstances", Filters=wanted)
-        return [
-            dataclasses.replace(_found(data), id=id) for data in listed if data["DbiResourceId"] == unique
-        ] or found
+        ours = next((data for data in listed if data["DbiResourceId"] == unique), None)
+        if ours is None:
+            return found
+        for other in found:
+            answer = f"{at.token}={other.id}"
+            has_marker = marker_in(other.tags) == at.marker
+            if has_marker and (await self._owner(at)).metadata.annotations.get(OUTCOME) == answer:
+                return found
+            ours[_REPLACED] = _replaced(
+                ours["DBInstanceIdentifier"], other.id, answer if has_marker else None
+            )
+        return [dataclasses.replace(_found(ours), id=id)]
 
     async def read(self, aws: Aws, name: str) -> Found | None:
         reply = await self.describe(aws, "DescribeDBInstances", DBInstanceIdentifier=name.lower()) or {}
@@ -97,6 +117,22 @@ class Databases(RdsDriver[DBInstanceSpec]):
 
     async def names(self, aws: Aws) -> Sequence[str]:
         return [data["DBInstanceIdentifier"] for data in await aws.all("DescribeDBInstances", "DBInstances")]
+
+    async def read_named(self, aws: Aws, spec: DBInstanceSpec, found: Found) -> Data:
+        if not found.data.get("PendingModifiedValues"):
+            return {}
+        now = self.spec_of(dataclasses.replace(found, data=found.data | {"PendingModifiedValues": {}}), ())
+        return {_AWAITED: modifications.awaited(spec, now, self.spec_of(found, ()))}
+
+    def failure(self, found: Found) -> Failure | Wait | None:
+        if _REPLACED in found.data:
+            return Failure("Replaced", found.data[_REPLACED])
+        if unusable := super().failure(found):
+            return unusable
+        # RDS stays `available` for a while after it has accepted a change, which may yet fail.
+        if fields := found.data.get(_AWAITED):
+            return Wait("Updating", f"RDS has yet to change {', '.join(fields)}", seconds=15)
+        return None
 
     def spec_of(self, found: Found, tags: tuple[Tag, ...]) -> DBInstanceSpec:
         """A value that is pending counts as set."""
@@ -134,12 +170,20 @@ class Databases(RdsDriver[DBInstanceSpec]):
         )
 
     def imported(self, spec: DBInstanceSpec) -> DBInstanceSpec:
-        # A written `false` would later undo protection that someone has turned on.
-        return replace(spec, deletion_protection=spec.deletion_protection or None)
+        return replace(
+            spec, deletion_protection=spec.deletion_protection or None, backup_retention_period=None
+        )
+
+    def safest(self, field: str, spec: DBInstanceSpec, have: DBInstanceSpec) -> object:
+        if field == "publicly_accessible":
+            return spec.publicly_accessible and have.publicly_accessible is not False
+        return super().safest(field, spec, have)
 
     def status_of(self, found: Found) -> AckStatus:
         pending = {**found.data.get("PendingModifiedValues", {}), "MasterUserPassword": None}
-        return from_reply({**found.data, "PendingModifiedValues": pending}, DBInstanceStatus)
+        status = from_reply({**found.data, "PendingModifiedValues": pending}, DBInstanceStatus)
+        # Clients must not be sent to a database that has been retired.
+        return replace(status, endpoint=None, listener_endpoint=None) if _REPLACED in found.data else status
 
     async def prepare(
         self, spec: DBInstanceSpec, obj: AckResource, ctx: Context, *, exists: bool
@@ -153,7 +197,7 @@ class Databases(RdsDriver[DBInstanceSpec]):
         ):
             return replace(spec, master_user_password=None)
         # With that annotation, a person may have asked for a lost database to be created again.
-        needed = not exists or "tenure.dev/outcome" in obj.metadata.annotations
+        needed = not exists or OUTCOME in obj.metadata.annotations
         crosses = self.cloud.options.enable_cross_namespace
         password = await passwords.look_up(
             spec.master_user_password, obj, ctx, needed=needed, cross_namespace=crosses
@@ -168,6 +212,8 @@ class Databases(RdsDriver[DBInstanceSpec]):
         return super().same(field, want, have)
 
     def check_fixed(self, spec: DBInstanceSpec, found: Found) -> None:
+        if _REPLACED in found.data:
+            raise Failure("Replaced", found.data[_REPLACED])
         super().check_fixed(spec, found)
         for name in sorted(_AS_SENT):
             if found.memo.is_new(name, self.tracked(spec)):
@@ -185,7 +231,10 @@ class Databases(RdsDriver[DBInstanceSpec]):
 
     def in_effect(self, spec: DBInstanceSpec, found: Found, origin: str | None) -> set[str]:
         unknown = self.tracked(spec).keys() - found.memo.sent.keys()
-        names = (super().in_effect(spec, found, origin) - {passwords.TRACKED}) | (unknown & _AS_SENT)
+        names = super().in_effect(spec, found, origin) - {passwords.TRACKED, modifications.UPGRADE}
+        names |= unknown & _AS_SENT
+        if not modifications.needs_upgrade(spec, self.spec_of(found, ())):
+            names.add(modifications.UPGRADE)
         if passwords.TRACKED in unknown and found.owner:
             by_ack = found.owner.metadata.annotations.get(passwords.LAST_APPLIED)
             matches = by_ack == passwords.reference_in(self.tracked(spec)[passwords.TRACKED])
@@ -202,18 +251,7 @@ class Databases(RdsDriver[DBInstanceSpec]):
         return password.wait if password and not exists else None
 
     async def make(self, aws: Aws, spec: DBInstanceSpec, tags: Mapping[str, str], token: str) -> str:
-        if spec.db_snapshot_identifier or spec.db_cluster_snapshot_identifier:
-            operation = "RestoreDBInstanceFromDBSnapshot"
-        else:
-            operation = (
-                "CreateDBInstanceReadReplica" if spec.source_db_instance_identifier else "CreateDBInstance"
-            )
-        password = password_in(spec)
-        fields = given(spec) | {
-            "db_instance_identifier": spec.db_instance_identifier.lower(),
-            "master_user_password": password.value if password else None,
-            "enable_performance_insights": spec.performance_insights_enabled,
-        }
+        operation, fields = creation(spec, aws.login.region)
         reply = await aws(operation, Tags=to_pairs(tags), **await aws.taken_by(operation, fields))
         return _found(reply["DBInstance"]).id
 
@@ -222,19 +260,30 @@ class Databases(RdsDriver[DBInstanceSpec]):
         yield from modifications.modification(
             spec, have, found.memo, only=modifications.STORAGE if is_full else ()
         )
+        if not (is_full or found.data.get("ReadReplicaSourceDBInstanceIdentifier")):
+            yield from self._password_change(spec, have, found.memo)
+        if modifications.upgrade_has_failed(spec, have, found.memo):
+            raise Failure(
+                "UpgradeFailed",
+                f"RDS accepted the upgrade to {spec.engine_version}, but the database is still on "
+                f"{have.engine_version}; its events say why. To try again, set spec.engineVersion to "
+                f"{have.engine_version}, and then to the new version",
+            )
+
+    def _password_change(self, spec: DBInstanceSpec, have: DBInstanceSpec, memo: Memo) -> Iterator[Change]:
         password = password_in(spec)
-        if not password or is_full or found.data.get("ReadReplicaSourceDBInstanceIdentifier"):
+        if not password:
             return
         if have.manage_master_user_password and spec.manage_master_user_password is None:
             return
         if password.wait:
             raise password.wait
-        if found.memo.is_new(passwords.TRACKED, self.tracked(spec)):
-            # In a request of its own, so that a bad password holds nothing else back.
+        if memo.is_new(passwords.TRACKED, self.tracked(spec)):
+            # In a request of its own, so that a bad password holds nothing else back. It takes effect at
+            # once without ApplyImmediately, which would start all that waits for the maintenance window.
             send = request(
                 "ModifyDBInstance",
                 DBInstanceIdentifier=have.db_instance_identifier,
-                ApplyImmediately=True,
                 MasterUserPassword=password.value,
             )
             shown = Difference(passwords.TRACKED, "the old one", "the Secret's", sensitive=True)
@@ -243,12 +292,24 @@ class Databases(RdsDriver[DBInstanceSpec]):
     async def remove(self, aws: Aws, found: Found) -> None:
         instance, owner = {"DBInstanceIdentifier": found.data["DBInstanceIdentifier"]}, found.owner
         guarded = found.data.get("DeletionProtection") and not found.data.get("DBClusterIdentifier")
-        if guarded and getattr(owner and owner.spec, "deletion_protection", None) is not False:
-            raise protected("deletionProtection")
-        parameters = delete_parameters(owner.metadata.annotations if owner else None, found.data)
+        if guarded and "deletion_protection" not in found.turned_off:
+            raise protected("deletionProtection", getattr(owner and owner.spec, "deletion_protection", None))
+        parameters = delete_parameters(owner.metadata.annotations if owner else {}, found.data)
         protect = partial(request, "ModifyDBInstance", **instance)
         steps = [(protect(DeletionProtection=False), protect(DeletionProtection=True))] if guarded else []
         await all_or_none(aws, steps, request("DeleteDBInstance", **instance, **parameters))
+
+
+def _replaced(new_name: str, other: str, answer: str | None) -> str:
+    """`answer` is None if the other database lacks our marker, so that it has to be adopted."""
+    if answer:
+        remedy = f"annotate this object with {OUTCOME}={answer}"
+    else:
+        remedy = f"delete this object with {DELETION_POLICY}=retain, and apply it with {ADOPTION_POLICY}"
+    return (
+        f"the database has been renamed to {new_name}, and {other} has its name, as after a blue/green "
+        f"switchover. To manage that one and leave {new_name} to be deleted by hand, {remedy}"
+    )
 
 
 def _found(data: Data) -> Found:

@@ -266,7 +266,7 @@ class DBInstanceStatus(AckStatus):
 
 @resource(api_version_of("rds"), columns=[Column("STATUS", ".status.dbInstanceStatus")])
 class DBInstance(NamedResource):
-    """An RDS database. Deleting the object deletes its data, unless it is protected or retained."""
+    """An RDS database. Deleting the object takes a final snapshot, and then deletes the database."""
 
     id_field = "dbi_resource_id"
     spec: DBInstanceSpec | None = None

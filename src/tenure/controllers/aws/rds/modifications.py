@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 
+from tenure import replace
 from tenure.controllers.aws.changes import Change, difference, request
 from tenure.controllers.aws.comparing import covers, is_alias, same_key
 from tenure.controllers.aws.memo import Memo
+from tenure.controllers.aws.rds import storage
 from tenure.controllers.aws.rds.model import DBInstanceSpec
 from tenure.controllers.aws.shapes import wire_name
 
@@ -36,6 +38,8 @@ OF_CLUSTER = frozenset(
     }
 )
 """What the cluster decides for its members."""
+UPGRADE = "upgrade"
+"""In the memo, the last engine version that the database was seen to have or was asked to take."""
 
 _PLAIN = (
     "auto_minor_version_upgrade",
@@ -76,6 +80,29 @@ _LOWER_CASE = (
 _MOVED_BY_AWS = "iops", "storage_throughput", "ca_certificate_identifier"
 _KEYS = "performance_insights_kms_key_id", "master_user_secret_kms_key_id"
 _RENAMED = {"port": "DBPortNumber", "performance_insights_enabled": "EnablePerformanceInsights"}
+# RDS changes these at once. For any other it needs ApplyImmediately, which also starts whatever is waiting
+# for the maintenance window.
+_NEVER_DEFERRED = frozenset(
+    {
+        "auto_minor_version_upgrade",
+        "copy_tags_to_snapshot",
+        "db_parameter_group_name",
+        "deletion_protection",
+        "enable_cloudwatch_logs_exports",
+        "max_allocated_storage",
+        "monitoring_interval",
+        "monitoring_role_arn",
+        "performance_insights_enabled",
+        "performance_insights_kms_key_id",
+        "performance_insights_retention_period",
+        "port",
+        "preferred_backup_window",
+        "preferred_maintenance_window",
+        "promotion_tier",
+        "publicly_accessible",
+        "vpc_security_group_ids",
+    }
+)
 # RDS refuses one of these without the others.
 _TOGETHER = (
     ("domain", "domain_iam_role_name"),
@@ -95,21 +122,52 @@ def tracked(spec: DBInstanceSpec) -> dict[str, str]:
     """What AWS moves by itself, and aliases of keys, which it shows as ARNs."""
     aliases = [name for name in (*_KEYS, "kms_key_id") if is_alias(getattr(spec, name))]
     values = {name: getattr(spec, name) for name in (*_MOVED_BY_AWS, "availability_zone", *aliases)}
-    return {name: str(value) for name, value in values.items() if value is not None}
+    found = {name: str(value) for name, value in values.items() if value is not None}
+    return found | {UPGRADE: spec.engine_version or ""}
+
+
+def applicable(spec: DBInstanceSpec, have: DBInstanceSpec) -> DBInstanceSpec:
+    """The spec without the settings that RDS refuses, such as those of a feature that is off."""
+    insights = spec.performance_insights_enabled
+    if insights is None:
+        insights = have.performance_insights_enabled
+    if not insights:
+        spec = replace(spec, performance_insights_retention_period=None, performance_insights_kms_key_id=None)
+    if spec.monitoring_interval == 0:
+        spec = replace(spec, monitoring_role_arn=None)
+    if spec.manage_master_user_password is False:
+        spec = replace(spec, master_user_secret_kms_key_id=None)
+    return storage.without_baseline(spec, have)
+
+
+def needs_upgrade(spec: DBInstanceSpec, have: DBInstanceSpec) -> bool:
+    return bool(spec.engine_version) and is_upgrade(spec.engine_version or "", have.engine_version or "")
+
+
+def upgrade_has_failed(spec: DBInstanceSpec, have: DBInstanceSpec, memo: Memo) -> bool:
+    """RDS can accept an upgrade, fail to start the new version, and roll back. Each try is an outage."""
+    return needs_upgrade(spec, have) and not memo.is_new(UPGRADE, tracked(spec))
+
+
+def awaited(spec: DBInstanceSpec, now: DBInstanceSpec, pending: DBInstanceSpec) -> list[str]:
+    """The fields that the spec asks for, and that RDS has accepted but not yet changed."""
+    unmet = _differing(applicable(spec, pending), now, Memo())
+    return [wire_name(DBInstanceSpec, name) for name in unmet if getattr(now, name) != getattr(pending, name)]
 
 
 def modification(
     spec: DBInstanceSpec, have: DBInstanceSpec, memo: Memo, *, only: Collection[str] = ()
 ) -> Iterator[Change]:
+    spec = applicable(spec, have)
     names = [name for name in _differing(spec, have, memo) if not only or name in only]
     if not names:
         return
     sent = {*names, *(name for group in _TOGETHER if set(group) & set(names) for name in group)}
     parameters = {_RENAMED.get(name, name): getattr(spec, name) for name in sent}
-    if spec.iops and sent & {"allocated_storage", "storage_type", "iops"}:
-        # With provisioned IOPS, RDS wants both numbers whenever one of them changes.
-        parameters.setdefault("allocated_storage", have.allocated_storage)
-        parameters.setdefault("iops", have.iops or spec.iops)
+    parameters = storage.companions(spec, have, names) | parameters
+    applies = [name for name in sent if name in tracked(spec)]
+    if "engine_version" in sent:
+        applies.append(UPGRADE)
     if (logs := parameters.pop("enable_cloudwatch_logs_exports", None)) is not None:
         before, after = set(have.enable_cloudwatch_logs_exports or ()), set(logs)
         parameters["CloudwatchLogsExportConfiguration"] = {
@@ -128,12 +186,18 @@ def modification(
         request(
             "ModifyDBInstance",
             DBInstanceIdentifier=have.db_instance_identifier,
-            ApplyImmediately=True,
+            ApplyImmediately=any(_can_be_deferred(name, spec, have) for name in names) or None,
             **parameters,
         ),
         alone=True,
-        applies=[name for name in sent if name in tracked(spec)],
+        applies=applies,
     )
+
+
+def _can_be_deferred(name: str, spec: DBInstanceSpec, have: DBInstanceSpec) -> bool:
+    if name == "backup_retention_period":  # Only turning backups on or off is.
+        return not (spec.backup_retention_period and have.backup_retention_period)
+    return name not in _NEVER_DEFERRED
 
 
 def _differing(spec: DBInstanceSpec, have: DBInstanceSpec, memo: Memo) -> Iterator[str]:
@@ -151,7 +215,7 @@ def _differing(spec: DBInstanceSpec, have: DBInstanceSpec, memo: Memo) -> Iterat
     # AWS rounds growth up, scales by itself, and cannot shrink.
     if (spec.allocated_storage or 0) > (have.allocated_storage or 0):
         yield "allocated_storage"
-    if spec.engine_version and is_upgrade(spec.engine_version, have.engine_version or ""):
+    if needs_upgrade(spec, have) and not upgrade_has_failed(spec, have, memo):
         yield "engine_version"
     if (logs := spec.enable_cloudwatch_logs_exports) is not None and set(logs) != set(
         have.enable_cloudwatch_logs_exports or ()
@@ -162,20 +226,11 @@ def _differing(spec: DBInstanceSpec, have: DBInstanceSpec, memo: Memo) -> Iterat
 
 
 def _wanted(spec: DBInstanceSpec, have: DBInstanceSpec, name: str) -> object:
-    """None for a setting that RDS does not show, because what it belongs to is off."""
-    insights = (
-        have.performance_insights_enabled
-        if spec.performance_insights_enabled is None
-        else spec.performance_insights_enabled
-    )
-    idle = {
-        "performance_insights_retention_period": not insights,
-        "monitoring_role_arn": spec.monitoring_interval == 0,
-        # A maximum that equals the size turns scaling off.
-        "max_allocated_storage": have.max_allocated_storage is None
-        and (spec.max_allocated_storage or 0) <= (have.allocated_storage or 0),
-    }
-    return None if idle.get(name) else getattr(spec, name)
+    if name == "max_allocated_storage" and have.max_allocated_storage is None:
+        # A maximum that equals the size turns scaling off, and RDS then shows none.
+        is_off = (spec.max_allocated_storage or 0) <= (have.allocated_storage or 0)
+        return None if is_off else spec.max_allocated_storage
+    return getattr(spec, name)
 
 
 def is_upgrade(want: str, have: str) -> bool:

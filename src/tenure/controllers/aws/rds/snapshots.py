@@ -14,6 +14,11 @@ BACKUPS = "rds.services.k8s.aws/delete-automated-backups"
 # As Go reads a boolean, since ACK's manifests may use any of these.
 _TRUTH = dict.fromkeys(("true", "t", "1"), True) | dict.fromkeys(("false", "f", "0"), False)
 _NO_SNAPSHOT_IN = "failed", "incompatible-restore", "incompatible-network"
+_DATA_IS_IN = (
+    "ReadReplicaSourceDBInstanceIdentifier",
+    "ReadReplicaSourceDBClusterIdentifier",
+    "DBClusterIdentifier",
+)
 
 
 def snapshot_problems(annotations: Mapping[str, str]) -> Iterator[Problem]:
@@ -24,30 +29,21 @@ def snapshot_problems(annotations: Mapping[str, str]) -> Iterator[Problem]:
         yield Problem(f"annotation {SKIP}", f"it is true, but {NAME} asks for a snapshot; remove one")
 
 
-def delete_parameters(annotations: Mapping[str, str] | None, data: Data) -> Data:
-    """For DeleteDBInstance. None stands for annotations that cannot be read, so a snapshot is taken."""
-    is_replica = data.get("ReadReplicaSourceDBInstanceIdentifier") or data.get(
-        "ReadReplicaSourceDBClusterIdentifier"
-    )
-    has_no_data = is_replica or data.get("DBClusterIdentifier")
-    if annotations is None:
-        annotations = {} if has_no_data else {SKIP: "false"}
+def delete_parameters(annotations: Mapping[str, str], data: Data) -> Data:
+    """For DeleteDBInstance. A database with data of its own gets a snapshot, unless a person says not."""
     if problems := list(snapshot_problems(annotations)):
         raise Failure("InvalidAnnotation", "; ".join(map(str, problems)))
+    has_no_data = any(data.get(key) for key in _DATA_IS_IN)
     parameters: Data = {"SkipFinalSnapshot": True, "DeleteAutomatedBackups": _flag(annotations, BACKUPS)}
     if parameters["DeleteAutomatedBackups"] is None and not has_no_data:
         parameters["DeleteAutomatedBackups"] = False
-    if not (annotations.get(NAME) or _flag(annotations, SKIP) is False):
+    skip = _flag(annotations, SKIP)
+    if skip or (has_no_data and skip is None and not annotations.get(NAME)):
         return parameters
-    if has_no_data or data["DBInstanceStatus"] in _NO_SNAPSHOT_IN:
-        what = (
-            "a replica or a member of a cluster"
-            if has_no_data
-            else f"an instance that is {data['DBInstanceStatus']}"
-        )
+    if what := "a replica or a member of a cluster" if has_no_data else _without_snapshots(data):
         raise Wait(
             "NoFinalSnapshot",
-            f"a final snapshot is asked for, and {what} cannot have one; to delete it without, "
+            f"a final snapshot is due, and {what} cannot have one; to delete it without, "
             f"set {SKIP}=true and remove {NAME}",
             seconds=60,
         )
@@ -56,6 +52,12 @@ def delete_parameters(annotations: Mapping[str, str] | None, data: Data) -> Data
         "SkipFinalSnapshot": False,
         "FinalDBSnapshotIdentifier": annotations.get(NAME) or derived,
     }
+
+
+def _without_snapshots(data: Data) -> str | None:
+    if data["DBInstanceStatus"] in _NO_SNAPSHOT_IN:
+        return f"an instance that is {data['DBInstanceStatus']}"
+    return "an RDS Custom instance" if data["Engine"].startswith("custom-") else None
 
 
 def _flag(annotations: Mapping[str, str], key: str) -> bool | None:

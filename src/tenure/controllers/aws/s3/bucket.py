@@ -22,6 +22,7 @@ from tenure.controllers.aws.s3.comparison import is_empty, same_configuration
 from tenure.controllers.aws.s3.configurations import CONFIGURATIONS, get
 from tenure.controllers.aws.s3.directories import is_directory
 from tenure.controllers.aws.s3.model import Bucket, BucketSpec, BucketStatus
+from tenure.controllers.aws.s3.protections import SAFEST, ends_acls
 from tenure.controllers.aws.s3.settings import ObjectLock, Switch, Tagging
 from tenure.controllers.aws.shapes import Data, from_reply, given, wire_name
 from tenure.controllers.aws.tags import Tag, from_pairs, to_pairs
@@ -47,6 +48,7 @@ class Buckets(AwsDriver[BucketSpec]):
     create_only = "namespace", "create_bucket_configuration", "object_ownership"
     # With the block in the spec, ACK keeps it if the object is handed back.
     late = "abac", "encryption", "ownership_controls", "public_access_block"
+    safeguards = tuple(SAFEST)
     tags_field = "tagging.tagSet"
 
     def __init__(self, cloud: Cloud, links: Links) -> None:
@@ -155,6 +157,11 @@ class Buckets(AwsDriver[BucketSpec]):
     def arn(self, id: str, login: Login) -> str:
         return directories.arn(id, login) if is_directory(id) else f"arn:{login.partition}:s3:::{id}"
 
+    def safest(self, field: str, spec: BucketSpec, have: BucketSpec) -> object:
+        if field == "versioning" and _is_locked(have):
+            return spec.versioning  # It stays on in any case.
+        return SAFEST[field](getattr(spec, field), getattr(have, field))
+
     def check_fixed(self, spec: BucketSpec, found: Found) -> None:
         super().check_fixed(spec, found)
         if (
@@ -245,11 +252,10 @@ async def _has_abac(aws: Aws, found: Found) -> bool:
 
 def _order(spec: BucketSpec) -> list[str]:
     """S3 refuses some configurations until others are in place, or gone."""
-    controls = spec.ownership_controls.rules if spec.ownership_controls else ()
-    ends_acls = any(rule.object_ownership == "BucketOwnerEnforced" for rule in controls)
+    acl_first = ends_acls(spec.ownership_controls)
     ordered = [
         "public_access_block",
-        *(("acl", "ownership_controls") if ends_acls else ("ownership_controls", "acl")),
+        *(("acl", "ownership_controls") if acl_first else ("ownership_controls", "acl")),
         "policy",
         *(("replication", "versioning") if is_empty(spec.replication) else ("versioning", "replication")),
     ]

@@ -16,6 +16,7 @@ from tenure.controllers.aws.simulator.exchange import (
     tags_in,
     used,
 )
+from tenure.controllers.aws.simulator.iam import missing_role
 
 _CHANGES = (
     "BillingMode",
@@ -41,6 +42,8 @@ class DynamoDb(Layer):
     def create_table(self, x: Exchange) -> Data:
         if (policy := x.given.get("ResourcePolicy")) and not is_json_object(policy):
             raise Refusal("ValidationException", "Invalid policy document")
+        if missing_role(x, policy or ""):
+            raise Refusal("ValidationException", "Invalid principal in policy document.")
         x.forward(SSESpecification=None)
         self.records.shown[_arn(x)] = {"TableId": str(uuid.uuid4())}
         if policy:
@@ -69,6 +72,13 @@ class DynamoDb(Layer):
             raise Refusal("ValidationException", "Only one change can be made at a time")
         if given.get("StreamSpecification", {}).get("StreamEnabled") == ("StreamSpecification" in table):
             raise Refusal("ValidationException", "The stream is already in that state")
+        if given.get("BillingMode") == "PROVISIONED":
+            updated = {each["Update"]["IndexName"] for each in indexes if "Update" in each}
+            if any(each["IndexName"] not in updated for each in table.get("GlobalSecondaryIndexes", ())):
+                raise Refusal("ValidationException", "ProvisionedThroughput must be specified for each index")
+        key = given.get("SSESpecification", {}).get("KMSMasterKeyId")
+        if key and _key_arn(x, key) == table.get("SSEDescription", {}).get("KMSMasterKeyArn"):
+            raise Refusal("ValidationException", "Table is already encrypted with given KMSMasterKeyId.")
         for update in given.get("ReplicaUpdates", ()):
             self._replicate(x, table, update)
         in_moto = [each for each in indexes if "OnDemandThroughput" not in each.get("Update", {})]
@@ -88,6 +98,20 @@ class DynamoDb(Layer):
         self.records.shown[_arn(x)]["TableStatus"] = "DELETING"
         self.records.later(x.forward)
         return {"TableDescription": self._table(x)}
+
+    def create_backup(self, x: Exchange) -> Data:
+        details = x.forward()["BackupDetails"]
+        arn = details["BackupArn"]
+        self.records.pass_through(arn, {"BackupStatus": "CREATING"}, {"BackupStatus": "AVAILABLE"})
+        return {"BackupDetails": self.records.over(arn, details)}
+
+    def list_backups(self, x: Exchange) -> Data:
+        listed = [
+            self.records.over(each["BackupArn"], each)
+            for each in x.every("ListBackups", **x.pick("TableName"))
+        ]
+        since = x.given.get("TimeRangeLowerBound", datetime.fromtimestamp(0, UTC)).replace(tzinfo=UTC)
+        return {"BackupSummaries": [each for each in listed if each["BackupCreationDateTime"] >= since]}
 
     def tag_resource(self, x: Exchange) -> None:
         x.moto("UntagResource", TagKeys=list(tags_in(x.given["Tags"])), **x.pick("ResourceArn"))
@@ -134,9 +158,7 @@ class DynamoDb(Layer):
         if "TableClass" in x.given:
             shown["TableClassSummary"] = x.pick("TableClass")
         if (encryption := x.given.get("SSESpecification")) is not None:
-            key = encryption.get("KMSMasterKeyId", "alias/aws/dynamodb")
-            id = str(uuid.uuid5(uuid.NAMESPACE_URL, key)) if "alias/" in key else key.rpartition("/")[2]
-            arn = f"arn:aws:kms:{x.call.region}:{x.call.account}:key/{id}"
+            arn = _key_arn(x, encryption.get("KMSMasterKeyId", "alias/aws/dynamodb"))
             enabled = {"Status": "ENABLED", "SSEType": "KMS", "KMSMasterKeyArn": arn}
             shown["SSEDescription"] = enabled if encryption.get("Enabled") else None
         self.records.pass_through(_arn(x), {"TableStatus": state}, {"TableStatus": "ACTIVE"})
@@ -162,6 +184,11 @@ class DynamoDb(Layer):
             )
             replicas.append(replica | {"ReplicaStatus": "ACTIVE", "ReplicaTableClassSummary": summary})
         self.records.shown[_arn(x)]["Replicas"] = replicas
+
+
+def _key_arn(x: Exchange, key: str) -> str:
+    id = str(uuid.uuid5(uuid.NAMESPACE_URL, key)) if "alias/" in key else key.rpartition("/")[2]
+    return f"arn:aws:kms:{x.call.region}:{x.call.account}:key/{id}"
 
 
 def _arn(x: Exchange) -> str:

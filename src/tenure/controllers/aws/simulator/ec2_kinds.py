@@ -27,6 +27,7 @@ _ATTRIBUTES = {
     "InstanceInitiatedShutdownBehavior": "stop",
 }
 _WHILE_STOPPED = {"InstanceType", "UserData", "EbsOptimized", "Kernel", "Ramdisk"}
+_MOST_ACL_RULES = 20
 
 
 class Ec2Kinds(Ec2Records):
@@ -136,7 +137,7 @@ class Ec2Kinds(Ec2Records):
         if "ImageId" not in x.given:
             raise Refusal("MissingParameter", "The request must contain the parameter ImageId")
         [made] = x.forward(LaunchTemplate=None, DisableApiTermination=None)["Instances"]
-        kept = x.pick("ClientToken", *_ATTRIBUTES)
+        kept = x.pick("ClientToken", "MetadataOptions", *_ATTRIBUTES)
         return kept | {
             "InstanceId": made["InstanceId"],
             "HibernationOptions": x.given.get("HibernationOptions", {"Configured": False}),
@@ -150,6 +151,9 @@ class Ec2Kinds(Ec2Records):
         item, state = self.one(x, "i"), backend(x).get_instance(x.given["InstanceId"]).state
         if _WHILE_STOPPED & x.given.keys() and state != "stopped":
             raise Refusal("IncorrectInstanceState", "The instance is not in the 'stopped' state")
+        interfaces = backend(x).get_instance(x.given["InstanceId"]).nics
+        if len(interfaces) > 1 and x.pick("Groups", "SourceDestCheck"):
+            raise Refusal("InvalidInstanceID", "There are multiple interfaces attached to the instance")
         if "UserData" in x.given:
             item["UserData"] = x.call.parameters["UserData.Value"]
         elif kept := x.pick(*_ATTRIBUTES):
@@ -246,6 +250,17 @@ class Ec2Kinds(Ec2Records):
             "NetworkAclId": x.forward()["NetworkAcl"]["NetworkAclId"],
             "OwnerId": x.call.account,
         }
+
+    def create_network_acl_entry(self, x: Exchange) -> None:
+        entries = x.every("DescribeNetworkAcls", NetworkAclIds=[x.given["NetworkAclId"]])[0].get(
+            "Entries", ()
+        )
+        same_way = [
+            each for each in entries if each["Egress"] == x.given["Egress"] and each["RuleNumber"] < 32767
+        ]
+        if len(same_way) >= _MOST_ACL_RULES:
+            raise Refusal("NetworkAclEntryLimitExceeded", "The maximum number of entries has been reached")
+        x.forward()
 
     def show_acl(self, x: Exchange, item: Data) -> Data:
         closing = {"RuleNumber": 32767, "Protocol": "-1", "RuleAction": "deny", "CidrBlock": "0.0.0.0/0"}

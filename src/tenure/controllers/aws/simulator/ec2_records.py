@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import functools
+import re
 import secrets
 from collections.abc import Callable
 from typing import Any
@@ -150,6 +151,9 @@ class Ec2Records(Layer):
     def __init__(self, records: Records) -> None:
         super().__init__(records)
         self._places: dict[str, set[tuple[str, str]]] = {}
+        self.scarce_types: set[str] = set()
+        """The instance types for which there is no capacity."""
+        self._failed: dict[tuple[str, ...], Data] = {}
         self._tokens: dict[tuple[str, ...], tuple[Data, Data]] = {}
         self._handlers: dict[str, Callable[[Exchange], Data | None]] = {}
         for kind in KINDS:
@@ -174,6 +178,8 @@ class Ec2Records(Layer):
         return {id: dict(ec2_backends[account][region].tags.get(id, {})) for id in live}
 
     def create_tags(self, x: Exchange) -> None:
+        for id in x.given["Resources"]:
+            check_tag_keys(self.records.shown[id], x.given["Tags"])
         backend(x).create_tags(x.given["Resources"], tags_in(x.given["Tags"]))
 
     def delete_tags(self, x: Exchange) -> None:
@@ -212,6 +218,11 @@ class Ec2Records(Layer):
 
     def _create(self, kind: Kind, x: Exchange) -> Data:
         key = x.call.account, x.call.region, x.call.operation, x.given.get("ClientToken", secrets.token_hex())
+        if self._failed.get(key, x.given) != x.given:
+            raise Refusal("IdempotentParameterMismatch", "The token was used with other parameters")
+        if x.given.get("InstanceType") in self.scarce_types:
+            self._failed[key] = x.given
+            raise Refusal("InsufficientInstanceCapacity", "There is not enough capacity of this type", 500)
         if key in self._tokens:
             if self._tokens[key][0] != x.given:
                 raise Refusal("IdempotentParameterMismatch", "The token was used with other parameters")
@@ -220,6 +231,7 @@ class Ec2Records(Layer):
         else:
             given = copy.deepcopy(x.given)
             tags = x.given.pop("TagSpecifications", ())
+            check_tag_keys(x.given, [tag for each in tags for tag in each.get("Tags", ())])
             item = getattr(self, f"new_{kind.prefix.replace('-', '_')}")(x)
             id = item.setdefault(kind.id_key, f"{kind.prefix}-{secrets.token_hex(9)[:17]}")
             self.records.shown[id], self._tokens[key] = item, (given, item)
@@ -290,6 +302,13 @@ class Ec2Records(Layer):
 
 def backend(x: Exchange) -> Any:
     return ec2_backends[x.call.account][x.call.region]
+
+
+def check_tag_keys(resource: Data, tags: list[Data]) -> None:
+    if resource.get("MetadataOptions", {}).get("InstanceMetadataTags") == "enabled":
+        for key in tags_in(tags):
+            if not re.fullmatch(r"[\w+=,.@:-]+", key):
+                raise Refusal("InvalidParameterValue", f"'{key}' is not a valid tag key")
 
 
 def kind_with(id: str) -> Kind:

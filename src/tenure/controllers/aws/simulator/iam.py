@@ -21,6 +21,7 @@ from tenure.controllers.aws.simulator.exchange import (
 from tenure.controllers.aws.simulator.wire import Call, Reply
 
 _MOST_ATTACHED = 10
+_MOST_INLINE_CHARACTERS = 10240
 
 
 class Iam(Layer):
@@ -50,9 +51,8 @@ class Iam(Layer):
         _check_name(x.given["RoleName"], iam.roles.values())
         if not is_json_object(trust):
             raise Refusal("MalformedPolicyDocument", "This policy contains invalid Json")
-        known = {role.arn for role in iam.roles.values()}
-        if missing := set(re.findall(rf'arn:aws:iam::{x.call.account}:role/[^"]+', trust)) - known:
-            raise Refusal("MalformedPolicyDocument", f"Invalid principal in policy: {min(missing)}")
+        if missing := missing_role(x, trust):
+            raise Refusal("MalformedPolicyDocument", f"Invalid principal in policy: {missing}")
         return x.forward()
 
     def create_policy(self, x: Exchange) -> Data:
@@ -71,6 +71,26 @@ class Iam(Layer):
         if len(x.every("ListAttachedRolePolicies", **x.pick("RoleName"))) >= _MOST_ATTACHED:
             raise Refusal("LimitExceeded", f"Cannot exceed quota for PoliciesPerRole: {_MOST_ATTACHED}", 409)
         x.forward()
+
+    def put_role_policy(self, x: Exchange) -> None:
+        x.moto("GetRole", **x.pick("RoleName"))  # It refuses an unknown role.
+        role = iam_backends[x.call.account]["aws"].get_role(x.given["RoleName"])
+        documents = role.policies | {x.given["PolicyName"]: x.given["PolicyDocument"]}
+        if len("".join("".join(documents.values()).split())) > _MOST_INLINE_CHARACTERS:
+            raise Refusal(
+                "LimitExceeded", f"Maximum policy size of {_MOST_INLINE_CHARACTERS} bytes exceeded", 409
+            )
+        x.forward()
+
+
+def missing_role(x: Exchange, text: str) -> str | None:
+    """A role of the caller's account that the text names and that does not exist."""
+    named = set(re.findall(rf'arn:aws:iam::{x.call.account}:role/[^"]+', text))
+    if not named:
+        return None
+    return min(
+        named - {role.arn for role in iam_backends[x.call.account]["aws"].roles.values()}, default=None
+    )
 
 
 def _check_name(name: str, others: Any) -> None:

@@ -18,6 +18,7 @@ from tenure.controllers.aws.simulator.exchange import (
     tags_in,
     used,
 )
+from tenure.controllers.aws.simulator.rds_checks import check_settings
 
 # By parameter: its name in the description.
 _KEPT = {
@@ -39,11 +40,16 @@ _KEPT = {
         )
     },
 }
+_DEFERRED = "AllocatedStorage", "DBInstanceClass", "EngineVersion", "Iops", "MultiAZ", "StorageType"
+"""Without ApplyImmediately these wait for a maintenance window, which never comes here."""
+_MODIFIABLE = "available", "storage-full", "storage-optimization", "backing-up"
 
 
 class Rds(Layer):
     def __init__(self, records: Records) -> None:
         super().__init__(records)
+        self.failing_versions: set[str] = set()
+        """An upgrade to one of these engine versions is accepted, and then rolled back."""
         self._deleting: dict[str, Data] = {}
 
     def resources(self, account: str, region: str) -> dict[str, dict[str, str]]:
@@ -79,7 +85,8 @@ class Rds(Layer):
         is_new = x.call.operation == "CreateDBInstance" and "DBClusterIdentifier" not in x.given
         if is_new and not (x.given.get("MasterUserPassword") or x.given.get("ManageMasterUserPassword")):
             raise Refusal("InvalidParameterValue", "The parameter MasterUserPassword must be provided")
-        _check_password(x)
+        source = _backend(x).databases.get(x.given.get("SourceDBInstanceIdentifier", ""))
+        check_settings(x, {"Engine": source.engine} if source else {})
         # moto names a first backup by the minute, and would refuse a second database of this name.
         snapshots = _backend(x).database_snapshots
         for name in [name for name in snapshots if name.startswith(f"rds:{_name(x)}-")]:
@@ -105,15 +112,24 @@ class Rds(Layer):
     def modify_db_instance(self, x: Exchange) -> Data:
         database, given = self._one(x), x.given
         at_once = given.keys() <= {"DBInstanceIdentifier", "ApplyImmediately", "DeletionProtection"}
-        if not at_once and database["DBInstanceStatus"] not in ("available", "storage-full", "backing-up"):
+        if not at_once and database["DBInstanceStatus"] not in _MODIFIABLE:
             raise Refusal("InvalidDBInstanceState", f"The instance is {database['DBInstanceStatus']}")
         if given.keys() <= {"DBInstanceIdentifier", "ApplyImmediately"}:
             raise Refusal("InvalidParameterCombination", "No modifications were requested")
         if given.get("AllocatedStorage", database["AllocatedStorage"]) < database["AllocatedStorage"]:
             raise Refusal("InvalidParameterCombination", "Storage cannot shrink")
-        _check_password(x)
-        x.forward()
+        check_settings(x, database)
         shown = self.records.shown[_arn(x)]
+        pending = (shown.get("PendingModifiedValues") or {}) | x.pick(*_DEFERRED)
+        if given.get("ApplyImmediately"):
+            given |= pending
+            shown["PendingModifiedValues"] = None
+        else:
+            x.given = given = {name: value for name, value in given.items() if name not in _DEFERRED}
+            shown["PendingModifiedValues"] = pending or None
+        if given.get("EngineVersion") in self.failing_versions:
+            del given["EngineVersion"]
+        x.forward()
         if "DBPortNumber" in given:
             shown["Endpoint"] = database["Endpoint"] | {"Port": given["DBPortNumber"]}
         if logs := given.get("CloudwatchLogsExportConfiguration"):
@@ -173,13 +189,6 @@ def _arn(x: Exchange) -> str:
 
 def _backend(x: Exchange) -> Any:
     return rds_backends[x.call.account][x.call.region]
-
-
-def _check_password(x: Exchange) -> None:
-    if len(x.given.get("MasterUserPassword", "long enough")) < 8:
-        raise Refusal(
-            "InvalidParameterValue", "The parameter MasterUserPassword is shorter than 8 characters"
-        )
 
 
 def _check_subnets(x: Exchange) -> None:

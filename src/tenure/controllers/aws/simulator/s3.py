@@ -22,7 +22,7 @@ _SINGLE = {
 }
 _LISTED = ("analytics", "intelligent-tiering", "inventory", "metrics")
 # moto checks these, but forgets parts of them.
-_VERBATIM = ("encryption", "logging", "notification", "replication")
+_VERBATIM = ("encryption", "lifecycle", "logging", "notification", "replication")
 _DIRECTORY = "--x-s3"
 _OF_DIRECTORIES = ("", "encryption", "lifecycle", "policy", "tagKeys")
 _BLOCKS = ("BlockPublicAcls", "IgnorePublicAcls", "BlockPublicPolicy", "RestrictPublicBuckets")

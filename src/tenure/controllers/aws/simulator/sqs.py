@@ -16,6 +16,7 @@ from tenure.controllers.aws.simulator.exchange import (
     is_json_object,
     used,
 )
+from tenure.controllers.aws.simulator.iam import missing_role
 
 _KEPT = "RedriveAllowPolicy", "SqsManagedSseEnabled", "KmsMasterKeyId"
 
@@ -23,6 +24,8 @@ _KEPT = "RedriveAllowPolicy", "SqsManagedSseEnabled", "KmsMasterKeyId"
 class Sqs(Layer):
     def __init__(self, records: Records) -> None:
         super().__init__(records)
+        self.forbidden: set[str] = set()
+        """The names of queues that the caller may list but not use."""
         self._reserved: set[str] = set()
         self._urls: dict[str, str] = {}
 
@@ -44,9 +47,17 @@ class Sqs(Layer):
         self._keep(arn, attributes)
         return reply
 
+    def get_queue_url(self, x: Exchange) -> Data:
+        if x.given["QueueName"] in self.forbidden:
+            message = "The specified queue does not exist or you do not have access to it."
+            raise Refusal("AWS.SimpleQueueService.NonExistentQueue", message)
+        return x.forward()
+
     def get_queue_attributes(self, x: Exchange) -> Data:
         names = x.given.get("AttributeNames", ())
         shown = self.records.over(_arn(x), x.forward(AttributeNames=["All"])["Attributes"])
+        if not shown.get("KmsMasterKeyId"):
+            shown.pop("KmsDataKeyReusePeriodSeconds", None)
         return {"Attributes": {k: v for k, v in shown.items() if v and ("All" in names or k in names)}}
 
     def set_queue_attributes(self, x: Exchange) -> None:
@@ -70,6 +81,8 @@ class Sqs(Layer):
         self.records.shown[arn] |= {name: attributes[name] for name in _KEPT if name in attributes}
         if attributes.get("KmsMasterKeyId"):
             self.records.shown[arn]["SqsManagedSseEnabled"] = "false"
+        elif attributes.get("SqsManagedSseEnabled") == "true":
+            self.records.shown[arn]["KmsMasterKeyId"] = ""
 
 
 def _arn(x: Exchange) -> str:
@@ -85,6 +98,8 @@ def _check(x: Exchange, attributes: Data) -> None:
     for name in ("Policy", "RedrivePolicy", "RedriveAllowPolicy"):
         if attributes.get(name) and not is_json_object(attributes[name]):
             raise Refusal("InvalidAttributeValue", f"Invalid value for the parameter {name}")
+    if missing_role(x, attributes.get("Policy", "")):
+        raise Refusal("InvalidAttributeValue", "Invalid value for the parameter Policy.")
     if attributes.get("KmsMasterKeyId") and attributes.get("SqsManagedSseEnabled") == "true":
         raise Refusal("InvalidAttributeName", "Use one type of server-side encryption at a time")
     target = json.loads(attributes.get("RedrivePolicy") or "{}").get("deadLetterTargetArn")

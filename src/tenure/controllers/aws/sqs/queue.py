@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from tenure import IMMUTABLE, Column, Handle, Throttled, Wait, resource
+from tenure import IMMUTABLE, Column, Handle, Throttled, Wait, replace, resource
 from tenure.controllers.aws import linked
+from tenure.controllers.aws.annotations import DELETION_POLICY, allows_data_loss
 from tenure.controllers.aws.changes import Change, Edit
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.comparing import same_policy
@@ -22,6 +23,11 @@ from tenure.controllers.aws.shapes import Shape, from_reply, given, wire_name
 from tenure.controllers.aws.tags import MARKER, Tag, as_tags, marker_in
 
 _JSON = "policy", "redrive_policy", "redrive_allow_policy"
+_COUNTS = (
+    "ApproximateNumberOfMessages",
+    "ApproximateNumberOfMessagesNotVisible",
+    "ApproximateNumberOfMessagesDelayed",
+)
 
 
 class QueueSpec(Shape):
@@ -65,7 +71,7 @@ class QueueStatus(AckStatus):
     ],
 )
 class Queue(AckResource):
-    """A queue of messages. Deleting the object discards them, unless the queue is retained."""
+    """A queue of messages. Deleting the object waits until the queue is empty."""
 
     id_field = "queue_url"
     spec: QueueSpec | None = None
@@ -88,14 +94,13 @@ class Queues(NamedDriver[QueueSpec]):
         "InvalidParameterCombination",
     )
     fixed = "queue_name", "fifo_queue"
-    # Not the retention: written back, it could later shorten one that someone raised, which deletes messages.
     late = (
         "delay_seconds",
         "maximum_message_size",
         "receive_message_wait_time_seconds",
         "visibility_timeout",
-        "sqs_managed_sse_enabled",
     )
+    safeguards = "message_retention_period", "sqs_managed_sse_enabled", "kms_master_key_id"
 
     def name_in(self, id: str) -> str:
         return id.rstrip("/").rpartition("/")[2]
@@ -121,15 +126,23 @@ class Queues(NamedDriver[QueueSpec]):
         except AwsError as error:
             if error.code not in self.not_found:
                 raise
+            # SQS gives the same code to a caller that may not read the queue.
+            if name in await self.names(aws, name):
+                why = f"the queue {name} is listed but cannot be read; check the permissions, if this lasts"
+                raise AwsError(error.operation, "QueueNotReadable", why, error.status) from None
             return None
         return Found(url, tags, {**attributes, "QueueName": name, "Url": url})
 
-    async def names(self, aws: Aws) -> Sequence[str]:
+    async def names(self, aws: Aws, prefix: str | None = None) -> Sequence[str]:
         # Without MaxResults, SQS stops at 1000 and gives no token.
-        return [self.name_in(url) for url in await aws.all("ListQueues", "QueueUrls", MaxResults=1000)]
+        urls = await aws.all("ListQueues", "QueueUrls", QueueNamePrefix=prefix, MaxResults=1000)
+        return [self.name_in(url) for url in urls]
 
     def spec_of(self, found: Found, tags: tuple[Tag, ...]) -> QueueSpec:
         return from_reply(found.data, QueueSpec, tags={tag.key: tag.value for tag in tags} or None)
+
+    def imported(self, spec: QueueSpec) -> QueueSpec:
+        return replace(spec, message_retention_period=None, sqs_managed_sse_enabled=None)
 
     def status_of(self, found: Found) -> QueueStatus:
         return QueueStatus(queue_url=found.id, queue_arn=found.data["QueueArn"])
@@ -142,12 +155,23 @@ class Queues(NamedDriver[QueueSpec]):
             return same_policy(want, have)
         return bool(_value(field, want) == _value(field, have))
 
-    def is_terminal(self, error: AwsError) -> bool:
-        # Manifests are applied in any order, so the dead-letter queue may be about to appear.
-        return super().is_terminal(error) and "does not exist" not in str(error)
+    def safest(self, field: str, spec: QueueSpec, have: QueueSpec) -> object:
+        want, actual = getattr(spec, field), getattr(have, field)
+        if want is None or self.same(field, want, actual):
+            return want
+        if field == "message_retention_period":
+            is_safer = want.isdecimal() and int(actual or 0) > int(want)
+        elif field == "kms_master_key_id":
+            is_safer = not want
+        elif spec.kms_master_key_id is not None:
+            is_safer = False  # That field decides.
+        else:
+            # Turning SQS's own encryption on removes a KMS key.
+            is_safer = bool(have.kms_master_key_id) or actual == "true"
+        return actual if is_safer else want
 
     async def make(self, aws: Aws, spec: QueueSpec, tags: Mapping[str, str], token: str) -> str:
-        attributes = {_attribute(name): value for name, value in _wanted(spec).items() if value}
+        attributes = {_attribute(name): value for name, value in _wanted(spec, None).items() if value}
         if _value("fifo_queue", spec.fifo_queue) is True:
             attributes["FifoQueue"] = "true"
         url = str(
@@ -175,20 +199,32 @@ class Queues(NamedDriver[QueueSpec]):
 
     def changes(self, spec: QueueSpec, found: Found) -> Iterator[Change]:
         have, edit, attributes = self.spec_of(found, ()), Edit(), Edit()
-        for name, wanted in _wanted(spec).items():
+        for name, wanted in _wanted(spec, have.kms_master_key_id).items():
             if not self.same(name, wanted, actual := getattr(have, name)):
                 attributes.add(wire_name(QueueSpec, name), actual, wanted, **{_attribute(name): wanted})
         edit.nest("Attributes", attributes)
         yield from edit.as_request("SetQueueAttributes", QueueUrl=found.data["Url"])
 
     async def remove(self, aws: Aws, found: Found) -> None:
+        # The count is left out of the message, or every change of it would be a write to the status.
+        if any(int(found.data[name]) for name in _COUNTS) and not allows_data_loss(found.owner):
+            raise Wait(
+                "NotEmpty",
+                f"the queue still has messages; consume them, or set the annotation {DELETION_POLICY} to "
+                "delete to discard them, or to retain to keep the queue",
+                seconds=30,
+            )
         await aws("DeleteQueue", QueueUrl=found.data["Url"])
 
 
-def _wanted(spec: QueueSpec) -> dict[str, str]:
-    """The attributes that can change. A KMS key and SQS's own encryption exclude each other."""
-    yields = ["sqs_managed_sse_enabled"] if spec.kms_master_key_id else []
-    return given(spec, but=["queue_name", "fifo_queue", *yields])
+def _wanted(spec: QueueSpec, present_key: str | None) -> dict[str, str]:
+    """The attributes that can change."""
+    left_out = ["queue_name", "fifo_queue"]
+    if spec.kms_master_key_id:
+        left_out.append("sqs_managed_sse_enabled")  # The two exclude each other.
+    if not (present_key if spec.kms_master_key_id is None else spec.kms_master_key_id):
+        left_out.append("kms_data_key_reuse_period_seconds")  # SQS ignores it without a key.
+    return given(spec, but=left_out)
 
 
 def _attribute(field: str) -> str:
