@@ -25,7 +25,7 @@ WORKERS, REQUESTS = 16, 10_000
 
 
 def with_tenure(url, authority):
-    from tenure.lifecycle.declare.http import HttpClient
+    from tenure.http_client import HttpClient
 
     client = HttpClient(url, tls=ssl.create_default_context(cafile=authority))
     return lambda i: client.request("POST", "things", query={"tag": i}, body=OBJECT)

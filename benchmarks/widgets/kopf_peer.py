@@ -5,7 +5,7 @@ import os
 
 import kopf
 
-from tenure.lifecycle.declare.http import HttpClient  # Not from `tenure`, which would load the runtime.
+from tenure.http_client import HttpClient  # Not from `tenure`, which would load the runtime.
 
 WIDGETS = ("example.tenure.dev", "v1", "widgets")
 

@@ -9,7 +9,7 @@ import time
 
 import uvloop
 
-from tenure.lifecycle.declare.http import HttpClient
+from tenure.http_client import HttpClient
 
 
 async def main(url, count, workers):

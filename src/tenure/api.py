@@ -2,17 +2,17 @@
 
 from msgspec import field
 
+from tenure.http_client import HttpClient, HttpReply
 from tenure.kube.admission.rules import Review, defaults, validates
 from tenure.kube.auth.tls import tls_context
 from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.files.yaml_reader import read_yaml
+from tenure.kube.http.errors import HttpError
 from tenure.kube.http.proxies import environment_proxy
 from tenure.kube.model.base import IMMUTABLE, Model, Problem, Rule, Schema, from_json, replace, to_json
 from tenure.kube.model.builtin import ConfigMap, Namespace, Secret
 from tenure.kube.model.conditions import Condition, Conditions, Status, find_condition, merge_conditions
 from tenure.kube.model.resource import Column, Meta, OwnerReference, Ref, Resource, Version, kind_of, resource
-from tenure.lifecycle.allocation.intervals import Taken
-from tenure.lifecycle.allocation.pools import Allocation
 from tenure.lifecycle.declare.context import Context, Wake
 from tenure.lifecycle.declare.controller import Controller, Owned, Permission, controller
 from tenure.lifecycle.declare.driver import (
@@ -37,12 +37,13 @@ from tenure.lifecycle.declare.driver import (
     Unfindable,
     Unmarked,
 )
-from tenure.lifecycle.declare.http import HttpClient, HttpError, HttpReply
-from tenure.lifecycle.declare.setup import Serve, Setup
 from tenure.lifecycle.ledger.annotation import note_of
 from tenure.lifecycle.ledger.format import Policy
 from tenure.lifecycle.ledger.markers import is_marker
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Outcome, Paused, Wait, report_ready
+from tenure.process.setup import Serve, Setup
+from tenure.runtime.allocation.intervals import Taken
+from tenure.runtime.allocation.pools import Allocation
 from tenure.runtime.index import Index
 
 __all__ = [

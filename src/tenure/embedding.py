@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from tenure.kube.client.connect import connect
-from tenure.lifecycle.manager.manager import Manager
 from tenure.lifecycle.settings import Settings
+from tenure.process.manager import Manager
 from tenure.targets import Target, check_setups, load_targets, setups_of
 
 __all__ = ["running"]

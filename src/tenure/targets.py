@@ -18,7 +18,7 @@ from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model
 from tenure.kube.model.resource import Kind
 from tenure.lifecycle.declare.controller import Controller
-from tenure.lifecycle.declare.setup import Setup
+from tenure.process.setup import Setup
 
 Target = str | Path | Controller[Any] | Setup[Any]
 Options = Mapping[Setup[Any], Model]

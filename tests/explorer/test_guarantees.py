@@ -8,10 +8,10 @@ from aiohttp import web
 from tenure import explorer
 from tenure.explorer import Apply, Controllers, Provider, Scenario, Wait
 from tenure.lifecycle.external import decisions, entries, loop
-from tenure.lifecycle.manager import runner
 from tenure.lifecycle.reconcile import children
 from tenure.lifecycle.reconcile import status as statuses
 from tenure.lifecycle.recovery import vanished
+from tenure.lifecycle.running import runner
 from tenure.lifecycle.sharding import departures
 from tests.support.store import Store
 from tests.support.widgets import widget_controller

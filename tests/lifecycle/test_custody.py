@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tenure import ConfigMap, Driver, Model, Paused, Secret, SecretRef, controller
-from tenure.lifecycle.manager import runner
+from tenure.lifecycle.running import runner
 from tenure.lifecycle.settings import Settings
 from tenure.local import ControlPlane
 from tenure.testing import eventually

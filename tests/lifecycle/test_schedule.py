@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure import Failure, Paused, Wait
-from tenure.lifecycle.manager.schedule import After, Backoff, next_wakeup
 from tenure.lifecycle.reconcile.result import Result
+from tenure.lifecycle.running.schedule import After, Backoff, next_wakeup
 from tenure.runtime.cache import Stale
 
 SECONDS = st.none() | st.floats(0, 10**6)

@@ -9,8 +9,8 @@ import pytest
 from tenure import ConfigMap, Meta, Model, Resource, Secret, Status, TenureError, controller, resource
 from tenure.controllers.ipam import incluster_claims
 from tenure.controllers.ipam.incluster.usage import ADDRESSES
-from tenure.lifecycle.manager.manager import Manager
 from tenure.lifecycle.settings import Settings
+from tenure.process.manager import Manager
 from tenure.runtime.lease import Lease
 from tenure.testing import eventually
 from tenure.testing.background import Running

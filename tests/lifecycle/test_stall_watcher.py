@@ -4,7 +4,7 @@ import queue
 import sys
 import threading
 
-from tenure.lifecycle.manager import stalls
+from tenure.process import stalls
 from tenure.testing import eventually_async
 
 

@@ -24,7 +24,7 @@ from tenure import (
     controller,
 )
 from tenure.lifecycle.ledger.annotation import parse_ledger
-from tenure.lifecycle.manager import runner
+from tenure.lifecycle.running import runner
 from tenure.lifecycle.settings import Settings
 from tenure.testing import eventually
 from tenure.testing.background import Running

@@ -11,8 +11,8 @@ from typing import Any
 from tenure.kube.client.api import Client
 from tenure.kube.client.connect import connect
 from tenure.lifecycle.declare.controller import Controller
-from tenure.lifecycle.manager.manager import Manager
 from tenure.lifecycle.settings import Settings
+from tenure.process.manager import Manager
 from tenure.runtime.probes import parse_bind_address, serve_probes
 from tenure.targets import Options, check_setups, kinds_of
 

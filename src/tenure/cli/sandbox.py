@@ -24,11 +24,11 @@ from tenure.kube.errors import TenureError
 from tenure.kube.files.manifests import Document
 from tenure.kube.model.versions import newest
 from tenure.kube.schema.crd import crd_for
-from tenure.lifecycle.manager.manager import Manager
 from tenure.lifecycle.settings import Settings
 from tenure.local import ControlPlane
 from tenure.local.binaries import find_binaries
 from tenure.local.services import local_service
+from tenure.process.manager import Manager
 from tenure.targets import Options, check_setups, kinds_of, load_targets
 from tenure.webhooks.local import local_webhooks
 

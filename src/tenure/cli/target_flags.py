@@ -13,7 +13,7 @@ from tenure.cli.options import variable_of
 
 if TYPE_CHECKING:
     from tenure.kube.model.base import Field, Model
-    from tenure.lifecycle.declare.setup import Setup
+    from tenure.process.setup import Setup
 
 _KEY = "tenure.target_flags"
 _TRUTH = dict.fromkeys(("true", "t", "1", "yes", "on"), True) | dict.fromkeys(

@@ -21,8 +21,8 @@ def unguard(
     """
     import asyncio
 
+    from tenure.install.unguard import lift_guards
     from tenure.kube.client.connect import connect
-    from tenure.lifecycle.recovery.unguard import lift_guards
     from tenure.targets import load_targets
 
     async def lift() -> list[str]:

@@ -15,6 +15,7 @@ from tenure.doctor.handles import Reader, SweepHandle
 from tenure.kube.client.api import Client
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model, from_json, unknown_fields
+from tenure.kube.model.redaction import redact
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.declare.controller import AnyDriver, Controller
 from tenure.lifecycle.declare.driver import Driver, PartlyListed, Present
@@ -23,7 +24,6 @@ from tenure.lifecycle.external import warrants
 from tenure.lifecycle.ledger.markers import derive_marker, parse_marker
 from tenure.lifecycle.ledger.tombstones import read_tombstones
 from tenure.lifecycle.outcomes import describe
-from tenure.lifecycle.state.redaction import redact
 
 T = TypeVar("T")
 

@@ -23,9 +23,9 @@ from tenure.explorer.webhooks import Admission
 from tenure.kube.client.connect import connect
 from tenure.kube.errors import TenureError
 from tenure.lifecycle.declare.controller import Controller
-from tenure.lifecycle.manager.manager import Manager
 from tenure.lifecycle.settings import Settings
 from tenure.local import Child
+from tenure.process.manager import Manager
 from tenure.targets import load_targets, setups_of
 
 RING, SHARDS = "explore", ("first", "second")

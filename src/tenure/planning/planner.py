@@ -21,8 +21,7 @@ from tenure.kube.model.decoding import decode
 from tenure.kube.model.resource import Kind, Resource
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.policies import GUARD_PREFIX
-from tenure.lifecycle.manager.manager import Manager
-from tenure.lifecycle.manager.runner import Runner
+from tenure.lifecycle.running.runner import Runner
 from tenure.lifecycle.settings import Settings
 from tenure.planning import edits, writes
 from tenure.planning.changes import Change, Plan, Remark
@@ -31,6 +30,7 @@ from tenure.planning.journal import Journal
 from tenure.planning.overlay import Address, Overlay
 from tenure.planning.providers import Providers
 from tenure.planning.runner import PlanRunner
+from tenure.process.manager import Manager
 from tenure.runtime.cache import Cache
 from tenure.runtime.events import Recorder
 from tenure.runtime.informer import KindMissing

@@ -8,11 +8,11 @@ from typing import Any
 
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.declare.controller import Controller
-from tenure.lifecycle.manager.runner import Runner
 from tenure.lifecycle.outcomes import Failure, Paused, Wait, describe, is_bug
 from tenure.lifecycle.reconcile.flow import reconcile
 from tenure.lifecycle.reconcile.result import Result
 from tenure.lifecycle.reconcile.status import report
+from tenure.lifecycle.running.runner import Runner
 from tenure.lifecycle.state.current import Gone
 from tenure.lifecycle.state.scope import Scope
 from tenure.planning.changes import Remark

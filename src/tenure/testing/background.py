@@ -15,8 +15,8 @@ import structlog
 from tenure.kube.client.api import Client
 from tenure.kube.client.connect import connect
 from tenure.lifecycle.declare.controller import Controller
-from tenure.lifecycle.manager.manager import Manager
 from tenure.lifecycle.settings import Settings
+from tenure.process.manager import Manager
 from tenure.runtime.logs import configure_logs
 
 

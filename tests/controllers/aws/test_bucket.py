@@ -276,15 +276,11 @@ def test_a_bucket_of_a_cloudformation_stack_is_adopted_with_its_system_tags(ack,
     assert "aws:cloudformation:stack-name" in aws.inventory()["files"]
 
 
-@pytest.mark.parametrize("stateful", [False, True])
-def test_a_vanished_bucket_is_made_again_unless_buckets_are_stateful(ack, aws, stateful):
-    ack.start(stateful_buckets=stateful)
+def test_a_vanished_bucket_is_not_made_again(ack, aws):
+    ack.start()
     bucket = ack.make("Bucket", {"name": "files"}).synced()
     aws.s3.delete_bucket(Bucket="files")
     bucket.again()
-    if stateful:
-        bucket.shows("Recoverable", "is not created again")
-    else:
-        eventually(aws.marked)
-    assert len(aws.sent("CreateBucket")) == 2 - stateful
+    bucket.shows("Recoverable", "is not created again")
+    assert len(aws.sent("CreateBucket")) == 1
     bucket.delete().goes()

@@ -248,5 +248,9 @@ def test_a_failed_nat_gateway_shows_why_and_is_replaced_only_once_the_cause_is_g
     assert (nat.status["failureCode"], aws.writes) == ("Gateway.NotAttached", ["CreateNatGateway"])
     assert nat.finalizers
     attach_gateway(aws, vpc)
-    assert [nat.synced().id] == list(aws.inventory())
-    assert "failureCode" not in nat.status
+    failed = nat.id
+    assert nat.synced().id != failed and "failureCode" not in nat.status
+    # No warrant covers the failed one, and AWS removes it by itself.
+    assert aws.writes == ["CreateNatGateway"] * 2
+    nat.delete().goes()
+    assert aws.writes[2:] == ["DeleteNatGateway"]

@@ -33,6 +33,8 @@ def plan_for(obj: AckResource, driver: AwsDriver[Any], origin: str | None) -> Pl
     plan = Plan(read_only=is_true(obj, READ_ONLY), creates=not adopted)
     if plan.read_only:
         _need_gate(driver, "ReadOnlyResources", READ_ONLY)
+    # After a restore, only the annotation says which resource a read-only object shows.
+    adopted = adopted and not (plan.read_only and origin is None and not obj.id)
     if policy is None or (adopted and origin is None):
         return dataclasses.replace(plan, watched=obj.id if plan.read_only and origin is None else None)
     if adopted or origin in ("created", "inherited", "recognised"):

@@ -53,6 +53,8 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
     """Manages the resource of one kind. A `want` of None changes nothing."""
 
     timeout = 300.0
+    can_be_copied = True
+    """Whether a restore or a clone of a stateful resource can bring its tags along."""
 
     def __init__(self, cloud: Cloud, links: Links) -> None:
         self.cloud = cloud
@@ -176,7 +178,7 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
         users, aws = await self.links.users(self.model, at), await self._aws(at)
         self._check_writable(found)
         self.check_users(users)
-        if not at.owner.name and self._can_be_copied and found.tags.get(ORIGINAL) != digest(found.id):
+        if not at.owner.name and self._notes_original and found.tags.get(ORIGINAL) != digest(found.id):
             raise Failure("MayBeCopy", f"{found.id} may be a restored or cloned copy; delete it by hand")
         if (owner := await self._owner(at)).metadata.uid:
             memo = Memo.of(owner)
@@ -235,7 +237,7 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
         if not among(state, self.states.failed):
             self.check_fixed(want.spec, found)
         tags = {**want.tags, marker_key(found.tags): at.marker}
-        tags |= {ORIGINAL: digest(found.id)} if self._can_be_copied else {}
+        tags |= {ORIGINAL: digest(found.id)} if self._notes_original else {}
         put, remove = tag_changes(found.tags, tags, self.cloud.options.ignore_tags)
         if keys := [*put, *remove]:
             shown = [Difference(f"{self.tags_field}[{k}]", found.tags.get(k), put.get(k)) for k in keys]
@@ -244,9 +246,8 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
             yield from self.changes(safeguards.enforced(self, want.spec, found), found)
 
     @property
-    def _can_be_copied(self) -> bool:
-        """Of the class, since buckets are stateful only by a flag, and are never restored with their tags."""
-        return type(self).stateful
+    def _notes_original(self) -> bool:
+        return self.stateful and self.can_be_copied
 
     def _is_dead(self, found: Found) -> bool:
         return among(self.state(found.data), self.states.dead)

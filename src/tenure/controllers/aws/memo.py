@@ -1,4 +1,4 @@
-"""What an object remembers of its earlier specs, in an annotation.
+"""What an object remembers of its earlier specs, in a note of its ledger.
 
 Losing it destroys nothing: what is forgotten is left alone, or is written once more.
 """
@@ -11,7 +11,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from tenure import Resource
+from tenure import Resource, note_of
 from tenure.controllers.aws.annotations import PREFIX
 
 MEMO = PREFIX + "tenure-applied"
@@ -29,7 +29,7 @@ class Memo:
     @classmethod
     def of(cls, obj: Resource) -> Memo:
         try:
-            return msgspec.json.decode(obj.metadata.annotations.get(MEMO, "{}"), type=cls)
+            return msgspec.json.decode(note_of(obj, MEMO) or "{}", type=cls)
         except msgspec.DecodeError:
             return cls()
 

@@ -44,8 +44,6 @@ class Options(Model):
     """How long AWS may take to list a new resource. Until then, "not found" is not taken as gone."""
     deletion_policy: str = "delete"
     """delete or retain, for objects and namespaces that do not say."""
-    stateful_buckets: bool = False
-    """Report a bucket that has vanished, instead of creating an empty one in its place."""
     resource_tags: tuple[str, ...] = DEFAULT_TAGS
     """KEY=VALUE tags for every resource."""
     ignore_tags: tuple[str, ...] = ("AmazonFSx",)

@@ -25,7 +25,14 @@ from tenure import (
 )
 from tenure.controllers.aws import conditions, safeguards
 from tenure.controllers.aws.adoption import Plan, plan_for
-from tenure.controllers.aws.annotations import ADOPTED, ADOPTION_POLICY, DELETION_POLICY, READ_ONLY, is_true
+from tenure.controllers.aws.annotations import (
+    ADOPTED,
+    ADOPTION_POLICY,
+    DELETION_POLICY,
+    READ_ONLY,
+    allows_data_loss,
+    is_true,
+)
 from tenure.controllers.aws.cloud import Login
 from tenure.controllers.aws.conditions import AlreadyExists, condition
 from tenure.controllers.aws.driver import AwsDriver, Want
@@ -174,7 +181,7 @@ class Reconciler:
             memo.sent |= {name: value for name, value in tracked.items() if name in applied}
 
     def _remember(self, ctx: Context, memo: Memo) -> None:
-        ctx.amend(annotations={MEMO: memo.text, **self._driver.annotations(memo)})
+        ctx.amend(notes={MEMO: memo.text}, annotations=self._driver.annotations(memo))
 
     async def _loss(
         self, failure: Failure, ctx: Context, site: Site, progress: Progress, login: Login
@@ -267,6 +274,10 @@ class Reconciler:
         if obj.metadata.annotations.get(READ_ONLY, "false").lower() != "false":
             return "retain"
         if isinstance(obj, AckResource) and not self._driver.is_deletable_by(obj):
+            return "retain"
+        # ACK vouches for what it adopted as for what it made, but only the maker may destroy data unasked.
+        by_ack = is_true(obj, ADOPTED) and ctx.origin(SLOT) in (None, "inherited")
+        if by_ack and self._driver.stateful and not allows_data_loss(obj):
             return "retain"
         return await self._deletion_policy(obj, ctx)
 

@@ -10,11 +10,11 @@ from typing import Any, Literal, Protocol, TypeVar, TypeVarTuple, runtime_checka
 
 from tenure.kube.model.base import Model
 from tenure.kube.model.resource import Meta, OwnerReference, Resource
-from tenure.lifecycle.allocation.intervals import Taken
-from tenure.lifecycle.allocation.pools import Allocation
 from tenure.lifecycle.declare.driver import Adopt, Difference, Driver, Handle
 from tenure.lifecycle.ledger.format import Policy
 from tenure.lifecycle.ledger.states import Origin
+from tenure.runtime.allocation.intervals import Taken
+from tenure.runtime.allocation.pools import Allocation
 from tenure.runtime.index import Index
 
 K = TypeVar("K", bound=Resource)

@@ -12,6 +12,7 @@ from collections.abc import Awaitable, Callable, Hashable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from tenure.kube.errors import TenureError
+from tenure.kube.http.errors import throttling_behind
 from tenure.kube.model.base import Model, replace
 from tenure.kube.model.builtin import Secret
 from tenure.kube.model.resource import Ref, Resource
@@ -28,7 +29,6 @@ from tenure.lifecycle.declare.driver import (
     Throttled,
     Unmarked,
 )
-from tenure.lifecycle.declare.http import throttling_behind
 from tenure.lifecycle.declare.sites import locate_secret
 from tenure.lifecycle.external import warrants
 from tenure.lifecycle.external.effects import Found, Seen, shown

@@ -3,36 +3,21 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import AsyncIterator, Sequence
-from datetime import timedelta
+from collections.abc import Sequence
 
 from tenure.kube.model.base import Model, replace
 from tenure.kube.model.builtin import Secret
-from tenure.kube.model.resource import Ref, Resource, kind_of
+from tenure.kube.model.resource import Ref, kind_of
 from tenure.lifecycle.declare.controller import AnyDriver
-from tenure.lifecycle.declare.driver import Unmarked
 from tenure.lifecycle.declare.sites import is_same_place, read_site, secret_names, whole_site
-from tenure.lifecycle.external import attempts
-from tenure.lifecycle.external.calls import timeout_of
-from tenure.lifecycle.external.decisions import OUTCOME, is_searchable
 from tenure.lifecycle.ledger.annotation import LEDGER, ledgers_in
 from tenure.lifecycle.ledger.format import Entry, Loss, Policy
 from tenure.lifecycle.ledger.markers import derive_marker, parse_marker, place_of
-from tenure.lifecycle.ledger.states import Bound, Copied, Creating, Deleting, Held, State, Unseen, Vacant
+from tenure.lifecycle.ledger.states import Copied, Vacant
 from tenure.lifecycle.ledger.tombstones import Place, Why
 from tenure.lifecycle.outcomes import Failure
-from tenure.lifecycle.state.memory import Reply
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.logs import log
-
-_LATER_GENERATIONS = 5
-_CLOCK_SKEW = timedelta(minutes=5)
-
-
-def answer_to(obj: Resource, token: str) -> str | None:
-    """What a person has said, in the annotation for which a message with this token has asked."""
-    asked, _, answer = obj.metadata.annotations.get(OUTCOME, "").partition("=")
-    return answer if answer and asked == token else None
 
 
 class Entries:
@@ -199,9 +184,11 @@ class Entries:
         marker = str(derive_marker(await self._scope.services.installation(), owner, name, generation))
         return replace(entry, marker=marker, returns=0, copies=tombstones.copies(marker))
 
-    async def tombstones(self, entry: Entry) -> Place:
-        """From a live read."""
+    async def tombstones(self, entry: Entry, *, fresh: bool = True) -> Place:
+        """From a live read, which without `fresh` may be an earlier one of this reconcile."""
         name = entry.place or entry.slot
+        if not fresh and name in self._places:
+            return self._places[name]
         self._places[name] = await self._scope.services.tombstones.at(place_of(self._scope.obj.ref, name))
         return self._places[name]
 
@@ -212,67 +199,6 @@ class Entries:
         )
         self._scope.event("LedgerOutdated", note)
         return await self.with_new_marker(entry.with_state(Vacant(previous=entry.id)), tombstones)
-
-    async def earlier_markers(self, entry: Entry, driver: AnyDriver) -> AsyncIterator[Entry]:
-        """For a slot without a record: entries with the other markers that its resource may carry."""
-        for name in self.renamed.get(entry.slot, ()):
-            yield await self.with_new_marker(replace(entry, place=name))
-        ledger, marker = self._transaction.ledger, parse_marker(entry.marker)
-        had_a_past = self._scope.memory.history != "new" or ledger.loss or ledger.entry(entry.slot)
-        if (
-            marker
-            and had_a_past
-            and is_searchable(driver.identity)
-            and not isinstance(driver.identity, Unmarked)
-        ):
-            # Tombstones count a slot's generations, and people delete tombstones.
-            for more in range(1, _LATER_GENERATIONS + 1):
-                yield replace(entry, marker=str(marker._replace(generation=marker.generation + more)))
-
-    async def reclaimable(self, entry: Entry) -> AsyncIterator[Entry]:
-        """For a slot without a resource: entries for those that have a tombstone, and that it may take back.
-
-        Any object of the same name may, if the last one did not mean to let go. One that was retained goes
-        back only to an object whose ledger, from a backup, names it. It then counts as found.
-        """
-        previous = entry.state.previous if isinstance(entry.state, Vacant) else None
-        for name in (entry.place or entry.slot, *self.renamed.get(entry.slot, ())):
-            here = replace(entry, place=None if name == entry.slot else name)
-            place = self._places.get(name) or await self.tombstones(here)
-            for tombstone in place.latest():
-                old, why = tombstone.entry, tombstone.why
-                if (
-                    old is None
-                    or old.driver != entry.driver
-                    or old.replaced
-                    or previous not in (None, old.id)
-                ):
-                    continue
-                wanted_back = (
-                    previous and why in ("retained", "abandoned") and self._scope.services.is_stateful(old)
-                )
-                if not (wanted_back or why in ("uninstalled", "forced", "reclaimed")):
-                    continue
-                state: State = Vacant()
-                if isinstance(old.state, Held):
-                    unbroken = old.policy == "delete" and (
-                        why == "uninstalled" or (previous and why == "forced")
-                    )
-                    keeps = unbroken or old.state.origin == "adopted"
-                    state = Bound(id=old.state.id, origin=old.state.origin if keeps else "recognised")
-                returns, copies = max(place.history(old.marker)) + 1, place.copies(old.marker)
-                yield replace(here, marker=old.marker, state=state, returns=returns, copies=copies)
-
-    async def reclaim(self, entry: Entry, *, steps_known: bool) -> Entry:
-        """Records that a resource has come back, so that no other object adopts it as one that was let go."""
-        scope = self._scope
-        if not steps_known:
-            self.doubt_steps()
-        await scope.services.tombstones.write(scope.obj.ref, entry, "reclaimed")
-        scope.event(
-            "Reclaimed", f"{entry.slot}: {entry.id or 'its resource'} has been taken back", warning=False
-        )
-        return replace(entry, returns=entry.returns + 1)
 
     async def let_go(self, entry: Entry, why: Why, because: str, *, id: str | None = None) -> None:
         """Leaves the resource at the provider, with a tombstone, and drops the entry."""
@@ -306,23 +232,6 @@ class Entries:
         ledger = self._transaction.ledger
         self._transaction.revise(replace(ledger, loss=ledger.loss or Loss(at=self._scope.services.now())))
 
-    def allow_for_another_clock(self) -> None:
-        """Reopens the windows of creates that another process dated, whose clock may have been behind ours.
-
-        Such a create was sent at the latest one timeout from now, whatever any clock says.
-        """
-        services = self._scope.services
-        scale, now = services.settings.time_scale, services.now()
-        for entry in self._transaction.ledger.entries:
-            driver, attempt = services.drivers.get(entry.driver), entry.attempt
-            if driver and attempt and (attempt.pending or isinstance(entry.state, Unseen)):
-                latest = min(attempt.at + _CLOCK_SKEW, now + timedelta(seconds=timeout_of(driver, scale)))
-                if (
-                    latest > attempt.at
-                    and (now - latest).total_seconds() < 2 * driver.identity.settles_within
-                ):
-                    self.put(attempts.dated(entry, latest))
-
     def put(self, entry: Entry) -> Entry:
         """Entries stand in the order in which a reconcile asks for them, and teardown goes the other way."""
         ledger, after = self._transaction.ledger, None
@@ -355,65 +264,6 @@ class Entries:
             entries.append(replace(entry, after=tuple(children[named : self.asked[entry.slot]])))
             named = max(named, self.asked[entry.slot])
         self._transaction.revise(replace(ledger, entries=tuple(entries)))
-
-    def answer(self, entry: Entry) -> str | None:
-        """What a person has said about the entry's resource: its ID, or `none`."""
-        return answer_to(self._scope.obj, entry.token)
-
-    def apply(self, entry: Entry, reply: Reply) -> Entry:
-        """Enters the end of a create, and remembers it in case the ledger cannot be stored."""
-        self._scope.memory.effects.replies[entry.slot] = reply
-        if reply.id:
-            return self.put(attempts.answered(entry, reply.id, reply.earlier, self._scope.services.now()))
-        if entry.pending > 1:  # A refusal says nothing about the creates before it.
-            return self.put(entry.with_state(reply.earlier))
-        self.drop(entry)
-        return entry
-
-    def recall(self) -> None:
-        """Enters what this process, or a person, knows and the ledger lacks."""
-        effects = self._scope.memory.effects
-        if effects.done:
-            effects.done = dict(effects.done.items() - (self._transaction.stored.done or {}).items())
-            self._transaction.note_done(effects.done)
-        effects.keep_slots({entry.slot for entry in self._transaction.ledger.entries})
-        for entry in self._transaction.ledger.entries:
-            if entry.attempt is None:
-                continue
-            reply, answer = effects.replies.get(entry.slot), self.answer(entry)
-            settled = replace(entry.attempt, pending=0)
-            if isinstance(entry.state, Held) and effects.deleted.get(entry.slot) == (entry.id, entry.token):
-                self.put(attempts.moved_to(Deleting, entry))
-            elif entry.id:
-                continue
-            elif reply := reply and reply.about(entry.attempt):
-                self.apply(entry, reply)
-            elif answer == "none" and self._transaction.ledger.lost:
-                # Without its entry, the slot would be asked about again.
-                self.put(attempts.with_attempt(entry, settled))
-            elif answer == "none":
-                self.drop(entry)
-            elif answer:
-                made = isinstance(entry.state, Creating)
-                self.put(
-                    entry.with_state(
-                        Bound(id=answer, origin="created" if made else "recognised", attempt=settled)
-                    )
-                )
-            else:
-                self.redate(entry)
-
-    def redate(self, entry: Entry) -> None:
-        """Moves the window of an unanswered create to the last moment at which it can really have left."""
-        call = self._scope.memory.effects.unanswered.get(entry.slot)
-        if call and entry.attempt and call.token == entry.attempt.token:
-            self.put(attempts.dated(entry, call.last_departure(entry.attempt.at, self._scope.services.now())))
-
-    def unstored_refusal(self, slot: str) -> Reply | None:
-        """The refusal of a create that the stored ledger still shows as pending."""
-        stored, known = self._transaction.stored.entry(slot), self._scope.memory.effects.replies.get(slot)
-        reply = known.about(stored.attempt) if known and stored else None
-        return Reply(reply.sent, None, reply.earlier) if reply and not reply.id else None
 
     def _unnamed(self, entry: Entry, children: Sequence[str]) -> list[str]:
         """The children that neither this entry nor one before it names yet."""

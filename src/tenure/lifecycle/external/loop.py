@@ -15,7 +15,7 @@ import msgspec
 
 from tenure.kube.model.base import replace
 from tenure.lifecycle.declare.driver import Adopt, Busy, Refused, Tagged, Throttled, Unmarked
-from tenure.lifecycle.external import attempts, decisions, effects, holders, warrants
+from tenure.lifecycle.external import attempts, decisions, effects, holders, past, replies, warrants
 from tenure.lifecycle.external.calls import Calls, implements
 from tenure.lifecycle.external.effects import Found, Seen, shown
 from tenure.lifecycle.external.entries import Entries
@@ -106,15 +106,17 @@ class Loop:
         if known or aim == "read" or any(found.marker == entry.marker for found in shown(seen)):
             return seen
         if not entry.id and aim != "inherit":
-            async for earlier in self._entries.earlier_markers(self.entry, self._calls.driver):
+            async for earlier in past.earlier_markers(
+                self._scope, self._entries, self.entry, self._calls.driver
+            ):
                 if then := await self._shows(earlier):
                     self.entry = earlier
                     return then
         if aim != "remove":
-            async for earlier in self._entries.reclaimable(self.entry):
+            async for earlier in past.reclaimable(self._scope, self._entries, self.entry):
                 if entry.id in (None, earlier.id) and (then := await self._shows(earlier)):
                     restored = isinstance(self.entry.state, Vacant) and self.entry.state.previous is not None
-                    self.entry = await self._entries.reclaim(earlier, steps_known=restored)
+                    self.entry = await past.reclaim(self._scope, self._entries, earlier, steps_known=restored)
                     if aim == "have":
                         await self._entries.commit(self.entry)
                     return then
@@ -156,7 +158,7 @@ class Loop:
             create=task.create,
             adopt=task.adopt,
             token=secrets.token_hex(16),
-            answer=self._entries.answer(self.entry),
+            answer=replies.answer_to(scope.obj, self.entry.token),
             replied=reply.id if reply else None,
             ledger_edited=scope.memory.ledger_edited,
             lost=scope.transaction.ledger.lost,
@@ -199,8 +201,11 @@ class Loop:
         try:
             await self._record_request()
         except BaseException:
-            entries.apply(
-                self.entry, Reply(self.entry.attempt, None, before.state, entries.unstored_refusal(slot))
+            replies.apply(
+                scope,
+                entries,
+                self.entry,
+                Reply(self.entry.attempt, None, before.state, replies.unstored_refusal(scope, slot)),
             )
             raise
         sent = self.entry.attempt
@@ -208,16 +213,16 @@ class Loop:
         try:
             id, made = await calls.create(self.entry, self._task.want)
         except (Refused, Throttled):
-            entries.apply(self.entry, Reply(sent, None, before.state))
+            replies.apply(scope, entries, self.entry, Reply(sent, None, before.state))
             raise
         except BaseException as error:
             earlier = before.attempt.at if before.attempt and before.pending else None
             cause = scope.reads.redact(describe(error))
             scope.memory.effects.unanswered[slot] = Unanswered(sent, earlier, calls.threads, self._now, cause)
-            entries.redate(self.entry)
+            replies.redate(scope, entries, self.entry)
             raise
         log.info("created", object=str(scope.obj.ref), slot=slot, id=id)
-        self.entry = entries.apply(self.entry, Reply(sent, id, before.state))
+        self.entry = replies.apply(scope, entries, self.entry, Reply(sent, id, before.state))
         if self._task.on_seen:
             self._task.on_seen(id, None)
         if not isinstance(calls.driver.identity, Tagged):

@@ -1,1 +1,5 @@
-"""One reconcile of one object, living or deleting."""
+"""One reconcile of one object, living or deleting.
+
+Start with `flow.py`. It opens the ledger (`opening.py`), and then runs either the author's function
+(`context.py`, `children.py`) or teardown (`teardown.py`, with `intent.py` and `rehearsal.py`).
+"""

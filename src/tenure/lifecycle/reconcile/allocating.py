@@ -1,4 +1,4 @@
-"""`ctx.allocate`: reserving numbers from a pool. `allocation/pools.py` has the rules."""
+"""`ctx.allocate`: reserving numbers from a pool. `runtime/allocation` has the rules."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from tenure.kube.model.resource import Resource
-from tenure.lifecycle.allocation.intervals import Taken
-from tenure.lifecycle.allocation.pools import Allocation, Holdings, Reservation
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.pool_lock import be_sole_allocator
 from tenure.lifecycle.state.finalizers import add_finalizer
 from tenure.lifecycle.state.scope import Scope
+from tenure.runtime.allocation.intervals import Taken
+from tenure.runtime.allocation.pools import Allocation, Holdings, Reservation
 from tenure.runtime.cache import Stale
 
 K = TypeVar("K", bound=Resource)

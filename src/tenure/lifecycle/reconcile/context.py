@@ -9,12 +9,11 @@ from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Se
 from datetime import datetime
 from typing import Any, Literal, TypeVar, cast
 
+from tenure.kube.client.requests import request
 from tenure.kube.model.base import Model
 from tenure.kube.model.base import replace as changed
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Meta, OwnerReference, Resource, kind_of
-from tenure.lifecycle.allocation.intervals import Taken
-from tenure.lifecycle.allocation.pools import Allocation
 from tenure.lifecycle.declare.context import Context, Ts, Wake
 from tenure.lifecycle.declare.driver import Adopt, Difference, Driver, Handle
 from tenure.lifecycle.declare.sites import checked_site
@@ -27,9 +26,10 @@ from tenure.lifecycle.reconcile import once
 from tenure.lifecycle.reconcile.allocating import allocate, holdings_of
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.hooks import stated_policy
-from tenure.lifecycle.reconcile.requests import request
 from tenure.lifecycle.state.current import Gone
 from tenure.lifecycle.state.scope import Scope
+from tenure.runtime.allocation.intervals import Taken
+from tenure.runtime.allocation.pools import Allocation
 from tenure.runtime.cache import Stale
 from tenure.runtime.index import Index
 from tenure.runtime.logs import log

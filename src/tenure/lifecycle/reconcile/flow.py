@@ -1,8 +1,8 @@
 """One reconcile of one object.
 
-`manager/runner.py` calls `reconcile`. For a living object it runs the controller's function, whose `ctx`
+`running/runner.py` calls `reconcile`. For a living object it runs the controller's function, whose `ctx`
 calls lead to `children.py` and `external/`. For a deleting object it runs `teardown.py` instead. The runner
-has the result shown with `status.py`, and sets the next wake-up with `manager/schedule.py`.
+has the result shown with `status.py`, and sets the next wake-up with `running/schedule.py`.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from tenure.kube.errors import TenureError
 from tenure.kube.model.base import replace
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Resource
+from tenure.lifecycle.external import replies
 from tenure.lifecycle.external.resources import Externals, held_elsewhere
 from tenure.lifecycle.outcomes import Failure, Paused, Wait, describe
 from tenure.lifecycle.reconcile.children import Children
@@ -164,7 +165,7 @@ class _Reconcile:
         await open_ledger(scope, self._externals.entries)
         for slot in self._spare:
             transaction.drop(slot)
-        self._externals.entries.recall()
+        replies.recall(scope, self._externals.entries)
         if transaction.text:
             return
         entries = self._externals.entries

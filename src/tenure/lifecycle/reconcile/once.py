@@ -10,7 +10,7 @@ import msgspec
 
 from tenure.kube.model.base import replace
 from tenure.lifecycle.external.decisions import OUTCOME
-from tenure.lifecycle.external.entries import answer_to
+from tenure.lifecycle.external.replies import answer_to
 from tenure.lifecycle.external.resources import held_elsewhere
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.scope import Scope

@@ -11,7 +11,7 @@ import contextlib
 from tenure.kube.model.base import replace
 from tenure.lifecycle.declare.driver import Unmarked
 from tenure.lifecycle.declare.sites import whole_site
-from tenure.lifecycle.external import attempts
+from tenure.lifecycle.external import attempts, replies
 from tenure.lifecycle.external.calls import implements
 from tenure.lifecycle.external.entries import Entries
 from tenure.lifecycle.external.holders import other_holders
@@ -85,7 +85,7 @@ async def open_ledger(scope: Scope, entries: Entries) -> None:
             replace(transaction.ledger, version=VERSION, holder=us, guard=guard, handover=None)
         )
         if is_first:
-            entries.allow_for_another_clock()
+            replies.allow_for_another_clock(scope, entries)
     moved_in = transaction.ledger.holder != stored.holder or not transaction.has_finalizer
     if broken or (moved_in and not transaction.ledger.empty):
         # The rewrite makes the annotation ours again, so that the next start does not warn of the same edit.

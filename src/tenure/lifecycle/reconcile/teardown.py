@@ -15,6 +15,7 @@ from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.declare.controller import Hook, Policies
 from tenure.lifecycle.external import warrants
 from tenure.lifecycle.external.decisions import had_resource
+from tenure.lifecycle.external.replies import answer_to
 from tenure.lifecycle.external.resources import Externals
 from tenure.lifecycle.external.updates import SOON
 from tenure.lifecycle.ledger.annotation import LEDGER
@@ -129,7 +130,7 @@ class Teardown:
             )
         for entry in ledger.entries:
             if isinstance(entry.state, Copied) and entry.slot not in entries.asked:
-                if entry.slot not in self._context.dropped and entries.answer(entry) != "none":
+                if entry.slot not in self._context.dropped and answer_to(scope.obj, entry.token) != "none":
                     raise Failure("HadResource", f"{entry.slot}: {had_resource(entry, entry.state.previous)}")
                 entries.drop(entry)
         if unasked := await self._children.unasked(stateful=True):

@@ -17,10 +17,10 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from tenure.kube.model.resource import Meta, Ref
-from tenure.lifecycle.allocation.pools import Reservation
 from tenure.lifecycle.ledger.annotation import header_of
 from tenure.lifecycle.ledger.custody import is_behind
 from tenure.lifecycle.ledger.states import Attempt, State
+from tenure.runtime.allocation.pools import Reservation
 from tenure.runtime.interests import Cause, Interests
 from tenure.runtime.store import Key
 

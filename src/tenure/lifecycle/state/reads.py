@@ -13,12 +13,12 @@ from tenure.kube.client.discovery import discover
 from tenure.kube.errors import ApiError
 from tenure.kube.model.builtin import Secret
 from tenure.kube.model.decoding import Undecodable
+from tenure.kube.model.redaction import redact
 from tenure.kube.model.resource import Kind, Meta, OwnerReference, Ref, Resource, kind_of
-from tenure.lifecycle.allocation.pools import Holdings
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait
 from tenure.lifecycle.state.memory import Memory
-from tenure.lifecycle.state.redaction import redact
+from tenure.runtime.allocation.pools import Holdings
 from tenure.runtime.cache import Cache
 from tenure.runtime.index import Buckets, Index, by_label, by_namespace
 from tenure.runtime.informer import Informer, KindMissing

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any
 
+from tenure.kube.client.definitions import Definitions
 from tenure.kube.model.resource import Kind
 from tenure.lifecycle.declare.controller import AnyDriver, Controller
 from tenure.lifecycle.ledger.format import Entry
@@ -20,7 +21,6 @@ from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.tasks import Tasks
 from tenure.lifecycle.state.users import Sight
 from tenure.runtime.cache import Cache
-from tenure.runtime.definitions import Definitions
 from tenure.runtime.events import Recorder
 from tenure.runtime.strays import Strays
 

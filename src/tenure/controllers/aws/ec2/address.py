@@ -42,6 +42,7 @@ class ElasticIPAddress(AckResource):
 
 class Addresses(Ec2Driver[AddressSpec]):
     model = ElasticIPAddress
+    stateful, can_be_copied = True, False  # An address that is released cannot be had again.
     describe = "DescribeAddresses", "Addresses"
     creates = "AllocateAddress", "AllocationId"
     deletes = "ReleaseAddress"

@@ -46,6 +46,7 @@ class DHCPOptions(AckResource):
 
 class DhcpOptionSets(Ec2Driver[DHCPOptionsSpec]):
     model = DHCPOptions
+    stateful = False
     describe = "DescribeDhcpOptions", "DhcpOptions"
     creates, deletes = ("CreateDhcpOptions", "DhcpOptions"), "DeleteDhcpOptions"
     id_key, id_prefix, tagged_as = "DhcpOptionsId", "dopt", "dhcp-options"

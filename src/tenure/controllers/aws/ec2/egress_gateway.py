@@ -39,6 +39,7 @@ class EgressOnlyInternetGateway(AckResource):
 
 class EgressGateways(Ec2Driver[EgressOnlyInternetGatewaySpec]):
     model = EgressOnlyInternetGateway
+    stateful = False
     describe = "DescribeEgressOnlyInternetGateways", "EgressOnlyInternetGateways"
     creates = "CreateEgressOnlyInternetGateway", "EgressOnlyInternetGateway"
     deletes = "DeleteEgressOnlyInternetGateway"

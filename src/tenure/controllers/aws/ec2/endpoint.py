@@ -87,6 +87,7 @@ class VPCEndpoint(AckResource):
 
 class Endpoints(Ec2Driver[VPCEndpointSpec]):
     model = VPCEndpoint
+    stateful = False
     describe = "DescribeVpcEndpoints", "VpcEndpoints"
     creates, deletes = ("CreateVpcEndpoint", "VpcEndpoint"), "DeleteVpcEndpoints"
     id_key, id_prefix, tagged_as = "VpcEndpointId", "vpce", "vpc-endpoint"

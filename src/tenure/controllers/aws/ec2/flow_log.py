@@ -73,6 +73,7 @@ class FlowLog(AckResource):
 
 class FlowLogs(Ec2Driver[FlowLogSpec]):
     model = FlowLog
+    stateful = False
     describe = "DescribeFlowLogs", "FlowLogs"
     creates, deletes = ("CreateFlowLogs", "FlowLogIds"), "DeleteFlowLogs"
     id_key, id_prefix, tagged_as = "FlowLogId", "fl", "vpc-flow-log"

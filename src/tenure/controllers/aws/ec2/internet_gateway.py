@@ -51,6 +51,7 @@ class InternetGateway(AckResource):
 
 class InternetGateways(Ec2Driver[InternetGatewaySpec]):
     model = InternetGateway
+    stateful = False
     describe = "DescribeInternetGateways", "InternetGateways"
     deletes = "DeleteInternetGateway"
     id_key, id_prefix, tagged_as = "InternetGatewayId", "igw", "internet-gateway"

@@ -6,12 +6,11 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Annotated
 
-from tenure import Column, Failure, Idempotent, Problem, Wait, resource
+from tenure import Column, Failure, Handle, Idempotent, Problem, Seen, resource
 from tenure.controllers.aws import linked
-from tenure.controllers.aws.changes import Change, change
 from tenure.controllers.aws.cloud import Aws
 from tenure.controllers.aws.ec2.driver import API_VERSION, Ec2Driver, has_internet_gateway
-from tenure.controllers.aws.kind import Found
+from tenure.controllers.aws.kind import Found, Site
 from tenure.controllers.aws.objects import AckResource, AckStatus, Link, Reference
 from tenure.controllers.aws.shapes import Data, Shape
 from tenure.controllers.aws.tags import Tag
@@ -87,6 +86,7 @@ class NATGateway(AckResource):
 
 class NatGateways(Ec2Driver[NATGatewaySpec]):
     model = NATGateway
+    stateful = False
     describe = "DescribeNatGateways", "NatGateways"
     deletes = "DeleteNatGateway"
     id_key, id_prefix, tagged_as = "NatGatewayId", "nat", "natgateway"
@@ -134,14 +134,19 @@ class NatGateways(Ec2Driver[NATGatewaySpec]):
         )
         return str(reply["NatGateway"]["NatGatewayId"])
 
-    def changes(self, spec: NATGatewaySpec, found: Found) -> Iterator[Change]:
-        async def replace_it(aws: Aws) -> None:
-            await self.remove(aws, found)
-            raise Wait("Replacing", f"{self.failure(found)}; it is being replaced", seconds=15)
+    async def find(self, at: Handle[Site]) -> Seen[Found]:
+        """A failed gateway counts as gone once another could work. AWS removes it within an hour."""
+        seen, spec = await super().find(at), (await self._owner(at)).spec
+        if not isinstance(seen, list):
+            return seen
 
-        # AWS would keep a failed gateway for an hour. The settle window spaces the replacements.
-        if self.failure(found) and _cause_is_gone(spec, found.data):
-            yield change("state", "failed", "deleted, and then created again", replace_it)
+        def is_spent(found: Found) -> bool:
+            curable = (
+                not at.deleting and isinstance(spec, NATGatewaySpec) and _cause_is_gone(spec, found.data)
+            )
+            return found.id != at.id or curable
+
+        return [each for each in seen if not (self.failure(each.resource) and is_spent(each.resource))]
 
 
 async def _usable(aws: Aws, data: Data) -> set[str]:

@@ -82,6 +82,7 @@ class NetworkACL(AckResource):
 
 class NetworkAcls(Ec2Driver[NetworkACLSpec]):
     model = NetworkACL
+    stateful = False
     describe = "DescribeNetworkAcls", "NetworkAcls"
     creates, deletes = ("CreateNetworkAcl", "NetworkAcl"), "DeleteNetworkAcl"
     id_key, id_prefix, tagged_as = "NetworkAclId", "acl", "network-acl"

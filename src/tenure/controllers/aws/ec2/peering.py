@@ -87,6 +87,7 @@ class VPCPeeringConnection(AckResource):
 
 class Peerings(Ec2Driver[VPCPeeringConnectionSpec]):
     model = VPCPeeringConnection
+    stateful = False
     describe = "DescribeVpcPeeringConnections", "VpcPeeringConnections"
     creates, deletes = ("CreateVpcPeeringConnection", "VpcPeeringConnection"), "DeleteVpcPeeringConnection"
     id_key, id_prefix, tagged_as = "VpcPeeringConnectionId", "pcx", "vpc-peering-connection"

@@ -65,6 +65,7 @@ class ManagedPrefixList(AckResource):
 
 class PrefixLists(Ec2Driver[ManagedPrefixListSpec]):
     model = ManagedPrefixList
+    stateful = False
     describe = "DescribeManagedPrefixLists", "PrefixLists"
     creates, deletes = ("CreateManagedPrefixList", "PrefixList"), "DeleteManagedPrefixList"
     id_key, id_prefix, tagged_as = "PrefixListId", "pl", "prefix-list"

@@ -80,6 +80,7 @@ class RouteTable(AckResource):
 
 class RouteTables(Ec2Driver[RouteTableSpec]):
     model = RouteTable
+    stateful = False
     describe = "DescribeRouteTables", "RouteTables"
     deletes = "DeleteRouteTable"
     id_key, id_prefix, tagged_as = "RouteTableId", "rtb", "route-table"

@@ -74,6 +74,7 @@ _DELETING = Index(SecurityGroup, lambda group: [group.id] if group.deleting and 
 
 class SecurityGroups(Ec2Driver[SecurityGroupSpec]):
     model = SecurityGroup
+    stateful = False
     describe = "DescribeSecurityGroups", "SecurityGroups"
     deletes = "DeleteSecurityGroup"
     id_key, id_prefix, tagged_as = "GroupId", "sg", "security-group"

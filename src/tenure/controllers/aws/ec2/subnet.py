@@ -80,6 +80,7 @@ class Subnet(AckResource):
 
 class Subnets(Ec2Driver[SubnetSpec]):
     model = Subnet
+    stateful = False
     describe = "DescribeSubnets", "Subnets"
     deletes = "DeleteSubnet"
     id_key, id_prefix, tagged_as = "SubnetId", "subnet", "subnet"

@@ -56,6 +56,7 @@ class TransitGatewayVPCAttachment(AckResource):
 
 class TransitAttachments(Ec2Driver[TransitGatewayVPCAttachmentSpec]):
     model = TransitGatewayVPCAttachment
+    stateful = False
     describe = "DescribeTransitGatewayVpcAttachments", "TransitGatewayVpcAttachments"
     creates = "CreateTransitGatewayVpcAttachment", "TransitGatewayVpcAttachment"
     deletes = "DeleteTransitGatewayVpcAttachment"

@@ -91,6 +91,7 @@ class VPC(AckResource):
 
 class Vpcs(Ec2Driver[VPCSpec]):
     model = VPC
+    stateful = False
     describe = "DescribeVpcs", "Vpcs"
     deletes = "DeleteVpc"
     id_key, id_prefix, tagged_as = "VpcId", "vpc", "vpc"

@@ -56,6 +56,7 @@ class Policy(AckResource):
 
 class Policies(IamDriver[PolicySpec]):
     model = Policy
+    stateful = False
     adoption_key = "arn"
     fixed = "name", "path", "description"
     late = ("path",)

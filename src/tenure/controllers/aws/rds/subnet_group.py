@@ -61,6 +61,7 @@ class DBSubnetGroup(AckResource):
 
 class SubnetGroups(RdsDriver[DBSubnetGroupSpec]):
     model = DBSubnetGroup
+    stateful = False
     name_field, adoption_key, arn_key = "name", "name", "DBSubnetGroupArn"
     not_found = ("DBSubnetGroupNotFoundFault",)
     in_use = ("InvalidDBSubnetGroupStateFault",)

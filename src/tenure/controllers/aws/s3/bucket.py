@@ -9,13 +9,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from tenure import Handle, Named, replace
 from tenure.controllers.aws.annotations import adoption_field, adoption_fields, bad_adoption
 from tenure.controllers.aws.changes import Change, change, difference, request
-from tenure.controllers.aws.cloud import Aws, Cloud, Login
+from tenure.controllers.aws.cloud import Aws, Login
 from tenure.controllers.aws.comparing import same_policy
 from tenure.controllers.aws.driver import AwsDriver
 from tenure.controllers.aws.errors import AwsError, NotSent, terminal, unchangeable
 from tenure.controllers.aws.kind import Found, Site
 from tenure.controllers.aws.objects import AckResource
-from tenure.controllers.aws.references import Links
 from tenure.controllers.aws.s3 import directories
 from tenure.controllers.aws.s3.acls import acl_change, acl_differences, acl_fields
 from tenure.controllers.aws.s3.comparison import is_empty, same_configuration
@@ -33,6 +32,7 @@ _ENABLED = Switch(status="Enabled")
 class Buckets(AwsDriver[BucketSpec]):
     model = Bucket
     service = "s3"
+    stateful, can_be_copied = True, False
     not_found = ("NoSuchBucket",)
     in_use = ("BucketNotEmpty",)
     terminal_codes = (
@@ -50,10 +50,6 @@ class Buckets(AwsDriver[BucketSpec]):
     late = "abac", "encryption", "ownership_controls", "public_access_block"
     safeguards = tuple(SAFEST)
     tags_field = "tagging.tagSet"
-
-    def __init__(self, cloud: Cloud, links: Links) -> None:
-        super().__init__(cloud, links)
-        self.stateful = cloud.options.stateful_buckets
 
     @property
     def identity(self) -> Named:

@@ -18,8 +18,8 @@ from tenure.runtime.logs import log
 
 _PING_EVERY, _SAMPLE_EVERY, _SAMPLES = 0.2, 0.1, 3
 _ONE_LOOK = threading.Lock()
-_PACKAGE = Path(__file__).parents[2]
-_RUNTIME = tuple(str(_PACKAGE / layer) for layer in ("kube", "runtime", "lifecycle", "explorer"))
+_PACKAGE = Path(__file__).parents[1]
+_RUNTIME = tuple(str(_PACKAGE / layer) for layer in ("kube", "runtime", "lifecycle", "process", "explorer"))
 
 
 @contextlib.contextmanager

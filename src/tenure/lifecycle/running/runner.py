@@ -14,6 +14,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from tenure.kube.client.definitions import Definitions
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Kind, Resource
 from tenure.lifecycle.declare.controller import Controller
@@ -22,9 +23,6 @@ from tenure.lifecycle.external.calls import Calls
 from tenure.lifecycle.ledger.annotation import parse_ledger, readable
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.tombstones import Tombstones
-from tenure.lifecycle.manager.ledger_watch import LedgerWatch
-from tenure.lifecycle.manager.schedule import LONGEST_WAIT, Backoff, asked_wakeup, is_final, next_wakeup
-from tenure.lifecycle.manager.startup import looks_settled
 from tenure.lifecycle.outcomes import Queued, Wait, describe, drop_tracebacks, is_bug
 from tenure.lifecycle.reconcile.children import label_of
 from tenure.lifecycle.reconcile.flow import reconcile
@@ -34,6 +32,9 @@ from tenure.lifecycle.reconcile.status import report, was_ready_at
 from tenure.lifecycle.recovery.orphans import Orphans
 from tenure.lifecycle.recovery.unreleased import Unreleased
 from tenure.lifecycle.recovery.vanished import Vanished
+from tenure.lifecycle.running.ledger_watch import LedgerWatch
+from tenure.lifecycle.running.schedule import LONGEST_WAIT, Backoff, asked_wakeup, is_final, next_wakeup
+from tenure.lifecycle.running.startup import looks_settled
 from tenure.lifecycle.settings import WATCH_FILTER_LABEL, Settings
 from tenure.lifecycle.sharding.departures import Departures
 from tenure.lifecycle.sharding.drains import Drains
@@ -49,7 +50,6 @@ from tenure.lifecycle.state.services import Services
 from tenure.lifecycle.state.tasks import Tasks
 from tenure.lifecycle.state.users import Sight
 from tenure.runtime.cache import Cache
-from tenure.runtime.definitions import Definitions
 from tenure.runtime.events import Recorder
 from tenure.runtime.interests import Cause
 from tenure.runtime.logs import log

@@ -19,6 +19,7 @@ from yarl import URL
 from tenure.kube.auth.tls import tls_context
 from tenure.kube.errors import TenureError, TooLarge, Unreachable
 from tenure.kube.http.dialer import Dialer
+from tenure.kube.http.errors import HttpError
 from tenure.kube.http.pool import Pool, lines_of
 from tenure.lifecycle.declare.driver import Refused
 
@@ -26,39 +27,10 @@ T = TypeVar("T")
 
 _IDLE_FOR_WRITES = 1.0  # Some servers close an idle connection after 2 s.
 _MAX_MESSAGE, _MAX_EXPLAINED = 400, 8192
-_LONGEST_CHAIN = 10
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SECRET_HEADER = re.compile(r"auth|cookie|key|pass|secret|token", re.IGNORECASE)
 _JSON = {"accept": "application/json", "content-type": "application/json", "user-agent": "tenure"}
 _NO_HEADERS: Mapping[str, str] = {}
-
-
-class HttpError(TenureError):
-    """A request of an `HttpClient` failed. The message holds neither its URL's path nor its credentials."""
-
-    def __init__(
-        self,
-        message: str,
-        *,
-        status: int | None = None,
-        body: Any = None,
-        sent: bool = True,
-        retry_after: float | None = None,
-    ) -> None:
-        super().__init__(message)
-        self.status = status
-        """None if no answer came."""
-        self.body = body
-        """The answer, if it was JSON."""
-        self.sent = sent
-        """False if the request certainly never left."""
-        self.retry_after = retry_after
-        """The seconds that a 429 or a 503 asked us to wait."""
-
-    @property
-    def changed_nothing(self) -> bool:
-        """Whether the request certainly had no effect. A 408 or a 5xx may come from a proxy that gave up."""
-        return not self.sent or (self.status is not None and 400 <= self.status < 500 and self.status != 408)
 
 
 class HttpReply(NamedTuple):
@@ -234,15 +206,6 @@ class HttpClient:
             text = text.replace(secret, "***")
         text = " ".join("".join(c if c.isprintable() else " " for c in text[:_MAX_EXPLAINED]).split())
         return text if len(text) <= _MAX_MESSAGE else text[: _MAX_MESSAGE - 3] + "..."
-
-
-def throttling_behind(error: BaseException | None) -> HttpError | None:
-    """The request to slow down that led to an error, even if the driver has wrapped it in one of its own."""
-    for _ in range(_LONGEST_CHAIN):
-        if isinstance(error, HttpError):
-            return error if error.status == 429 or error.retry_after is not None else None
-        error = error and (error.__cause__ or error.__context__)
-    return None
 
 
 def _base_url(text: str) -> URL:

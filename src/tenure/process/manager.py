@@ -10,22 +10,22 @@ from typing import Any, NoReturn, Self
 from prometheus_client.registry import Collector
 
 from tenure.kube.client.api import Client
+from tenure.kube.client.definitions import Definitions
 from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.resource import Kind
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.markers import default_installation
-from tenure.lifecycle.manager.metrics import render_metrics
-from tenure.lifecycle.manager.runner import Runner
-from tenure.lifecycle.manager.stalls import reporting_stalls
 from tenure.lifecycle.outcomes import describe
+from tenure.lifecycle.running.runner import Runner
 from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.sharding.drains import Drains
 from tenure.lifecycle.sharding.ring import check_shardable
 from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.users import Sight
+from tenure.process.metrics import render_metrics
+from tenure.process.stalls import reporting_stalls
 from tenure.runtime.cache import Cache
-from tenure.runtime.definitions import Definitions
 from tenure.runtime.events import Recorder
 from tenure.runtime.informer import Informer, KindMissing
 from tenure.runtime.lease import Election

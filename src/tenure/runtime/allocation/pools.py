@@ -13,7 +13,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
 from tenure.kube.model.resource import Ref, Resource
-from tenure.lifecycle.allocation.intervals import Taken
+from tenure.runtime.allocation.intervals import Taken
 from tenure.runtime.index import Buckets, Index
 from tenure.runtime.interests import Interests
 

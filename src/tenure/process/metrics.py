@@ -16,7 +16,7 @@ from prometheus_client.registry import Collector
 from yarl import URL
 
 from tenure.kube.client.api import Client
-from tenure.lifecycle.manager.runner import Runner
+from tenure.lifecycle.running.runner import Runner
 from tenure.runtime.lease import Election
 
 _RESULTS = ("success", "error", "requeue", "requeue_after")

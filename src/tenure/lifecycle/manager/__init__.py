@@ -1,1 +1,0 @@
-"""Running controllers: queues, scheduling and metrics."""

@@ -1,0 +1,5 @@
+"""Running one controller: from a change to a reconcile, and from its result to the next wake-up.
+
+Start with `runner.py`. `schedule.py` has every rule about timers, and `ledger_watch.py` notices a ledger that
+someone has dropped or set back.
+"""
