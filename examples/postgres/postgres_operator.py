@@ -73,7 +73,6 @@ async def logs_in(at: Handle[Site]) -> bool:
 
 class Roles(Driver[Site, str, bool]):
     identity = tenure.Named(settles_within=30)
-    stateful = True
 
     async def find(self, at: Handle[Site]) -> Seen[bool]:
         sql = "SELECT shobj_description(oid, 'pg_authid') FROM pg_roles WHERE rolname = $1"
@@ -102,7 +101,6 @@ class Roles(Driver[Site, str, bool]):
 
 class Databases(Driver[Site, str, str]):
     identity = tenure.Tagged(settles_within=30)
-    stateful = True
 
     async def find(self, at: Handle[Site]) -> Seen[str]:
         marker = "coalesce(shobj_description(oid, 'pg_database'), datname)"

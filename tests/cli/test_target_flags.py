@@ -1,11 +1,15 @@
 import json
 
 import pytest
+import typer
 
+from tenure.cli.app import app
 from tests.support.command import tenure
 
 TARGET = '''
 import json, sys, urllib.request
+import typer
+from tenure.cli.app import app
 from tenure import ConfigMap, Model, Setup, TenureError, controller, replace, to_json
 
 class Options(Model):
@@ -77,3 +81,10 @@ def test_help_lists_the_flags_of_the_target(target):
 
 def test_dev_starts_the_local_provider_and_leads_the_target_to_it(target):
     assert "the provider answers 200" in tenure("dev", target).stderr
+
+
+@pytest.mark.parametrize(("flags", "elects"), [([], True), (["--leader-elect=false"], False)])
+def test_switch_that_is_given_as_false_wins_over_its_variable(target, monkeypatch, flags, elects):
+    monkeypatch.setenv("TENURE_LEADER_ELECT", "true")
+    run = typer.main.get_command(app).get_command(None, "run")
+    assert run.make_context("run", [target, *flags]).params["leader_elect"] is elects

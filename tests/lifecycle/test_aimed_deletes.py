@@ -149,6 +149,17 @@ def test_policy_of_a_spec_that_was_never_reconciled_is_found_without_effects(
     assert [method for method, _ in shop.store.faults.writes[2:]] == ["DELETE"] * (2 - len(shop.store.things))
 
 
+def test_outage_while_the_policy_is_worked_out_does_not_settle_it(shop, start):
+    with start(operator(only_when_retained)):
+        id = shop.ready()
+    shop.change(policy="retain")
+    shop.kube.delete(Widget, "w")
+    outage = shop.store.faults.answer(503, "down", times=1)
+    start(operator(only_when_retained))
+    wait_until_gone(shop.kube, Widget)
+    assert outage.struck and list(shop.store.things) == [id]
+
+
 @pytest.mark.parametrize("edited", [True, False])
 def test_policy_that_cannot_be_worked_out_waits_for_a_person_only_after_an_edit(shop, start, edited):
     shop.kube.create(ConfigMap(metadata=Meta(name="settings")))
@@ -178,16 +189,20 @@ def test_retain_survives_a_replace_and_can_still_be_removed(shop, start, key):
     assert shop.store.things == {}
 
 
-def test_old_export_that_no_replica_saw_put_back_cannot_undo_a_later_retain(shop, start):
-    with start():
-        id, old = shop.ready(), shop.export()
-        shop.log_in(name="renamed")
-        shop.change(login="renamed")
-        annotate(shop.kube, Widget, "w", {POLICY: "retain"})
-        eventually(lambda: shop.ledger()["entries"][0]["site"]["login"]["name"] == "renamed")
+@pytest.mark.parametrize("watched", [True, False])
+def test_export_from_before_a_retain_does_not_undo_it(shop, start, watched):
+    running = start()
+    id, old = shop.ready(), shop.export()
+    annotate(shop.kube, Widget, "w", {POLICY: "retain"})
+    eventually(lambda: "retains" in shop.ledger())
+    if not watched:
+        running.stop()
     shop.replace(old)
+    if watched:
+        shop.warns("LedgerRestored")
     shop.kube.delete(Widget, "w")
-    start()
+    if not watched:
+        start()
     shop.delete()
     assert list(shop.store.things) == [id]
 

@@ -1,5 +1,6 @@
 import contextlib
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -54,6 +55,21 @@ def test_damaged_ledger_is_read_or_reported_and_never_crashes(data):
     at = data.draw(st.integers(0, len(text)))
     with contextlib.suppress(Failure):
         assert parse_ledger(text[:at] + data.draw(st.text(max_size=2)) + text[at + 1 :]).version == 3
+
+
+@given(st.data())
+def test_ledger_of_any_format_with_a_wrong_value_is_read_or_reported_and_never_crashes(data):
+    samples = sorted((Path(__file__).parents[1] / "release/formats").glob("*/ledger.json"))
+    part = ledger = json.loads(data.draw(st.sampled_from(samples)).read_text())
+    while True:
+        key = data.draw(st.sampled_from(list(part) if isinstance(part, dict) else range(len(part))))
+        if not (isinstance(part[key], dict | list) and part[key] and data.draw(st.integers(0, 3))):
+            break
+        part = part[key]
+    part[key] = data.draw(st.sampled_from([None, True, -1, 2**70, "", "x", [], [[]], {}, {"is": "bound"}]))
+    with contextlib.suppress(Failure):
+        read = parse_ledger(json.dumps(ledger))
+        assert parse_ledger(dump_ledger(read)).entries == read.entries
 
 
 @pytest.mark.parametrize("text", ["", "null", "[]", "{}", '{"version":0,"finalizer":""}', "[" * 100_000])

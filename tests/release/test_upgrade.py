@@ -1,4 +1,4 @@
-"""Objects that the first release made, served by this one: no provider write, and then a clean teardown."""
+"""Objects that each release made, served by this one: no provider write, and then a clean teardown."""
 
 import io
 import json
@@ -23,27 +23,32 @@ from tests.support.wapi import Wapi
 
 pytestmark = pytest.mark.tools
 
-RELEASE = "6dbaed3"
+FORMATS = {"6dbaed3": 1, "ee84236": 2}
 LEDGER = "tenure.dev/ledger"
 A_USER = "in-use.tenure.dev/another"
 IPAM = "tenure.controllers.ipam"
 NAMES = ("living", "deleting", "retained")
 
 
+@pytest.fixture(scope="module", params=FORMATS)
+def release(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def released(tmp_path_factory):
+def released(release, tmp_path_factory):
     """The environment in which `tenure` is the release, from this repository's history."""
     folder, root = tmp_path_factory.mktemp("release"), Path(__file__).parents[2]
-    if subprocess.run(["git", "cat-file", "-e", RELEASE], cwd=root, capture_output=True).returncode:
-        pytest.skip(f"this checkout's history lacks {RELEASE}")
-    archive = subprocess.run(["git", "archive", RELEASE, "src"], cwd=root, capture_output=True, check=True)
+    if subprocess.run(["git", "cat-file", "-e", release], cwd=root, capture_output=True).returncode:
+        pytest.skip(f"this checkout's history lacks {release}")
+    archive = subprocess.run(["git", "archive", release, "src"], cwd=root, capture_output=True, check=True)
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
     return {"PYTHONPATH": str(folder / "src")}
 
 
 @pytest.fixture
-def upgrade(kube, released, tenure_run):
+def upgrade(kube, release, released, tenure_run):
     def wait(check):
         return eventually(check, timeout=180)
 
@@ -59,7 +64,7 @@ def upgrade(kube, released, tenure_run):
             make(name)
             wait(lambda name=name: condition(kube.get(kind, name)).get("status") == "True")
             owned[name] = set(resources()) - before
-        assert all(owned.values()) and ledger(kind, "living")["version"] == 1
+        assert all(owned.values()) and ledger(kind, "living")["version"] == FORMATS[release]
         annotate(kube, kind, "retained", {"tenure.dev/deletion-policy": "retain"})
         set_finalizers(kube, kind, "deleting", [*finalizers(kube.get(kind, "deleting")), A_USER])
         kube.delete(kind, "deleting")
@@ -68,7 +73,7 @@ def upgrade(kube, released, tenure_run):
         before, everything = len(writes()), set(resources())
 
         new = tenure_run(*arguments, env=env)
-        wait(lambda: [ledger(kind, name)["version"] for name in NAMES] == [2, 2, 2])
+        wait(lambda: [ledger(kind, name)["version"] for name in NAMES] == [3, 3, 3])
         # Stopping waits for the reconciles that have begun, and those go through every slot.
         assert new.stop() == 0
         assert '"level":"error"' not in new.log.read_text()
@@ -124,17 +129,18 @@ def test_infoblox(kube, upgrade, tmp_path):
 
 
 @pytest.mark.netbox
-def test_netbox(kube, upgrade):
+def test_netbox(kube, release, upgrade):
     server, faults = netbox.started_netbox(), Faults()
-    server.call("POST", "ipam/prefixes/", {"prefix": "100.63.0.0/24"})
+    network = f"100.63.{FORMATS[release]}"
+    server.call("POST", "ipam/prefixes/", {"prefix": f"{network}.0/24"})
 
     def addresses():
         return [
-            each["id"] for each in server.call("GET", "ipam/ip-addresses/?parent=100.63.0.0/24")["results"]
+            each["id"] for each in server.call("GET", f"ipam/ip-addresses/?parent={network}.0/24")["results"]
         ]
 
     with faults.relay(server.url) as port:
-        variables = {"provider": f"http://127.0.0.1:{port}", "token": server.token, "network": "100.63.0"}
+        variables = {"provider": f"http://127.0.0.1:{port}", "token": server.token, "network": network}
         kube.install_crds("ipam")
         kube.apply(fill(netbox.MANIFESTS, variables))
         make = make_claim(kube, "NetBoxIPPool", "ipam.tenure.dev")

@@ -1,6 +1,9 @@
 """OpenStackFloatingIPPools on real Neutron."""
 
+import json
+
 from tenure.controllers.capi.ipam import IPAddress
+from tenure.testing import eventually
 from tests.support.objects import finalizers, remove_by_force, wait_for_event
 from tests.support.openstack.clusters import capi_cluster, soon
 from tests.support.openstack.machines import GROUP, POOL, make_network
@@ -81,9 +84,28 @@ def test_under_delete_an_address_goes_when_given_back_but_not_when_moved(lab, ku
         remove_by_force(kube, kind, "moved")
     wait_for_event(kube, "ips", "AddressWithheld")
     pools.shows("ips", claimed=[second], available=[], failed=[moved])
+    # As `kubectl replace` does. The pool must still know that the address may be in use elsewhere.
+    kube.patch(POOL, "ips", {"metadata": {"annotations": None, "finalizers": None}})
+    wait_for_event(kube, "ips", "LedgerRestored")
+    pools.claim("c", "ips")
+    assert pools.address_of("c") != moved
+    give_back(kube, "c")
+    eventually(lambda: allocated(project) == {second, moved})
     give_back(kube, "b")
     pools.remove("ips")
     assert allocated(project) == {moved}
+
+
+def test_a_person_frees_a_withheld_address_that_an_earlier_release_recorded(kube, pools, project, start):
+    given = allocate(project)
+    book = json.dumps({"loans": {given: {"state": "withheld", "claim": "moved"}}})
+    pools.create("ips", "Retain", {"annotations": {"tenure.dev/floating-ips": book}})
+    kube.patch(POOL, "ips", {"spec": {"preAllocatedFloatingIPs": [given]}})
+    start()
+    pools.shows("ips", claimed=[], available=[], failed=[given])
+    kube.patch(POOL, "ips", {"metadata": {"annotations": {"tenure.dev/free-addresses": given}}})
+    pools.shows("ips", claimed=[], available=[given], failed=[])
+    assert list(kube.get(POOL, "ips")["metadata"]["annotations"]) == ["tenure.dev/ledger"]
 
 
 def test_a_pool_that_is_taken_over_keeps_its_addresses_and_gives_one_to_a_server(

@@ -117,6 +117,8 @@ class Ledger(Model, forbid_unknown_fields=True):
     """Each finished `ctx.once`, with a digest of its value."""
     notes: Mapping[str, str] | None = None
     """What the author keeps with `ctx.amend(notes=...)`."""
+    retains: bool = False
+    """Whether the object is annotated with `retain`. So an export from before that has an older ledger."""
     states_policy: bool = False
     """Whether the function passes `policy=` to `ctx.external`, so that an edit can change a policy."""
 
@@ -167,3 +169,8 @@ class Ledger(Model, forbid_unknown_fields=True):
     def empty(self) -> bool:
         """Whether nothing in the ledger needs the finalizer."""
         return not (self.entries or self.guards or self.lost or self.done)
+
+    @property
+    def blank(self) -> bool:
+        """Whether nothing in the ledger is worth keeping, even while the finalizer is there for children."""
+        return self.empty and not (self.notes or self.loss or self.retains)

@@ -19,7 +19,7 @@ from tenure.lifecycle.ledger.annotation import LEDGER, readable
 from tenure.lifecycle.ledger.custody import BLOCK_MOVE, Standing, can_be_moved, is_behind, merged, standing_of
 from tenure.lifecycle.ledger.format import VERSION, Entry, Holder, Ledger
 from tenure.lifecycle.ledger.markers import derive_marker, installation_of
-from tenure.lifecycle.ledger.policies import protections
+from tenure.lifecycle.ledger.policies import is_annotated, protections
 from tenure.lifecycle.ledger.states import Copied, Held, Observed, Remarking, Vacant
 from tenure.lifecycle.ledger.tombstones import Place
 from tenure.lifecycle.outcomes import Failure
@@ -42,7 +42,7 @@ async def restore_ledger(scope: Scope) -> None:
         before, found = readable(known), transaction.read()
     except Failure:
         return
-    if before is None or (before.empty and not before.notes) or await _standing(scope, before) == "copy":
+    if before is None or before.blank or await _standing(scope, before) == "copy":
         return
     memory.ledger_edited, meta = True, memory.with_ledger or obj.metadata
     annotations, guards = protections(meta.annotations, meta.finalizers)
@@ -63,6 +63,9 @@ async def open_ledger(scope: Scope, entries: Entries) -> None:
     is_first = memory.open_ledger(transaction.text)
     stored = transaction.read()
     guard = scope.services.guards.name if scope.services.controller.uses else None
+    transaction.revise(
+        replace(transaction.ledger, retains=is_annotated(scope.obj.metadata.annotations, "retain"))
+    )
     if stored is None:
         transaction.revise(replace(transaction.ledger, holder=us, guard=guard))
         return

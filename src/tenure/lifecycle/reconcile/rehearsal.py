@@ -10,12 +10,13 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any, cast
 
+from tenure.kube.errors import TenureError
 from tenure.kube.model.base import replace
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.external.resources import Externals
 from tenure.lifecycle.ledger.format import Entry, Policy
 from tenure.lifecycle.ledger.policies import DELETION_POLICY, is_annotated
-from tenure.lifecycle.outcomes import Wait
+from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.context import ReconcileContext
 from tenure.lifecycle.reconcile.status import was_ready_at
@@ -32,7 +33,7 @@ async def learn_policies(scope: Scope, entries: Sequence[Entry]) -> None:
     if not entries or not could_differ or scope.memory.policies_at == generation:
         return
     rehearsal = _Rehearsal(scope, {entry.replaced or entry.slot for entry in entries})
-    with contextlib.suppress(_Enough, Exception):
+    with contextlib.suppress(_Enough, BaseExceptionGroup, Exception):
         whole: Any = await scope.reads.whole(obj)
         await controller.function(
             replace(whole, metadata=replace(obj.metadata, deletion_timestamp=None)), rehearsal
@@ -44,8 +45,10 @@ async def learn_policies(scope: Scope, entries: Sequence[Entry]) -> None:
     if transaction.ledger.entries != transaction.stored.entries:
         await transaction.commit()
     unknown = [e for e in entries if e.slot in rehearsal.missing and e.policy == "delete"]
-    if stated and edited and not is_annotated(obj.metadata.annotations, "delete"):
-        for entry in filter(scope.services.is_stateful, unknown):
+    for entry in filter(scope.services.is_stateful, unknown):
+        if rehearsal.provider_error:
+            raise rehearsal.provider_error  # The next try may get further.
+        if stated and edited and not is_annotated(obj.metadata.annotations, "delete"):
             raise Wait(
                 "PolicyUnknown",
                 f"{entry.slot}: the spec has changed, and the controller cannot work out whether it still "
@@ -66,6 +69,7 @@ class _Rehearsal(ReconcileContext):
         super().__init__(scope, Children(scope), Externals(scope))
         self.missing = slots
         self.policies: dict[str, Policy] = {}
+        self.provider_error: TenureError | None = None
 
     async def external(self, slot: str, driver: Any, *_: Any, policy: Any = None, **__: Any) -> Any:
         slot = self._externals.entries.resolve(slot, driver)
@@ -74,7 +78,11 @@ class _Rehearsal(ReconcileContext):
         entry = self._scope.transaction.ledger.entry(slot)
         if entry is None or not self.missing:
             raise _Enough
-        return await self._externals.read(entry)
+        try:
+            return await self._externals.read(entry)
+        except TenureError as error:
+            self.provider_error = None if isinstance(error, Failure) else error
+            raise
 
     def keep(self, slot: str) -> None:
         self.missing.discard(slot)

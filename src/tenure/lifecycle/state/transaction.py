@@ -121,8 +121,7 @@ class Transaction:
         """
         async with self._writing:
             obj, ledger, text = self._current.obj, self._ledger, self.text
-            blank = ledger.empty and not (ledger.notes or ledger.loss)
-            if blank and not (self._services.drivers or self._services.controller.signs_objects):
+            if ledger.blank and not (self._services.drivers or self._services.controller.signs_objects):
                 text = None
             elif rewrite or text is None or ledger != self._stored:
                 text = dump_ledger(replace(ledger, revision=self._next_revision()))
