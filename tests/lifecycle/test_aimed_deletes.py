@@ -4,7 +4,7 @@ import secrets
 
 import pytest
 
-from tenure import ConfigMap, Meta, Namespace, Resource, Secret, controller, resource
+from tenure import ConfigMap, Meta, Namespace, Resource, Secret, Wait, controller, resource
 from tenure.lifecycle.settings import Settings
 from tenure.testing import eventually
 from tenure.testing.background import Running
@@ -74,6 +74,21 @@ def test_deleting_the_crd_keeps_the_password_for_the_object_that_comes_back(disk
     assert disks.kube.get(Secret, "password")["data"] == data
     disks.delete()
     assert (disks.store.things, disks.kube.get(Secret, "password")) == ({}, None)
+
+
+def test_closed_gate_does_not_hold_a_deleted_crd_and_nothing_goes_past_it(disks, start):
+    async def closed(disk, ctx):
+        raise Wait("InUse", "for ever")
+
+    async def describe(disk, ctx):
+        await ctx.owns(ConfigMap(metadata=Meta(name="disposable")))
+        return await volume(disk, ctx)
+
+    start(operator(describe, disks.kind, owns=[ConfigMap], gate=closed))
+    id = disks.ready()
+    delete_crd(disks)
+    assert list(disks.store.things) == [id]
+    assert "ownerReferences" not in disks.kube.get(ConfigMap, "disposable")["metadata"]
 
 
 def test_deleting_the_crd_of_an_owner_destroys_nothing(shop, disks, start):

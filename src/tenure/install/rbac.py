@@ -66,7 +66,7 @@ def controller_rules(controllers: Sequence[Controller[Any]], *, for_role: bool =
 
 
 def _watched_for_removal(controller: Controller[Any]) -> list[Kind]:
-    kinds = [controller.kind] if controller.drivers or controller.owns else []
+    kinds = [controller.kind] if controller.drivers or controller.owns or controller.gate else []
     kinds += [child.kind for child in controller.owns if child.orphaned]
     return [kind for kind in kinds if kind.origin != "builtin"]
 

@@ -50,6 +50,8 @@ class Children:
         """Children requested so far, as `Kind/name`. External resources requested after them go first."""
         self.keeping: Keeping | None = None
         """During teardown: why the object's resources stay. Some of its children then stay too."""
+        self.all_stay = False
+        """Whether that goes for every child."""
         self._scope = scope
         self._cache = scope.services.cache
         self._strays = scope.services.strays
@@ -312,7 +314,7 @@ class Children:
 
     async def _why_it_stays(self, ownership: Ownership, child: Resource) -> Keeping | None:
         owner, keeping, annotations = self._scope.obj, self.keeping, child.metadata.annotations
-        if keeping and keeping.cause == "orphaned":
+        if keeping and (self.all_stay or keeping.cause == "orphaned"):
             return keeping
         # A child that names its owner in its spec only records a resource, which `retain` is about.
         if keeping and ownership.stateful and (keeping.cause == "uninstalled" or not ownership.owned.parent):

@@ -55,10 +55,16 @@ class Teardown:
         scope, transaction, children = self._scope, self._transaction, self._children
         if scope.memory.orphaned or await children.were_orphaned():
             await scope.current.write({ORPHANED: "true"})
-        await self._gate()
+        try:
+            await self._gate()
+        except Wait:
+            # A gate may wait for ever for what a deleted CRD has left. It is passed, and nothing is removed.
+            if not await uninstalling(scope, deleting_since):
+                raise
+            children.all_stay = True
         await children.look_again(deleting_since)
         keeping = annotated_keeping(scope)
-        if transaction.ledger.entries or await children.exist(stateful=True):
+        if transaction.ledger.entries or children.all_stay or await children.exist(stateful=True):
             keeping = keeping or await uninstalling(scope, deleting_since)
         children.keeping = keeping
         stated = "retain" if keeping else await self._policies()
