@@ -284,3 +284,4 @@ def test_an_instance_with_two_interfaces_changes_the_groups_of_the_first(aws, gr
         for each in instance_of(aws, thing.id)["NetworkInterfaces"]
     }
     assert changed == {0: (True, True), 1: (False, False)}
+    assert instance_of(aws, thing.id)["SourceDestCheck"] is False

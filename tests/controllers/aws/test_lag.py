@@ -78,3 +78,23 @@ def test_a_lifecycle_rule_that_s3_does_not_keep_whole_is_reported_after_four_wri
     thing.again().shows("Ready", "PutBucketLifecycleConfiguration for lifecycle", "False")
     thing.again()
     assert len(aws.sent("PutBucketLifecycleConfiguration")) == 5
+
+
+def test_a_replication_rule_that_s3_does_not_keep_whole_is_reported_after_four_writes(ack, aws):
+    ack.start(window=60)
+    rule = {
+        "status": "Enabled",
+        "priority": 1,
+        "filter": {"prefix": "a/"},
+        "deleteMarkerReplication": {"status": "Enabled"},
+        "destination": {"bucket": "arn:aws:s3:::copies", "storageClass": "GLACIER"},
+    }
+    replication = {"role": "arn:aws:iam::123456789012:role/copy", "rules": [rule]}
+    thing = ack.make(
+        "Bucket", {"name": "files", "versioning": {"status": "Enabled"}, "replication": replication}
+    )
+    assert thing.is_quiet() and len(aws.sent("PutBucketReplication")) == 1
+    aws.rewrite("GetBucketReplication", "<StorageClass>GLACIER</StorageClass>", "")
+    thing.again().shows("Ready", "PutBucketReplication for replication", "False")
+    thing.again()
+    assert len(aws.sent("PutBucketReplication")) == 5

@@ -143,6 +143,14 @@ class Ec2Kinds(Ec2Records):
             "HibernationOptions": x.given.get("HibernationOptions", {"Configured": False}),
         }
 
+    def show_i(self, x: Exchange, item: Data) -> Data:
+        """An instance's groups and source check are those of its first interface."""
+        for interface in item.get("NetworkInterfaces", ()):
+            if interface["Attachment"]["DeviceIndex"] == 0:
+                groups, checks = interface.get("Groups", []), interface["SourceDestCheck"]
+                return item | {"SecurityGroups": groups, "SourceDestCheck": checks}
+        return item
+
     def describe_instance_attribute(self, x: Exchange) -> Data:
         name, item = x.given["Attribute"][0].upper() + x.given["Attribute"][1:], self.one(x, "i")
         return {name: {"Value": item.get(name, _ATTRIBUTES[name])}} if name in _ATTRIBUTES else x.forward()
@@ -152,9 +160,12 @@ class Ec2Kinds(Ec2Records):
         if _WHILE_STOPPED & x.given.keys() and state != "stopped":
             raise Refusal("IncorrectInstanceState", "The instance is not in the 'stopped' state")
         interfaces = backend(x).get_instance(x.given["InstanceId"]).nics
-        if len(interfaces) > 1 and x.pick("Groups", "SourceDestCheck"):
+        of_interface = x.pick("Groups", "SourceDestCheck")
+        if of_interface and len(interfaces) > 1:
             raise Refusal("InvalidInstanceID", "There are multiple interfaces attached to the instance")
-        if "UserData" in x.given:
+        if of_interface:
+            x.moto("ModifyNetworkInterfaceAttribute", NetworkInterfaceId=interfaces[0].id, **of_interface)
+        elif "UserData" in x.given:
             item["UserData"] = x.call.parameters["UserData.Value"]
         elif kept := x.pick(*_ATTRIBUTES):
             item |= {name: value["Value"] for name, value in kept.items()}

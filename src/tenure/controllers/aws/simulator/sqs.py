@@ -1,4 +1,4 @@
-"""What moto's SQS lacks: a create that spares an existing queue, three attributes, and reserved names."""
+"""What moto's SQS lacks: a create that spares an existing queue, four attributes, and reserved names."""
 
 from __future__ import annotations
 
@@ -17,8 +17,9 @@ from tenure.controllers.aws.simulator.exchange import (
     used,
 )
 from tenure.controllers.aws.simulator.iam import missing_role
+from tenure.controllers.aws.simulator.wire import Call, Reply, error
 
-_KEPT = "RedriveAllowPolicy", "SqsManagedSseEnabled", "KmsMasterKeyId"
+_KEPT = "RedriveAllowPolicy", "SqsManagedSseEnabled", "KmsMasterKeyId", "KmsDataKeyReusePeriodSeconds"
 
 
 class Sqs(Layer):
@@ -33,6 +34,12 @@ class Sqs(Layer):
         queues = [queue for sqs in used(sqs_backends, account, region) for queue in sqs.queues.values()]
         return {self._urls[queue.queue_arn]: dict(queue.tags) for queue in queues}
 
+    def answer(self, call: Call) -> Reply:
+        if call.operation == "GetQueueUrl" and Exchange(call).given["QueueName"] in self.forbidden:
+            message = "The specified queue does not exist or you do not have access to it."
+            return error(call, "AWS.SimpleQueueService.NonExistentQueue", message)
+        return super().answer(call)
+
     def create_queue(self, x: Exchange) -> Data:
         arn, attributes = _arn(x), x.given.get("Attributes", {})
         if arn in self._reserved:
@@ -43,15 +50,10 @@ class Sqs(Layer):
         if x.given["QueueName"] in _queues(x):
             return x.forward(tags=None)
         reply = x.forward(Attributes={k: v for k, v in attributes.items() if k not in _KEPT})
-        self._urls[arn], self.records.shown[arn] = reply["QueueUrl"], {"SqsManagedSseEnabled": "true"}
+        self._urls[arn] = reply["QueueUrl"]
+        self.records.shown[arn] = {"SqsManagedSseEnabled": "true", "KmsDataKeyReusePeriodSeconds": "300"}
         self._keep(arn, attributes)
         return reply
-
-    def get_queue_url(self, x: Exchange) -> Data:
-        if x.given["QueueName"] in self.forbidden:
-            message = "The specified queue does not exist or you do not have access to it."
-            raise Refusal("AWS.SimpleQueueService.NonExistentQueue", message)
-        return x.forward()
 
     def get_queue_attributes(self, x: Exchange) -> Data:
         names = x.given.get("AttributeNames", ())
