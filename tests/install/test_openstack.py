@@ -155,6 +155,23 @@ def test_a_v1beta1_manifest_keeps_what_v1beta2_cannot_say_and_can_be_applied_aga
     assert again["controlPlaneEndpoint"] == {"host": "198.18.0.9", "port": 6443}
 
 
+def test_a_server_side_applier_can_go_from_v1beta1_to_v1beta2(kube):
+    """The API server then converts fragments of the object, some of them without metadata."""
+
+    def apply(obj):
+        where = path(kube, obj["apiVersion"].rpartition("/")[2]) + "?fieldManager=gitops&force=true"
+        obj["metadata"] |= {"labels": {"a": "b"}, "annotations": {"c": "d"}}
+        return kube.request("PATCH", where, obj, content_type="application/apply-patch+yaml")
+
+    apply(old(**MANAGED, apiServerLoadBalancer={"enabled": True}, networkMTU=1400))
+    kube.patch(KIND, "web", {"status": STATUS}, status=True)
+    before = kube.patch(KIND, "web", {"metadata": {"annotations": {"someone": "else"}}})
+    api = {"managedLoadBalancer": {"enabled": True}}
+    after = apply(manifest(**MANAGED, apiServer=api, managedNetwork={"mtu": 1400}))
+    assert (after["spec"], after["status"]) == (before["spec"], before["status"])
+    assert after["metadata"]["annotations"] == {"c": "d", "someone": "else"}
+
+
 def test_an_empty_v1beta1_endpoint_is_one_that_is_not_set(kube):
     kube.create(old(**MANAGED, controlPlaneEndpoint={"host": "", "port": 0}))
     assert "controlPlaneEndpoint" not in kube.get(KIND, "web")["spec"]

@@ -78,14 +78,17 @@ async def defaulting(request: Json, kind: Kind, rules: Rules) -> Json:
 
 
 def conversion(request: Json, kinds: Sequence[Kind]) -> Json:
-    wanted, converted = request["desiredAPIVersion"], []
+    wanted = request["desiredAPIVersion"]
+    converted: list[Json] = []
     try:
         for obj in request["objects"]:
             group = wanted.rpartition("/")[0]
             kind = next((kind for kind in kinds if (kind.group, kind.name) == (group, obj["kind"])), None)
             if kind is None:
                 raise TenureError(f"this server does not know {obj['kind']} of {group}")
-            converted.append(convert(obj, kind, wanted))
+            # Server-side apply converts fragments of an object, which may lack metadata. The API server
+            # demands it in the answer all the same.
+            converted.append({"metadata": {}} | convert(obj, kind, wanted))
     except TenureError as error:
         return {"result": {"status": "Failure", "message": str(error)}}
     return {"result": {"status": "Success"}, "convertedObjects": converted}
