@@ -49,7 +49,17 @@ def subnet_problems(subnets: Sequence[Subnet]) -> Iterator[Problem]:
     if not subnets:
         yield Problem("spec.subnets", "needs at least one subnet")
     for index, subnet in enumerate(subnets):
-        yield from subnet.problems(f"spec.subnets[{index}]")
+        path = f"spec.subnets[{index}]"
+        faults = list(subnet.problems(path))
+        yield from faults or gateway_warnings(f"{path}.gateway", subnet.gateway, subnet.cidr)
+
+
+def gateway_warnings(field: str, gateway: str | None, cidr: str) -> list[Problem]:
+    """Not an error, as some networks give their hosts a route to such a gateway."""
+    address = as_address(gateway or "")
+    if address is None or address.is_link_local or address in ipaddress.ip_network(cidr):
+        return []
+    return [Problem(field, f"{address} is outside {cidr}, so hosts may not reach it", warning=True)]
 
 
 def subnet_of(address: str, subnets: Sequence[S]) -> S | None:

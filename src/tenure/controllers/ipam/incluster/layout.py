@@ -11,6 +11,7 @@ from tenure import Problem
 from tenure.controllers.capi import addresses
 from tenure.controllers.capi.addresses import IPV4, IPV6, family, network, parse_entry, quoted
 from tenure.controllers.ipam.incluster.specs import AddressPoolSpec, PrefixPoolSpec
+from tenure.controllers.ipam.subnets import gateway_warnings
 
 T = TypeVar("T")
 
@@ -51,14 +52,19 @@ def address_layout(spec: AddressPoolSpec) -> Layout:
     if spec.prefix > addresses.width(lowest):
         return Layout(problems=[Problem("spec.prefix", f"{spec.prefix} is too long for {family(lowest)}")])
     subnet = network(lowest, spec.prefix)
-    outside = f"is not inside {addresses.format_address(subnet.start)}/{spec.prefix}, the pool's subnet"
+    cidr = f"{addresses.format_address(subnet.start)}/{spec.prefix}"
+    outside = f"is not inside {cidr}, the pool's subnet"
     if problems := [Problem(field, outside) for field, span in entries.items() if span.stop > subnet.stop]:
         return Layout(problems=problems)
 
     holes = [*excluded.values(), *gateway.values()]
     if not spec.allocate_reserved_ip_addresses:
         holes += [subnet[:1], subnet[-1:]] if lowest in IPV4 else [subnet[:1]]
-    return Layout(allocatable=addresses.subtract(entries.values(), holes), prefix=spec.prefix)
+    return Layout(
+        problems=gateway_warnings("spec.gateway", spec.gateway, cidr),
+        allocatable=addresses.subtract(entries.values(), holes),
+        prefix=spec.prefix,
+    )
 
 
 @functools.lru_cache(maxsize=4096)
