@@ -59,3 +59,19 @@ def test_command_gates_a_pipeline_and_takes_the_flags_of_run(shop, run_controlle
     invalid = run_plan("-f", "-", input=f"{HEADER}spec: {{size: big}}\n")
     assert invalid.returncode == 1 and "spec.size" in invalid.stderr
     assert "does not exist" in run_plan("--delete", "widget/other").stderr
+
+
+def test_an_owner_that_may_not_be_read_leaves_a_deletion_in_doubt(shop, run_controllers, run_plan):
+    kube = shop.kube
+    with run_controllers(widgets):
+        shop.ready()
+    kube.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "top"}})
+    uid = kube.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "a"}})["metadata"][
+        "uid"
+    ]
+    owner = {"apiVersion": "v1", "kind": "ServiceAccount", "name": "a", "uid": uid}
+    kube.patch("Widget", "w", {"metadata": {"ownerReferences": [owner]}})
+    result = run_plan("--delete", "configmap/top", "-o", "json")
+    plan = json.loads(result.stdout)
+    assert (result.returncode, plan["unchanged"], plan["in_doubt"]) == (1, 0, [f"Widget {kube.namespace}/w"])
+    assert [remark["reason"] for remark in plan["unknown"]] == ["OwnerUnreadable"]

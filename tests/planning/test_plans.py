@@ -5,9 +5,11 @@ import random
 
 import pytest
 
-from tenure import ConfigMap, Meta, Namespace, Secret, Wait, controller
+from tenure import ConfigMap, Meta, Namespace, Resource, Secret, Wait, controller, resource
+from tenure.kinds.core import ServiceAccount
 from tenure.kube.schema.crd import crd_for
 from tenure.planning import reports
+from tenure.planning.reports import summary
 from tenure.testing import eventually
 from tests.lifecycle.test_children import app, inject, spreading
 from tests.lifecycle.test_driver_kinds import Tenant, replacing, tenant
@@ -190,6 +192,55 @@ def test_deleting_an_owner_reaches_its_dependents_past_another_controller(shop, 
     made = plan(delete=[(ConfigMap, "owner")])
     assert (actions(made), reasons(made)) == (["delete main thing-001"], ["OtherFinalizer"])
     assert made.changes[0].warrant == "OwnerDeleted"
+
+
+@resource("apiextensions.k8s.io/v1", foreign=True, namespaced=False)
+class CustomResourceDefinition(Resource):
+    pass
+
+
+def test_deletion_follows_owners_of_kinds_that_no_controller_watches(shop, plan, ready):
+    def account(name, *owners):
+        meta = {"ownerReferences": [reference_to(each) for each in owners]}
+        return shop.kube.create(
+            {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name, **meta}}
+        )
+
+    def reference_to(obj):
+        return {
+            "apiVersion": "v1",
+            "kind": "ServiceAccount",
+            **{k: obj["metadata"][k] for k in ("name", "uid")},
+        }
+
+    ready()
+    top, other = account("top"), account("other")
+    middle = account("middle", account("upper", top))
+    shop.kube.patch(Widget, "w", {"metadata": {"ownerReferences": [reference_to(middle)]}})
+    made = plan(delete=[(ServiceAccount, "top")])
+    assert (actions(made), made.unknown, made.unchanged) == (["delete main thing-001"], [], 0)
+    assert len(made.removed) == 4
+    unrelated = plan(delete=[(ServiceAccount, "other")])
+    assert (unrelated.changes, unrelated.unchanged, unrelated.is_safe) == ([], 1, True)
+
+    owners = [reference_to(middle), reference_to(other)]
+    shop.kube.patch(Widget, "w", {"metadata": {"ownerReferences": owners}})
+    assert plan(delete=[(ServiceAccount, "top")]).changes == []
+    both = plan(delete=[(ServiceAccount, "top"), (ServiceAccount, "other")])
+    assert actions(both) == ["delete main thing-001"]
+
+
+def test_a_deletion_that_is_not_known_to_its_end_is_never_called_safe(shop, plan, ready):
+    ready()
+    shop.kube.create(ConfigMap(metadata=Meta(name="app", finalizers=("example.com/prunes",))))
+    for doomed, reason in (
+        ((ConfigMap, "app"), "OtherFinalizer"),
+        ((Secret, "login"), "InUse"),
+        ((CustomResourceDefinition, "widgets.widgets.tenure.dev"), "WholeKind"),
+    ):
+        made = plan(delete=[doomed])
+        assert (made.changes, reason in reasons(made), made.is_safe) == ([], True, False)
+        assert summary(made).startswith("Incomplete plan, so there may be more: ")
 
 
 def test_child_in_the_namespace_of_tombstones_is_a_child(plan):

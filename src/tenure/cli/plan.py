@@ -71,7 +71,8 @@ def plan(
     """Show what the controllers would do, and change nothing.
 
     With -f, suppose that the manifests are applied first. Exits with 1 if anything would be deleted or
-    replaced, or could not be planned because of an error. It takes the flags of `tenure run`.
+    replaced, if an error kept an object from being planned, or if it is not known all that --delete would
+    do. It takes the flags of `tenure run`.
     """
     doomed = [object_argument([argument]).partition("/") for argument in delete or ()]
     from tenure.kube.client.connect import connect

@@ -60,13 +60,15 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     warnings: list[Remark]
     removed: list[str]
     """The objects that would finish deleting because of `--delete`."""
+    in_doubt: list[str]
+    """The objects that `--delete` reaches or may reach, and whose deletion is not known to its end."""
     unchanged: int
     """How many objects were planned to the end, and need nothing."""
 
     @property
     def is_safe(self) -> bool:
         destroys = any(change.action in ("delete", "replace") for change in self.changes)
-        return not destroys and not any(remark.error for remark in self.unknown)
+        return not (destroys or self.in_doubt or any(remark.error for remark in self.unknown))
 
 
 def shown(difference: Difference, redact: Callable[[str], str]) -> FieldChange:

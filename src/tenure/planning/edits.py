@@ -1,12 +1,9 @@
-"""What `-f` and `--delete` do to the overlay, and what Kubernetes itself would then do."""
+"""What `-f` does to the overlay."""
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
-import functools
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
 
 import msgspec
 
@@ -18,13 +15,11 @@ from tenure.kube.errors import TenureError
 from tenure.kube.files.manifests import Document
 from tenure.kube.model.base import from_json, to_json
 from tenure.kube.model.patches import difference, merged
-from tenure.kube.model.resource import Kind, Resource
+from tenure.kube.model.resource import Kind
 from tenure.kube.model.versions import api_versions, convert
 from tenure.planning.changes import Remark
 from tenure.planning.overlay import Object, Overlay, address_of
-from tenure.planning.writes import ref_of
 from tenure.runtime.cache import Cache
-from tenure.runtime.index import Index
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
@@ -48,7 +43,6 @@ class Edits:
     def __init__(self, overlay: Overlay, cache: Cache, kinds: Collection[Kind]) -> None:
         self.remarks: list[Remark] = []
         self._overlay, self._cache, self._kinds = overlay, cache, kinds
-        self._collected: set[str] = set()
         self._coming: list[tuple[object, object]] = []  # The kinds whose CRDs are among the manifests.
 
     async def apply(self, document: Document, namespace: str) -> None:
@@ -85,62 +79,6 @@ class Edits:
         manifest = _as_stored({**body, "metadata": metadata | place | extra})
         after = merged(_without_applied(before) if before else {}, manifest)
         self._overlay.put(address_of(path)[0], before, after)
-
-    async def delete(self, kind: Kind, namespace: str, name: str) -> None:
-        if not await self._delete(kind.path(namespace, name)):
-            raise TenureError(f"{kind.ref(namespace, name)} does not exist")
-        if (kind.group, kind.name) == ("", "Namespace"):
-            stores = (informer.store for informer in self._cache.informers())
-            await self._delete_all(
-                obj for store in stores for obj in store.objects.values() if obj.namespace == name
-            )
-
-    async def collect_garbage(self) -> bool:
-        """Deletes the watched objects whose owners have all gone. Returns whether there were any."""
-        overlay = self._overlay
-        gone = {
-            obj["metadata"]["uid"]
-            for address, obj in overlay.deleted.items()
-            if overlay.objects[address] is None
-        }
-        new, self._collected = gone - self._collected, gone
-        dependents = [
-            obj
-            for informer in self._cache.informers()
-            for uid in new
-            for obj in informer.store.view(_by_owner(informer.kind)).get(uid)
-            if not obj.deleting and all(owner.uid in gone for owner in obj.metadata.owner_references)
-        ]
-        await self._delete_all(dependents)
-        return bool(dependents)
-
-    def release_others(self, ours: Collection[str], guard_prefix: str) -> bool:
-        """Lets other controllers finish with what the plan deletes, and says so. Returns whether any did."""
-        count = len(self.remarks)
-        for address in list(self._overlay.deleted):
-            obj = self._overlay.objects[address]
-            finalizers = obj["metadata"].get("finalizers", []) if obj else []
-            kept = [name for name in finalizers if name in ours or name.startswith(guard_prefix)]
-            if obj and kept != finalizers:
-                others = ", ".join(name for name in finalizers if name not in kept)
-                message = f"{others} belongs to another controller; the plan assumes that it lets go"
-                self.remarks.append(Remark(str(ref_of(obj)), "OtherFinalizer", message))
-                self._overlay.put(address, obj, merged(obj, {"metadata": {"finalizers": kept}}))
-        return len(self.remarks) > count
-
-    async def _delete_all(self, objects: Iterable[Resource]) -> None:
-        paths = {self._cache.client.served(obj.__kind__).path(obj.namespace, obj.name) for obj in objects}
-        await asyncio.gather(*map(self._delete, sorted(paths)))
-
-    async def _delete(self, path: str) -> bool:
-        if obj := await self._overlay.load(path):
-            self._overlay.delete(address_of(path)[0], obj)
-        return obj is not None
-
-
-@functools.cache
-def _by_owner(kind: Kind) -> Index[Any]:
-    return Index(kind.model, lambda obj: {owner.uid for owner in obj.metadata.owner_references})
 
 
 def _defaulted(body: Object, kind: Kind) -> Object:

@@ -27,6 +27,7 @@ from tenure.lifecycle.state.users import GUARD_PREFIX
 from tenure.planning import edits, writes
 from tenure.planning.changes import Change, Plan, Remark
 from tenure.planning.context import for_planning
+from tenure.planning.deletions import Deletions
 from tenure.planning.journal import Journal
 from tenure.planning.overlay import Address, Overlay
 from tenure.planning.providers import Providers
@@ -111,8 +112,6 @@ class _Planner(Manager):
         self._planning: list[PlanRunner] = []
 
     async def settle(self, on_progress: Callable[[int, int], None]) -> None:
-        ours = {each.finalizer for each in self._controllers}
-        ours |= {child.finalizer for each in self._controllers for child in each.owns if child.finalizer}
         while True:
             await asyncio.sleep(0.02)
             if not self.alive:
@@ -121,7 +120,7 @@ class _Planner(Manager):
             on_progress(sum(done), sum(total))
             if not (self._overlay.delivered and all(queue.is_idle(_SOON) for queue in self._queues())):
                 continue
-            if not (await self._edits.collect_garbage() or self._edits.release_others(ours, GUARD_PREFIX)):
+            if not await self._deletions.advance():
                 return
 
     def plan(self) -> Plan:
@@ -129,7 +128,9 @@ class _Planner(Manager):
         changes = sorted([*journal.changes.values(), *self._swept_children()], key=lambda c: c.object)
         by_teardown = {change.child for change in changes if change.action == "delete"}
         unknown = [self._naming_users(remark) for remarks in journal.unknown.values() for remark in remarks]
-        unknown += [*self._edits.remarks, *self._unreached()]
+        served = [each.kind for each in self._controllers]
+        doubts = [*self._deletions.remarks, *self._deletions.maybe_reached(served)]
+        unknown += [*self._edits.remarks, *doubts, *self._unreached()]
         explained = {remark.object for remark in unknown if remark.reason != "OtherFinalizer"}
         removed = []
         for address, obj in overlay.deleted.items():
@@ -139,11 +140,15 @@ class _Planner(Manager):
             elif (held := now["metadata"].get("finalizers")) and name not in explained:
                 unknown.append(self._naming_users(Remark(name, "InUse", f"held by {', '.join(held)}")))
         touched = {*(each.object for each in changes), *(each.object for each in unknown), *removed}
+        reached = {str(writes.ref_of(obj)) for obj in overlay.deleted.values()}
+        reached |= {remark.object for remark in doubts}
+        in_doubt = reached & {remark.object for remark in unknown}
         return Plan(
             changes=changes,
             unknown=sorted(dict.fromkeys(unknown), key=lambda remark: remark.object),
             warnings=sorted(journal.warnings, key=lambda remark: remark.object),
             removed=sorted(set(removed) - by_teardown) if self._question.deletions else [],
+            in_doubt=sorted(in_doubt) if self._question.deletions else [],
             unchanged=len({str(ref) for _, ref in journal.unknown} - touched),
         )
 
@@ -197,23 +202,16 @@ class _Planner(Manager):
 
         self._overlay.cached_version = cached_version
         self._edits = edits.Edits(self._overlay, cache, kinds)
+        ours = {each.finalizer for each in self._controllers}
+        ours |= {child.finalizer for each in self._controllers for child in each.owns if child.finalizer}
+        self._deletions = Deletions(self._overlay, cache, ours)
         if question.deletions:
             # Kinds that are otherwise watched only once they are read can be deleted with their owners too.
             await asyncio.gather(*(cache.informer(kind).ready() for kind in kinds), return_exceptions=True)
         for document in question.manifests:
             await self._edits.apply(document, question.namespace)
         await self._deliver()
-        for kind, name in question.deletions:
-            await self._edits.delete(kind, question.namespace, name)
-            if (
-                (only := self.settings.namespace)
-                and not kind.namespaced
-                and (kind.name, name) != ("Namespace", only)
-            ):
-                message = (
-                    f"only namespace {only} is planned, so what the deletion does elsewhere is not known"
-                )
-                self._edits.remarks.append(Remark(str(kind.ref("", name)), "OtherNamespaces", message))
+        await self._deletions.start(question.deletions, question.namespace, only=self.settings.namespace)
         await self._deliver()
 
     async def _deliver(self) -> None:

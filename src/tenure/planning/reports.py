@@ -33,7 +33,8 @@ def summary(plan: Plan) -> str:
     objects += [f"{len(unknown - failed)} not fully known"] if unknown - failed else []
     objects += [f"{len(failed)} failed"] if failed else []
     actions = ", ".join(f"{counts[action]} to {action}" for action in ACTIONS)
-    return f"Plan: {actions}. Objects: {', '.join(objects)}."
+    title = "Incomplete plan, so there may be more" if unknown else "Plan"
+    return f"{title}: {actions}. Objects: {', '.join(objects)}."
 
 
 def as_text(plan: Plan) -> Iterator[str]:
