@@ -6,9 +6,11 @@ import pytest
 
 from tenure.local import ControlPlane
 from tenure.testing.kube import Kube
+from tests.support.clinic import crd
 from tests.support.command import tenure
 from tests.support.installed import objects_in
 from tests.support.metal3 import cluster, ip_address_claim, manifest, owner, pool
+from tests.support.staging import deploy
 
 KNOWN = "clusterctl.cluster.x-k8s.io"
 
@@ -50,6 +52,16 @@ def test_what_a_move_would_lose_is_named_until_it_is_fixed(control_plane):
     label("IPAddressClaim", "lonely", f"{KNOWN}/move")
     label("Secret", "login", f"{KNOWN}/move")
     assert risks() == []
+
+    kube.install_crds(crd(KNOWN, "Provider"))
+    entry = {"apiVersion": f"{KNOWN}/v1", "kind": "Provider", "providerName": "in-cluster"}
+    kube.create(entry | {"metadata": {"name": "ipam-in-cluster"}})
+    [stale] = risks()
+    assert stale.endswith("clusterctl delete --ipam in-cluster")
+    deploy(kube, "manager", meta={"labels": {"cluster.x-k8s.io/provider": "ipam-in-cluster"}})
+    assert risks() == []
+    kube.patch("Deployment", "manager", {"spec": {"replicas": 0}})
+    assert risks() == [stale]
 
     kube.delete("IPAddressClaim", "owned")
     label("CustomResourceDefinition", "inclusterippools.ipam.cluster.x-k8s.io", KNOWN, None)

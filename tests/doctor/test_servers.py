@@ -1,5 +1,6 @@
 """Causes that disturb a whole cluster, on a control plane of their own."""
 
+import json
 import socket
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from tenure.local import ControlPlane
 from tenure.testing import eventually
 from tests.support.clinic import HOLD, crd, manifest, roots_of
-from tests.support.staging import ADMISSION
+from tests.support.staging import ADMISSION, deploy
 
 
 @pytest.fixture(scope="module")
@@ -107,3 +108,34 @@ def test_a_dead_conversion_webhook_is_named_though_its_objects_cannot_be_read(cl
     assert "scrolls.example.com" in report["unread"]
     assert "Service default/converter does not exist" in report["roots"][0]["evidence"]
     assert roots_of(clinic.why("scroll/s")) == [dead]
+
+
+def test_a_manager_without_a_ready_pod_is_one_root_for_its_webhooks_and_its_finalizers(
+    clinic, kube, namespace
+):
+    kube.install_crds(crd("example.org", "Tome", ("v1",)))
+    held = manifest("ConfigMap", "c", [HOLD])
+    kube.request("POST", f"/api/v1/namespaces/{namespace}/configmaps?fieldManager=librarian", held)
+    kube.delete("ConfigMap", "c")
+    deploy(kube, "librarian", ready=False)
+    kube.create(
+        manifest("Service", "hook", spec={"selector": {"run": "librarian"}, "ports": [{"port": 443}]})
+    )
+    client = {"service": {"namespace": namespace, "name": "hook"}}
+    add_webhook(kube, "UPDATE", client)
+    [hook] = kube.get("ValidatingWebhookConfiguration", namespace)["webhooks"]
+    hooks = [hook | {"name": f"{name}.example.com"} for name in "ab"]
+    kube.create(manifest("MutatingWebhookConfiguration", namespace, api=ADMISSION, webhooks=hooks))
+    down = "workload-down", f"Deployment {namespace}/librarian"
+    report = clinic.finds("cm/c", down)
+    assert len(report["roots"]) == 1 and "kubectl delete" not in json.dumps(report)
+
+    kube.create(manifest("Tome", "t", ["example.org/a"], api="example.org/v1"))
+    kube.delete("Tome", "t")
+    spec = crd("example.org", "Tome", ("v1", "v2"))["spec"]
+    webhook = {"clientConfig": client, "conversionReviewVersions": ["v1"]}
+    spec["conversion"] = {"strategy": "Webhook", "webhook": webhook}
+    kube.patch("CustomResourceDefinition", "tomes.example.org", {"spec": spec})
+    eventually(lambda: down in roots_of(clinic.why("tome/t")))
+    assert "conversion-webhook" not in dict(roots_of(clinic.why("tome/t")))
+    kube.patch("CustomResourceDefinition", "tomes.example.org", {"spec": {"conversion": None}})

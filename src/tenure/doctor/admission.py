@@ -119,7 +119,10 @@ async def _checks(source: Source) -> list[Check]:
 
 async def _fault(source: Source, check: Check, said: list[str]) -> list[Cause]:
     if text(check.hook, "failurePolicy") != "Ignore":
-        evidence = await servers.service_faults(source, value(check.hook, "clientConfig.service"))
+        service = value(check.hook, "clientConfig.service")
+        if workload := await servers.workload_down(source, service):
+            return [workload]
+        evidence = await servers.service_faults(source, service)
         # For a webhook at a URL, the only evidence is an error from a client that called it.
         evidence = evidence or [each for each in said if check.called in _UNREACHABLE.findall(each)][:1]
         if check.hook and evidence:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tenure.doctor import admission, builtin, foreign, ledgers, namespaces, nodes, pauses, readiness
 from tenure.doctor.fields import condition, text, value
-from tenure.doctor.graph import Cause, Edge, Graph, unknown, without_cycles
+from tenure.doctor.graph import Cause, Edge, Graph, one_root_per_workload, unknown, without_cycles
 from tenure.doctor.source import Item, Operation, Source
 from tenure.doctor.statuses import statements
 from tenure.kube.model.resource import Ref
@@ -40,7 +40,7 @@ async def diagnose(source: Source, starts: Sequence[Item]) -> Graph:
                     level.append(edge.to)
                     if waiter.ref in wanted and not edge.to.deleting:
                         wanted.add(edge.to.ref)
-    graph = without_cycles(items, edges)
+    graph = without_cycles(items, one_root_per_workload(edges))
     said = await asyncio.gather(*(_says(source, item, edges[ref]) for ref, item in items.items()))
     graph.says = dict(zip(items, said, strict=True))
     return graph

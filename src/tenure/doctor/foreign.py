@@ -78,7 +78,8 @@ async def _waits(source: Source, item: Item, finalizer: str) -> list[Edge]:
         # Forcing an owner would strand what is still being deleted below it.
         summary += "; it waits for other objects too"
         step = "get the controller running again, and resolve what the object waits for"
-    return [*edges, Edge(finalizer, Cause("foreign-finalizer", finalizer, summary, tuple(evidence), step))]
+    cause = Cause("foreign-finalizer", finalizer, summary, tuple(evidence), step, life.workload)
+    return [*edges, Edge(finalizer, cause)]
 
 
 async def _own_failure(source: Source, item: Item, edges: list[Edge]) -> str:

@@ -25,6 +25,7 @@ Code = Literal[
     "paused",
     "tenure-wait",
     "unknown",
+    "workload-down",
 ]
 
 
@@ -37,6 +38,8 @@ class Cause:
     summary: str
     evidence: tuple[str, ...] = dataclasses.field(default=(), compare=False)
     next_step: str = dataclasses.field(default="", compare=False)
+    workload: str = dataclasses.field(default="", compare=False)
+    """The workload whose lack of a ready pod is behind it, if one is."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,6 +74,18 @@ class Graph:
 
     def roots(self, start: Item) -> list[Cause]:
         return list({edge.to: None for _, edge in self.reach(start) if isinstance(edge.to, Cause)})
+
+
+def one_root_per_workload(edges: Mapping[Ref, Sequence[Edge]]) -> dict[Ref, list[Edge]]:
+    """A manager that is down also holds its finalizers. With its webhooks, that is one thing to fix."""
+    causes = (edge.to for each in edges.values() for edge in each if isinstance(edge.to, Cause))
+    down = {cause.subject: cause for cause in causes if cause.code == "workload-down"}
+
+    def redirected(edge: Edge) -> Edge:
+        root = down.get(edge.to.workload) if isinstance(edge.to, Cause) else None
+        return dataclasses.replace(edge, to=root) if root else edge
+
+    return {ref: list(dict.fromkeys(map(redirected, each))) for ref, each in edges.items()}
 
 
 def without_cycles(items: dict[Ref, Item], edges: Mapping[Ref, Sequence[Edge]]) -> Graph:

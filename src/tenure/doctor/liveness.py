@@ -34,6 +34,8 @@ class Clue(NamedTuple):
     lines: tuple[str, ...]
     lease: str = ""
     """Several ties can lead to one Lease."""
+    workload: str = ""
+    """The workload that has no ready pod, if the controller is down."""
 
 
 def managers_of(body: Body, finalizer: str) -> tuple[str, ...]:
@@ -71,6 +73,17 @@ async def writing_as(source: Source, manager: str) -> Clue:
     return await source.once(("manager", manager), weigh)
 
 
+async def behind_service(source: Source, service: Item) -> Clue | None:
+    """The verdict on the workload whose pods the Service selects. None if there is none."""
+    labels = value(await source.body(service), "spec.selector")
+    for each in await _workloads(source) if labels else ():
+        if each.meta.namespace == service.meta.namespace:
+            of_pods = value(await source.body(each), "spec.template.metadata.labels") or {}
+            if selects({"matchLabels": labels}, of_pods):
+                return await _workload(source, each, f"is behind {service.ref}")
+    return None
+
+
 async def _weigh(source: Source, kind: Kind, finalizer: str, managers: tuple[str, ...]) -> Clue:
     entry, domain = known(finalizer, kind.group), finalizer.partition("/")[0]
     patterns = (
@@ -105,7 +118,10 @@ def _verdict(clues: list[Clue]) -> Clue:
         once.setdefault(clue.lease or clue.lines, clue)
     clues = list(once.values())[:_MOST_SHOWN]
     lines = tuple(dict.fromkeys(line for clue in clues for line in clue.lines))
-    return Clue(clues[0].state, lines) if clues else Clue("unknown", (_NO_CLUE,))
+    if not clues:
+        return Clue("unknown", (_NO_CLUE,))
+    stopped = (clue.workload for clue in clues if clue.workload and clues[0].state == "down")
+    return Clue(clues[0].state, lines, workload=next(stopped, ""))
 
 
 def _sees_everything(source: Source) -> bool:
@@ -264,11 +280,11 @@ async def _workload(source: Source, workload: Item, tie: str) -> Clue:
     if value(body, "status.readyReplicas") or value(body, "status.numberReady"):
         return Clue("running", (f"{workload.ref} {tie}, and has a ready pod",))
     if value(body, "spec.replicas") == 0:
-        return Clue("down", (f"{workload.ref} {tie}, and is scaled to 0",))
+        return Clue("down", (f"{workload.ref} {tie}, and is scaled to 0",), workload=str(workload.ref))
     pods = await source.all_of("", "Pod", workload.meta.namespace)
     own = [pod for pod in pods if selects(value(body, "spec.selector"), pod.meta.labels)]
     states = [f"{pod.ref} is {await _pod_state(source, pod)}" for pod in own[:1]]
-    return Clue("down", (f"{workload.ref} {tie}, and has no ready pod", *states))
+    return Clue("down", (f"{workload.ref} {tie}, and has no ready pod", *states), workload=str(workload.ref))
 
 
 async def _pod_state(source: Source, pod: Item) -> str:

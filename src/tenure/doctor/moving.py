@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from tenure.doctor.fields import selects, text, value
 from tenure.doctor.source import Item, Source
 from tenure.kube.model.resource import is_builtin
 from tenure.lifecycle.state.users import GUARD_PREFIX
@@ -31,7 +32,25 @@ async def move_risks(source: Source, namespace: str) -> list[str]:
     items = [
         item for kind in kinds for item in await source.readable(kind, namespace if kind.namespaced else "")
     ]
-    return sorted(set(_risks(items, labels)))
+    return sorted({*_risks(items, labels), *await _stale_providers(source)})
+
+
+async def _stale_providers(source: Source) -> list[str]:
+    """clusterctl demands on the target every provider in its inventory, also one that has been replaced."""
+    risks = []
+    for provider in await source.bodies(_KNOWN, "Provider") or ():
+        namespace, label = text(provider, "metadata.namespace"), text(provider, "metadata.name")
+        deployments = await source.bodies("apps", "Deployment", namespace)
+        selector = {"matchLabels": {"cluster.x-k8s.io/provider": label}}
+        own = [each for each in deployments or () if selects(selector, value(each, "metadata.labels") or {})]
+        if deployments is not None and all(value(each, "spec.replicas") == 0 for each in own):
+            name = text(provider, "providerName")
+            flag = label.removesuffix(name).removesuffix("-") or "core"
+            risks.append(
+                f"provider {label} is in clusterctl's inventory but does not run, and the move fails unless "
+                f"the target has it too; if it was replaced, run: clusterctl delete --{flag} {name}"
+            )
+    return risks
 
 
 def _risks(items: Sequence[Item], labels: Labels) -> Iterator[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from tenure.doctor import liveness
 from tenure.doctor.fields import condition, items, selects, text, value
 from tenure.doctor.graph import Cause
 from tenure.doctor.source import Source, Unreadable
@@ -31,15 +32,34 @@ async def dead_conversion(source: Source, kind: Kind, complaints: Sequence[str] 
     spec = value(await source.body(crd), "spec") if crd else None
     served = [version for version in items(spec, "versions") if value(version, "served")]
     if text(spec, "conversion.strategy") == "Webhook" and (evidence or len(served) > 1):
-        evidence += await service_faults(source, value(spec, "conversion.webhook.clientConfig.service"))
+        service = value(spec, "conversion.webhook.clientConfig.service")
+        if workload := await workload_down(source, service):
+            return workload
+        evidence += await service_faults(source, service)
     if not evidence:
         return None
     summary = "its conversion webhook is down, so its objects cannot be read or written in every version"
     return Cause("conversion-webhook", str(ref), summary, tuple(evidence), "bring the webhook's server back")
 
 
+async def workload_down(source: Source, service: object) -> Cause | None:
+    """One cause for all the webhooks that a workload serves. It is installed, so none is to be deleted."""
+    faults = await service_faults(source, service)
+    found = await source.peek(_ref_of(service)) if faults else None
+    clue = await liveness.behind_service(source, found) if found else None
+    if not (clue and clue.workload):
+        return None
+    summary = "it has no ready pod, so the webhooks that it serves fail"
+    step = "get it running again; the requests that it holds up then go through"
+    return Cause("workload-down", clue.workload, summary, (*clue.lines, *faults), step)
+
+
+def _ref_of(service: object) -> Ref:
+    return Ref("", "Service", text(service, "namespace"), text(service, "name"))
+
+
 async def service_faults(source: Source, service: object) -> list[str]:
-    ref = Ref("", "Service", text(service, "namespace"), text(service, "name"))
+    ref = _ref_of(service)
     if not ref.name:
         return []
     try:
