@@ -2,12 +2,12 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: tenure-system
+  name: tenure-ipam-system
   annotations:
     kustomize.toolkit.fluxcd.io/prune: disabled
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
   labels:
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -16,7 +16,7 @@ metadata:
   labels:
     clusterctl.cluster.x-k8s.io: ""
     clusterctl.cluster.x-k8s.io/move-hierarchy: ""
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
     cluster.x-k8s.io/v1beta2: v1alpha2
   annotations:
     kustomize.toolkit.fluxcd.io/prune: disabled
@@ -143,7 +143,7 @@ spec:
       clientConfig:
         service:
           name: tenure-ipam
-          namespace: tenure-system
+          namespace: tenure-ipam-system
           path: /convert
           port: 443
 ---
@@ -154,7 +154,7 @@ metadata:
   labels:
     clusterctl.cluster.x-k8s.io: ""
     clusterctl.cluster.x-k8s.io/move-hierarchy: ""
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
     cluster.x-k8s.io/v1beta2: v1alpha2
   annotations:
     kustomize.toolkit.fluxcd.io/prune: disabled
@@ -265,7 +265,7 @@ metadata:
   labels:
     clusterctl.cluster.x-k8s.io: ""
     clusterctl.cluster.x-k8s.io/move-hierarchy: ""
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
     cluster.x-k8s.io/v1beta2: v1alpha2
   annotations:
     kustomize.toolkit.fluxcd.io/prune: disabled
@@ -392,7 +392,7 @@ spec:
       clientConfig:
         service:
           name: tenure-ipam
-          namespace: tenure-system
+          namespace: tenure-ipam-system
           path: /convert
           port: 443
 ---
@@ -403,7 +403,7 @@ metadata:
   labels:
     clusterctl.cluster.x-k8s.io: ""
     clusterctl.cluster.x-k8s.io/move-hierarchy: ""
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
     cluster.x-k8s.io/v1beta2: v1alpha2
   annotations:
     kustomize.toolkit.fluxcd.io/prune: disabled
@@ -514,7 +514,7 @@ metadata:
   labels:
     clusterctl.cluster.x-k8s.io: ""
     clusterctl.cluster.x-k8s.io/move: ""
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
     cluster.x-k8s.io/v1beta2: v1alpha1
   annotations:
     kustomize.toolkit.fluxcd.io/prune: disabled
@@ -662,7 +662,7 @@ metadata:
   labels:
     clusterctl.cluster.x-k8s.io: ""
     clusterctl.cluster.x-k8s.io/move-hierarchy: ""
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
     cluster.x-k8s.io/v1beta2: v1alpha1
   annotations:
     kustomize.toolkit.fluxcd.io/prune: disabled
@@ -809,7 +809,7 @@ metadata:
   labels:
     clusterctl.cluster.x-k8s.io: ""
     clusterctl.cluster.x-k8s.io/move-hierarchy: ""
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
     cluster.x-k8s.io/v1beta2: v1alpha1
   annotations:
     kustomize.toolkit.fluxcd.io/prune: disabled
@@ -964,11 +964,11 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: tenure-ipam
-  namespace: tenure-system
+  namespace: tenure-ipam-system
   labels:
     app.kubernetes.io/name: tenure
     app.kubernetes.io/instance: tenure-ipam
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -977,7 +977,7 @@ metadata:
   labels:
     app.kubernetes.io/name: tenure
     app.kubernetes.io/instance: tenure-ipam
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
 rules:
 - apiGroups:
   - ""
@@ -1139,7 +1139,7 @@ metadata:
   labels:
     app.kubernetes.io/name: tenure
     app.kubernetes.io/instance: tenure-ipam
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -1147,17 +1147,17 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: tenure-ipam
-  namespace: tenure-system
+  namespace: tenure-ipam-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: tenure-ipam
-  namespace: tenure-system
+  namespace: tenure-ipam-system
   labels:
     app.kubernetes.io/name: tenure
     app.kubernetes.io/instance: tenure-ipam
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
 rules:
 - apiGroups:
   - coordination.k8s.io
@@ -1181,11 +1181,11 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: tenure-ipam
-  namespace: tenure-system
+  namespace: tenure-ipam-system
   labels:
     app.kubernetes.io/name: tenure
     app.kubernetes.io/instance: tenure-ipam
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -1193,27 +1193,27 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: tenure-ipam
-  namespace: tenure-system
+  namespace: tenure-ipam-system
 ---
 apiVersion: v1
 kind: Secret
 metadata:
   name: tenure-ipam-tls
-  namespace: tenure-system
+  namespace: tenure-ipam-system
   labels:
     app.kubernetes.io/name: tenure
     app.kubernetes.io/instance: tenure-ipam
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
 ---
 apiVersion: v1
 kind: Service
 metadata:
   name: tenure-ipam
-  namespace: tenure-system
+  namespace: tenure-ipam-system
   labels:
     app.kubernetes.io/name: tenure
     app.kubernetes.io/instance: tenure-ipam
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
 spec:
   selector:
     app.kubernetes.io/name: tenure
@@ -1230,11 +1230,11 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: tenure-ipam
-  namespace: tenure-system
+  namespace: tenure-ipam-system
   labels:
     app.kubernetes.io/name: tenure
     app.kubernetes.io/instance: tenure-ipam
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
 spec:
   replicas: 2
   strategy:
@@ -1338,11 +1338,11 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: tenure-ipam
-  namespace: tenure-system
+  namespace: tenure-ipam-system
   labels:
     app.kubernetes.io/name: tenure
     app.kubernetes.io/instance: tenure-ipam
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
 spec:
   maxUnavailable: 1
   selector:
@@ -1355,7 +1355,7 @@ kind: ValidatingWebhookConfiguration
 metadata:
   name: tenure-ipam
   labels:
-    cluster.x-k8s.io/provider: ipam-tenure
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
 webhooks:
 - name: validation.globalinclusterippool.ipam.cluster.x-k8s.io
   admissionReviewVersions:
@@ -1363,7 +1363,7 @@ webhooks:
   clientConfig:
     service:
       name: tenure-ipam
-      namespace: tenure-system
+      namespace: tenure-ipam-system
       path: /validate-ipam-cluster-x-k8s-io-v1alpha2-globalinclusterippool
       port: 443
   rules:
@@ -1389,7 +1389,7 @@ webhooks:
   clientConfig:
     service:
       name: tenure-ipam
-      namespace: tenure-system
+      namespace: tenure-ipam-system
       path: /validate-ipam-cluster-x-k8s-io-v1alpha1-globalinclusterippool
       port: 443
   rules:
@@ -1415,7 +1415,7 @@ webhooks:
   clientConfig:
     service:
       name: tenure-ipam
-      namespace: tenure-system
+      namespace: tenure-ipam-system
       path: /validate-ipam-cluster-x-k8s-io-v1alpha2-globalinclusterippool
       port: 443
   rules:
@@ -1436,7 +1436,7 @@ webhooks:
   clientConfig:
     service:
       name: tenure-ipam
-      namespace: tenure-system
+      namespace: tenure-ipam-system
       path: /validate-ipam-cluster-x-k8s-io-v1alpha2-globalinclusterprefixpool
       port: 443
   rules:
@@ -1462,7 +1462,7 @@ webhooks:
   clientConfig:
     service:
       name: tenure-ipam
-      namespace: tenure-system
+      namespace: tenure-ipam-system
       path: /validate-ipam-cluster-x-k8s-io-v1alpha2-globalinclusterprefixpool
       port: 443
   rules:
@@ -1483,7 +1483,7 @@ webhooks:
   clientConfig:
     service:
       name: tenure-ipam
-      namespace: tenure-system
+      namespace: tenure-ipam-system
       path: /validate-ipam-cluster-x-k8s-io-v1alpha2-inclusterippool
       port: 443
   rules:
@@ -1509,7 +1509,7 @@ webhooks:
   clientConfig:
     service:
       name: tenure-ipam
-      namespace: tenure-system
+      namespace: tenure-ipam-system
       path: /validate-ipam-cluster-x-k8s-io-v1alpha1-inclusterippool
       port: 443
   rules:
@@ -1535,7 +1535,7 @@ webhooks:
   clientConfig:
     service:
       name: tenure-ipam
-      namespace: tenure-system
+      namespace: tenure-ipam-system
       path: /validate-ipam-cluster-x-k8s-io-v1alpha2-inclusterippool
       port: 443
   rules:
@@ -1556,7 +1556,7 @@ webhooks:
   clientConfig:
     service:
       name: tenure-ipam
-      namespace: tenure-system
+      namespace: tenure-ipam-system
       path: /validate-ipam-cluster-x-k8s-io-v1alpha2-inclusterprefixpool
       port: 443
   rules:
@@ -1582,7 +1582,7 @@ webhooks:
   clientConfig:
     service:
       name: tenure-ipam
-      namespace: tenure-system
+      namespace: tenure-ipam-system
       path: /validate-ipam-cluster-x-k8s-io-v1alpha2-inclusterprefixpool
       port: 443
   rules:
@@ -1603,7 +1603,7 @@ webhooks:
   clientConfig:
     service:
       name: tenure-ipam
-      namespace: tenure-system
+      namespace: tenure-ipam-system
       path: /validate-ipam-cluster-x-k8s-io-v1alpha1-infobloxinstance
       port: 443
   rules:
@@ -1629,7 +1629,7 @@ webhooks:
   clientConfig:
     service:
       name: tenure-ipam
-      namespace: tenure-system
+      namespace: tenure-ipam-system
       path: /validate-ipam-cluster-x-k8s-io-v1alpha1-infobloxippool
       port: 443
   rules:
@@ -1655,7 +1655,7 @@ webhooks:
   clientConfig:
     service:
       name: tenure-ipam
-      namespace: tenure-system
+      namespace: tenure-ipam-system
       path: /validate-ipam-cluster-x-k8s-io-v1alpha1-infobloxippool
       port: 443
   rules:
@@ -1676,7 +1676,7 @@ webhooks:
   clientConfig:
     service:
       name: tenure-ipam
-      namespace: tenure-system
+      namespace: tenure-ipam-system
       path: /validate-ipam-tenure-dev-v1alpha1-netboxippool
       port: 443
   rules:
@@ -1702,7 +1702,7 @@ webhooks:
   clientConfig:
     service:
       name: tenure-ipam
-      namespace: tenure-system
+      namespace: tenure-ipam-system
       path: /validate-ipam-tenure-dev-v1alpha1-netboxippool
       port: 443
   rules:

@@ -73,7 +73,9 @@ def test_openstack_is_an_infrastructure_provider_whose_crds_name_their_contract(
     tenure("manifests", "openstack", "--image=a", "--format=clusterctl", f"--output-dir={tmp_path}")
     objects = objects_in((tmp_path / "infrastructure-components.yaml").read_text())
     labels = {obj["metadata"]["name"].partition(".")[0]: obj["metadata"]["labels"] for obj in objects}
-    assert {each["cluster.x-k8s.io/provider"] for each in labels.values()} == {"infrastructure-tenure"}
+    assert {each["cluster.x-k8s.io/provider"] for each in labels.values()} == {
+        "infrastructure-tenure-openstack"
+    }
     for name in ("clusters", "clustertemplates", "machines", "machinetemplates"):
         assert labels[f"openstack{name}"]["cluster.x-k8s.io/v1beta2"] == "v1beta2"
 
@@ -150,7 +152,7 @@ def test_chart_renders_the_same_objects_and_installs_where_pods_must_be_restrict
 
 def test_clusterctl_files_follow_the_provider_contract():
     objects = objects_in((ROOT / "deploy/clusterctl/ipam-components.yaml").read_text())
-    assert {obj["metadata"]["labels"]["cluster.x-k8s.io/provider"] for obj in objects} == {"ipam-tenure"}
+    assert {obj["metadata"]["labels"]["cluster.x-k8s.io/provider"] for obj in objects} == {"ipam-tenure-ipam"}
     assert [obj["kind"] for obj in objects].count("Namespace") == 1
     [series] = yaml.safe_load((ROOT / "deploy/clusterctl/metadata.yaml").read_text())["releaseSeries"]
     assert tenure("--version").stdout.startswith(f"tenure {series['major']}.{series['minor']}.")

@@ -18,6 +18,15 @@ async def nothing(obj, ctx):
     pass
 
 
+def test_the_sharders_exclusion_of_system_namespaces_is_lifted_only_on_request():
+    def ring(*flags):
+        objects = manifests(WIDGETS, "--sharded", "--image=a", *flags)
+        return next(obj["spec"] for obj in objects if obj["kind"] == "ControllerRing")
+
+    assert "namespaceSelector" not in ring()
+    assert ring("--shard-system-namespaces")["namespaceSelector"] == {}
+
+
 def test_the_pods_command_joins_the_ring_that_is_printed(kube, tenure_run):
     objects = {
         (o["kind"], o["metadata"]["name"]): o

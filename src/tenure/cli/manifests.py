@@ -21,7 +21,14 @@ def manifests(
         bool, flag("--plan-role", help="Print only a read-only account for tenure plan. It needs no --image.")
     ] = False,
     namespace: Annotated[
-        str, flag("--namespace", "-n", metavar="NAME", callback=dns_label, help="Where to install.")
+        str,
+        flag(
+            "--namespace",
+            "-n",
+            metavar="NAME",
+            callback=dns_label,
+            help="Where to install. For clusterctl the default is the installation's name and -system.",
+        ),
     ] = "tenure-system",
     namespaced: Annotated[
         bool, flag("--namespaced", help="Serve only that namespace, with Roles and nothing cluster-scoped.")
@@ -66,6 +73,9 @@ def manifests(
     sharded: Annotated[
         bool, flag("--sharded", help="Make each pod a shard. It needs kubernetes-controller-sharding.")
     ] = False,
+    shard_system_namespaces: Annotated[
+        bool, flag("--shard-system-namespaces", help="Let shards serve kube-system and sharding-system too.")
+    ] = False,
     arg: Annotated[
         list[str] | None, flag("--arg", metavar="FLAG", help="A further flag for tenure run; repeat it.")
     ] = None,
@@ -101,12 +111,18 @@ def manifests(
         if keep_ledger or (webhooks != "off" and _was_given(ctx, "webhooks")):
             raise typer.BadParameter("webhooks need cluster-scoped objects", param_hint="--namespaced")
         webhooks, crds = "off", crds and _was_given(ctx, "crds")
+    if shard_system_namespaces and not sharded:
+        raise typer.BadParameter("it needs --sharded", param_hint="--shard-system-namespaces")
     if keep_ledger and webhooks == "off":
         raise typer.BadParameter("it is a webhook, and --webhooks is off", param_hint="--keep-ledger")
     if webhook_port in (8080, 8081):
         raise typer.BadParameter("metrics and probes use 8080 and 8081", param_hint="--webhook-port")
+    name = name or installation_name(targets) + ("-plan" if plan_role else "")
+    # clusterctl takes a provider's namespace to be that provider's alone, and may delete it.
+    if format == "clusterctl" and not _was_given(ctx, "namespace"):
+        namespace = f"{name}-system"
     installation = Installation(
-        name=name or installation_name(targets) + ("-plan" if plan_role else ""),
+        name=name,
         namespace=namespace or "tenure-system",
         image=image,
         controllers=load_targets(targets, chosen_options(ctx, targets)),
@@ -119,6 +135,7 @@ def manifests(
         keep_ledger=keep_ledger,
         namespaced=namespaced,
         sharded=sharded,
+        shard_system_namespaces=shard_system_namespaces,
     )
     if not output_dir:
         objects = installation.planner() if plan_role else installation.objects()

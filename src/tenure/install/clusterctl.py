@@ -1,14 +1,17 @@
-"""An installation as the two files that `clusterctl init` reads."""
+"""An installation as the files that `clusterctl init` and `clusterctl generate cluster` read."""
 
 from __future__ import annotations
 
 import dataclasses
+from importlib import resources
 from importlib.metadata import version
 
 from tenure.install.objects import Installation
+from tenure.kube.errors import TenureError
 from tenure.kube.files.manifests import dump_manifests
 
 _CONTRACT = "v1beta2"
+_LONGEST_NAME = 48  # With "infrastructure-" before it, the 63 characters of a label.
 _INFRASTRUCTURE = "infrastructure.cluster.x-k8s.io"
 
 
@@ -16,10 +19,15 @@ def clusterctl_files(installation: Installation) -> dict[str, str]:
     objects = dataclasses.replace(installation, image=_in_full(installation.image)).objects()
     kinds = [each.kind for each in installation.controllers]
     # clusterctl looks for the file of one type of provider. Serving a Cluster's own object decides which.
-    serves_clusters = any(kind.group == _INFRASTRUCTURE and kind.name.endswith("Cluster") for kind in kinds)
-    provider = "infrastructure" if serves_clusters else "ipam"
+    clusters = [
+        kind.name for kind in kinds if kind.group == _INFRASTRUCTURE and kind.name.endswith("Cluster")
+    ]
+    provider = "infrastructure" if clusters else "ipam"
+    if len(installation.name) > _LONGEST_NAME:
+        raise TenureError(f"a provider's name has at most {_LONGEST_NAME} characters; pass a shorter --name")
     for obj in objects:
-        labels = {"cluster.x-k8s.io/provider": f"{provider}-tenure"}
+        # clusterctl deletes and upgrades whatever has this label, so no two installations may share it.
+        labels = {"cluster.x-k8s.io/provider": f"{provider}-{installation.name}"}
         if obj["kind"] == "CustomResourceDefinition":
             labels[f"cluster.x-k8s.io/{_CONTRACT}"] = obj["spec"]["versions"][0]["name"]
         obj["metadata"]["labels"] = obj["metadata"].get("labels", {}) | labels
@@ -33,7 +41,15 @@ def clusterctl_files(installation: Installation) -> dict[str, str]:
     return {
         f"{provider}-components.yaml": dump_manifests(objects),
         "metadata.yaml": dump_manifests([metadata]),
+        **_templates(clusters),
     }
+
+
+def _templates(cluster_kinds: list[str]) -> dict[str, str]:
+    """The folder `cluster_templates` has a folder for each kind of cluster that Tenure bundles."""
+    folders = (resources.files(__package__) / "cluster_templates").iterdir()
+    files = [file for folder in folders if folder.name in cluster_kinds for file in folder.iterdir()]
+    return {file.name: file.read_text(encoding="utf-8") for file in files}
 
 
 def _in_full(image: str) -> str:

@@ -23,6 +23,15 @@ NODES = {"kubernetes.io/os": "linux"}
 
 _RBAC = "rbac.authorization.k8s.io"
 _CERTIFICATES = "/etc/tenure/webhooks"
+# `tenure plan --delete` follows owner references through these.
+_CLUSTER_API_OWNERS = (
+    ("cluster.x-k8s.io", "clusterclasses"),
+    ("cluster.x-k8s.io", "machinedeployments"),
+    ("cluster.x-k8s.io", "machinepools"),
+    ("cluster.x-k8s.io", "machines"),
+    ("cluster.x-k8s.io", "machinesets"),
+    ("controlplane.cluster.x-k8s.io", "kubeadmcontrolplanes"),
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -42,6 +51,7 @@ class Installation:
     namespaced: bool = False
     """Serves its own namespace only, with Roles. It has no webhooks, and its Namespace exists already."""
     sharded: bool = False
+    shard_system_namespaces: bool = False
 
     def objects(self) -> list[Json]:
         kinds = sorted((k for k in kinds_of(self.controllers) if k.origin == "own"), key=lambda k: k.crd_name)
@@ -93,10 +103,11 @@ class Installation:
 
     def planner(self) -> list[Json]:
         """An account with which `tenure plan` can read what the controllers read, and write nothing."""
-        if not self.namespaced:
-            grants = [*self._grant("ClusterRole", read_only(controller_rules(self.controllers)))]
-        else:
-            grants = [*self._grant("Role", read_only(controller_rules(self.controllers, for_role=True)))]
+        reads = read_only(controller_rules(self.controllers, for_role=self.namespaced))
+        if any(kind.group == "cluster.x-k8s.io" for kind in kinds_of(self.controllers)):
+            reads += [rule(group, plural, ["get"]) for group, plural in _CLUSTER_API_OWNERS]
+        grants = [*self._grant("Role" if self.namespaced else "ClusterRole", reads)]
+        if self.namespaced:
             for namespace, rules in rules_elsewhere(self.controllers).items():
                 grants += self._grant("Role", read_only(rules), namespace)
         return [self._object("v1", "ServiceAccount"), *grants]
@@ -134,7 +145,8 @@ class Installation:
         )
 
     def _ring(self) -> Iterator[Json]:
-        spec, name = ring_spec(self.controllers), f"{self.name}-sharder"
+        spec = ring_spec(self.controllers, system_namespaces=self.shard_system_namespaces)
+        name = f"{self.name}-sharder"
         yield self._object("sharding.timebertt.dev/v1alpha1", "ControllerRing", spec=spec)
         yield self._object(f"{_RBAC}/v1", "ClusterRole", name=name, rules=sharder_rules(spec))
         role = {"apiGroup": _RBAC, "kind": "ClusterRole", "name": name}

@@ -12,7 +12,7 @@ from tenure.lifecycle.sharding.ring import check_shardable, is_controlled
 SHARDER = {"kind": "ServiceAccount", "name": "sharder", "namespace": "sharding-system"}
 
 
-def ring_spec(controllers: Sequence[Controller[Any]]) -> dict[str, Any]:
+def ring_spec(controllers: Sequence[Controller[Any]], *, system_namespaces: bool = False) -> dict[str, Any]:
     check_shardable(controllers)
     ring = [controller.kind for controller in controllers]
     children: dict[tuple[str, str], set[tuple[str, str]]] = {}
@@ -25,8 +25,9 @@ def ring_spec(controllers: Sequence[Controller[Any]]) -> dict[str, Any]:
         | ({"controlledResources": [_resource(*each) for each in sorted(owned)]} if owned else {})
         for owner, owned in sorted(children.items())
     ]
-    # By default the sharder leaves out two namespaces, whose objects no shard would then serve.
-    return {"resources": resources, "namespaceSelector": {}}
+    # Without a selector the sharder leaves out kube-system and its own namespace, so that writes there do
+    # not wait for its webhook while it is down.
+    return {"resources": resources} | ({"namespaceSelector": {}} if system_namespaces else {})
 
 
 def sharder_rules(spec: dict[str, Any]) -> list[Rule]:
