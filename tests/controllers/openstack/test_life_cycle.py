@@ -117,8 +117,10 @@ def test_a_whole_cluster_is_built_kept_in_step_and_torn_down_in_order(
         ("az1", False),
         ("az2", True),
     ]
-    for resource in project.everything().values():
-        if "device_id" not in resource:
+    for key, resource in project.everything().items():
+        if key.startswith("security_groups"):
+            assert resource["tags"] == ["blue"] and is_marker(resource["description"].split()[-1])
+        elif "device_id" not in resource:
             assert sorted(map(is_marker, resource["tags"])) == [False, True] and "blue" in resource["tags"]
     gateway = router["external_gateway_info"]["external_fixed_ips"][0]["ip_address"]
     allowed = ["10.6.0.0/24", "10.9.0.0/24", "192.0.2.7/32", f"{gateway}/32"]
@@ -312,7 +314,7 @@ def test_a_kept_floating_ip_is_borrowed_by_the_next_cluster_which_still_prunes(c
     assert [left["floating_ip_address"] for left in project.everything().values()] == [address]
 
 
-def test_switching_beside_upstream_and_back_only_tags_what_upstream_built(
+def test_switching_beside_upstream_and_back_only_marks_what_upstream_built(
     control_plane, kube, clusters, project, tenure_run
 ):
     """The steps in docs/switching/openstack.md."""
@@ -325,8 +327,12 @@ def test_switching_beside_upstream_and_back_only_tags_what_upstream_built(
     active(project)
 
     def as_upstream_finds_them():
-        keys = ("name", "description", "port_id", "security_group_rules", "listeners", "pools")
-        return {id: [found.get(key) for key in keys] for id, found in project.everything().items()}
+        """Upstream fails on a group with tags that the spec lacks, and never reads a group's description."""
+        keys = ("name", "port_id", "security_group_rules", "listeners", "pools")
+        return {
+            id: [found.get(key) for key in (*keys, "tags" if id.startswith("security") else "description")]
+            for id, found in project.everything().items()
+        }
 
     before = as_upstream_finds_them()
     process = tenure_run("openstack", "--beside-upstream", "--time-scale=0.2")
@@ -335,7 +341,7 @@ def test_switching_beside_upstream_and_back_only_tags_what_upstream_built(
     assert ours["spec"] == theirs["spec"]
     for field, value in theirs["status"].items():
         assert ours["status"][field] == value or value.items() <= ours["status"][field].items()
-    tagging = rf"/tags$|/loadbalancers/{built['balancer']['id']}$"
+    tagging = rf"/tags$|/security-groups/[^/]+$|/loadbalancers/{built['balancer']['id']}$"
     assert all(method == "PUT" and re.search(tagging, path) for method, path in project.writes())
 
     assert process.stop() == 0
@@ -344,13 +350,30 @@ def test_switching_beside_upstream_and_back_only_tags_what_upstream_built(
     assert finalizers(clusters.get()) == [FINALIZER] and finalizers(kube.get("Secret", "openstack")) == []
     assert as_upstream_finds_them() == before
 
-    project.call(
-        "PUT", "security_groups", f"/{groups['worker']['id']}/tags", {"tags": []}
-    )  # As upstream does.
     clusters.annotate({"cluster.x-k8s.io/managed-by": "tenure"})
     clusters.delete()
     process.start()
     clusters.gone()
+    assert project.everything() == {}
+
+
+def test_marker_tags_of_earlier_releases_move_to_the_description_of_a_group(clusters, project, start):
+    with start():
+        clusters.create(**ISOLATED, managedSecurityGroups={})
+        status = clusters.ready()["status"]
+    made, taken_over = (
+        project.one("security_groups", id=status[f"{role}SecurityGroup"]["id"])
+        for role in ("worker", "controlPlane")
+    )
+    for group in (made, taken_over):
+        tags = [group["description"].split()[-1], "someone-elses"]
+        project.call("PUT", "security_groups", f"/{group['id']}/tags", {"tags": tags})
+    project.update("security_groups", taken_over["id"], description="Cluster API managed group")
+    start()
+    for group in (made, taken_over):
+        soon(lambda id=group["id"]: project.one("security_groups", id=id)["tags"] == ["someone-elses"])
+        assert project.one("security_groups", id=group["id"])["description"] == group["description"]
+    clusters.remove()
     assert project.everything() == {}
 
 

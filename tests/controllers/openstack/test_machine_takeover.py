@@ -1,11 +1,21 @@
 """Taking machines over from upstream's controller, leaving them to it, and finding what has leaked."""
 
 import contextlib
+import time
 
 from tests.support.clinic import OwnCluster, verdicts_of
 from tests.support.objects import finalizers, remove_by_force
 from tests.support.openstack import upstream
-from tests.support.openstack.clusters import BALANCED, FINALIZER, KIND, MANAGED, capi_cluster, secret, soon
+from tests.support.openstack.clusters import (
+    BALANCED,
+    FINALIZER,
+    ISOLATED,
+    KIND,
+    MANAGED,
+    capi_cluster,
+    secret,
+    soon,
+)
 from tests.support.openstack.machines import (
     CLUSTER_NAME,
     GROUP,
@@ -18,6 +28,7 @@ from tests.support.openstack.machines import (
 )
 
 LEASE = "controller-leader-election-capo"
+OURS = {"cluster.x-k8s.io/managed-by": "tenure"}
 
 
 def held(kind, **metadata):
@@ -66,7 +77,7 @@ def test_machines_are_left_to_upstream_until_its_lease_is_deleted_and_then_only_
         "controlPlaneEndpoint": endpoint,
         "bastion": {"spec": SMALL},
     }
-    cluster = clusters.create(metadata={"finalizers": [FINALIZER]}, **spec)
+    cluster = clusters.create(metadata={"finalizers": [FINALIZER], "annotations": OURS}, **spec)
     bastion = {"id": jump["id"], "floatingIP": ip["floating_ip_address"]}
     kube.patch(KIND, "web", {"status": upstream.status_of(built, groups) | {"bastion": bastion}}, status=True)
     root, labels = {"rootVolume": {"sizeGiB": 1}}, {CLUSTER_NAME: "web"}
@@ -121,6 +132,30 @@ def test_machines_are_left_to_upstream_until_its_lease_is_deleted_and_then_only_
     ]
     assert project.own("volumes") == project.own("ports", name="plane-0") == []
     assert project.one("servers")["id"] == jump["id"]
+
+
+def test_a_cluster_is_given_up_when_upstream_returns_unless_it_is_annotated_as_ours(
+    kube, clusters, project, tenure_run
+):
+    process = tenure_run("openstack", "--time-scale=0.2")
+    clusters.create(**ISOLATED)
+    clusters.ready()
+    with upstreams_lease(kube):
+
+        def gave_way():
+            clusters.annotate({"at": str(time.monotonic())})
+            return LEASE in process.log.read_text()
+
+        soon(gave_way)
+        requests, logged = project.requests(), process.log.read_text().count(LEASE)
+        theirs = kube.patch(KIND, "web", {"status": {"conditions": None, "network": None}}, status=True)
+        process.restart()
+        soon(lambda: process.log.read_text().count(LEASE) > logged)
+        assert clusters.get()["status"] == theirs["status"] and project.requests() == requests
+        clusters.annotate(OURS)
+        assert clusters.ready()["status"]["network"]["id"] == project.one("networks")["id"]
+        clusters.remove()
+    assert project.everything() == {}
 
 
 def test_only_the_own_one_of_two_servers_with_one_name_is_taken_even_in_error(

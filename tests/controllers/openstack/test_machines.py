@@ -3,10 +3,13 @@
 import json
 
 from tenure import Namespace
+from tenure.controllers.capi.cluster import Cluster
 from tests.scenarios.openstack_machine import scenario
-from tests.support.objects import condition, finalizers
+from tests.support.clinic import manifest
+from tests.support.objects import condition, finalizers, set_finalizers
 from tests.support.openstack.clusters import BALANCED, MANAGED, secret, soon
 from tests.support.openstack.machines import NO_ADDRESS, SMALL, body, owned_by
+from tests.support.planning import reasons
 
 PAIRS = "infrastructure.cluster.x-k8s.io/osmt-allowed-address-pairs"
 
@@ -66,11 +69,23 @@ def test_a_whole_cluster_comes_up_is_rolled_and_goes_with_its_namespace(
     assert members(project) == {f"6443-{name}": addresses(new[name], "InternalIP")[0] for name in planes}
 
     running.stop()
+    kube.create(body("OpenStackMachineTemplate", "of-a-class", {"template": {"spec": SMALL}}))
     settled = plan()
     assert (settled.changes, settled.unknown, settled.unchanged) == ([], [], 12)
     deletion = plan(delete=[(Namespace, kube.namespace)])
     doomed = {change.id for change in deletion.changes if change.action == "delete"}
     assert {each["id"] for kind in ("servers", "volumes") for each in project.own(kind)} <= doomed
+
+    # Cluster API's own finalizers, and an owner of the Machines that Tenure does not watch.
+    cluster = kube.patch("Cluster", "web", {"metadata": {"finalizers": ["cluster.cluster.x-k8s.io"]}})
+    between = kube.create(manifest("ConfigMap", "set", meta=owned_by(cluster)))
+    for name in new:
+        kube.patch("Machine", name, {"metadata": owned_by(between) | {"finalizers": ["example.com/machine"]}})
+    by_cluster = plan(delete=[(Cluster, "web")])
+    assert {change.id for change in by_cluster.changes if change.action == "delete"} == doomed
+    assert set(reasons(by_cluster)) == {"OtherFinalizer"}
+    for kind, name in [("Cluster", "web"), *(("Machine", name) for name in new)]:
+        set_finalizers(kube, kind, name, [])
 
     writes, reads = project.writes(), project.requests().count(("GET", "/v2.1/servers/detail"))
     start()
@@ -80,6 +95,31 @@ def test_a_whole_cluster_comes_up_is_rolled_and_goes_with_its_namespace(
     clusters.gone()
     soon(lambda: not kube.get(Namespace, kube.namespace))
     assert project.everything() == before
+
+
+def test_the_bastion_stays_admitted_without_a_status_and_leaves_the_status_when_it_goes(
+    kube, clusters, machines, project, start
+):
+    def admitted():
+        return sorted(project.one("listeners")["allowed_cidrs"])
+
+    with start() as running:
+        api = {"managedLoadBalancer": {"allowedCIDRs": ["192.0.2.0/24"]}}
+        clusters.create(**MANAGED, apiServer=api, bastion={"spec": SMALL})
+        bastion = bastion_of(clusters)
+        soon(lambda: f"{bastion['floatingIP']}/32" in admitted() and running.manager.idle)
+    before, writes = admitted(), project.writes()
+    for kind, name in (("OpenStackCluster", "web"), ("OpenStackServer", "web-bastion")):
+        kube.patch(kind, name, {"status": None}, status=True)  # As a move does.
+    start()
+    assert bastion_of(clusters) == bastion
+    assert (admitted(), project.writes()) == (before, writes)
+
+    foreign = project.create("ports", network_id=clusters.ready()["status"]["network"]["id"])
+    clusters.delete()
+    assert "bastion" not in clusters.says("InUse", foreign["id"])["status"]
+    project.delete("ports", foreign["id"])
+    clusters.gone()
 
 
 def test_a_machine_gets_one_server_and_can_go_after_all_that_it_refers_to(

@@ -252,21 +252,63 @@ def test_an_orc_image_is_waited_for_and_a_server_in_build_is_deleted(
     assert project.own("servers") == project.own("ports", name="slow-0") == []
 
 
-def test_a_failed_delete_is_repeated_and_a_soft_one_is_not_forced(lab, servers, project, network, start):
+def test_a_failed_delete_is_repeated(lab, servers, project, network, start):
     start()
-    for name in ("failing", "soft"):
-        servers.create(name, network, identityRef=IDENTITY)
-    ids = {name: servers.ready(name)["status"]["instanceID"] for name in ("failing", "soft")}
+    servers.create("failing", network, identityRef=IDENTITY)
+    servers.ready("failing")
     with lab.switch("fail-server-delete", "failing"):
         servers.delete("failing")
-        servers.says("InstanceDeleteFailed", "RuntimeError", name="failing")  # All that Nova tells.
+        stuck = servers.says("InstanceDeleteFailed", "RuntimeError", name="failing")  # All that Nova tells.
+        assert "instanceState" not in stuck["status"]
     servers.gone("failing")
-    with lab.switch("soft-delete"):
-        servers.delete("soft")
-        servers.says("InUse", ids["soft"], "SOFT_DELETED", name="soft")
-    assert [write for write in project.writes() if ids["soft"] in write[1]] == [
-        ("DELETE", f"/v2.1/servers/{ids['soft']}")
-    ]
-    project.act("servers", ids["soft"], "forceDelete")
-    servers.gone("soft")
     assert project.own("ports", network_id=network["id"]) == []
+
+
+def test_a_soft_delete_is_neither_forced_nor_waited_for(lab, servers, project, network, start):
+    start()
+    servers.create("soft", network, trunk=True, **ROOT)
+    id = servers.ready("soft")["status"]["instanceID"]
+    with lab.switch("soft-delete"):
+        servers.remove("soft")
+    assert [write for write in project.writes() if id in write[1]] == [("DELETE", f"/v2.1/servers/{id}")]
+    assert project.call("GET", "servers", f"/{id}")["server"]["status"] == "SOFT_DELETED"
+    assert project.own("ports", network_id=network["id"]) == project.own("trunks") == []
+    assert project.one("volumes")["status"] == "in-use"
+    project.act("servers", id, "forceDelete")
+    soon(lambda: project.own("volumes") == [])
+
+
+def test_a_port_that_still_names_a_vanished_server_is_deleted(servers, project, network, start):
+    start()
+    servers.create("waiting", network, userDataRef={"name": "absent"})
+    servers.says("WaitingForBootstrapData", name="waiting")
+    port = project.one("ports", name="waiting-0")
+    project.update("ports", port["id"], device_id=network["id"], device_owner="compute:az1")
+    servers.remove("waiting")
+    assert project.own("ports", network_id=network["id"]) == []
+
+
+def test_a_port_stays_with_someone_elses_soft_deleted_server(lab, servers, project, network, start):
+    start()
+    servers.create("waiting", network, userDataRef={"name": "absent"})
+    servers.says("WaitingForBootstrapData", name="waiting")
+    [flavor] = [each["id"] for each in project.list("flavors") if each["name"] == "small"]
+    port = {"port": project.one("ports", name="waiting-0")["id"]}
+    theirs = project.create(
+        "servers", name="theirs", flavorRef=flavor, imageRef=lab.image["id"], networks=[port]
+    )
+    in_state(project, "servers", "theirs", "ACTIVE")
+    with lab.switch("soft-delete"):
+        project.delete("servers", theirs["id"])
+    servers.delete("waiting")
+    servers.says("InUse", theirs["id"], "SOFT_DELETED", name="waiting")
+    project.act("servers", theirs["id"], "forceDelete")
+    servers.gone("waiting")
+
+
+def test_a_port_that_needs_resources_on_its_host_boots(lab, servers, project, network, start):
+    start()
+    with lab.switch("port-resources"):
+        servers.create("fast", network)
+        servers.ready("fast")
+    assert creates(project).count("/v2.1/servers") == 2 and project.one("servers")["status"] == "ACTIVE"

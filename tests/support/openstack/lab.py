@@ -27,6 +27,7 @@ _SERVICES = ("identity", "network", "load_balancer", "compute", "placement", "im
 _PATHS = {"compute": "/v2.1", "block_storage": "/v3"}
 _SWITCHES = ("hold-create", "hold-delete", "fail-create", "fail-delete", "keep-vip-port", "fail-listener")
 _SWITCHES += ("no-filters", "no-routers", "no-tags", "keep-subnets", "throttle", "keep-ips", "soft-delete")
+_SWITCHES += ("port-resources",)
 _SWITCHES += tuple(
     map("-".join, itertools.product(("hold", "fail"), ("server", "volume"), ("create", "delete")))
 )

@@ -125,6 +125,9 @@ def bind_ports_anywhere():
         def initialize(self):
             self.trunks = Trunks("lab", ("ovs",), ("vlan",), can_trunk_bound_port=True)
 
+        def responsible_for_ports_allocation(self, context):
+            return True
+
         def bind_port(self, context):
             segment = context.segments_to_bind[0]["id"]
             context.set_binding(segment, "ovs", {"port_filter": True}, status="ACTIVE")

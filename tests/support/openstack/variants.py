@@ -1,4 +1,6 @@
-"""Makes the lab's Neutron look like that of other clouds while a switch is on, to Tenure alone.
+"""Makes the lab's Neutron look like that of other clouds while a switch is on.
+
+Only Tenure sees the difference, except that `port-resources` is for Nova.
 
 Like `serve`, this runs in the lab's own environment.
 """
@@ -36,6 +38,11 @@ def vary(neutron, switches):
             if path == "/extensions":
                 missing = {_WITHOUT.get(name) for name in on}
                 body["extensions"] = [one for one in body["extensions"] if one["alias"] not in missing]
+            reply.data = json.dumps(body)
+        if (switches / "port-resources").exists() and path.startswith("/ports/") and reply.data:
+            body = json.loads(reply.data)
+            # Guaranteed bandwidth would ask for a resource that only a network agent reports.
+            body.get("port", {})["resource_request"] = {"resources": {"VCPU": 1}, "required": []}
             reply.data = json.dumps(body)
         return reply
 

@@ -9,6 +9,7 @@ from tenure.controllers.openstack.cloud.api import Record
 from tenure.controllers.openstack.drivers.balancers import Balancers, BalancerWant
 from tenure.controllers.openstack.floating import host_address
 from tenure.controllers.openstack.listeners import OVN, Layout
+from tenure.controllers.openstack.machines.bastion import addresses_to_admit
 from tenure.controllers.openstack.models.spec import ManagedLoadBalancer, Monitor
 from tenure.controllers.openstack.models.status import BalancerStatus, NetworkStatus
 from tenure.controllers.openstack.networking import existing_network, existing_subnet
@@ -35,7 +36,7 @@ async def load_balancer(
     fields |= await _placement(build, settings)
     layout = Layout(
         ports=list(dict.fromkeys([spec.api_port, *settings.additional_ports])),
-        allowed_cidrs=_allowed_cidrs(build, settings, cluster_network, network.subnets[0].cidr),
+        allowed_cidrs=await _allowed_cidrs(build, settings, cluster_network, network.subnets[0].cidr),
         monitor=settings.monitor or Monitor(),
         tags=spec.tags,
     )
@@ -96,13 +97,13 @@ async def _placement(build: Build, settings: ManagedLoadBalancer) -> dict[str, s
     return fields
 
 
-def _allowed_cidrs(
+async def _allowed_cidrs(
     build: Build, settings: ManagedLoadBalancer, network: NetworkStatus, vip_subnet: str
 ) -> tuple[str, ...]:
     if not settings.allowed_cidrs:
         return ()
     status = build.status
-    bastion = [str((status.bastion or {}).get(key, "")) for key in ("ip", "floatingIP")]
+    bastion = await addresses_to_admit(build, network.id)
     subnets = [subnet.cidr for subnet in network.subnets]
     routers = status.router.ips if status.router else ()
     # Octavia refuses ranges of another IP version than the load balancer's address.

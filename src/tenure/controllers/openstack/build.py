@@ -21,7 +21,7 @@ W = TypeVar("W", bound=Want)
 class Build(Lookups[Site]):
     def __init__(self, cluster: OpenStackCluster, ctx: Context, site: Site) -> None:
         super().__init__(ctx, Networks, site)
-        self.spec, self.status = cluster.spec, cluster.status
+        self.cluster, self.spec, self.status = cluster, cluster.spec, cluster.status
         self.annotations = cluster.metadata.annotations
         self.adopting = self.annotations.get(ADOPT) == "true"
 

@@ -45,6 +45,17 @@ def cluster_controller(upstream: Upstream | None) -> Controller[OpenStackCluster
         await _bastion(build, cluster, upstream)
         return build.status
 
+    async def pause(cluster: OpenStackCluster, ctx: Context) -> None:
+        # Upstream skips only the clusters that have the annotation.
+        if upstream and MANAGED_BY not in cluster.metadata.annotations:
+            await upstream.give_way(ctx)
+        await owner.pause(cluster, ctx)
+
+    async def gate(cluster: OpenStackCluster, ctx: Context) -> None:
+        await owner.machines_are_gone(cluster, ctx)
+        if upstream and cluster.deleting and cluster.status.bastion:
+            await bastion.show_teardown(cluster, ctx)
+
     served = ("tenure", None) if upstream else ("tenure",)
     declare = controller(
         OpenStackCluster,
@@ -59,8 +70,8 @@ def cluster_controller(upstream: Upstream | None) -> Controller[OpenStackCluster
         patches=[OpenStackServer] if upstream else [],
         permissions=[READ_LEASES] if upstream else [],
         drivers=[SecurityGroups, Networks, Routers, Subnets, Balancers, FloatingIPs],
-        pause=owner.pause,
-        gate=owner.machines_are_gone,
+        pause=pause,
+        gate=gate,
         inherit=inherit,
         policy=_keep_named_address,
         report=report,

@@ -1,4 +1,4 @@
-"""Where a resource carries its marker: in one tag.
+"""Where a resource carries its marker: in one tag, unless it is a security group.
 
 Neutron takes no tags in a create request, so the marker is also the last word of the description. On a
 cloud without tags, that is the only place.
@@ -15,11 +15,15 @@ _LONGEST_DESCRIPTION = 255
 
 
 def stamped(description: str, marker: str) -> str:
-    return f"{description[: _LONGEST_DESCRIPTION - len(marker) - 1]} {marker}".lstrip()
+    """The description with the marker as its last word, in place of any other marker there."""
+    text, _, last_word = description.rpartition(" ")
+    if not is_marker(last_word):
+        text = description
+    return f"{text[: _LONGEST_DESCRIPTION - len(marker) - 1]} {marker}".lstrip()
 
 
 def marker_of(record: Record) -> str | None:
-    """The tag takes precedence, because adopting a resource changes only its tags."""
+    """The tag takes precedence, because adopting most resources changes only their tags."""
     last_word = (record.get("description") or "").rpartition(" ")[2]
     return next(filter(is_marker, [*sorted(record.get("tags") or ()), last_word]), None)
 

@@ -20,7 +20,7 @@ class Options(Model):
     beside_upstream: bool = False
     """Serve no machines, and only OpenStackClusters annotated cluster.x-k8s.io/managed-by=tenure."""
     ignore_upstream_lease: bool = False
-    """Serve machines without checking that upstream's manager has no Lease."""
+    """Serve machines and all clusters without checking that upstream's manager has no Lease."""
 
 
 def controllers(options: Options) -> list[Controller[Any]]:

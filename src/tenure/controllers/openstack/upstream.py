@@ -1,7 +1,8 @@
-"""Leaving machines to upstream's manager for as long as it is installed.
+"""Leaving to upstream's manager what it serves, for as long as it is installed.
 
-Its machine, server and pool controllers cannot be told to skip an object, and two controllers would each
-create a server. Its Lease outlasts a restart or an outage, so only the person who deletes it hands them over.
+It serves every machine, server and pool, and every cluster without a `managed-by` annotation. Two controllers
+would each create a server, and overwrite each other's status. Its Lease outlasts a restart or an outage, so
+only the person who deletes it hands them over.
 """
 
 from __future__ import annotations
@@ -29,7 +30,7 @@ class Upstream:
         self._asking = asyncio.Lock()
 
     async def objection(self, ctx: Context) -> str:
-        """Why machines must be left alone. Empty if Tenure may serve them."""
+        """Why upstream's objects must be left alone. Empty if Tenure may serve them."""
         if self._ignored:
             return ""
         async with self._asking:
@@ -54,12 +55,13 @@ async def _ask(ctx: Context) -> str:
             raise
         return (
             "Tenure may not list Leases, so it cannot tell whether Cluster API Provider OpenStack serves "
-            f"machines here; apply the manifests of this release, or pass {_FLAG}"
+            f"objects here; apply the manifests of this release, or pass {_FLAG}"
         )
     if not leases:
         return ""
     return (
-        "machines are left to Cluster API Provider OpenStack, which has Lease "
+        "machines, and clusters that are not annotated cluster.x-k8s.io/managed-by=tenure, are left to "
+        "Cluster API Provider OpenStack, which has Lease "
         f"{leases[0]['metadata']['namespace']}/{LEASE}; stop that manager and delete the Lease, "
         f"or pass {_FLAG}"
     )

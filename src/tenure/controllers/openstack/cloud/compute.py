@@ -14,6 +14,10 @@ from tenure.controllers.openstack.cloud.errors import ApiError
 MICROVERSION = "2.53"
 """With this, Nova takes tags in a create."""
 MULTIATTACH = "2.60"
+PORT_RESOURCES = "2.72"
+"""For a port that needs resources on its host, such as guaranteed bandwidth."""
+
+SOFT_DELETED = "SOFT_DELETED"
 
 
 async def nova(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from tenure import Difference, Handle
 from tenure.controllers.openstack import rules
@@ -10,18 +10,41 @@ from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.drivers.marked import Marked, Step, Want
 from tenure.controllers.openstack.drivers.network import in_use
+from tenure.controllers.openstack.marks import marker_of, plain_tags, stamped
 from tenure.controllers.openstack.site import Site
 
 
 class SecurityGroups(Marked[Want]):
+    """A group has its marker in its description, and not in a tag.
+
+    Upstream resets a group's tags whenever they differ from `spec.tags`, and fails for good if that is
+    unset. So a cluster with a marker tag on its groups could not be handed back.
+    """
+
     name = "openstack-security-group"
     collection = "security_groups"
+    marks_with_tag = False
 
     def name_at(self, site: Site) -> str:
         return f"k8s-cluster-{site.base}-secgroup-{site.role}"
 
     def description_at(self, site: Site) -> str:
         return "Cluster API managed group"
+
+    def steps(self, at: Handle[Site], want: Want, found: Record) -> Iterator[Step]:
+        # The description comes first, so that the group has a marker at every moment.
+        id, described = found["id"], found.get("description") or ""
+        if (description := stamped(described, at.marker)) != described:
+            shown = Difference("marker", marker_of({"description": described}), at.marker)
+            yield Step([shown], lambda cloud: cloud.update(self.collection, id, description=description))
+        before, tags = sorted(found.get("tags") or ()), sorted({*plain_tags(found), *want.tags})
+        if tags != before and found["takes_tags"]:
+            yield Step(
+                [Difference("tags", before, tags)], lambda cloud: cloud.set_tags(self.collection, id, tags)
+            )
+
+    async def mark(self, at: Handle[Site], found: Record) -> None:
+        await self.update(at, Want(), {**found, "takes_tags": "tags" in found})
 
     async def delete(self, at: Handle[Site], found: Record) -> None:
         cloud = await connect(at)

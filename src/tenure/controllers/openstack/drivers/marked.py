@@ -41,6 +41,8 @@ class Tagging(Driver[S, W, Record]):
     identity = Tagged(settles_within=120)
     timeout = 120.0  # A call is several requests of at most 30 s each.
     concurrency = 10
+    marks_with_tag: ClassVar[bool] = True
+    """False if the marker belongs in the description only."""
 
     @abc.abstractmethod
     def likely(self, at: Handle[S]) -> Mapping[str, str]:
@@ -77,7 +79,8 @@ class Tagging(Driver[S, W, Record]):
         if at.id and all(record["id"] != at.id for record in records):
             records += await cloud.own(self.collection, id=at.id)
         if all(marker_of(record) != at.marker for record in records):
-            by_tag = {"tags": at.marker} if await cloud.has_tags(self.collection) else {}
+            has_tag = self.marks_with_tag and await cloud.has_tags(self.collection)
+            by_tag = {"tags": at.marker} if has_tag else {}
             listed = await cloud.own(self.collection, **by_tag)
             records += [record for record in listed if by_tag or marker_of(record) == at.marker]
         distinct = {record["id"]: record for record in records}

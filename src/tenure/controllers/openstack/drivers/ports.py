@@ -23,11 +23,14 @@ class Ports(NeutronParts):
 
     async def delete(self, at: Handle[PartSite], found: Record) -> None:
         cloud = await connect(at)
-        await _wait_until_free(cloud, found)
+        await _wait_until_free(cloud, found, at.owner.name)
         if trunk := found.get("trunk_details"):
             raise Wait(
                 "InUse", f"port {found['id']} is the parent of trunk {trunk['trunk_id']}, which is not ours"
             )
+        if found["device_id"]:
+            # Its server has gone or is soft-deleted. Neutron lets no member delete a port that names one.
+            await cloud.update_unchanged(self.collection, found, device_id="", device_owner="")
         await cloud.delete(self.collection, found["id"])
 
 
@@ -40,15 +43,18 @@ class Trunks(NeutronParts):
     async def delete(self, at: Handle[PartSite], found: Record) -> None:
         cloud = await connect(at)
         for parent in await cloud.list("ports", id=found["port_id"]):
-            await _wait_until_free(cloud, parent)
+            await _wait_until_free(cloud, parent, at.owner.name)
         await cloud.delete(self.collection, found["id"])
 
 
-async def _wait_until_free(cloud: Cloud, port: Record) -> None:
+async def _wait_until_free(cloud: Cloud, port: Record, own_server: str) -> None:
     if not (device := port["device_id"]):
         return
     if not port["device_owner"].startswith("compute:"):
         raise Wait("InUse", f"port {port['id']} is in use by {port['device_owner'] or 'device'} {device}")
     # Nova can leave its name on the port of a server that has gone.
-    if server := await compute.server(cloud, device):
+    if (server := await compute.server(cloud, device)) is None:
+        return
+    # A soft delete keeps the ports for hours or days. Someone else's server may be wanted back with them.
+    if (server["status"], server["name"]) != (compute.SOFT_DELETED, own_server):
         raise Wait("InUse", f"port {port['id']} is in use by server {device}, which is {server['status']}")

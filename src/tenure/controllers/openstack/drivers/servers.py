@@ -20,7 +20,7 @@ from tenure.controllers.openstack.site import PartSite
 WAITING_FOR_BOOTSTRAP = "WaitingForBootstrapData"
 
 _TAGGABLE = ("ACTIVE", "PAUSED", "SUSPENDED", "SHUTOFF")
-_GONE = ("DELETED", "SOFT_DELETED")
+_GONE = ("DELETED", compute.SOFT_DELETED)
 _MOST_TAGS, _MOST_USER_DATA = 50, 65535
 
 
@@ -64,7 +64,7 @@ class Servers(Parts):
     async def post(self, cloud: Cloud, at: Handle[PartSite], want: Want, body: Record) -> Record:
         assert isinstance(want, ServerWant)
         try:
-            reply = await compute.nova(cloud, "POST", "/servers", body, version=want.microversion)
+            reply = await _boot(cloud, body, want.microversion)
         except Failure as error:
             raise Refused(str(error), reason=error.reason) from None
         except ApiError as error:
@@ -122,6 +122,16 @@ def takes_marker(server: Record) -> bool:
 def fault_of(server: Record) -> str:
     message = (server.get("fault") or {}).get("message")
     return f": {message[:500]}" if message and "user_data" not in message else ""
+
+
+async def _boot(cloud: Cloud, body: Record, version: str) -> object:
+    try:
+        return await compute.nova(cloud, "POST", "/servers", body, version=version)
+    except ApiError as error:
+        # Only administrators can see that a port needs resources, so Nova's refusal is the only sign.
+        if not (error.refusal and f"microversion {compute.PORT_RESOURCES}" in str(error)):
+            raise
+    return await compute.nova(cloud, "POST", "/servers", body, version=compute.PORT_RESOURCES)
 
 
 def _with_proof(at: Handle[PartSite], cloud: Cloud, server: Record) -> Present[Record]:

@@ -29,6 +29,8 @@ class Volumes(Parts):
         records = await compute.volumes(cloud, metadata={MARKER_KEY: at.marker})
         if at.id and all(record["id"] != at.id for record in records):
             records += filter(None, [await compute.volume(cloud, at.id)])
+        if at.deleting:
+            records = [each for each in records if not await _left_to_nova(cloud, each)]
         found = list(map(present, records))
         for each in found:
             if each.resource["status"] == "deleting" and at.id in (None, each.id):
@@ -71,7 +73,8 @@ class Volumes(Parts):
     async def marked(self, at: Handle[PartSite]) -> list[Present[Record]]:
         cloud = await connect(at)
         records = await compute.volumes(cloud) if await cloud.offers("block-storage") else []
-        return with_prefix(list(map(present, records)), at.marker)
+        ours = with_prefix(list(map(present, records)), at.marker)
+        return [each for each in ours if not await _left_to_nova(cloud, each.resource)]
 
 
 def present(volume: Record) -> Present[Record]:
@@ -81,3 +84,13 @@ def present(volume: Record) -> Present[Record]:
 
 def attached_to(volume: Record) -> set[str]:
     return {str(attachment["server_id"]) for attachment in volume.get("attachments") or ()}
+
+
+async def _left_to_nova(cloud: Cloud, volume: Record) -> bool:
+    """Whether only a soft-deleted server has the volume, and Nova will delete both together."""
+    servers = attached_to(volume)
+    server = await compute.server(cloud, servers.pop()) if len(servers) == 1 else None
+    if server is None or server["status"] != compute.SOFT_DELETED:
+        return False
+    disks = server.get("os-extended-volumes:volumes_attached") or ()
+    return any(disk["id"] == volume["id"] and disk.get("delete_on_termination") for disk in disks)

@@ -7,7 +7,7 @@ import hashlib
 import json
 from datetime import UTC, datetime
 
-from tenure import Failure, Meta, Policy, replace, to_json
+from tenure import Context, Failure, Meta, Policy, replace, to_json
 from tenure.controllers.capi.cluster import CLUSTER_NAME
 from tenure.controllers.openstack.build import Build
 from tenure.controllers.openstack.cloud.api import Cloud, Record
@@ -43,6 +43,34 @@ async def remove_bastion(build: Build) -> None:
     for server in await build.ctx.children(OpenStackServer):
         await build.ctx.discard(server)
     build.note(bastion=None)
+
+
+async def show_teardown(cluster: OpenStackCluster, ctx: Context) -> None:
+    """Teardown deletes the bastion first, and the cluster's status may outlast it for long."""
+    going = {**(cluster.status.bastion or {}), "state": "DELETING"}
+    ctx.publish(replace(cluster.status, bastion=going if await ctx.children(OpenStackServer) else None))
+
+
+async def addresses_to_admit(build: Build, network: str) -> list[str]:
+    """The bastion's addresses, for the load balancer's allow-list.
+
+    The status lacks them after a move or a restore, until the cluster's last step has run. Meanwhile the
+    addresses that the load balancer admits already, and that a port of the bastion's name has, stay.
+    """
+    keys = ("ip", "floatingIP") if build.status.external_network else ("ip",)
+    shown = [str((build.status.bastion or {}).get(key, "")) for key in keys]
+    if all(shown) or not build.spec.wants_bastion:
+        return shown
+    listener = f"{build.site.balancer_name}-{build.spec.api_port}"
+    listeners = await build.own("the API's listener", "listeners", name=listener)
+    admitted = {cidr.partition("/")[0] for each in listeners for cidr in each.get("allowed_cidrs") or ()}
+    held = []
+    for port in await build.own("the bastion's ports", "ports", network_id=network) if admitted else ():
+        if port["name"].startswith(f"{server_name(build.cluster)}-"):
+            floating = await build.list("the bastion's floating IP", "floatingips", port_id=port["id"])
+            held += [ip["ip_address"] for ip in port["fixed_ips"]]
+            held += [ip["floating_ip_address"] for ip in floating]
+    return [*shown, *(address for address in held if address in admitted)]
 
 
 async def ensure_bastion(build: Build, cluster: OpenStackCluster, bastion: Bastion) -> None:

@@ -29,12 +29,14 @@ from tenure.controllers.openstack.upstream import READ_LEASES, Upstream
 def template_controller(upstream: Upstream) -> Controller[OpenStackMachineTemplate]:
     async def pause(template: OpenStackMachineTemplate, ctx: Context) -> None:
         stop_if_annotated(template)
-        alone = Paused(f"no Cluster owns {template.ref}")
+        alone = Paused(f"the Cluster that owns {template.ref} does not exist")
         await follow_cluster(template, owner_named(template, Cluster), ctx, missing=alone)
         await upstream.give_way(ctx)
 
     declare = controller(
         OpenStackMachineTemplate,
+        # A ClusterClass's own templates never get a Cluster as owner. Only their copies do.
+        serves=lambda template: owner_named(template, Cluster) is not None,
         reads=[Cluster, OpenStackCluster],
         # The cluster template has no controller. Naming it here gives it its CRD and its webhooks.
         may_read=[OpenStackClusterIdentity, Image, Namespace, OpenStackClusterTemplate],

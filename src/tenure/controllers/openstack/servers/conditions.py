@@ -30,7 +30,10 @@ def report(outcome: Outcome[ServerStatus]) -> ServerStatus:
     conditions = merge_conditions(
         outcome.stored.conditions, [*learnt, instance, ready], outcome.object.metadata.generation
     )
-    return replace(status, conditions=conditions, ready=status.ready and not outcome.object.deleting)
+    if outcome.object.deleting:
+        # Teardown does not read the state again, and may go on after the server has gone.
+        status = replace(status, ready=False, instance_state="")
+    return replace(status, conditions=conditions)
 
 
 def _instance(outcome: Outcome[ServerStatus], steps: dict[str, Condition]) -> Condition:

@@ -45,7 +45,7 @@ spec:
       - name: imageName
         value: "${OPENSTACK_IMAGE_NAME}"
       - name: sshKeyName
-        value: "${OPENSTACK_SSH_KEY_NAME:=}"
+        value: ${OPENSTACK_SSH_KEY_NAME:=""}
       - name: controlPlaneFlavor
         value: "${OPENSTACK_CONTROL_PLANE_MACHINE_FLAVOR}"
       - name: workerFlavor

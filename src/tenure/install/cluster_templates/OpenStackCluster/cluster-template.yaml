@@ -96,7 +96,7 @@ spec:
       image:
         filter:
           name: "${OPENSTACK_IMAGE_NAME}"
-      sshKeyName: "${OPENSTACK_SSH_KEY_NAME:=}"
+      sshKeyName: ${OPENSTACK_SSH_KEY_NAME:=""}
 ---
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: MachineDeployment
@@ -151,4 +151,4 @@ spec:
       image:
         filter:
           name: "${OPENSTACK_IMAGE_NAME}"
-      sshKeyName: "${OPENSTACK_SSH_KEY_NAME:=}"
+      sshKeyName: ${OPENSTACK_SSH_KEY_NAME:=""}
