@@ -35,7 +35,7 @@ def faults(model, **spec):
     ("subnet", "field"),
     [
         (LAN, None),
-        (LAN | {"gateway": "198.51.100.1"}, None),
+        (LAN | {"gateway": "192.0.2.1"}, None),
         ({"cidr": "2001:db8::/64", "gateway": "fe80::1"}, None),
         ({"cidr": "nonsense"}, "cidr"),
         ({"cidr": "192.0.2.0"}, "cidr"),

@@ -369,10 +369,17 @@ def test_marker_tags_of_earlier_releases_move_to_the_description_of_a_group(clus
         tags = [group["description"].split()[-1], "someone-elses"]
         project.call("PUT", "security_groups", f"/{group['id']}/tags", {"tags": tags})
     project.update("security_groups", taken_over["id"], description="Cluster API managed group")
-    start()
+    running = start()
     for group in (made, taken_over):
         soon(lambda id=group["id"]: project.one("security_groups", id=id)["tags"] == ["someone-elses"])
         assert project.one("security_groups", id=group["id"])["description"] == group["description"]
+
+    running.stop()
+    start(installation="another", take_over=True)
+    soon(lambda: project.one("security_groups", id=made["id"])["description"] != made["description"])
+    text, _, marker = project.one("security_groups", id=made["id"])["description"].rpartition(" ")
+    assert text == "Cluster API managed group" and is_marker(marker)
+    clusters.ready()
     clusters.remove()
     assert project.everything() == {}
 

@@ -1,6 +1,7 @@
 """A plan says what the OpenStack controller then does."""
 
 from tenure import Namespace
+from tenure.controllers.openstack.marks import marker_of
 from tenure.testing import eventually
 from tests.support.openstack import upstream
 from tests.support.openstack.clusters import BALANCED, FINALIZER, KIND, PATIENCE, manifest
@@ -23,7 +24,7 @@ def test_a_switch_an_edit_and_a_deletion_go_as_planned(kube, clusters, project, 
     assert (switch.unknown, {change.action for change in switch.changes}) == ([], {"adopt"})
     with start():
         clusters.ready()
-    marked = {each["id"] for each in project.everything().values() if each["tags"]}
+    marked = {each["id"] for each in project.everything().values() if marker_of(each)}
     assert ids(switch, "adopt") == marked and len(marked) == 8
     settled = plan()
     assert (settled.changes, settled.unknown, settled.unchanged) == ([], [], 1)

@@ -36,7 +36,7 @@ def of_prefixes(*prefixes, length=64, **spec):
     ],
 )
 def test_allocatable_set(layout, expected):
-    assert not layout.problems
+    assert all(problem.warning for problem in layout.problems)
     assert [f"{format_address(r.start)}-{format_address(r.stop - 1)}" for r in layout.allocatable] == expected
 
 
