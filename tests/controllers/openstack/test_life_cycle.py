@@ -357,7 +357,7 @@ def test_switching_beside_upstream_and_back_only_marks_what_upstream_built(
     assert project.everything() == {}
 
 
-def test_marker_tags_of_earlier_releases_move_to_the_description_of_a_group(clusters, project, start):
+def test_marker_tags_of_earlier_releases_move_to_the_description_of_a_group(kube, clusters, project, start):
     with start():
         clusters.create(**ISOLATED, managedSecurityGroups={})
         status = clusters.ready()["status"]
@@ -375,6 +375,9 @@ def test_marker_tags_of_earlier_releases_move_to_the_description_of_a_group(clus
         assert project.one("security_groups", id=group["id"])["description"] == group["description"]
 
     running.stop()
+    backup = clusters.get()
+    remove_by_force(kube, KIND, "web")
+    kube.create(as_restored(backup, "annotations", "finalizers", "ownerReferences"))
     start(installation="another", take_over=True)
     soon(lambda: project.one("security_groups", id=made["id"])["description"] != made["description"])
     text, _, marker = project.one("security_groups", id=made["id"])["description"].rpartition(" ")
