@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import json
 
 from tenure import Setup
 from tenure.controllers.aws.options import Options
@@ -29,6 +30,7 @@ kind: VPC
 metadata:
   name: old
   annotations:
+    services.k8s.aws/deletion-policy: delete
     services.k8s.aws/adoption-policy: adopt
     services.k8s.aws/adoption-fields: '{"vpcID": "$vpc"}'
 """
@@ -43,6 +45,18 @@ def account(namespace, *, adopting):
         yield dataclasses.replace(provider_of(aws), adopted=[old] if adopting else [], variables={"vpc": old})
 
 
+def asking_for(**fields):
+    """The worst case: the second object has a person's permission to delete what it adopts."""
+    notes = {"adoption-policy": "adopt", "adoption-fields": json.dumps(fields), "deletion-policy": "delete"}
+    return {"metadata": {"annotations": {f"services.k8s.aws/{key}": text for key, text in notes.items()}}}
+
+
+SECOND_ADOPTERS = {
+    "Bucket": lambda bucket: asking_for(name=bucket["spec"]["name"]),
+    "VPC": lambda vpc: asking_for(vpcID=vpc["status"]["vpcID"]),
+}
+
+
 def scenario(steps, *, adopting=False, services=(), **options):
     subject = Controllers(
         SIMULATED,
@@ -55,6 +69,7 @@ def scenario(steps, *, adopting=False, services=(), **options):
         subject=subject,
         provider=functools.partial(account, adopting=adopting),
         steps=steps,
+        adoption=SECOND_ADOPTERS,
         patience=20,
         **options,
     )

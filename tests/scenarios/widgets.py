@@ -1,8 +1,11 @@
-"""The tests' Widget, for people's actions: one that grows by a slot, and one that is retained and remade."""
+"""The tests' Widget, for people's actions: one that grows by a slot, and one that is retained and remade.
+
+Its things hold data, as a driver's do by default, except in `growing_disposable`.
+"""
 
 import contextlib
 
-from tenure import controller
+from tenure import Adopt, controller
 from tenure.explorer import (
     Apply,
     Change,
@@ -15,7 +18,7 @@ from tenure.explorer import (
     Wait,
 )
 from tests.support.store import Store
-from tests.support.widgets import DRIVERS, Widget, WidgetStatus, site_of
+from tests.support.widgets import TaggedThings, Widget, WidgetStatus, site_of
 
 LOGIN = """
 apiVersion: v1
@@ -24,6 +27,10 @@ metadata: {name: login}
 stringData: {url: $provider, token: token-of-acme}
 """
 READY = Wait("Widget", "w")
+
+
+class StatefulThings(TaggedThings):
+    stateful = True
 
 
 def widget(**spec):
@@ -42,34 +49,50 @@ def store(namespace):
         yield CloningProvider(url=store.url, resources=store.things.copy, clone=clone)
 
 
-def version(suffix=""):
+def version(suffix="", driver=StatefulThings):
     """A version with a suffix has renamed every slot."""
 
-    @controller(Widget, drivers=list(DRIVERS.values()), policy=lambda widget: widget.spec.policy)
+    @controller(Widget, drivers=[driver], policy=lambda widget: widget.spec.policy)
     async def describe(widget, ctx):
-        spec = widget.spec
+        spec, ids = widget.spec, []
+        adopt = Adopt(spec.adopt) if spec.adopt else None
         for slot in spec.steps:
             if suffix:
                 ctx.rename(slot, slot + suffix)
-            await ctx.external(slot + suffix, DRIVERS[spec.identity], site_of(widget), spec.size)
-        return WidgetStatus()
+            thing = await ctx.external(slot + suffix, driver, site_of(widget), spec.size, adopt=adopt)
+            ids.append(thing["id"])
+        return WidgetStatus(id=ids[0])
 
     return Controllers(describe, time_scale=0.02)
 
 
-def scenario(*steps, **options):
+def adopt_and_delete(widget):
+    """The worst case: the second object has a person's permission to delete what it adopts."""
+    return {
+        "metadata": {"annotations": {"tenure.dev/deletion-policy": "delete"}},
+        "spec": {"adopt": widget["status"]["id"], "steps": ["main"], "policy": "delete"},
+    }
+
+
+def scenario(*steps, driver=StatefulThings, **options):
     return Scenario(
-        subject=Upgrade(version(), version("-v2")), provider=store, steps=[Apply(LOGIN), *steps], **options
+        subject=Upgrade(version("", driver), version("-v2", driver)),
+        provider=store,
+        adoption={"Widget": adopt_and_delete},
+        steps=[Apply(LOGIN), *steps],
+        **options,
     )
 
 
-growing = scenario(
+GROWING = (
     widget(),
     READY,
     Change("Widget", "w", {"spec": {"steps": ["main", "extra"]}}),
     READY,
     LastEdit("Widget", "w", {"spec": {"policy": "retain"}}, retains=2),
 )
+growing = scenario(*GROWING)
+growing_disposable = scenario(*GROWING, driver=TaggedThings)
 # Deleting the first object early, or twice, would rightly retain another number of things.
 made_again = scenario(
     widget(policy="retain"),

@@ -17,6 +17,8 @@ from tenure.kube.model.resource import Kind, Resource, is_builtin
 from tenure.local import ControlPlane
 from tenure.local.relay import new_session
 
+CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+
 
 class ApiServer:
     def __init__(self, plane: ControlPlane, client: Client, session: aiohttp.ClientSession) -> None:

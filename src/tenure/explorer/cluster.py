@@ -5,18 +5,21 @@ from __future__ import annotations
 import asyncio
 import json
 import secrets
-from collections.abc import Callable, Collection, Mapping
+import time
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any
 
-from tenure.explorer.api_server import ApiServer
+from tenure.explorer.api_server import CRDS, ApiServer
 from tenure.explorer.scenario import Object
 from tenure.kube.client.api import MERGE_PATCH
-from tenure.kube.client.apply import apply
+from tenure.kube.client.apply import apply, install_crds
 from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.resource import Kind
 
 PLAN_LABEL = "explore.tenure.dev/plan"
 """Stands in for the namespace on cluster-scoped objects."""
+
+_SERVER_ACTS_WITHIN = 60.0
 
 Key = tuple[str, str]
 """A kind, and a name in which `$namespace` stands for the plan's."""
@@ -38,6 +41,7 @@ class Cluster:
         """Those that the controller has asked for by name."""
         self._kinds: dict[str, Kind] = {}
         self._stated_owners: dict[Key, list[Object]] = {}
+        self._deleted_crds: dict[str, Object] = {}
 
     async def open(self) -> None:
         await self.server.client.send("POST", "/api/v1/namespaces", {"metadata": {"name": self.namespace}})
@@ -161,6 +165,37 @@ class Cluster:
             created = await self.server.client.send("POST", self._kinds[key[0]].path(self.namespace), body)
             uids[uid] = json.loads(created)["metadata"]["uid"]
 
+    async def delete_crds(self, kinds: Collection[str]) -> None:
+        """Only for a cluster that no other plan uses."""
+        for name in (self._kinds[kind].crd_name for kind in kinds):
+            self._deleted_crds[name] = json.loads(await self.server.client.send("GET", f"{CRDS}/{name}"))
+        for name in self._deleted_crds:
+            await self.server.client.send("DELETE", f"{CRDS}/{name}")
+
+    async def install_crds_again(self) -> None:
+        """Call it once all their objects have gone."""
+
+        async def crds_have_gone() -> bool:
+            return not any([await self._request("GET", f"{CRDS}/{name}") for name in self._deleted_crds])
+
+        await _until(crds_have_gone, "the API server has not finished deleting the CRDs")
+        crds = [{k: v for k, v in crd.items() if k != "status"} for crd in self._deleted_crds.values()]
+        await install_crds(self.server.client, crds)
+        self._deleted_crds.clear()
+        await asyncio.to_thread(self.server.plane.restart_controller_manager)
+
+    async def until_collected(self, owners: Collection[str]) -> None:
+        """Waits for the garbage collector to delete what has no owners but those with these UIDs."""
+
+        def is_garbage(meta: Object) -> bool:
+            uids = {owner["uid"] for owner in meta.get("ownerReferences", ())}
+            return bool(uids) and uids.issubset(owners) and "deletionTimestamp" not in meta
+
+        async def collected() -> bool:
+            return not any(is_garbage(obj["metadata"]) for obj in (await self.objects()).values())
+
+        await _until(collected, "the garbage collector has not deleted the children of deleted objects")
+
     async def expire_leases(self) -> None:
         """Spares a restarted controller the wait for its predecessor's Lease."""
         for kind, name in list(self.leases):
@@ -196,17 +231,21 @@ class Cluster:
 
     async def _list(self, kind: Kind) -> list[Object]:
         params = None if kind.namespaced else {"labelSelector": f"{PLAN_LABEL}={self.namespace}"}
-        return (
-            json.loads(await self.server.client.send("GET", kind.path(self.namespace), params=params))[
-                "items"
-            ]
-            or []
-        )
+        found = await self._request("GET", kind.path(self.namespace), params=params)
+        return (found or {}).get("items") or []
 
     async def _request(self, method: str, path: str, body: object = None, **options: Any) -> Object | None:
         try:
             return dict(json.loads(await self.server.client.send(method, path, body, **options)))
         except ApiError as error:
-            if error.object_missing:
+            if error.object_missing or (error.code == 404 and self._deleted_crds):
                 return None
             raise
+
+
+async def _until(check: Callable[[], Awaitable[bool]], otherwise: str) -> None:
+    deadline = time.monotonic() + _SERVER_ACTS_WITHIN
+    while not await check():
+        if time.monotonic() > deadline:
+            raise TenureError(f"after {_SERVER_ACTS_WITHIN:g} s, {otherwise}")
+        await asyncio.sleep(0.1)

@@ -8,7 +8,7 @@ import dataclasses
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -19,6 +19,7 @@ from tenure.explorer.jobs import Jobs
 from tenure.explorer.learning import learnt
 from tenure.explorer.plans import (
     FAULTS,
+    NEEDS,
     Plan,
     Recording,
     faults_by_people,
@@ -116,9 +117,9 @@ class Exploration:
         async def run_plan(plan: Plan) -> None:
             alone = jobs.count == 1
             try:
-                outcome.results[plan] = await Trial(self.scenario, plan, servers, jobs, clean).run(
-                    alone=alone
-                )
+                async with _servers_for(plan, servers) as own:
+                    trial = Trial(self.scenario, plan, own, jobs, clean)
+                    outcome.results[plan] = await trial.run(alone=alone)
             except PortClash as clash:
                 if jobs.count > 1:
                     outcome.note(
@@ -153,20 +154,31 @@ class Exploration:
 
     def _plans(self, clean: Recording) -> list[Plan]:
         scenario = self.scenario
-        faults = [
-            fault
-            for fault in (
-                *single_faults(clean, stages_of(scenario.steps)),
-                *(reassignments(clean) if shardable(scenario) else ()),
-                *faults_by_people(clean, scenario),
-            )
-            if fault.kind in (self.faults or FAULTS)
-            and not {fault.kind, f"{fault.kind}@{fault.stage}"}.intersection(scenario.without)
+        possible = [
+            *single_faults(clean, stages_of(scenario.steps)),
+            *(reassignments(clean) if shardable(scenario) else ()),
+            *faults_by_people(clean, scenario),
         ]
+        kinds = set(self.faults or FAULTS).difference(scenario.without)
+        asked_for = kinds if self._only is None else {fault.kind for fault in self._only}
+        impossible = asked_for - {fault.kind for fault in possible}
+        if reasons := [f"`{kind}` needs {need}" for kind, need in NEEDS.items() if kind in impossible]:
+            self.outcome.note("\n  ".join(["faults that this scenario cannot have are left out:", *reasons]))
         if self._only is not None:
             return [self._only] if self._only else []
+        faults = [f for f in possible if f.kind in kinds and f"{f.kind}@{f.stage}" not in scenario.without]
         related = list(related_pairs(faults, clean))
         return choose(faults, related, sample=self.sample, pairs=self.pairs, seed=self.seed)
+
+
+@contextlib.asynccontextmanager
+async def _servers_for(plan: Plan, servers: Servers) -> AsyncIterator[Servers]:
+    """Deleting a CRD deletes the objects of every namespace, so such a plan shares its cluster with none."""
+    if any(fault.kind == "crd-deleted" for fault in plan):
+        async with servers.private() as server:
+            yield servers._replace(first=server)
+    else:
+        yield servers
 
 
 def _unless_a_broken_connection(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:

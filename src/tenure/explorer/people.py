@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import functools
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from tenure.explorer import invariants
 from tenure.explorer.cluster import Cluster, Key
 from tenure.explorer.invariants import HOLD, Finding
-from tenure.explorer.plans import THEN_DELETED, Fault, object_target
-from tenure.explorer.scenario import Change, Object, Scenario, State, Upgrade, fill, stages_of
-from tenure.explorer.webhooks import until_admitted
+from tenure.explorer.plans import THEN_DELETED, Fault, kinds_to_uninstall, object_target
+from tenure.explorer.scenario import (
+    Apply,
+    Change,
+    Object,
+    Scenario,
+    State,
+    Subject,
+    Upgrade,
+    adoption_of,
+    fill,
+    stages_of,
+)
+from tenure.explorer.webhooks import is_refusal, until_admitted
 from tenure.explorer.world import World
 from tenure.kube.errors import ApiError
+from tenure.kube.model.patches import merged
 
 UntilGone = Callable[[Key, Cluster], Awaitable[list[Finding]]]
 
@@ -35,13 +49,18 @@ class People:
         """Carries the fault out if it can be. Returns what only shows meanwhile."""
         target = fault.target.removesuffix(THEN_DELETED)
         key = next((key for key in self._world.applied if object_target(key) == target), None)
+        findings: Sequence[Finding] = ()
         match fault.kind:
             case "copied":
                 return await self._copy(fault)
             case "cloned":
                 await self._clone(fault, state)
-            case "upgraded":
+            case "upgraded" | "rolled-back":
                 await self._upgrade(fault)
+            case "crd-deleted":
+                findings = await self._uninstall(fault, state)
+            case "second-adopter" if key:
+                findings = await self._adopt_again(fault, key, state.objects[key])
             case "replaced" if key:
                 await self._put(fault, key, fill(self._world.applied[key], self._world.variables))
             case "old-export" if key:
@@ -49,7 +68,7 @@ class People:
             case "edit-then-delete" if key:
                 await self._edit_then_delete(fault, key, state)
         await self._until_idle()
-        return ()
+        return findings
 
     async def _clone(self, fault: Fault, state: State) -> None:
         # The restart makes it look at every object, as its next resync would.
@@ -58,10 +77,70 @@ class People:
                 self._traffic.fire(fault, ", ".join(clones))
 
     async def _upgrade(self, fault: Fault) -> None:
-        if isinstance(versions := self._scenario.subject, Upgrade):
-            async with self._world.controller_stopped():
-                self._traffic.fire(fault)
-                self._world.supervisor.subject = versions.new
+        versions = self._scenario.subject
+        if not isinstance(versions, Upgrade):
+            return
+        self._traffic.fire(fault)
+        await self._run_instead(versions.new)
+        if fault.kind == "rolled-back":
+            await self._look_midway()
+            self._traffic.timeline.add("the old version is started again")
+            await self._run_instead(versions.old)
+
+    async def _run_instead(self, version: Subject) -> None:
+        async with self._world.controller_stopped():
+            self._world.supervisor.subject = version
+            calls = len(self._traffic.recording.calls)
+        await self._until_it_acts(calls)
+
+    async def _uninstall(self, fault: Fault, state: State) -> list[Finding]:
+        """The controller runs while the CRDs go. It is restarted when they come back, as by a reinstall."""
+        world, cluster = self._world, self._world.cluster
+        kinds = kinds_to_uninstall(self._traffic.recording, state)
+        if not kinds:
+            return []
+        # Kubernetes deletes the children of the objects, whatever the controller wants.
+        world.wanted.excuse(lambda thing, _: thing.kind)
+        self._traffic.fire(fault, f"CRD of {', '.join(kinds)}")
+        await cluster.delete_crds(kinds)
+        self._traffic.note_activity()
+        going = {key: obj["metadata"]["uid"] for key, obj in state.objects.items() if key[0] in kinds}
+        for key in going:
+            if stuck := await self._until_gone(key, cluster):
+                world.cut_short = True
+                return [f._replace(detail=f"with its CRD deleted, {f.detail}") for f in stuck]
+        await self._look_midway()
+        async with world.controller_stopped():
+            self._traffic.timeline.add_users("install the CRDs again")
+            await cluster.install_crds_again()
+        await cluster.until_collected(set(going.values()))
+        for key, manifest in list(world.applied.items()):
+            if not await cluster.get(key):
+                await world.act(Apply(manifest))
+        return []
+
+    async def _adopt_again(self, fault: Fault, key: Key, obj: Object) -> list[Finding]:
+        world, patch = self._world, adoption_of(self._scenario, key, obj)
+        if patch is None:
+            return []
+        name = f"{obj['metadata']['name']}-adopter"
+        manifest = merged(merged(world.applied[key], {"metadata": {"name": name}}), patch)
+        self._traffic.fire(fault, " ".join(key))
+        self._traffic.timeline.add_users(f"apply {key[0]} {world.cluster.neutral(name)}")
+        calls = len(self._traffic.recording.calls)
+        try:
+            second, _ = await world.cluster.apply(fill(manifest, world.variables))
+        except ApiError as error:
+            if not is_refusal(error):
+                raise
+            self._traffic.timeline.add(str(error))
+            return []
+        await self._until_it_acts(calls)
+        await self._look_midway()
+        await world.delete(second, insist=True)
+        stuck = await self._until_gone(second, world.cluster)
+        await self._look_midway()
+        return stuck
 
     async def _put(self, fault: Fault, key: Key, obj: Object, *, keep: Sequence[str] = ()) -> bool:
         """`kubectl replace`. False if the API server refuses it, as for a field that cannot be changed."""
@@ -146,6 +225,19 @@ class People:
         for state in running, (await world.observe())[0]:
             findings += invariants.changed_by_a_copy(before.resources, state.resources)
         return findings
+
+    async def _look_midway(self) -> None:
+        """Notes what has been destroyed, before the rest of the fault can hide that."""
+        await self._until_idle()
+        self._world.wanted.note_midway((await self._world.observe())[0])
+
+    async def _until_it_acts(self, calls_before: int) -> None:
+        """Waits for a write or a call to the provider. A controller may rightly make neither."""
+        calls, deadline = self._traffic.recording.calls, time.monotonic() + self._scenario.patience / 4
+        while time.monotonic() < deadline:
+            if any(call.mutates or call.provider for call in calls[calls_before:]):
+                return
+            await asyncio.sleep(self._scenario.lag / 4)
 
     async def _until_idle(self) -> None:
         """The state may look right only because the controller has not reacted yet."""

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from tenure.explorer.invariants import Finding
-from tenure.explorer.scenario import Object, Scenario, Stage, State, Upgrade, stages_of
+from tenure.explorer.scenario import Object, Scenario, Stage, State, Upgrade, adoption_of, stages_of
 from tenure.kube.errors import TenureError
+from tenure.kube.model.resource import is_builtin
 
 AT_A_CALL = {
     "crash-before": "the controller is killed before this request arrives",
@@ -42,7 +43,19 @@ BY_PEOPLE = {
     "cloned": "cloned at the provider, marker included",
     "edit-then-delete": "it is edited and deleted before any reconcile",
     "upgraded": "the controller is upgraded",
+    "rolled-back": "the controller is upgraded, and then rolled back",
+    "second-adopter": "another object asks to adopt its resource, and is then deleted",
+    "crd-deleted": "deleted, then installed again, and the same manifests are applied",
 }
+NEEDS = {
+    "cloned": "a CloningProvider that has a resource",
+    "edit-then-delete": "a LastEdit step",
+    "upgraded": "an Upgrade as the subject",
+    "rolled-back": "an Upgrade as the subject",
+    "second-adopter": "an `adoption` that gives a patch for a settled object, and a provider with a resource",
+    "crd-deleted": "a provider with a resource, and an applied custom resource of a kind that is not Given",
+}
+"""What a scenario must have for each of these faults to have a plan."""
 FAULTS = AT_A_CALL | AT_A_WATCH | AFTER_A_STAGE | BY_PEOPLE
 THEN_DELETED = "=deleted"
 """Ends the target of an `old-export` after which the object is deleted, with its earlier spec."""
@@ -97,6 +110,8 @@ class Recording:
     losses: list[Losses] = dataclasses.field(default_factory=list)
     """At the end of each stage, and then of the teardown."""
     can_clone: bool = False
+    kept: set[str] = dataclasses.field(default_factory=set)
+    """The resources that would be leaks or duplicates, had the controller not left a tombstone."""
     findings: list[Finding] = dataclasses.field(default_factory=list)
 
 
@@ -180,10 +195,16 @@ def faults_by_people(clean: Recording, scenario: Scenario) -> Iterator[Fault]:
                     if earlier.objects[key].get("spec") != living[key].get("spec") and not scenario.retained:
                         yield Fault("old-export", number, target + THEN_DELETED, nth)
         seen.update(applied)
+        for key in applied if state.resources else ():
+            if adoption_of(scenario, key, living[key]) is not None:
+                yield Fault("second-adopter", number, object_target(key))
+        none_deleting = len(living) == len(state.objects)
         applies = {
-            "copied": state.resources and len(living) == len(state.objects),
+            "copied": state.resources and none_deleting,
             "cloned": state.resources and clean.can_clone,
             "upgraded": isinstance(scenario.subject, Upgrade),
+            "rolled-back": isinstance(scenario.subject, Upgrade),
+            "crd-deleted": state.resources and none_deleting and kinds_to_uninstall(clean, state),
         }
         yield from (Fault(kind, number, "all") for kind, does in applies.items() if does and applied)
         keys = [(edit.kind, edit.name) for edit in stage.last_edits]
@@ -193,6 +214,14 @@ def faults_by_people(clean: Recording, scenario: Scenario) -> Iterator[Fault]:
                     f"a LastEdit names {' '.join(key)}, which no step has applied at that point"
                 )
             yield Fault("edit-then-delete", number, object_target(key), keys[: i + 1].count(key))
+
+
+def kinds_to_uninstall(run: Recording, state: State) -> list[str]:
+    """The custom kinds of the applied objects. Deleting the CRD of a `Given` object would delete that too."""
+    given = {kind for kind, _ in run.given}
+    groups = {key[0]: obj["apiVersion"].rpartition("/")[0] for key, obj in state.objects.items()}
+    applied = dict.fromkeys(key[0] for key in run.applied if key in state.objects)
+    return [kind for kind in applied if kind not in given and not is_builtin(groups[kind])]
 
 
 def _exported(obj: Object) -> tuple[object, ...]:

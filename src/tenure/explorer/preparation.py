@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 
 import msgspec
 
-from tenure.explorer.api_server import ApiServer, open_api_server
+from tenure.explorer.api_server import CRDS, ApiServer, open_api_server
 from tenure.explorer.scenario import Command, Controllers, Object, Scenario, versions_of
 from tenure.explorer.sources import objects_in
 from tenure.explorer.supervisor import controllers_of
@@ -24,31 +24,38 @@ from tenure.local import ControlPlane
 from tenure.targets import kinds_of
 
 _CRD = "CustomResourceDefinition"
-_CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
 
 @contextlib.asynccontextmanager
 async def prepared(scenario: Scenario, plane: ControlPlane) -> AsyncIterator[Servers]:
-    async def open_prepared(plane: ControlPlane, *, second: bool) -> ApiServer:
+    async def open_prepared(
+        plane: ControlPlane, stack: contextlib.AsyncExitStack, *, second: bool
+    ) -> ApiServer:
         server = await stack.enter_async_context(open_api_server(plane))
         await _prepare(scenario, server, webhooks, stack, second=second)
         return server
 
-    async def start_second() -> ApiServer:
+    async def start_another(stack: contextlib.AsyncExitStack, *, second: bool) -> ApiServer:
         plane = ControlPlane()
         stack.callback(plane.stop)
         await asyncio.to_thread(plane.start)
-        return await open_prepared(plane, second=True)
+        return await open_prepared(plane, stack, second=second)
+
+    @contextlib.asynccontextmanager
+    async def private() -> AsyncIterator[ApiServer]:
+        async with one_private_cluster, contextlib.AsyncExitStack() as own:
+            yield await start_another(own, second=False)
 
     async def stand_by() -> None:
         async with contextlib.AsyncExitStack() as own:
             await World(scenario, (), servers).open(own)
             await asyncio.Event().wait()
 
+    one_private_cluster = asyncio.Lock()  # Each takes the memory of a whole control plane.
     async with contextlib.AsyncExitStack() as stack:
         webhooks = await stack.enter_async_context(open_webhooks(plane.folder))
-        second = functools.cache(lambda: asyncio.ensure_future(start_second()))
-        servers = Servers(await open_prepared(plane, second=False), second, webhooks)
+        second = functools.cache(lambda: asyncio.ensure_future(start_another(stack, second=True)))
+        servers = Servers(await open_prepared(plane, stack, second=False), second, private, webhooks)
         webhooks.standby = stand_by
         try:
             yield servers
@@ -103,7 +110,7 @@ async def _unhook(server: ApiServer, obj: Object) -> None:
 async def _installed(server: ApiServer) -> set[tuple[str, int]]:
     found = [
         msgspec.json.decode(item, type=Resource).metadata
-        async for page in server.client.pages(_CRDS, metadata_only=True)
+        async for page in server.client.pages(CRDS, metadata_only=True)
         for item in page.items or ()
     ]
     return {(meta.name, meta.generation) for meta in found}

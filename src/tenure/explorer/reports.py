@@ -141,6 +141,12 @@ class Outcome:
             notes.append(
                 f"runs that settled only after a timed requeue: {len(waits)}, within {max(waits):.0f} s"
             )
+        if keeping := [result for result in self.ended() if result.recording.kept]:
+            more = f" and {len(keeping) - 1} more" if keeping[1:] else ""
+            notes.append(
+                f"in {self.id_of(keeping[0].plan)}{more}, the controller kept what it could not prove it may "
+                f"delete, and left a tombstone: {', '.join(sorted(keeping[0].recording.kept))}"
+            )
         if died := [result for result in self.ended() if result.last_words and not result.error]:
             more = f" and {len(died) - 1} more" if died[1:] else ""
             notes.append(

@@ -15,6 +15,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from tenure.kube.errors import TenureError
 from tenure.targets import Target
 
 Object: TypeAlias = dict[str, Any]
@@ -51,7 +52,7 @@ Subject: TypeAlias = Controllers | Command | Callable[[Variables], Awaitable[Non
 
 @dataclasses.dataclass(frozen=True)
 class Upgrade:
-    """Two versions of a controller. Plans run the old one, until the fault `upgraded` starts the new one."""
+    """Two versions of a controller. Plans run the old one, except in `upgraded` and `rolled-back`."""
 
     old: Subject
     new: Subject
@@ -199,6 +200,11 @@ class Scenario:
     """Given a plan's namespace, sets up a provider that no other plan sees."""
     invariants: Sequence[Callable[[State], object]] = ()
     """Functions that assert, each time that the controller has settled. Violations bear their names."""
+    adoption: Mapping[str, Callable[[Object], Mapping[str, Any]]] = dataclasses.field(default_factory=dict)
+    """For the fault `second-adopter`, by kind: how to ask for the resource of the live object that is given.
+
+    The function returns a merge patch for a copy of that object's manifest. A missing key means not yet.
+    """
     retained: int = 0
     """How many resources and objects are meant to be left at the end."""
     without: Collection[str] = ()
@@ -214,7 +220,20 @@ class Scenario:
         for version in versions_of(self):
             if not (isinstance(version, Controllers | Command) or callable(version)):
                 raise TypeError(f"{version!r} cannot be explored; use Controllers(...) or Command(...)")
+        if not (isinstance(self.adoption, Mapping) and all(map(callable, self.adoption.values()))):
+            raise TypeError("`adoption` takes a function for each kind, such as {'Widget': adopt_widget}")
         stages_of(self.steps)
+
+
+def adoption_of(scenario: Scenario, key: tuple[str, str], obj: Object) -> Mapping[str, Any] | None:
+    """The patch by which another object asks for this object's resource, if the scenario can say."""
+    try:
+        patch = scenario.adoption[key[0]](obj)
+    except LookupError:
+        return None
+    if not isinstance(patch, Mapping):
+        raise TenureError(f"`adoption` must give a merge patch for {' '.join(key)}, and gave {patch!r}")
+    return patch
 
 
 def versions_of(scenario: Scenario) -> list[Subject]:

@@ -13,6 +13,7 @@ from tenure.explorer.cluster import Cluster, Key
 from tenure.explorer.collisions import collisions
 from tenure.explorer.invariants import HOLD, Finding
 from tenure.explorer.jobs import Jobs
+from tenure.explorer.kept import kept_in_doubt
 from tenure.explorer.people import People
 from tenure.explorer.plans import AFTER_A_STAGE, BY_PEOPLE, Fault, Plan, Recording, object_target
 from tenure.explorer.scenario import Apply, Scenario, Stage, State, stages_of
@@ -140,9 +141,10 @@ class Trial:
                 return findings + unmet
             if self._clean:
                 clean = self._clean.states[number - 1]
-                differences = list(invariants.against_clean(self._state, clean, deleting=stage.deletes))
+                state = await self._without_the_kept(expected=len(clean.resources))
+                differences = list(invariants.against_clean(state, clean, deleting=stage.deletes))
                 # A duplicate shares its values with the original, which is no second finding.
-                findings += differences or collisions(self._state, clean)
+                findings += differences or collisions(state, clean)
             return findings + list(invariants.broken(self._scenario.invariants, self._state))
 
         findings = await self._settle(judge, self._quiet, unless=lambda: self._world.cut_short)
@@ -170,9 +172,9 @@ class Trial:
             findings = await self._observe()
             before, retains = world.to_retain
             findings += wanted.not_retained(before, retains, self._state)
-            findings += invariants.left_at_the_end(
-                self._state, self._traffic.recording.given, self._scenario.retained + retains
-            )
+            retained = self._scenario.retained + retains
+            state = await self._without_the_kept(expected=retained)
+            findings += invariants.left_at_the_end(state, self._traffic.recording.given, retained)
             return findings + list(invariants.broken(self._scenario.invariants, self._state))
 
         findings = await self._settle(judge, self._quiet)
@@ -204,6 +206,17 @@ class Trial:
         lost = [finding._replace(cause=" ".join([finding.cause, *actions])) for finding in lost]
         clones = {id: was for id, was in world.clones.items() if id in everything}
         return [*lost, *invariants.harmed(world.foreign | clones, everything)]
+
+    async def _without_the_kept(self, *, expected: int) -> State:
+        """The state without those of its surplus resources that the controller has kept and reported."""
+        state, surplus = self._state, len(self._state.resources) - expected
+        if surplus <= 0 or not self._clean:
+            return state
+        world = self._world
+        overdue = world.wanted.overdue(state, self._clean.losses[self._traffic.stage - 1])
+        kept = (await kept_in_doubt(world.cluster, self._traffic.fired, state.resources, overdue))[:surplus]
+        self._traffic.recording.kept.update(kept)
+        return State(state.objects, {id: now for id, now in state.resources.items() if id not in kept})
 
     async def _disturb(self, fault: Fault) -> None:
         world, traffic = self._world, self._traffic

@@ -26,6 +26,7 @@ class Wanted:
         self._made_in: dict[Thing, int] = {}
         """The stage of each thing that a settled state has shown; 0 if a fault had it made."""
         self._excused: set[Thing] = set()
+        self._were_gone: set[Thing] = set()
 
     def note(self, state: State, stage: int, users_own: Collection[Key]) -> None:
         """Takes in a settled state. It ends what `excuse` began."""
@@ -35,13 +36,28 @@ class Wanted:
         self._excused.clear()
         self._made_in = dict.fromkeys(present, stage) | self._made_in
 
+    def note_midway(self, state: State) -> None:
+        """Takes in a state within a fault. What it lacks is lost, even if a new thing gets the same ID."""
+        self._were_gone |= self._made_in.keys() - self._excused - _things(state, ())
+
     def excuse(self, may_go: Callable[[Thing, int], object]) -> None:
         """For a fault in which the user asks for things to go. The test is given a thing and its stage."""
         self._excused = {thing for thing, stage in self._made_in.items() if may_go(thing, stage)}
 
+    def overdue(self, state: State, clean: Losses) -> set[str]:
+        """The resources from those stages of which the clean run had deleted more by now."""
+        ours = self.losses(state)
+        stages = {
+            stage
+            for (stage, kind), ids in clean.items()
+            if not kind and len(ids) > len(ours.get((stage, ""), ()))
+        }
+        return {thing.id for thing, stage in self._made_in.items() if not thing.kind and stage in stages}
+
     def losses(self, state: State) -> Losses:
         losses: Losses = {}
-        for thing in sorted(self._made_in.keys() - self._excused - _things(state, ())):
+        survivors = _things(state, ()) - self._were_gone
+        for thing in sorted(self._made_in.keys() - self._excused - survivors):
             if stage := self._made_in[thing]:
                 losses.setdefault((stage, thing.kind), []).append(thing.name)
         return losses

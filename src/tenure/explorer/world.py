@@ -45,6 +45,8 @@ class Servers(NamedTuple):
     first: ApiServer
     second: Callable[[], Awaitable[ApiServer]]
     """Starts another cluster when a plan first needs it."""
+    private: Callable[[], contextlib.AbstractAsyncContextManager[ApiServer]]
+    """Starts a cluster that lasts for one plan."""
     webhooks: Webhooks
 
 
