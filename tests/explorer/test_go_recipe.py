@@ -48,7 +48,14 @@ def run(tmp_path_factory):
 
 def test_manager_passes_as_it_is(run):
     status, report, _ = run(sample="8", patience="5")
-    assert (status, report["violations"], report["errors"], report["notes"]) == (0, [], [], [])
+    assert (status, report["violations"], report["errors"]) == (0, [], [])
+    [note] = report["notes"]
+    assert re.findall(r"`(\S+)` needs", note) == [
+        "edit-then-delete",
+        "upgraded",
+        "rolled-back",
+        "second-adopter",
+    ]
     assert report["plans"] == 8
 
 

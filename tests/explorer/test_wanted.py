@@ -29,6 +29,21 @@ def test_run_that_differs_from_the_clean_one_in_its_ids_alone_destroys_nothing(h
 
 
 @given(HISTORIES)
+def test_resource_that_was_missing_midway_is_destroyed_although_its_id_is_back(history):
+    for id in history[-1]:
+        wanted = after(history)
+        wanted.note_midway(state(history[-1] - {id}))
+        [finding] = destroyed(wanted.losses(state(history[-1])), losses(history))
+        assert id in finding.detail.partition(", made")[0]
+
+
+def test_overdue_resources_are_those_of_a_stage_of_which_the_clean_run_deleted_more():
+    clean = losses([{"retained"}, {"retained", "deleted"}, {"retained"}])
+    assert after([{"a"}, {"a", "b"}]).overdue(state("ab"), clean) == {"b"}
+    assert after([{"a"}, {"a", "b"}]).overdue(state("a"), clean) == set()
+
+
+@given(HISTORIES)
 def test_swapping_any_resource_for_a_new_one_destroys_it_unless_the_user_asked(history):
     for id in history[-1]:
         wanted, swapped = after(history), state(history[-1] - {id} | {"new"})

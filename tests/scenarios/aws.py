@@ -95,7 +95,7 @@ bucket = scenario(
     without=["cloned"],
     invariants=[versioning_is_as_asked],
 )
-# Deleting the object deletes the VPC, so a new object of that name would have nothing to adopt.
+# The annotation lets the object delete the VPC that it adopted, so a new object would have nothing to adopt.
 adoption = scenario(
     [Apply(ADOPTION), Wait("VPC", "old"), LastEdit("VPC", "old", RETAIN, retains=1)],
     adopting=True,
