@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tenure import ConfigMap, Driver, Model, Paused, Secret, SecretRef, controller
-from tenure.lifecycle.manager import runner
+from tenure.lifecycle.running import runner
 from tenure.lifecycle.settings import Settings
 from tenure.local import ControlPlane
 from tenure.testing import eventually
@@ -108,7 +108,7 @@ def test_the_old_installations_name_takes_over_without_a_provider_write(shop, st
     with start(installation="production"):
         id = shop.ready()
     other.kube.create(export(shop))
-    with other.start(installation="production"):
+    with other.start(installation="production", take_over=True):
         assert other.says("Ready")["status"]["id"] == id
         assert len(shop.store.faults.writes) == 1
         other.delete()

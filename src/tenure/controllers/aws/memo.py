@@ -1,4 +1,4 @@
-"""What an object remembers of its earlier specs, in an annotation.
+"""What an object remembers of its earlier specs, in a note of its ledger.
 
 Losing it destroys nothing: what is forgotten is left alone, or is written once more.
 """
@@ -11,7 +11,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from tenure import Resource
+from tenure import Resource, note_of
 from tenure.controllers.aws.annotations import PREFIX
 
 MEMO = PREFIX + "tenure-applied"
@@ -23,11 +23,13 @@ class Memo:
     """What the spec has listed, such as a subnet or an index. Nothing else is detached or removed."""
     sent: dict[str, str] = dataclasses.field(default_factory=dict)
     """The last values applied of the fields that AWS moves by itself, or does not show."""
+    authors: dict[str, str] = dataclasses.field(default_factory=dict)
+    """Whether a person wrote each safeguard of the spec. Only `safeguards.py` interprets it."""
 
     @classmethod
     def of(cls, obj: Resource) -> Memo:
         try:
-            return msgspec.json.decode(obj.metadata.annotations.get(MEMO, "{}"), type=cls)
+            return msgspec.json.decode(note_of(obj, MEMO) or "{}", type=cls)
         except msgspec.DecodeError:
             return cls()
 
@@ -37,7 +39,7 @@ class Memo:
 
     @property
     def text(self) -> str | None:
-        return msgspec.json.encode(self, order="sorted").decode() if self.listed or self.sent else None
+        return msgspec.json.encode(self, order="sorted").decode() if self != Memo() else None
 
 
 def digest(value: object) -> str:
