@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from tenure.kube.errors import TenureError
 from tenure.kube.model.patches import merged
 from tenure.kube.model.resource import Kind
-from tenure.lifecycle.state.users import GUARD_PREFIX
+from tenure.lifecycle.ledger.policies import GUARD_PREFIX
 from tenure.planning.changes import Remark
 from tenure.planning.overlay import Address, Object, Overlay, address_of
 from tenure.planning.owners import Node, Owners

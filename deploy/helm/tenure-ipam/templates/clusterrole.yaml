@@ -141,6 +141,21 @@ rules:
   resourceNames:
   - kube-system
 - apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+  resourceNames:
+  - globalinclusterippools.ipam.cluster.x-k8s.io
+  - globalinclusterprefixpools.ipam.cluster.x-k8s.io
+  - inclusterippools.ipam.cluster.x-k8s.io
+  - inclusterprefixpools.ipam.cluster.x-k8s.io
+  - infobloxippools.ipam.cluster.x-k8s.io
+  - ipaddressclaims.ipam.cluster.x-k8s.io
+  - ipaddresses.ipam.cluster.x-k8s.io
+  - netboxippools.ipam.tenure.dev
+- apiGroups:
   - admissionregistration.k8s.io
   resources:
   - validatingwebhookconfigurations
