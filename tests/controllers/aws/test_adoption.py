@@ -53,7 +53,7 @@ def test_adopt_reads_the_spec_of_any_kind_from_aws_and_writes_only_tags(ack, aws
         thing.delete()
     for thing in things.values():
         thing.goes()
-    assert aws.inventory() == {}
+    assert set(aws.inventory()) == {address, bucket}
 
 
 def test_a_resource_of_the_same_name_is_untouched_until_adopt_or_create_enforces_the_spec(
@@ -174,14 +174,16 @@ def test_a_crash_during_adoption_never_enforces_the_placeholder(ack, aws, vpc):
     assert set(aws.writes) == {"CreateTags"}
 
 
-def test_a_second_claim_is_reported_and_only_adoption_replaces_the_marker(ack, aws):
+def test_a_second_claim_is_reported_and_only_a_takeover_replaces_the_marker(ack, aws):
     ack.start()
     first = ack.make("Bucket", {"name": "files"}, name="first").synced()
     marker = aws.marked()["files"]
     second = ack.make("Bucket", {"name": "files"}, name="second")
     second.shows("Terminal", "Resource already exists")
     assert aws.marked() == {"files": marker}
-    second.annotate(adopting("adopt-or-create")).synced()
+    second.annotate(adopting("adopt-or-create")).shows("Recoverable", f"tenure.dev/take-over={marker}")
+    assert aws.marked() == {"files": marker}
+    second.annotate({"tenure.dev/take-over": marker}).synced()
     first.annotate({"example.com/poke": "1"}).shows("Recoverable", "so it is left alone")
     first.delete().goes()
     assert aws.marked()["files"] != marker

@@ -156,7 +156,7 @@ def test_an_acl_is_reset_before_acls_are_turned_off():
         ("InvalidParameter", 0, True),
         ("403", 403, False),
         ("RequestTimeout", 400, False),
-        ("IdempotentParameterMismatch", 400, False),
+        ("IdempotentParameterMismatch", 400, True),
         ("RequestLimitExceeded", 503, True),
         ("Unavailable", 503, False),
     ],

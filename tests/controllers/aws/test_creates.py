@@ -1,5 +1,6 @@
 """The three ways in which a create fails, and what follows from each."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -268,7 +269,7 @@ def test_not_found_soon_after_a_create_is_lag_for_reading_and_for_deleting(ack, 
     assert aws.inventory() == {}
 
 
-def test_a_resource_of_any_kind_that_is_removed_behind_our_back_is_made_again_or_released(ack, aws):
+def test_a_resource_of_any_kind_that_is_removed_behind_our_back_is_made_again_reported_or_released(ack, aws):
     def remove_all():
         ids = {thing.kind: thing.id for thing in things}
         aws.s3.delete_bucket(Bucket="files")
@@ -288,6 +289,10 @@ def test_a_resource_of_any_kind_that_is_removed_behind_our_back_is_made_again_or
     ack.close()
     old = remove_all()
     ack.start()
+    for thing in things:
+        if thing.kind in ("Bucket", "ElasticIPAddress"):
+            message = thing.shows("Recoverable", "is not created again as it held data")["message"]
+            thing.annotate({"tenure.dev/outcome": re.search(r"outcome=(\w+=none)", message)[1]})
     eventually(lambda: len(aws.marked()) == 8 and {thing.id for thing in things} == set(aws.marked()))
     assert old.isdisjoint(aws.marked())
     assert len({call.parameters["ClientToken"] for call in aws.sent("CreateNatGateway")}) == 2
@@ -326,6 +331,21 @@ def test_a_token_mismatch_after_an_edit_means_that_the_first_request_worked(ack,
     aws.simulator.ec2.lag = 0
     id = table.synced().id
     assert {id: tags["team"] for id, tags in aws.inventory().items()} == {id: "a"}
+
+
+def test_a_token_that_made_nothing_is_given_up_once_aws_refuses_it_after_the_window(ack, aws):
+    vpc = aws.ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
+    ack.start()
+    unknown = aws.fail("CreateRouteTable", "InternalError", 500)
+    table = ack.make("RouteTable", {"vpcID": vpc})
+    eventually(lambda: unknown.struck)
+    first = aws.sent("CreateRouteTable")[0].parameters["ClientToken"]
+    mismatch = aws.fail("CreateRouteTable", "IdempotentParameterMismatch")
+    unknown.lift()
+    eventually(lambda: aws.sent("CreateRouteTable")[-1].parameters["ClientToken"] != first)
+    assert mismatch.struck
+    mismatch.lift()
+    assert [table.synced().id] == list(aws.marked())
 
 
 def test_a_copy_with_our_marker_is_left_alone_at_teardown_too(ack, aws):

@@ -90,7 +90,7 @@ def test_retain_releases_a_stuck_object_without_credentials_and_its_successor_mu
     denial.lift()
     successor = ack.make("Bucket", {"name": "files"})
     successor.shows("Terminal", "Resource already exists")
-    successor.annotate(adopting(name="files")).synced().delete().goes()
+    successor.annotate(adopting(name="files") | {"deletion-policy": "delete"}).synced().delete().goes()
     assert aws.inventory() == {}
 
 

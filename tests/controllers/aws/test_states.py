@@ -57,16 +57,16 @@ def test_a_failed_subnet_is_not_synced_and_can_be_deleted(ack, aws, vpc, backend
 )
 def test_a_nat_gateway_that_lost_a_race_is_replaced_and_not_synced_meanwhile(ack, aws, subnet, code):
     ack.start()
-    lagging = aws.ignore("DeleteNatGateway", "<Reply/>")
     aws.rewrite("DescribeNatGateways", "Gateway.NotAttached", code)
     nat = ack.make(
         "NATGateway", {"subnetID": subnet, "allocationID": aws.ec2.allocate_address()["AllocationId"]}
     )
-    nat.shows("ResourceSynced", "is being replaced", "False")
-    first, vpc = nat.id, nat.status["vpcID"]
-    ack.make("InternetGateway", {"vpc": vpc}).synced()
-    lagging.lift()
-    assert nat.synced().id != first
+    eventually(lambda: len(aws.sent("CreateNatGateway")) > 1)
+    assert nat.conditions["Ready"]["status"] != "True"
+    failed = aws.ec2.describe_nat_gateways()["NatGateways"][0]
+    ack.make("InternetGateway", {"vpc": failed["VpcId"]}).synced()
+    assert nat.synced().id != failed["NatGatewayId"]
+    assert "DeleteNatGateway" not in aws.writes
 
 
 def test_a_regional_nat_gateway_an_address_from_amazon_and_a_rule_without_ports_settle(ack, aws, vpc):

@@ -549,7 +549,7 @@ def test_lost_replies_make_no_double_and_errors_prove_no_absence(lab, kube, clus
         clusters.delete()
         outage = faults.answer(404, "<html>Not Found</html>")
         start()
-        clusters.says("OpenStackError", "cannot find floating-ip")
+        clusters.says("OpenStackError", "cannot look up floating-ip")
         for status, text, saying in ((403, "", "403"), (200, "{}", "not from OpenStack")):
             outage, earlier = faults.answer(status, text), outage
             earlier.lift()
@@ -747,7 +747,7 @@ def test_a_teardown_that_is_held_up_leaves_the_subnet_routed(lab, clusters, proj
             {"subnet_id": project.one("subnets")["id"]},
         )
         start()
-        clusters.says("OpenStackError", "cannot find router", "404")
+        clusters.says("OpenStackError", "cannot look up router", "404")
     clusters.annotate({"again": "2"})
     clusters.gone()
     assert project.everything() == {}

@@ -11,7 +11,6 @@ from tenure.controllers.aws.annotations import DELETION_POLICY
 # The rest of such a message changes with every request, or quotes the request with its session token.
 _VOLATILE = re.compile(r"\s*(\n|Encoded authorization failure message).*", re.DOTALL)
 _USERS_NAMED = 5
-_MAY_HAVE_WORKED = frozenset({"IdempotentParameterMismatch", "RequestTimeout"})
 # EC2 and S3 send theirs with status 503.
 _THROTTLES = frozenset(
     {"RequestLimitExceeded", "EC2ThrottledException", "SlowDown", "Throttling", "ThrottlingException"}
@@ -45,7 +44,7 @@ class AwsError(Failure):
         refused = 400 <= self.status < 500 and self.code[:1].isalpha()
         if self.status == 0 or self.throttled or _NO_CAPACITY.fullmatch(self.code):
             return True
-        return refused and self.code not in _MAY_HAVE_WORKED
+        return refused and self.code != "RequestTimeout"
 
     @property
     def passes(self) -> bool:

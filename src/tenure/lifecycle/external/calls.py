@@ -248,7 +248,7 @@ class Calls:
                     raise paused from None
             if isinstance(error, Failure):
                 raise
-            doing = "log in for" if verb == "account" else purpose or verb
+            doing = {"account": "log in for", "find": "look up"}.get(verb, purpose or verb)
             what = f"cannot {doing} {entry.slot}".rstrip() + (f" ({entry.id})" if entry.id else "")
             if deadline.expired():
                 result = "timeout"

@@ -44,6 +44,7 @@ from tenure.lifecycle.ledger.states import (
     Observed,
     Origin,
     Remarking,
+    State,
     Unseen,
     Vacant,
 )
@@ -105,6 +106,18 @@ def in_window(entry: Entry, window: float, now: datetime) -> bool:
 
 def is_searchable(identity: Identity) -> bool:
     return identity.searchable if isinstance(identity, Idempotent) else not isinstance(identity, Unfindable)
+
+
+def if_refused(before: Entry, request: Request, now: datetime) -> State:
+    """The state to go back to if the provider refuses the create that is about to be sent.
+
+    A provider may remember a token, and refuse it with any other request. So once a search has shown that the
+    earlier creates made nothing, the next one gets a new token.
+    """
+    searched = isinstance(request.identity, Idempotent) and request.identity.searchable
+    if before.attempt and searched and not in_window(before, request.window, now):
+        return replace(before.state, attempt=replace(before.attempt, token=request.token))
+    return before.state
 
 
 def had_resource(entry: Entry, previous: str) -> str:

@@ -194,6 +194,7 @@ class Loop:
     async def _create(self, before: Entry, vanished: str | None) -> Seen:
         scope, entries, calls, slot = self._scope, self._entries, self._calls, before.slot
         self._sent |= {effects.Create}
+        if_refused = decisions.if_refused(before, self._request(), self._now())
         if vanished:
             scope.warn(
                 "Recreated", f"{slot}: {vanished} has gone from the provider, and is being created again"
@@ -213,7 +214,7 @@ class Loop:
         try:
             id, made = await calls.create(self.entry, self._task.want)
         except (Refused, Throttled):
-            replies.apply(scope, entries, self.entry, Reply(sent, None, before.state))
+            replies.apply(scope, entries, self.entry, Reply(sent, None, if_refused))
             raise
         except BaseException as error:
             earlier = before.attempt.at if before.attempt and before.pending else None

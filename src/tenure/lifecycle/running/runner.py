@@ -18,7 +18,6 @@ from tenure.kube.client.definitions import Definitions
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Kind, Resource
 from tenure.lifecycle.declare.controller import Controller
-from tenure.lifecycle.declare.driver import Throttled
 from tenure.lifecycle.external.calls import Calls
 from tenure.lifecycle.ledger.annotation import parse_ledger, readable
 from tenure.lifecycle.ledger.format import Entry
@@ -310,9 +309,7 @@ class Runner:
     async def _reconcile(self, scope: Scope) -> Result:
         result = await reconcile(scope)
         # Waiting for its turn at a provider says nothing about an object that was ready.
-        if isinstance(result.error, Queued | Throttled) and was_ready_at(
-            scope.obj, scope.obj.metadata.generation
-        ):
+        if isinstance(result.error, Queued) and was_ready_at(scope.obj, scope.obj.metadata.generation):
             return result
         if not result.interrupted and (result.error or not scope.obj.deleting):
             result, scope.memory.report = await report(scope, result, scope.memory.report)

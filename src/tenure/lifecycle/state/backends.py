@@ -121,7 +121,7 @@ class Backends:
 
     def check_throttle(self, place: Hashable) -> None:
         if self._pauses and place in self._pauses and (left := self._pauses[place][0] - time.monotonic()) > 0:
-            raise _throttled("the provider has asked for fewer requests", left)
+            raise _Paused("the provider has asked for fewer requests", seconds=_spread(left))
 
     def throttle(self, place: Hashable, asked: Throttled) -> Throttled:
         """Pauses every call to the backend. Returns the wait for the object that was told."""
@@ -133,9 +133,13 @@ class Backends:
         elif now >= until:  # Calls that were already under way tell us nothing new.
             length = min(max(2 * length, _FIRST_PAUSE * self._scale), longest)
         self._pauses[place] = (until := max(until, now + length)), length
-        return _throttled(str(asked), until - now)
+        return Throttled(str(asked), seconds=_spread(until - now))
 
 
-def _throttled(message: str, seconds: float) -> Throttled:
+class _Paused(Throttled, Queued):
+    """Another object's call was throttled, so this object's call is not sent."""
+
+
+def _spread(seconds: float) -> float:
     """The objects come back one by one, or they would be throttled again at once."""
-    return Throttled(message, seconds=seconds * random.uniform(1, 1.5))
+    return seconds * random.uniform(1, 1.5)

@@ -136,15 +136,18 @@ class NatGateways(Ec2Driver[NATGatewaySpec]):
 
     async def find(self, at: Handle[Site]) -> Seen[Found]:
         """A failed gateway counts as gone once another could work. AWS removes it within an hour."""
-        seen, spec = await super().find(at), (await self._owner(at)).spec
+        seen, owner = await super().find(at), await self._owner(at)
         if not isinstance(seen, list):
             return seen
 
         def is_spent(found: Found) -> bool:
-            curable = (
-                not at.deleting and isinstance(spec, NATGatewaySpec) and _cause_is_gone(spec, found.data)
-            )
-            return found.id != at.id or curable
+            if found.id != at.id:
+                return True
+            if at.deleting or not (isinstance(owner, NATGateway) and owner.spec and owner.status):
+                return False
+            # A gateway that was never shown would count as one that we may not read.
+            shown = (owner.status.nat_gateway_id, owner.status.state) == (found.id, "failed")
+            return shown and _cause_is_gone(owner.spec, found.data)
 
         return [each for each in seen if not (self.failure(each.resource) and is_spent(each.resource))]
 
