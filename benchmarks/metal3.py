@@ -9,7 +9,7 @@ import uvloop
 from rig import Rig, in_parallel, print_table
 
 from tenure import Secret
-from tenure.controllers.metal3.models import Metal3Data, Metal3DataClaim
+from tenure.controllers.metal3.models.kinds import Metal3Data, Metal3DataClaim
 from tenure.testing.kube import Kube
 
 sys.path.append(str(Path(__file__).parents[1]))

@@ -1,6 +1,6 @@
 import pytest
 
-from tenure.cli.board import why_unready
+from tenure.cli.running.board import why_unready
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tenure.cli.explore import replay_command
+from tenure.cli.commands.explore import replay_command
 from tests.support.command import tenure
 
 pytestmark = pytest.mark.exploration

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenure.cli.stuck import seconds_of
+from tenure.cli.commands.stuck import seconds_of
 from tenure.doctor import drawing
 from tenure.doctor.graph import Cause, Edge, without_cycles
 from tenure.doctor.kinds import Catalog

@@ -140,7 +140,7 @@ class TestSweep(OwnCluster):
         def restore_then_agree(question):
             return kube.create(Widget(metadata=Meta(name="w", annotations=saved)))
 
-        monkeypatch.setattr("tenure.cli.sweep.confirmed", restore_then_agree)
+        monkeypatch.setattr("tenure.cli.commands.sweep.confirmed", restore_then_agree)
         assert "no longer counts as leaked" in yard.run("--delete").stdout
         assert list(store.things) == [id]
 

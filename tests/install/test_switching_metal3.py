@@ -2,7 +2,7 @@
 
 import pytest
 
-from tenure.controllers.metal3.models import Metal3Data, Metal3DataClaim, Metal3DataTemplate
+from tenure.controllers.metal3.models.kinds import Metal3Data, Metal3DataClaim, Metal3DataTemplate
 from tenure.kube.schema.crd import crd_for
 from tenure.local import ControlPlane
 from tenure.targets import kinds_of, load_targets

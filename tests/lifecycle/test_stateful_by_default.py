@@ -274,7 +274,7 @@ def test_note_replaces_its_annotation_and_survives_a_replace(shop, start):
 
 
 def test_each_bundled_driver_states_whether_it_is_stateful():
-    from tenure.controllers.aws.options import Options
+    from tenure.controllers.aws.connection.options import Options
     from tenure.controllers.aws.target import build
 
     controllers = [*load_targets(bundled_targets()), *build(Options(services=("all",)))]

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from tenure import Ref, from_json, to_json
-from tenure.controllers.aws.tags import marker_in
+from tenure.controllers.aws.models.tags import marker_in
 from tenure.controllers.ipam.infoblox import marks as infoblox
 from tenure.controllers.ipam.netbox.api import Record
 from tenure.controllers.ipam.netbox.driver import _carries
-from tenure.controllers.openstack.marks import marker_of
+from tenure.controllers.openstack.drivers.marks import marker_of
 from tenure.kube.admission.offline import validate
 from tenure.kube.files.manifests import read_manifests
 from tenure.kube.model.versions import convert

@@ -6,7 +6,7 @@ import functools
 import json
 
 from tenure import Setup
-from tenure.controllers.aws.options import Options
+from tenure.controllers.aws.connection.options import Options
 from tenure.controllers.aws.target import build, simulated
 from tenure.explorer import (
     Apply,

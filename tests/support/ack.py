@@ -4,7 +4,7 @@ import json
 import secrets
 
 from tenure import from_json
-from tenure.controllers.aws.services import KINDS
+from tenure.controllers.aws.models.catalog import KINDS
 from tenure.controllers.aws.target import drivers_of
 from tenure.kube.model.patches import difference
 from tenure.lifecycle.settings import Settings

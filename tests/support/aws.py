@@ -20,11 +20,11 @@ import time
 import botocore.config
 import botocore.session
 
-from tenure.controllers.aws.options import Options
-from tenure.controllers.aws.simulator.server import Simulator, read_call, response
-from tenure.controllers.aws.simulator.wire import Reply, error
-from tenure.controllers.aws.tags import from_pairs, marker_in
+from tenure.controllers.aws.connection.options import Options
+from tenure.controllers.aws.models.tags import from_pairs, marker_in
 from tenure.controllers.aws.target import build, drivers_of, simulated
+from tenure.simulators.aws.server import Simulator, read_call, response
+from tenure.simulators.aws.wire import Reply, error
 from tenure.testing import eventually
 from tenure.testing.faults import Faults
 

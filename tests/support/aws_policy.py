@@ -13,8 +13,8 @@ from pathlib import Path
 import botocore.session
 
 from tenure.controllers import aws
-from tenure.controllers.aws.s3.configurations import CONFIGURATIONS, Single
-from tenure.controllers.aws.services import DEFAULT, KINDS
+from tenure.controllers.aws.models.catalog import DEFAULT, KINDS
+from tenure.controllers.aws.services.s3.configurations import CONFIGURATIONS, Single
 
 PAGE = Path(__file__).parents[2] / "docs/aws-permissions.md"
 BLOCK = re.compile(r"(?<=```json\n).*?(?=```)", re.DOTALL)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from tenure.cli import (
+from tenure.cli.commands import (
     abandon,
     check_move,
     crds,

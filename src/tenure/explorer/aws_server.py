@@ -8,7 +8,7 @@ from typing import Any
 
 from aiohttp import web
 
-from tenure.controllers.aws.simulator.__main__ import forget_users_profile
+from tenure.simulators.aws.serving import forget_users_profile
 
 
 def _backends(service: str) -> list[Any]:
@@ -59,7 +59,7 @@ def clone(id: str) -> None:
 
 def serve(port: int) -> None:
     forget_users_profile()
-    from tenure.controllers.aws.simulator.server import Simulator
+    from tenure.simulators.aws.server import Simulator
 
     simulator = Simulator()
     actions: dict[str, Callable[..., object]]

@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from tenure.controllers.aws.options import Options
+from tenure.controllers.aws.connection.options import Options
 from tenure.controllers.aws.target import build
 from tenure.testing.kube import Kube
 from tests.support.ack import Ack

@@ -4,8 +4,8 @@ import json
 import pytest
 
 from tenure import from_json
-from tenure.controllers.aws.s3.configurations import CONFIGURATIONS
-from tenure.controllers.aws.s3.rules import Lifecycle
+from tenure.controllers.aws.services.s3.configurations import CONFIGURATIONS
+from tenure.controllers.aws.services.s3.rules import Lifecycle
 from tenure.testing import eventually
 from tests.support.ack import adopting
 

@@ -8,8 +8,8 @@ import os
 import pytest
 
 from tenure import kind_of
-from tenure.controllers.aws.services import KINDS
-from tenure.controllers.aws.tags import MARKER
+from tenure.controllers.aws.models.catalog import KINDS
+from tenure.controllers.aws.models.tags import MARKER
 from tenure.controllers.aws.target import drivers_of
 from tenure.testing import eventually
 from tests.support.ack import SYNCED_BY_ACK, adopting

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tenure.controllers.aws.rds.passwords import LAST_APPLIED
-from tenure.controllers.aws.rds.snapshots import BACKUPS, NAME, SKIP
+from tenure.controllers.aws.services.rds.passwords import LAST_APPLIED
+from tenure.controllers.aws.services.rds.snapshots import BACKUPS, NAME, SKIP
 from tenure.testing import eventually
 from tests.support.aws_samples import DATABASE, SAMPLES
 from tests.support.planning import plan_for

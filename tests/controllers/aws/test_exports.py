@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure import Failure
-from tenure.controllers.aws.queries import _follow, first_result
+from tenure.controllers.aws.ack.queries import _follow, first_result
 from tenure.testing import eventually
 from tests.support.ack import BLOCK
 

@@ -3,7 +3,7 @@
 import json
 import types
 
-from tenure.controllers.aws import repeats
+from tenure.controllers.aws.drivers import repeats
 from tenure.testing import eventually
 from tests.support.ack import BLOCK, adopting
 

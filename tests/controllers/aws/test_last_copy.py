@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tenure import Meta
-from tenure.controllers.aws.annotations import allows_data_loss
-from tenure.controllers.aws.rds.snapshots import SKIP
-from tenure.controllers.aws.sqs.queue import Queue
+from tenure.controllers.aws.models.annotations import allows_data_loss
+from tenure.controllers.aws.services.rds.snapshots import SKIP
+from tenure.controllers.aws.services.sqs.queue import Queue
 from tenure.testing import eventually
 
 pytestmark = pytest.mark.conformance

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tenure.controllers.aws.options import Options
+from tenure.controllers.aws.connection.options import Options
 from tenure.controllers.aws.target import build
 from tenure.lifecycle.settings import Settings
 from tenure.testing import eventually

@@ -1,6 +1,6 @@
 import contextlib
 
-from tenure.controllers.aws.ec2.vpc import VPC
+from tenure.controllers.aws.services.ec2.vpc import VPC
 from tenure.local import ControlPlane
 from tenure.testing.kube import Kube
 from tests.support.ack import Ack

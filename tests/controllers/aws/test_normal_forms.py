@@ -7,14 +7,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure import Meta, Resource, Wait
-from tenure.controllers.aws.changes import Edit
-from tenure.controllers.aws.comparing import covers
-from tenure.controllers.aws.ec2.network_acl import Entry, PortRange, rules_of
-from tenure.controllers.aws.memo import MEMO, Memo
-from tenure.controllers.aws.rds.model import DBInstance, DBInstanceSpec
-from tenure.controllers.aws.rds.modifications import is_upgrade, modification
-from tenure.controllers.aws.rds.snapshots import BACKUPS, NAME, SKIP, delete_parameters, snapshot_problems
-from tenure.controllers.aws.sdk import next_page
+from tenure.controllers.aws.connection.sdk import next_page
+from tenure.controllers.aws.drivers.changes import Edit
+from tenure.controllers.aws.drivers.comparing import covers
+from tenure.controllers.aws.models.memo import MEMO, Memo
+from tenure.controllers.aws.services.ec2.network_acl import Entry, PortRange, rules_of
+from tenure.controllers.aws.services.rds.model import DBInstance, DBInstanceSpec
+from tenure.controllers.aws.services.rds.modifications import is_upgrade, modification
+from tenure.controllers.aws.services.rds.snapshots import (
+    BACKUPS,
+    NAME,
+    SKIP,
+    delete_parameters,
+    snapshot_problems,
+)
 
 NUMBERS = st.none() | st.integers(1, 3)
 RANGES = st.lists(st.builds(PortRange, from_=NUMBERS, to=NUMBERS), min_size=1, max_size=4).map(tuple)

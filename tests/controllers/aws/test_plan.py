@@ -6,7 +6,7 @@ import os
 import pytest
 
 from tenure import Namespace
-from tenure.controllers.aws.tags import MARKER
+from tenure.controllers.aws.models.tags import MARKER
 from tenure.testing import eventually
 from tests.support.ack import BLOCK, group_of, ref
 from tests.support.command import tenure

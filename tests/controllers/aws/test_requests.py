@@ -5,9 +5,9 @@ import socket
 import pytest
 
 from tenure import Throttled
-from tenure.controllers.aws.cloud import Cloud, Login
-from tenure.controllers.aws.errors import AwsError
-from tenure.controllers.aws.options import Options
+from tenure.controllers.aws.connection.cloud import Cloud, Login
+from tenure.controllers.aws.connection.errors import AwsError
+from tenure.controllers.aws.connection.options import Options
 from tenure.controllers.aws.target import simulated
 from tenure.testing import eventually
 from tests.support.ack import BLOCK

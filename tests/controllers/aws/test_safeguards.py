@@ -5,13 +5,13 @@ import random
 import pytest
 
 from tenure import from_json, replace
-from tenure.controllers.aws import safeguards
-from tenure.controllers.aws.cloud import Cloud
-from tenure.controllers.aws.kind import Found
-from tenure.controllers.aws.memo import MEMO, Memo
-from tenure.controllers.aws.options import Options
-from tenure.controllers.aws.rds.instance import Databases
-from tenure.controllers.aws.rds.model import DBInstance
+from tenure.controllers.aws.connection.cloud import Cloud
+from tenure.controllers.aws.connection.options import Options
+from tenure.controllers.aws.drivers import safeguards
+from tenure.controllers.aws.drivers.kind import Found
+from tenure.controllers.aws.models.memo import MEMO, Memo
+from tenure.controllers.aws.services.rds.instance import Databases
+from tenure.controllers.aws.services.rds.model import DBInstance
 from tenure.testing import eventually
 from tests.support.ack import SYNCED_BY_ACK, adopting
 from tests.support.aws_samples import DATABASE, policy

@@ -4,10 +4,10 @@ import botocore.session
 import pytest
 
 from tenure import from_json
-from tenure.controllers.aws.options import Options
-from tenure.controllers.aws.s3.configurations import CONFIGURATIONS, Single
-from tenure.controllers.aws.s3.model import Bucket, BucketSpec
-from tenure.controllers.aws.shapes import from_reply, to_request, wire_name
+from tenure.controllers.aws.connection.options import Options
+from tenure.controllers.aws.models.shapes import from_reply, to_request, wire_name
+from tenure.controllers.aws.services.s3.configurations import CONFIGURATIONS, Single
+from tenure.controllers.aws.services.s3.model import Bucket, BucketSpec
 from tenure.controllers.aws.target import build
 from tenure.kube.schema.crd import crd_for
 from tenure.kube.schema.structural import schema_of

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from tenure import kind_of
-from tenure.controllers.aws import linked
-from tenure.controllers.aws.foreign import foreign_model
-from tenure.controllers.aws.options import Options
-from tenure.controllers.aws.services import KINDS, group_of
+from tenure.controllers.aws.connection.options import Options
+from tenure.controllers.aws.models import linked
+from tenure.controllers.aws.models.catalog import KINDS, group_of
+from tenure.controllers.aws.models.foreign import foreign_model
 from tenure.controllers.aws.target import build, drivers_of
 from tenure.kube.model.base import bare, fields_of
 from tests.support.ack import ref
@@ -20,10 +20,10 @@ from tests.support.command import tenure
 EXAMPLE = str(Path(__file__).parents[3] / "examples/aws-services.yaml")
 LOADED = """
 import sys
-from tenure.controllers.aws.options import Options
+from tenure.controllers.aws.connection.options import Options
 from tenure.controllers.aws.target import build
 build(Options(services=("rds",)))
-print(*sorted({name.split(".")[3] for name in sys.modules if name.startswith("tenure.controllers.aws.")}))
+print(*sorted({name.split(".")[4] for name in sys.modules if name.startswith("tenure.controllers.aws.services.")}))
 """
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tenure.controllers.aws.tags import MARKER, OLD_MARKER
+from tenure.controllers.aws.models.tags import MARKER, OLD_MARKER
 from tests.support.ack import BLOCK, adopting
 
 SYNCED_BY_ACK = {"type": "ACK.ResourceSynced", "status": "True", "message": "Resource synced successfully"}

@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure import Meta, Outcome, TenureError
-from tenure.controllers.aws.conditions import report
-from tenure.controllers.aws.ec2.vpc import VPC, VPCStatus
-from tenure.controllers.aws.options import Options
-from tenure.controllers.aws.selectors import parse_selector
+from tenure.controllers.aws.ack.conditions import report
+from tenure.controllers.aws.connection.options import Options
+from tenure.controllers.aws.connection.selectors import parse_selector
+from tenure.controllers.aws.services.ec2.vpc import VPC, VPCStatus
 from tenure.controllers.aws.target import build
 from tenure.testing import eventually
 from tests.support.ack import BLOCK

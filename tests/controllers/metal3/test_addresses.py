@@ -1,10 +1,10 @@
 """Addresses from both kinds of pool. The tests play the part of Metal3's IPAM."""
 
 from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
-from tenure.controllers.metal3.foreign import IPClaim
-from tenure.controllers.metal3.models import Metal3Data as Data
-from tenure.controllers.metal3.models import Metal3DataClaim as Claim
-from tenure.controllers.metal3.models import Metal3DataTemplate as Template
+from tenure.controllers.metal3.models.foreign import IPClaim
+from tenure.controllers.metal3.models.kinds import Metal3Data as Data
+from tenure.controllers.metal3.models.kinds import Metal3DataClaim as Claim
+from tenure.controllers.metal3.models.kinds import Metal3DataTemplate as Template
 from tenure.lifecycle.settings import Settings
 from tenure.local import ControlPlane
 from tenure.targets import load_targets

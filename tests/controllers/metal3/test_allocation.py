@@ -1,9 +1,9 @@
 """Each claim gets one index, and each index one claim."""
 
 from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
-from tenure.controllers.metal3.models import Metal3Data as Data
-from tenure.controllers.metal3.models import Metal3DataClaim as Claim
-from tenure.controllers.metal3.models import Metal3DataTemplate as Template
+from tenure.controllers.metal3.models.kinds import Metal3Data as Data
+from tenure.controllers.metal3.models.kinds import Metal3DataClaim as Claim
+from tenure.controllers.metal3.models.kinds import Metal3DataTemplate as Template
 from tenure.lifecycle.settings import Settings
 from tenure.targets import load_targets
 from tenure.testing import eventually

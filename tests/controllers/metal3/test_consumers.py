@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from tenure import from_json
-from tenure.controllers.metal3.documents import as_yaml
-from tenure.controllers.metal3.network import render_network
-from tenure.controllers.metal3.network_spec import NetworkData
+from tenure.controllers.metal3.models.network_spec import NetworkData
+from tenure.controllers.metal3.rendering.documents import as_yaml
+from tenure.controllers.metal3.rendering.network import render_network
 from tests.support.environments import virtualenv
 from tests.support.network_data import sample
 

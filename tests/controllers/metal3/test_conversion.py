@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenure.controllers.metal3.models import Metal3Data, Metal3DataTemplate
+from tenure.controllers.metal3.models.kinds import Metal3Data, Metal3DataTemplate
 from tenure.kube.errors import TenureError
 from tenure.kube.model.round_trip import REMAINDER
 from tenure.kube.model.versions import convert

@@ -3,9 +3,9 @@
 import pytest
 
 from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
-from tenure.controllers.metal3.models import Metal3Data as Data
-from tenure.controllers.metal3.models import Metal3DataClaim as Claim
-from tenure.controllers.metal3.models import Metal3DataTemplate as Template
+from tenure.controllers.metal3.models.kinds import Metal3Data as Data
+from tenure.controllers.metal3.models.kinds import Metal3DataClaim as Claim
+from tenure.controllers.metal3.models.kinds import Metal3DataTemplate as Template
 from tenure.testing import eventually
 from tests.scenarios.metal3 import template_data_claim
 from tests.support import metal3

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure import Taken, from_json
-from tenure.controllers.metal3.indexes import listed, lowest_free
-from tenure.controllers.metal3.models import Metal3Data, Metal3DataClaim, Metal3DataTemplate
+from tenure.controllers.metal3.data.indexes import listed, lowest_free
+from tenure.controllers.metal3.models.kinds import Metal3Data, Metal3DataClaim, Metal3DataTemplate
 from tenure.kube.admission.offline import validate_object
 from tenure.kube.schema.crd import crd_for
 from tests.support import metal3

@@ -2,10 +2,10 @@
 
 import json
 
-from tenure.controllers.metal3.foreign import IPClaim
-from tenure.controllers.metal3.models import Metal3Data as Data
-from tenure.controllers.metal3.models import Metal3DataClaim as Claim
-from tenure.controllers.metal3.models import Metal3DataTemplate as Template
+from tenure.controllers.metal3.models.foreign import IPClaim
+from tenure.controllers.metal3.models.kinds import Metal3Data as Data
+from tenure.controllers.metal3.models.kinds import Metal3DataClaim as Claim
+from tenure.controllers.metal3.models.kinds import Metal3DataTemplate as Template
 from tenure.testing import eventually
 from tenure.testing.kube import Kube
 from tests.scenarios.metal3 import claim_template_data

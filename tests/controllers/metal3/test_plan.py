@@ -1,7 +1,7 @@
 """A plan says what the Metal3 controllers then do."""
 
 from tenure import Namespace
-from tenure.controllers.metal3.models import Metal3DataClaim as Claim
+from tenure.controllers.metal3.models.kinds import Metal3DataClaim as Claim
 from tenure.testing import eventually
 from tests.support import metal3
 from tests.support.metal3 import is_ready

@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure import from_json
-from tenure.controllers.metal3.documents import as_yaml
-from tenure.controllers.metal3.fields import PoolRef
-from tenure.controllers.metal3.inputs import BadInput, distinct_pools
-from tenure.controllers.metal3.metadata import metadata_pools, render_metadata
-from tenure.controllers.metal3.metadata_spec import MetaData
-from tenure.controllers.metal3.network import netmask, network_pools, render_network
-from tenure.controllers.metal3.network_spec import NetworkData
+from tenure.controllers.metal3.models.fields import PoolRef
+from tenure.controllers.metal3.models.metadata_spec import MetaData
+from tenure.controllers.metal3.models.network_spec import NetworkData
+from tenure.controllers.metal3.rendering.documents import as_yaml
+from tenure.controllers.metal3.rendering.inputs import BadInput, distinct_pools
+from tenure.controllers.metal3.rendering.metadata import metadata_pools, render_metadata
+from tenure.controllers.metal3.rendering.network import netmask, network_pools, render_network
 from tests.support.network_data.sample import EVERYTHING, INPUTS, LEASES, POOL_NOTE
 
 SOURCES = [  # From the weakest to the strongest.

@@ -1,7 +1,7 @@
 """Secrets are rendered once, from whole inputs, whenever those turn up."""
 
-from tenure.controllers.metal3.models import Metal3Data as Data
-from tenure.controllers.metal3.models import Metal3DataClaim as Claim
+from tenure.controllers.metal3.models.kinds import Metal3Data as Data
+from tenure.controllers.metal3.models.kinds import Metal3DataClaim as Claim
 from tenure.testing import eventually
 from tests.support import metal3
 from tests.support.metal3 import PLAIN, fails_with, hold, is_ready, rendered, status

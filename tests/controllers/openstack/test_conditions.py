@@ -3,8 +3,8 @@
 import pytest
 
 from tenure import Condition, Meta, Outcome, Resource
-from tenure.controllers.openstack.conditions import report
 from tenure.controllers.openstack.models.status import ClusterStatus
+from tenure.controllers.openstack.steps.conditions import report
 
 LOGIN = "OpenStackAuthenticationSucceeded"
 

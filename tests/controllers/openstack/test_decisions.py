@@ -6,15 +6,14 @@ from types import SimpleNamespace
 import pytest
 
 from tenure import Present, Ref, from_json
-from tenure.controllers.openstack import listeners, ports, rules
 from tenure.controllers.openstack.cloud.api import Cloud
 from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.filters import matches
-from tenure.controllers.openstack.drivers import balancers
-from tenure.controllers.openstack.marks import marker_of, stamped
+from tenure.controllers.openstack.cloud.site import Login, Site
+from tenure.controllers.openstack.drivers import balancers, listeners, port_owners, rules
+from tenure.controllers.openstack.drivers.marks import marker_of, stamped
 from tenure.controllers.openstack.models.references import SubnetReference, query
 from tenure.controllers.openstack.models.spec import ClusterSpec, Monitor
-from tenure.controllers.openstack.site import Login, Site
 from tests.support.openstack.clusters import manifest
 
 IDS = {"controlplane": "cp", "worker": "w"}
@@ -90,8 +89,10 @@ def test_filters_are_applied_as_openstack_should_have(name, fits, does_not):
 
 def test_a_port_that_octavia_left_is_explained():
     port = {"id": "p", "name": "ovn-lb-hm-s", "device_id": "ovn-lb-hm-s", "device_owner": ""}
-    assert "health monitors of OVN" in ports.name_ports([port]) and "delete the port" in ports.advice([port])
-    assert ports.advice([port | {"name": "web-0"}]) == ""
+    assert "health monitors of OVN" in port_owners.name_ports(
+        [port]
+    ) and "delete the port" in port_owners.advice([port])
+    assert port_owners.advice([port | {"name": "web-0"}]) == ""
 
 
 def test_rules_that_differ_in_spelling_alone_cause_no_change():
@@ -128,18 +129,23 @@ def test_rules_that_differ_in_spelling_alone_cause_no_change():
 )
 def test_only_an_unattached_port_of_this_cluster_is_swept(fields, swept):
     port = {"name": "web-0", "device_id": "", "device_owner": "", "project_id": "p"} | fields
-    assert ports.is_left_by_a_machine(port, Ref("", "", "ns", "web"), SITE, "p") is swept
+    assert port_owners.is_left_by_a_machine(port, Ref("", "", "ns", "web"), SITE, "p") is swept
 
 
 def test_a_cluster_named_octavia_does_not_sweep_octavias_ports():
     port = {"name": "octavia-lb-vrrp-1", "device_id": "", "device_owner": "", "project_id": "p"}
-    assert not ports.is_left_by_a_machine(port, Ref("", "", "ns", "octavia"), SITE, "p")
+    assert not port_owners.is_left_by_a_machine(port, Ref("", "", "ns", "octavia"), SITE, "p")
 
 
 def test_a_balancers_ports_are_known_by_device_or_by_name():
     names = ["octavia-lb-7", "ovn-lb-vip-7", "ovn-lb-vip-additional-1-7", "ovn-lb-vip-17", "ovn-lb-hm-7"]
-    assert [name for name in names if ports.is_of_balancer({"name": name, "device_id": ""}, "7")] == names[:3]
-    assert [ports.is_of_balancer({"name": "", "device_id": id}, "7") for id in ("lb-7", "7")] == [True, False]
+    assert [
+        name for name in names if port_owners.is_of_balancer({"name": name, "device_id": ""}, "7")
+    ] == names[:3]
+    assert [port_owners.is_of_balancer({"name": "", "device_id": id}, "7") for id in ("lb-7", "7")] == [
+        True,
+        False,
+    ]
 
 
 def test_ovn_gets_its_own_algorithm_and_no_allowed_cidrs():

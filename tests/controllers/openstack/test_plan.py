@@ -1,7 +1,7 @@
 """A plan says what the OpenStack controller then does."""
 
 from tenure import Namespace
-from tenure.controllers.openstack.marks import marker_of
+from tenure.controllers.openstack.drivers.marks import marker_of
 from tenure.testing import eventually
 from tests.support.openstack import upstream
 from tests.support.openstack.clusters import BALANCED, FINALIZER, KIND, PATIENCE, manifest

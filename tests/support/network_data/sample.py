@@ -2,8 +2,8 @@
 
 from tenure import Meta, from_json
 from tenure.controllers.capi.machine import Machine
-from tenure.controllers.metal3.foreign import BareMetalHost, Lease, Metal3Machine
-from tenure.controllers.metal3.inputs import Inputs
+from tenure.controllers.metal3.models.foreign import BareMetalHost, Lease, Metal3Machine
+from tenure.controllers.metal3.rendering.inputs import Inputs
 
 NICS = [{"name": "eth0", "mac": "52:54:00:00:00:0A"}, {"name": "eth0", "mac": "52:54:00:00:00:99"}]
 INPUTS = Inputs(

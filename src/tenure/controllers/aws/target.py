@@ -9,17 +9,19 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from tenure import Controller, Serve, Setup, TenureError, from_json, kind_of, replace, to_json
-from tenure.controllers.aws.cloud import Cloud
-from tenure.controllers.aws.driver import AwsDriver
-from tenure.controllers.aws.exports import export_controller
-from tenure.controllers.aws.options import Options, SimulatedOptions
-from tenure.controllers.aws.reconciler import Reconciler
-from tenure.controllers.aws.references import Links
-from tenure.controllers.aws.services import DEFAULT, KINDS, group_of, selected
+from tenure.controllers.aws.ack.exports import export_controller
+from tenure.controllers.aws.ack.reconciler import Reconciler
+from tenure.controllers.aws.connection.cloud import Cloud
+from tenure.controllers.aws.connection.options import Options, SimulatedOptions
+from tenure.controllers.aws.drivers.driver import AwsDriver
+from tenure.controllers.aws.drivers.references import Links
+from tenure.controllers.aws.models.catalog import DEFAULT, KINDS, group_of, selected
 
 
 def drivers_of(services: Sequence[str]) -> list[type[AwsDriver[Any]]]:
-    places = (f"{__package__}.{service}.{KINDS[service][kind]}" for service, kind in selected(services))
+    places = (
+        f"{__package__}.services.{service}.{KINDS[service][kind]}" for service, kind in selected(services)
+    )
     return [pkgutil.resolve_name(place) for place in places]
 
 

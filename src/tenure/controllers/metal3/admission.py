@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tenure import Problem, Review, to_json, validates
-from tenure.controllers.metal3.models import Metal3Data, Metal3DataClaim, Metal3DataTemplate
+from tenure.controllers.metal3.models.kinds import Metal3Data, Metal3DataClaim, Metal3DataTemplate
 
 
 def _fixed(obj: Metal3DataTemplate | Metal3DataClaim | Metal3Data) -> Mapping[str, object]:

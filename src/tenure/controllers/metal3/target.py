@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from tenure import Controller, Model, Setup
-from tenure.controllers.metal3.claims import claim_controller
-from tenure.controllers.metal3.data import data_controller
-from tenure.controllers.metal3.pauses import Pauses
-from tenure.controllers.metal3.templates import template_controller
+from tenure.controllers.metal3.data.claims import claim_controller
+from tenure.controllers.metal3.data.controller import data_controller
+from tenure.controllers.metal3.data.pauses import Pauses
+from tenure.controllers.metal3.data.templates import template_controller
 
 
 class Options(Model):

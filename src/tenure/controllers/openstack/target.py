@@ -7,13 +7,13 @@ import importlib
 from typing import Any
 
 from tenure import Controller, Model, Setup, TenureError
-from tenure.controllers.openstack.clusters import cluster_controller
+from tenure.controllers.openstack.clusters.controller import cluster_controller
 from tenure.controllers.openstack.machines.controller import machine_controller
 from tenure.controllers.openstack.machines.templates import template_controller
 from tenure.controllers.openstack.pools.claims import address_controller
 from tenure.controllers.openstack.pools.controller import pool_controller
 from tenure.controllers.openstack.servers.controller import server_controller
-from tenure.controllers.openstack.upstream import Upstream
+from tenure.controllers.openstack.steps.upstream import Upstream
 
 
 class Options(Model):

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from tenure.controllers.openstack.addresses import parse_range
+from tenure.controllers.openstack.models.addresses import parse_range
 
 _ADDRESSES = ("cidr", "gateway_ip", "floating_ip_address")
 

@@ -10,8 +10,8 @@ from tenure import Handle, Namespace, Secret, TenureError
 from tenure.controllers.openstack.cloud.api import Cloud
 from tenure.controllers.openstack.cloud.credentials import Credentials, read_credentials
 from tenure.controllers.openstack.cloud.errors import AUTHENTICATION_FAILED, LoginFailed
+from tenure.controllers.openstack.cloud.site import BaseSite
 from tenure.controllers.openstack.models.identity import OpenStackClusterIdentity
-from tenure.controllers.openstack.site import BaseSite
 
 if TYPE_CHECKING:
     from tenure.controllers.openstack.cloud.session import Session

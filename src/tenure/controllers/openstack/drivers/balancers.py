@@ -7,12 +7,12 @@ import functools
 from collections.abc import Callable, Iterator
 
 from tenure import Busy, Failure, Handle, Present, Seen, Wait
-from tenure.controllers.openstack import listeners, ports
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
+from tenure.controllers.openstack.cloud.site import Site
+from tenure.controllers.openstack.drivers import listeners, port_owners
 from tenure.controllers.openstack.drivers.marked import Marked, Step, Want
-from tenure.controllers.openstack.site import Site
 
 _IN_ERROR = "LoadBalancerError"
 
@@ -54,7 +54,7 @@ class Balancers(Marked[BalancerWant]):
             self._failed.discard(at.id)
             self._unmonitored.discard(at.id)
             if at.site.on_own_network and (left := await self._ports_left(cloud, at, at.id)):
-                return Busy(f"{at.id} is gone; waiting for Octavia to remove {ports.name_ports(left)}")
+                return Busy(f"{at.id} is gone; waiting for Octavia to remove {port_owners.name_ports(left)}")
         return await self.completed(cloud, at, matches)
 
     async def read_more(self, cloud: Cloud, at: Handle[Site], found: Record) -> Record:
@@ -118,7 +118,7 @@ class Balancers(Marked[BalancerWant]):
         found = await cloud.list("ports", device_id=f"lb-{id}")
         for network in networks:
             found += await cloud.list("ports", network_id=network["id"])
-        return list({port["id"]: port for port in found if ports.is_of_balancer(port, id)}.values())
+        return list({port["id"]: port for port in found if port_owners.is_of_balancer(port, id)}.values())
 
 
 def _with_proof(at: Handle[Site], match: Present[Record]) -> Present[Record]:

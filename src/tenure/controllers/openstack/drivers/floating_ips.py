@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 from tenure import Handle, Wait
 from tenure.controllers.openstack.cloud.api import Record
+from tenure.controllers.openstack.cloud.site import PartSite, Site
 from tenure.controllers.openstack.drivers.marked import Marked, Want
+from tenure.controllers.openstack.drivers.marks import stamped
 from tenure.controllers.openstack.drivers.parts import NeutronParts
-from tenure.controllers.openstack.marks import stamped
-from tenure.controllers.openstack.site import PartSite, Site
 
 
 class FloatingIPs(Marked[Want]):

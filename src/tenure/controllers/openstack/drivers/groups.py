@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from tenure import Difference, Handle
-from tenure.controllers.openstack import rules
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.login import connect
+from tenure.controllers.openstack.cloud.site import Site
+from tenure.controllers.openstack.drivers import rules
 from tenure.controllers.openstack.drivers.marked import Marked, Step, Want
+from tenure.controllers.openstack.drivers.marks import marker_of, plain_tags, stamped
 from tenure.controllers.openstack.drivers.network import in_use
-from tenure.controllers.openstack.marks import marker_of, plain_tags, stamped
-from tenure.controllers.openstack.site import Site
 
 
 class SecurityGroups(Marked[Want]):

@@ -11,9 +11,9 @@ from tenure import Difference, Driver, Handle, Inventory, Present, Refused, Seen
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
-from tenure.controllers.openstack.marks import marker_of, plain_tags, stamped, tags_with
+from tenure.controllers.openstack.cloud.site import BaseSite, Site, site_for
+from tenure.controllers.openstack.drivers.marks import marker_of, plain_tags, stamped, tags_with
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
-from tenure.controllers.openstack.site import BaseSite, Site, site_for
 
 ADOPT = "tenure.dev/adopt"
 

@@ -8,10 +8,10 @@ from tenure import Busy, Failure, Handle, Present, Refused, Seen, Tagged, Wait
 from tenure.controllers.openstack.cloud.api import Cloud, Record, part
 from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
+from tenure.controllers.openstack.cloud.site import PartSite
 from tenure.controllers.openstack.drivers.marked import Step, Want
+from tenure.controllers.openstack.drivers.marks import marker_of, tags_with
 from tenure.controllers.openstack.drivers.parts import Parts, is_meant, with_prefix
-from tenure.controllers.openstack.marks import marker_of, tags_with
-from tenure.controllers.openstack.site import PartSite
 
 _GOING = ("PENDING_DELETE", "DELETED")
 

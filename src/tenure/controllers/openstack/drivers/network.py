@@ -6,12 +6,12 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from tenure import Difference, Failure, Handle, TenureError, Wait
-from tenure.controllers.openstack import ports
-from tenure.controllers.openstack.addresses import parse_range
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.login import connect
+from tenure.controllers.openstack.cloud.site import Site
+from tenure.controllers.openstack.drivers import port_owners
 from tenure.controllers.openstack.drivers.marked import Marked, Step, Want
-from tenure.controllers.openstack.site import Site
+from tenure.controllers.openstack.models.addresses import parse_range
 
 
 class Networks(Marked[Want]):
@@ -54,7 +54,7 @@ class Routers(Marked[Want]):
     async def delete(self, at: Handle[Site], found: Record) -> None:
         cloud = await connect(at)
         attached = await cloud.list("ports", device_id=found["id"])
-        if interfaces := [port for port in attached if ports.is_interface(port, found["id"])]:
+        if interfaces := [port for port in attached if port_owners.is_interface(port, found["id"])]:
             raise in_use(f"router {found['id']}", interfaces)
         await cloud.delete(self.collection, found["id"])
 
@@ -110,11 +110,11 @@ async def _interface(cloud: Cloud, verb: str, router: str, subnet: str) -> None:
 
 
 def in_use(what: str, users: Sequence[Record]) -> Wait:
-    return Wait("InUse", f"{what} is in use by {ports.name_ports(users)}{ports.advice(users)}")
+    return Wait("InUse", f"{what} is in use by {port_owners.name_ports(users)}{port_owners.advice(users)}")
 
 
 def _attached(subnet: Record, router: str, candidates: Sequence[Record]) -> bool:
-    interfaces = (port for port in candidates if ports.is_interface(port, router))
+    interfaces = (port for port in candidates if port_owners.is_interface(port, router))
     return any(ip["subnet_id"] == subnet["id"] for port in interfaces for ip in port["fixed_ips"])
 
 
@@ -126,8 +126,10 @@ async def _router_of(cloud: Cloud, subnet: Record) -> str:
 async def _vacate(cloud: Cloud, at: Handle[Site], network: str, router: str) -> list[Record]:
     """Waits for other people's ports to go, then deletes those that our machines left. Returns all ports."""
     found = await cloud.list("ports", network_id=network)
-    others = [port for port in found if not ports.goes_with_the_network(port, router)]
-    if foreign := [p for p in others if not ports.is_left_by_a_machine(p, at.owner, at.site, cloud.project)]:
+    others = [port for port in found if not port_owners.goes_with_the_network(port, router)]
+    if foreign := [
+        p for p in others if not port_owners.is_left_by_a_machine(p, at.owner, at.site, cloud.project)
+    ]:
         raise in_use(f"network {network}", foreign)
     for port in others:
         await cloud.delete("ports", port["id"])

@@ -13,12 +13,12 @@ from tenure import Handle, Inventory, Present, Refused, TenureError
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
+from tenure.controllers.openstack.cloud.site import PartSite, part_site_for
 from tenure.controllers.openstack.drivers.marked import Tagging, Want
-from tenure.controllers.openstack.marks import stamped
+from tenure.controllers.openstack.drivers.marks import stamped
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
 from tenure.controllers.openstack.models.machine import OpenStackServer
 from tenure.controllers.openstack.models.pool import OpenStackFloatingIPPool
-from tenure.controllers.openstack.site import PartSite, part_site_for
 
 
 class Parts(Tagging[PartSite, Want]):

@@ -6,9 +6,9 @@ from tenure import Handle, Wait
 from tenure.controllers.openstack.cloud import compute
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.login import connect
+from tenure.controllers.openstack.cloud.site import PartSite
 from tenure.controllers.openstack.drivers.marked import Want
 from tenure.controllers.openstack.drivers.parts import NeutronParts
-from tenure.controllers.openstack.site import PartSite
 
 
 class Ports(NeutronParts):

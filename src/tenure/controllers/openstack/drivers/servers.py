@@ -12,10 +12,10 @@ from tenure.controllers.openstack.cloud import compute
 from tenure.controllers.openstack.cloud.api import Cloud, Record, part
 from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
+from tenure.controllers.openstack.cloud.site import PartSite
 from tenure.controllers.openstack.drivers.marked import Step, Want
+from tenure.controllers.openstack.drivers.marks import marker_of, plain_tags, tags_with
 from tenure.controllers.openstack.drivers.parts import Parts, is_meant, with_prefix
-from tenure.controllers.openstack.marks import marker_of, plain_tags, tags_with
-from tenure.controllers.openstack.site import PartSite
 
 WAITING_FOR_BOOTSTRAP = "WaitingForBootstrapData"
 

@@ -9,9 +9,9 @@ from tenure.controllers.openstack.cloud import compute
 from tenure.controllers.openstack.cloud.api import Cloud, Record, part
 from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
+from tenure.controllers.openstack.cloud.site import PartSite
 from tenure.controllers.openstack.drivers.marked import Step, Want
 from tenure.controllers.openstack.drivers.parts import Parts, with_prefix
-from tenure.controllers.openstack.site import PartSite
 
 MARKER_KEY = "tenure-marker"
 

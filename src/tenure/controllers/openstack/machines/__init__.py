@@ -1,1 +1,1 @@
-"""What is built on an OpenStackServer: machines, their templates and the bastion."""
+"""OpenStackMachines and their templates, which are built on an OpenStackServer. Start with `controller`."""

@@ -8,8 +8,8 @@ from typing import TypeVar
 from tenure import Context, Meta, Owned, Resource, Wait, find_condition, replace, to_json
 from tenure.controllers.openstack.models.machine import OpenStackServer
 from tenure.controllers.openstack.models.machine_spec import ServerSpec
-from tenure.controllers.openstack.owner import owner_named
 from tenure.controllers.openstack.servers.conditions import INSTANCE, NOT_FOUND, NOT_READY
+from tenure.controllers.openstack.steps.owner import owner_named
 
 T = TypeVar("T", bound=Resource)
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from tenure import Outcome, find_condition, merge_conditions, replace
-from tenure.controllers.openstack.conditions import LOGIN, false, ready_condition
 from tenure.controllers.openstack.models.machine import MachineStatus, OpenStackServer
 from tenure.controllers.openstack.servers.conditions import INSTANCE
+from tenure.controllers.openstack.steps.conditions import LOGIN, false, ready_condition
 
 _INGRESS = "APIServerIngressReady"
 

@@ -21,10 +21,10 @@ from tenure.controllers.openstack.models.machine import MachineStatus, OpenStack
 from tenure.controllers.openstack.models.machine_spec import ServerSpec
 from tenure.controllers.openstack.models.status import Initialization
 from tenure.controllers.openstack.models.templates import OpenStackMachineTemplate
-from tenure.controllers.openstack.owner import passed_on
 from tenure.controllers.openstack.servers import pairs
 from tenure.controllers.openstack.servers.addresses import with_external
-from tenure.controllers.openstack.upstream import READ_LEASES, Upstream
+from tenure.controllers.openstack.steps.owner import passed_on
+from tenure.controllers.openstack.steps.upstream import READ_LEASES, Upstream
 
 _CLONED_FROM = "cluster.x-k8s.io/cloned-from-name"
 _PROVISIONED = Initialization(provisioned=True)

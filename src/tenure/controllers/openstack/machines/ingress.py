@@ -9,14 +9,14 @@ from typing import Any
 from tenure import Context, Failure, Index, Inherited, Wait, replace
 from tenure.controllers.capi.machine import CONTROL_PLANE
 from tenure.controllers.openstack.cloud.api import Cloud, Record
+from tenure.controllers.openstack.cloud.site import PartSite, part_site_for, site_for
 from tenure.controllers.openstack.drivers.marked import Want
 from tenure.controllers.openstack.drivers.members import Members, members_of
-from tenure.controllers.openstack.floating import named_address
-from tenure.controllers.openstack.lookups import Lookups
 from tenure.controllers.openstack.machines import relatives
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
 from tenure.controllers.openstack.models.machine import OpenStackMachine, OpenStackServer
-from tenure.controllers.openstack.site import PartSite, part_site_for, site_for
+from tenure.controllers.openstack.steps.floating import named_address
+from tenure.controllers.openstack.steps.lookups import Lookups
 
 WAITING_FOR_CLUSTER = "WaitingForClusterInfrastructure"
 

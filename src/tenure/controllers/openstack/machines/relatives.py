@@ -6,7 +6,7 @@ from tenure import Context, Resource
 from tenure.controllers.capi.cluster import CLUSTER_NAME, Cluster
 from tenure.controllers.capi.machine import Machine
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
-from tenure.controllers.openstack.owner import owner_named
+from tenure.controllers.openstack.steps.owner import owner_named
 
 STANDALONE = "tenure.dev/machine"
 """Names the Machine in place of an owner reference, where Cluster API is not running to set one."""

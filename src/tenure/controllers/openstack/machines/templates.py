@@ -6,8 +6,8 @@ from tenure import Context, Controller, Namespace, Paused, Secret, Wait, control
 from tenure.controllers.capi.cluster import Cluster, follow_cluster, stop_if_annotated
 from tenure.controllers.openstack.cloud import compute
 from tenure.controllers.openstack.cloud.api import Cloud, Record, part
+from tenure.controllers.openstack.cloud.site import part_site_for
 from tenure.controllers.openstack.drivers.ports import Ports
-from tenure.controllers.openstack.lookups import Lookups
 from tenure.controllers.openstack.machines.ingress import WAITING_FOR_CLUSTER
 from tenure.controllers.openstack.machines.relatives import infrastructure_name
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
@@ -20,10 +20,10 @@ from tenure.controllers.openstack.models.templates import (
     OpenStackClusterTemplate,
     OpenStackMachineTemplate,
 )
-from tenure.controllers.openstack.owner import owner_named
 from tenure.controllers.openstack.servers.resolving import flavor_named, image_id
-from tenure.controllers.openstack.site import part_site_for
-from tenure.controllers.openstack.upstream import READ_LEASES, Upstream
+from tenure.controllers.openstack.steps.lookups import Lookups
+from tenure.controllers.openstack.steps.owner import owner_named
+from tenure.controllers.openstack.steps.upstream import READ_LEASES, Upstream
 
 
 def template_controller(upstream: Upstream) -> Controller[OpenStackMachineTemplate]:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 
 from tenure import Problem, is_marker
-from tenure.controllers.openstack.addresses import is_address, parse_range
+from tenure.controllers.openstack.models.addresses import is_address, parse_range
 from tenure.controllers.openstack.models.bastion import machine_of
 from tenure.controllers.openstack.models.references import ONE_OF, Reference, SubnetReference, query
 from tenure.controllers.openstack.models.spec import (

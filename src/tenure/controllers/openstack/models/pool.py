@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from tenure import Conditions, Model, Problem, Resource, Rule, field, resource
-from tenure.controllers.openstack.addresses import is_address
+from tenure.controllers.openstack.models.addresses import is_address
 from tenure.controllers.openstack.models.cluster import GROUP
 from tenure.controllers.openstack.models.references import Existing
 from tenure.controllers.openstack.models.spec import IdentityRef

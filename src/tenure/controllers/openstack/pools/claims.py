@@ -24,9 +24,9 @@ from tenure.controllers.capi.cluster import CLUSTER_NAME, Cluster, is_paused
 from tenure.controllers.capi.ipam import AddressSpec, IPAddress, IPAddressClaim, NameRef, PoolRef
 from tenure.controllers.openstack.models.cluster import GROUP
 from tenure.controllers.openstack.models.pool import OpenStackFloatingIPPool
-from tenure.controllers.openstack.owner import passed_on
 from tenure.controllers.openstack.pools.loans import book_of
-from tenure.controllers.openstack.upstream import READ_LEASES, Upstream
+from tenure.controllers.openstack.steps.owner import passed_on
+from tenure.controllers.openstack.steps.upstream import READ_LEASES, Upstream
 
 _FINALIZER = f"openstackfloatingippool.{GROUP}/delete-floating-ip"
 _MOVING = "clusterctl.cluster.x-k8s.io/delete-for-move"

@@ -20,14 +20,14 @@ from tenure import (
 )
 from tenure.controllers.capi.cluster import Cluster, stop_if_annotated
 from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
-from tenure.controllers.openstack.conditions import CLOUD_ERROR, login_condition, ready_condition
 from tenure.controllers.openstack.drivers.floating_ips import PoolIPs, pool_description
-from tenure.controllers.openstack.marks import marker_of
+from tenure.controllers.openstack.drivers.marks import marker_of
 from tenure.controllers.openstack.models.cluster import GROUP
 from tenure.controllers.openstack.models.identity import OpenStackClusterIdentity
 from tenure.controllers.openstack.models.pool import OpenStackFloatingIPPool, PoolStatus
 from tenure.controllers.openstack.pools import claims, loans, stock
-from tenure.controllers.openstack.upstream import READ_LEASES, Upstream
+from tenure.controllers.openstack.steps.conditions import CLOUD_ERROR, login_condition, ready_condition
+from tenure.controllers.openstack.steps.upstream import READ_LEASES, Upstream
 
 _POOL_READY = "OpenstackFloatingIPPoolReadyCondition"
 

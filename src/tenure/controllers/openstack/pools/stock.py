@@ -7,17 +7,17 @@ from datetime import UTC, datetime, timedelta
 
 from tenure import Context, Wait, replace
 from tenure.controllers.capi.ipam import IPAddressClaim
-from tenure.controllers.openstack.build import shown
 from tenure.controllers.openstack.cloud.api import Record
+from tenure.controllers.openstack.cloud.site import PartSite, part_site_for
 from tenure.controllers.openstack.drivers.floating_ips import PoolIPs, pool_description
 from tenure.controllers.openstack.drivers.marked import Want
-from tenure.controllers.openstack.lookups import Lookups
 from tenure.controllers.openstack.models.pool import OpenStackFloatingIPPool, PoolStatus
 from tenure.controllers.openstack.models.references import Reference
 from tenure.controllers.openstack.models.status import Tagged
 from tenure.controllers.openstack.pools import claims, loans
 from tenure.controllers.openstack.pools.loans import Holder, Loan
-from tenure.controllers.openstack.site import PartSite, part_site_for
+from tenure.controllers.openstack.steps.build import shown
+from tenure.controllers.openstack.steps.lookups import Lookups
 
 SLOT = "ip-{}"
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from tenure import Context, Failure, Meta, Wait
 from tenure.controllers.capi.ipam import ClaimSpec, IPAddress, IPAddressClaim, PoolRef
-from tenure.controllers.openstack import ports as port_roles
 from tenure.controllers.openstack.cloud.api import Record
-from tenure.controllers.openstack.lookups import Lookups
+from tenure.controllers.openstack.cloud.site import PartSite
+from tenure.controllers.openstack.drivers import port_owners as port_roles
 from tenure.controllers.openstack.models.machine import Address, OpenStackServer
 from tenure.controllers.openstack.models.machine_spec import TypedRef
-from tenure.controllers.openstack.owner import passed_on
-from tenure.controllers.openstack.site import PartSite
+from tenure.controllers.openstack.steps.lookups import Lookups
+from tenure.controllers.openstack.steps.owner import passed_on
 
 _TYPES = {"fixed": "InternalIP", "floating": "ExternalIP"}
 

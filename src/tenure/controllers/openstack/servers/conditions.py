@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from tenure import Condition, Outcome, merge_conditions, replace
 from tenure.controllers.openstack.cloud.errors import AUTHENTICATION_FAILED
-from tenure.controllers.openstack.conditions import CLOUD_ERROR, false, login_condition, ready_condition
 from tenure.controllers.openstack.models.machine import ServerStatus
+from tenure.controllers.openstack.steps.conditions import CLOUD_ERROR, false, login_condition, ready_condition
 
 INSTANCE = "InstanceReady"
 NOT_READY = "InstanceNotReady"

@@ -14,9 +14,9 @@ from tenure.controllers.openstack.models.cluster import GROUP, OpenStackCluster
 from tenure.controllers.openstack.models.identity import OpenStackClusterIdentity
 from tenure.controllers.openstack.models.image import Image
 from tenure.controllers.openstack.models.machine import OpenStackMachine, OpenStackServer
-from tenure.controllers.openstack.owner import owner_named
 from tenure.controllers.openstack.servers import boot, conditions, requests, takeover
-from tenure.controllers.openstack.upstream import READ_LEASES, Upstream
+from tenure.controllers.openstack.steps.owner import owner_named
+from tenure.controllers.openstack.steps.upstream import READ_LEASES, Upstream
 
 _CLAIM = Owned(
     IPAddressClaim,

@@ -8,14 +8,14 @@ from tenure import Failure, Wait, find_condition
 from tenure.controllers.capi.cluster import CLUSTER_NAME
 from tenure.controllers.openstack.cloud import compute
 from tenure.controllers.openstack.cloud.api import Record
-from tenure.controllers.openstack.lookups import Lookups, the_one
+from tenure.controllers.openstack.cloud.site import PartSite
 from tenure.controllers.openstack.models.image import Image
 from tenure.controllers.openstack.models.machine import OpenStackServer, Resolved
 from tenure.controllers.openstack.models.machine_spec import ByName, ImageFilter, ImageSource
 from tenure.controllers.openstack.models.ports import Port, PortSettings, ResolvedIP, ResolvedPort
 from tenure.controllers.openstack.models.references import Reference, query
 from tenure.controllers.openstack.servers.requests import has_trunk
-from tenure.controllers.openstack.site import PartSite
+from tenure.controllers.openstack.steps.lookups import Lookups, the_one
 
 Cloud = Lookups[PartSite]
 

@@ -9,17 +9,17 @@ from tenure import Context, Failure, Inherited, replace
 from tenure.controllers.capi.cluster import CLUSTER_NAME
 from tenure.controllers.openstack.cloud import compute
 from tenure.controllers.openstack.cloud.api import Record
+from tenure.controllers.openstack.cloud.site import part_site_for
 from tenure.controllers.openstack.drivers import volumes
+from tenure.controllers.openstack.drivers.marks import marker_of
 from tenure.controllers.openstack.drivers.ports import Ports, Trunks
 from tenure.controllers.openstack.drivers.servers import Servers, takes_marker
-from tenure.controllers.openstack.lookups import Lookups
-from tenure.controllers.openstack.marks import marker_of
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
 from tenure.controllers.openstack.models.machine import OpenStackMachine, OpenStackServer
-from tenure.controllers.openstack.owner import owner_named
 from tenure.controllers.openstack.servers import requests
 from tenure.controllers.openstack.servers.resolving import Cloud, network_id
-from tenure.controllers.openstack.site import part_site_for
+from tenure.controllers.openstack.steps.lookups import Lookups
+from tenure.controllers.openstack.steps.owner import owner_named
 
 
 def cloud_of(server: OpenStackServer, ctx: Context) -> Cloud:

@@ -1,0 +1,71 @@
+"""`tenure dev`."""
+
+from __future__ import annotations
+
+import sys
+from typing import Annotated
+
+import typer
+
+from tenure.cli.options import (
+    LogFormat,
+    LogLevel,
+    OptionalFiles,
+    OptionalTargets,
+    Output,
+    TimeScale,
+    flag,
+    positive_flag,
+)
+from tenure.cli.target_flags import chosen_options
+
+
+def dev(
+    ctx: typer.Context,
+    targets: OptionalTargets = None,
+    files: OptionalFiles = None,
+    keep_running: Annotated[
+        bool | None,
+        flag(
+            "--keep-running/--once",
+            help="Run until interrupted (the default on a terminal), or until every object is ready.",
+        ),
+    ] = None,
+    timeout: Annotated[
+        float,
+        positive_flag("--timeout", metavar="SECONDS", help="How long to wait for every object to be ready."),
+    ] = 60,
+    output: Output = "text",
+    log_level: LogLevel = "warning",
+    log_format: LogFormat = "auto",
+    time_scale: TimeScale = 1.0,
+) -> None:
+    """Run controllers and manifests on a throwaway local cluster.
+
+    With no target, it runs the bundled ones that serve the kinds in the manifests. With no manifest
+    either, it runs what [tool.tenure] names in pyproject.toml.
+    """
+    from tenure.cli.running.project import project_defaults
+    from tenure.cli.running.sandbox import Sandbox
+    from tenure.kube.files.manifests import read_manifests
+    from tenure.lifecycle.settings import Settings
+    from tenure.runtime.logs import configure_logs
+    from tenure.targets import options_for, targets_serving
+
+    configure_logs(log_level, log_format)
+    if not (targets or files):
+        targets, files = project_defaults()
+    documents = read_manifests(files or ())
+    targets = targets or targets_serving(document.body for document in documents)
+    terminal = sys.stdout.isatty() and output == "text"
+    keep_running = terminal if keep_running is None else keep_running
+    sandbox = Sandbox(
+        targets,
+        options_for(targets, (document.body for document in documents), chosen_options(ctx, targets)),
+        documents,
+        Settings(time_scale=time_scale),
+        report="live" if terminal and keep_running else output,
+        keep_running=keep_running,
+        timeout=timeout,
+    )
+    raise typer.Exit(0 if sandbox.run() else 1)

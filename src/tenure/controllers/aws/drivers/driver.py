@@ -1,0 +1,277 @@
+"""What the drivers of all kinds share: logging in, ownership, and what each error means."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Generic, cast
+
+from tenure import (
+    Busy,
+    Difference,
+    Driver,
+    Failure,
+    Handle,
+    Inventory,
+    Meta,
+    Namespace,
+    PartlyListed,
+    Present,
+    Refused,
+    Seen,
+    Wait,
+    kind_of,
+)
+from tenure.controllers.aws.connection.cloud import Aws, Cloud, Login
+from tenure.controllers.aws.connection.errors import AwsError, InUse, terminal
+from tenure.controllers.aws.connection.logins import DEFAULT_REGION, Reader, login_for
+from tenure.controllers.aws.drivers import safeguards
+from tenure.controllers.aws.drivers.changes import Change
+from tenure.controllers.aws.drivers.kind import Found, Kind, P, Site
+from tenure.controllers.aws.drivers.lag import RecentWrites
+from tenure.controllers.aws.drivers.references import Links
+from tenure.controllers.aws.drivers.repeats import Repeats
+from tenure.controllers.aws.drivers.states import among
+from tenure.controllers.aws.models.annotations import READ_ONLY, REGION
+from tenure.controllers.aws.models.memo import Memo, digest
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.tags import MARKER, ORIGINAL, marker_in, marker_key, tag_changes
+from tenure.controllers.aws.models.takeover import id_from_ack
+
+
+@dataclasses.dataclass(frozen=True)
+class Want(Generic[P]):
+    spec: P
+    """With IDs in place of references."""
+    tags: Mapping[str, str]
+    memo: Memo
+    """Each write that AWS accepts is entered here, since a later one may fail."""
+
+
+class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
+    """Manages the resource of one kind. A `want` of None changes nothing."""
+
+    timeout = 300.0
+    can_be_copied = True
+    """Whether a restore or a clone of a stateful resource can bring its tags along."""
+
+    def __init__(self, cloud: Cloud, links: Links) -> None:
+        self.cloud = cloud
+        self.links = links
+        self.recheck_every = cloud.options.resync(kind_of(self.model).name)
+        self.finalizer = f"finalizers.{kind_of(self.model).group}/{kind_of(self.model).name}"
+        lag = cloud.options.aws_settle_seconds / 5
+        self.recent = RecentWrites(lag)
+        self._repeats = Repeats(max(lag, 1.0), self.recheck_every)
+
+    async def login(self, obj: AckResource, reader: Reader, region: str | None) -> Login:
+        """The object's login. Fails if its region or account is not the one that the resource is in."""
+        held = self.finalizer in obj.metadata.finalizers
+        metadata = obj.status.ack_resource_metadata if held and obj.status else None
+        account = metadata.owner_account_id if metadata else None
+        login = await login_for(obj, reader, self.cloud, self.service, account)
+        place = ("region", region, login.region)
+        if self.is_global:
+            place = "partition", metadata.partition if metadata else None, login.partition
+        for what, was, now in (place, ("account", account, login.account)):
+            if was not in (None, now):
+                raise terminal(
+                    "RegionChanged" if what == "region" else "AccountChanged",
+                    f"the resource is in {what} {was}, but annotations and flags now lead to {now}; "
+                    "change them back",
+                )
+        return login
+
+    async def account(self, at: Handle[Site]) -> str:
+        login = (await self._aws(at)).login
+        await self.cloud.log_in(login)
+        return login.account
+
+    async def find(self, at: Handle[Site]) -> Seen[Found]:
+        aws, owner = await self._aws(at), await self._owner(at)
+        acks = id_from_ack(owner, self.finalizer) if at.id else None
+        with self._classifying_errors():
+            matches = await self.search(aws, at, acks or at.id or at.site.key.get("id"))
+            if at.deleting:
+                matches = [each for each in matches if not self._is_dead(each)]
+            else:
+                for found in matches:
+                    found.data.update(await self.read_more(aws, found))
+                    if owner.spec:
+                        found.data.update(await self.read_named(aws, cast(P, owner.spec), found))
+        # While ACK had the object it removed our marker as drift. Its own record stands in until `update`.
+        present = [
+            Present(
+                found.id, found, marker=marker_in(found.tags) or (at.marker if found.id == acks else None)
+            )
+            for found in matches
+        ]
+        # Somebody's copy of a stateful resource can be busy for hours.
+        for each in [p for p in present if self.stateful and p.id == at.id] or present:
+            if doing := self.busy(each.resource):
+                return Busy(f"{each.id} {doing}", next((p for p in present if p.id == at.id), each))
+        return present
+
+    async def create(self, at: Handle[Site], want: Want[P] | None) -> str:
+        assert want is not None
+        try:
+            with self._classifying_errors():
+                id = await self.make(
+                    await self._aws(at), want.spec, {**want.tags, MARKER: at.marker}, at.token
+                )
+        except AwsError as error:
+            if error.definite:
+                raise Refused(str(error), reason=error.reason, permanent=error.permanent) from None
+            raise
+        want.memo.sent = self.tracked_by_create(want.spec)
+        return id
+
+    def differences(self, at: Handle[Site], want: Want[P] | None, found: Found) -> list[Difference]:
+        differences: list[Difference] = []
+        try:
+            for each in self._changes(at, want, found):
+                differences += each.differences
+        except (Failure, Wait):
+            # `update` makes the changes before the failure, and then raises it.
+            if not differences:
+                raise
+        if not differences:
+            self._repeats.forget(at.marker)
+        return differences
+
+    async def update(self, at: Handle[Site], want: Want[P] | None, found: Found) -> bool | str:
+        assert want is not None
+        aws, must_wait = await self._aws(at), False
+        stuck: Wait | None = None
+        generation = (await self._owner(at)).metadata.generation
+        with self._classifying_errors():
+            for each in self._changes(at, want, found):
+                fields = ", ".join(dict.fromkeys(d.field for d in each.differences))
+                applied = {name: self.tracked(want.spec)[name] for name in each.applies}
+                write = at.marker, found.id, generation, digest([repr(each.differences), applied])
+                if must_wait:
+                    raise Wait("Updating", f"{found.id} takes one change at a time; next is {fields}")
+                if pause := self._repeats.pause(at.marker, write):
+                    stuck = stuck or pause
+                    continue
+                if write in self.recent:
+                    raise Wait("NotVisibleYet", f"{found.id} does not show the change to {fields} yet")
+                earlier = len(aws.writes)
+                await each.send(aws)
+                want.memo.sent |= applied
+                must_wait = each.alone
+                if self.lags:
+                    self.recent.add(write)
+                what = f"{', '.join(dict.fromkeys(aws.writes[earlier:]))} for {fields}"
+                stuck = self._repeats.add(at.marker, write, what) or stuck
+        if stuck:
+            raise stuck
+        return ", ".join(dict.fromkeys(aws.writes)) or False
+
+    async def mark(self, at: Handle[Site], found: Found) -> None:
+        self._check_writable(found)
+        await self.retag(await self._aws(at), found, {marker_key(found.tags): at.marker}, ())
+
+    async def delete(self, at: Handle[Site], found: Found) -> None:
+        # Read these first, so that one deleted during the request still triggers a reconcile.
+        users, aws = await self.links.users(self.model, at), await self._aws(at)
+        self._check_writable(found)
+        self.check_users(users)
+        if not at.owner.name and self._notes_original and found.tags.get(ORIGINAL) != digest(found.id):
+            raise Failure("MayBeCopy", f"{found.id} may be a restored or cloned copy; delete it by hand")
+        if (owner := await self._owner(at)).metadata.uid:
+            memo = Memo.of(owner)
+            memo.listed |= self.listed(owner.spec) if owner.spec else set()
+            turned_off = safeguards.turned_off(self, owner, memo)
+            found = dataclasses.replace(found, owner=owner, memo=memo, turned_off=turned_off)
+        self._repeats.forget(at.marker)
+        try:
+            await self.remove(aws, found)
+        except AwsError as error:
+            if error.code in self.in_use:
+                await self.after_refusal(aws, at, found)
+                raise InUse(error, [user.ref for user in users]) from None
+            if error.code in self.not_found:
+                # It was just seen, so this may be eventual consistency. The next `find` decides.
+                raise Wait("NotVisibleYet", str(error)) from None
+            raise
+
+    async def last_seen(self, at: Handle[Site], id: str | None) -> Found | None:
+        return await self.remains(await self._aws(at), id) if id else None
+
+    async def marked(self, at: Handle[Site]) -> list[Present[Found]]:
+        listed, unreadable = await self.with_marker(await self._aws(at))
+        ours = [
+            Present(found.id, found, marker=marker)
+            for found in listed
+            if (marker := marker_in(found.tags)) and marker.startswith(at.marker) and not self._is_dead(found)
+        ]
+        if unreadable:
+            raise PartlyListed("; ".join(unreadable), ours)
+        return ours
+
+    async def sites(self, cluster: Inventory) -> list[tuple[str, Site]]:
+        """Each namespace may lead to an account and a region of its own."""
+        return [
+            (namespace.name, Site(region=region))
+            for namespace in await cluster.list(Namespace)
+            for region in (self.cloud.options.region, namespace.metadata.annotations.get(DEFAULT_REGION))
+            if region
+        ]
+
+    def backend(self, site: Site) -> Hashable:
+        return "global" if self.is_global else site.region
+
+    def same_place(self, recorded: Site, site: Site) -> bool:
+        return self.is_global or recorded.region == site.region
+
+    async def close(self) -> None:
+        await self.cloud.close()
+
+    def _changes(self, at: Handle[Site], want: Want[P] | None, found: Found) -> Iterator[Change]:
+        if want is None:
+            return
+        found, state = dataclasses.replace(found, memo=want.memo), self.state(found.data)
+        # A failed resource may lack what it was asked to have.
+        if not among(state, self.states.failed):
+            self.check_fixed(want.spec, found)
+        tags = {**want.tags, marker_key(found.tags): at.marker}
+        tags |= {ORIGINAL: digest(found.id)} if self._notes_original else {}
+        put, remove = tag_changes(found.tags, tags, self.cloud.options.ignore_tags)
+        if keys := [*put, *remove]:
+            shown = [Difference(f"{self.tags_field}[{k}]", found.tags.get(k), put.get(k)) for k in keys]
+            yield Change(shown, lambda aws: self.retag(aws, found, put, remove))
+        if not self.states.freezes(state):
+            yield from self.changes(safeguards.enforced(self, want.spec, found), found)
+
+    @property
+    def _notes_original(self) -> bool:
+        return self.stateful and self.can_be_copied
+
+    def _is_dead(self, found: Found) -> bool:
+        return among(self.state(found.data), self.states.dead)
+
+    def _check_writable(self, found: Found) -> None:
+        if self.belongs_to_aws(found):
+            raise terminal("OwnedByAws", f"{found.id} belongs to AWS; use it with the annotation {READ_ONLY}")
+
+    async def _aws(self, at: Handle[Site]) -> Aws:
+        return Aws(self.cloud, self.service, await self.login(await self._owner(at), at, at.site.region))
+
+    async def _owner(self, at: Handle[Site]) -> AckResource:
+        # An object that cannot be decoded must stay deletable. The recorded account still guards it.
+        with contextlib.suppress(Failure):
+            if owner := await at.get(self.model, at.owner.name):
+                return owner
+        # Without an object, as in a sweep, the site gives the region.
+        notes = {REGION: at.site.region}
+        return self.model(metadata=Meta(name=at.owner.name, namespace=at.owner.namespace, annotations=notes))
+
+    @contextlib.contextmanager
+    def _classifying_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except AwsError as error:
+            error.permanent |= error.definite and self.is_terminal(error)
+            raise

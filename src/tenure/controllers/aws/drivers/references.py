@@ -1,0 +1,187 @@
+"""The `*Ref` fields of a spec: replacing them with IDs, and finding who refers to an object."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import typing
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from tenure import Context, Failure, Handle, Index, Model, NotInstalled, Ref, Wait, kind_of, replace
+from tenure.controllers.aws.models.catalog import group_of
+from tenure.controllers.aws.models.foreign import foreign_model
+from tenure.controllers.aws.models.linked import Target
+from tenure.controllers.aws.models.objects import AckResource, Link, Reference
+from tenure.controllers.aws.models.shapes import wire_name
+
+M = TypeVar("M", bound=Model)
+
+
+class Unresolved(Wait):
+    """A reference has no ID yet. If it is `hopeless`, someone has to edit an object or a flag."""
+
+    def __init__(self, message: str, *, hopeless: bool = False) -> None:
+        super().__init__("ReferenceUnresolved", message)
+        self.hopeless = hopeless
+
+
+class Links:
+    """How the kinds refer to each other."""
+
+    def __init__(self, models: Sequence[type[AckResource]]) -> None:
+        self._served = {(kind_of(model).group, kind_of(model).name): model for model in models}
+        self._users = {model: Index(model, self.referred_by) for model in models}
+
+    def model_of(self, target: Target) -> type[AckResource]:
+        served = self._served.get((group_of(target.service), target.kind))
+        return served or foreign_model(target.service, target.kind)
+
+    def targets(self, model: type[AckResource]) -> list[type[AckResource]]:
+        return list(dict.fromkeys(map(self.model_of, _linked_kinds(kind_of(model).field_types["spec"]))))
+
+    def user_kinds(self, model: type[AckResource]) -> list[type[AckResource]]:
+        return [user for user in self._users if model in self.targets(user)]
+
+    def referred_by(self, obj: AckResource) -> set[Ref]:
+        return {
+            kind_of(self.model_of(link.target)).ref(
+                given.source.namespace or obj.namespace, given.source.name
+            )
+            for link, given in _references(obj.spec)
+            if given.source and given.source.name
+        }
+
+    async def users(self, model: type[AckResource], at: Handle[Any]) -> list[AckResource]:
+        """The objects that refer to the handle's owner. Deleting one of them reconciles the owner."""
+        found: list[AckResource] = []
+        for kind in self.user_kinds(model) if at.owner.name else ():
+            found += await at.list(self._users[kind], at.owner)
+        return [user for user in found if user.ref != at.owner]
+
+
+class Resolver:
+    """Resolves the references of one object. A mutual one without an ID stays, and is noted in `open`."""
+
+    def __init__(
+        self, links: Links, obj: AckResource, ctx: Context, *, cross_namespace: bool, exists: bool
+    ) -> None:
+        self.open: list[Unresolved] = []
+        self._links, self._obj, self._ctx = links, obj, ctx
+        self._cross_namespace, self._exists = cross_namespace, exists
+
+    async def resolve(self, value: M, path: str = "spec") -> M:
+        changes: dict[str, Any] = {}
+        links = _links_of(value)
+        for name in value.__struct_fields__:
+            inner = getattr(value, name)
+            if name in links:
+                changes |= await self._fill(value, name, links[name], path)
+            elif any(_references(inner)):
+                place = f"{path}.{wire_name(type(value), name)}"
+                if isinstance(inner, Model):
+                    changes[name] = await self.resolve(inner, place)
+                else:
+                    changes[name] = tuple(
+                        [await self.resolve(x, f"{place}[{i}]") for i, x in enumerate(inner)]
+                    )
+        return replace(value, **changes)
+
+    async def _fill(self, holder: Model, name: str, link: Link, path: str) -> dict[str, Any]:
+        given, direct = getattr(holder, name), getattr(holder, link.fills)
+        place, other = (f"{path}.{wire_name(type(holder), each)}" for each in (name, link.fills))
+        if given and direct:
+            raise Unresolved(f"give either {place} or {other}, not both")
+        if not given:
+            if link.required and not direct:
+                raise Unresolved(f"give {place} or {other}")
+            return {}
+        if link.at_create and self._exists:
+            return {}
+        try:
+            if isinstance(given, tuple):
+                return {name: (), link.fills: tuple([await self._id(each, link, place) for each in given])}
+            return {name: None, link.fills: await self._id(given, link, place)}
+        except Unresolved as wait:
+            if wait.hopeless or not link.mutual:
+                raise
+            self.open.append(wait)
+            return {}
+
+    async def _id(self, reference: Reference, link: Link, place: str) -> str | None:
+        """None for a mutual reference to the object itself, which is the same as giving none."""
+        if not (reference.source and reference.source.name):
+            raise Unresolved(f"{place}.from.name is missing")
+        model = self._links.model_of(link.target)
+        ref = kind_of(model).ref(reference.source.namespace or self._obj.namespace, reference.source.name)
+        if ref.namespace != self._obj.namespace and not self._cross_namespace:
+            raise Unresolved(f"{place}: {ref} needs --enable-cross-namespace", hopeless=True)
+        if ref == self._obj.ref and link.mutual:
+            return None
+        try:
+            target = await self._ctx.get(model, ref.name, namespace=ref.namespace)
+        except (NotInstalled, Failure) as error:
+            raise Unresolved(f"{place}: {error}") from None
+        if target is None:
+            raise Unresolved(f"{place}: {ref} does not exist")
+        if target.deleting and not link.at_create:
+            raise Unresolved(f"{place}: {ref} is being deleted")
+        value = _value_of(target, link.target)
+        if value and (link.mutual or target.deleting):
+            return value
+        if target.status and target.status.holds("ACK.Terminal"):
+            raise Unresolved(f"{place}: {ref} has a terminal error", hopeless=not link.mutual)
+        if not (value and target.status and target.status.holds("ACK.ResourceSynced")):
+            raise Unresolved(f"{place}: {ref} is not synced yet")
+        return value
+
+
+def _value_of(obj: AckResource, target: Target) -> str | None:
+    try:
+        value: str | None = operator.attrgetter(target.value)(obj)
+    except AttributeError:  # It has no status yet.
+        return None
+    return value
+
+
+def has_references(spec: object) -> bool:
+    return any(_references(spec))
+
+
+def _references(value: object) -> Iterator[tuple[Link, Reference]]:
+    if isinstance(value, tuple):
+        for item in value:
+            yield from _references(item)
+    elif isinstance(value, Model):
+        links = _links_of(value)
+        for name in value.__struct_fields__:
+            inner = getattr(value, name)
+            if name not in links:
+                yield from _references(inner)
+            elif inner:
+                yield from ((links[name], each) for each in (inner if isinstance(inner, tuple) else [inner]))
+
+
+@functools.cache
+def _hints(model: type) -> Mapping[str, Any]:
+    return typing.get_type_hints(model, include_extras=True)
+
+
+def _links_of(value: Model) -> Mapping[str, Link]:
+    model: type = type(value)
+    return _links_in(model)
+
+
+@functools.cache
+def _links_in(model: type) -> Mapping[str, Link]:
+    extras = {name: getattr(hint, "__metadata__", ()) for name, hint in _hints(model).items()}
+    return {name: extra for name, found in extras.items() for extra in found if isinstance(extra, Link)}
+
+
+@functools.cache
+def _linked_kinds(hint: Any) -> tuple[Target, ...]:
+    if isinstance(hint, Link):
+        return (hint.target,)
+    is_model = isinstance(hint, type) and issubclass(hint, Model)
+    parts = _hints(hint).values() if is_model else typing.get_args(hint)
+    return tuple(dict.fromkeys(kind for part in parts for kind in _linked_kinds(part)))

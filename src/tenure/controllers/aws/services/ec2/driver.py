@@ -1,0 +1,162 @@
+"""What the EC2 kinds share: an ID in the status, tags, and a Describe call that takes either."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from tenure import Handle, Idempotent, Named, Tagged, replace
+from tenure.controllers.aws.connection.cloud import Aws
+from tenure.controllers.aws.connection.errors import AwsError
+from tenure.controllers.aws.drivers.changes import Send, all_or_none, request
+from tenure.controllers.aws.drivers.driver import AwsDriver
+from tenure.controllers.aws.drivers.kind import Found, P, Site
+from tenure.controllers.aws.drivers.states import among
+from tenure.controllers.aws.models.annotations import adoption_field, adoption_fields, bad_adoption
+from tenure.controllers.aws.models.objects import AckResource, AckStatus
+from tenure.controllers.aws.models.shapes import Data, given, wire_name
+from tenure.controllers.aws.models.tags import MARKERS, from_pairs, marker_in, to_pairs
+
+API_VERSION = "ec2.services.k8s.aws/v1alpha1"
+
+
+class Ec2Driver(AwsDriver[P]):
+    service = "ec2"
+    describe: ClassVar[tuple[str, str]]
+    """The operation, and the key of the list in its reply."""
+    creates: ClassVar[tuple[str, str]]
+    """The operation, and the key of the resource or its ID in the reply. Not needed with a `make`."""
+    deletes: ClassVar[str]
+    id_key: ClassVar[str]
+    id_prefix: ClassVar[str]
+    tagged_as: ClassVar[str]
+    """The ResourceType in TagSpecifications."""
+    filters_key: ClassVar[str] = "Filters"
+    filters_by_tag: ClassVar[bool] = True
+    marker_keys: ClassVar[tuple[str, ...]] = MARKERS
+    found_again: ClassVar[type[Tagged | Named | Idempotent]] = Tagged
+
+    @property
+    def identity(self) -> Tagged | Named | Idempotent:
+        return self.found_again(settles_within=self.cloud.options.aws_settle_seconds)
+
+    def adoptee(self, obj: AckResource) -> str:
+        key = wire_name(self._types["status"], self.model.id_field)
+        id = adoption_field(obj, key)
+        if not re.fullmatch(rf"{self.id_prefix}-[0-9a-f]{{8,32}}", id):
+            raise bad_adoption(f"has the {key} {id[:80]!r}, which is no ID such as {self.id_prefix}-0123abcd")
+        return id
+
+    def optional_adoptee(self, obj: AckResource) -> str | None:
+        """A kind with a name is found by its spec, unless the fields have an ID."""
+        has_id = wire_name(self._types["status"], self.model.id_field) in adoption_fields(obj)
+        return super().optional_adoptee(obj) if has_id or self.found_again is not Named else None
+
+    async def search(self, aws: Aws, at: Handle[Site], id: str | None) -> Sequence[Found]:
+        # Filters on two tags would both have to match, so each key takes a request.
+        for key in self.marker_keys if self.filters_by_tag else MARKERS[:1]:
+            wanted = {f"tag:{key}": at.marker} if self.filters_by_tag else self.scope(aws, at.site.key)
+            if found := [
+                each for each in await self.matching(aws, wanted) if marker_in(each.tags) == at.marker
+            ]:
+                break
+        if id and all(each.id != id for each in found):
+            found += [each for each in await self._with_id(aws, id) if self.exists(each.data)]
+        return found or await self.with_name(aws, at.site.key)
+
+    def scope(self, aws: Aws, key: Mapping[str, str]) -> Mapping[str, str]:
+        """The filters that narrow a search without `filters_by_tag`."""
+        return {"owner-id": aws.login.account}
+
+    async def with_name(self, aws: Aws, key: Mapping[str, str]) -> list[Found]:
+        return []
+
+    async def remains(self, aws: Aws, id: str) -> Found | None:
+        return next((each for each in await self._with_id(aws, id) if not self.exists(each.data)), None)
+
+    async def with_marker(self, aws: Aws) -> tuple[Sequence[Found], Sequence[str]]:
+        searches = (
+            [{"tag-key": key} for key in self.marker_keys] if self.filters_by_tag else [self.scope(aws, {})]
+        )
+        found = {each.id: each for wanted in searches for each in await self.matching(aws, wanted)}
+        return list(found.values()), ()
+
+    async def matching(self, aws: Aws, wanted: Mapping[str, str]) -> list[Found]:
+        listed = await self._described(aws, {self.filters_key: filters(wanted)})
+        return [each for each in listed if self.exists(each.data)]
+
+    def items(self, listed: list[Data]) -> list[Data]:
+        return listed
+
+    def tags_in(self, data: Data) -> dict[str, str]:
+        return from_pairs(data.get("Tags", ()))
+
+    def exists(self, data: Data) -> bool:
+        return not among(self.state(data), self.states.gone)
+
+    def status_of(self, found: Found) -> AckStatus:
+        return replace(super().status_of(found), **{self.model.id_field: found.id})
+
+    def status_with(self, id: str) -> AckStatus:
+        return replace(super().status_with(id), **{self.model.id_field: id})
+
+    async def make(self, aws: Aws, spec: P, tags: Mapping[str, str], token: str) -> str:
+        operation, key = self.creates
+        once = await aws.taken_by(operation, {"ClientToken": token})
+        reply = await aws(operation, TagSpecifications=self.tagging(tags), **once, **self.create_fields(spec))
+        made = reply[key][0] if isinstance(reply[key], list) else reply[key]
+        return made if isinstance(made, str) else str(made[self.id_key])
+
+    def create_fields(self, spec: P) -> Data:
+        return given(spec)
+
+    async def remove(self, aws: Aws, found: Found) -> None:
+        await aws(self.deletes, **await self._naming(aws, found))
+
+    async def remove_after(self, aws: Aws, found: Found, steps: Sequence[tuple[Send, Send]]) -> None:
+        """For a resource that has to be detached first. Each step comes with what undoes it."""
+        if steps:
+            await self.check_permitted(aws, found)
+        await all_or_none(aws, steps, request(self.deletes, **await self._naming(aws, found)))
+
+    async def check_permitted(self, aws: Aws, found: Found) -> None:
+        """Call it before a step that prepares the delete."""
+        await aws.unless(["DryRunOperation"], self.deletes, DryRun=True, **await self._naming(aws, found))
+
+    async def _naming(self, aws: Aws, found: Found) -> Data:
+        return await aws.taken_by(self.deletes, {self.id_key: found.id, f"{self.id_key}s": [found.id]})
+
+    def tagging(self, tags: Mapping[str, str]) -> list[Data]:
+        return [{"ResourceType": self.tagged_as, "Tags": to_pairs(tags)}]
+
+    async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None:
+        if remove:
+            await aws("DeleteTags", Resources=[found.id], Tags=[{"Key": key} for key in remove])
+        if put:
+            await aws("CreateTags", Resources=[found.id], Tags=to_pairs(put))
+
+    async def _with_id(self, aws: Aws, id: str) -> list[Found]:
+        try:
+            return [each for each in await self._described(aws, {f"{self.id_key}s": [id]}) if each.id == id]
+        except AwsError as error:
+            if error.code not in self.not_found:
+                raise
+            return []
+
+    async def _described(self, aws: Aws, parameters: Data) -> list[Found]:
+        listed = self.items(await aws.all(*self.describe, **parameters))
+        return [Found(data[self.id_key], self.tags_in(data), data) for data in listed]
+
+
+def filters(wanted: Mapping[str, str]) -> list[Data]:
+    return [{"Name": name, "Values": [value]} for name, value in wanted.items()]
+
+
+async def interfaces(aws: Aws, wanted: Mapping[str, str]) -> list[Data]:
+    return await aws.all("DescribeNetworkInterfaces", "NetworkInterfaces", Filters=filters(wanted))
+
+
+async def has_internet_gateway(aws: Aws, vpc: str) -> bool:
+    attached = filters({"attachment.vpc-id": vpc})
+    return bool(await aws.all("DescribeInternetGateways", "InternetGateways", Filters=attached))

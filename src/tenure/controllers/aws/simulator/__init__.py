@@ -1,1 +1,0 @@
-"""moto, behind a layer that makes it behave like AWS. For `tenure dev`, tests and benchmarks."""
