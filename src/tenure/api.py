@@ -13,8 +13,7 @@ from tenure.kube.model.base import IMMUTABLE, Model, Problem, Rule, Schema, from
 from tenure.kube.model.builtin import ConfigMap, Namespace, Secret
 from tenure.kube.model.conditions import Condition, Conditions, Status, find_condition, merge_conditions
 from tenure.kube.model.resource import Column, Meta, OwnerReference, Ref, Resource, Version, kind_of, resource
-from tenure.lifecycle.declare.context import Context, Wake
-from tenure.lifecycle.declare.controller import Controller, Owned, Permission, controller
+from tenure.lifecycle.declare.controller import Controller, Owned, Permission, Wake
 from tenure.lifecycle.declare.driver import (
     Absent,
     Adopt,
@@ -37,10 +36,12 @@ from tenure.lifecycle.declare.driver import (
     Unfindable,
     Unmarked,
 )
+from tenure.lifecycle.decorator import controller
 from tenure.lifecycle.ledger.annotation import note_of
 from tenure.lifecycle.ledger.format import Policy
 from tenure.lifecycle.ledger.markers import is_marker
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Outcome, Paused, Wait, report_ready
+from tenure.lifecycle.reconcile.context import Context
 from tenure.process.setup import Serve, Setup
 from tenure.runtime.allocation.intervals import Taken
 from tenure.runtime.allocation.pools import Allocation

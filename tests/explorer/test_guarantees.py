@@ -12,7 +12,7 @@ from tenure.lifecycle.reconcile import children
 from tenure.lifecycle.reconcile import status as statuses
 from tenure.lifecycle.recovery import vanished
 from tenure.lifecycle.running import runner
-from tenure.lifecycle.sharding import departures
+from tenure.sharding import disappearances
 from tests.support.store import Store
 from tests.support.widgets import widget_controller
 
@@ -106,8 +106,8 @@ def take_leaving_a_shard_for_deletion(patch):
     async def no(self, obj):
         return False
 
-    patch(departures.Departures, "_explain", believe_the_watch)
-    patch(vanished.Vanished, "_is_in_another_shard", no)
+    patch(disappearances.Disappearances, "_explain", believe_the_watch)
+    patch(vanished.Vanished, "_has_successor", no)
 
 
 CASES = [

@@ -17,6 +17,7 @@ from types import SimpleNamespace
 
 from tenure import (
     Adopt,
+    Context,
     Driver,
     Meta,
     Model,
@@ -28,6 +29,7 @@ from tenure import (
     replace,
     resource,
 )
+from tenure.clusterctl import Clusterctl
 from tenure.lifecycle.external.calls import Calls
 from tenure.lifecycle.ledger.annotation import LEDGER, dump_ledger, parse_ledger
 from tenure.lifecycle.ledger.markers import parse_marker
@@ -407,8 +409,10 @@ def _services():
         now=lambda: _RUNNING[0].now,
         tasks=Tasks(print),
         calls=Calls,
+        context=Context,
+        mover=Clusterctl(),
         replacements=Replacements(),
-        sight=cluster,
+        user_finder=cluster,
     )
 
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from tenure import (
     Adopt,
+    Context,
     Driver,
     Idempotent,
     Meta,
@@ -29,6 +30,7 @@ from tenure import (
     replace,
     resource,
 )
+from tenure.clusterctl import Clusterctl
 from tenure.lifecycle.external.calls import Calls
 from tenure.lifecycle.ledger.annotation import LEDGER, parse_ledger
 from tenure.lifecycle.ledger.tombstones import Place, Tombstone, name_for
@@ -41,7 +43,7 @@ from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.services import Services
 from tenure.lifecycle.state.tasks import Tasks
-from tenure.lifecycle.state.users import Sight
+from tenure.lifecycle.state.users import UserFinder
 
 WINDOW = 10
 TICK = timedelta(seconds=100)  # Longer than a call's deadline and its window together.
@@ -430,8 +432,10 @@ def _services(setup):
         now=lambda: _RUNNING[0].now,
         tasks=Tasks(print),
         calls=Calls,
+        context=Context,
+        mover=Clusterctl(),
         replacements=Replacements(),
-        sight=Sight(cluster, ()),
+        user_finder=UserFinder(cluster, ()),
     )
 
 

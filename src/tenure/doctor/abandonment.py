@@ -6,6 +6,7 @@ import dataclasses
 
 import msgspec
 
+from tenure.clusterctl import DELETE_FOR_MOVE
 from tenure.doctor import ledgers, liveness, references
 from tenure.doctor.diagnosis import diagnose
 from tenure.doctor.finalizers import Known, known
@@ -18,7 +19,6 @@ from tenure.lifecycle.ledger import tombstones
 from tenure.lifecycle.ledger.annotation import ledger_key, ledger_text
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.policies import is_annotated
-from tenure.lifecycle.reconcile.moves import DELETE_FOR_MOVE
 
 _TRIES = 5
 

@@ -15,10 +15,10 @@ from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.decoding import metadata_of
 from tenure.kube.model.resource import Kind
 from tenure.lifecycle.declare.controller import Controller
-from tenure.lifecycle.sharding.ring import check_shardable, is_controlled
-from tenure.runtime.shard import SHARD_PREFIX
+from tenure.runtime.assignment import ASSIGNED_PREFIX
+from tenure.sharding.ring import check_shardable, is_controlled
 
-_LABEL = SHARD_PREFIX + RING
+_LABEL = ASSIGNED_PREFIX + RING
 _SYNC_EVERY = 0.2
 
 

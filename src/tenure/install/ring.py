@@ -7,7 +7,7 @@ from typing import Any
 
 from tenure.install.rbac import Rule, rule
 from tenure.lifecycle.declare.controller import Controller
-from tenure.lifecycle.sharding.ring import check_shardable, is_controlled
+from tenure.sharding.ring import check_shardable, is_controlled
 
 SHARDER = {"kind": "ServiceAccount", "name": "sharder", "namespace": "sharding-system"}
 

@@ -12,6 +12,7 @@ from tenure.kube.errors import ApiError
 from tenure.kube.model.decoding import stand_in
 from tenure.kube.model.resource import Kind, Ref, Resource
 from tenure.lifecycle.declare.controller import Controller
+from tenure.lifecycle.ledger.legacy import is_old_guard
 from tenure.lifecycle.state.users import controller_of_guard, guard_name, guards_on, without_guards
 
 
@@ -33,7 +34,7 @@ def _guards(obj: Resource, controllers: Collection[Controller[Any]]) -> list[str
     return [
         name
         for name in guards_on(obj)
-        if ("_".join(name.split("_")[:2]) in new if "_" in name else controller_of_guard(name) in old)
+        if (controller_of_guard(name) in old if is_old_guard(name) else "_".join(name.split("_")[:2]) in new)
     ]
 
 

@@ -3,12 +3,14 @@
 Read the folders from the top down. Each imports only those below it.
 
 - `running` turns changes into reconciles, and each result into the next wake-up.
-- `sharding` has what differs when a process sees only some of the objects.
 - `recovery` cleans up after objects that went without a normal teardown.
 - `reconcile` runs the author's function for a living object, and teardown for a deleting one.
 - `external` decides what to do about an external resource, and calls its driver.
 - `state` reads and writes the object, its ledger and its guards.
 - `declare` is what authors write, and `ledger` is what is stored.
+
+`decorator.py` is `@controller`, and `reconcile/context.py` is `ctx`. Other projects enter through two seams:
+`state/mover.py` for a tool that moves objects between clusters, and `running/partition.py` for sharding.
 
 Four rules decide what may be destroyed. docs/guarantees.md explains them.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import hashlib
 
 WATCH_FILTER_LABEL = "cluster.x-k8s.io/watch-filter"
 
@@ -33,3 +34,9 @@ class Settings:
     """Multiplies windows, timers and backoff. Below 1 it is for tests, whose providers settle fast."""
     drain_seconds: float = 20.0
     """How long running reconciles may take to end at shutdown."""
+
+
+def lease_name(stem: str, settings: Settings) -> str:
+    """Differs between instances that serve different objects."""
+    scope = f"{settings.namespace}/{settings.watch_filter}"
+    return stem if scope == "/" else f"{stem}-{hashlib.sha256(scope.encode()).hexdigest()[:8]}"

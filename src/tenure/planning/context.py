@@ -5,27 +5,29 @@ from __future__ import annotations
 import builtins
 import dataclasses
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, cast
+from typing import Any
 
 from tenure.kube.model.builtin import ConfigMap, Secret
 from tenure.kube.model.resource import Resource
-from tenure.lifecycle.declare.context import Context
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.declare.driver import Difference
+from tenure.lifecycle.reconcile.context import Context
+from tenure.lifecycle.state.scope import Scope
 from tenure.planning.journal import TRACE, Journal
 from tenure.planning.overlay import PLANNED_UID
 from tenure.planning.stand_ins import Later, Partly, spelt_out
 
 _FILLED_BY_NOBODY = (ConfigMap.__kind__.name, Secret.__kind__.name)
+# The methods with an effect that is replaced below, or that the overlay and the planned calls catch.
+_PLANNED = {"external", "owns", "patch", "discard", "adjust", "request", "once"}
+_PLANNED |= {"uses", "allocate", "keep", "drop", "rename", "amend"}
 
 
-def for_planning(controller: Controller[Any], journal: Journal) -> Controller[Any]:
+def for_planning(controller: Controller[Any]) -> Controller[Any]:
     async def function(obj: Resource, ctx: Context) -> Any:
         trace = TRACE.get()
-        if trace.scope.obj.deleting:
-            return await controller.function(obj, ctx)  # Teardown's rehearsal, which has no effects anyway.
         try:
-            return await controller.function(obj, cast(Context, _Context(ctx, journal)))
+            return await controller.function(obj, ctx)
         finally:
             if trace.stopped:
                 raise trace.stopped
@@ -34,29 +36,33 @@ def for_planning(controller: Controller[Any], journal: Journal) -> Controller[An
     return dataclasses.replace(controller, function=function, tasks=(), coalesce=0.0)
 
 
-class _Context:
-    def __init__(self, real: Context, journal: Journal) -> None:
-        self._real, self._journal, self._trace = real, journal, TRACE.get()
+class PlannedContext(Context):
+    def __init__(self, journal: Journal, *parts: Any) -> None:
+        super().__init__(*parts)
+        self._journal, self._trace = journal, TRACE.get()
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._real, name)
+    def _acting(self, method: str) -> Scope:
+        scope = super()._acting(method)
+        if method not in _PLANNED:
+            raise self._trace.stop("NotPlanned", f"a plan cannot tell what ctx.{method} would do")
+        return scope
 
     async def get(self, *arguments: Any, status: bool = True, **options: Any) -> Any:
-        return self._known(await self._real.get(*arguments, status=status, **options), status)
+        return self._known(await super().get(*arguments, status=status, **options), status)
 
     async def need(self, *arguments: Any, status: bool = True, **options: Any) -> Any:
-        return self._known(await self._real.need(*arguments, status=status, **options), status)
+        return self._known(await super().need(*arguments, status=status, **options), status)
 
     async def uses(self, *arguments: Any, status: bool = True, **options: Any) -> Any:
-        return self._known(await self._real.uses(*arguments, status=status, **options), status)
+        return self._known(await super().uses(*arguments, status=status, **options), status)
 
     async def list(self, *arguments: Any, **options: Any) -> builtins.list[Any]:
-        return [self._known(obj) for obj in await self._real.list(*arguments, **options)]
+        return [self._known(obj) for obj in await super().list(*arguments, **options)]
 
     async def external(self, slot: str, *arguments: Any, **options: Any) -> Any:
         self._before_effect()
         self._trace.asked.add(slot)
-        return await self._real.external(slot, *arguments, **options)
+        return await super().external(slot, *arguments, **options)
 
     async def owns(self, child: Resource, *, co_owners: Sequence[Resource] = ()) -> Any:
         self._before_effect()
@@ -65,7 +71,7 @@ class _Context:
                 "AfterCreate", f"the name of a {type(child).__name__} is known only after a create"
             )
         plain = spelt_out(child)
-        made = await self._real.owns(plain, co_owners=co_owners)
+        made = await super().owns(plain, co_owners=co_owners)
         kind = made.__kind__
         if plain is not child:
             self._journal.unsure.setdefault(made.ref, set()).add("")
@@ -77,11 +83,11 @@ class _Context:
 
     async def patch(self, *arguments: Any, **options: Any) -> None:
         self._before_effect()
-        await self._real.patch(*arguments, **options)
+        await super().patch(*arguments, **options)
 
     async def discard(self, child: Resource) -> None:
         self._before_effect()
-        await self._real.discard(child)
+        await super().discard(child)
 
     async def adjust(
         self, purpose: str, driver: Any, site: Any, write: object, *, differences: Sequence[Difference] = ()
@@ -91,11 +97,12 @@ class _Context:
             return Later(f'doing "{purpose}"', "AfterUpdate")
 
         self._before_effect()
-        return await self._real.adjust(purpose, driver, site, record)
+        return await super().adjust(purpose, driver, site, record)
 
     async def request(self, method: str, path: str, body: object = None, **options: Any) -> Any:
         if (method := method.upper()) == "GET":
-            return await self._real.request(method, path, body, **options)
+            return await super().request(method, path, body, **options)
+        self._acting("request")
         self._before_effect()
         detail = f"{method} {path}"
         if method == "DELETE":
@@ -108,14 +115,14 @@ class _Context:
         async def instead() -> None:
             raise self._trace.stop("StepPending", f"step {name} would run, and a plan does not run it")
 
-        await self._real.once(name, value, instead)
+        await super().once(name, value, instead)
 
-    def task(self, *_: object) -> None:
-        pass
+    def task(self, name: str, function: Any, *arguments: Any) -> None:
+        """A plan starts no background task."""
 
     def _known(self, obj: Resource | None, status: bool = True) -> Resource | None:
         by = self._journal.unsure.get(obj.ref) if obj and obj.ref != self._trace.scope.obj.ref else None
-        if obj and by and (status or "" in by):
+        if obj and by and self._run.may_act and (status or "" in by):
             raise self._trace.stop("DependsOnUnknown", f"it reads {obj.ref}, whose state is not known")
         return obj
 

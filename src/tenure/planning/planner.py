@@ -73,9 +73,7 @@ async def make_plan(
     journal = Journal()
     overlay = Overlay(client.transport, functools.partial(writes.observe, journal))
     settings = dataclasses.replace(settings, lease="", drain_seconds=0)
-    planner = _Planner(
-        [for_planning(each, journal) for each in controllers], overlay, settings, journal, question
-    )
+    planner = _Planner([for_planning(each) for each in controllers], overlay, settings, journal, question)
     async with planner:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(question.timeout):
@@ -182,7 +180,7 @@ class _Planner(Manager):
                 message = f"it was not planned within {self._question.timeout:g} s"
                 yield Remark(str(ref), "TimedOut", message, error=True)
 
-    def _sieved(self) -> Collection[Kind]:
+    def _filtered(self) -> Collection[Kind]:
         """None: a plan's edits and cascades look through the stores."""
         return ()
 

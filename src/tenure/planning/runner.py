@@ -16,6 +16,7 @@ from tenure.lifecycle.running.runner import Runner
 from tenure.lifecycle.state.current import Gone
 from tenure.lifecycle.state.scope import Scope
 from tenure.planning.changes import Remark
+from tenure.planning.context import PlannedContext
 from tenure.planning.journal import TRACE, Trace
 from tenure.planning.providers import PlannedCalls, Providers
 from tenure.runtime.store import Key
@@ -27,7 +28,10 @@ _UNANSWERED = ("ProviderBusy", "Throttled")
 
 class PlanRunner(Runner):
     def __init__(self, controller: Controller[Any], *, providers: Providers, **parts: Any) -> None:
-        super().__init__(controller, calls=functools.partial(PlannedCalls, providers), **parts)
+        calls = functools.partial(PlannedCalls, providers)
+        super().__init__(
+            controller, calls=calls, context=functools.partial(PlannedContext, providers.journal), **parts
+        )
         self._journal = providers.journal
         self._reconciles: Counter[Key] = Counter()
         self._repeats: Counter[Key] = Counter()

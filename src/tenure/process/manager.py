@@ -9,6 +9,7 @@ from typing import Any, NoReturn, Self
 
 from prometheus_client.registry import Collector
 
+from tenure.clusterctl import Clusterctl
 from tenure.kube.client.api import Client
 from tenure.kube.client.definitions import Definitions
 from tenure.kube.errors import ApiError, TenureError
@@ -16,13 +17,12 @@ from tenure.kube.model.resource import Kind
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.markers import default_installation
 from tenure.lifecycle.outcomes import describe
+from tenure.lifecycle.running.partition import Partition
 from tenure.lifecycle.running.runner import Runner
 from tenure.lifecycle.settings import Settings
-from tenure.lifecycle.sharding.drains import Drains
-from tenure.lifecycle.sharding.ring import check_shardable
 from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.replacements import Replacements
-from tenure.lifecycle.state.users import Sight
+from tenure.lifecycle.state.users import UserFinder
 from tenure.process.metrics import render_metrics
 from tenure.process.stalls import reporting_stalls
 from tenure.runtime.cache import Cache
@@ -32,7 +32,9 @@ from tenure.runtime.lease import Election
 from tenure.runtime.listing import is_bulky
 from tenure.runtime.logs import log
 from tenure.runtime.queue import Queue
-from tenure.runtime.shard import Shard
+from tenure.sharding.partition import ShardPartition
+from tenure.sharding.ring import check_shardable
+from tenure.sharding.shard import RING_LABEL, shard_of
 
 _SYNC_WITHIN = 120.0
 _IDLE_HORIZON = 1.0
@@ -67,8 +69,8 @@ class Manager:
         self._death: BaseException | None = None
         self._died = asyncio.Event()
         self._watchers = contextlib.ExitStack()
-        self._drains: dict[Kind, Drains] = {}
-        self._shard = _shard_of(self.settings)
+        self._partition = Partition()
+        self._shard = shard_of(self.settings)
         if self._shard:
             check_shardable(controllers)
         self._election = None
@@ -79,7 +81,7 @@ class Manager:
                 client,
                 namespace,
                 lease,
-                ring=self.settings.controller_ring,
+                member_labels={RING_LABEL: self._shard.ring} if self._shard else None,
                 time_scale=scale,
             )
 
@@ -128,13 +130,12 @@ class Manager:
             namespace=settings.namespace,
             time_scale=settings.time_scale,
             quiet=True,
-            sieved=self._sieved(),
-            shard=self._shard,
+            filtered=self._filtered(),
+            assignment=self._shard.assignment if self._shard else None,
         )
-        if shard := self._shard:
-            ring = dict.fromkeys(c.kind for c in self._controllers)
-            self._drains = {kind: Drains(cache, shard, kind, settings.time_scale) for kind in ring}
-        sight = Sight(cache, self._controllers, self._drains.keys())
+        if self._shard:
+            self._partition = ShardPartition(self._shard, cache, self._controllers, settings.time_scale)
+        user_finder = UserFinder(cache, self._controllers, self._partition.partial_kinds)
         definitions = Definitions(self._client)
         backends, replacements = Backends(settings.time_scale), Replacements()
         peers = {c.kind: c for c in self._controllers if c.serves is None}
@@ -150,8 +151,9 @@ class Manager:
                 cluster=self._find_cluster,
                 definitions=definitions,
                 peers=peers,
-                sight=sight,
-                drains=self._drains,
+                user_finder=user_finder,
+                partition=self._partition,
+                mover=Clusterctl(),
                 check_lease=self._election.check if self._election else lambda: None,
             )
             for controller in self._controllers
@@ -178,7 +180,7 @@ class Manager:
     def _new_runner(self, controller: Controller[Any], **parts: Any) -> Runner:
         return Runner(controller, **parts)
 
-    def _sieved(self) -> Collection[Kind]:
+    def _filtered(self) -> Collection[Kind]:
         """The kinds of which most objects are usually other parties'."""
         own = {c.kind for c in self._controllers}
         read = {kind for c in self._controllers for kind in (*c.reads, *c.uses, *c.may_read)}
@@ -206,8 +208,8 @@ class Manager:
             runner.become_leader()
         for runner in self._runners if self.ready else ():
             runner.start(election.fence)
-        for drains in self._drains.values() if self.ready else ():
-            drains.queue.start(election.fence)
+        for queue in self._partition.queues if self.ready else ():
+            queue.start(election.fence)
 
     async def _sync(self, informers: Sequence[Informer]) -> None:
         try:
@@ -240,8 +242,7 @@ class Manager:
                 await driver.close()
 
     def _queues(self) -> list[Queue[Any]]:
-        of_drains = (drains.queue for drains in self._drains.values())
-        return [*(queue for runner in self._runners for queue in runner.queues), *of_drains]
+        return [*(queue for runner in self._runners for queue in runner.queues), *self._partition.queues]
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
@@ -261,11 +262,3 @@ class Manager:
     async def _find_cluster(self) -> str:
         self._cluster = self._cluster or await default_installation(self._client, self.settings.installation)
         return self._cluster
-
-
-def _shard_of(settings: Settings) -> Shard | None:
-    if bool(settings.shard) != bool(settings.controller_ring):
-        raise TenureError("a shard needs both `controller_ring` and `shard`")
-    if settings.shard and settings.lease:
-        raise TenureError("a shard holds a Lease of its own name, so it takes no `lease`")
-    return Shard(settings.controller_ring, settings.shard) if settings.shard else None

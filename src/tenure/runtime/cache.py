@@ -12,9 +12,9 @@ from tenure.kube.client.api import FIELD_MANAGER, Client, is_removed
 from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.decoding import decode, decode_metadata, stand_in
 from tenure.kube.model.resource import Kind, Resource
+from tenure.runtime.assignment import Assignment
 from tenure.runtime.informer import Informer
 from tenure.runtime.interests import Interests
-from tenure.runtime.shard import Shard
 from tenure.runtime.store import Key, key_of, order
 
 R = TypeVar("R", bound=Resource)
@@ -27,7 +27,7 @@ class Stale(TenureError):
 
 
 class Cache:
-    """Of the `sieved` kinds it holds only what is asked for; see `sieve.py`."""
+    """Of the `filtered` kinds it holds only what is asked for; see `store_filter.py`."""
 
     def __init__(
         self,
@@ -37,46 +37,47 @@ class Cache:
         namespace: str = "",
         time_scale: float = 1.0,
         quiet: bool = False,
-        sieved: Collection[Kind] = (),
-        shard: Shard | None = None,
+        filtered: Collection[Kind] = (),
+        assignment: Assignment | None = None,
     ) -> None:
-        self.shard = shard
-        self._sieved = sieved
+        self.assignment = assignment
+        self._filtered = filtered
         self.client = client
         self.namespace = namespace
         self.interests = Interests()
         self._spawn = spawn
         self._scale = time_scale
         self._quiet = quiet
-        self._informers: dict[Kind, dict[tuple[str, Shard | None], Informer]] = {}
+        self._informers: dict[Kind, dict[tuple[str, Assignment | None], Informer]] = {}
         self._on_start: dict[Kind, list[Callable[[Informer], None]]] = {}
         self._fetched: OrderedDict[tuple[Kind, str, str], Resource] = OrderedDict()
 
     def informer(self, kind: Kind, namespace: str | None = None, *, assigned: bool = False) -> Informer:
         """The informer for a namespace ("" is all, None the process's own), started on first use.
 
-        In a shard, `assigned` gives one that has that shard's objects only, so absence there proves nothing.
+        With `assigned`, the informer has only the objects of the process's assignment, if it has one. Absence
+        from such an informer proves nothing.
         """
         if not kind.namespaced or not self.namespace:
             namespace = ""
         elif namespace is None:
             namespace = self.namespace
-        scopes, shard = self._informers.setdefault(kind, {}), self.shard if assigned else None
-        if (namespace, shard) not in scopes:
-            informer = scopes[namespace, shard] = Informer(
+        scopes, assignment = self._informers.setdefault(kind, {}), self.assignment if assigned else None
+        if (namespace, assignment) not in scopes:
+            informer = scopes[namespace, assignment] = Informer(
                 self.client,
                 kind,
                 namespace,
                 self.interests,
                 time_scale=self._scale,
                 quiet=self._quiet,
-                shard=shard,
-                sieved=kind in self._sieved and not shard,
+                assignment=assignment,
+                filtered=kind in self._filtered and not assignment,
             )
-            for callback in () if shard else self._on_start.get(kind, ()):
+            for callback in () if assignment else self._on_start.get(kind, ()):
                 callback(informer)
             self._spawn(informer.run())
-        return scopes[namespace, shard]
+        return scopes[namespace, assignment]
 
     def informers(self) -> list[Informer]:
         return [informer for scopes in self._informers.values() for informer in scopes.values()]
@@ -93,17 +94,17 @@ class Cache:
         await asyncio.gather(*(informer.catch_up(now) for informer in self.informers() if informer.synced))
 
     def for_each_informer(self, kind: Kind, callback: Callable[[Informer], None]) -> None:
-        """Calls back with every informer of the kind but a shard's own, now and when one starts."""
+        """Calls back with every informer of the kind that has no assignment, now and when one starts."""
         self._on_start.setdefault(kind, []).append(callback)
         for informer in self._informers.get(kind, {}).values():
-            if not informer.shard:
+            if not informer.assignment:
                 callback(informer)
 
     async def find(self, informer: Informer, key: Key) -> Resource | None:
-        """The object as the informer has it. One that its sieve has dropped takes a request, once."""
-        store, sieve = informer.store, informer.sieve
-        while sieve and key not in store.objects and sieve.may_have_dropped(key):
-            with sieve.loading() as load:
+        """The object as the informer has it. One that its filter has dropped takes a request, once."""
+        store, store_filter = informer.store, informer.store_filter
+        while store_filter and key not in store.objects and store_filter.may_have_dropped(key):
+            with store_filter.loading() as load:
                 obj = await self.read(informer.kind, *key)
             if not load.is_outdated(key):
                 if obj:

@@ -18,13 +18,13 @@ from tenure.kube.errors import ApiError, TenureError, Unreachable
 from tenure.kube.model.decoding import decode, decode_metadata, unknown_spec_fields
 from tenure.kube.model.deep_json import decode_json
 from tenure.kube.model.resource import Kind, Resource
+from tenure.runtime.assignment import Assignment
 from tenure.runtime.index import Index
 from tenure.runtime.interests import Interests
 from tenure.runtime.listing import read_all
 from tenure.runtime.logs import log
-from tenure.runtime.shard import Shard
-from tenure.runtime.sieve import Sieve
 from tenure.runtime.store import Store, key_of, order
+from tenure.runtime.store_filter import StoreFilter
 
 _FIRST_DELAY, _MAX_DELAY = 0.25, 15.0
 _MAX_DELAY_WHILE_MISSING = 3.0
@@ -66,7 +66,7 @@ _EVENT = msgspec.json.Decoder(_Event)
 
 
 class Informer:
-    """With `shard`, it watches only that shard's objects. With `sieved`, it stores only those of interest."""
+    """With an `assignment`, it watches only those objects. If `filtered`, it stores only what is needed."""
 
     def __init__(
         self,
@@ -77,19 +77,19 @@ class Informer:
         *,
         time_scale: float = 1.0,
         quiet: bool = False,
-        shard: Shard | None = None,
-        sieved: bool = False,
+        assignment: Assignment | None = None,
+        filtered: bool = False,
     ) -> None:
         self.kind = kind
         self.namespace = namespace
         self.store = Store(interests)
         self.store.listeners.append(self._drop_notes)
-        self.shard = shard
-        self.sieve = Sieve(self.store) if sieved else None
+        self.assignment = assignment
+        self.store_filter = StoreFilter(self.store) if filtered else None
         self.last_state_listeners: list[Callable[[Resource], None]] = []
         """Told what a deleted object was like at its end, which the store may never have held.
 
-        An object that leaves the shard looks exactly the same."""
+        An object that loses its assignment looks exactly the same."""
         self.inspectors: list[Callable[[Resource, bytes | msgspec.Raw], None]] = []
         """Shown each new object as the server sent it, with the managedFields that the store drops."""
         self.listing = False
@@ -102,7 +102,7 @@ class Informer:
         self._interests = interests
         self._scale = time_scale
         self._served = kind
-        self._selector = shard.selector if shard else ""
+        self._selector = assignment.selector if assignment else ""
         self._resume_at = ""
         self._listed_at: float | None = None
         self._caught_up_at: dict[str, float] = {}
@@ -179,25 +179,25 @@ class Informer:
 
     def keep(self, index: Index[Any]) -> None:
         """Has the objects that the index files stored. After the first list, call `cover` instead."""
-        if self.sieve:
-            self.sieve.keep(index)
+        if self.store_filter:
+            self.store_filter.keep(index)
 
     async def cover(self, index: Index[Any]) -> None:
         """Returns once the store has every object that the index files. The first call may take a list."""
-        if not (sieve := self.sieve) or sieve.keep(index):
+        if not (store_filter := self.store_filter) or store_filter.keep(index):
             return
         async with self._one_list:
-            if sieve.keep(index):
+            if store_filter.keep(index):
                 return
-            with sieve.loading() as load:
+            with store_filter.loading() as load:
                 for obj in (await self._read_all(index.keys))[0]:
                     if not load.is_outdated(key_of(obj)):
                         self.store.on_loaded(obj)
-            sieve.indexes[index] = True
+            store_filter.indexes[index] = True
 
     def on_reply(self, obj: Resource) -> None:
         """Takes an object that a write or a live read returned."""
-        if self.shard and not self.shard.has(obj):
+        if self.assignment and not self.assignment.has(obj):
             self.store.on_left(key_of(obj), obj.metadata.resource_version)
         elif self._passes(obj):
             self.store.on_reply(obj)
@@ -236,7 +236,7 @@ class Informer:
         return obj
 
     def _passes(self, obj: Resource) -> bool:
-        return self.sieve is None or self.sieve.passes(obj)
+        return self.store_filter is None or self.store_filter.passes(obj)
 
     async def _read_all(self, wanted: Callable[[Resource], object]) -> tuple[list[Resource], str]:
         items: list[Resource] = []
@@ -253,8 +253,8 @@ class Informer:
     async def _list(self, *, restart: bool) -> None:
         began, self._served = time.monotonic(), self._client.served(self.kind)
         items, version = await self._read_all(self._passes)
-        if self.sieve:
-            self.sieve.on_list()
+        if self.store_filter:
+            self.store_filter.on_list()
         self.listing = self._listed_at is None
         self.store.on_list(items, version, restart=restart)
         self.listing, self._listed_at = False, began
@@ -281,7 +281,7 @@ class Informer:
             await self._list(restart=False)
             return
         for gone in before.values():
-            if self.shard:
+            if self.assignment:
                 self.store.on_left(key_of(gone), version)
             elif order(gone.metadata.resource_version) <= order(version):
                 self.store.on_gone(gone)
@@ -351,8 +351,8 @@ class Informer:
             return
         obj, deleted = self._decode(event.object), event.type == "DELETED"
         self._resume_at = obj.metadata.resource_version
-        if self.sieve:
-            self.sieve.on_event(key_of(obj))
+        if self.store_filter:
+            self.store_filter.on_event(key_of(obj))
         if deleted or self._passes(obj):
             self.store.on_event(obj, deleted=deleted)
         else:

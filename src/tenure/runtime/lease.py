@@ -1,4 +1,4 @@
-"""Holding a Lease, as the leader or as one shard of a ring, with controller-runtime's timings."""
+"""Holding a Lease, as the leader or as one member of a group, with controller-runtime's timings."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import secrets
 import socket
 import time
 import types
-from collections.abc import AsyncIterator, Coroutine, Generator
+from collections.abc import AsyncIterator, Coroutine, Generator, Mapping
 from datetime import UTC, datetime
 from typing import Any, NoReturn
 
@@ -18,7 +18,6 @@ from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.base import Model, replace, to_json
 from tenure.kube.model.resource import Meta, Resource, resource
 from tenure.runtime.logs import log
-from tenure.runtime.shard import RING_LABEL
 
 _DURATION, _RENEW_DEADLINE, _RENEW_EVERY = 15, 10.0, 2.0
 _LOOK_EVERY = 1.0
@@ -42,17 +41,23 @@ class Deposed(BaseException):
 
 
 class Election:
-    """With `ring` it is a shard's Lease, whose holder has the Lease's own name."""
+    """With `member_labels`, the Lease says that this member is alive. Its holder then has its own name."""
 
     def __init__(
-        self, client: Client, namespace: str, name: str, *, ring: str = "", time_scale: float = 1.0
+        self,
+        client: Client,
+        namespace: str,
+        name: str,
+        *,
+        member_labels: Mapping[str, str] | None = None,
+        time_scale: float = 1.0,
     ) -> None:
         self.name = name
         self._ref = Lease.__kind__.ref(namespace, name)
         # A client of its own, so that a renewal never queues behind the reconciles' requests.
         self._client = Client(client.transport)
-        self._identity = name if ring else f"{socket.gethostname()}_{secrets.token_hex(8)}"
-        self._labels = {RING_LABEL: ring} if ring else {}
+        self._identity = name if member_labels else f"{socket.gethostname()}_{secrets.token_hex(8)}"
+        self._labels = dict(member_labels or {})
         self._acquired: set[str | None] = set()
         self._scale = time_scale
         self._deadline = -math.inf
@@ -108,7 +113,7 @@ class Election:
                         f"{lease.spec.holder_identity or 'nobody'} holds it now",
                     )
                 elif self._labels and not lease:
-                    # The sharder moves the objects of a shard without a Lease at once, with no drain.
+                    # A member without a Lease loses its objects at once, with no time to finish.
                     self._deadline, cause = -math.inf, "it has been deleted"
                 elif self.leading:
                     await self._write(lease)
@@ -144,7 +149,7 @@ class Election:
                 error = thrown
 
     def _is_ours(self, spec: LeaseSpec) -> bool:
-        """Two processes may have been given one shard name. The time of acquisition tells them apart."""
+        """Two processes may have been given one member name. The time of acquisition tells them apart."""
         return spec.holder_identity == self._identity and spec.acquire_time in self._acquired
 
     async def _read(self) -> Lease | None:

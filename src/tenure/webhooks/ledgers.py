@@ -6,12 +6,12 @@ import base64
 import json
 from typing import Any
 
+from tenure.clusterctl import DELETE_FOR_MOVE
 from tenure.kube.client.api import FIELD_MANAGER
 from tenure.lifecycle.ledger.annotation import LEDGER, ledger_text, ledger_texts, parse_ledger
 from tenure.lifecycle.ledger.custody import is_behind
 from tenure.lifecycle.ledger.policies import protections
 from tenure.lifecycle.outcomes import Failure
-from tenure.lifecycle.reconcile.moves import DELETE_FOR_MOVE
 
 Json = dict[str, Any]
 

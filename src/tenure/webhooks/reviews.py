@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from tenure.clusterctl import Clusterctl
 from tenure.kube.admission.offline import validate_object
 from tenure.kube.admission.rules import Review, Rules
 from tenure.kube.client.api import Client
@@ -17,7 +18,6 @@ from tenure.kube.model.resource import Kind, Resource
 from tenure.kube.model.versions import convert
 from tenure.kube.schema.check import UNKNOWN_FIELD
 from tenure.lifecycle.outcomes import Failure
-from tenure.lifecycle.reconcile.moves import is_moving
 
 Json = dict[str, Any]
 
@@ -29,7 +29,7 @@ async def validation(request: Json, kind: Kind, rules: Rules, client: Client) ->
     if _leaves_spec_alone(request):
         return {"allowed": True}
     old = _decoded(old_body, kind)
-    if body is None and (old is None or is_moving(old)):
+    if body is None and (old is None or Clusterctl().is_moving(old)):
         return {"allowed": True}
     # The API server has pruned the object, so a field that the model lacks comes from a newer CRD.
     problems = validate_object(body, kind, lenient=True, rules=rules) if body else []

@@ -23,7 +23,8 @@ import sys
 from tenure.controllers.aws.connection.options import Options
 from tenure.controllers.aws.target import build
 build(Options(services=("rds",)))
-print(*sorted({name.split(".")[4] for name in sys.modules if name.startswith("tenure.controllers.aws.services.")}))
+services = [name for name in sys.modules if name.startswith("tenure.controllers.aws.services.")]
+print(*sorted({name.split(".")[4] for name in services}))
 """
 
 

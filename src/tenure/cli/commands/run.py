@@ -161,11 +161,10 @@ def run(
 
     from tenure.cli.running.process import Listeners, serve
     from tenure.cli.running.shutdown import run_until_signal
-    from tenure.lifecycle.reconcile.pool_lock import lease_name
-    from tenure.lifecycle.settings import Settings
-    from tenure.lifecycle.sharding.ring import check_shardable
+    from tenure.lifecycle.settings import Settings, lease_name
     from tenure.runtime.logs import configure_logs
     from tenure.runtime.probes import default_bind_address
+    from tenure.sharding.ring import check_shardable
     from tenure.targets import installation_name, load_targets
 
     if bool(controller_ring) != bool(shard):

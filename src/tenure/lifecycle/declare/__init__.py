@@ -1,4 +1,4 @@
-"""What authors write: controllers, drivers and their options.
+"""What authors write: drivers, and the options of a controller.
 
 These modules only declare, and their docstrings are the reference manual. `reconcile` and `external` act.
 """

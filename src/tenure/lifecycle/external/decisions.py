@@ -79,7 +79,7 @@ def next_step(entry: Entry, request: Request, seen: Seen, now: datetime) -> Step
     made = isinstance(state, Creating) and _marked(entry, shown(seen))
     if not (made or (isinstance(state, Vacant) and state.previous and not shown(seen))):
         entry = to_look_for(entry, request)
-    entry = _noting_sight(entry, seen)
+    entry = _noting_what_shows(entry, seen)
     entry, effect = _Decision(entry, request, now).about(seen)
     if request.aim == "inherit" and not isinstance(effect, Store | Mark | Hold):
         # The hook's word is entered even without a resource. What follows from that is for the next step.
@@ -161,7 +161,7 @@ def _with_ledger_as_marker(entry: Entry, seen: Seen) -> Seen:
     return [vouched(found) for found in seen]
 
 
-def _noting_sight(entry: Entry, seen: Seen) -> Entry:
+def _noting_what_shows(entry: Entry, seen: Seen) -> Entry:
     """The entry without the doubles that have gone, and `Bound` if the provider shows a new resource."""
     state, ids = entry.state, {found.id for found in shown(seen)}
     if isinstance(state, Held) and state.doubles and not isinstance(seen, Busy):
@@ -214,7 +214,7 @@ class _Decision:
             seen = [found for found in seen if found.id not in self.request.sent]
         marked = _marked(entry, seen)
         if entry.id is None and marked:
-            return self.first_sight(marked)
+            return self.first_seen(marked)
         if ours := next((found for found in marked if found.id == entry.id), None):
             return self.with_ours(ours, [found for found in marked if found is not ours])
         # Filters that a provider ignores make `find` return bystanders. They are not in our way.
@@ -235,7 +235,7 @@ class _Decision:
         origin = origin or ("adopted" if self.adopting else "created")
         return bound(self.entry, found.id, origin, self.now), Store()
 
-    def first_sight(self, marked: Sequence[Found]) -> Step:
+    def first_seen(self, marked: Sequence[Found]) -> Step:
         named = [found for found in marked if found.id == self.request.answer] or marked
         if len(named) == 1:
             return self.record(named[0])

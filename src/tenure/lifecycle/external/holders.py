@@ -59,7 +59,7 @@ def _is_at(driver: AnyDriver, theirs: Entry, site: Any) -> bool:
 
 
 async def _entries_with(scope: Scope, entry: Entry, id: str) -> list[tuple[Ref, Entry]]:
-    stores, key = await scope.services.sight.stores(time.monotonic()), (entry.driver, id)
+    stores, key = await scope.services.user_finder.stores(time.monotonic()), (entry.driver, id)
     others = (obj for kind, store in stores for obj in store.view(_by_resource(kind)).get(key))
     return [
         (obj.ref, theirs)

@@ -10,21 +10,19 @@ from datetime import timedelta
 from typing import Literal
 
 from tenure.kube.model.base import replace
-from tenure.kube.model.resource import Meta, Resource
+from tenure.kube.model.resource import Meta
 from tenure.lifecycle.ledger import legacy
-from tenure.lifecycle.ledger.annotation import LEDGER, header_of
+from tenure.lifecycle.ledger.annotation import header_of
 from tenure.lifecycle.ledger.format import Holder, Ledger
 
 TAKE_OVER = "tenure.dev/take-over"
-BLOCK_MOVE = "clusterctl.cluster.x-k8s.io/block-move"
 
-Standing = Literal["ours", "restored", "migrated", "moved", "taken", "copy"]
+Custody = Literal["ours", "restored", "migrated", "moved", "taken", "copy"]
 
-_CLUSTER_API = "cluster.x-k8s.io"
 _CLOCK_SKEW, _MOVE_WITHIN = timedelta(minutes=5), timedelta(hours=1)
 
 
-def standing_of(ledger: Ledger, us: Holder, meta: Meta, *, take_over: bool, edited: bool) -> Standing:
+def custody_of(ledger: Ledger, us: Holder, meta: Meta, *, take_over: bool, edited: bool) -> Custody:
     """How a ledger came to be on this object. Only a `copy` is not bound to us."""
     holder = ledger.holder
     # No copy keeps its UID, so this is the same object even if the installation has been renamed.
@@ -67,24 +65,4 @@ def merged(known: Ledger, found: Ledger | None) -> Ledger:
         entries=(*known.entries, *others),
         guards=tuple(dict.fromkeys([*known.guards, *found.guards])),
         done={**(found.done or {}), **(known.done or {})} or None,
-    )
-
-
-def blocking_move(value: str | None, key: str, *, blocks: bool) -> str | None:
-    """The value of `BLOCK_MOVE` once the ledger under this key has had its say.
-
-    Each ledger of an object adds a word of its own, so that no controller lifts another's block. A value that
-    another program has set is left alone.
-    """
-    word, words = key.replace(LEDGER, "tenure"), set(value.split(",") if value is not None else ())
-    if not all(each.startswith("tenure") for each in words):
-        return value
-    return ",".join(sorted(words | {word} if blocks else words - {word})) or None
-
-
-def can_be_moved(obj: Resource) -> bool:
-    """Whether the object belongs to Cluster API, so that `clusterctl move` may take it."""
-    groups = [obj.__kind__.group, *(owner.group for owner in obj.metadata.owner_references)]
-    return f"{_CLUSTER_API}/cluster-name" in obj.metadata.labels or any(
-        group == _CLUSTER_API or group.endswith("." + _CLUSTER_API) for group in groups
     )

@@ -7,12 +7,15 @@ defaults out of sites. A ledger is converted whenever it is read, and stored ane
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any, Literal
 
 import msgspec
 
+from tenure.kube.client.api import FIELD_MANAGER
 from tenure.kube.model.base import Model, replace
+from tenure.kube.model.managed_fields import Fields
 from tenure.kube.model.resource import Meta
 from tenure.lifecycle.ledger import states
 from tenure.lifecycle.ledger.format import Holder, Ledger
@@ -111,3 +114,25 @@ def old_guard_name(controller: str, namespace: str = "") -> str:
         + controller
         + (f".{hashlib.sha256(namespace.encode()).hexdigest()[:8]}" if namespace else "")
     )
+
+
+def is_old_guard(guard: str) -> bool:
+    return "_" not in guard
+
+
+def is_child_by_its_writers(managed_fields: Sequence[Mapping[str, Any]]) -> bool:
+    """Children of earlier releases do not carry their own name, so only this tells them from copies."""
+    return any(each.get("manager", "").partition("/")[0] == FIELD_MANAGER for each in managed_fields)
+
+
+def child_fields(entries: Sequence[Mapping[str, Any]], api_version: str) -> Fields | None:
+    """What was set on a child before children had a field manager of their own. None if that is unclear."""
+    ours = [entry for entry in entries if entry.get("manager") == FIELD_MANAGER]
+    if len(ours) != 1 or ours[0].get("subresource") or ours[0].get("apiVersion") != api_version:
+        return None
+    fields: Fields = dict(ours[0].get("fieldsV1", {}))
+    metadata = fields.pop("f:metadata", {})
+    annotations = {k: v for k, v in metadata.get("f:annotations", {}).items() if "tenure.dev/" not in k}
+    parts = {"f:labels": metadata.get("f:labels", {}), "f:annotations": annotations}
+    metadata = {key: part for key, part in parts.items() if part}
+    return {**fields, "f:metadata": metadata} if metadata else fields

@@ -26,7 +26,7 @@ async def allocate(
     choose: Callable[[Taken], range | None],
 ) -> range | None:
     services, reservations = scope.services, scope.memory.effects.reservations
-    if services.settings.shard:
+    if services.cache.assignment:
         raise Failure(
             "PoolShared",
             f"two shards could hand out one number of {pool.ref}; run the controller with --leader-elect",

@@ -8,7 +8,6 @@ that is not conclusive, as with an injected sidecar, a dry run decides, and its 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -17,14 +16,15 @@ from tenure.kube.client.api import FIELD_MANAGER
 from tenure.kube.errors import ApiError
 from tenure.kube.model.base import replace, to_json
 from tenure.kube.model.field_paths import fingerprint
-from tenure.kube.model.managed_fields import Fields, handed_to
+from tenure.kube.model.managed_fields import handed_to
 from tenure.kube.model.patches import covers, set_fields
 from tenure.kube.model.resource import Resource
+from tenure.lifecycle.ledger import legacy
 from tenure.lifecycle.ledger.annotation import ledger_texts
 from tenure.lifecycle.state.ownership import BOOKKEEPING
 from tenure.lifecycle.state.scope import Scope
+from tenure.runtime.assignment import ASSIGNED_PREFIX
 from tenure.runtime.cache import Stale
-from tenure.runtime.shard import SHARD_PREFIX
 
 C = TypeVar("C", bound=Resource)
 
@@ -76,32 +76,15 @@ async def _claim_fields(scope: Scope, child: C, *, is_first: bool) -> C | None:
         if error.object_missing:
             raise Stale(f"{child.ref} has gone") from None
         raise
-    earlier = _of_earlier_release(child, entries, kind.api_version) if is_first else None
+    annotations = child.metadata.annotations
+    has_other_writers = ledger_texts(annotations) or any(key.startswith(APPLIED) for key in annotations)
+    earlier = legacy.child_fields(entries, kind.api_version) if is_first and not has_other_writers else None
     wanted = handed_to(manager_of(scope), entries, kind.api_version, earlier)
     return (
         child
         if wanted == entries
         else await scope.current.patch(child, {"metadata": {"managedFields": wanted}})
     )
-
-
-def _of_earlier_release(
-    child: Resource, entries: Sequence[Mapping[str, Any]], api_version: str
-) -> Fields | None:
-    """What was set before children had a manager of their own. None if it may not all be ours."""
-    ours = [entry for entry in entries if entry.get("manager") == FIELD_MANAGER]
-    if len(ours) != 1 or ours[0].get("subresource") or ours[0].get("apiVersion") != api_version:
-        return None
-    if ledger_texts(child.metadata.annotations) or any(
-        k.startswith(APPLIED) for k in child.metadata.annotations
-    ):
-        return None
-    fields: Fields = dict(ours[0].get("fieldsV1", {}))
-    metadata = fields.pop("f:metadata", {})
-    annotations = {k: v for k, v in metadata.get("f:annotations", {}).items() if "tenure.dev/" not in k}
-    parts = {"f:labels": metadata.get("f:labels", {}), "f:annotations": annotations}
-    metadata = {key: part for key, part in parts.items() if part}
-    return {**fields, "f:metadata": metadata} if metadata else fields
 
 
 def _content(obj: Resource, have: Resource | None) -> dict[str, Any]:
@@ -113,13 +96,13 @@ def _content(obj: Resource, have: Resource | None) -> dict[str, Any]:
 
 
 def _with_bookkeeping(content: dict[str, Any], have: Resource, want: Resource) -> dict[str, Any]:
-    """Our owners, finalizer, annotations and shard came with the create, so omitting them removes them."""
+    """Our owners, finalizer, annotations and label came with the create, so omitting them removes them."""
     old, new = have.metadata, want.metadata
     notes = {key: old.annotations[key] for key in BOOKKEEPING if key in old.annotations}
-    shards = {key: value for key, value in old.labels.items() if key.startswith(SHARD_PREFIX)}
+    assigned = {key: value for key, value in old.labels.items() if key.startswith(ASSIGNED_PREFIX)}
     metadata = {
         "name": have.name,
-        "labels": content["metadata"]["labels"] | shards,
+        "labels": content["metadata"]["labels"] | assigned,
         "annotations": content["metadata"]["annotations"] | notes,
         "finalizers": [name for name in new.finalizers if name in old.finalizers],
         "ownerReferences": to_json(

@@ -10,6 +10,7 @@ from tenure.kube.client.api import CREATE_TIMEOUT, FIELD_MANAGER
 from tenure.kube.errors import outcome_unknown
 from tenure.kube.model.base import replace, to_json
 from tenure.kube.model.resource import Kind, Meta, Ref, Resource
+from tenure.lifecycle.ledger import legacy
 from tenure.lifecycle.ledger.policies import DELETION_POLICY
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait
 from tenure.lifecycle.reconcile import applying
@@ -29,8 +30,8 @@ from tenure.lifecycle.state.ownership import (
 )
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.users import guards_on
+from tenure.runtime.assignment import ASSIGNED_PREFIX, RECALLED_PREFIX
 from tenure.runtime.cache import Stale
-from tenure.runtime.shard import DRAIN_PREFIX, SHARD_PREFIX
 from tenure.runtime.store import key_of
 
 C = TypeVar("C", bound=Resource)
@@ -54,7 +55,7 @@ class Children:
         """Whether that goes for every child."""
         self._scope = scope
         self._cache = scope.services.cache
-        self._strays = scope.services.strays
+        self._watches = scope.services.child_watches
 
     async def ensure(self, want: C, co_owners: Sequence[Resource]) -> C:
         """Creates the child, in one request, or repairs its metadata and then applies its contents."""
@@ -73,7 +74,7 @@ class Children:
         self._check_is_child(have, ownership)
         await scope.commit()
         if have is None:
-            create = self._create_in_shard if assigned else self._create
+            create = self._create_assigned if assigned else self._create
             return await create(want, FIELD_MANAGER if immutable else applying.manager_of(scope))
         self._account_for(have)
         if have.deleting and ownership.owned.finalizer not in have.metadata.finalizers:
@@ -96,10 +97,10 @@ class Children:
             raise Failure("NotOurs", f"{have.ref} exists and belongs to something else; it is left alone")
 
     async def _gather(self, ownership: Ownership) -> bool:
-        """Returns whether such children are watched by shard. The cache then has this object's."""
-        if strays := self._strays.get(ownership.kind):
-            await strays.gather(key_of(self._scope.obj), self._scope.current.confirm_unchanged)
-        return strays is not None
+        """Returns whether such children are watched by assignment. The cache then has this object's."""
+        if watch := self._watches.get(ownership.kind):
+            await watch.gather(key_of(self._scope.obj), self._scope.current.confirm_unchanged)
+        return watch is not None
 
     def ownership_of(self, kind: Kind) -> Ownership:
         services = self._scope.services
@@ -111,7 +112,7 @@ class Children:
         owner = self._scope.obj
         key, namespace = key_of(owner), self._namespace_of(ownership)
         try:
-            assigned = ownership.kind in self._strays
+            assigned = ownership.kind in self._watches
             view = await self._scope.reads.view(ownership.index, key, namespace, assigned=assigned)
         except NotInstalled:
             return []
@@ -159,7 +160,7 @@ class Children:
         for ownership in self._scope.services.children.values():
             namespace = self._namespace_of(ownership)
             informer = self._scope.reads.informer(
-                ownership.kind, namespace, assigned=ownership.kind in self._strays
+                ownership.kind, namespace, assigned=ownership.kind in self._watches
             )
             # No garbage collector removes a remote child that the cache has yet to show.
             if (ownership.anywhere or not await self.of(ownership)) and informer.synced:
@@ -241,7 +242,9 @@ class Children:
             name=meta.name,
             namespace=namespace,
             # An author may have copied the owner's labels.
-            labels={k: v for k, v in meta.labels.items() if not k.startswith((SHARD_PREFIX, DRAIN_PREFIX))},
+            labels={
+                k: v for k, v in meta.labels.items() if not k.startswith((ASSIGNED_PREFIX, RECALLED_PREFIX))
+            },
             annotations={
                 **meta.annotations,
                 **ownership.annotations(want, owner, self._scope.services.controller.finalizer),
@@ -251,16 +254,16 @@ class Children:
         )
         return replace(want, metadata=metadata)
 
-    async def _create_in_shard(self, want: C, manager: str) -> C:
-        """It gets its label from us, since the sharder's webhook fails open."""
-        shard, scope, kind = self._cache.shard, self._scope, want.__kind__
-        assert shard
-        metadata = replace(want.metadata, labels={**want.metadata.labels, shard.label: shard.name})
+    async def _create_assigned(self, want: C, manager: str) -> C:
+        """Tenure labels the child itself, since the webhook that assigns objects fails open."""
+        assignment, scope, kind = self._cache.assignment, self._scope, want.__kind__
+        assert assignment
+        metadata = replace(want.metadata, labels={**want.metadata.labels, assignment.label: assignment.value})
         try:
             return await self._create(replace(want, metadata=metadata), manager)
         except Stale:
-            # The name is taken by something that this shard's watch may never show.
-            have = await self._strays[kind].fetch(
+            # The name is taken by something that this process's watch may never show.
+            have = await self._watches[kind].fetch(
                 key_of(want), key_of(scope.obj), scope.current.confirm_unchanged
             )
             self._check_is_child(have, self.ownership_of(kind))
@@ -326,9 +329,8 @@ class Children:
         if owner.metadata.annotations.get(DELETION_POLICY, "delete") != "delete":
             return Keeping("retained", "as asked")
         if OWNER in annotations and MADE_AS not in annotations:
-            # Only the record of its writers tells a child of an earlier release from a person's copy of one.
             writers = await self._cache.client.managed_fields(child)
-            if not any(each.get("manager", "").partition("/")[0] == FIELD_MANAGER for each in writers):
+            if not legacy.is_child_by_its_writers(writers):
                 return Keeping("retained", "since it may be somebody's copy")
         return None
 

@@ -20,9 +20,9 @@ from tenure.lifecycle.external import replies
 from tenure.lifecycle.external.resources import Externals, held_elsewhere
 from tenure.lifecycle.outcomes import Failure, Paused, Wait, describe
 from tenure.lifecycle.reconcile.children import Children
-from tenure.lifecycle.reconcile.context import ReconcileContext
+from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.hooks import CannotRun, asked_policy, run_hook
-from tenure.lifecycle.reconcile.moves import being_moved, is_moving, moved_child, seconds_for_mover
+from tenure.lifecycle.reconcile.moves import being_moved, moved_child, seconds_for_mover
 from tenure.lifecycle.reconcile.opening import hand_over, open_ledger, restore_ledger
 from tenure.lifecycle.reconcile.result import Result
 from tenure.lifecycle.reconcile.teardown import Teardown
@@ -60,8 +60,9 @@ class _Reconcile:
         self._inherits_finalizer = foreign and self._transaction.has_finalizer and bool(self._controller.owns)
         self._children = Children(scope)
         self._externals = Externals(scope)
-        self._context = ReconcileContext(scope, self._children, self._externals)
-        self._teardown = Teardown(scope, self._children, self._externals, self._context)
+        self._run = FunctionRun()
+        self._context = scope.services.context(scope, self._children, self._externals, self._run)
+        self._teardown = Teardown(scope, self._children, self._externals, self._context, self._run)
 
     async def run(self) -> Result:
         error, saved, deadline = None, True, asyncio.timeout(_DEADLINE)
@@ -72,11 +73,11 @@ class _Reconcile:
         except Exception as failure:
             error = TenureError(f"the reconcile took over {_DEADLINE:g} s") if deadline.expired() else failure
         rechecks = (self._controller.resync, self._externals.recheck_in)
-        wake_time = self._context.wake_time
+        wake_time = self._run.wake_time
         return Result(
             error=error,
-            status=self._context.published,
-            steps=tuple(self._context.steps.items()),
+            status=self._run.published,
+            steps=tuple(self._run.steps.items()),
             wake_in=(wake_time - self._scope.services.now()).total_seconds() if wake_time else None,
             waits_on_provider=self._externals.is_provider_wait(error),
             recheck_in=min((seconds for seconds in rechecks if seconds is not None), default=None),
@@ -86,7 +87,7 @@ class _Reconcile:
 
     async def _prepare(self) -> bool:
         """Returns whether there is anything to do, with the ledger open."""
-        scope = self._scope
+        scope, is_moving = self._scope, self._scope.services.mover.is_moving
         if not is_moving(scope.obj):
             await restore_ledger(scope)
         if scope.obj.deleting:
@@ -120,16 +121,16 @@ class _Reconcile:
             raise Failure("InvalidSpec", "; ".join(problems), permanent=True)
         asked_policy(obj)
         await self._children.hold_stateful()
-        await self._context.run_function()
+        await self._run.call(self._scope, self._context)
         transaction, memory = self._transaction, self._scope.memory
         if transaction.ledger.loss:
             transaction.revise(
                 replace(transaction.ledger, loss=replace(transaction.ledger.loss, rebuilding=False))
             )
-        if not self._context.errors:
-            await self._scope.services.tasks.stop(memory.key, keep=self._context.tasks)
+        if not self._run.errors:
+            await self._scope.services.tasks.stop(memory.key, keep=self._run.tasks)
         await self._teardown.prune()
-        await self._settle(complete=not self._context.errors)
+        await self._settle(complete=not self._run.errors)
         if transaction.is_copy:
             raise held_elsewhere(self._scope)
         memory.history, memory.ledger_edited = "new", False
@@ -155,8 +156,9 @@ class _Reconcile:
 
     async def _leave_to_mover(self) -> None:
         scope = self._scope
-        if seconds := seconds_for_mover(scope.obj, scope.services.settings.time_scale):
-            raise Wait("BeingMoved", "nothing is released; waiting for clusterctl to finish", seconds=seconds)
+        if seconds := seconds_for_mover(scope.services, scope.obj):
+            message = f"nothing is released; waiting for {scope.services.mover.name} to finish"
+            raise Wait("BeingMoved", message, seconds=seconds)
         log.info("removed the finalizer and released nothing, as the object moved", object=str(scope.obj.ref))
         await self._transaction.release()
 

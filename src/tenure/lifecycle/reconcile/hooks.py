@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Resource
-from tenure.lifecycle.declare.context import Context
 from tenure.lifecycle.declare.controller import Policies
 from tenure.lifecycle.ledger.format import Entry, Policy
 from tenure.lifecycle.ledger.policies import DELETION_POLICY
@@ -26,11 +24,10 @@ class CannotRun(Failure):
         )
 
 
-async def run_hook(name: str, hook: Callable[..., Any] | None, obj: Resource, *ctx: Context) -> Any:
+async def run_hook(name: str, hook: Callable[..., Any] | None, obj: Resource, ctx: object) -> Any:
     """A hook that cannot run might have forbidden the deletion, so only `retain` gets past it."""
     try:
-        answer = hook(obj, *ctx) if hook else None
-        return await answer if inspect.isawaitable(answer) else answer
+        return await hook(obj, ctx) if hook else None
     except AttributeError:
         if not isinstance(obj, Undecodable):
             raise

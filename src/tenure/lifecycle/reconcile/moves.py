@@ -1,4 +1,4 @@
-"""`clusterctl move`: objects that are deleted here because they now live in another cluster."""
+"""Objects that are deleted here because they now live in another cluster. See `state/mover.py`."""
 
 from __future__ import annotations
 
@@ -8,21 +8,16 @@ from tenure.kube.model.resource import Resource
 from tenure.lifecycle.outcomes import Wait
 from tenure.lifecycle.reconcile.children import Children, label_of
 from tenure.lifecycle.state.scope import Scope
+from tenure.lifecycle.state.services import Services
 
-DELETE_FOR_MOVE = "clusterctl.cluster.x-k8s.io/delete-for-move"
 MOVED_CHILD = "tenure.dev/moved-child"
 
-_MOVER_FINISHES_WITHIN = 20.0
 
-
-def is_moving(obj: Resource) -> bool:
-    return DELETE_FOR_MOVE in obj.metadata.annotations
-
-
-def seconds_for_mover(obj: Resource, time_scale: float) -> float:
+def seconds_for_mover(services: Services, obj: Resource) -> float:
     """How long to leave a deleting object's finalizer to the mover, which takes it off by itself."""
     since = obj.metadata.deletion_timestamp or datetime.now(UTC)
-    return max(_MOVER_FINISHES_WITHIN * time_scale + 1 - (datetime.now(UTC) - since).total_seconds(), 0.0)
+    allowed = services.mover.finishes_within * services.settings.time_scale
+    return max(allowed + 1 - (datetime.now(UTC) - since).total_seconds(), 0.0)
 
 
 async def moved_child(scope: Scope, children: Children) -> str:
@@ -32,7 +27,10 @@ async def moved_child(scope: Scope, children: Children) -> str:
     if not label:
         return ""
     for ownership in scope.services.children.values():
-        if any(label_of(child) == label and not is_moving(child) for child in await children.of(ownership)):
+        if any(
+            label_of(child) == label and not scope.services.mover.is_moving(child)
+            for child in await children.of(ownership)
+        ):
             label = ""
     # The annotation takes over from memory, so that it outlasts a restart and a person can remove it.
     scope.current.amend({MOVED_CHILD: label or None})

@@ -16,7 +16,7 @@ from tenure.lifecycle.external.calls import implements
 from tenure.lifecycle.external.entries import Entries
 from tenure.lifecycle.external.holders import other_holders
 from tenure.lifecycle.ledger.annotation import LEDGER, readable
-from tenure.lifecycle.ledger.custody import BLOCK_MOVE, Standing, can_be_moved, is_behind, merged, standing_of
+from tenure.lifecycle.ledger.custody import Custody, custody_of, is_behind, merged
 from tenure.lifecycle.ledger.format import VERSION, Entry, Holder, Ledger
 from tenure.lifecycle.ledger.markers import derive_marker, installation_of
 from tenure.lifecycle.ledger.policies import is_annotated, protections
@@ -42,7 +42,7 @@ async def restore_ledger(scope: Scope) -> None:
         before, found = readable(known), transaction.read()
     except Failure:
         return
-    if before is None or before.blank or await _standing(scope, before) == "copy":
+    if before is None or before.blank or await _custody(scope, before) == "copy":
         return
     memory.ledger_edited, meta = True, memory.with_ledger or obj.metadata
     annotations, guards = protections(meta.annotations, meta.finalizers)
@@ -73,17 +73,17 @@ async def open_ledger(scope: Scope, entries: Entries) -> None:
     for entry in foreign:
         transaction.drop(entry.slot)
         scope.event("LedgerCopied", f"slot {entry.slot} was made for another object and is ignored")
-    standing = await _standing(scope, transaction.ledger)
+    custody = await _custody(scope, transaction.ledger)
     # An old export that was put back while no controller ran may lack entries, or a later `retain`.
-    broken = standing in ("ours", "restored") and memory.history == "edited"
+    broken = custody in ("ours", "restored") and memory.history == "edited"
     if broken:
         await entries.note_loss(anew=True)
-    if scope.services.drivers and (standing != "ours" or memory.ledger_edited):
-        standing = await _check_entries(scope, entries, standing, demote=broken and standing == "ours")
+    if scope.services.drivers and (custody != "ours" or memory.ledger_edited):
+        custody = await _check_entries(scope, entries, custody, demote=broken and custody == "ours")
     for entry in foreign:
         if isinstance(entry.state, Held | Copied) and scope.services.is_stateful(entry):
             entries.put_last(await _as_copied(scope, entry))
-    if standing != "copy":
+    if custody != "copy":
         transaction.revise(
             replace(transaction.ledger, version=VERSION, holder=us, guard=guard, handover=None)
         )
@@ -94,21 +94,19 @@ async def open_ledger(scope: Scope, entries: Entries) -> None:
         # The rewrite makes the annotation ours again, so that the next start does not warn of the same edit.
         await transaction.commit(rewrite=broken)
         memory.history = "new" if broken else memory.history
-    if standing == "taken":
+    if custody == "taken":
         scope.event("TakenOver", "this installation now holds the object's external resources", warning=False)
 
 
 async def hand_over(scope: Scope) -> None:
-    """For a paused object: lets `clusterctl move` go on, and lets the copy that it makes take over."""
+    """For a paused object: lets a move go on, and lets the copy that it makes take over."""
     transaction = scope.transaction
-    if not (
-        scope.services.drivers and BLOCK_MOVE in scope.obj.metadata.annotations and can_be_moved(scope.obj)
-    ):
+    if not (scope.services.drivers and scope.services.mover.is_held_back(scope.obj)):
         return
     with contextlib.suppress(Failure):
         if (ledger := transaction.read()) is None:
             return
-        if not ledger.handover and await _standing(scope, ledger) != "copy":
+        if not ledger.handover and await _custody(scope, ledger) != "copy":
             transaction.revise(replace(ledger, handover=scope.services.now()))
         await transaction.commit()
 
@@ -121,9 +119,9 @@ async def _holder(scope: Scope) -> Holder:
     return Holder(installation=name, cluster=None if cluster == name else cluster, uid=uid)
 
 
-async def _standing(scope: Scope, ledger: Ledger) -> Standing:
+async def _custody(scope: Scope, ledger: Ledger) -> Custody:
     us, take_over = await _holder(scope), scope.services.settings.take_over
-    return standing_of(ledger, us, scope.obj.metadata, take_over=take_over, edited=scope.memory.ledger_edited)
+    return custody_of(ledger, us, scope.obj.metadata, take_over=take_over, edited=scope.memory.ledger_edited)
 
 
 async def _as_copied(scope: Scope, entry: Entry) -> Entry:
@@ -134,23 +132,23 @@ async def _as_copied(scope: Scope, entry: Entry) -> Entry:
     return replace(blank, place=entry.place)
 
 
-async def _check_entries(scope: Scope, entries: Entries, standing: Standing, *, demote: bool) -> Standing:
+async def _check_entries(scope: Scope, entries: Entries, custody: Custody, *, demote: bool) -> Custody:
     """For a ledger that has travelled or been edited: checks each entry against what this cluster knows."""
     transaction, memory = scope.transaction, scope.memory
     listed = transaction.ledger.entries
     places = await asyncio.gather(*map(entries.tombstones, listed))
-    if standing == "restored" and any(p.moved_away(e) for e, p in zip(listed, places, strict=True)):
-        standing = "copy"
-    memory.ledger_edited |= standing == "restored"
+    if custody == "restored" and any(p.moved_away(e) for e, p in zip(listed, places, strict=True)):
+        custody = "copy"
+    memory.ledger_edited |= custody == "restored"
     for entry, tombstones in zip(listed, places, strict=True):
-        if memory.ledger_edited or standing != "migrated":
+        if memory.ledger_edited or custody != "migrated":
             entry = await _without_unproven_id(scope, entries, entry)
-        if entry.may_hold and standing != "copy":
-            entry = await _checked(entries, entry, tombstones, standing)
+        if entry.may_hold and custody != "copy":
+            entry = await _checked(entries, entry, tombstones, custody)
         if demote and entry.is_made and scope.services.is_stateful(entry):
             entry = entry.with_state(replace(entry.state, origin="recognised"))
         transaction.put(entry)
-    return standing
+    return custody
 
 
 async def _without_unproven_id(scope: Scope, entries: Entries, entry: Entry) -> Entry:
@@ -165,8 +163,8 @@ async def _without_unproven_id(scope: Scope, entries: Entries, entry: Entry) -> 
     return entry
 
 
-async def _checked(entries: Entries, entry: Entry, tombstones: Place, standing: Standing) -> Entry:
-    if standing != "ours":
+async def _checked(entries: Entries, entry: Entry, tombstones: Place, custody: Custody) -> Entry:
+    if custody != "ours":
         entry = replace(entry, returns=tombstones.returns(entry.marker))
     if tombstones.names(entry):
         return entry if tombstones.moved_away(entry) else await entries.superseded(entry, tombstones)
@@ -176,10 +174,10 @@ async def _checked(entries: Entries, entry: Entry, tombstones: Place, standing: 
         driver, site = entries.recorded(entry)
     except Failure:
         return entry  # It blocks later on.
-    if standing == "migrated":
+    if custody == "migrated":
         # The site may lack its defaults, and a later version of the driver may change them.
         entry = replace(entry, site={**whole_site(site), **entry.site})
-    if standing == "taken" and implements(driver.mark) and isinstance(entry.state, Held):
+    if custody == "taken" and implements(driver.mark) and isinstance(entry.state, Held):
         marker = (await entries.with_new_marker(entry, tombstones)).marker
         entry = entry if marker == entry.marker else attempts.moved_to(Remarking, entry, marker=marker)
     return entry

@@ -6,22 +6,14 @@ number. A process that serves only some of a pool's users therefore puts its sco
 
 from __future__ import annotations
 
-import hashlib
 import time
 
 from tenure.kube.model.resource import Kind, Resource
 from tenure.lifecycle.outcomes import Failure
-from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale
 
 ALLOCATOR = "tenure.dev/allocator"
-
-
-def lease_name(stem: str, settings: Settings) -> str:
-    """Differs between instances that serve different objects."""
-    scope = f"{settings.namespace}/{settings.watch_filter}"
-    return stem if scope == "/" else f"{stem}-{hashlib.sha256(scope.encode()).hexdigest()[:8]}"
 
 
 async def be_sole_allocator(scope: Scope, pool: Resource, children: Kind) -> None:

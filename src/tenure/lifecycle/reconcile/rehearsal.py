@@ -18,7 +18,8 @@ from tenure.lifecycle.ledger.format import Entry, Policy
 from tenure.lifecycle.ledger.policies import DELETION_POLICY, is_annotated
 from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.reconcile.children import Children
-from tenure.lifecycle.reconcile.context import ReconcileContext
+from tenure.lifecycle.reconcile.context import Context
+from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.status import was_ready_at
 from tenure.lifecycle.state.scope import Scope
 
@@ -29,7 +30,7 @@ async def learn_policies(scope: Scope, entries: Sequence[Entry]) -> None:
     generation, stated = obj.metadata.generation, transaction.ledger.states_policy
     # The deletion itself has raised the generation by one.
     edited = generation > 2 and not was_ready_at(obj, generation - 1)
-    could_differ = stated or (edited and not (controller.policy or controller.policy_of))
+    could_differ = stated or (edited and not controller.policy)
     if not entries or not could_differ or scope.memory.policies_at == generation:
         return
     rehearsal = _Rehearsal(scope, {entry.replaced or entry.slot for entry in entries})
@@ -62,11 +63,11 @@ class _Enough(BaseException):
     """Ends the function. It is no Exception, so that the function's own handlers let it through."""
 
 
-class _Rehearsal(ReconcileContext):
+class _Rehearsal(Context):
     """Reads are real, and writes are skipped. Any effect that is not named here ends the rehearsal."""
 
     def __init__(self, scope: Scope, slots: set[str]) -> None:
-        super().__init__(scope, Children(scope), Externals(scope))
+        super().__init__(scope, Children(scope), Externals(scope), FunctionRun())
         self.missing = slots
         self.policies: dict[str, Policy] = {}
         self.provider_error: TenureError | None = None

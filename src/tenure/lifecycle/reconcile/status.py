@@ -17,7 +17,6 @@ from tenure.kube.model.conditions import Condition
 from tenure.kube.model.patches import difference
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.outcomes import Failure, Outcome, Paused, Wait, describe, describe_unsupported, is_bug
-from tenure.lifecycle.reconcile.moves import is_moving
 from tenure.lifecycle.reconcile.result import Result
 from tenure.lifecycle.state.current import Gone
 from tenure.lifecycle.state.memory import Report
@@ -35,7 +34,9 @@ async def report(scope: Scope, result: Result, last: Report | None) -> tuple[Res
         scope.services.cache.informer(scope.obj.__kind__, assigned=True).unknown_fields or {},
     )
     # A terminating namespace takes no events, so only its status can say why a deleting object is stuck.
-    paused = isinstance(error, Paused) and (not scope.obj.deleting or is_moving(scope.obj))
+    paused = isinstance(error, Paused) and (
+        not scope.obj.deleting or scope.services.mover.is_moving(scope.obj)
+    )
     new = Report(
         reason=_reason(error),
         message=scope.reads.redact(describe(error)) if error else "",

@@ -24,7 +24,8 @@ from tenure.lifecycle.ledger.policies import DELETION_POLICY, ORPHANED, is_annot
 from tenure.lifecycle.ledger.states import Copied
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait, describe
 from tenure.lifecycle.reconcile.children import Children, label_of
-from tenure.lifecycle.reconcile.context import ReconcileContext
+from tenure.lifecycle.reconcile.context import Context
+from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.hooks import asked_policy, policy_for, run_hook, stated_policy
 from tenure.lifecycle.reconcile.intent import Keeping, annotated_keeping, uninstalling
 from tenure.lifecycle.reconcile.rehearsal import learn_policies
@@ -36,13 +37,14 @@ from tenure.lifecycle.state.users import all_users, ancestors, guards_on
 
 class Teardown:
     def __init__(
-        self, scope: Scope, children: Children, externals: Externals, context: ReconcileContext
+        self, scope: Scope, children: Children, externals: Externals, context: Context, run: FunctionRun
     ) -> None:
         self._scope = scope
         self._transaction = scope.transaction
         self._children = children
         self._externals = externals
         self._context = context
+        self._run = run
 
     async def remove_all(self, deleting_since: float) -> None:
         """Removes children and resources in reverse order of creation.
@@ -101,7 +103,7 @@ class Teardown:
         What holds data is kept instead. The object is then not ready, since the function may be using a new,
         empty resource in its place.
         """
-        scope, entries, errors = self._scope, self._externals.entries, self._context.errors
+        scope, entries, errors = self._scope, self._externals.entries, self._run.errors
         ledger = self._transaction.ledger
         omitted = [
             e for e in ledger.entries if e.slot not in entries.asked and not isinstance(e.state, Copied)
@@ -136,7 +138,7 @@ class Teardown:
             )
         for entry in ledger.entries:
             if isinstance(entry.state, Copied) and entry.slot not in entries.asked:
-                if entry.slot not in self._context.dropped and answer_to(scope.obj, entry.token) != "none":
+                if entry.slot not in self._run.dropped and answer_to(scope.obj, entry.token) != "none":
                     raise Failure("HadResource", f"{entry.slot}: {had_resource(entry, entry.state.previous)}")
                 entries.drop(entry)
         if unasked := await self._children.unasked(stateful=True):
@@ -146,14 +148,14 @@ class Teardown:
                 "or have the controller call ctx.discard, or declare it with stateful=False or prune=False",
             )
         # The driver of a slot that was kept has not said which shared credentials it needs.
-        if children_known and not kept and not any(map(ledger.entry, self._context.kept)):
+        if children_known and not kept and not any(map(ledger.entry, self._run.kept)):
             unused = [ref for ref in ledger.guards if ref not in scope.dependencies.used]
             self._transaction.drop_guards(set(unused) - await self._lift_undeclared_guards(unused))
 
     async def _drop_slot(self, entry: Entry) -> bool:
         """Returns whether the entry has gone."""
         scope = self._scope
-        if not entry.may_hold and not self._context.errors:
+        if not entry.may_hold and not self._run.errors:
             self._externals.entries.drop(entry)
             return True
         # The hooks are asked only where their answer can matter.
@@ -182,14 +184,14 @@ class Teardown:
     async def _all_have_moved(self, entry: Entry) -> bool:
         """The object stays ready meanwhile, since its users may wait for that before they move."""
         scope, now = self._scope, time.monotonic()
-        if entry.replaced in self._context.kept:
+        if entry.replaced in self._run.kept:
             return False
         if entry.replaced not in self._externals.entries.asked:
             return not await self._is_used(now)
         self._externals.recheck(SOON / 5)
         if scope.memory.settled_at != scope.obj.metadata.resource_version:
             return False  # The stored status may still show the old resource.
-        stores = await scope.services.sight.stores(now) if await self._is_used(now) else ()
+        stores = await scope.services.user_finder.stores(now) if await self._is_used(now) else ()
         behind = scope.services.replacements.behind(stores, scope.obj)
         if behind != []:
             who = name_some(behind) if behind else "the users that another process serves"
@@ -226,9 +228,9 @@ class Teardown:
             holder=not self._transaction.is_copy,
             gate_open=gate_open,
             has_users=has_users,
-            clean=not self._context.errors,
+            clean=not self._run.errors,
             stateful=self._scope.services.is_stateful(entry),
-            dropped_explicitly=(entry.replaced or entry.slot) in self._context.dropped,
+            dropped_explicitly=(entry.replaced or entry.slot) in self._run.dropped,
             consent=is_annotated(self._scope.obj.metadata.annotations, "delete"),
         )
 
@@ -243,30 +245,31 @@ class Teardown:
         return answer
 
     async def _policies(self) -> Policies:
-        controller = self._scope.services.controller
-        stated: Policies = await run_hook("policy", controller.policy_of, self._scope.obj)
-        return stated or await self._ask("policy", controller.policy)
+        stated: Policies = await self._ask("policy", self._scope.services.controller.policy)
+        return stated
 
     async def _is_used(self, since: float) -> bool:
         """Guards show the users in other processes, and the index those whose guards have been dropped."""
         obj = self._scope.obj
-        return bool(guards_on(obj) or await self._scope.services.sight.users(obj, since))
+        return bool(guards_on(obj) or await self._scope.services.user_finder.users(obj, since))
 
     async def _wait_for_users(self, since: float) -> None:
         """Whoever uses the object uses all that it holds. Its own descendants would wait for ever, though."""
-        sight, obj = self._scope.services.sight, self._scope.obj
+        user_finder, obj = self._scope.services.user_finder, self._scope.obj
         if HELD_FOR_OWNER in obj.metadata.finalizers:
             raise Wait("InUse", f"waiting for its owner, which holds it with {HELD_FOR_OWNER}")
         if not await self._is_used(since):
             return
-        stores = await sight.stores(time.monotonic()) if await self._children.exist() else ()
+        stores = await user_finder.stores(time.monotonic()) if await self._children.exist() else ()
         lines = [set(ancestors(stores, user)) for user in all_users(stores, obj) or ()]
         if lines and all(obj.metadata.uid in line for line in lines):
             await self._children.remove(lambda _, child: any(child.metadata.uid in line for line in lines))
         if guards_on(obj):
             raise _in_use(obj)
         # No guard will be lifted to wake the object when these have gone.
-        raise Wait("InUse", f"waiting for {name_some(await sight.users(obj, time.monotonic()))}", seconds=2)
+        raise Wait(
+            "InUse", f"waiting for {name_some(await user_finder.users(obj, time.monotonic()))}", seconds=2
+        )
 
     async def _remove_children_but(self, earlier: Collection[str]) -> None:
         def is_later(ownership: Ownership, child: Resource) -> bool:

@@ -16,8 +16,9 @@ from tenure.lifecycle.external.warrants import Case
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.outcomes import Wait, describe
 from tenure.lifecycle.reconcile.children import Children
-from tenure.lifecycle.reconcile.context import ReconcileContext
-from tenure.lifecycle.reconcile.moves import is_moving, seconds_for_mover
+from tenure.lifecycle.reconcile.context import Context
+from tenure.lifecycle.reconcile.function_run import FunctionRun
+from tenure.lifecycle.reconcile.moves import seconds_for_mover
 from tenure.lifecycle.state.finalizers import remove_finalizers
 from tenure.lifecycle.state.memory import Memory
 from tenure.lifecycle.state.ownership import OWNER_MISSING, Ownership
@@ -36,7 +37,7 @@ class Orphans:
         self._services = services
         self._ownership = ownership
         self._finalizer = ownership.finalizer
-        namespace, assigned = "" if ownership.anywhere else None, ownership.kind in services.strays
+        namespace, assigned = "" if ownership.anywhere else None, ownership.kind in services.child_watches
         self._children = services.cache.informer(ownership.kind, namespace, assigned=assigned).store
         self._owners = services.cache.informer(services.controller.kind, assigned=True).store
         self._children.listeners.append(self._on_child)
@@ -91,9 +92,9 @@ class Orphans:
             services.recorder.record(child, "OwnerMissing", note, warning=True)
 
     def _is_here(self, child: Resource) -> bool:
-        """A child that the sharder has placed is left to that shard, and any other to whichever is first."""
-        shard = self._services.cache.shard
-        return shard is None or shard.has(child) or shard.label not in child.metadata.labels
+        """A child that is assigned to a process is left to it, and any other child to whichever is first."""
+        assignment = self._services.cache.assignment
+        return assignment is None or assignment.has(child) or assignment.label not in child.metadata.labels
 
     async def _free_if_orphaned(self, child: Resource) -> None:
         services, owner_key = self._services, self._ownership.owner_key(child)
@@ -108,11 +109,11 @@ class Orphans:
                 services.recorder.record(child, "InUse", f"waiting for {owner.ref} to be deleted")
             self.queue.add_after(key_of(child), 60 * scale)
             return
-        if not is_moving(child):
+        if not services.mover.is_moving(child):
             await self._release_externals(
                 child, stand_in(kind, Meta(namespace=owner_key[0], name=owner_key[1]))
             )
-        elif seconds := seconds_for_mover(child, scale):
+        elif seconds := seconds_for_mover(services, child):
             self.queue.add_after(key_of(child), seconds)
             return
         await remove_finalizers(services.cache, child, [self._finalizer])
@@ -129,7 +130,7 @@ class Orphans:
         try:
             definitions, now = self._services.definitions, time.monotonic()
             going = [await definitions.is_going(each.__kind__, now) for each in (child, owner)]
-            for legacy in await hook(child, ReconcileContext(scope, Children(scope), externals)):
+            for legacy in await hook(child, Context(scope, Children(scope), externals, FunctionRun())):
                 await externals.inherit(legacy)
             for entry in reversed(scope.transaction.ledger.entries):
                 await externals.release(entry, _case(entry, going=any(going)))

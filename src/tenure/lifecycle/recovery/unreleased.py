@@ -1,4 +1,4 @@
-"""Tombstones for objects that go without a teardown: with `clusterctl move`, or as their finalizer is forced.
+"""Tombstones for objects that go without a teardown: they are moved, or their finalizer is forced off.
 
 This works from watch events, since such an object may be gone before a reconcile starts. `record` runs under
 the object's key, so a new object of the same name finds the tombstones at its first reconcile.
@@ -13,7 +13,6 @@ from tenure.kube.model.resource import Resource
 from tenure.lifecycle.ledger.annotation import ledger_text, readable
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.outcomes import describe
-from tenure.lifecycle.reconcile.moves import is_moving
 from tenure.lifecycle.state.memory import Memory
 from tenure.lifecycle.state.services import Services
 from tenure.runtime.logs import log
@@ -31,9 +30,9 @@ class Unreleased:
         return key in self._objects
 
     def on_change(self, old: Resource | None, new: Resource | None) -> None:
-        """A store's listener. clusterctl replaces all annotations, so only `old` may have the ledger."""
+        """A store's listener. A move replaces all annotations, so only `old` may have the ledger."""
         obj = new or old
-        if obj and is_moving(obj):
+        if obj and self._services.mover.is_moving(obj):
             texts = (ledger_text(each.metadata.annotations, self._finalizer) for each in (obj, old) if each)
             self._note(obj, next(filter(None, texts), None), None)
 
@@ -41,7 +40,9 @@ class Unreleased:
         """`vanished.py` has those that went with their finalizer, and `orphans.py` those with such a hook."""
         forced = last.deleting or self._finalizer not in last.metadata.finalizers
         if forced and not (
-            memory.released or is_moving(last) or any(o.orphaned for o in self._services.controller.owns)
+            memory.released
+            or self._services.mover.is_moving(last)
+            or any(o.orphaned for o in self._services.controller.owns)
         ):
             self._note(last, memory.ledger, memory)
 
@@ -65,10 +66,10 @@ class Unreleased:
         return True
 
     async def _has_gone(self, obj: Resource) -> bool:
-        """A shard's watch also shows an object as deleted when it has been given to another shard."""
+        """The watch also shows an object as deleted when it has been assigned to another process."""
         now = (
             await self._services.cache.read(obj.__kind__, *key_of(obj))
-            if self._services.cache.shard
+            if self._services.cache.assignment
             else None
         )
         return now is None or now.metadata.uid != obj.metadata.uid

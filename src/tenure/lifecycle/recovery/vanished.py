@@ -21,7 +21,6 @@ from tenure.lifecycle.ledger.markers import place_of
 from tenure.lifecycle.ledger.states import Creating, Held
 from tenure.lifecycle.outcomes import describe
 from tenure.lifecycle.reconcile.flow import reconcile
-from tenure.lifecycle.reconcile.moves import is_moving
 from tenure.lifecycle.state.memory import Memory
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.services import Services
@@ -52,7 +51,7 @@ class Vanished:
 
     def note(self, last: Resource) -> None:
         """Takes the last state of an object that no longer exists."""
-        if last.deleting or not self._held(last) or is_moving(last):
+        if last.deleting or not self._held(last) or self._services.mover.is_moving(last):
             return
         key = key_of(last)
         # A follower only collects them, in case it is about to lead.
@@ -66,7 +65,7 @@ class Vanished:
     async def clean_up(self, key: Key) -> bool:
         """Returns whether it is done. A new object of that name derives the same markers, and takes over."""
         last, successor = self._objects[key], self._store.objects.get(key)
-        if self._services.cache.shard and not successor and await self._is_in_another_shard(last.obj):
+        if self._services.cache.assignment and not successor and await self._has_successor(last.obj):
             log.warning("deleted past its finalizer; its successor takes over", object=str(last.obj.ref))
         elif not (successor and self._held(successor)) and (error := await self._tear_down(last)):
             if not successor and time.monotonic() < last.until:
@@ -77,7 +76,7 @@ class Vanished:
             del self._objects[key]
         return True
 
-    async def _is_in_another_shard(self, obj: Resource) -> bool:
+    async def _has_successor(self, obj: Resource) -> bool:
         return await self._services.cache.read(obj.__kind__, obj.namespace, obj.name) is not None
 
     async def _tear_down(self, last: _LastState) -> str | None:

@@ -45,13 +45,13 @@ class LedgerWatch:
         return ledger_text(obj.metadata.annotations, self._finalizer)
 
     def inspect(self, obj: Resource, data: bytes | msgspec.Raw) -> None:
-        """An informer's inspector. It runs before `first_sight`, while the managedFields are still there."""
+        """Called by the informer before `on_first_version`, while the managedFields are still there."""
         key, header = ledger_key(obj.metadata.annotations, self._finalizer), header_of(self.text(obj) or "")
         # A ledger with another UID came with a restore, which `reconcile/opening.py` sees by itself.
         if header and header.holder.uid in ("", obj.metadata.uid) and _written_by_another(data, key):
             self._edited.add(obj.metadata.uid)
 
-    def first_sight(self, obj: Resource, memory: Memory) -> None:
+    def on_first_version(self, obj: Resource, memory: Memory) -> None:
         header = header_of(self.text(obj) or "")
         # A restored object has no status yet. One that has was given the export of an earlier object.
         another = (

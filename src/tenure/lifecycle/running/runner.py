@@ -24,30 +24,27 @@ from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.tombstones import Tombstones
 from tenure.lifecycle.outcomes import Queued, Wait, describe, drop_tracebacks, is_bug
 from tenure.lifecycle.reconcile.children import label_of
+from tenure.lifecycle.reconcile.context import Context
 from tenure.lifecycle.reconcile.flow import reconcile
-from tenure.lifecycle.reconcile.moves import is_moving
 from tenure.lifecycle.reconcile.result import Result
 from tenure.lifecycle.reconcile.status import report, was_ready_at
 from tenure.lifecycle.recovery.orphans import Orphans
 from tenure.lifecycle.recovery.unreleased import Unreleased
 from tenure.lifecycle.recovery.vanished import Vanished
 from tenure.lifecycle.running.ledger_watch import LedgerWatch
+from tenure.lifecycle.running.partition import Partition
 from tenure.lifecycle.running.schedule import LONGEST_WAIT, Backoff, asked_wakeup, is_final, next_wakeup
 from tenure.lifecycle.running.startup import looks_settled
 from tenure.lifecycle.settings import WATCH_FILTER_LABEL, Settings
-from tenure.lifecycle.sharding.departures import Departures
-from tenure.lifecycle.sharding.drains import Drains
-from tenure.lifecycle.sharding.guards import SharedGuards
-from tenure.lifecycle.sharding.ring import strays_of
 from tenure.lifecycle.state.backends import Backends
-from tenure.lifecycle.state.guards import Guards
 from tenure.lifecycle.state.memory import Memory
+from tenure.lifecycle.state.mover import Mover
 from tenure.lifecycle.state.ownership import Ownership
 from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.services import Services
 from tenure.lifecycle.state.tasks import Tasks
-from tenure.lifecycle.state.users import Sight
+from tenure.lifecycle.state.users import UserFinder
 from tenure.runtime.cache import Cache
 from tenure.runtime.events import Recorder
 from tenure.runtime.interests import Cause
@@ -74,9 +71,11 @@ class Runner:
         definitions: Definitions,
         peers: Mapping[Kind, Controller[Any]],
         check_lease: Callable[[], None],
-        sight: Sight,
-        drains: Mapping[Kind, Drains],
+        user_finder: UserFinder,
+        partition: Partition,
+        mover: Mover,
         calls: Callable[..., Calls] = Calls,
+        context: Callable[..., Context] = Context,
     ) -> None:
         self.controller = controller
         self.informer = cache.informer(controller.kind, assigned=True)
@@ -90,13 +89,14 @@ class Runner:
         self._memories: dict[Key, Memory] = {}
         self._ledgers = LedgerWatch(controller.finalizer, self.informer.store, self._memories)
         owns = {owned.kind: Ownership(controller.kind, owned) for owned in controller.owns}
-        guards = SharedGuards if cache.shard else Guards
         self.services = services = Services(
             controller=controller,
             settings=settings,
             cache=cache,
             recorder=recorder,
-            guards=guards(controller, cache, recorder, settings, self._ledgers.remembered, sight),
+            guards=partition.guards(
+                controller, cache, recorder, settings, self._ledgers.remembered, user_finder
+            ),
             children=owns,
             drivers={driver.name: driver for driver in drivers},
             backends=backends,
@@ -111,8 +111,10 @@ class Runner:
             tasks=Tasks(self._wake_for_task, settings.time_scale),
             replacements=replacements,
             calls=calls,
-            sight=sight,
-            strays=strays_of(controller, owns.values(), cache, drains.keys()),
+            user_finder=user_finder,
+            context=context,
+            mover=mover,
+            child_watches=partition.child_watches(controller, owns.values()),
         )
         self.queues: list[Queue[Any]] = [self.queue, services.guards.queue]
         self._wakes_during: dict[Key, list[tuple[Cause, bool]]] = {}
@@ -124,18 +126,15 @@ class Runner:
         self.informer.store.listeners += [self._on_change, recorder.on_change, replacements.on_change]
         self._vanished = Vanished(services, self.queue.add)
         self._unreleased = Unreleased(services, self.queue.add)
-        self._departures = Departures(services, self._vanished.note) if cache.shard else None
-        self._drains = drains.get(controller.kind)
-        if self._drains:
-            self._drains.join(controller.name, self.queue, self._memories)
-        self.queues += [self._departures.queue] if self._departures else []
+        self._membership = partition.join(services, self.queue, self._memories, self._vanished.note)
+        self.queues += self._membership.queues
         self.informer.last_state_listeners.append(self._on_last_state)
         services.guards.watch()
         if drivers:
             self.informer.inspectors.append(self._ledgers.inspect)
             self.informer.store.listeners.append(self._unreleased.on_change)
         for ownership in services.children.values():
-            namespace, assigned = "" if ownership.anywhere else None, ownership.kind in services.strays
+            namespace, assigned = "" if ownership.anywhere else None, ownership.kind in services.child_watches
             children = cache.informer(ownership.kind, namespace, assigned=assigned)
             children.keep(ownership.index)
             children.store.listeners.append(self._moves_of(ownership))
@@ -185,7 +184,7 @@ class Runner:
         key = key_of(new)
         is_new = key not in self._memories
         if is_new and self.services.drivers:
-            self._ledgers.first_sight(new, self._memory(key))
+            self._ledgers.on_first_version(new, self._memory(key))
         self._ledgers.see(new, memory := self._memory(key))
         if new.deleting and memory.deleting_since is None:
             memory.deleting_since = time.monotonic()
@@ -210,11 +209,11 @@ class Runner:
 
     def _on_last_state(self, last: Resource) -> None:
         if not last.deleting and self._serves(last):
-            (self._departures.on_event if self._departures else self._vanished.note)(last)
+            self._membership.on_delete_event(last)
 
     def _moves_of(self, ownership: Ownership) -> Listener:
         def on_child(_: Resource | None, child: Resource | None) -> None:
-            if child and is_moving(child) and (key := ownership.owner_key(child)):
+            if child and self.services.mover.is_moving(child) and (key := ownership.owner_key(child)):
                 self._memory(key).moved_child = label_of(child)
                 self._wake(key, None, at_once=True)
 
@@ -280,7 +279,7 @@ class Runner:
             self._forget(key)
             return
         scope = Scope(self.services, obj, memory)
-        if self._drains and await self._drains.lets_go(scope):
+        if await self._membership.lets_go(scope):
             return
         wakes = self._wakes_during[key] = []
         memory.begin_reconcile()
@@ -304,7 +303,7 @@ class Runner:
             if self.controller.finalizer not in obj.metadata.finalizers and not (
                 now and now.metadata.uid == obj.metadata.uid
             ):
-                (self._departures.on_missing if self._departures else self._vanished.note)(scope.obj)
+                self._membership.on_missing(scope.obj)
 
     async def _reconcile(self, scope: Scope) -> Result:
         result = await reconcile(scope)

@@ -6,6 +6,7 @@ Users name their dependencies in their ledgers, so who uses what is known after 
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -23,10 +24,11 @@ from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.reads import name_some
 from tenure.lifecycle.state.users import (
-    Sight,
+    UserFinder,
     breaks_a_cycle,
     guard_name,
     guards_on,
+    ledgers_of,
     may_hold,
     without_guards,
 )
@@ -54,9 +56,9 @@ class Guards:
         recorder: Recorder,
         settings: Settings,
         remembered: Callable[[], Iterable[tuple[Ref, str]]],
-        sight: Sight,
+        user_finder: UserFinder,
     ) -> None:
-        self._sight = sight
+        self._user_finder = user_finder
         self._controller = controller
         self._cache = cache
         self._recorder = recorder
@@ -172,34 +174,44 @@ class Guards:
             self.queue.retry(ref, cap=60)
 
     async def _lift_if_unused(self, ref: Ref, since: float) -> None:
-        informer = self._of_users()
         dependency = await self._cached(ref)
         if dependency is None or not self.are_on(dependency):
             return
-        view = self._view()
-        try:
-            await informer.ready()
-            if not self._named_in(view, dependency):
-                await informer.catch_up(since)
-        except KindMissing:
-            pass
+        view = await self._all_users(dependency, since)
+        if view is None:
+            return
         async with self._lock(ref):
             users, possible = self._users_in(view, dependency)
-            if not users or (
-                dependency.deleting
-                and not possible
-                and breaks_a_cycle(await self._sight.stores(since), dependency)
-            ):
-                await self._cache.patch(
-                    dependency, {"metadata": without_guards(dependency, self.are_on(dependency))}
-                )
+            if not users or (not possible and await self._closes_a_cycle(dependency, since)):
+                await self._lift(dependency)
                 return
+            await self._keep(dependency)
         if dependency.deleting:
             self._recorder.record(dependency, "InUse", f"waiting for {name_some(users)}")
         if not self._named_in(view, dependency):
             self.queue.add_after(ref, 5 * self._scale)
         elif dependency.deleting:
             self.queue.add_after(ref, 60 * self._scale)
+
+    async def _all_users(self, dependency: Resource, since: float) -> Buckets[Resource] | None:
+        """Users by dependency. If this one has none, that is confirmed live. None puts the review off."""
+        informer, view = self._of_users(), self._view()
+        with contextlib.suppress(KindMissing):
+            await informer.ready()
+            if not self._named_in(view, dependency):
+                await informer.catch_up(since)
+        return view
+
+    async def _closes_a_cycle(self, dependency: Resource, since: float) -> bool:
+        if not (dependency.deleting and any(ledgers_of(dependency))):
+            return False
+        return breaks_a_cycle(await self._user_finder.stores(since), dependency)
+
+    async def _lift(self, dependency: Resource) -> None:
+        await self._cache.patch(dependency, {"metadata": without_guards(dependency, self.are_on(dependency))})
+
+    async def _keep(self, dependency: Resource) -> None:
+        """Called when a review finds that the guard is still needed."""
 
     def _of_users(self) -> Informer:
         return self._cache.informer(self._controller.kind, assigned=True)

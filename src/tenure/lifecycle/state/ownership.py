@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, Protocol
 
 from tenure.kube.client.api import Client
 from tenure.kube.model.decoding import Undecodable
@@ -26,6 +26,21 @@ HELD_FOR_OWNER = "tenure.dev/held-for-owner"
 """A finalizer on a stateful child, so that no foreground cascade takes it ahead of its owner's users."""
 
 _HOLD_DATA = ("PersistentVolumeClaim", "PersistentVolume", "Namespace")
+
+
+class ChildWatch(Protocol):
+    """For children of which the cache has only those that are assigned to this process.
+
+    `confirm_owner` is called before any write, and raises if the owner has changed.
+    """
+
+    async def gather(self, owner: Key, confirm_owner: Callable[[], Awaitable[None]]) -> None:
+        """Returns once the cache has all the owner's children."""
+
+    async def fetch(
+        self, key: Key, owner: Key, confirm_owner: Callable[[], Awaitable[None]]
+    ) -> Resource | None:
+        """Reads whatever has the name, and assigns it to this process if it is the owner's child."""
 
 
 class Ownership:

@@ -30,7 +30,7 @@ class Replacements:
             self._read.setdefault(obj.metadata.uid, {})[user.metadata.uid, finalizer] = version
 
     def behind(self, stores: Stores, obj: Resource) -> list[Ref] | None:
-        """The users that have yet to move, or None if some are out of this process's sight."""
+        """The users that have yet to move, or None if some are not known to this process."""
         if (users := all_users(stores, obj)) is None:
             return None
         read, current = self._read.get(obj.metadata.uid, {}), (obj.metadata.resource_version, _ANY_VERSION)

@@ -16,13 +16,13 @@ from tenure.lifecycle.ledger.tombstones import Tombstones
 from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.guards import Guards
-from tenure.lifecycle.state.ownership import Ownership
+from tenure.lifecycle.state.mover import Mover
+from tenure.lifecycle.state.ownership import ChildWatch, Ownership
 from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.tasks import Tasks
-from tenure.lifecycle.state.users import Sight
+from tenure.lifecycle.state.users import UserFinder
 from tenure.runtime.cache import Cache
 from tenure.runtime.events import Recorder
-from tenure.runtime.strays import Strays
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -50,9 +50,12 @@ class Services:
     replacements: Replacements
     calls: Callable[..., Any]
     """Makes an `external.calls.Calls`, through which every call to a driver goes."""
-    sight: Sight
-    strays: Mapping[Kind, Strays] = dataclasses.field(default_factory=dict)
-    """In a shard: for each kind of child that is watched by the shard's label."""
+    user_finder: UserFinder
+    context: Callable[..., Any]
+    """Makes the `reconcile.context.Context` that the function and the hooks are given."""
+    mover: Mover
+    child_watches: Mapping[Kind, ChildWatch] = dataclasses.field(default_factory=dict)
+    """For each kind of child that is watched by the process's assignment."""
     without_subresource: set[Kind] = dataclasses.field(default_factory=set)
     """Kinds whose CRD has no status subresource, so that the status is part of the object."""
 

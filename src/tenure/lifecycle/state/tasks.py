@@ -9,7 +9,7 @@ import random
 import time
 from collections.abc import Awaitable, Callable, Collection, Iterable
 
-from tenure.lifecycle.declare.context import Wake
+from tenure.lifecycle.declare.controller import Wake
 from tenure.lifecycle.outcomes import Wait, describe
 from tenure.runtime.logs import log
 from tenure.runtime.store import Key

@@ -12,8 +12,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from tenure.kube.model.base import replace
 from tenure.kube.model.resource import Ref
-from tenure.lifecycle.ledger.annotation import LEDGER, dump_ledger, header_of, ledger_key, parse_ledger
-from tenure.lifecycle.ledger.custody import BLOCK_MOVE, blocking_move, can_be_moved
+from tenure.lifecycle.ledger.annotation import dump_ledger, header_of, ledger_key, parse_ledger
 from tenure.lifecycle.ledger.format import MOST_SLOTS, VERSION, Entry, Holder, Ledger
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.current import Current
@@ -146,15 +145,11 @@ class Transaction:
 
     async def _write(self, text: str | None, finalizers: list[str] | None) -> None:
         obj, annotations = self._current.obj, {self._key: text}
-        # clusterctl waits until this has gone, which gives a paused object time to record the handover.
+        # Holding a move back gives the paused object time to record the handover.
         if self._services.controller.pause:
-            holds = text and self._ledger.entries and not (self._ledger.handover or self.is_copy)
-            block = obj.metadata.annotations.get(BLOCK_MOVE)
-            if self._stored.version < VERSION:
-                block = blocking_move(block, LEDGER, blocks=False)  # All ledgers used to share that word.
-            annotations[BLOCK_MOVE] = blocking_move(
-                block, self._key, blocks=bool(holds) and can_be_moved(obj)
-            )
+            holds = bool(text and self._ledger.entries and not (self._ledger.handover or self.is_copy))
+            is_old = self._stored.version < VERSION
+            annotations |= self._services.mover.holding_back(obj, self._key, holds=holds, is_old=is_old)
         await self._current.write(annotations, finalizers)
         self._memory.wrote_ledger(text)
 

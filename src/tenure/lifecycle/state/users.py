@@ -12,12 +12,13 @@ from tenure.kube.model.resource import Kind, Ref, Resource
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.annotation import ledger_texts, ledgers_in
 from tenure.lifecycle.ledger.format import Ledger
+from tenure.lifecycle.ledger.legacy import is_old_guard
 from tenure.lifecycle.ledger.policies import GUARD_PREFIX
 from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.ownership import controller_of
 from tenure.runtime.cache import Cache
-from tenure.runtime.census import Census
 from tenure.runtime.index import Index
+from tenure.runtime.shared_list import SharedList
 from tenure.runtime.store import Store
 
 _LONGEST_NAME = 54  # A finalizer's name has 63 characters, and the namespace takes 9.
@@ -25,18 +26,20 @@ _LONGEST_NAME = 54  # A finalizer's name has 63 characters, and the namespace ta
 Stores = Sequence[tuple[Kind, Store]]
 
 
-class Sight:
-    """Where to look for users. A shard's cache lacks most objects of the `ring`, so those are listed."""
+class UserFinder:
+    """Where to look for users. The cache lacks most objects of the `partial_kinds`, so those are listed."""
 
     def __init__(
-        self, cache: Cache, controllers: Sequence[Controller[Any]], ring: Collection[Kind] = ()
+        self, cache: Cache, controllers: Sequence[Controller[Any]], partial_kinds: Collection[Kind] = ()
     ) -> None:
         self._controllers = controllers
         self._cache = cache
-        self._ring = {kind: Census(cache.client, kind, cache.namespace, _may_matter) for kind in ring}
+        self._lists = {
+            kind: SharedList(cache.client, kind, cache.namespace, _may_matter) for kind in partial_kinds
+        }
 
     async def of_kind(self, kind: Kind, since: float) -> Store:
-        return await self._ring[kind].take(since)
+        return await self._lists[kind].take(since)
 
     async def users(self, obj: Resource, since: float) -> list[Ref]:
         """The objects of this process's controllers that use this one, whether or not it has their guards."""
@@ -46,7 +49,7 @@ class Sight:
         stores = [
             (
                 kind,
-                await self.of_kind(kind, since) if kind in self._ring else self._cache.informer(kind).store,
+                await self.of_kind(kind, since) if kind in self._lists else self._cache.informer(kind).store,
             )
             for kind in kinds
         ]
@@ -56,8 +59,8 @@ class Sight:
         return [user.ref for user in users]
 
     async def stores(self, since: float) -> Stores:
-        listed = [(kind, await self.of_kind(kind, since)) for kind in self._ring]
-        return [*listed, *((i.kind, i.store) for i in self._cache.informers() if i.kind not in self._ring)]
+        listed = [(kind, await self.of_kind(kind, since)) for kind in self._lists]
+        return [*listed, *((i.kind, i.store) for i in self._cache.informers() if i.kind not in self._lists)]
 
 
 def _may_matter(obj: Resource) -> bool:
@@ -81,7 +84,7 @@ def guards_on(obj: Resource) -> list[str]:
 
 
 def may_hold(user: Ref, dependency: Resource) -> bool:
-    """Whether the user's ledger is believed when it names the dependency.
+    """Whether the user's ledger counts when it names the dependency.
 
     Anyone can write any name into their own ledger. So a user in another namespace counts only if the guard
     lists that namespace, which happens when the controller's function really asks for the dependency.
@@ -104,12 +107,12 @@ def _users_in(stores: Stores, obj: Resource) -> list[Resource]:
 
 
 def all_users(stores: Stores, obj: Resource) -> list[Resource] | None:
-    """The objects whose guards hold this one, or None if some guard's users are out of our sight."""
+    """The objects whose guards hold this one, or None if some guard's users are not known to this process."""
     users = _users_in(stores, obj)
     seen = {ledger.guard for user in users for ledger in ledgers_of(user) if obj.ref in ledger.all_guards()}
     names = {controller_of_guard(guard) for guard in seen if guard}
     # A deleting object cannot be given the new guard in place of the old one.
-    accounted = (g in seen or ("_" not in g and controller_of_guard(g) in names) for g in guards_on(obj))
+    accounted = (g in seen or (is_old_guard(g) and controller_of_guard(g) in names) for g in guards_on(obj))
     return users if all(accounted) else None
 
 

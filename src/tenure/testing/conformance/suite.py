@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 import pytest
 
+from tenure.clusterctl import BLOCK_MOVE
 from tenure.controllers.capi.cluster import PAUSED, Cluster
 from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.lifecycle.ledger.annotation import LEDGER
-from tenure.lifecycle.ledger.custody import BLOCK_MOVE
 from tenure.testing.background import Running
 from tenure.testing.conformance.bench import Backend, Bench
 from tenure.testing.kube import Kube

@@ -8,7 +8,7 @@ from tenure import Context, Failure, Meta, Wait
 from tenure.controllers.capi.ipam import ClaimSpec, IPAddress, IPAddressClaim, PoolRef
 from tenure.controllers.openstack.cloud.api import Record
 from tenure.controllers.openstack.cloud.site import PartSite
-from tenure.controllers.openstack.drivers import port_owners as port_roles
+from tenure.controllers.openstack.drivers import port_owners
 from tenure.controllers.openstack.models.machine import Address, OpenStackServer
 from tenure.controllers.openstack.models.machine_spec import TypedRef
 from tenure.controllers.openstack.steps.lookups import Lookups
@@ -57,7 +57,7 @@ async def _has_route(cloud: Lookups[PartSite], port: Record, external: str) -> b
     subnets = {each["subnet_id"] for each in port["fixed_ips"]}
     for other in await cloud.list("the network's routers", "ports", network_id=port["network_id"]):
         shares = subnets & {each["subnet_id"] for each in other["fixed_ips"]}
-        if shares and port_roles.is_interface(other, other["device_id"]):
+        if shares and port_owners.is_interface(other, other["device_id"]):
             for router in await cloud.list("a router", "routers", id=other["device_id"]):
                 if (router["external_gateway_info"] or {}).get("network_id") == external:
                     return True

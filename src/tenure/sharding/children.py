@@ -10,33 +10,33 @@ import time
 from collections.abc import Awaitable, Callable
 
 from tenure.kube.model.resource import Resource
+from tenure.runtime.assignment import Assignment
 from tenure.runtime.cache import Cache
-from tenure.runtime.census import Census
 from tenure.runtime.index import Index
 from tenure.runtime.informer import Informer
-from tenure.runtime.shard import Shard
+from tenure.runtime.shared_list import SharedList
 from tenure.runtime.store import Key, Store, key_of
 
 
-class Strays:
+class ChildrenElsewhere:
     """`by_owner` files children under their owner's key. `may_have_children` is asked of each new owner."""
 
     def __init__(
         self,
         cache: Cache,
-        shard: Shard,
+        assignment: Assignment,
         owners: Store,
         by_owner: Index[Resource],
         may_have_children: Callable[[Resource], bool],
     ) -> None:
         self._cache = cache
-        self._shard = shard
+        self._assignment = assignment
         self._owners = owners
         self._by_owner = by_owner
         self._may_have_children = may_have_children
         self._children: Informer = cache.informer(by_owner.kind, assigned=True)
-        self._census = Census(
-            cache.client, by_owner.kind, self._children.namespace, self._is_stray, kept_for=60
+        self._list = SharedList(
+            cache.client, by_owner.kind, self._children.namespace, self._is_elsewhere, kept_for=60
         )
         self._arrived: dict[Key, float] = {}
         self._missing: dict[Key, set[Key]] = {}
@@ -46,7 +46,7 @@ class Strays:
     async def gather(self, owner: Key, confirm_owner: Callable[[], Awaitable[None]]) -> None:
         """Returns once the store has all the owner's children. `confirm_owner` comes before any write."""
         if (since := self._arrived.get(owner)) is not None:
-            found = (await self._census.take(since)).view(self._by_owner).get(owner)
+            found = (await self._list.take(since)).view(self._by_owner).get(owner)
             self._missing.setdefault(owner, set()).update(map(key_of, found))
             if self._arrived.get(owner) == since:
                 del self._arrived[owner]
@@ -63,13 +63,15 @@ class Strays:
     ) -> Resource | None:
         """Reads whatever has the name, and brings it into the shard if it is the owner's child."""
         child = await self._cache.read(self._by_owner.kind, *key)
-        if child is None or self._shard.has(child) or owner not in self._by_owner.keys(child):
+        if child is None or self._assignment.has(child) or owner not in self._by_owner.keys(child):
             return child
         # Otherwise a shard whose watch is late would take the child back from the owner's next one.
         await confirm_owner()
-        return await self._cache.patch(child, {"metadata": {"labels": {self._shard.label: self._shard.name}}})
+        return await self._cache.patch(
+            child, {"metadata": {"labels": {self._assignment.label: self._assignment.value}}}
+        )
 
-    def _is_stray(self, child: Resource) -> bool:
+    def _is_elsewhere(self, child: Resource) -> bool:
         owners = self._by_owner.keys(child)
         return (
             any(key in self._arrived for key in owners) and key_of(child) not in self._children.store.objects

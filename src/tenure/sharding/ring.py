@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from tenure.kube.errors import TenureError
-from tenure.kube.model.base import to_json
-from tenure.kube.model.resource import Kind, Resource
+from tenure.kube.model.resource import Kind
 from tenure.lifecycle.declare.controller import Controller, Owned
-from tenure.lifecycle.state.ownership import Ownership
-from tenure.runtime.cache import Cache
-from tenure.runtime.strays import Strays
 
 
 def check_shardable(controllers: Sequence[Controller[Any]]) -> None:
@@ -34,25 +30,6 @@ def is_controlled(owned: Owned[Any], ring: Collection[Kind]) -> bool:
     return owned.kind.namespaced and all(kind.crd_name != owned.kind.crd_name for kind in ring)
 
 
-def _is_watched_by_label(owned: Owned[Any], ring: Collection[Kind]) -> bool:
+def is_watched_by_label(owned: Owned[Any], ring: Collection[Kind]) -> bool:
     """False where a child may have no owner reference, so that nothing would ever label it."""
     return is_controlled(owned, ring) and not (owned.anywhere or owned.adopt or owned.parent)
-
-
-def strays_of(
-    controller: Controller[Any], children: Iterable[Ownership], cache: Cache, ring: Collection[Kind]
-) -> dict[Kind, Strays]:
-    if not (shard := cache.shard):
-        return {}
-
-    def may_have_children(owner: Resource) -> bool:
-        """The finalizer comes before any child. One that has lost it shows its past in its status."""
-        status = getattr(owner, "status", None)
-        return bool(owner.metadata.finalizers or (status is not None and to_json(status)))
-
-    owners = cache.informer(controller.kind, assigned=True).store
-    return {
-        each.kind: Strays(cache, shard, owners, each.index, may_have_children)
-        for each in children
-        if _is_watched_by_label(each.owned, ring)
-    }

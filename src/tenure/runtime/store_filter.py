@@ -28,7 +28,7 @@ class Load:
         return self.relisted or key in self.changed
 
 
-class Sieve:
+class StoreFilter:
     def __init__(self, store: Store) -> None:
         self.indexes: dict[Index[Any], bool] = {}
         """Each with whether the store has every object that it files."""

@@ -18,7 +18,6 @@ from tenure.kube.model.resource import Meta, Resource
 from tenure.lifecycle.ledger.annotation import ledger_text
 from tenure.lifecycle.ledger.custody import is_behind
 from tenure.lifecycle.outcomes import describe
-from tenure.lifecycle.reconcile.moves import is_moving
 from tenure.lifecycle.reconcile.opening import restore_ledger
 from tenure.lifecycle.state.current import Gone
 from tenure.lifecycle.state.memory import Memory
@@ -32,7 +31,7 @@ from tenure.runtime.store import key_of
 _EVENT_COMES_WITHIN = 30.0
 
 
-class Departures:
+class Disappearances:
     """`on_deleted` is told of those that really were deleted."""
 
     def __init__(self, services: Services, on_deleted: Callable[[Resource], None]) -> None:
@@ -58,7 +57,9 @@ class Departures:
             self.queue.add_after(last.metadata.uid, _EVENT_COMES_WITHIN * self._services.settings.time_scale)
 
     def _matters(self, last: Resource) -> bool:
-        return self._finalizer in last.metadata.finalizers and not (last.deleting or is_moving(last))
+        return self._finalizer in last.metadata.finalizers and not (
+            last.deleting or self._services.mover.is_moving(last)
+        )
 
     async def _review(self, uid: str) -> None:
         if (noted := self._objects.get(uid)) is None:

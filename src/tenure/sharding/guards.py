@@ -15,8 +15,8 @@ from typing import Any
 
 from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.state.guards import Guards
-from tenure.lifecycle.state.reads import name_some
-from tenure.lifecycle.state.users import breaks_a_cycle, ledgers_of, without_guards
+from tenure.lifecycle.state.users import without_guards
+from tenure.runtime.index import Buckets
 from tenure.runtime.informer import Informer
 
 LIFTING = "lifting.tenure.dev/"
@@ -54,35 +54,26 @@ class SharedGuards(Guards):
         """Each review without a user in this shard takes a list, so other changes bring none."""
         return informer.listing or dependency.deleting or self._note in dependency.metadata.annotations
 
-    async def _lift_if_unused(self, ref: Ref, since: float) -> None:
-        dependency = await self._cached(ref)
+    async def _all_users(self, dependency: Resource, since: float) -> Buckets[Resource] | None:
         # After a newer request, `since` may be from before this version. That request has its own review.
-        if dependency is None or not self.are_on(dependency) or ref in self._asked:
-            return
+        if dependency.ref in self._asked:
+            return None
         users, possible = self._users_in(self._view(), dependency)
-        if not users or possible or dependency.deleting:
-            everywhere = await self._sight.of_kind(self._controller.kind, since)
-            users, possible = self._users_in(everywhere.view(self._users), dependency)
-        noted = self._note in dependency.metadata.annotations
-        if not users or (not possible and await self._closes_a_cycle(dependency, since)):
-            if noted:
-                metadata = without_guards(dependency, self.are_on(dependency))
-                metadata["annotations"][self._note] = None
-                await self._cache.patch(dependency, {"metadata": metadata})
-            else:
-                await self._annotate(dependency, self.name)
-            return
-        if noted:
-            await self._annotate(dependency, None)
-        if dependency.deleting:
-            self._recorder.record(dependency, "InUse", f"waiting for {name_some(users)}")
-        if possible or dependency.deleting:
-            self.queue.add_after(ref, (5 if possible else 60) * self._scale)
+        if users and not (possible or dependency.deleting):
+            return self._view()
+        return (await self._user_finder.of_kind(self._controller.kind, since)).view(self._users)
 
-    async def _closes_a_cycle(self, dependency: Resource, since: float) -> bool:
-        if not (dependency.deleting and any(ledgers_of(dependency))):
-            return False
-        return breaks_a_cycle(await self._sight.stores(since), dependency)
+    async def _lift(self, dependency: Resource) -> None:
+        if self._note not in dependency.metadata.annotations:
+            await self._annotate(dependency, self.name)
+            return
+        metadata = without_guards(dependency, self.are_on(dependency))
+        metadata["annotations"][self._note] = None
+        await self._cache.patch(dependency, {"metadata": metadata})
+
+    async def _keep(self, dependency: Resource) -> None:
+        if self._note in dependency.metadata.annotations:
+            await self._annotate(dependency, None)
 
     async def _annotate(self, dependency: Resource, value: str | None) -> None:
         await self._cache.patch(dependency, {"metadata": {"annotations": {self._note: value}}})

@@ -14,8 +14,8 @@ from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Cache, Stale
 from tenure.runtime.logs import log
 from tenure.runtime.queue import Queue
-from tenure.runtime.shard import Shard
 from tenure.runtime.store import Key, key_of
+from tenure.sharding.shard import Shard
 
 _LOOK_AGAIN = 1.0
 
@@ -84,7 +84,7 @@ class Drains:
             return
         try:
             await self._cache.patch(
-                obj, {"metadata": {"labels": {shard.label: None, shard.drain_label: None}}}
+                obj, {"metadata": {"labels": {shard.assignment.label: None, shard.drain_label: None}}}
             )
             self.queue.forget(key)
         except TenureError as error:

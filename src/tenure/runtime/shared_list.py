@@ -1,4 +1,4 @@
-"""Live lists of metadata, for a shard that must know about objects which its watches leave out."""
+"""Live lists of metadata, for a process that must know about objects which its watches leave out."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from tenure.runtime.listing import read_all
 from tenure.runtime.store import Store
 
 
-class Census:
+class SharedList:
     """One list serves everyone who was waiting when it began. Its result is dropped after `kept_for`."""
 
     def __init__(
