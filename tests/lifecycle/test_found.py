@@ -1,0 +1,303 @@
+"""Ordinary operations whose combinations must neither destroy data nor start on an empty resource."""
+
+import secrets
+
+import pytest
+
+from tenure import ConfigMap, Meta, Owned, Paused, Resource, Secret, controller, resource
+from tenure.testing import eventually
+from tests.lifecycle.test_aimed_deletes import POLICY, delete_crd, disks, start  # noqa: F401
+from tests.support.objects import annotate, condition, finalizers, wait_until_gone
+from tests.support.shop import Shop
+from tests.support.volumes import operator, password, volume, with_password
+from tests.support.widgets import Widget, WidgetSpec, WidgetStatus
+
+RETAINED_FOR = "tenure.dev/retained-for"
+
+
+def another_kind(shop):
+    @resource(f"g{secrets.token_hex(4)}.tenure.dev/v1")
+    class Part(Resource):
+        spec: WidgetSpec = WidgetSpec()
+        status: WidgetStatus = WidgetStatus()
+
+    return Shop(shop.kube, shop.store, Part)
+
+
+def user_of(used, users, **options):
+    async def describe(obj, ctx):
+        await ctx.uses(used.kind, "w")
+        return await volume(obj, ctx, **options)
+
+    return operator(describe, users.kind, uses=[used.kind])
+
+
+def goes_or_says(shop, reason):
+    eventually(lambda: (obj := shop.get()) is None or condition(obj).get("reason") == reason, 10)
+
+
+def becomes_ready(shop, name="w"):
+    def check():
+        ready = condition(obj := shop.get(name))
+        assert ready.get("reason") == "Ready", ready
+        return obj
+
+    return eventually(check, 5)
+
+
+@pytest.mark.parametrize("how", ["policy of the controller", "policy of the slot", "adopted"])
+def test_retained_volume_keeps_its_generated_password(shop, start, how):
+    async def describe(widget, ctx):
+        await ctx.owns(password())
+        return await volume(widget, ctx, policy="retain" if how == "policy of the slot" else None)
+
+    start(operator(describe, policy=(lambda widget: "retain") if how == "policy of the controller" else None))
+    id = shop.ready(adopt=shop.store.add() if how == "adopted" else None)
+    shop.delete()
+    assert list(shop.store.things) == [id]
+    assert shop.kube.get(Secret, "password")
+
+
+def test_owner_whose_policy_is_retain_keeps_the_volume_of_its_child(shop, disks, start):
+    @controller(disks.kind, owns=[Widget], policy=lambda disk: disk.spec.policy)
+    async def parent(disk, ctx):
+        await ctx.owns(Widget(metadata=Meta(name="w")))
+
+    start(parent, operator())
+    disks.create(policy="retain")
+    id = shop.says("Ready")["status"]["id"]
+    disks.delete()
+    assert list(shop.store.things) == [id]
+
+
+def test_object_with_retain_takes_its_volume_back_after_its_crd_was_deleted(disks, start):
+    start(target := operator(kind=disks.kind))
+    id = disks.ready(metadata={"annotations": {POLICY: "retain"}})
+    delete_crd(disks)
+    disks.kube.install_crds(target)
+    assert disks.ready(metadata={"annotations": {POLICY: "retain"}}) == id
+
+
+def test_dependency_takes_its_volume_back_after_both_crds_were_deleted(disks, start):
+    users = another_kind(disks)
+    start(*(targets := [operator(kind=disks.kind), user_of(disks, users)]))
+    ids = disks.ready(), users.ready()
+    delete_crd(users)
+    delete_crd(disks)
+    disks.kube.install_crds(*targets)
+    assert (disks.ready(), users.ready()) == ids
+
+
+def test_plain_delete_deletes_a_dependency_whose_user_came_back_with_its_crd(shop, disks, start):
+    start(operator(), target := user_of(shop, disks))
+    shop.ready(), disks.ready()
+    delete_crd(disks)
+    disks.kube.install_crds(target)
+    disks.ready()
+    disks.delete()
+    shop.delete()
+    assert shop.store.things == {}
+
+
+def test_retain_reaches_a_dependency_through_an_object_without_resources(shop, disks, start):
+    @controller(disks.kind, uses=[Widget])
+    async def middle(disk, ctx):
+        await ctx.uses(Widget, "w")
+
+    users = another_kind(shop)
+    start(operator(), middle, user_of(disks, users, policy="retain"))
+    disks.create()
+    ids = [shop.ready(), users.ready()]
+    disks.says("Ready")
+    users.delete(), disks.delete(), shop.delete()
+    assert sorted(shop.store.things) == sorted(ids)
+
+
+def test_export_from_before_a_user_retained_does_not_undo_that(shop, disks, start):
+    start(operator(), user_of(shop, disks, policy="retain"))
+    id = shop.ready()
+    disks.ready()
+    old = shop.export()
+    disks.delete()
+    eventually(lambda: finalizers(shop.get()) == ["tenure.dev/widget"])
+    assert RETAINED_FOR in shop.get()["metadata"]["annotations"]
+    shop.replace(old)
+    shop.change(size=2)
+    eventually(lambda: condition(shop.get())["observedGeneration"] == 2)
+    shop.delete()
+    assert id in shop.store.things
+
+
+def test_backup_of_a_retained_object_takes_its_password_back(shop, start):
+    start(operator(with_password))
+    id, backup = shop.ready(metadata={"annotations": {POLICY: "retain"}}), shop.export()
+    data = shop.kube.get(Secret, "password")["data"]
+    shop.delete()
+    shop.kube.create(backup)
+    assert becomes_ready(shop)["status"]["id"] == id
+    assert shop.kube.get(Secret, "password")["data"] == data
+
+
+def test_policy_that_a_label_states_counts_although_the_function_was_waiting(shop, start):
+    async def describe(widget, ctx):
+        await ctx.need(ConfigMap, "settings")
+        return await volume(widget, ctx, policy=widget.metadata.labels.get("policy", "delete"))
+
+    shop.kube.create(ConfigMap(metadata=Meta(name="settings")))
+    start(operator(describe, reads=[ConfigMap]))
+    shop.ready()
+    shop.kube.delete(ConfigMap, "settings")
+    shop.says("DependencyMissing")
+    shop.kube.patch(Widget, "w", {"metadata": {"labels": {"policy": "retain"}}})
+    shop.kube.delete(Widget, "w")
+    goes_or_says(shop, "PolicyUnknown")
+    assert shop.store.deleted == []
+
+
+def test_policy_that_a_label_states_just_before_the_delete_counts(shop, start):
+    async def describe(widget, ctx):
+        return await volume(widget, ctx, policy=widget.metadata.labels.get("policy", "delete"))
+
+    start(operator(describe, coalesce=100))
+    shop.ready()
+    shop.kube.patch(Widget, "w", {"metadata": {"labels": {"policy": "retain"}}})
+    shop.delete()
+    assert shop.store.deleted == []
+
+
+def test_policy_that_changes_while_the_slot_is_only_kept_counts(shop, start):
+    async def describe(widget, ctx):
+        if widget.spec.size == 0:
+            return ctx.keep("main")
+        return await volume(widget, ctx, policy=widget.spec.policy)
+
+    start(operator(describe))
+    shop.ready()
+    shop.change(size=0, policy="retain")
+    eventually(lambda: condition(shop.get())["observedGeneration"] == 2)
+    shop.kube.delete(Widget, "w")
+    goes_or_says(shop, "PolicyUnknown")
+    assert shop.store.deleted == []
+
+
+def test_orphan_cascade_of_a_paused_object_is_remembered_across_a_restart(shop, start):
+    async def pause(widget, ctx):
+        if "paused" in widget.metadata.annotations:
+            raise Paused("for maintenance")
+
+    with start(operator(pause=pause)):
+        shop.ready()
+        annotate(shop.kube, Widget, "w", {"paused": "true"})
+        shop.kube.delete(Widget, "w", propagation="Orphan")
+        shop.says("Paused")
+        eventually(lambda: "orphan" not in finalizers(shop.get()))
+    start(operator(pause=pause))
+    annotate(shop.kube, Widget, "w", {"paused": None})
+    wait_until_gone(shop.kube, Widget)
+    assert shop.store.deleted == []
+
+
+def test_rollback_past_the_second_of_two_renames_takes_the_volume_back(shop, start):
+    def version(*names):
+        async def describe(widget, ctx):
+            for old, new in zip(names, names[1:], strict=False):
+                ctx.rename(old, new)
+            return await volume(widget, ctx, names[-1])
+
+        return operator(describe)
+
+    with start(version("a")):
+        id = shop.ready()
+    with start(version("a", "b", "c")):
+        eventually(lambda: shop.ledger()["entries"][0]["slot"] == "c")
+    shop.change(size=2)
+    start(version("a", "b"))
+    eventually(lambda: condition(shop.get())["observedGeneration"] == 2)
+    assert (list(shop.store.things), shop.get()["status"]["id"]) == ([id], id)
+
+
+def test_plain_delete_after_a_crd_came_back_is_no_orphan_cascade(disks, start):
+    async def describe(disk, ctx):
+        await ctx.owns(Secret(metadata=Meta(name=f"key-{disk.spec.size}")))
+        return await volume(disk, ctx)
+
+    start(target := operator(describe, disks.kind, owns=[Owned(Secret, immutable=True, prune=False)]))
+    disks.ready()
+    disks.change(size=2)
+    eventually(lambda: disks.kube.get(Secret, "key-2"))
+    delete_crd(disks)
+    disks.kube.install_crds(target)
+    disks.ready(size=2)
+    disks.delete()
+    assert disks.store.things == {}
+
+
+@pytest.mark.parametrize(
+    "key", ["tenure.dev/deletionPolicy", "tenure.dev/delete-policy", "services.k8s.aws/deletion-policy"]
+)
+def test_retain_under_a_nearly_right_key_destroys_nothing(shop, start, key):
+    start()
+    shop.ready()
+    annotate(shop.kube, Widget, "w", {key: "retain"})
+    shop.kube.delete(Widget, "w")
+    goes_or_says(shop, "InvalidAnnotation")
+    assert shop.store.deleted == []
+
+
+def test_adopted_stateful_child_is_not_destroyed_with_its_owner(shop, start):
+    shop.kube.create(password())
+    start(
+        operator(
+            with_password,
+            owns=[Owned(Secret, immutable=True, adopt=lambda s: "w" if s.name == "password" else None)],
+        )
+    )
+    shop.ready()
+    shop.delete()
+    assert shop.kube.get(Secret, "password")
+
+
+def test_deleting_the_crd_of_an_owners_owner_destroys_nothing(shop, disks, start):
+    """Another project's kinds, whose objects the garbage collector removes."""
+
+    def under(owner):
+        meta = owner["metadata"]
+        return {
+            "ownerReferences": [
+                {
+                    "apiVersion": owner["apiVersion"],
+                    "kind": owner["kind"],
+                    "name": meta["name"],
+                    "uid": meta["uid"],
+                }
+            ]
+        }
+
+    top = another_kind(shop)
+    shop.kube.install_crds(operator(kind=top.kind), operator(kind=disks.kind))
+    start()
+    shop.ready()
+    shop.kube.patch(Widget, "w", {"metadata": under(disks.create())})
+    shop.kube.patch(disks.kind, "w", {"metadata": under(top.create()) | {"finalizers": ["example.com/slow"]}})
+    shop.kube.patch(top.kind, "w", {"metadata": {"finalizers": ["example.com/slow"]}})
+    shop.kube.request(
+        "DELETE", f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{top.kind.__kind__.crd_name}"
+    )
+    eventually(lambda: "deletionTimestamp" in top.get()["metadata"])
+    shop.kube.delete(disks.kind, "w")
+    shop.delete()
+    for each in (disks, top):
+        shop.kube.patch(each.kind, "w", {"metadata": {"finalizers": None}})
+    assert shop.store.deleted == []
+
+
+def test_held_child_of_a_kind_that_left_owns_does_not_stay_terminating(shop, start):
+    async def gate(widget, ctx):
+        pass
+
+    with start(operator(with_password, gate=gate)):
+        shop.ready()
+    start(operator(owns=[], gate=gate))
+    shop.delete()
+    shop.kube.delete(Secret, "password")
+    eventually(lambda: shop.kube.get(Secret, "password") is None, 5)
