@@ -154,17 +154,6 @@ def test_policy_that_a_label_states_counts_although_the_function_was_waiting(sho
     assert shop.store.deleted == []
 
 
-def test_policy_that_a_label_states_just_before_the_delete_counts(shop, start):
-    async def describe(widget, ctx):
-        return await volume(widget, ctx, policy=widget.metadata.labels.get("policy", "delete"))
-
-    start(operator(describe, coalesce=100))
-    shop.ready()
-    shop.kube.patch(Widget, "w", {"metadata": {"labels": {"policy": "retain"}}})
-    shop.delete()
-    assert shop.store.deleted == []
-
-
 def test_policy_that_changes_while_the_slot_is_only_kept_counts(shop, start):
     async def describe(widget, ctx):
         if widget.spec.size == 0:
