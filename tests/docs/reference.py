@@ -7,7 +7,7 @@ import importlib
 import inspect
 import re
 
-from tests.release.surface import MODULES
+from tests.release.surface import MADE_BY_TENURE, MODULES
 
 INTRODUCTION = """# API reference
 
@@ -58,7 +58,7 @@ def describe_class(node, value):
     for member, note in with_notes(node.body):
         name = name_of(member)
         if name == "__init__":
-            header.append(signature(member))
+            header += [] if value in MADE_BY_TENURE else [signature(member)]
         elif name == "_":
             fields.append("- The rest are keyword-only:")
         elif name.startswith(("_", "test_")) or not name:
@@ -114,7 +114,7 @@ def signature(function):
     result = ast.unparse(function.returns)
     if any("property" in ast.unparse(decorator) for decorator in function.decorator_list):
         return f"{function.name}: {result}"
-    start = "".join(f"@{ast.unparse(decorator)}\n" for decorator in function.decorator_list)
+    start = "".join(f"@{name}\n" for name in map(ast.unparse, function.decorator_list) if name[0] != "_")
     start += f"{'async ' * isinstance(function, ast.AsyncFunctionDef)}def {function.name}("
     text = re.sub(r"(?<=\S)=(?=\S)", " = ", ast.unparse(arguments))
     if len(start.splitlines()[-1] + text + result) > 105:

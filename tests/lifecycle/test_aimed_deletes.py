@@ -1,20 +1,23 @@
 """Rule 3: only a delete that is aimed at the object, or at its namespace, is a wish to destroy."""
 
-import secrets
-
 import pytest
 
-from tenure import ConfigMap, Meta, Namespace, Resource, Secret, Wait, controller, resource
+from tenure import ConfigMap, Meta, Namespace, Secret, Wait, controller
 from tenure.lifecycle.settings import Settings
 from tenure.testing import eventually
 from tenure.testing.background import Running
 from tests.support.objects import annotate, as_restored, finalizers, wait_until_gone
-from tests.support.shop import Shop
-from tests.support.volumes import Volumes, operator, volume, with_password
-from tests.support.widgets import Widget, WidgetSpec, WidgetStatus
-
-POLICY = "tenure.dev/deletion-policy"
-CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+from tests.support.volumes import (
+    CRDS,
+    POLICY,
+    Volumes,
+    another_kind,
+    delete_crd,
+    operator,
+    volume,
+    with_password,
+)
+from tests.support.widgets import Widget
 
 
 @pytest.fixture
@@ -24,20 +27,7 @@ def start(shop, run_controllers):
 
 @pytest.fixture
 def disks(shop):
-    """A kind of this test's own, so that its CRD can go."""
-
-    @resource(f"g{secrets.token_hex(4)}.tenure.dev/v1")
-    class Disk(Resource):
-        spec: WidgetSpec = WidgetSpec()
-        status: WidgetStatus = WidgetStatus()
-
-    return Shop(shop.kube, shop.store, Disk)
-
-
-def delete_crd(shop):
-    name = shop.kind.__kind__.crd_name
-    shop.kube.request("DELETE", f"{CRDS}/{name}")
-    eventually(lambda: shop.kube.get("CustomResourceDefinition", name) is None)
+    return another_kind(shop)
 
 
 @pytest.mark.parametrize("may_read_the_crd", [True, False])

@@ -11,7 +11,7 @@ from tenure.kube.model.builtin import ConfigMap, Secret
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.declare.driver import Difference
-from tenure.lifecycle.reconcile.context import Context
+from tenure.lifecycle.reconcile.context import Context, Ts
 from tenure.lifecycle.state.scope import Scope
 from tenure.planning.journal import TRACE, Journal
 from tenure.planning.overlay import PLANNED_UID
@@ -117,7 +117,7 @@ class PlannedContext(Context):
 
         await super().once(name, value, instead)
 
-    def task(self, name: str, function: Any, *arguments: Any) -> None:
+    def task(self, name: str, function: Any, *arguments: *Ts) -> None:
         """A plan starts no background task."""
 
     def _known(self, obj: Resource | None, status: bool = True) -> Resource | None:

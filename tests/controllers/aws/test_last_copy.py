@@ -71,13 +71,20 @@ def test_a_table_goes_only_after_its_one_backup_is_complete(aws, table):
     assert db.scan(TableName="back")["Items"] == [ITEM]
 
 
-def test_a_deletion_that_was_held_up_for_days_takes_a_new_backup(aws, table):
+def test_a_deletion_that_is_held_up_takes_new_backups_and_keeps_the_last_three(aws, table):
     db, refusal = aws.client("dynamodb"), aws.fail("DeleteTable", "AccessDeniedException")
     table.delete()
-    eventually(lambda: refusal.struck > 1)
-    [first] = db.list_backups()["BackupSummaries"]
-    aws.show(first["BackupArn"], BackupCreationDateTime=datetime.now(UTC) - timedelta(days=2))
-    eventually(lambda: len(db.list_backups()["BackupSummaries"]) == 2)
+    taken = []
+
+    def newest():
+        listed = (each["BackupArn"] for each in db.list_backups()["BackupSummaries"])
+        return next((arn for arn in listed if arn not in taken), None)
+
+    for hours in (4, 3, 2, 1):
+        taken.append(eventually(newest))
+        aws.show(taken[-1], BackupCreationDateTime=datetime.now(UTC) - timedelta(hours=hours))
+    taken.append(eventually(newest))
+    assert {each["BackupArn"] for each in db.list_backups()["BackupSummaries"]} == set(taken[-3:])
     refusal.lift()
     table.goes()
 
@@ -118,3 +125,19 @@ def test_a_queue_that_may_not_be_read_is_not_taken_for_gone(running, aws, ground
     aws.simulator.sqs.forbidden.clear()
     thing.goes()
     assert aws.inventory() == {}
+
+
+def test_items_written_while_a_deletion_is_held_up_are_in_the_backup(running, aws, ground, sample):
+    db, thing = aws.client("dynamodb"), sample("Table").synced()
+    db.put_item(TableName=ground.name, Item={"id": {"S": "before"}})
+    refusal = aws.fail("DeleteTable", "AccessDeniedException")
+    thing.delete()
+    eventually(lambda: refusal.struck > 1)
+    [first] = db.list_backups()["BackupSummaries"]
+    aws.show(first["BackupArn"], BackupCreationDateTime=datetime.now(UTC) - timedelta(hours=20))
+    db.put_item(TableName=ground.name, Item={"id": {"S": "meanwhile"}})
+    refusal.lift()
+    thing.goes()
+    newest = max(db.list_backups()["BackupSummaries"], key=lambda each: each["BackupCreationDateTime"])
+    db.restore_table_from_backup(TargetTableName="back", BackupArn=newest["BackupArn"])
+    assert db.scan(TableName="back")["Count"] == 2

@@ -10,12 +10,13 @@ from collections.abc import Awaitable, Callable, Hashable
 import msgspec
 
 from tenure.kube.client.api import METADATA, Client
-from tenure.kube.client.discovery import served_resources, versions_of
+from tenure.kube.client.discovery import NotServed, read_owner, served_resources, versions_of
 from tenure.kube.errors import ApiError
-from tenure.kube.model.resource import Kind, OwnerReference, Resource, is_builtin
+from tenure.kube.model.resource import Kind, Meta, OwnerReference, Resource, is_builtin
 
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _DISCOVERY_FOLLOWS_WITHIN = 2.0
+_DEEPEST_OWNER = 8
 
 
 class Definitions:
@@ -40,10 +41,28 @@ class Definitions:
         await asyncio.sleep(max(since - time.monotonic(), 0))
         return await self._is_closed(kind.group, kind.version, kind.name, since)
 
-    async def owner_is_going(self, owner: OwnerReference, since: float) -> bool:
-        """The same for an owner, whose CRD the controller has no right to read."""
-        version = owner.api_version.rpartition("/")[2]
-        return not is_builtin(owner.group) and await self._is_closed(owner.group, version, owner.kind, since)
+    async def going_owner(self, meta: Meta, since: float, depth: int = _DEEPEST_OWNER) -> str | None:
+        """The kind of an owner whose CRD is being deleted, as far up as deleting owners may be read."""
+        for owner in (each for each in meta.owner_references if not is_builtin(each.group)):
+            # The controller has no right to read an owner's CRD.
+            if await self._is_closed(owner.group, owner.api_version.rpartition("/")[2], owner.kind, since):
+                return owner.kind
+            above = await self._read_owner(owner, meta.namespace) if depth else None
+            if (
+                above
+                and above.deletion_timestamp
+                and (kind := await self.going_owner(above, since, depth - 1))
+            ):
+                return kind
+        return None
+
+    async def _read_owner(self, owner: OwnerReference, namespace: str) -> Meta | None:
+        try:
+            return await read_owner(self._client, owner, namespace)
+        except (ApiError, NotServed) as error:
+            if isinstance(error, ApiError) and error.code not in (403, 404):
+                raise
+            return None
 
     async def _is_deleting(self, kind: Kind) -> bool:
         reply = await self._client.send("GET", f"{_CRDS}/{kind.crd_name}", accept=METADATA)

@@ -9,9 +9,9 @@ from typing import TypeVar
 
 import msgspec
 
-from tenure.kube.client.api import Client
+from tenure.kube.client.api import METADATA, Client
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.model.resource import Kind, Resource
+from tenure.kube.model.resource import Kind, Meta, OwnerReference, Resource
 
 T = TypeVar("T")
 
@@ -111,3 +111,15 @@ async def discover(client: Client, api_version: str, name: str, *, fresh: bool =
     raise NotServed(
         f"the cluster has no kind {name} in {api_version}; check the spelling, or install its CRD"
     )
+
+
+async def read_owner(client: Client, reference: OwnerReference, namespace: str) -> Meta | None:
+    """The metadata of an owner of any kind, from a live read. None if it has gone."""
+    kind = await discover(client, reference.api_version, reference.kind)
+    try:
+        reply = await client.send("GET", kind.path(namespace, reference.name), accept=METADATA)
+    except ApiError as error:
+        if error.object_missing:
+            return None
+        raise
+    return msgspec.json.decode(reply, type=Resource).metadata

@@ -51,7 +51,8 @@ class Owned(Generic[C]):
             child. This replaces the owner reference as proof, so it holds for a child that is restored
             without metadata.
         adopt: For a child that names no owner, as one made by an earlier operator: returns its owner's name,
-            or `namespace/name`, or None. Such a child is then repaired and deleted like any other.
+            or `namespace/name`, or None. Such a child is repaired like any other. If it is stateful, it
+            outlives its owner, as an adopted resource does.
         anywhere: Allow children in other namespaces than the owner's. The kind is then watched in all.
         accepts: A further test of (owner, child). A child that fails it is never touched.
         immutable: Repair the metadata only.

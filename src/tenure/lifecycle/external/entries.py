@@ -86,7 +86,11 @@ class Entries:
             raise TypeError(f"call ctx.rename({old!r}, {new!r}) before asking for either slot")
         self.renamed[new] = [*self.renamed.get(new, ()), old, *self.renamed.pop(old, ())]
         ledger = self._transaction.ledger
-        if (entry := ledger.entry(old)) is None:
+        entry = ledger.entry(old)
+        if entry is None and ledger.entry(new) is None:
+            # After a rollback, the slot has a name that only a later version knows.
+            entry = next((each for each in ledger.entries if each.place == old and not each.replaced), None)
+        if entry is None:
             return
         if ledger.entry(new):
             raise Failure(

@@ -285,7 +285,7 @@ class Loop:
             self.entry = await entries.commit(await entries.superseded(entry, tombstones))
             return await self._look()
         if not isinstance(warrant, Warrant):
-            await scope.dependencies.retain()
+            await scope.dependencies.retain(entry.marker)
             await entries.let_go(entry, "retained", warrants.NOT_MADE)
             return None
         if warrant.occasion == "SlotDropped":

@@ -9,8 +9,6 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
-import msgspec
-
 from tenure.kube.model.base import Model
 from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.declare.driver import Handle, Inherited
@@ -23,7 +21,7 @@ from tenure.lifecycle.external.loop import Loop, Task
 from tenure.lifecycle.external.updates import SOON, count_update, not_converging
 from tenure.lifecycle.ledger.custody import TAKE_OVER
 from tenure.lifecycle.ledger.format import Entry, Policy
-from tenure.lifecycle.ledger.states import Bound, Held, Observed, Remarking, Vacant
+from tenure.lifecycle.ledger.states import Bound, Observed, Remarking, Vacant
 from tenure.lifecycle.ledger.tombstones import Why
 from tenure.lifecycle.outcomes import ProviderWait, Wait
 from tenure.lifecycle.state.scope import Scope
@@ -100,15 +98,13 @@ class Externals:
 
         Retaining a recorded resource takes no call to the provider, and so no credentials.
         """
-        # Whether a resource that has no ID yet was made, only the provider can show.
-        made = entry.is_made or not isinstance(entry.state, Held)
-        verdict = warrants.judge(msgspec.structs.replace(case, made=made))
+        verdict = warrants.judge_recorded(case, entry)
         if isinstance(verdict, str) and verdict not in ("policy", "made"):
             return verdict
         if not entry.may_hold:
             self.entries.drop(entry)
         elif isinstance(verdict, str):
-            await self._scope.dependencies.retain()
+            await self._scope.dependencies.retain(entry.marker)
             await self.entries.let_go(entry, why, because if verdict == "policy" else warrants.NOT_MADE)
         else:
             await self._run(entry, Task(aim="remove", case=case))

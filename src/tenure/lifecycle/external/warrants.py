@@ -10,12 +10,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.declare.driver import Handle, Present
-from tenure.lifecycle.ledger.format import Policy
+from tenure.lifecycle.ledger.format import Entry, Policy
 from tenure.lifecycle.ledger.policies import DELETION_POLICY
+from tenure.lifecycle.ledger.states import Held
 from tenure.runtime.logs import log
 
 Occasion = Literal["OwnerDeleted", "SlotDropped", "OwnDouble", "Confirmed"]
@@ -86,6 +87,11 @@ def judge(case: Case) -> Warrant | Condition:
     """
     unmet = (name for name in REQUIRED[case.occasion] if not CONDITIONS[name](case))
     return next(unmet, None) or Warrant(case.occasion)
+
+
+def judge_recorded(case: Case, entry: Entry) -> Warrant | Condition:
+    """From the ledger alone. Whether a resource that has no ID yet was made, only the provider can show."""
+    return judge(structs.replace(case, made=entry.is_made or not isinstance(entry.state, Held)))
 
 
 async def delete(driver: AnyDriver, at: Handle[Any], found: Present[Any], warrant: Warrant) -> None:

@@ -117,10 +117,11 @@ class Ledger(Model, forbid_unknown_fields=True):
     """Each finished `ctx.once`, with a digest of its value."""
     notes: Mapping[str, str] | None = None
     """What the author keeps with `ctx.amend(notes=...)`."""
-    retains: bool = False
-    """Whether the object is annotated with `retain`. So an export from before that has an older ledger."""
-    states_policy: bool = False
-    """Whether the function passes `policy=` to `ctx.external`, so that an edit can change a policy."""
+    retains: tuple[str, ...] = ()
+    """The annotations that keep the object's resources. So an export from before them has an older ledger."""
+    policies: Literal["current", "doubtful"] | None = None
+    """Set if the function passes `policy=` to `ctx.external`. It is `doubtful` if the object has been edited,
+    and the function has not reached every slot since."""
 
     @property
     def lost(self) -> datetime | None:

@@ -10,8 +10,9 @@ from tenure.kube.client.api import CREATE_TIMEOUT, FIELD_MANAGER
 from tenure.kube.errors import outcome_unknown
 from tenure.kube.model.base import replace, to_json
 from tenure.kube.model.resource import Kind, Meta, Ref, Resource
+from tenure.lifecycle.external import warrants
 from tenure.lifecycle.ledger import legacy
-from tenure.lifecycle.ledger.policies import DELETION_POLICY
+from tenure.lifecycle.ledger.policies import DELETION_POLICY, is_annotated
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait
 from tenure.lifecycle.reconcile import applying
 from tenure.lifecycle.reconcile.intent import Keeping
@@ -19,6 +20,7 @@ from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.memory import LostCreates
 from tenure.lifecycle.state.ownership import (
     HELD_FOR_OWNER,
+    KEPT,
     MADE_AS,
     MADE_BY,
     OWNER,
@@ -187,7 +189,10 @@ class Children:
     async def prune(self, *, keep: Collection[str]) -> None:
         await self.remove(
             lambda ownership, child: (
-                ownership.prunes and self._is_unasked(child) and label_of(child) not in keep
+                ownership.prunes
+                and self._is_unasked(child)
+                and not ownership.is_found(child)
+                and label_of(child) not in keep
             )
         )
 
@@ -203,7 +208,11 @@ class Children:
         ]
 
     def _is_unasked(self, child: Resource) -> bool:
-        return self._is_ours(child) and child.ref not in self.asked
+        return (
+            self._is_ours(child)
+            and child.ref not in self.asked
+            and child.metadata.annotations.get(KEPT) != "retained"
+        )
 
     def _is_ours(self, child: Resource) -> bool:
         """Another controller of the same object removes its own children, behind its own gate."""
@@ -301,10 +310,19 @@ class Children:
             owners = [each for each in child.metadata.owner_references if each.uid != scope.obj.metadata.uid]
             if len(owners) < len(child.metadata.owner_references):
                 release["ownerReferences"] = to_json(owners)
-            # After a CRD has gone, the annotation lets an object of the same name take the child back.
-            if keeping.cause != "uninstalled" and (
-                OWNER in child.metadata.annotations or ownership.owned.adopt
+            annotations = child.metadata.annotations
+            if keeping.cause == "uninstalled" or (
+                keeping.cause == "retained" and ownership.stateful and OWNER in annotations
             ):
+                # It goes on naming its owner, so that an object of the same name can take it back.
+                kept = (
+                    "retained"
+                    if ownership.is_found(child) and annotations.get(KEPT) != "uninstalled"
+                    else keeping.cause
+                )
+                if annotations.get(KEPT) != kept:
+                    release["annotations"] = {KEPT: kept}
+            elif OWNER in annotations or ownership.owned.adopt:
                 release["annotations"] = {**ownership.disowning(), applying.note_of(scope): None}
             if release:
                 await scope.current.patch(child, {"metadata": release})
@@ -324,6 +342,12 @@ class Children:
             return keeping
         if ownership.was_orphaned(child, owner):
             return Keeping("orphaned", "as after --cascade=orphan")
+        if (
+            owner.deleting
+            and ownership.is_found(child)
+            and not is_annotated(owner.metadata.annotations, "delete")
+        ):
+            return Keeping("retained", warrants.NOT_MADE)
         if ownership.owned.parent or not is_remote(child, owner):
             return None
         if owner.metadata.annotations.get(DELETION_POLICY, "delete") != "delete":
@@ -348,6 +372,10 @@ def _metadata_changes(have: Resource, want: Resource, ownership: Ownership) -> d
     }
     if OWNER_MISSING in old.annotations:
         notes[OWNER_MISSING] = None
+    if old.annotations.get(KEPT) == "uninstalled":
+        notes[KEPT] = None
+    elif ownership.is_found(have) and old.annotations.get(KEPT) != "found":
+        notes[KEPT] = "found"
     # A child beside its owner gets this annotation only when it is created, which saves a write.
     if "/" in new.annotations.get(MADE_AS, "") and MADE_AS not in old.annotations:
         notes[MADE_AS] = new.annotations[MADE_AS]

@@ -265,8 +265,8 @@ class Context:
             scope.transaction,
             scope.services.controller,
         )
-        if policy is not None:
-            transaction.revise(changed(transaction.ledger, states_policy=True))
+        if policy is not None and not transaction.ledger.policies:
+            transaction.revise(changed(transaction.ledger, policies="current"))
         if controller.policy and not controller.policy_reads and policy != "observe":
             policy = stated_policy(await controller.policy(scope.obj, self), slot) or policy
         if (policy := policy or "delete") not in ("delete", "retain", "observe"):

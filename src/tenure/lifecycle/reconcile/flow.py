@@ -10,21 +10,22 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Collection
-from typing import Any
 
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import replace
 from tenure.kube.model.decoding import Undecodable
-from tenure.kube.model.resource import Resource
 from tenure.lifecycle.external import replies
 from tenure.lifecycle.external.resources import Externals, held_elsewhere
+from tenure.lifecycle.ledger.policies import ORPHANED
 from tenure.lifecycle.outcomes import Failure, Paused, Wait, describe
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.hooks import CannotRun, asked_policy, run_hook
 from tenure.lifecycle.reconcile.moves import being_moved, moved_child, seconds_for_mover
 from tenure.lifecycle.reconcile.opening import hand_over, open_ledger, restore_ledger
+from tenure.lifecycle.reconcile.rehearsal import note_policies
 from tenure.lifecycle.reconcile.result import Result
+from tenure.lifecycle.reconcile.status import changed_since_status
 from tenure.lifecycle.reconcile.teardown import Teardown
 from tenure.lifecycle.state.current import Gone
 from tenure.lifecycle.state.scope import Scope
@@ -94,6 +95,8 @@ class _Reconcile:
             await scope.services.tasks.stop(scope.memory.key)
         if scope.obj.deleting and not await self._holds_anything():
             return False
+        if scope.memory.orphaned:
+            await scope.current.write({ORPHANED: "true"})  # Before anything that can wait past a restart.
         await self._stop_if_paused()
         if is_moving(scope.obj) or (moved := await moved_child(scope, self._children)):
             if scope.obj.deleting:
@@ -182,7 +185,11 @@ class _Reconcile:
         if not scope.services.drivers:
             return
         # The finalizer may stand for external resources that no ledger names.
-        if inherit is None or isinstance(scope.obj, Undecodable) or asked_policy(scope.obj):
+        if (
+            inherit is None
+            or isinstance(scope.obj, Undecodable)
+            or (scope.obj.deleting and asked_policy(scope.obj))
+        ):
             await entries.note_loss(rebuilding=True)
             return
         for legacy in await inherit(scope.obj, self._context):
@@ -198,15 +205,11 @@ class _Reconcile:
         ledger, entries = self._transaction.ledger, self._externals.entries
         unsure = not complete and (self._inherits_finalizer or ledger.loss is not None)
         if unsure or self._controller.hold or not ledger.empty or await self._children.exist():
+            note_policies(self._scope, entries.asked.keys() - self._run.kept)
             await self._scope.commit()
             for slot in self._externals.used:
                 self._scope.memory.effects.forget_requests(slot)
-            if all(
-                entry.slot in entries.asked
-                for entry in ledger.entries
-                if entry.may_hold and not entry.replaced
-            ):
-                self._scope.memory.policies_at = self._scope.obj.metadata.generation + 1
+            await self._scope.dependencies.end_retaining(self._externals.used)
         else:
             await self._transaction.release()
 
@@ -229,11 +232,3 @@ class _Reconcile:
     async def _holds_anything(self) -> bool:
         """Children and entries are cleaned up even if someone has taken the finalizer off."""
         return bool(self._transaction.has_finalizer or self._transaction.text) or await self._children.exist()
-
-
-def changed_since_status(obj: Resource, *, unknown: bool) -> bool:
-    """`unknown` is the answer for an edited object whose status names no generation."""
-    status: Any = getattr(obj, "status", None)
-    parts = [status, *(getattr(status, "conditions", None) or ())]
-    seen = [generation for part in parts if (generation := getattr(part, "observed_generation", None))]
-    return max(seen) < obj.metadata.generation if seen else unknown and obj.metadata.generation > 1

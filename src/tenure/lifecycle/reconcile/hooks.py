@@ -37,8 +37,16 @@ async def run_hook(name: str, hook: Callable[..., Any] | None, obj: Resource, ct
 
 
 def asked_policy(obj: Resource) -> Policy | None:
-    """`retain` if the object is annotated so. `delete` is no policy of its own: it overrides no `retain`."""
+    """`retain` if the object is annotated so. `delete` is no policy of its own: it overrides no `retain`.
+
+    Raises a Failure for a near miss, such as a label or another spelling, so that nothing is deleted.
+    """
     value = obj.metadata.annotations.get(DELETION_POLICY)
+    for key, text in () if value else (*obj.metadata.annotations.items(), *obj.metadata.labels.items()):
+        if key.lower().startswith("tenure") and "polic" in key.lower() and text.lower() == "retain":
+            raise Failure(
+                "InvalidAnnotation", f"{key}={text} has no effect; use the annotation {DELETION_POLICY}"
+            )
     if value not in (None, "retain", "delete"):
         problem = f"annotation {DELETION_POLICY} can only be `retain` or `delete`, not {str(value)[:80]!r}"
         raise Failure("InvalidAnnotation", problem)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from tenure.lifecycle.ledger.policies import ORPHANED, RETAINED_FOR
+from tenure.lifecycle.ledger.policies import ORPHANED, RETAINED_FOR, is_annotated
 from tenure.lifecycle.reconcile.hooks import asked_policy
 from tenure.lifecycle.state.scope import Scope
 
@@ -25,16 +25,18 @@ def annotated_keeping(scope: Scope) -> Keeping | None:
     annotations = scope.obj.metadata.annotations
     if ORPHANED in annotations and scope.obj.deleting:
         return Keeping("orphaned", "as after --cascade=orphan")
-    if asked_policy(scope.obj):
+    if asked_policy(scope.obj) or is_annotated(annotations, "retain"):
         return Keeping("retained", "as asked")
     if RETAINED_FOR in annotations:
-        return Keeping("retained", f"since {annotations[RETAINED_FOR]} retained a resource that may need it")
+        return Keeping("retained", f"since it may hold what its users retained: {annotations[RETAINED_FOR]}")
     return None
 
 
 async def uninstalling(scope: Scope, since: float) -> Keeping | None:
     """Whether the object goes with a CRD: its own, or that of an owner whose deletion has reached it."""
     definitions, obj = scope.services.definitions, scope.obj
-    kinds = [obj.__kind__.name] if await definitions.is_going(obj.__kind__, since) else []
-    kinds += [o.kind for o in obj.metadata.owner_references if await definitions.owner_is_going(o, since)]
-    return Keeping("uninstalled", f"since the CRD of {kinds[0]} is being deleted") if kinds else None
+    if await definitions.is_going(obj.__kind__, since):
+        kind: str | None = obj.__kind__.name
+    else:
+        kind = await definitions.going_owner(obj.metadata, since)
+    return Keeping("uninstalled", f"since the CRD of {kind} is being deleted") if kind else None

@@ -19,7 +19,7 @@ from tenure.lifecycle.ledger.annotation import LEDGER, readable
 from tenure.lifecycle.ledger.custody import Custody, custody_of, is_behind, merged
 from tenure.lifecycle.ledger.format import VERSION, Entry, Holder, Ledger
 from tenure.lifecycle.ledger.markers import derive_marker, installation_of
-from tenure.lifecycle.ledger.policies import is_annotated, protections
+from tenure.lifecycle.ledger.policies import keeping_annotations, protections
 from tenure.lifecycle.ledger.states import Copied, Held, Observed, Remarking, Vacant
 from tenure.lifecycle.ledger.tombstones import Place
 from tenure.lifecycle.outcomes import Failure
@@ -64,7 +64,7 @@ async def open_ledger(scope: Scope, entries: Entries) -> None:
     stored = transaction.read()
     guard = scope.services.guards.name if scope.services.controller.uses else None
     transaction.revise(
-        replace(transaction.ledger, retains=is_annotated(scope.obj.metadata.annotations, "retain"))
+        replace(transaction.ledger, retains=tuple(keeping_annotations(scope.obj.metadata.annotations)))
     )
     if stored is None:
         transaction.revise(replace(transaction.ledger, holder=us, guard=guard))

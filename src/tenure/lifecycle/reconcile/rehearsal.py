@@ -7,7 +7,7 @@ without effects, until it has named every slot. Controllers with `policy=` on `@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, cast
 
 from tenure.kube.errors import TenureError
@@ -20,18 +20,41 @@ from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.context import Context
 from tenure.lifecycle.reconcile.function_run import FunctionRun
-from tenure.lifecycle.reconcile.status import was_ready_at
+from tenure.lifecycle.reconcile.status import changed_since_status, was_ready_at
 from tenure.lifecycle.state.scope import Scope
+
+
+def note_policies(scope: Scope, reached: Collection[str]) -> None:
+    """After a living object's reconcile, whose function has passed these slots to `ctx.external`."""
+    ledger, memory, version = scope.transaction.ledger, scope.memory, _version_of(scope.obj)
+    if all(entry.slot in reached for entry in ledger.entries if entry.may_hold and not entry.replaced):
+        memory.policies_for = version
+        if ledger.policies == "doubtful":
+            scope.transaction.revise(replace(ledger, policies="current"))
+    elif ledger.policies and (
+        memory.policies_for not in (None, version) or changed_since_status(scope.obj, unknown=False)
+    ):
+        scope.transaction.revise(replace(ledger, policies="doubtful"))
+
+
+def _version_of(obj: Resource) -> int:
+    """Changes with whatever a person can edit. A deletion raises the generation by one, and is no edit."""
+    meta = obj.metadata
+    annotations = frozenset(item for item in meta.annotations.items() if "tenure.dev/" not in item[0])
+    return hash((max(meta.generation - obj.deleting, 0), frozenset(meta.labels.items()), annotations))
 
 
 async def learn_policies(scope: Scope, entries: Sequence[Entry]) -> None:
     """Brings the policy of these entries up to date, or waits for a person if one that matters is unknown."""
     obj, transaction, controller = scope.obj, scope.transaction, scope.services.controller
-    generation, stated = obj.metadata.generation, transaction.ledger.states_policy
-    # The deletion itself has raised the generation by one.
-    edited = generation > 2 and not was_ready_at(obj, generation - 1)
-    could_differ = stated or (edited and not controller.policy)
-    if not entries or not could_differ or scope.memory.policies_at == generation:
+    generation, stated, known = (
+        obj.metadata.generation,
+        transaction.ledger.policies,
+        scope.memory.policies_for,
+    )
+    edited = stated == "doubtful" or known is not None
+    edited |= generation > 2 and not was_ready_at(obj, generation - 1)
+    if not entries or not (stated or (edited and not controller.policy)) or known == _version_of(obj):
         return
     rehearsal = _Rehearsal(scope, {entry.replaced or entry.slot for entry in entries})
     with contextlib.suppress(_Enough, BaseExceptionGroup, Exception):
@@ -52,11 +75,11 @@ async def learn_policies(scope: Scope, entries: Sequence[Entry]) -> None:
         if stated and edited and not is_annotated(obj.metadata.annotations, "delete"):
             raise Wait(
                 "PolicyUnknown",
-                f"{entry.slot}: the spec has changed, and the controller cannot work out whether it still "
+                f"{entry.slot}: the object has changed, and the controller cannot work out whether it still "
                 f"lets {entry.id or 'the resource'} be deleted; annotate this object with "
                 f"{DELETION_POLICY}=delete or =retain",
             )
-    scope.memory.policies_at = generation
+    scope.memory.policies_for = _version_of(obj)
 
 
 class _Enough(BaseException):
@@ -85,9 +108,6 @@ class _Rehearsal(Context):
             self.provider_error = None if isinstance(error, Failure) else error
             raise
 
-    def keep(self, slot: str) -> None:
-        self.missing.discard(slot)
-
     def rename(self, old: str, new: str) -> None:
         self.missing = {new if slot == old else slot for slot in self.missing}
         self._externals.entries.rename(old, new)
@@ -106,7 +126,7 @@ class _Rehearsal(Context):
         return None
 
     once = patch = discard = adjust = cast(Any, _skip)
-    drop = task = amend = event = cast(Any, lambda *_, **__: None)
+    keep = drop = task = amend = event = cast(Any, lambda *_, **__: None)
 
     def _acting(self, method: str) -> Scope:
         raise _Enough

@@ -77,6 +77,14 @@ def was_ready_at(obj: Resource, generation: int) -> bool:
     return False
 
 
+def changed_since_status(obj: Resource, *, unknown: bool) -> bool:
+    """`unknown` is the answer for an edited object whose status names no generation."""
+    status: Any = getattr(obj, "status", None)
+    parts = [status, *(getattr(status, "conditions", None) or ())]
+    seen = [generation for part in parts if (generation := getattr(part, "observed_generation", None))]
+    return max(seen) < obj.metadata.generation if seen else unknown and obj.metadata.generation > 1
+
+
 def _reason(error: Exception | None) -> str:
     if isinstance(error, Paused):
         return "Paused"

@@ -20,7 +20,7 @@ from tenure.lifecycle.external.resources import Externals
 from tenure.lifecycle.external.updates import SOON
 from tenure.lifecycle.ledger.annotation import LEDGER
 from tenure.lifecycle.ledger.format import Entry
-from tenure.lifecycle.ledger.policies import DELETION_POLICY, ORPHANED, is_annotated
+from tenure.lifecycle.ledger.policies import DELETION_POLICY, ORPHANED, RETAINED_FOR, is_annotated
 from tenure.lifecycle.ledger.states import Copied
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait, describe
 from tenure.lifecycle.reconcile.children import Children, label_of
@@ -55,7 +55,7 @@ class Teardown:
         Caveat: a copy of another cluster's object drops its entries and touches none of their resources.
         """
         scope, transaction, children = self._scope, self._transaction, self._children
-        if scope.memory.orphaned or await children.were_orphaned():
+        if await children.were_orphaned():
             await scope.current.write({ORPHANED: "true"})
         try:
             await self._gate()
@@ -65,13 +65,18 @@ class Teardown:
                 raise
             children.all_stay = True
         await children.look_again(deleting_since)
-        keeping = annotated_keeping(scope)
-        if transaction.ledger.entries or children.all_stay or await children.exist(stateful=True):
-            keeping = keeping or await uninstalling(scope, deleting_since)
-        children.keeping = keeping
+        keeping, annotations = annotated_keeping(scope), scope.obj.metadata.annotations
+        holds_data = await children.exist(stateful=True)
+        if (transaction.ledger.entries or children.all_stay or holds_data) and ORPHANED not in annotations:
+            keeping = await uninstalling(scope, deleting_since) or keeping
         stated = "retain" if keeping else await self._policies()
         if not transaction.is_copy:
             await learn_policies(scope, [e for e in transaction.ledger.entries if _is_open(e, stated)])
+        children.keeping = keeping or self._keeping_by_policy(stated)
+        if RETAINED_FOR in annotations or (
+            holds_data and children.keeping and children.keeping.cause != "uninstalled"
+        ):
+            await scope.dependencies.retain()
         if not transaction.ledger.empty or await children.exist():
             await self._wait_for_users(deleting_since)
         while entries := transaction.ledger.entries:
@@ -96,6 +101,17 @@ class Teardown:
         await children.remove(lambda ownership, child: True)
         children.wait_for_lost_creates()
         await self._lift_undeclared_guards(transaction.stored.all_guards())
+
+    def _keeping_by_policy(self, stated: Policies) -> Keeping | None:
+        """Stateful children stay with any data that is retained, as a volume is useless without its key."""
+        if stated == "retain":
+            return Keeping("retained", "as the deletion policy is retain")
+        for entry in self._transaction.ledger.entries:
+            if entry.may_hold and self._scope.services.is_stateful(entry):
+                case = self._case("OwnerDeleted", entry, stated, has_users=False)
+                if warrants.judge_recorded(case, entry) in ("policy", "made"):
+                    return Keeping("retained", f"as {entry.slot} is retained")
+        return None
 
     async def prune(self) -> None:
         """After the controller's function has returned, removes what it no longer asked for.

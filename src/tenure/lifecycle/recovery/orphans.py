@@ -21,7 +21,7 @@ from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.moves import seconds_for_mover
 from tenure.lifecycle.state.finalizers import remove_finalizers
 from tenure.lifecycle.state.memory import Memory
-from tenure.lifecycle.state.ownership import OWNER_MISSING, Ownership
+from tenure.lifecycle.state.ownership import KEPT, OWNER_MISSING, Ownership
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.services import Services
 from tenure.runtime.cache import Stale
@@ -81,7 +81,9 @@ class Orphans:
         key, served = self._ownership.owner_key(child), self._services.settings.namespace
         if key is None or key[0] in ("", child.namespace) or served not in ("", key[0]):
             return False
-        return key not in self._owners.objects and OWNER_MISSING not in child.metadata.annotations
+        return (
+            key not in self._owners.objects and not {OWNER_MISSING, KEPT} & child.metadata.annotations.keys()
+        )
 
     async def _report_if_stranded(self, child: Resource) -> None:
         services, key = self._services, self._ownership.owner_key(child)

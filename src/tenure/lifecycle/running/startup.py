@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tenure.kube.model.resource import Resource
-from tenure.lifecycle.reconcile.flow import changed_since_status
+from tenure.lifecycle.reconcile.status import changed_since_status
 
 
 def looks_settled(obj: Resource, finalizer: str) -> bool:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from tenure.kube.model.resource import Ref, Resource
+from tenure.lifecycle.ledger.policies import RETAINED_FOR
 from tenure.lifecycle.outcomes import Wait
 from tenure.lifecycle.state.guards import Guards
 from tenure.lifecycle.state.replacements import is_replacing
@@ -18,6 +21,7 @@ class Dependencies:
         self._guards = guards
         self._transaction = transaction
         self._unguarded: set[Ref] = set()
+        self._retaining: set[Ref] = set()
 
     def add(self, ref: Ref, dependency: Resource | None) -> None:
         """Notes a dependency, to be guarded at the next commit. A deleting one takes no new users."""
@@ -35,6 +39,8 @@ class Dependencies:
         """Like `add`, for a dependency of the whole object."""
         self.add(dependency.ref, dependency)
         self._transaction.add_guard(dependency.ref)
+        if RETAINED_FOR in dependency.metadata.annotations:
+            self._retaining.add(dependency.ref)
         if is_replacing(dependency):
             self.replacing.append((dependency, status))
 
@@ -48,10 +54,16 @@ class Dependencies:
                 raise _deleting(ref)
             self._unguarded.discard(ref)
 
-    async def retain(self) -> None:
+    async def retain(self, marker: str | None = None) -> None:
         """Call it before a resource is retained, as a queue is lost if its virtual host is deleted."""
         for ref in self._transaction.ledger.guards:
-            await self._guards.retain(ref, self._user)
+            await self._guards.retain(ref, self._user, marker)
+
+    async def end_retaining(self, slots: Collection[str]) -> None:
+        """Call it once the guards are in place, with the slots whose resources the provider has shown."""
+        for ref in self._retaining:
+            held = self._transaction.stored.held_by(self._user)
+            await self._guards.end_retaining(ref, {entry.marker for entry in held if entry.slot in slots})
 
 
 def _deleting(ref: Ref) -> Wait:

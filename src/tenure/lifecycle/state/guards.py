@@ -8,7 +8,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -18,7 +18,7 @@ from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.annotation import ledger_text, parse_ledger
 from tenure.lifecycle.ledger.legacy import old_guard_name
-from tenure.lifecycle.ledger.policies import RETAINED_FOR
+from tenure.lifecycle.ledger.policies import RETAINED_FOR, with_retained, without_retained
 from tenure.lifecycle.outcomes import Failure, describe
 from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.finalizers import without
@@ -110,18 +110,25 @@ class Guards:
             changes["finalizers"] = [*without(dependency, [self._old_name]), self.name]
         return not changes or await self._cache.patch(dependency, {"metadata": changes}) is not None
 
-    async def retain(self, ref: Ref, user: Ref) -> None:
-        """Has a dependency keep its own resources, since one that its user has retained may live in them."""
+    async def retain(self, ref: Ref, user: Ref, marker: str | None) -> None:
+        """Has a dependency keep its own resources, since what its user has retained may live in them."""
         dependency = await self._cached(ref) if self.declares(ref) else None
-        if (
-            dependency is None
-            or RETAINED_FOR in dependency.metadata.annotations
-            or not may_hold(user, dependency)
-        ):
-            return
         # Without a finalizer of its own, no controller deletes anything with it.
-        if without(dependency, guards_on(dependency)):
-            await self._cache.patch(dependency, {"metadata": {"annotations": {RETAINED_FOR: str(user)}}})
+        if dependency and may_hold(user, dependency) and without(dependency, guards_on(dependency)):
+            listed = dependency.metadata.annotations.get(RETAINED_FOR)
+            await self._list_retained(
+                dependency, with_retained(listed, f"{user}={marker}" if marker else str(user))
+            )
+
+    async def end_retaining(self, ref: Ref, markers: Collection[str]) -> None:
+        """For resources that a user has taken back. The user's guard protects them from now on."""
+        dependency = await self._cached(ref)
+        if dependency and (listed := dependency.metadata.annotations.get(RETAINED_FOR)):
+            await self._list_retained(dependency, without_retained(listed, markers))
+
+    async def _list_retained(self, dependency: Resource, listed: str | None) -> None:
+        if listed != dependency.metadata.annotations.get(RETAINED_FOR):
+            await self._cache.patch(dependency, {"metadata": {"annotations": {RETAINED_FOR: listed}}})
 
     async def lift_undeclared(self, ref: Ref) -> None:
         """Lifts a guard that an earlier version placed on a kind which this one does not watch."""

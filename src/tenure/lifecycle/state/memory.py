@@ -186,7 +186,7 @@ class Memory:
         "ledger_edited",
         "moved_child",
         "orphaned",
-        "policies_at",
+        "policies_for",
         "released",
         "report",
         "settled_at",
@@ -219,8 +219,8 @@ class Memory:
         """Whether we have removed the ledger ourselves, or tried to, as nothing was left in it."""
         self.orphaned = False
         """Whether the object was seen being deleted with `--cascade=orphan`."""
-        self.policies_at = -1
-        """The ledger's policies are those of the spec if the object, once deleted, has this generation."""
+        self.policies_for: int | None = None
+        """A hash of the object's version from which the function last stated the policy of every slot."""
         self.ledger_edited = False
         """Whether someone else has written the ledger since the last clean reconcile."""
         self._opened: str | None = None

@@ -21,6 +21,9 @@ MADE_AS = "tenure.dev/made-as"
 """Beside it: the child's own name, with its namespace if that is not the owner's. On a copy it is wrong."""
 OWNER_MISSING = "tenure.dev/owner-missing"
 """On a child in another namespace whose owner went without a teardown. No garbage collector removes it."""
+KEPT = "tenure.dev/kept"
+"""Why a stateful child outlives its owner: it was `found`, or an earlier owner was `retained` or
+`uninstalled`. When an owner asks for the child again, `retained` becomes `found`, and `uninstalled` goes."""
 BOOKKEEPING = (OWNER, MADE_BY, MADE_AS)
 HELD_FOR_OWNER = "tenure.dev/held-for-owner"
 """A finalizer on a stateful child, so that no foreground cascade takes it ahead of its owner's users."""
@@ -96,8 +99,15 @@ class Ownership:
 
     def was_orphaned(self, child: Resource, owner: Resource) -> bool:
         """Whether the child has lost the reference to its owner, as `--cascade=orphan` makes it."""
-        named = OWNER in child.metadata.annotations and not self.owned.parent
+        annotations = child.metadata.annotations
+        named = OWNER in annotations and not self.owned.parent and annotations.get(KEPT, "found") == "found"
         return named and controller_of(child) is None and not is_remote(child, owner)
+
+    def is_found(self, child: Resource) -> bool:
+        """Whether the child may hold data that its present owner did not make."""
+        annotations = child.metadata.annotations
+        adopted = not (self.owned.parent or OWNER in annotations or controller_of(child))
+        return self.stateful and (adopted or KEPT in annotations)
 
     def annotations(self, child: Resource, owner: Resource, finalizer: str) -> dict[str, str]:
         name, own = (_place(owner), _place(child)) if is_remote(child, owner) else (owner.name, child.name)
@@ -105,7 +115,7 @@ class Ownership:
 
     def disowning(self) -> dict[str, str | None]:
         """Annotations for a child that is left behind. An empty owner keeps `adopt` from taking it back."""
-        return dict.fromkeys(BOOKKEEPING) | {OWNER: "" if self.owned.adopt else None}
+        return dict.fromkeys([*BOOKKEEPING, KEPT]) | {OWNER: "" if self.owned.adopt else None}
 
     def _keys(self, child: Resource) -> Iterable[Key]:
         key = self.owner_key(child)

@@ -6,11 +6,7 @@ import time
 from collections.abc import Collection, Hashable, Mapping
 from typing import Any, TypeVar
 
-import msgspec
-
-from tenure.kube.client.api import METADATA
-from tenure.kube.client.discovery import discover
-from tenure.kube.errors import ApiError
+from tenure.kube.client.discovery import read_owner
 from tenure.kube.model.builtin import Secret
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.redaction import redact
@@ -101,15 +97,7 @@ class Reads:
         return found
 
     async def owner(self, reference: OwnerReference) -> Meta | None:
-        client = self._cache.client
-        kind = await discover(client, reference.api_version, reference.kind)
-        try:
-            reply = await client.send("GET", kind.path(self._namespace, reference.name), accept=METADATA)
-        except ApiError as error:
-            if error.object_missing:
-                return None
-            raise
-        return msgspec.json.decode(reply, type=Resource).metadata
+        return await read_owner(self._cache.client, reference, self._namespace)
 
     async def whole(self, cached: R) -> R | None:
         if isinstance(cached, Undecodable):

@@ -7,6 +7,8 @@ import dataclasses
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from msgspec import structs
+
 from tenure import (
     Context,
     Controller,
@@ -95,7 +97,8 @@ class Reconciler:
         if want:
             site = self._site(login, obj, want.spec, made)
             want.memo.listed |= driver.listed(want.spec)
-            safeguards.note_authors(driver, obj, want.spec, want.memo, has_resource=bool(made))
+            safeguards.note_authors(driver, obj, want.spec, want.memo, origin=ctx.origin(SLOT))
+            want.memo.adopted_by_ack = _adopted_by_ack(obj, ctx) and ctx.origin(SLOT) == "inherited"
             self._remember(ctx, want.memo)
         else:
             site = made or Site(region=login.region, key=await self._key_to_read(obj, plan, resolver))
@@ -172,6 +175,7 @@ class Reconciler:
 
     def _update_memo(self, want: Want[Any], found: Found, origin: str | None) -> None:
         driver, memo = self._driver, want.memo
+        safeguards.note_origin(memo, origin)
         if driver.busy(found):
             return
         safeguards.note_effect(driver, want.spec, found, memo)
@@ -235,7 +239,7 @@ class Reconciler:
         if plan.imports:
             tags = user_tags(found.tags, self._options.tag_templates, self._options.ignore_tags)
             ctx.amend(spec=driver.imported(driver.spec_of(found, tags)))
-            self._remember(ctx, dataclasses.replace(Memo.of(obj), authors={}))
+            self._remember(ctx, structs.replace(Memo.of(obj), authors={}))
         elif plan.enforces and (empty := [name for name in driver.late if getattr(obj.spec, name) is None]):
             actual = driver.spec_of(found, ())
             ctx.amend(spec=replace(obj.spec, **{name: getattr(actual, name) for name in empty}))
@@ -277,10 +281,14 @@ class Reconciler:
         if isinstance(obj, AckResource) and not self._driver.is_deletable_by(obj):
             return "retain"
         # ACK vouches for what it adopted as for what it made, but only the maker may destroy data unasked.
-        by_ack = is_true(obj, ADOPTED) and ctx.origin(SLOT) in (None, "inherited")
-        if by_ack and self._driver.stateful and not allows_data_loss(obj):
+        if _adopted_by_ack(obj, ctx) and self._driver.stateful and not allows_data_loss(obj):
             return "retain"
         return await self._deletion_policy(obj, ctx)
+
+
+def _adopted_by_ack(obj: Resource, ctx: Context) -> bool:
+    adopted = is_true(obj, ADOPTED) or Memo.of(obj).adopted_by_ack
+    return adopted and ctx.origin(SLOT) in (None, "inherited")
 
 
 def _in_acks_words(failure: Failure, plan: Plan) -> Failure | None:

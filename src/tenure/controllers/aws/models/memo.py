@@ -5,7 +5,6 @@ Losing it destroys nothing: what is forgotten is left alone, or is written once 
 
 from __future__ import annotations
 
-import dataclasses
 import hashlib
 from collections.abc import Mapping
 
@@ -17,14 +16,15 @@ from tenure.controllers.aws.models.annotations import PREFIX
 MEMO = PREFIX + "tenure-applied"
 
 
-@dataclasses.dataclass
-class Memo:
-    listed: set[str] = dataclasses.field(default_factory=set)
+class Memo(msgspec.Struct, omit_defaults=True):
+    listed: set[str] = msgspec.field(default_factory=set)
     """What the spec has listed, such as a subnet or an index. Nothing else is detached or removed."""
-    sent: dict[str, str] = dataclasses.field(default_factory=dict)
+    sent: dict[str, str] = msgspec.field(default_factory=dict)
     """The last values applied of the fields that AWS moves by itself, or does not show."""
-    authors: dict[str, str] = dataclasses.field(default_factory=dict)
+    authors: dict[str, str] = msgspec.field(default_factory=dict)
     """Whether a person wrote each safeguard of the spec. Only `safeguards.py` interprets it."""
+    adopted_by_ack: bool = False
+    """ACK's own annotation says so too, but no manifest has it, so `kubectl replace` drops it."""
 
     @classmethod
     def of(cls, obj: Resource) -> Memo:

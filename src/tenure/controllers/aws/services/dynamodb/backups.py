@@ -13,7 +13,8 @@ from tenure.controllers.aws.models.annotations import DELETION_POLICY
 from tenure.controllers.aws.models.shapes import Data
 
 # A deletion can be held up after its backup, while the table goes on being written to.
-_GOOD_FOR = timedelta(days=1)
+_GOOD_FOR = timedelta(minutes=15)
+_MOST_OUTDATED = 3
 _LONGEST_NAME = 255
 
 
@@ -27,8 +28,19 @@ async def keep_a_copy(aws: Aws, found: Found, recent: RecentWrites) -> None:
     suffix = f"-final-{(found.owner.metadata.uid if found.owner else table['TableId'])[:8]}"
     name = table["TableName"][: _LONGEST_NAME - len(suffix)] + suffix
     try:
-        states = await _states(aws, table, name)
+        backups = await _named(aws, table, name)
+        for each in backups:
+            if each["BackupStatus"] == "CREATING":
+                recent.add(each["BackupArn"])  # However long it takes, it counts once it is complete.
+        since = datetime.now(UTC) - _GOOD_FOR
+        fresh = [
+            each for each in backups if each["BackupCreationDateTime"] > since or each["BackupArn"] in recent
+        ]
+        outdated = [each for each in backups if each not in fresh]
+        states = {each["BackupStatus"] for each in fresh}
         if not states and (table["TableArn"], name) not in recent:
+            for each in outdated[: max(len(outdated) - _MOST_OUTDATED + 1, 0)]:
+                await aws("DeleteBackup", BackupArn=each["BackupArn"])
             reply = await aws("CreateBackup", TableName=table["TableName"], BackupName=name)
             recent.add((table["TableArn"], name))
             states = {reply["BackupDetails"]["BackupStatus"]}
@@ -53,12 +65,8 @@ async def _is_empty(aws: Aws, table: Data) -> bool:
     return not (reply["Count"] or reply.get("LastEvaluatedKey"))
 
 
-async def _states(aws: Aws, table: Data, name: str) -> set[str]:
-    """Of the recent backups of this name, which need not be unique."""
-    listed = await aws.all(
-        "ListBackups",
-        "BackupSummaries",
-        TableName=table["TableName"],
-        TimeRangeLowerBound=datetime.now(UTC) - _GOOD_FOR,
-    )
-    return {each["BackupStatus"] for each in listed if each["BackupName"] == name} - {"DELETED"}
+async def _named(aws: Aws, table: Data, name: str) -> list[Data]:
+    """The backups that this deletion has taken, the oldest first."""
+    listed = await aws.all("ListBackups", "BackupSummaries", TableName=table["TableName"])
+    ours = (each for each in listed if each["BackupName"] == name and each["BackupStatus"] != "DELETED")
+    return sorted(ours, key=lambda each: each["BackupCreationDateTime"])

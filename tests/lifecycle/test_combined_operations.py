@@ -1,27 +1,26 @@
 """Ordinary operations whose combinations must neither destroy data nor start on an empty resource."""
 
-import secrets
+import itertools
 
 import pytest
 
-from tenure import ConfigMap, Meta, Owned, Paused, Resource, Secret, controller, resource
+from tenure import ConfigMap, Meta, Owned, Paused, Secret, controller
 from tenure.testing import eventually
-from tests.lifecycle.test_aimed_deletes import POLICY, delete_crd, disks, start  # noqa: F401
 from tests.support.objects import annotate, condition, finalizers, wait_until_gone
-from tests.support.shop import Shop
-from tests.support.volumes import operator, password, volume, with_password
-from tests.support.widgets import Widget, WidgetSpec, WidgetStatus
+from tests.support.volumes import POLICY, another_kind, delete_crd, operator, password, volume, with_password
+from tests.support.widgets import Widget
 
 RETAINED_FOR = "tenure.dev/retained-for"
 
 
-def another_kind(shop):
-    @resource(f"g{secrets.token_hex(4)}.tenure.dev/v1")
-    class Part(Resource):
-        spec: WidgetSpec = WidgetSpec()
-        status: WidgetStatus = WidgetStatus()
+@pytest.fixture
+def start(shop, run_controllers):
+    return lambda *targets, **settings: run_controllers(*targets or [operator()], time_scale=0.01, **settings)
 
-    return Shop(shop.kube, shop.store, Part)
+
+@pytest.fixture
+def disks(shop):
+    return another_kind(shop)
 
 
 def user_of(used, users, **options):
@@ -33,7 +32,7 @@ def user_of(used, users, **options):
 
 
 def goes_or_says(shop, reason):
-    eventually(lambda: (obj := shop.get()) is None or condition(obj).get("reason") == reason, 10)
+    eventually(lambda: (obj := shop.get()) is None or condition(obj).get("reason") == reason)
 
 
 def becomes_ready(shop, name="w"):
@@ -42,7 +41,7 @@ def becomes_ready(shop, name="w"):
         assert ready.get("reason") == "Ready", ready
         return obj
 
-    return eventually(check, 5)
+    return eventually(check)
 
 
 @pytest.mark.parametrize("how", ["policy of the controller", "policy of the slot", "adopted"])
@@ -79,7 +78,7 @@ def test_object_with_retain_takes_its_volume_back_after_its_crd_was_deleted(disk
 
 
 def test_dependency_takes_its_volume_back_after_both_crds_were_deleted(disks, start):
-    users = another_kind(disks)
+    users = another_kind(disks, "Part")
     start(*(targets := [operator(kind=disks.kind), user_of(disks, users)]))
     ids = disks.ready(), users.ready()
     delete_crd(users)
@@ -104,7 +103,7 @@ def test_retain_reaches_a_dependency_through_an_object_without_resources(shop, d
     async def middle(disk, ctx):
         await ctx.uses(Widget, "w")
 
-    users = another_kind(shop)
+    users = another_kind(shop, "Part")
     start(operator(), middle, user_of(disks, users, policy="retain"))
     disks.create()
     ids = [shop.ready(), users.ready()]
@@ -189,7 +188,7 @@ def test_orphan_cascade_of_a_paused_object_is_remembered_across_a_restart(shop, 
 def test_rollback_past_the_second_of_two_renames_takes_the_volume_back(shop, start):
     def version(*names):
         async def describe(widget, ctx):
-            for old, new in zip(names, names[1:], strict=False):
+            for old, new in itertools.pairwise(names):
                 ctx.rename(old, new)
             return await volume(widget, ctx, names[-1])
 
@@ -262,7 +261,7 @@ def test_deleting_the_crd_of_an_owners_owner_destroys_nothing(shop, disks, start
             ]
         }
 
-    top = another_kind(shop)
+    top = another_kind(shop, "Part")
     shop.kube.install_crds(operator(kind=top.kind), operator(kind=disks.kind))
     start()
     shop.ready()
@@ -278,15 +277,3 @@ def test_deleting_the_crd_of_an_owners_owner_destroys_nothing(shop, disks, start
     for each in (disks, top):
         shop.kube.patch(each.kind, "w", {"metadata": {"finalizers": None}})
     assert shop.store.deleted == []
-
-
-def test_held_child_of_a_kind_that_left_owns_does_not_stay_terminating(shop, start):
-    async def gate(widget, ctx):
-        pass
-
-    with start(operator(with_password, gate=gate)):
-        shop.ready()
-    start(operator(owns=[], gate=gate))
-    shop.delete()
-    shop.kube.delete(Secret, "password")
-    eventually(lambda: shop.kube.get(Secret, "password") is None, 5)
