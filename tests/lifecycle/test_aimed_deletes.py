@@ -233,4 +233,4 @@ def test_dependency_of_a_retained_resource_is_retained_too(shop, disks, start, m
     wait_until_gone(shop.kube, Widget)
     assert list(shop.store.things) == (ids if policy == "retain" else [])
     if policy == "retain":
-        shop.warns("/queue retained a resource that may need it")
+        shop.warns(f"retained-for asks, for Disk {shop.kube.namespace}/queue")

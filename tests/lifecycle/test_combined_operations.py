@@ -4,11 +4,20 @@ import itertools
 
 import pytest
 
-from tenure import ConfigMap, Meta, Owned, Paused, Secret, controller
+from tenure import ConfigMap, Meta, Namespace, Owned, Paused, Secret, controller
 from tenure.testing import eventually
-from tests.support.objects import annotate, condition, finalizers, wait_until_gone
-from tests.support.volumes import POLICY, another_kind, delete_crd, operator, password, volume, with_password
-from tests.support.widgets import Widget
+from tests.support.objects import annotate, condition, finalizers, set_finalizers, wait_until_gone
+from tests.support.volumes import (
+    POLICY,
+    another_kind,
+    around,
+    delete_crd,
+    operator,
+    password,
+    volume,
+    with_password,
+)
+from tests.support.widgets import Widget, WidgetSpec
 
 RETAINED_FOR = "tenure.dev/retained-for"
 
@@ -263,7 +272,7 @@ def test_deleting_the_crd_of_an_owners_owner_destroys_nothing(shop, disks, start
 
     top = another_kind(shop, "Part")
     shop.kube.install_crds(operator(kind=top.kind), operator(kind=disks.kind))
-    start()
+    start(operator(looks_up=[disks.kind.__kind__.crd_name]))
     shop.ready()
     shop.kube.patch(Widget, "w", {"metadata": under(disks.create())})
     shop.kube.patch(disks.kind, "w", {"metadata": under(top.create()) | {"finalizers": ["example.com/slow"]}})
@@ -276,4 +285,128 @@ def test_deleting_the_crd_of_an_owners_owner_destroys_nothing(shop, disks, start
     shop.delete()
     for each in (disks, top):
         shop.kube.patch(each.kind, "w", {"metadata": {"finalizers": None}})
+    assert shop.store.deleted == []
+
+
+def test_retain_on_an_owner_keeps_its_childs_volume_when_the_namespace_goes(shop, disks, start):
+    @controller(disks.kind, owns=[Widget])
+    async def parent(disk, ctx):
+        await ctx.owns(Widget(metadata=Meta(name="w")))
+
+    start(parent, operator())
+    disks.create(metadata={"annotations": {POLICY: "retain"}})
+    id = shop.says("Ready")["status"]["id"]
+    disks.says("Ready")
+    shop.kube.delete(Namespace, shop.kube.namespace)
+    # The namespace's controller takes the kinds in any order.
+    shop.delete()
+    assert list(shop.store.things) == [id]
+
+
+def test_adopt_that_names_another_volume_is_not_ignored(shop, start):
+    start()
+    wanted = shop.ready(metadata={"annotations": {POLICY: "retain"}})
+    shop.delete()
+    shop.ready()
+    shop.change(adopt=wanted)
+    eventually(lambda: condition(shop.get())["observedGeneration"] == 2)
+    assert shop.get()["status"]["id"] == wanted or condition(shop.get())["status"] == "False"
+
+
+def test_same_manifest_after_an_orphan_cascade_is_not_ready_on_an_empty_volume(shop, start):
+    start()
+    id = shop.ready()
+    shop.kube.delete(Widget, "w", propagation="Orphan")
+    wait_until_gone(shop.kube, Widget)
+    shop.create()
+    eventually(lambda: condition(shop.get()))
+    assert list(shop.store.things) == [id]
+
+
+def test_dependency_of_a_user_whose_finalizer_was_forced_is_retained(shop, disks, start):
+    start(operator(), user_of(shop, disks))
+    ids = [shop.ready(), disks.ready(metadata={"annotations": {POLICY: "retain"}})]
+    annotate(disks.kube, disks.kind, "w", {POLICY: "Retain"})
+    disks.kube.delete(disks.kind, "w")
+    disks.says("InvalidAnnotation")
+    set_finalizers(disks.kube, disks.kind, "w", None)
+    eventually(lambda: ("forced", ids[1]) in shop.tombstones().values())
+    shop.delete()
+    assert sorted(shop.store.things) == ids
+
+
+def test_deleting_the_crd_of_an_owner_in_another_namespace_destroys_nothing(shop, disks, start):
+    other = shop.next_door()
+
+    @controller(disks.kind, owns=[Owned(Widget, anywhere=True, stateful=False)])
+    async def parent(disk, ctx):
+        await ctx.owns(Widget(metadata=Meta(name="w", namespace=other.kube.namespace)))
+
+    start(parent, operator(**around(shop)), namespace="")
+    disks.create()
+    other.says("Ready")
+    delete_crd(disks)
+    assert shop.store.deleted == []
+
+
+def test_owners_retain_reaches_what_it_uses_when_only_its_child_has_a_volume(shop, disks, start):
+    parts = another_kind(shop, "Part")
+
+    @controller(disks.kind, uses=[Widget], owns=[parts.kind])
+    async def parent(disk, ctx):
+        await ctx.uses(Widget, "w")
+        await ctx.owns(parts.kind(metadata=Meta(name="w")))
+
+    start(operator(), parent, operator(kind=parts.kind))
+    id = shop.ready()
+    disks.create(metadata={"annotations": {POLICY: "retain"}})
+    parts.says("Ready")
+    disks.delete(), shop.delete()
+    assert id in shop.store.things
+
+
+def test_deleted_child_whose_volume_was_retained_does_not_come_back_on_an_empty_one(shop, disks, start):
+    @controller(disks.kind, owns=[Widget])
+    async def parent(disk, ctx):
+        await ctx.owns(Widget(metadata=Meta(name="w"), spec=WidgetSpec(policy="retain")))
+
+    start(parent, operator(policy=lambda widget: widget.spec.policy))
+    disks.create()
+    old = shop.says("Ready")
+    shop.kube.delete(Widget, "w")
+    eventually(
+        lambda: (new := shop.get()) and new["metadata"]["uid"] != old["metadata"]["uid"] and condition(new)
+    )
+    assert list(shop.store.things) == [old["status"]["id"]]
+
+
+def test_owner_that_stops_retaining_lets_its_childs_volume_go(shop, disks, start):
+    @controller(disks.kind, owns=[Widget])
+    async def parent(disk, ctx):
+        await ctx.owns(Widget(metadata=Meta(name="w")))
+
+    start(parent, operator())
+    disks.create(metadata={"annotations": {POLICY: "retain"}})
+    eventually(lambda: RETAINED_FOR in shop.says("Ready")["metadata"]["annotations"])
+    annotate(disks.kube, disks.kind, "w", {POLICY: None})
+    eventually(lambda: RETAINED_FOR not in shop.get()["metadata"]["annotations"])
+    disks.delete()
+    assert shop.store.things == {}
+
+
+def test_owner_that_stops_retaining_and_goes_while_no_replica_runs_keeps_its_childs_volume(
+    shop, disks, start
+):
+    @controller(disks.kind, owns=[Widget])
+    async def parent(disk, ctx):
+        await ctx.owns(Widget(metadata=Meta(name="w")))
+
+    with start(parent, operator()):
+        disks.create(metadata={"annotations": {POLICY: "retain"}})
+        eventually(lambda: RETAINED_FOR in shop.says("Ready")["metadata"]["annotations"])
+    annotate(disks.kube, disks.kind, "w", {POLICY: None})
+    disks.kube.delete(disks.kind, "w")
+    start(parent, operator())
+    wait_until_gone(disks.kube, disks.kind)
+    shop.warns("retained-for asks")
     assert shop.store.deleted == []

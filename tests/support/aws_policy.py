@@ -52,7 +52,7 @@ _S3_ACTIONS = {
 @functools.cache
 def operations():
     """By service. STS is left out: GetCallerIdentity needs no permission, and users name their roles."""
-    source = Path(aws.__file__).parent
+    source = Path(aws.__file__).parent / "services"
     found = {}
     files = {service: list((source / service).glob("*.py")) for service in KINDS}
     optional = {place.partition(":")[0] for kind, place in KINDS["ec2"].items() if kind not in DEFAULT}

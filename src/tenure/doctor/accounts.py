@@ -37,6 +37,7 @@ _BY_TOMBSTONE: dict[str, Verdict] = {
     "forced": "abandoned",
     "retained": "retained",
     "uninstalled": "retained",
+    "orphaned": "retained",
     "moved": "moved",
 }
 

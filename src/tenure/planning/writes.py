@@ -23,6 +23,7 @@ _WHY_KEPT = {
     "retained": None,
     "unproven": "nothing proves that it is ours",
     "uninstalled": "its CRD is being deleted",
+    "orphaned": "it is deleted with --cascade=orphan",
     "reclaimed": "it is taken back",
     "copy": "it is somebody's copy",
     "moved": "the object has moved to another cluster",

@@ -224,7 +224,7 @@ def test_in_any_history_a_retention_is_lowered_only_to_a_value_that_a_person_wro
         status = where | {"conditions": [SYNCED_BY_ACK] if event == "ack" else []}
         obj = from_json(body | {"status": status}, DBInstance)
         spec = replace(obj.spec, backup_retention_period=wanted)
-        safeguards.note_authors(kind, obj, spec, memo, has_resource=True)
+        safeguards.note_authors(kind, obj, spec, memo, origin="created")
         data = {"DBInstanceIdentifier": "it", "Engine": "postgres", "DBInstanceClass": "db.t3.micro"}
         found = Found("it", {}, data | {"BackupRetentionPeriod": actual}, memo=memo)
         safeguards.note_effect(kind, spec, found, memo)

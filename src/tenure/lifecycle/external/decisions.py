@@ -75,7 +75,12 @@ def next_step(entry: Entry, request: Request, seen: Seen, now: datetime) -> Step
         return _read(to_look_for(entry, request), request, seen)
     # What our own create made is not adopted, or it would count as found. And with nothing to adopt, a slot
     # must not forget that it had a resource.
-    state = entry.state
+    state, adopt = entry.state, request.adopt
+    if adopt and not adopt.or_create and isinstance(state, Held) and adopt.id not in (None, state.id):
+        advice = "stop adopting, or delete this object and make it again"
+        return entry, Block(
+            "CannotAdopt", f"{adopt.id} is not adopted, since the slot has {state.id}; {advice}"
+        )
     made = isinstance(state, Creating) and _marked(entry, shown(seen))
     if not (made or (isinstance(state, Vacant) and state.previous and not shown(seen))):
         entry = to_look_for(entry, request)

@@ -16,6 +16,7 @@ from tenure.lifecycle.external.entries import Entries
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.markers import parse_marker
 from tenure.lifecycle.ledger.states import Bound, Held, State, Vacant
+from tenure.lifecycle.state.ownership import controller_of
 from tenure.lifecycle.state.scope import Scope
 
 _LATER_GENERATIONS = 5
@@ -38,8 +39,9 @@ async def earlier_markers(
 async def reclaimable(scope: Scope, entries: Entries, entry: Entry) -> AsyncIterator[Entry]:
     """For a slot without a resource: entries for those that have a tombstone, and that it may take back.
 
-    Any object of the same name may, if the last one did not mean to let go. One that was retained goes
-    back only to an object whose ledger, from a backup, names it. It then counts as found.
+    Any object of the same name may, if the last one did not mean to let go. A retained resource goes
+    back only to an object whose ledger, from a backup, names it, or to a child, which its owner makes again
+    with nobody having asked for an empty one. The resource then counts as found.
     """
     previous = entry.state.previous if isinstance(entry.state, Vacant) else None
     for name in (entry.place or entry.slot, *entries.renamed.get(entry.slot, ())):
@@ -49,8 +51,12 @@ async def reclaimable(scope: Scope, entries: Entries, entry: Entry) -> AsyncIter
             old, why = tombstone.entry, tombstone.why
             if old is None or old.driver != entry.driver or old.replaced or previous not in (None, old.id):
                 continue
-            wanted_back = previous and why in ("retained", "abandoned") and scope.services.is_stateful(old)
-            if not (wanted_back or why in ("uninstalled", "forced", "reclaimed")):
+            wanted_back = (
+                (previous or controller_of(scope.obj))
+                and why in ("retained", "abandoned")
+                and scope.services.is_stateful(old)
+            )
+            if not (wanted_back or why in ("orphaned", "uninstalled", "forced", "reclaimed")):
                 continue
             state: State = Vacant()
             if isinstance(old.state, Held):

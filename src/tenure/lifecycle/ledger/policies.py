@@ -7,7 +7,8 @@ from collections.abc import Collection, Mapping, Sequence
 DELETION_POLICY = "tenure.dev/deletion-policy"
 """A person's word: `retain` keeps every resource, and `delete` lets those go that the object did not make."""
 RETAINED_FOR = "tenure.dev/retained-for"
-"""Lists what users of this object have retained, since such a resource may live inside this object's."""
+"""Lists the objects for whose sake this one keeps its resources: an owner that retains, and users that have
+retained a resource, which may live inside this object's."""
 ORPHANED = "tenure.dev/orphaned"
 """The object was deleted with `--cascade=orphan`. Kubernetes shows that only for a moment."""
 GUARD_PREFIX = "in-use.tenure.dev/"

@@ -32,10 +32,19 @@ _VERSION = 2
 _PLACES_A_READ = 64
 
 Why = Literal[
-    "retained", "abandoned", "uninstalled", "forced", "reclaimed", "unproven", "moved", "copy", "lost"
+    "retained",
+    "abandoned",
+    "orphaned",
+    "uninstalled",
+    "forced",
+    "reclaimed",
+    "unproven",
+    "moved",
+    "copy",
+    "lost",
 ]
 
-_LET_GO = ("retained", "abandoned", "uninstalled", "forced")
+_LET_GO = ("retained", "abandoned", "orphaned", "uninstalled", "forced")
 
 
 class Tombstone(Model):

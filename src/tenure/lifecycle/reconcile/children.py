@@ -12,7 +12,13 @@ from tenure.kube.model.base import replace, to_json
 from tenure.kube.model.resource import Kind, Meta, Ref, Resource
 from tenure.lifecycle.external import warrants
 from tenure.lifecycle.ledger import legacy
-from tenure.lifecycle.ledger.policies import DELETION_POLICY, is_annotated
+from tenure.lifecycle.ledger.policies import (
+    DELETION_POLICY,
+    RETAINED_FOR,
+    is_annotated,
+    with_retained,
+    without_retained,
+)
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait
 from tenure.lifecycle.reconcile import applying
 from tenure.lifecycle.reconcile.intent import Keeping
@@ -39,6 +45,7 @@ from tenure.runtime.store import key_of
 C = TypeVar("C", bound=Resource)
 
 _LANDS_WITHIN = CREATE_TIMEOUT + 5.0
+_AS_OWNER = "owner"
 
 
 def label_of(child: Resource) -> str:
@@ -151,6 +158,21 @@ class Children:
                 await current.patch(
                     child, {"metadata": {"finalizers": [*child.metadata.finalizers, HELD_FOR_OWNER]}}
                 )
+
+    async def pass_retain_down(self, *, retains: bool) -> None:
+        """Tells stateful custom children in advance, since a deleted namespace may take a child first."""
+        for ownership, child in await self.all():
+            if ownership.passes_retain and self._is_ours(child):
+                listed = child.metadata.annotations.get(RETAINED_FOR)
+                if retains:
+                    wanted: str | None = with_retained(listed, f"{self._scope.obj.ref}={_AS_OWNER}")
+                else:
+                    left = KEPT in child.metadata.annotations or child.deleting
+                    wanted = listed if left else without_retained(listed or "", [_AS_OWNER])
+                if wanted != listed:
+                    await self._scope.current.patch(
+                        child, {"metadata": {"annotations": {RETAINED_FOR: wanted}}}
+                    )
 
     def _finalizer(self, ownership: Ownership) -> str | None:
         """Tenure's own costs a write, so a child gets it only if its owner's teardown can be delayed."""
@@ -339,6 +361,9 @@ class Children:
             return keeping
         # A child that names its owner in its spec only records a resource, which `retain` is about.
         if keeping and ownership.stateful and (keeping.cause == "uninstalled" or not ownership.owned.parent):
+            return keeping
+        # A child in another namespace has no owner reference that would show it the CRD.
+        if keeping and keeping.cause == "uninstalled" and ownership.is_custom and is_remote(child, owner):
             return keeping
         if ownership.was_orphaned(child, owner):
             return Keeping("orphaned", "as after --cascade=orphan")

@@ -21,6 +21,7 @@ from tenure.lifecycle.outcomes import Failure, Paused, Wait, describe
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.hooks import CannotRun, asked_policy, run_hook
+from tenure.lifecycle.reconcile.intent import annotated_keeping
 from tenure.lifecycle.reconcile.moves import being_moved, moved_child, seconds_for_mover
 from tenure.lifecycle.reconcile.opening import hand_over, open_ledger, restore_ledger
 from tenure.lifecycle.reconcile.rehearsal import note_policies
@@ -203,6 +204,8 @@ class _Reconcile:
         An earlier operator's finalizer can stand for children that only a complete reconcile finds.
         """
         ledger, entries = self._transaction.ledger, self._externals.entries
+        if any(each.passes_retain for each in self._scope.services.children.values()):
+            await self._children.pass_retain_down(retains=await self._retains())
         unsure = not complete and (self._inherits_finalizer or ledger.loss is not None)
         if unsure or self._controller.hold or not ledger.empty or await self._children.exist():
             note_policies(self._scope, entries.asked.keys() - self._run.kept)
@@ -212,6 +215,17 @@ class _Reconcile:
             await self._scope.dependencies.end_retaining(self._externals.used)
         else:
             await self._transaction.release()
+
+    async def _retains(self) -> bool:
+        """Whether the living object says `retain` by itself. In doubt it does."""
+        policy = None if self._controller.policy_reads else self._controller.policy
+        try:
+            keeping = annotated_keeping(self._scope)
+            return bool(
+                keeping or await run_hook("policy", policy, self._scope.obj, self._context) == "retain"
+            )
+        except Failure:
+            return True
 
     async def _save_progress(self) -> bool:
         try:

@@ -67,7 +67,9 @@ class Teardown:
         await children.look_again(deleting_since)
         keeping, annotations = annotated_keeping(scope), scope.obj.metadata.annotations
         holds_data = await children.exist(stateful=True)
-        if (transaction.ledger.entries or children.all_stay or holds_data) and ORPHANED not in annotations:
+        far_away = any(each.anywhere and each.is_custom for each in scope.services.children.values())
+        at_stake = transaction.ledger.entries or children.all_stay or holds_data or far_away
+        if at_stake and ORPHANED not in annotations:
             keeping = await uninstalling(scope, deleting_since) or keeping
         stated = "retain" if keeping else await self._policies()
         if not transaction.is_copy:
@@ -223,11 +225,8 @@ class Teardown:
         **facts: bool,
     ) -> warrants.Condition | None:
         case = self._case(occasion, entry, stated, **facts)
-        if keeping and keeping.cause == "uninstalled":
-            return await self._externals.release(entry, case, "uninstalled", keeping.because)
-        return await self._externals.release(
-            entry, case, "retained", keeping.because if keeping else "as asked"
-        )
+        cause, because = keeping or ("retained", "as asked")
+        return await self._externals.release(entry, case, cause, because)
 
     def _case(
         self,

@@ -6,10 +6,10 @@ the object's key, so a new object of the same name finds the tombstones at its f
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from tenure.kube.errors import TenureError
-from tenure.kube.model.resource import Resource
+from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.ledger.annotation import ledger_text, readable
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.outcomes import describe
@@ -51,6 +51,8 @@ class Unreleased:
         obj, entries, memory = noted = self._objects[key]
         try:
             if memory is None or (not memory.released and await self._has_gone(obj)):
+                if memory:
+                    await self._retain_dependencies(obj, entries, memory)
                 for entry in entries:
                     await self._services.tombstones.write(obj.ref, entry, "forced" if memory else "moved")
                 if memory:
@@ -64,6 +66,16 @@ class Unreleased:
         if self._objects.get(key) is noted:
             del self._objects[key]
         return True
+
+    def ledgers(self) -> Iterator[tuple[Ref, str]]:
+        """Those of the objects that were forced away. Their guards must last until `record` has run."""
+        return ((obj.ref, m.ledger) for obj, _, m in list(self._objects.values()) if m and m.ledger)
+
+    async def _retain_dependencies(self, obj: Resource, entries: list[Entry], memory: Memory) -> None:
+        ledger = readable(memory.ledger)
+        for entry in filter(self._services.is_stateful, entries):
+            for ref in ledger.guards if ledger else ():
+                await self._services.guards.retain(ref, obj.ref, entry.marker)
 
     async def _has_gone(self, obj: Resource) -> bool:
         """The watch also shows an object as deleted when it has been assigned to another process."""

@@ -16,7 +16,7 @@ from typing import Any
 
 from tenure.kube.client.definitions import Definitions
 from tenure.kube.model.decoding import Undecodable
-from tenure.kube.model.resource import Kind, Resource
+from tenure.kube.model.resource import Kind, Ref, Resource
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.external.calls import Calls
 from tenure.lifecycle.ledger.annotation import parse_ledger, readable
@@ -94,9 +94,7 @@ class Runner:
             settings=settings,
             cache=cache,
             recorder=recorder,
-            guards=partition.guards(
-                controller, cache, recorder, settings, self._ledgers.remembered, user_finder
-            ),
+            guards=partition.guards(controller, cache, recorder, settings, self._remembered, user_finder),
             children=owns,
             drivers={driver.name: driver for driver in drivers},
             backends=backends,
@@ -167,6 +165,10 @@ class Runner:
         """How many creates have an unknown outcome."""
         objects = list(self.informer.store.objects.values()) if self.services.drivers else ()
         return sum(not entry.id for obj in objects for entry in self._pending(obj))
+
+    def _remembered(self) -> list[tuple[Ref, str]]:
+        """Ledgers that are on no object just now, and that still hold their dependencies."""
+        return [*self._ledgers.remembered(), *self._unreleased.ledgers()]
 
     def _pending(self, obj: Resource) -> list[Entry]:
         ledger = readable(self._ledgers.text(obj))

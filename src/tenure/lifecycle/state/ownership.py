@@ -57,8 +57,11 @@ class Ownership:
         self.anywhere = owned.anywhere or (owner.namespaced and not self.kind.namespaced)
         """Whether children can be outside their owner's namespace."""
         # A custom resource can stand for anything, a database included.
-        may_hold_data = owned.immutable or self.kind.origin != "builtin" or self.kind.name in _HOLD_DATA
+        self.is_custom = self.kind.origin != "builtin"
+        may_hold_data = owned.immutable or self.is_custom or self.kind.name in _HOLD_DATA
         self.stateful = may_hold_data if owned.stateful is None else owned.stateful
+        self.passes_retain = self.stateful and self.is_custom and not owned.parent
+        """Whether a child may have resources of its own that its owner's `retain` must keep."""
         self.prunes = not self.stateful if owned.prune is None else owned.prune
         self.finalizer = HELD_FOR_OWNER if self.stateful and owned.finalizer is None else owned.finalizer
         """The finalizer that the children have, or may get."""
