@@ -9,7 +9,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Tests and benchmarks start hundreds of processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test-fast test test-rest test-all lint format explore bench soak deploy surface reference kinds pins
+.PHONY: demo test-fast test test-rest test-all lint format docs explore bench soak deploy surface reference kinds pins
 
 demo: $(VENV)/.installed
 	$(BIN)/tenure dev ipam -f examples/quickstart
@@ -36,6 +36,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.installed-dev
+	$(BIN)/zensical build --clean --strict
 
 format: $(VENV)/.installed-dev
 	$(BIN)/ruff check --fix-only .
@@ -89,7 +92,7 @@ surface: $(VENV)/.installed-dev
 
 # A test fails until this has been run after a change to a public signature or docstring.
 reference: $(VENV)/.installed-dev
-	$(BIN)/python -m tests.docs.reference > docs/reference.md
+	$(BIN)/python -m tests.docs.reference > docs/reference/api.md
 
 # A test fails until this has been run after a change to the generator or to the Kubernetes version.
 kinds: $(VENV)/.installed-dev

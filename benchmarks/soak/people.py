@@ -76,7 +76,7 @@ class People:
         return [(manifest, obj) for manifest, obj in pairs if obj]
 
     async def _until(self, life, manifest, repaired):
-        """An object that is deleted before its finalizer is back leaks, as docs/guarantees.md says."""
+        """An object that is deleted before its finalizer is back leaks, as docs/start/guarantees.md says."""
         life.unrepaired = manifest
         while not repaired((await self._namespace.get(manifest))["metadata"]):
             await asyncio.sleep(self._workload.pause)

@@ -1,4 +1,4 @@
-# The Secret belongs in the controller's own namespace; see docs/infoblox.md.
+# The Secret belongs in the controller's own namespace; see docs/providers/infoblox.md.
 apiVersion: v1
 kind: Secret
 metadata:

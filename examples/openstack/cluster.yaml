@@ -1,4 +1,4 @@
-# Needs a Secret `openstack` whose clouds.yaml has a cloud named `lab`; see docs/openstack.md.
+# Needs a Secret `openstack` whose clouds.yaml has a cloud named `lab`; see docs/providers/openstack.md.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:

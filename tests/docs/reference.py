@@ -1,4 +1,4 @@
-"""Writes the API reference from the docstrings. `make reference` saves it as docs/reference.md."""
+"""Writes the API reference from the docstrings. `make reference` saves it as docs/reference/api.md."""
 
 import ast
 import copy
@@ -6,6 +6,8 @@ import functools
 import importlib
 import inspect
 import re
+import tomllib
+from pathlib import Path
 
 from tests.release.surface import MADE_BY_TENURE, MODULES
 
@@ -13,8 +15,11 @@ INTRODUCTION = """# API reference
 
 <!-- fmt:off -->
 
-`make reference` writes this page from the docstrings.
-[Models](models.md#built-in-kinds-and-other-projects-crds) lists the built-in kinds in `tenure.kinds`."""
+Import these names from `tenure`, unless their entry names another module.
+Most operators need only the first section.
+[Models](../write/models.md#built-in-kinds-and-other-projects-crds)
+lists the built-in kinds in `tenure.kinds`."""
+CONTENTS = tomllib.loads(Path(__file__).with_name("contents.toml").read_text())
 FROM_LIBRARIES = {"field": 'Names a field in JSON: `field(default=None, name="vpcID")`.'}
 MISSING = "NO DOCSTRING"
 FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
@@ -22,29 +27,28 @@ FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 
 def reference():
     parts = [INTRODUCTION]
-    for module in MODULES:
-        parts.append(f"## `{module}`")
-        for name in sorted(importlib.import_module(module).__all__, key=str.lower):
-            parts += entry("tenure.api" if module == "tenure" else module, name)
-    parts.append("## pytest fixtures")
-    for node, _ in statements("tenure.testing.plugin"):
-        if isinstance(node, FUNCTIONS):
-            parts += [f"### `{node.name}`", prose(ast.get_docstring(node))]
-    parts += [*entry("tenure.testing.kube", "Kube"), *entry("tenure.testing.background", "Running")]
+    for section, names in CONTENTS.items():
+        parts.append(f"## {section}")
+        for path, use in names.items():
+            module, _, name = path.rpartition(".")
+            where = f" Import it from `{module}`." if module in MODULES[1:] else ""
+            parts += [f"### `{name}`", f"**{use}**{where}", *entry(module, name)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def entry(module, name):
     if name in FROM_LIBRARIES:
-        return [f"### `{name}`", FROM_LIBRARIES[name]]
-    node, note = definition(module, name)
+        return [FROM_LIBRARIES[name]]
+    node, note = definition("tenure.api" if module == "tenure" else module, name)
+    if module == "tenure.testing.plugin":
+        return [prose(ast.get_docstring(node))]
     if isinstance(node, ast.ClassDef):
         body = describe_class(node, getattr(importlib.import_module(module), name))
     elif isinstance(node, FUNCTIONS):
         body = [code(signature(node)), prose(ast.get_docstring(node))]
     else:
         body = [code(ast.unparse(node)), prose(note)]
-    return [f"### `{name}`", *body]
+    return body
 
 
 def describe_class(node, value):

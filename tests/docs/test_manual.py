@@ -41,7 +41,7 @@ def test_the_readmes_controller_makes_its_folder(tmp_path):
 
 
 def test_the_tutorial_works_to_its_end(tmp_path):
-    printed = follow("docs/tutorial.md", tmp_path)
+    printed = follow("docs/start/tutorial.md", tmp_path)
     assert "0 errors" in printed and "2 passed" in printed and "kind: Deployment" in printed
 
 
@@ -49,7 +49,7 @@ def test_the_tutorial_is_the_example():
     example = {
         path.name: path.read_text() for path in (ROOT / "examples/postgres").glob("*.*") if path.is_file()
     }
-    assert files_of("docs/tutorial.md") == example
+    assert files_of("docs/start/tutorial.md") == example
 
 
 def anchors(page):

@@ -1,4 +1,4 @@
-"""docs/reasons.md has every reason that the source can give, and no other."""
+"""docs/reference/reasons.md has every reason that the source can give, and no other."""
 
 import ast
 import re
@@ -20,7 +20,7 @@ FOR_EVENTS = {"event", "warn"}
 
 def nodes_in(*folders):
     paths = [path for folder in folders for path in (ROOT / "src/tenure" / folder).rglob("*.py")]
-    trees = [ast.parse(path.read_text()) for path in paths if "simulator" not in path.parts]
+    trees = [ast.parse(path.read_text()) for path in paths]
     return [node for tree in trees for node in ast.walk(tree)]
 
 
@@ -86,11 +86,18 @@ def reasons_in(nodes, positions):
 def test_the_table_is_complete(section):
     nodes = nodes_in(*SECTIONS[section])
     positions = reason_positions(nodes + nodes_in("lifecycle/declare"))
-    text = (ROOT / "docs/reasons.md").read_text().partition(f"\n## {section}\n")[2].partition("\n## ")[0]
+    text = (
+        (ROOT / "docs/reference/reasons.md")
+        .read_text()
+        .partition(f"\n## {section}\n")[2]
+        .partition("\n## ")[0]
+    )
     listed = {
         name for cell in re.findall(r"^\| (`.*?) \|", text, re.MULTILINE) for name in REASON.findall(cell)
     }
-    assert listed == reasons_in(nodes, positions), f'change the table "{section}" in docs/reasons.md'
+    assert listed == reasons_in(nodes, positions), (
+        f'change the table "{section}" in docs/reference/reasons.md'
+    )
 
 
 def test_every_bundled_controller_has_a_table():

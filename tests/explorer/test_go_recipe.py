@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     """Runs the recipe's `tenure explore` in a copy of the example, with more arguments for the manager."""
-    recipe = (ROOT / "docs/explorer.md").read_text().partition("## Recipe")[2]
+    recipe = (ROOT / "docs/tools/explorer.md").read_text().partition("## Recipe")[2]
     build, command = re.findall(r"```sh\n(.*?)```", recipe, re.DOTALL)[:2]
     root = tmp_path_factory.mktemp("recipe")
     shutil.copytree(

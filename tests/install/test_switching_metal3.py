@@ -1,4 +1,4 @@
-"""Both ways of taking over from upstream's data controllers, as in docs/switching/metal3.md."""
+"""Both ways of taking over from upstream's data controllers, as in docs/providers/metal3.md."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Replacing upstream as in docs/switching/openstack.md, on an object that it stored as v1beta1."""
+"""Replacing upstream as in docs/providers/openstack.md, on an object that it stored as v1beta1."""
 
 import pytest
 

@@ -120,7 +120,7 @@ def test_orphan_cascade_retains_the_volume(shop, start, function, watched):
         eventually(lambda: "orphan" not in finalizers(shop.get()))
         start(operator(function))
     wait_until_gone(shop.kube, Widget)
-    assert list(shop.tombstones().values()) == [("retained", id)] and shop.store.deleted == []
+    assert list(shop.tombstones().values()) == [("orphaned", id)] and shop.store.deleted == []
     assert function is volume or shop.kube.get(Secret, "password")
 
 

@@ -1,13 +1,12 @@
 """The IAM policies that `tenure run aws` needs, from the operations that its source names.
 
-`python -m tests.support.aws_policy` writes them into docs/aws-permissions.md.
+`python -m tests.support.aws_policy` writes them into deploy/aws-policies.
 """
 
 import ast
 import functools
 import json
 import re
-import textwrap
 from pathlib import Path
 
 import botocore.session
@@ -16,8 +15,7 @@ from tenure.controllers import aws
 from tenure.controllers.aws.models.catalog import DEFAULT, KINDS
 from tenure.controllers.aws.services.s3.configurations import CONFIGURATIONS, Single
 
-PAGE = Path(__file__).parents[2] / "docs/aws-permissions.md"
-BLOCK = re.compile(r"(?<=```json\n).*?(?=```)", re.DOTALL)
+FOLDER = Path(__file__).parents[2] / "deploy/aws-policies"
 
 NETWORKS = "networks"
 """The EC2 kinds that are served by default."""
@@ -118,22 +116,10 @@ def policy(service):
 
 
 def policies():
-    """In the order of the manual."""
-    return [policy(name) for name in (NETWORKS, *KINDS)]
-
-
-def as_text(policy):
-    """With several actions on a line."""
-    lines = []
-    for each in policy["Statement"]:
-        head = json.dumps({key: value for key, value in each.items() if key != "Action"})[:-1]
-        actions = textwrap.indent(
-            textwrap.fill(json.dumps(each["Action"])[1:-1], 116, break_on_hyphens=False), " " * 4
-        )
-        lines.append(f'  {head}, "Action": [\n{actions}\n  ]}}')
-    return '{"Version": "2012-10-17", "Statement": [\n' + ",\n".join(lines) + "\n]}\n"
+    """By the name of their file."""
+    return {f"{name}.json": policy(name) for name in (NETWORKS, *KINDS)}
 
 
 if __name__ == "__main__":
-    texts = map(as_text, policies())
-    PAGE.write_text(BLOCK.sub(lambda _: next(texts), PAGE.read_text()))
+    for name, document in policies().items():
+        (FOLDER / name).write_text(json.dumps(document, indent=2) + "\n")

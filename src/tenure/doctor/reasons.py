@@ -1,4 +1,4 @@
-"""The next step for the reasons that Tenure controllers report, which docs/reasons.md explains."""
+"""The next step for the reasons that Tenure controllers report, which docs/reference/reasons.md explains."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ Read the folders from the top down. Each imports only those below it.
 `decorator.py` is `@controller`, and `reconcile/context.py` is `ctx`. Other projects enter through two seams:
 `state/mover.py` for a tool that moves objects between clusters, and `running/partition.py` for sharding.
 
-Four rules decide what may be destroyed. docs/guarantees.md explains them.
+Four rules decide what may be destroyed. docs/start/guarantees.md explains them.
 
 1. Everything holds data until its author says otherwise: `external/warrants.py`, `state/ownership.py`.
 2. The right to destroy comes from having made it: `ledger/states.py`, `external/holders.py`.

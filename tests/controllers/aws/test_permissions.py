@@ -3,16 +3,16 @@
 import json
 import re
 
-from tests.support.aws_policy import BLOCK, PAGE, action, operations, policies, service_model
+from tests.support.aws_policy import FOLDER, action, operations, policies, service_model
 
 
 def test_the_manual_has_the_policy_for_the_calls_in_the_source():
-    shown = [json.loads(text) for text in BLOCK.findall(PAGE.read_text())]
+    shown = {path.name: json.loads(path.read_text()) for path in FOLDER.iterdir()}
     assert shown == policies(), "run python -m tests.support.aws_policy"
 
 
 def test_each_policy_has_no_wildcard_action_and_fits_into_a_managed_policy():
-    for policy in policies():
+    for policy in policies().values():
         assert not any("*" in name for statement in policy["Statement"] for name in statement["Action"])
         assert len(json.dumps(policy, separators=(",", ":"))) <= 6144
 

@@ -317,7 +317,7 @@ def test_a_kept_floating_ip_is_borrowed_by_the_next_cluster_which_still_prunes(c
 def test_switching_beside_upstream_and_back_only_marks_what_upstream_built(
     control_plane, kube, clusters, project, tenure_run
 ):
-    """The steps in docs/switching/openstack.md."""
+    """The steps in docs/providers/openstack.md."""
     base = f"{kube.namespace}-web"
     built, groups = upstream.build(project, base, serving=True), upstream.add_groups(project, base)
     endpoint = {"host": built["ip"]["floating_ip_address"], "port": 6443}

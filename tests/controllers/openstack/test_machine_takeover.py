@@ -47,7 +47,7 @@ def upstreams_lease(kube):
 def test_machines_are_left_to_upstream_until_its_lease_is_deleted_and_then_only_marked(
     kube, clusters, machines, servers, project, start, plan
 ):
-    """The steps in docs/switching/openstack.md, on a cluster whose statuses a move has emptied."""
+    """The steps in docs/providers/openstack.md, on a cluster whose statuses a move has emptied."""
     base = f"{kube.namespace}-web"
     built = upstream.build(project, base, serving=True)
     groups = upstream.add_groups(project, base, bastion=True)

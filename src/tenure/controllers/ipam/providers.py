@@ -1,4 +1,4 @@
-"""All that another address provider imports from here. See docs/providers.md."""
+"""All that another address provider imports from here. See docs/write/address-providers.md."""
 
 from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
 from tenure.controllers.ipam.claims import Lease, Pools, provider

@@ -1,4 +1,4 @@
-"""The ledger: all that an object holds outside itself. This is stored data; see docs/stored-formats.md."""
+"""The ledger: all that an object holds outside itself. It is stored data, which the manual describes."""
 
 from __future__ import annotations
 

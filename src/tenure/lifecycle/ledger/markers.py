@@ -1,4 +1,4 @@
-"""Markers: the text on an external resource that proves whose it is. See docs/stored-formats.md."""
+"""Markers: the text on an external resource that proves whose it is. See docs/reference/stored-formats.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Tombstones: the record of a resource that was let go. This is stored data; see docs/stored-formats.md.
+"""Tombstones: the record of a resource that was let go. It is stored data, which the manual describes.
 
 Tombstones live outside the object's namespace, where copying a manifest does not reach. So they outrank the
 ledger: a resource that one names is never deleted. None is ever changed or removed by Tenure. When a

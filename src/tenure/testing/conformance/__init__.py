@@ -1,4 +1,4 @@
-"""The tests that an address provider with an outside backend must pass. See docs/providers.md."""
+"""The tests that an address provider with an outside backend must pass."""
 
 import pytest
 

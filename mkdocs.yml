@@ -1,0 +1,55 @@
+site_name: Tenure
+theme:
+  font: false
+  features: [content.code.copy, navigation.sections, navigation.tabs, search.highlight]
+markdown_extensions:
+  - mdx_truly_sane_lists
+  - pymdownx.superfences:
+      relaxed_headers: true
+  - toc:
+      permalink: true
+      toc_depth: 3
+nav:
+  - Start:
+      - index.md
+      - start/concepts.md
+      - start/tutorial.md
+      - start/from-kopf.md
+      - start/guarantees.md
+  - Write:
+      - write/controllers.md
+      - write/drivers.md
+      - write/models.md
+      - write/testing.md
+      - write/address-providers.md
+  - Operate:
+      - operate/installing.md
+      - operate/running.md
+      - operate/sharding.md
+      - operate/disaster-recovery.md
+      - operate/uninstalling.md
+  - Tools:
+      - tools/plan.md
+      - tools/doctor.md
+      - tools/explorer.md
+  - Providers:
+      - providers/ipam.md
+      - providers/infoblox.md
+      - providers/netbox.md
+      - providers/metal3.md
+      - providers/openstack.md
+      - providers/openstack-machines.md
+      - providers/aws.md
+      - providers/aws-kinds.md
+      - providers/compatibility.md
+  - Reference:
+      - reference/api.md
+      - reference/commands.md
+      - reference/reasons.md
+      - reference/stored-formats.md
+      - reference/glossary.md
+      - reference/performance.md
+  - Contribute:
+      - contribute/architecture.md
+      - contribute/environments.md
+      - contribute/adding-an-aws-kind.md
