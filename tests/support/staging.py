@@ -45,6 +45,10 @@ def lease(name, age=0):
 
 
 def deploy(kube, name, ready=True, meta=None, **pod):
+    """Its pods may do anything, unless they are given a ServiceAccount of their own."""
+    binding = {"roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "cluster-admin"}}
+    binding["subjects"] = [{"kind": "ServiceAccount", "name": "default", "namespace": kube.namespace}]
+    kube.apply(manifest("ClusterRoleBinding", f"{kube.namespace}-default", api=f"{RBAC}/v1", **binding))
     labels = {"run": name}
     template = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "c", "image": "c"}], **pod}}
     spec = {"selector": {"matchLabels": labels}, "template": template}

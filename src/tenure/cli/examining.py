@@ -36,7 +36,11 @@ Dumps = Annotated[
     ),
 ]
 Probe = Annotated[
-    bool, flag("--probe", help="Send each blocked request as a server-side dry run, to learn who denies it.")
+    bool,
+    flag("--probe", help="Send dry runs and access reviews, to learn who refuses each blocked request."),
+]
+Logs = Annotated[
+    bool, flag("--logs", help="Quote the latest error about each object from its controller's log.")
 ]
 Yes = Annotated[bool, flag("--yes", "-y", help="Do not ask.")]
 
@@ -51,11 +55,17 @@ def object_argument(words: list[str] | None) -> str:
 
 @contextlib.asynccontextmanager
 async def opened(
-    files: list[str] | None, kubeconfig: str | None, context: str | None, probe: bool = False
+    files: list[str] | None,
+    kubeconfig: str | None,
+    context: str | None,
+    probe: bool = False,
+    logs: bool = False,
 ) -> AsyncIterator[tuple[Source, str]]:
     """The dump or the cluster, and the namespace that is meant when none is named."""
-    if files and probe:
-        raise typer.BadParameter("it needs a cluster, not a dump", param_hint="--probe")
+    if files and (probe or logs):
+        raise typer.BadParameter(
+            "it needs a cluster, not a dump", param_hint="--probe" if probe else "--logs"
+        )
     if files:
         from tenure.doctor.dump import Dump
         from tenure.kube.files.manifests import read_manifests
@@ -70,7 +80,9 @@ async def opened(
     from tenure.kube.client.connect import connect
 
     async with await connect(kubeconfig, context=context) as client:
-        yield await (Probing if probe else Live).open(client), client.transport.namespace
+        source = await (Probing if probe else Live).open(client)
+        source.reads_logs = logs
+        yield source, client.transport.namespace
 
 
 def finish(work: Coroutine[Any, Any, T]) -> T:

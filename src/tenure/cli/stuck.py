@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tenure.cli.examining import Dumps, Probe, finish, namespace_flag, opened, show
+from tenure.cli.examining import Dumps, Logs, Probe, finish, namespace_flag, opened, show
 from tenure.cli.options import Context, Kubeconfig, Output, flag
 from tenure.cli.output import count, print_json
 
@@ -39,6 +39,7 @@ def stuck(
         bool, flag("--all-namespaces", "-A", help="All namespaces, which is the default.")
     ] = False,
     probe: Probe = False,
+    logs: Logs = False,
 ) -> None:
     """List objects that are stuck terminating, grouped by root cause. Changes nothing."""
     seconds = seconds_of(older_than)
@@ -46,7 +47,7 @@ def stuck(
     from tenure.kube.model.base import to_json
 
     async def examine() -> reports.Stuck:
-        async with opened(files, kubeconfig, context, probe) as (source, _):
+        async with opened(files, kubeconfig, context, probe, logs) as (source, _):
             return await reports.stuck(source, "" if _all else namespace, seconds, quoting=output == "json")
 
     report = finish(examine())

@@ -8,6 +8,7 @@ import typer
 
 from tenure.cli.examining import (
     Dumps,
+    Logs,
     ObjectNamespace,
     Probe,
     finish,
@@ -29,6 +30,7 @@ def why(
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     probe: Probe = False,
+    logs: Logs = False,
 ) -> None:
     """Show why an object is not gone, or not ready, down to the root causes. Changes nothing."""
     argument = object_argument(words)
@@ -36,7 +38,7 @@ def why(
     from tenure.kube.model.base import to_json
 
     async def examine() -> reports.Why:
-        async with opened(files, kubeconfig, context, probe) as (source, default):
+        async with opened(files, kubeconfig, context, probe, logs) as (source, default):
             return await reports.why(source, argument, namespace or default, quoting=output == "json")
 
     report = finish(examine())

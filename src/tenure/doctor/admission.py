@@ -131,7 +131,8 @@ async def _fault(source: Source, check: Check, said: list[str]) -> list[Cause]:
             summary = f"its webhook {check.called} is down and fails closed"
             remove = f"kubectl delete {check.kind.lower()} {check.name}"
             step = f"bring its server back, or if that is gone for good: {remove}"
-            return [Cause("admission-webhook", str(check), summary, tuple(evidence), step)]
+            server = await servers.server_of(source, service)
+            return [Cause("admission-webhook", str(check), summary, tuple(evidence), step, server)]
     who = f"its webhook {check.called}" if check.hook else "it"
     return [_denial(str(check), who, each) for each in said if check.called in _denying(each)][:1]
 

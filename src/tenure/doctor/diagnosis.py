@@ -6,7 +6,17 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tenure.doctor import admission, builtin, foreign, ledgers, namespaces, nodes, pauses, readiness
+from tenure.doctor import (
+    admission,
+    builtin,
+    foreign,
+    ledgers,
+    namespaces,
+    nodes,
+    pauses,
+    readiness,
+    references,
+)
 from tenure.doctor.fields import condition, text, value
 from tenure.doctor.graph import Cause, Edge, Graph, one_root_per_workload, unknown, without_cycles
 from tenure.doctor.source import Item, Operation, Source
@@ -61,7 +71,7 @@ async def _says(source: Source, item: Item, edges: Sequence[Edge]) -> tuple[str,
         # Short ones, such as a state, mean something else under each label.
         seen.update([said.message] if " " in said.message else [])
     in_use = any(isinstance(edge.to, Cause) and edge.to.code == "in-use" for edge in edges)
-    lacking = await foreign.missing(source, item) if item.deleting or in_use else []
+    lacking = await references.missing(source, item) if item.deleting or in_use else []
     return (*lines, *(f"{each.path} names {each.ref}, which does not exist" for each in lacking))
 
 

@@ -26,8 +26,12 @@ def items(body: object, path: str) -> list[Any]:
 
 
 def moment(body: object, path: str) -> datetime | None:
+    return time_of(text(body, path))
+
+
+def time_of(stamp: str) -> datetime | None:
     try:
-        found = datetime.fromisoformat(text(body, path))
+        found = datetime.fromisoformat(stamp)
     except ValueError:
         return None
     return found if found.tzinfo else found.replace(tzinfo=UTC)

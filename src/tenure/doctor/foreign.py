@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from tenure.doctor import liveness, nodes, references
+from tenure.doctor import liveness, nodes, references, suspects
 from tenure.doctor.events import last_warning
 from tenure.doctor.fields import condition, text, value
 from tenure.doctor.finalizers import Awaited, Known, known
@@ -14,12 +14,13 @@ from tenure.doctor.graph import Cause, Edge
 from tenure.doctor.ledgers import guarded_by
 from tenure.doctor.source import Item, Source
 from tenure.doctor.statuses import statements
-from tenure.kube.model.resource import Ref
+from tenure.doctor.suspects import Suspect
+from tenure.kube.model.resource import Ref, is_builtin
 
 _WAITS = re.compile(r"(?i)\b(wait|block|pending|remain|still|until|deleting)")
 _IS_USED = re.compile(r"(?i)\b(in use|used by|dependents|referenced by|referred to by|still exists?)\b")
-# What a controller needs in order to clean up. Other references are expected to dangle during a deletion.
-_NEEDED = re.compile(r"(Secret|Class|ProviderConfig|Identity|Issuer|^Node)$")
+# No controller acts on these, so a finalizer on one can only keep it for the sake of another object.
+_INPUTS = (("", "Secret"), ("", "ConfigMap"), ("", "ServiceAccount"))
 _STATES = {
     "running": "appears to be running",
     "down": "is not running",
@@ -39,6 +40,8 @@ async def waits(source: Source, item: Item, finalizer: str) -> list[Edge]:
     quoted, ready = await last_warning(source, item), condition(await source.body(item), "Ready")
     if text(ready, "status") == "False" and text(ready, "message"):
         quoted.append(f"its Ready condition says: {text(ready, 'message')}")
+    if owners := await _kept_for(source, item, finalizer):
+        return [Edge(finalizer, owner, quoted=tuple(quoted)) for owner in owners]
     return [replace(edge, quoted=tuple(quoted)) for edge in await _waits(source, item, finalizer)]
 
 
@@ -48,38 +51,76 @@ async def _waits(source: Source, item: Item, finalizer: str) -> list[Edge]:
     sure = {edge.to.ref for edge in edges if isinstance(edge.to, Item)}
     edges += [Edge(finalizer, each) for ref, each in (await _likely(source, item)).items() if ref not in sure]
     life = await liveness.behind(source, item, finalizer)
-    failure = await _own_failure(source, item, edges)
-    if edges and life.state in ("running", "unknown") and not failure:
+    found = await _suspects(source, item, life, edges) if life.state in ("running", "unknown") else None
+    if edges and found == []:
         return edges
+    summary = f"its controller{f' ({entry.project})' if entry else ''} {_STATES[life.state]}"
+    step = _STEPS[life.state]
+    if life.runs_in and life.state == "running" and source.live and not source.reads_logs:
+        step = "run this again with --logs; restart the controller if its log does not mention the object"
+    if life.state in ("gone", "unknown") and await source.terminating_namespace(item):
+        summary += ", and may have been deleted with this namespace" if life.state == "unknown" else ""
+        step += ". A terminating namespace takes no new pods, so the controller has to run in another"
+    if likely := [each for each in found or () if each.summary]:
+        summary = "; ".join([summary, *(each.summary for each in likely)])
+        steps = [each.next_step for each in likely]
+        is_settled = life.state == "running" and any(each.is_certain for each in likely)
+        step = ". If the object stays, ".join(steps if is_settled else [*steps, step])
+    elif edges:
+        # Forcing an owner would strand what is still being deleted below it.
+        summary += "; it waits for other objects too"
+        step = "get the controller running again, and resolve what the object waits for"
+    evidence = await _about_controller(source, item, finalizer, life)
+    cause = Cause("foreign-finalizer", finalizer, summary, evidence, step, life.workload)
+    return [*edges, Edge(finalizer, cause, tuple(line for each in found or () for line in each.evidence))]
+
+
+async def _about_controller(
+    source: Source, item: Item, finalizer: str, life: liveness.Clue
+) -> tuple[str, ...]:
     managers = liveness.managers_of(await source.body(item), finalizer)
     evidence = [f"it was set by {', '.join(managers)}"] if managers else []
     if not managers and not source.live:
         evidence.append("dump with --show-managed-fields to see who set it")
     evidence += life.lines
-    if entry:
+    if entry := known(finalizer, item.kind.group):
         evidence += [f"it is there for {entry.protects}", f"forcing it leaves behind {entry.leaks}"]
         evidence.append(f"the safe way out: {entry.way_out}")
-    summary = f"its controller{f' ({entry.project})' if entry else ''} {_STATES[life.state]}"
-    step = _STEPS[life.state]
-    if life.state in ("gone", "unknown") and await source.terminating_namespace(item):
-        summary += ", and may have been deleted with this namespace" if life.state == "unknown" else ""
-        step += ". A terminating namespace takes no new pods, so the controller has to run in another"
-    if life.state in ("running", "unknown"):
-        lacking = next((each.ref.kind for each in await missing(source, item)), "")
-        if failure:
-            summary += f"; the object reports {failure}"
-            step = "fix the error above" + (
-                f"; if the object stays, {step}" if life.state == "unknown" else ""
-            )
-        elif lacking:
-            summary += f"; the object's {lacking} does not exist"
-            step = f"put the {lacking} back, in case the controller needs it. If the object stays, {step}"
-    elif edges:
-        # Forcing an owner would strand what is still being deleted below it.
-        summary += "; it waits for other objects too"
-        step = "get the controller running again, and resolve what the object waits for"
-    cause = Cause("foreign-finalizer", finalizer, summary, tuple(evidence), step, life.workload)
-    return [*edges, Edge(finalizer, cause)]
+    return tuple(evidence)
+
+
+async def _suspects(source: Source, item: Item, life: liveness.Clue, edges: list[Edge]) -> list[Suspect]:
+    """The likeliest comes first. Guesses are left out where the object itself says what is wrong."""
+    if life.state == "running" and (rights := await suspects.lost_rights(source, item, life)):
+        return [rights]
+    if failure := await _own_failure(source, item, edges):
+        reported = Suspect(f"the object reports {failure}", "fix the error above", is_certain=True)
+        return [reported, *filter(None, [await suspects.companion_down(source, life)])]
+    if edges:
+        return []
+    found = [
+        await suspects.logged(source, item, life),
+        await suspects.missing_objects(source, item),
+        await suspects.companion_down(source, life),
+        await suspects.living_dependents(source, item),
+    ]
+    return [each for each in found if each]
+
+
+async def _kept_for(source: Source, item: Item, finalizer: str) -> list[Item]:
+    """The terminating owners of a Secret or the like, if one controller holds both it and them.
+
+    Such a controller keeps the Secret because it needs it to delete the owner. So the owner goes first.
+    """
+    owners = []
+    for reference in item.meta.owner_references if item.ref[:2] in _INPUTS else ():
+        if is_builtin(reference.group):
+            continue
+        owner = await source.peek(Ref(reference.group, reference.kind, item.meta.namespace, reference.name))
+        is_going = owner is not None and owner.meta.uid == reference.uid and owner.deleting
+        if owner and is_going and await liveness.share_a_controller(source, item, finalizer, owner):
+            owners.append(owner)
+    return owners
 
 
 async def _own_failure(source: Source, item: Item, edges: list[Edge]) -> str:
@@ -98,31 +139,28 @@ async def _own_failure(source: Source, item: Item, edges: list[Edge]) -> str:
     return ""
 
 
-async def missing(source: Source, item: Item) -> list[references.Reference]:
-    """The credentials, classes and the like that the spec names and that do not exist."""
-    found = await references.in_spec(source, item) if item.ref[:2] != ("", "Pod") else []
-    return [each for each in found if each.target is None and _NEEDED.search(each.ref.kind)]
-
-
 async def _likely(source: Source, item: Item) -> dict[Ref, Item]:
     """Controllers commonly delete what an object owns or has applied, and wait until that is gone."""
     below = [*await references.dependents(source, item), *await references.in_inventory(source, item)]
-    found = {each.ref: each for each in below if each.deleting and not _is_held_by(each, item)}
+    found = {each.ref: each for each in below if each.deleting and not await _is_held_by(source, each, item)}
     for said in await statements(source, item):
         used = _IS_USED.search(said.message)
         if said.current and (used or _WAITS.search(said.message)):
             for each in await references.in_message(source, item, said.message):
                 # A message may name a living object because it is needed, so deleting that is no way out.
                 awaited = each.deleting or (used and not references.owns(item, each))
-                if awaited and not references.owns(each, item) and not _is_held_by(each, item):
+                if awaited and not references.owns(each, item) and not await _is_held_by(source, each, item):
                     found[each.ref] = each
     return found
 
 
-def _is_held_by(dependent: Item, owner: Item) -> bool:
+async def _is_held_by(source: Source, dependent: Item, owner: Item) -> bool:
     """Whether it is protected while its owner uses it, so that the wait is the other way round."""
     mounted = (dependent.kind.name, owner.kind.name) == ("PersistentVolumeClaim", "Pod")
-    return mounted or dependent.ref in guarded_by(owner)
+    kept_for = [
+        each for name in dependent.meta.finalizers for each in await _kept_for(source, dependent, name)
+    ]
+    return mounted or dependent.ref in guarded_by(owner) or any(each.ref == owner.ref for each in kept_for)
 
 
 async def _documented(source: Source, item: Item, finalizer: str, entry: Known) -> list[Edge]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
@@ -38,8 +39,8 @@ class Cause:
     summary: str
     evidence: tuple[str, ...] = dataclasses.field(default=(), compare=False)
     next_step: str = dataclasses.field(default="", compare=False)
-    workload: str = dataclasses.field(default="", compare=False)
-    """The workload whose lack of a ready pod is behind it, if one is."""
+    workload: str = ""
+    """The workload without a ready pod that is behind this cause. If none is installed, its Service."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,15 +78,31 @@ class Graph:
 
 
 def one_root_per_workload(edges: Mapping[Ref, Sequence[Edge]]) -> dict[Ref, list[Edge]]:
-    """A manager that is down also holds its finalizers. With its webhooks, that is one thing to fix."""
-    causes = (edge.to for each in edges.values() for edge in each if isinstance(edge.to, Cause))
-    down = {cause.subject: cause for cause in causes if cause.code == "workload-down"}
+    """A workload that is down breaks all its webhooks, APIs and finalizers. That is one thing to fix."""
+    effects: dict[str, dict[Cause, None]] = defaultdict(dict)
+    for edge in (edge for each in edges.values() for edge in each):
+        if isinstance(edge.to, Cause) and edge.to.workload:
+            effects[edge.to.workload][edge.to] = None
+    roots = {workload: _common_root(workload, list(causes)) for workload, causes in effects.items()}
 
     def redirected(edge: Edge) -> Edge:
-        root = down.get(edge.to.workload) if isinstance(edge.to, Cause) else None
+        root = roots.get(edge.to.workload) if isinstance(edge.to, Cause) else None
         return dataclasses.replace(edge, to=root) if root else edge
 
     return {ref: list(dict.fromkeys(map(redirected, each))) for ref, each in edges.items()}
+
+
+def _common_root(workload: str, causes: list[Cause]) -> Cause:
+    named = [cause for cause in causes if cause.code == "workload-down"]
+    if named or len(causes) == 1:
+        return (named or causes)[0]
+    affected = dict.fromkeys(f"it holds up {cause.subject}" for cause in causes)
+    # The first cause says why the workload is down. The others would repeat that.
+    evidence = (*causes[0].evidence, *affected)
+    step = "get it running again; the requests that it holds up then go through"
+    if workload.startswith("Service "):
+        step = "install its server again; if that is gone for good, remove the webhooks and APIs named above"
+    return Cause("workload-down", workload, "it has no ready pod", evidence, step, workload)
 
 
 def without_cycles(items: dict[Ref, Item], edges: Mapping[Ref, Sequence[Edge]]) -> Graph:

@@ -21,6 +21,9 @@ _METADATA = msgspec.json.Decoder(Resource)
 _BODY = msgspec.json.Decoder(dict[str, Any], float_hook=float)
 _PAGE = 2000
 _GETS_BEFORE_A_LIST = 25
+_LOG_LINES = (2000, 200, 20)
+_LOG_BYTES = 2 << 20
+_LOG_TIMEOUT = 10
 
 
 class Live(Source):
@@ -99,6 +102,22 @@ class Live(Source):
 
         return await self.once(("bodies", group, kind, namespace), read)
 
+    async def log(self, pod: Item, container: str) -> str | None:
+        path = f"{pod.kind.path(pod.meta.namespace, pod.meta.name)}/log"
+        query: dict[str, str | int] = {"container": container, "timestamps": "true", "limitBytes": _LOG_BYTES}
+        for lines in _LOG_LINES:
+            try:
+                data = await self._client.send(
+                    "GET", path, params=query | {"tailLines": lines}, timeout=_LOG_TIMEOUT
+                )
+            except TenureError as error:
+                self.gap(f"the log of {pod.ref}", self._why(error))
+                return None
+            # The limit cuts off the newest lines, which are the ones that matter, so ask for fewer.
+            if len(data) < _LOG_BYTES:
+                break
+        return data.decode(errors="replace")
+
     async def _collection(self, kind: Kind, namespace: str, *, metadata_only: bool) -> Sequence[msgspec.Raw]:
         if namespace and not can_be_name(namespace):
             return ()
@@ -119,5 +138,8 @@ class Live(Source):
             raise self._failed(kind, error) from None
 
     def _failed(self, kind: Kind, error: TenureError) -> Unreadable:
-        forbidden = isinstance(error, ApiError) and error.code == 403
-        return self.gap(kind.crd_name, "forbidden" if forbidden else str(error))
+        return self.gap(kind.crd_name, self._why(error))
+
+    @staticmethod
+    def _why(error: TenureError) -> str:
+        return "forbidden" if isinstance(error, ApiError) and error.code == 403 else str(error)

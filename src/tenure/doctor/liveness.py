@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple, cast
 
+from tenure.doctor import rights, workloads
 from tenure.doctor.events import deleted_at, notes_on
 from tenure.doctor.fields import Body, items, moment, selects, text, value
 from tenure.doctor.finalizers import fits, known
@@ -21,8 +22,6 @@ _COMMON_MANAGERS = frozenset(
 )
 _SHARED_DOMAINS = ("k8s.io", "x-k8s.io", "kubernetes.io")
 _NAME_LABELS = ("app.kubernetes.io/name", "app", "k8s-app")
-_WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
-_RBAC = "rbac.authorization.k8s.io"
 _RECENT = timedelta(minutes=5)
 _MOST_SHOWN = 3
 _ORDER: tuple[State, ...] = ("running", "down", "unknown", "gone")
@@ -36,6 +35,10 @@ class Clue(NamedTuple):
     """Several ties can lead to one Lease."""
     workload: str = ""
     """The workload that has no ready pod, if the controller is down."""
+    runs_in: tuple[Item, ...] = ()
+    """The pods and workloads that may be the controller. A Lease's holder comes first."""
+    namespace: str = ""
+    """Where the controller is installed."""
 
 
 def managers_of(body: Body, finalizer: str) -> tuple[str, ...]:
@@ -48,11 +51,32 @@ def managers_of(body: Body, finalizer: str) -> tuple[str, ...]:
     )
 
 
+async def share_a_controller(source: Source, one: Item, finalizer: str, other: Item) -> bool:
+    """Whether the controller behind this finalizer of one object also holds the other object."""
+    managers = _telling(managers_of(await source.body(one), finalizer))
+    body = await source.body(other)
+    return any(
+        _project_of(each) == _project_of(finalizer) or managers.intersection(managers_of(body, each))
+        for each in other.meta.finalizers
+    )
+
+
+def _project_of(finalizer: str) -> list[str]:
+    """The end of its domain, such as `metal3.io` or `cluster.x-k8s.io`."""
+    labels = finalizer.partition("/")[0].split(".")
+    return labels[-3:] if ".".join(labels[-2:]) in _SHARED_DOMAINS else labels[-2:]
+
+
+def _telling(managers: Sequence[str]) -> set[str]:
+    return {name for name in managers if name not in _COMMON_MANAGERS and not name.startswith("kubectl")}
+
+
 async def behind(source: Source, item: Item, finalizer: str) -> Clue:
     """The verdict on the controller that should remove this finalizer, and the evidence."""
     managers = managers_of(await source.body(item), finalizer)
     verdict = await source.once(
-        ("controller", finalizer, managers, item.kind), lambda: _weigh(source, item.kind, finalizer, managers)
+        ("controller", finalizer, managers, item.kind, item.meta.namespace),
+        lambda: _weigh(source, item, finalizer, managers),
     )
     if verdict.state in ("gone", "unknown") and await _was_just_served(source, item):
         if is_builtin(item.kind.group):
@@ -76,7 +100,7 @@ async def writing_as(source: Source, manager: str) -> Clue:
 async def behind_service(source: Source, service: Item) -> Clue | None:
     """The verdict on the workload whose pods the Service selects. None if there is none."""
     labels = value(await source.body(service), "spec.selector")
-    for each in await _workloads(source) if labels else ():
+    for each in await workloads.everywhere(source) if labels else ():
         if each.meta.namespace == service.meta.namespace:
             of_pods = value(await source.body(each), "spec.template.metadata.labels") or {}
             if selects({"matchLabels": labels}, of_pods):
@@ -84,48 +108,60 @@ async def behind_service(source: Source, service: Item) -> Clue | None:
     return None
 
 
-async def _weigh(source: Source, kind: Kind, finalizer: str, managers: tuple[str, ...]) -> Clue:
+async def _weigh(source: Source, item: Item, finalizer: str, managers: tuple[str, ...]) -> Clue:
+    kind = item.kind
     entry, domain = known(finalizer, kind.group), finalizer.partition("/")[0]
     patterns = (
         [each.replace("{group}", kind.group.partition(".")[0]) for each in entry.runs_as] if entry else []
     )
-    names = {name for name in managers if name not in _COMMON_MANAGERS and not name.startswith("kubectl")}
-    clues = await _by_name(source, names, patterns)
-    clues += await _by_domain(source, [domain])
+    names = _telling(managers)
+    by_name = await source.once(
+        ("named", *sorted(names), *patterns), lambda: _by_name(source, names, patterns)
+    )
+    clues = [*by_name, *await _by_domain(source, [domain])]
     # A finalizer on somebody else's kind says nothing about that kind's controller.
     own_kind = not is_builtin(kind.group) and (
         entry is not None or "." not in domain or domain.split(".")[-2:] == kind.group.split(".")[-2:]
     )
     if own_kind:
-        clues += await _by_crd_owner(source, kind)
+        clues += await source.once(("installed", kind), lambda: _by_crd_owner(source, kind))
     if patterns and not clues:
         clues.append(Clue("gone", (f"no workload or Lease has a name like {' or '.join(patterns)}",)))
     if all(clue.state == "gone" for clue in clues):
         labels = domain.split(".")
-        looser = await _by_rights(source, kind) if own_kind else []
+        looser = await _by_rights(source, item) if own_kind else []
         looser = looser or await _by_domain(source, [".".join(labels[n:]) for n in range(1, len(labels))])
         # These fit a project's other controllers too. So they cast doubt on firmer clues, and no more.
         clues += [c._replace(state="unknown") if clues and c.state != "gone" else c for c in looser]
     verdict = _verdict(clues)
+    if verdict.state == "running" and not verdict.runs_in and own_kind:
+        # A Lease shows that the controller runs, but not always where.
+        found = _verdict(await _by_rights(source, item))
+        verdict = verdict._replace(runs_in=found.runs_in)
     if verdict.state == "gone" and not _sees_everything(source):
         return verdict._replace(state="unknown")
     return verdict
 
 
 def _verdict(clues: list[Clue]) -> Clue:
-    once: dict[object, Clue] = {}
-    for clue in sorted(clues, key=lambda clue: _ORDER.index(clue.state)):
-        once.setdefault(clue.lease or clue.lines, clue)
-    clues = list(once.values())[:_MOST_SHOWN]
-    lines = tuple(dict.fromkeys(line for clue in clues for line in clue.lines))
     if not clues:
         return Clue("unknown", (_NO_CLUE,))
-    stopped = (clue.workload for clue in clues if clue.workload and clues[0].state == "down")
-    return Clue(clues[0].state, lines, workload=next(stopped, ""))
+    distinct: dict[object, Clue] = {}
+    for clue in sorted(clues, key=lambda clue: _ORDER.index(clue.state)):
+        distinct.setdefault(clue.lease or clue.lines, clue)
+    clues = list(distinct.values())
+    best = [clue for clue in clues if clue.state == clues[0].state]
+    return Clue(
+        clues[0].state,
+        tuple(dict.fromkeys(line for clue in clues[:_MOST_SHOWN] for line in clue.lines)),
+        workload=next((clue.workload for clue in best if clue.state == "down" and clue.workload), ""),
+        runs_in=tuple({each.ref: each for clue in best for each in clue.runs_in}.values()),
+        namespace=best[0].namespace,
+    )
 
 
 def _sees_everything(source: Source) -> bool:
-    wanted = ("leases.coordination.k8s.io", "pods", *(f"{name.lower()}s.apps" for name in _WORKLOADS))
+    wanted = ("leases.coordination.k8s.io", "pods", *(f"{name.lower()}s.apps" for name in workloads.KINDS))
     return source.live and not any(name in source.gaps for name in wanted)
 
 
@@ -150,16 +186,17 @@ async def _by_name(source: Source, names: set[str], patterns: Sequence[str]) -> 
             clues.append(await _lease(source, lease, "has its name"))
     if not (names or patterns):
         return clues
-    for each in await _workloads(source):
+    for each in await workloads.everywhere(source):
         if each.meta.name in names or fits(each.meta.name, patterns):
             clues.append(await _workload(source, each, "has its name"))
     if all(clue.state == "gone" for clue in clues):
         for pod in await source.all_of("", "Pod"):
             labels = [pod.meta.labels.get(label, "") for label in _NAME_LABELS]
             if any(name in names or fits(name, patterns) for name in labels if name):
-                state = await _pod_state(source, pod)
+                state = await workloads.pod_state(source, pod)
                 line = f"{pod.ref} is labelled with that name, and is {state}"
-                clues.append(Clue("running" if state == "Running" else "down", (line,)))
+                verdict: State = "running" if state == "Running" else "down"
+                clues.append(Clue(verdict, (line,), runs_in=(pod,), namespace=pod.meta.namespace))
     return clues
 
 
@@ -179,7 +216,7 @@ async def _by_crd_owner(source: Source, kind: Kind) -> list[Clue]:
     clues = []
     for owner in crd.meta.owner_references if crd else ():
         ref = Ref(owner.group, owner.kind, "", owner.name)
-        for each in await _workloads(source):
+        for each in await workloads.everywhere(source):
             if any(other.uid == owner.uid for other in each.meta.owner_references):
                 clues.append(await _workload(source, each, f"belongs to {ref}, like the CRD"))
         # The reference has no namespace, so an owner of a namespaced kind cannot be looked up.
@@ -193,39 +230,19 @@ async def _by_crd_owner(source: Source, kind: Kind) -> list[Clue]:
     return clues
 
 
-async def _by_rights(source: Source, kind: Kind) -> list[Clue]:
+async def _by_rights(source: Source, item: Item) -> list[Clue]:
     """A controller may write its kind's status or finalizers. Its ClusterRoleBinding often outlives it."""
-
-    def grants(rule: object) -> bool:
-        wanted = {f"{name}/{part}" for name in (kind.plural, "*") for part in ("status", "finalizers")}
-        return (
-            kind.group in items(rule, "apiGroups")
-            and any(each in ("*", *wanted) for each in items(rule, "resources"))
-            and any(verb in ("*", "update", "patch") for verb in items(rule, "verbs"))
-        )
-
-    roles = {
-        text(role, "metadata.name")
-        for role in await source.bodies(_RBAC, "ClusterRole") or ()
-        if not value(role, "aggregationRule") and any(map(grants, items(role, "rules")))
-    }
-    accounts = {
-        Ref("", "ServiceAccount", text(subject, "namespace"), text(subject, "name"))
-        for binding in (await source.bodies(_RBAC, "ClusterRoleBinding") or () if roles else ())
-        if text(binding, "roleRef.name") in roles
-        for subject in items(binding, "subjects")
-        if text(subject, "kind") == "ServiceAccount"
-    }
     clues = []
-    for account in sorted(accounts):
-        tie = f"{account}, which may write this kind's status"
-        for each in await _workloads(source):
+    accounts = await rights.controllers_of(source, item.kind, item.meta.namespace)
+    for account, everywhere in sorted(accounts.items()):
+        tie = f"{account}, which may write this kind's status{'' if everywhere else ' in some namespaces'}"
+        for each in await workloads.everywhere(source):
             if each.meta.namespace == account.namespace and account.name == (
                 text(await source.body(each), "spec.template.spec.serviceAccountName") or "default"
             ):
                 clues.append(await _workload(source, each, f"runs as {tie}"))
         try:
-            if await source.get(account) is None:
+            if everywhere and await source.get(account) is None:
                 clues.append(Clue("gone", (f"{tie}, does not exist",)))
         except Unreadable:
             continue
@@ -233,12 +250,11 @@ async def _by_rights(source: Source, kind: Kind) -> list[Clue]:
 
 
 async def _leases(source: Source) -> list[Body]:
-    leases = await source.bodies("coordination.k8s.io", "Lease") or ()
-    return [each for each in leases if text(each, "metadata.namespace") != "kube-node-lease"]
+    async def read() -> list[Body]:
+        leases = await source.bodies("coordination.k8s.io", "Lease") or ()
+        return [each for each in leases if text(each, "metadata.namespace") != "kube-node-lease"]
 
-
-async def _workloads(source: Source) -> list[Item]:
-    return [each for name in _WORKLOADS for each in await source.all_of("apps", name)]
+    return await source.once("leases", read)
 
 
 async def _lease(source: Source, lease: Body, tie: str) -> Clue:
@@ -259,6 +275,7 @@ async def _lease(source: Source, lease: Body, tie: str) -> Clue:
     name = f"Lease {namespace}/{text(lease, 'metadata.name')}"
     lines = [f"{name} {tie}, and {said}"]
     # client-go's holder is the host name, which is the pod's, then an underscore and a UUID.
+    pod = None
     if "_" in holder:
         ref = Ref("", "Pod", namespace, holder.partition("_")[0])
         try:
@@ -267,28 +284,18 @@ async def _lease(source: Source, lease: Body, tie: str) -> Clue:
             pass
         else:
             lines.append(
-                f"its holder {ref} " + (f"is {await _pod_state(source, pod)}" if pod else "does not exist")
+                f"its holder {ref} "
+                + (f"is {await workloads.pod_state(source, pod)}" if pod else "does not exist")
             )
             state = "down" if pod and state == "gone" else state
-    return Clue(cast("State", state), tuple(lines), name)
+    return Clue(cast("State", state), tuple(lines), name, runs_in=(pod,) if pod else (), namespace=namespace)
 
 
 async def _workload(source: Source, workload: Item, tie: str) -> Clue:
-    body = await source.body(workload)
-    if not body:
-        return Clue("unknown", (f"{workload.ref} {tie}",))
-    if value(body, "status.readyReplicas") or value(body, "status.numberReady"):
-        return Clue("running", (f"{workload.ref} {tie}, and has a ready pod",))
-    if value(body, "spec.replicas") == 0:
-        return Clue("down", (f"{workload.ref} {tie}, and is scaled to 0",), workload=str(workload.ref))
-    pods = await source.all_of("", "Pod", workload.meta.namespace)
-    own = [pod for pod in pods if selects(value(body, "spec.selector"), pod.meta.labels)]
-    states = [f"{pod.ref} is {await _pod_state(source, pod)}" for pod in own[:1]]
-    return Clue("down", (f"{workload.ref} {tie}, and has no ready pod", *states), workload=str(workload.ref))
-
-
-async def _pod_state(source: Source, pod: Item) -> str:
-    body = await source.body(pod)
-    waiting = (text(each, "state.waiting.reason") for each in items(body, "status.containerStatuses"))
-    state = "Terminating" if pod.deleting else next(filter(None, waiting), text(body, "status.phase"))
-    return state or "in an unknown state"
+    clue = Clue("unknown", (f"{workload.ref} {tie}",), runs_in=(workload,), namespace=workload.meta.namespace)
+    if not await source.body(workload):
+        return clue
+    if outage := await workloads.outage(source, workload):
+        lines = f"{workload.ref} {tie}, and {outage[0]}", *outage[1:]
+        return clue._replace(state="down", lines=lines, workload=str(workload.ref))
+    return clue._replace(state="running", lines=(f"{workload.ref} {tie}, and has a ready pod",))

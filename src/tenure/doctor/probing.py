@@ -1,6 +1,10 @@
-"""A cluster to which the doctor may also send dry runs, to learn who refuses a deletion."""
+"""A cluster that may also be sent dry runs and access reviews, to learn who refuses a deletion."""
 
 from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
 
 from tenure.doctor.fields import value
 from tenure.doctor.live import Live
@@ -10,6 +14,7 @@ from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.resource import Ref
 
 _DRY_RUN = {"dryRun": "All"}
+_REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
 _NO_RIGHT = "cannot {} resource"
 
 
@@ -45,6 +50,18 @@ class Probing(Live):
         except TenureError as error:
             self.gap(what, str(error))
         return ""
+
+    async def review(self, user: str, groups: Sequence[str], request: Mapping[str, str]) -> bool | None:
+        async def ask() -> bool | None:
+            spec = {"user": user, "groups": groups, "resourceAttributes": request}
+            try:
+                reply = await self._client.send("POST", _REVIEWS, {"spec": spec})
+            except TenureError as error:
+                self.gap("subjectaccessreviews.authorization.k8s.io", self._why(error))
+                return None
+            return value(msgspec.json.decode(reply), "status.allowed") is True
+
+        return await self.once(("review", user, *request.items()), ask)
 
     async def _honours_dry_runs(self, item: Item) -> bool:
         """kube-apiserver does, for its own kinds and for those of CRDs."""

@@ -1,23 +1,19 @@
-"""The objects that an object is tied to: by ownership, in its spec, in an inventory or in a message."""
+"""The objects that an object is tied to: by ownership, by a field, in an inventory or in a message."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from tenure.doctor import reference_shapes
 from tenure.doctor.fields import Body, items, text, value
+from tenure.doctor.finalizers import known
 from tenure.doctor.source import Item, Source, Unreadable
-from tenure.kube.model.resource import Kind, Ref
+from tenure.kube.model.resource import Kind, Ref, is_builtin
 
-_REFERENCE = re.compile(r"(.*?)(?:Ref|Refs|Reference)")
-_BY_NAME = {"claimName": "PersistentVolumeClaim", "nodeName": "Node"}
-# Not every key that ends in "Secret": some hold the secret itself.
-_SECRET_NAME = re.compile(r"([sS]ecretName|ConfigSecret|[cC]redentialsSecret|existingSecret)$")
-# These lead back to a user, or describe other objects than this one.
-_NOT_FOLLOWED = frozenset({"claimRef", "consumerRef", "template", "jobTemplate", "values"})
-_DEEPEST = 6
-_NAME = re.compile(r"[-.a-z0-9]{1,253}")
+# What a controller needs in order to clean up.
+_NEEDED = re.compile(r"(Secret|ConfigMap|ServiceAccount|Class|ProviderConfig|Identity|Issuer|^Node)$")
 _WORD = re.compile(r"[A-Za-z0-9](?:[-./A-Za-z0-9]*[A-Za-z0-9])?")
 _THIS_CLUSTER = ("https://kubernetes.default.svc", "in-cluster")
 
@@ -43,48 +39,34 @@ def _owners(item: Item) -> list[str]:
 
 
 async def in_spec(source: Source, item: Item) -> list[Reference]:
-    """References that follow Kubernetes' naming conventions, to kinds that can be read."""
+    """The objects that the spec names, of kinds that can be read."""
+    return await _named_in(source, item, "spec")
+
+
+async def missing(source: Source, item: Item) -> list[Reference]:
+    """The objects that the spec or status names and that do not exist."""
+    if item.ref[:2] == ("", "Pod"):
+        return []
+    # A well-known controller deletes the other objects itself, so it is no surprise that they have gone.
+    only_needed = is_builtin(item.kind.group) or any(known(f, item.kind.group) for f in item.meta.finalizers)
     found: dict[Ref, Reference] = {}
-    for path, wanted in _references(value(await source.body(item), "spec"), "spec", item):
-        kinds = [k for k in source.catalog.called(wanted.kind) if wanted.group in ("*", k.group)]
-        try:
-            targets = [await source.get(kind.ref(wanted.namespace, wanted.name)) for kind in kinds]
-        except Unreadable:
-            continue
-        if kinds:
-            target = next(filter(None, targets), None)
-            ref = target.ref if target else kinds[0].ref(wanted.namespace, wanted.name)
-            found.setdefault(ref, Reference(path, ref, target))
+    for each in (*await in_spec(source, item), *await _named_in(source, item, "status")):
+        if each.target is None and (_NEEDED.search(each.ref.kind) or not only_needed):
+            found.setdefault(each.ref, each)
     return list(found.values())
 
 
-def _references(found: object, path: str, item: Item, depth: int = 0) -> Iterator[tuple[str, Ref]]:
-    key = path.rpartition(".")[2]
-    if depth > _DEEPEST or key in _NOT_FOLLOWED or value(found, "optional") is True:
-        return
-    if isinstance(found, str) and _NAME.fullmatch(found):
-        if kind := "Secret" if _SECRET_NAME.search(key) else _BY_NAME.get(key):
-            yield path, Ref("", kind, item.meta.namespace, found)
-        elif key.endswith("ClassName"):
-            yield path, Ref("*", key.removesuffix("Name"), item.meta.namespace, found)
-    elif isinstance(found, list):
-        for each in found:
-            yield from _references(each, path, item, depth + 1)
-    elif isinstance(found, Mapping):
-        stem = _REFERENCE.fullmatch(key)
-        if text(found, "name") and (stem or key == "dependsOn"):
-            implied = (
-                "Secret" if re.search("(?i)secret(key)?ref", key) else stem[1] if stem else item.kind.name
-            )
-            group = (
-                text(found, "apiGroup")
-                or text(found, "group")
-                or text(found, "apiVersion").rpartition("/")[0]
-            )
-            namespace = text(found, "namespace") or item.meta.namespace
-            yield path, Ref(group or "*", text(found, "kind") or implied, namespace, text(found, "name"))
-        for name, inner in found.items():
-            yield from _references(inner, f"{path}.{name}", item, depth + 1)
+async def _named_in(source: Source, item: Item, part: str) -> list[Reference]:
+    found: dict[Ref, Reference] = {}
+    for path, candidates in reference_shapes.find(source.catalog, item, await source.body(item), part):
+        try:
+            targets = [await source.get(ref) for ref in candidates]
+        except Unreadable:
+            continue
+        target = next(filter(None, targets), None)
+        ref = target.ref if target else candidates[0]
+        found.setdefault(ref, Reference(path, ref, target))
+    return list(found.values())
 
 
 async def in_inventory(source: Source, item: Item) -> list[Item]:

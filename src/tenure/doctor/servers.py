@@ -19,7 +19,8 @@ async def unavailable_apis(source: Source) -> list[Cause]:
             evidence = f"{text(available, 'reason')}: {text(available, 'message')}"
             summary = "it is unavailable, so no namespace can finish deleting"
             step = f"bring its server back, or if that is gone for good: kubectl delete apiservice {name}"
-            causes.append(Cause("api-service", f"APIService {name}", summary, (evidence,), step))
+            server = await server_of(source, value(body, "spec.service"))
+            causes.append(Cause("api-service", f"APIService {name}", summary, (evidence,), step, server))
     return causes
 
 
@@ -31,15 +32,16 @@ async def dead_conversion(source: Source, kind: Kind, complaints: Sequence[str] 
     crd = None if is_builtin(kind.group) else await source.peek(ref)
     spec = value(await source.body(crd), "spec") if crd else None
     served = [version for version in items(spec, "versions") if value(version, "served")]
+    service = value(spec, "conversion.webhook.clientConfig.service")
     if text(spec, "conversion.strategy") == "Webhook" and (evidence or len(served) > 1):
-        service = value(spec, "conversion.webhook.clientConfig.service")
         if workload := await workload_down(source, service):
             return workload
         evidence += await service_faults(source, service)
     if not evidence:
         return None
     summary = "its conversion webhook is down, so its objects cannot be read or written in every version"
-    return Cause("conversion-webhook", str(ref), summary, tuple(evidence), "bring the webhook's server back")
+    step, server = "bring the webhook's server back", await server_of(source, service)
+    return Cause("conversion-webhook", str(ref), summary, tuple(evidence), step, server)
 
 
 async def workload_down(source: Source, service: object) -> Cause | None:
@@ -51,7 +53,14 @@ async def workload_down(source: Source, service: object) -> Cause | None:
         return None
     summary = "it has no ready pod, so the webhooks that it serves fail"
     step = "get it running again; the requests that it holds up then go through"
-    return Cause("workload-down", clue.workload, summary, (*clue.lines, *faults), step)
+    return Cause("workload-down", clue.workload, summary, (*clue.lines, *faults), step, clue.workload)
+
+
+async def server_of(source: Source, service: object) -> str:
+    """What to blame for a Service without a ready endpoint: its workload, or else the Service itself."""
+    if down := await workload_down(source, service):
+        return down.workload
+    return str(_ref_of(service)) if await service_faults(source, service) else ""
 
 
 def _ref_of(service: object) -> Ref:

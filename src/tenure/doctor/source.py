@@ -6,7 +6,7 @@ import abc
 import asyncio
 import dataclasses
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 from tenure.doctor.fields import Body
@@ -49,6 +49,7 @@ class Source(abc.ABC):
 
     live: bool
     probing = False
+    reads_logs = False
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
@@ -75,6 +76,14 @@ class Source(abc.ABC):
     async def probe(self, item: Item, operation: Operation) -> str:
         """Why a dry run of deleting the object, or of removing its finalizers, is refused. Else empty."""
         return ""
+
+    async def review(self, user: str, groups: Sequence[str], request: Mapping[str, str]) -> bool | None:
+        """Whether the API server would let this user make the request. None if it cannot be asked."""
+        return None
+
+    async def log(self, pod: Item, container: str) -> str | None:
+        """The end of a container's log, with the time before each line. None if it cannot be read."""
+        return None
 
     async def get(self, ref: Ref) -> Item | None:
         """Raises Unreadable."""

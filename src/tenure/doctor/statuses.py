@@ -24,7 +24,9 @@ _FAILURE = re.compile(r"(?i)error|fail|blocked|stalled|recoverable|terminal|deni
 _ERROR_TEXT = re.compile(r"(?i)(error|failed|cannot|could not|couldn't|unable)\b")
 # Cluster API keeps a second list while it moves from one API version to the next.
 _CONDITIONS = ("status.conditions", "status.v1beta2.conditions", "status.deprecated.v1beta1.conditions")
-_TELLING_FIELD = re.compile(r"(\.(message|reason|errors?|phase|state)|Message|Reason|Errors?|Phase|State)$")
+_TELLING_FIELD = re.compile(
+    r"(\.(message|reason|errors?|phase|state)|Message|Reason|Errors?|Phase|State|^status\.(status|\w+Status))$"
+)
 _READINESS = ("Ready", "Available", "Synced", "ACK.ResourceSynced")
 _BAD_PHASES = ("Pending", "Failed", "Failure", "Error", "Lost")
 _DEEPEST = 5
