@@ -1,4 +1,4 @@
-"""`tenure stuck` against a kubectl loop over the same kinds, on one control plane."""
+"""`tenure stuck` against a kubectl loop over the same kinds, and `tenure why`, on one control plane."""
 
 import argparse
 import asyncio
@@ -12,7 +12,9 @@ import time
 from rig import Rig, in_parallel, print_table
 
 GROUP = "bench.tenure.dev"
+RBAC = "rbac.authorization.k8s.io"
 NAMESPACES = 10
+WORKLOADS = 200
 STUCK_ONE_IN = 100
 TERMINATING = "{range .items[?(@.metadata.deletionTimestamp)]}{.metadata.name}{'\\n'}{end}"
 
@@ -30,6 +32,25 @@ def crd(number):
             "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
         },
     }
+
+
+async def install(client, name, group):
+    """A ready Deployment that may do anything to the objects of one API group."""
+    labels, metadata = {"app": name}, {"name": name}
+    pod = {"containers": [{"name": "c", "image": "c"}], "serviceAccountName": name}
+    spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
+    path = "/apis/apps/v1/namespaces/default/deployments"
+    await client.send("POST", path, {"metadata": metadata, "spec": spec})
+    status = {"status": {"replicas": 1, "readyReplicas": 1}}
+    await client.send("PATCH", f"{path}/{name}/status", status, content_type="application/merge-patch+json")
+    rules = [{"apiGroups": [group], "resources": ["*"], "verbs": ["*"]}]
+    await client.send("POST", f"/apis/{RBAC}/v1/clusterroles", {"metadata": metadata, "rules": rules})
+    binding = {
+        "metadata": metadata,
+        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": name},
+        "subjects": [{"kind": "ServiceAccount", "namespace": "default", "name": name}],
+    }
+    await client.send("POST", f"/apis/{RBAC}/v1/clusterrolebindings", binding)
 
 
 async def fill(client, objects, kinds):
@@ -51,6 +72,8 @@ async def fill(client, objects, kinds):
 
     for number in range(NAMESPACES):
         await client.send("POST", "/api/v1/namespaces", {"metadata": {"name": f"team-{number}"}})
+    await install(client, "thing-operator", GROUP)
+    await in_parallel(lambda n: install(client, f"other-{n}", f"other{n}.example.com"), range(WORKLOADS))
     return sum(await in_parallel(create, range(objects)))
 
 
@@ -68,6 +91,12 @@ def with_tenure(plane):
     return json.loads(output_of(sys.executable, "-m", "tenure", "stuck", *flags))["count"]
 
 
+def with_why(plane):
+    flags = "--kubeconfig", plane.kubeconfig, "-n", "team-0", "-o", "json"
+    report = json.loads(output_of(sys.executable, "-m", "tenure", "why", "thing0/t0", *flags))
+    return sum("appears to be running" in root["summary"] for root in report["roots"])
+
+
 def with_kubectl(plane, kinds):
     kubectl = plane.kubectl, "--kubeconfig", plane.kubeconfig, "--cache-dir", plane.folder / "kubectl"
     lists = (
@@ -83,15 +112,16 @@ async def main(objects, kinds, runs):
         rig.plane.stop_controller_manager()
         stuck = await fill(rig.client, objects, kinds)
         contenders = {
-            "`tenure stuck`": lambda: with_tenure(rig.plane),
-            "kubectl loop": lambda: with_kubectl(rig.plane, kinds),
+            "`tenure stuck`": (lambda: with_tenure(rig.plane), stuck),
+            "kubectl loop": (lambda: with_kubectl(rig.plane, kinds), stuck),
+            "`tenure why`": (lambda: with_why(rig.plane), 1),
         }
         times, cpu = ({name: [] for name in contenders} for _ in range(2))
         for _ in range(runs):
-            for name, count in contenders.items():
+            for name, (count, expected) in contenders.items():
                 began, used = time.perf_counter(), cpu_of_children()
-                if (found := count()) != stuck:
-                    sys.exit(f"{name} found {found} of {stuck} terminating objects")
+                if (found := count()) != expected:
+                    sys.exit(f"{name} found {found} of {expected} terminating objects")
                 times[name].append(time.perf_counter() - began)
                 cpu[name].append(cpu_of_children() - used)
     print(f"{objects} objects of {kinds} kinds, {stuck} of them terminating")

@@ -36,7 +36,7 @@ def test_nothing_changes_until_the_answer_is_yes(clinic, kube, store, stuck_widg
     assert finalizers(left) == [HOLD]
     assert "tenure.dev/ledger" not in left["metadata"].get("annotations", {})
     [stone] = tombstones(clinic)
-    assert (stone["why"], stone["entry"]["id"]) == ("abandoned", "thing-001")
+    assert (stone["why"], stone["entry"]["state"]["id"]) == ("abandoned", "thing-001")
     assert stone["name"] == store.things["thing-001"]["marker"]
 
 

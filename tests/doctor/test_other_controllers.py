@@ -134,7 +134,13 @@ def test_flux_is_gone_once_its_own_namespace_is_deleted(clinic, kube, namespace)
 
 
 def test_an_unheard_of_operator_is_found_by_its_rights_and_missed_when_it_goes(clinic, kube, namespace):
-    rules = [{"apiGroups": ["store.example.org"], "resources": ["depots/finalizers"], "verbs": ["update"]}]
+    rules = [
+        {
+            "apiGroups": ["store.example.org"],
+            "resources": ["depots", "depots/finalizers"],
+            "verbs": ["update"],
+        }
+    ]
     binding = {"roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": namespace}}
     binding["subjects"] = [{"kind": "ServiceAccount", "name": "keeper", "namespace": namespace}]
     kube.create(manifest("ClusterRole", namespace, api=f"{RBAC}/v1", rules=rules))

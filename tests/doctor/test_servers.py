@@ -139,3 +139,17 @@ def test_a_manager_without_a_ready_pod_is_one_root_for_its_webhooks_and_its_fina
     eventually(lambda: down in roots_of(clinic.why("tome/t")))
     assert "conversion-webhook" not in dict(roots_of(clinic.why("tome/t")))
     kube.patch("CustomResourceDefinition", "tomes.example.org", {"spec": {"conversion": None}})
+
+
+def test_the_webhooks_of_a_service_that_has_gone_are_one_root(clinic, kube, namespace):
+    clinic.terminating(manifest("ConfigMap", "c", [HOLD]))
+    add_webhook(kube, "UPDATE", {"service": {"namespace": namespace, "name": "hook"}})
+    [hook] = kube.get("ValidatingWebhookConfiguration", namespace)["webhooks"]
+    hooks = [hook | {"name": f"{name}.example.com"} for name in "ab"]
+    kube.create(manifest("MutatingWebhookConfiguration", namespace, api=ADMISSION, webhooks=hooks))
+    report = clinic.finds("cm/c", ("workload-down", f"Service {namespace}/hook"), ("foreign-finalizer", HOLD))
+    assert report["roots"][0]["evidence"] == [
+        f"Service {namespace}/hook does not exist",
+        f"it holds up MutatingWebhookConfiguration {namespace}",
+        f"it holds up ValidatingWebhookConfiguration {namespace}",
+    ]

@@ -67,7 +67,7 @@ class Operator:
     def deploy(self, name, state, labels=None):
         """Another Deployment beside the operator's own is its companion."""
         labels, ready, kube = {"run": name, **(labels or {})}, state == "Running", self.kube
-        own = pod(f"{name}-0", meta={"labels": labels}, nodeName=NODE, serviceAccountName=self.name)
+        own = pod(f"{name}-0", meta={"labels": labels}, nodeName=NODE, serviceAccountName=name)
         own["spec"]["terminationGracePeriodSeconds"] = 0
         template = {"metadata": {"labels": labels}, "spec": own["spec"]}
         spec = {"selector": {"matchLabels": labels}, "template": template}

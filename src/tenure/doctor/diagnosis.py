@@ -72,7 +72,7 @@ async def _says(source: Source, item: Item, edges: Sequence[Edge]) -> tuple[str,
         seen.update([said.message] if " " in said.message else [])
     in_use = any(isinstance(edge.to, Cause) and edge.to.code == "in-use" for edge in edges)
     lacking = await references.missing(source, item) if item.deleting or in_use else []
-    return (*lines, *(f"{each.path} names {each.ref}, which does not exist" for each in lacking))
+    return (*lines, *map(str, lacking))
 
 
 async def _wanted(source: Source, item: Item, *, asked: bool) -> list[Edge]:

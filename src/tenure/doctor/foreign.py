@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from tenure.doctor import liveness, nodes, references, suspects
+from tenure.doctor import liveness, logs, nodes, references, suspects
 from tenure.doctor.events import last_warning
 from tenure.doctor.fields import condition, text, value
 from tenure.doctor.finalizers import Awaited, Known, known
@@ -51,13 +51,19 @@ async def _waits(source: Source, item: Item, finalizer: str) -> list[Edge]:
     sure = {edge.to.ref for edge in edges if isinstance(edge.to, Item)}
     edges += [Edge(finalizer, each) for ref, each in (await _likely(source, item)).items() if ref not in sure]
     life = await liveness.behind(source, item, finalizer)
-    found = await _suspects(source, item, life, edges) if life.state in ("running", "unknown") else None
+    found = (
+        await _suspects(source, item, finalizer, life, edges)
+        if life.state in ("running", "unknown")
+        else None
+    )
     if edges and found == []:
         return edges
     summary = f"its controller{f' ({entry.project})' if entry else ''} {_STATES[life.state]}"
     step = _STEPS[life.state]
-    if life.runs_in and life.state == "running" and source.live and not source.reads_logs:
-        step = "run this again with --logs; restart the controller if its log does not mention the object"
+    if life.state == "running" and life.runs_in and source.reads_logs:
+        step = "restart the controller, and check that it watches the object's namespace"
+    elif life.state == "running" and life.runs_in and source.live:
+        step = "run this again with --logs; if the controller's log does not name the object, restart it"
     if life.state in ("gone", "unknown") and await source.terminating_namespace(item):
         summary += ", and may have been deleted with this namespace" if life.state == "unknown" else ""
         step += ". A terminating namespace takes no new pods, so the controller has to run in another"
@@ -82,23 +88,27 @@ async def _about_controller(
     evidence = [f"it was set by {', '.join(managers)}"] if managers else []
     if not managers and not source.live:
         evidence.append("dump with --show-managed-fields to see who set it")
-    evidence += life.lines
+    evidence += [*life.lines, *await logs.why_down(source, life)]
     if entry := known(finalizer, item.kind.group):
         evidence += [f"it is there for {entry.protects}", f"forcing it leaves behind {entry.leaks}"]
         evidence.append(f"the safe way out: {entry.way_out}")
     return tuple(evidence)
 
 
-async def _suspects(source: Source, item: Item, life: liveness.Clue, edges: list[Edge]) -> list[Suspect]:
+async def _suspects(
+    source: Source, item: Item, finalizer: str, life: liveness.Clue, edges: list[Edge]
+) -> list[Suspect]:
     """The likeliest comes first. Guesses are left out where the object itself says what is wrong."""
     if life.state == "running" and (rights := await suspects.lost_rights(source, item, life)):
         return [rights]
+    paused = await suspects.paused(source, item, finalizer)
     if failure := await _own_failure(source, item, edges):
         reported = Suspect(f"the object reports {failure}", "fix the error above", is_certain=True)
-        return [reported, *filter(None, [await suspects.companion_down(source, life)])]
+        return [reported, *filter(None, [paused, await suspects.companion_down(source, life)])]
     if edges:
-        return []
+        return [paused] if paused else []
     found = [
+        paused,
         await suspects.logged(source, item, life),
         await suspects.missing_objects(source, item),
         await suspects.companion_down(source, life),

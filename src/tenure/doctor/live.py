@@ -102,9 +102,11 @@ class Live(Source):
 
         return await self.once(("bodies", group, kind, namespace), read)
 
-    async def log(self, pod: Item, container: str) -> str | None:
+    async def log(self, pod: Item, container: str, *, previous: bool) -> str | None:
         path = f"{pod.kind.path(pod.meta.namespace, pod.meta.name)}/log"
         query: dict[str, str | int] = {"container": container, "timestamps": "true", "limitBytes": _LOG_BYTES}
+        if previous:
+            query["previous"] = "true"
         for lines in _LOG_LINES:
             try:
                 data = await self._client.send(

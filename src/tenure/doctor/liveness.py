@@ -56,15 +56,25 @@ async def share_a_controller(source: Source, one: Item, finalizer: str, other: I
     managers = _telling(managers_of(await source.body(one), finalizer))
     body = await source.body(other)
     return any(
-        _project_of(each) == _project_of(finalizer) or managers.intersection(managers_of(body, each))
+        project_of(each) == project_of(finalizer) or managers.intersection(managers_of(body, each))
         for each in other.meta.finalizers
     )
 
 
-def _project_of(finalizer: str) -> list[str]:
-    """The end of its domain, such as `metal3.io` or `cluster.x-k8s.io`."""
-    labels = finalizer.partition("/")[0].split(".")
+def project_of(name: str) -> list[str]:
+    """The end of the domain in a finalizer or an annotation's key, such as `metal3.io`."""
+    labels = name.partition("/")[0].split(".")
     return labels[-3:] if ".".join(labels[-2:]) in _SHARED_DOMAINS else labels[-2:]
+
+
+def is_own_kind(kind: Kind, finalizer: str) -> bool:
+    """Whether the finalizer seems to come from the kind's own controller, and not from a third party."""
+    domain = finalizer.partition("/")[0]
+    return not is_builtin(kind.group) and (
+        known(finalizer, kind.group) is not None
+        or "." not in domain
+        or domain.split(".")[-2:] == kind.group.split(".")[-2:]
+    )
 
 
 def _telling(managers: Sequence[str]) -> set[str]:
@@ -119,10 +129,7 @@ async def _weigh(source: Source, item: Item, finalizer: str, managers: tuple[str
         ("named", *sorted(names), *patterns), lambda: _by_name(source, names, patterns)
     )
     clues = [*by_name, *await _by_domain(source, [domain])]
-    # A finalizer on somebody else's kind says nothing about that kind's controller.
-    own_kind = not is_builtin(kind.group) and (
-        entry is not None or "." not in domain or domain.split(".")[-2:] == kind.group.split(".")[-2:]
-    )
+    own_kind = is_own_kind(kind, finalizer)
     if own_kind:
         clues += await source.once(("installed", kind), lambda: _by_crd_owner(source, kind))
     if patterns and not clues:
@@ -131,6 +138,7 @@ async def _weigh(source: Source, item: Item, finalizer: str, managers: tuple[str
         labels = domain.split(".")
         looser = await _by_rights(source, item) if own_kind else []
         looser = looser or await _by_domain(source, [".".join(labels[n:]) for n in range(1, len(labels))])
+        looser = looser or await _by_project(source, item, finalizer)
         # These fit a project's other controllers too. So they cast doubt on firmer clues, and no more.
         clues += [c._replace(state="unknown") if clues and c.state != "gone" else c for c in looser]
     verdict = _verdict(clues)
@@ -246,6 +254,17 @@ async def _by_rights(source: Source, item: Item) -> list[Clue]:
                 clues.append(Clue("gone", (f"{tie}, does not exist",)))
         except Unreadable:
             continue
+    return clues
+
+
+async def _by_project(source: Source, item: Item, finalizer: str) -> list[Clue]:
+    """A name such as `crossplane` for `crossplane.io` is a weak clue, so the workload needs rights too."""
+    clues, project = [], project_of(finalizer)[0]
+    for each in await workloads.everywhere(source):
+        account = await workloads.account_of(source, each) if project in each.meta.name.split("-") else None
+        if account and (await rights.may_remove_finalizers(source, account, item))[0]:
+            tie = "is named after the finalizer's project, may update this kind"
+            clues.append(await _workload(source, each, tie))
     return clues
 
 

@@ -19,7 +19,8 @@ _FIELD = re.compile(
     r'(?<![\w."\\])(?:"([\w.@]{1,40})": ?|([\w.]{1,40})=)(?:"((?:[^"\\]|\\.)*+)"?|([^\s"{\[,}]++))'
 )
 _KLOG = re.compile(r'([IWEF])\d{4} [\d:.]+ +\d+ \S+\] (?:"((?:[^"\\]|\\.)*+)")?')
-_FIRST_FIELD = re.compile(r'\s\{"|\s[\w.]{1,40}="')
+# Where a line in plain text goes on with fields, or with the dump of an object.
+_FIRST_FIELD = re.compile(r'\{|\s[\w.]{1,40}="')
 _LEVEL_WORD = re.compile(r"\b(?:ERROR|FATAL|PANIC|CRITICAL|SEVERE|WARN|WARNING|INFO|DEBUG|TRACE)\b")
 _BAD_LEVELS = ("e", "f", "p", "c", "s", "w")
 _ERROR_WORD = re.compile(r"(?i)\b(?:error|failed|cannot|could not|unable|panic)\b|exception")
@@ -66,12 +67,11 @@ def parse(line: str) -> Line:
     level, message = first("level", "severity", "levelname"), first("msg", "message")
     error = first("error", "err")
     if klog := _KLOG.match(line):
-        level, message = klog[1], _unescaped(klog[2] or "") or line[klog.end() :]
+        level, message = klog[1], _unescaped(klog[2] or "") or _before_fields(line[klog.end() :])
     elif line.startswith("{"):
         message = message or "(a line without a message)"
     elif not (level and message):
-        start = _FIRST_FIELD.search(line)
-        message = line[: start.start()] if start else line
+        message = _before_fields(line)
         if word := _LEVEL_WORD.search(message):
             level, message = word[0], message[word.start() :]
     is_error = level.lower().startswith(_BAD_LEVELS) if level else bool(_ERROR_WORD.search(message))
@@ -89,6 +89,10 @@ def quotable(said: str) -> str:
     # A chain of errors ends with its cause.
     half = (LONGEST_QUOTE - len(" ... ")) // 2
     return f"{said[:half]} ... {said[-half:]}"
+
+
+def _before_fields(line: str) -> str:
+    return _FIRST_FIELD.split(line, maxsplit=1)[0].rstrip()
 
 
 def _unescaped(quoted: str) -> str:

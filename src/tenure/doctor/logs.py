@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +11,8 @@ from typing import NamedTuple
 
 from tenure.doctor import log_lines, workloads
 from tenure.doctor.events import deleted_at
-from tenure.doctor.fields import items, text, time_of
+from tenure.doctor.fields import items, text, time_of, value
+from tenure.doctor.liveness import Clue
 from tenure.doctor.source import Item, Source
 
 _MOST_PODS = 3
@@ -18,6 +20,7 @@ _MOST_CONTAINERS = 6
 _MOST_PARSED = 200
 _NAME = re.compile(r"[A-Za-z0-9](?:[-.A-Za-z0-9]*[A-Za-z0-9])?")
 _NAMESPACE_FIELD = re.compile(r'(?i)namespace\\?"?[:=] ?\\?"?([-a-z0-9]+)')
+_PANICS = ("panic: ", "fatal error: ")
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
@@ -38,8 +41,9 @@ class Log:
 
     def __init__(self, pod: Item, content: str) -> None:
         self._pod = pod
+        self._lines = content.split("\n")
         self._by_word: dict[str, list[str]] = defaultdict(list)
-        for line in content.split("\n"):
+        for line in self._lines:
             for word in set(_NAME.findall(line)):
                 self._by_word[word].append(line)
 
@@ -58,16 +62,41 @@ class Log:
                     break
         return quotes
 
+    @functools.cached_property
+    def last_error(self) -> Quote | None:
+        """About any object. A panic counts before the lines of its stack trace, which may mention errors."""
+        end = self._lines[-_MOST_PARSED:]
+        panics = [line for line in self._lines if line.partition(" ")[2].startswith(_PANICS)]
+        for stamped in reversed(panics or end):
+            stamp, _, line = stamped.partition(" ")
+            at, parsed = time_of(stamp), log_lines.parse(line)
+            if at and parsed.is_error:
+                return Quote(True, at, parsed.said, self._pod)
+        return None
+
 
 async def of_controller(source: Source, controllers: Sequence[Item]) -> list[Log]:
     """The logs that can be read. A Lease's holder comes first among `controllers`, so it is always read."""
     pods = {pod.ref: pod for each in controllers for pod in await workloads.pods_of(source, each)}
     logs = []
     for pod in list(pods.values())[:_MOST_PODS]:
-        for container in items(await source.body(pod), "spec.containers")[:_MOST_CONTAINERS]:
-            if log := await _read(source, pod, text(container, "name")):
-                logs.append(log)
-    return logs
+        body = await source.body(pod)
+        statuses = items(body, "status.containerStatuses")
+        restarted = {text(each, "name") for each in statuses if value(each, "restartCount")}
+        for container in items(body, "spec.containers")[:_MOST_CONTAINERS]:
+            name = text(container, "name")
+            logs.append(await _read(source, pod, name, previous=False))
+            if name in restarted:
+                logs.append(await _read(source, pod, name, previous=True))
+    return [log for log in logs if log]
+
+
+async def why_down(source: Source, controller: Clue) -> list[str]:
+    """The last error of a controller that keeps crashing. A crash seldom names the object that caused it."""
+    if not (source.reads_logs and controller.state == "down"):
+        return []
+    errors = [log.last_error for log in await of_controller(source, controller.runs_in) if log.last_error]
+    return [str(max(errors, key=lambda quote: quote.at))] if errors else []
 
 
 async def latest(source: Source, logs: Sequence[Log], item: Item) -> Quote | None:
@@ -77,12 +106,12 @@ async def latest(source: Source, logs: Sequence[Log], item: Item) -> Quote | Non
     return max(quotes, key=lambda quote: (quote.is_error, quote.at), default=None)
 
 
-async def _read(source: Source, pod: Item, container: str) -> Log | None:
+async def _read(source: Source, pod: Item, container: str, *, previous: bool) -> Log | None:
     async def read() -> Log | None:
-        content = await source.log(pod, container)
+        content = await source.log(pod, container, previous=previous)
         return None if content is None else Log(pod, content)
 
-    return await source.once(("log", pod.ref, container), read)
+    return await source.once(("log", pod.ref, container, previous), read)
 
 
 def _is_in_namespace(line: str, item: Item) -> bool:

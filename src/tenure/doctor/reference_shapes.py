@@ -5,6 +5,7 @@
 | A map with a kind and a name | `target: {kind: Bucket, name: b}` |
 | A map with a name, under a key that ends in a kind | `importSecret: {name: s}`, `clusterRef: {name: c}` |
 | A name, under a key that says so | `tlsSecretName: s`, `clusterRef: team/c` |
+| The address of a Service | `url: https://vault.infra.svc:8200` |
 """
 
 from __future__ import annotations
@@ -30,6 +31,10 @@ _NOT_FOLLOWED = frozenset(
     {"claimRef", "consumerRef", "imagePullSecrets", "jobTemplate", "nodeRef", "template", "values"}
 )
 _NAME = re.compile(r"(?:([-a-z0-9]{1,63})/)?([-.a-z0-9]{1,253})")
+# Without `.svc`, a host of two labels counts only if it has a port and is in the object's own namespace.
+_ADDRESS = re.compile(
+    r"(?:[a-z]+://)?([a-z][-a-z0-9]*)\.([-a-z0-9]+)(?:(\.svc)(?:\.cluster\.local)?(?::\d+)?|:\d+)(?:/.*)?"
+)
 _DEEPEST = 6
 
 
@@ -37,7 +42,15 @@ def find(catalog: Catalog, item: Item, body: Body, part: str) -> Iterator[tuple[
     """Each reference in the `spec` or the `status`: its path, and the objects that it may mean."""
     for path, found, in_list in _fields(body.get(part), part):
         key = path.rpartition(".")[2]
-        if isinstance(found, str):
+        address = _ADDRESS.fullmatch(found) if isinstance(found, str) else None
+        if address and (address[3] or address[2] == item.meta.namespace):
+            # An address in a status is the object's own, and goes with it.
+            kinds, namespace, name = (
+                _core(catalog, "Service") if part == "spec" else [],
+                address[2],
+                address[1],
+            )
+        elif isinstance(found, str):
             match = _NAME.fullmatch(found)
             if match is None:
                 continue

@@ -12,8 +12,9 @@ from tenure.doctor.finalizers import known
 from tenure.doctor.source import Item, Source, Unreadable
 from tenure.kube.model.resource import Kind, Ref, is_builtin
 
-# What a controller needs in order to clean up.
-_NEEDED = re.compile(r"(Secret|ConfigMap|ServiceAccount|Class|ProviderConfig|Identity|Issuer|^Node)$")
+_NEEDED = re.compile(
+    r"(Secret|ConfigMap|ServiceAccount|Class|ProviderConfig|Identity|Issuer|^Node|^Service)$"
+)
 _WORD = re.compile(r"[A-Za-z0-9](?:[-./A-Za-z0-9]*[A-Za-z0-9])?")
 _THIS_CLUSTER = ("https://kubernetes.default.svc", "in-cluster")
 
@@ -23,6 +24,14 @@ class Reference(NamedTuple):
     ref: Ref
     target: Item | None
     """None if it does not exist."""
+
+    @property
+    def is_needed(self) -> bool:
+        """Whether it is of a kind that controllers need in order to clean up."""
+        return bool(_NEEDED.search(self.ref.kind))
+
+    def __str__(self) -> str:
+        return f"{self.path} names {self.ref}{'' if self.target else ', which does not exist'}"
 
 
 async def dependents(source: Source, owner: Item) -> list[Item]:
@@ -51,7 +60,7 @@ async def missing(source: Source, item: Item) -> list[Reference]:
     only_needed = is_builtin(item.kind.group) or any(known(f, item.kind.group) for f in item.meta.finalizers)
     found: dict[Ref, Reference] = {}
     for each in (*await in_spec(source, item), *await _named_in(source, item, "status")):
-        if each.target is None and (_NEEDED.search(each.ref.kind) or not only_needed):
+        if each.target is None and (each.is_needed or not only_needed):
             found.setdefault(each.ref, each)
     return list(found.values())
 

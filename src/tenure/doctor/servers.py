@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tenure.doctor import liveness
+from tenure.doctor import liveness, logs
 from tenure.doctor.fields import condition, items, selects, text, value
 from tenure.doctor.graph import Cause
 from tenure.doctor.source import Source, Unreadable
@@ -53,7 +53,14 @@ async def workload_down(source: Source, service: object) -> Cause | None:
         return None
     summary = "it has no ready pod, so the webhooks that it serves fail"
     step = "get it running again; the requests that it holds up then go through"
-    return Cause("workload-down", clue.workload, summary, (*clue.lines, *faults), step, clue.workload)
+    return Cause(
+        "workload-down",
+        clue.workload,
+        summary,
+        (*clue.lines, *await logs.why_down(source, clue), *faults),
+        step,
+        clue.workload,
+    )
 
 
 async def server_of(source: Source, service: object) -> str:

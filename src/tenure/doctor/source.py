@@ -81,8 +81,11 @@ class Source(abc.ABC):
         """Whether the API server would let this user make the request. None if it cannot be asked."""
         return None
 
-    async def log(self, pod: Item, container: str) -> str | None:
-        """The end of a container's log, with the time before each line. None if it cannot be read."""
+    async def log(self, pod: Item, container: str, *, previous: bool) -> str | None:
+        """The end of a container's log, with the time before each line. None if it cannot be read.
+
+        With `previous`, it is the log from before the container's last restart.
+        """
         return None
 
     async def get(self, ref: Ref) -> Item | None:

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
-from tenure.doctor import logs, references, rights, workloads
+from tenure.doctor import liveness, logs, references, rights, workloads
+from tenure.doctor.fields import value
 from tenure.doctor.liveness import Clue
 from tenure.doctor.source import Item, Source
+from tenure.kube.model.resource import is_builtin
 
 _MOST_SHOWN = 5
+_PAUSE = re.compile(r"[/.-](pause|suspend)[-a-z]*$")
+_PAUSE_FIELDS = ("pause", "paused", "suspend", "suspended")
 
 
 class Suspect(NamedTuple):
@@ -52,7 +57,11 @@ async def logged(source: Source, item: Item, controller: Clue) -> Suspect | None
         return None
     found = await logs.of_controller(source, controller.runs_in)
     if not found:
-        return Suspect("", "", ("no log of the controller could be read",))
+        return (
+            Suspect("", "", ("no log of the controller could be read",))
+            if controller.state == "running"
+            else None
+        )
     quote = await logs.latest(source, found, item)
     if quote is None:
         return Suspect("", "", ("the end of its log has not named the object since the deletion began",))
@@ -61,16 +70,39 @@ async def logged(source: Source, item: Item, controller: Clue) -> Suspect | None
     return Suspect("", "", (str(quote),))
 
 
+async def paused(source: Source, item: Item, finalizer: str) -> Suspect | None:
+    """Many controllers stop before they reach their code for deleting, though not all do."""
+    project = liveness.project_of(finalizer)
+    summary = "the object is paused"
+    step = "if the controller may now delete what the object stands for, resume the object: kubectl"
+    for key, setting in item.meta.annotations.items():
+        is_on = setting.lower() in ("", "true", "yes")
+        if _PAUSE.search(key) and is_on and liveness.project_of(key) == project:
+            return Suspect(summary, f"{step} annotate {item.argument} {key}-", (f"it has annotation {key}",))
+    # A field is meant for the kind's own controller, and says nothing about another.
+    for field in _PAUSE_FIELDS if liveness.is_own_kind(item.kind, finalizer) else ():
+        if value(await source.body(item), f"spec.{field}") is True:
+            patch = f"""patch {item.argument} --type merge -p '{{"spec":{{"{field}":false}}}}'"""
+            return Suspect(summary, f"{step} {patch}", (f"spec.{field} is true",))
+    return None
+
+
 async def missing_objects(source: Source, item: Item) -> Suspect | None:
-    """The object's own lines name each of them."""
-    kinds = list(dict.fromkeys(each.ref.kind for each in await references.missing(source, item)))
+    """Also what is missing one step further, such as the Secret of the object's ProviderConfig."""
+    lacking, evidence = await references.missing(source, item), []
+    for each in await references.in_spec(source, item):
+        if each.target and not is_builtin(each.ref.group):
+            further = [ref for ref in await references.missing(source, each.target) if ref.is_needed]
+            evidence += [f"{each.path} names {each.ref}, whose {ref}" for ref in further]
+            lacking += further
+    kinds = list(dict.fromkeys(each.ref.kind for each in lacking))
     if not kinds:
         return None
     what = " and ".join(kinds)
     step = f"put the {what} back, in case the controller needs {'them' if kinds[1:] else 'it'}"
     if await source.terminating_namespace(item):
-        step += ". A terminating namespace accepts no new objects, so point the object at a copy elsewhere"
-    return Suspect(f"the object's {what} {'do' if kinds[1:] else 'does'} not exist", step)
+        step += ". A terminating namespace accepts no new objects, so refer to a copy elsewhere if you can"
+    return Suspect(f"the object's {what} {'do' if kinds[1:] else 'does'} not exist", step, tuple(evidence))
 
 
 async def companion_down(source: Source, controller: Clue) -> Suspect | None:
