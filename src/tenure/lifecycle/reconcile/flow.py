@@ -10,21 +10,22 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Collection
-from typing import Any
 
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import replace
 from tenure.kube.model.decoding import Undecodable
-from tenure.kube.model.resource import Resource
 from tenure.lifecycle.external import replies
 from tenure.lifecycle.external.resources import Externals, held_elsewhere
+from tenure.lifecycle.ledger.policies import ORPHANED
 from tenure.lifecycle.outcomes import Failure, Paused, Wait, describe
 from tenure.lifecycle.reconcile.children import Children
-from tenure.lifecycle.reconcile.context import ReconcileContext
+from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.hooks import CannotRun, asked_policy, run_hook
-from tenure.lifecycle.reconcile.moves import being_moved, is_moving, moved_child, seconds_for_mover
+from tenure.lifecycle.reconcile.moves import being_moved, moved_child, seconds_for_mover
 from tenure.lifecycle.reconcile.opening import hand_over, open_ledger, restore_ledger
+from tenure.lifecycle.reconcile.rehearsal import note_policies
 from tenure.lifecycle.reconcile.result import Result
+from tenure.lifecycle.reconcile.status import changed_since_status
 from tenure.lifecycle.reconcile.teardown import Teardown
 from tenure.lifecycle.state.current import Gone
 from tenure.lifecycle.state.scope import Scope
@@ -60,8 +61,9 @@ class _Reconcile:
         self._inherits_finalizer = foreign and self._transaction.has_finalizer and bool(self._controller.owns)
         self._children = Children(scope)
         self._externals = Externals(scope)
-        self._context = ReconcileContext(scope, self._children, self._externals)
-        self._teardown = Teardown(scope, self._children, self._externals, self._context)
+        self._run = FunctionRun()
+        self._context = scope.services.context(scope, self._children, self._externals, self._run)
+        self._teardown = Teardown(scope, self._children, self._externals, self._context, self._run)
 
     async def run(self) -> Result:
         error, saved, deadline = None, True, asyncio.timeout(_DEADLINE)
@@ -72,11 +74,11 @@ class _Reconcile:
         except Exception as failure:
             error = TenureError(f"the reconcile took over {_DEADLINE:g} s") if deadline.expired() else failure
         rechecks = (self._controller.resync, self._externals.recheck_in)
-        wake_time = self._context.wake_time
+        wake_time = self._run.wake_time
         return Result(
             error=error,
-            status=self._context.published,
-            steps=tuple(self._context.steps.items()),
+            status=self._run.published,
+            steps=tuple(self._run.steps.items()),
             wake_in=(wake_time - self._scope.services.now()).total_seconds() if wake_time else None,
             waits_on_provider=self._externals.is_provider_wait(error),
             recheck_in=min((seconds for seconds in rechecks if seconds is not None), default=None),
@@ -86,13 +88,15 @@ class _Reconcile:
 
     async def _prepare(self) -> bool:
         """Returns whether there is anything to do, with the ledger open."""
-        scope = self._scope
+        scope, is_moving = self._scope, self._scope.services.mover.is_moving
         if not is_moving(scope.obj):
             await restore_ledger(scope)
         if scope.obj.deleting:
             await scope.services.tasks.stop(scope.memory.key)
         if scope.obj.deleting and not await self._holds_anything():
             return False
+        if scope.memory.orphaned:
+            await scope.current.write({ORPHANED: "true"})  # Before anything that can wait past a restart.
         await self._stop_if_paused()
         if is_moving(scope.obj) or (moved := await moved_child(scope, self._children)):
             if scope.obj.deleting:
@@ -120,16 +124,16 @@ class _Reconcile:
             raise Failure("InvalidSpec", "; ".join(problems), permanent=True)
         asked_policy(obj)
         await self._children.hold_stateful()
-        await self._context.run_function()
+        await self._run.call(self._scope, self._context)
         transaction, memory = self._transaction, self._scope.memory
         if transaction.ledger.loss:
             transaction.revise(
                 replace(transaction.ledger, loss=replace(transaction.ledger.loss, rebuilding=False))
             )
-        if not self._context.errors:
-            await self._scope.services.tasks.stop(memory.key, keep=self._context.tasks)
+        if not self._run.errors:
+            await self._scope.services.tasks.stop(memory.key, keep=self._run.tasks)
         await self._teardown.prune()
-        await self._settle(complete=not self._context.errors)
+        await self._settle(complete=not self._run.errors)
         if transaction.is_copy:
             raise held_elsewhere(self._scope)
         memory.history, memory.ledger_edited = "new", False
@@ -155,8 +159,9 @@ class _Reconcile:
 
     async def _leave_to_mover(self) -> None:
         scope = self._scope
-        if seconds := seconds_for_mover(scope.obj, scope.services.settings.time_scale):
-            raise Wait("BeingMoved", "nothing is released; waiting for clusterctl to finish", seconds=seconds)
+        if seconds := seconds_for_mover(scope.services, scope.obj):
+            message = f"nothing is released; waiting for {scope.services.mover.name} to finish"
+            raise Wait("BeingMoved", message, seconds=seconds)
         log.info("removed the finalizer and released nothing, as the object moved", object=str(scope.obj.ref))
         await self._transaction.release()
 
@@ -180,7 +185,11 @@ class _Reconcile:
         if not scope.services.drivers:
             return
         # The finalizer may stand for external resources that no ledger names.
-        if inherit is None or isinstance(scope.obj, Undecodable) or asked_policy(scope.obj):
+        if (
+            inherit is None
+            or isinstance(scope.obj, Undecodable)
+            or (scope.obj.deleting and asked_policy(scope.obj))
+        ):
             await entries.note_loss(rebuilding=True)
             return
         for legacy in await inherit(scope.obj, self._context):
@@ -196,15 +205,11 @@ class _Reconcile:
         ledger, entries = self._transaction.ledger, self._externals.entries
         unsure = not complete and (self._inherits_finalizer or ledger.loss is not None)
         if unsure or self._controller.hold or not ledger.empty or await self._children.exist():
+            note_policies(self._scope, entries.asked.keys() - self._run.kept)
             await self._scope.commit()
             for slot in self._externals.used:
                 self._scope.memory.effects.forget_requests(slot)
-            if all(
-                entry.slot in entries.asked
-                for entry in ledger.entries
-                if entry.may_hold and not entry.replaced
-            ):
-                self._scope.memory.policies_at = self._scope.obj.metadata.generation + 1
+            await self._scope.dependencies.end_retaining(self._externals.used)
         else:
             await self._transaction.release()
 
@@ -227,11 +232,3 @@ class _Reconcile:
     async def _holds_anything(self) -> bool:
         """Children and entries are cleaned up even if someone has taken the finalizer off."""
         return bool(self._transaction.has_finalizer or self._transaction.text) or await self._children.exist()
-
-
-def changed_since_status(obj: Resource, *, unknown: bool) -> bool:
-    """`unknown` is the answer for an edited object whose status names no generation."""
-    status: Any = getattr(obj, "status", None)
-    parts = [status, *(getattr(status, "conditions", None) or ())]
-    seen = [generation for part in parts if (generation := getattr(part, "observed_generation", None))]
-    return max(seen) < obj.metadata.generation if seen else unknown and obj.metadata.generation > 1

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Resource
-from tenure.lifecycle.declare.context import Context
 from tenure.lifecycle.declare.controller import Policies
 from tenure.lifecycle.ledger.format import Entry, Policy
 from tenure.lifecycle.ledger.policies import DELETION_POLICY
@@ -26,11 +24,10 @@ class CannotRun(Failure):
         )
 
 
-async def run_hook(name: str, hook: Callable[..., Any] | None, obj: Resource, *ctx: Context) -> Any:
+async def run_hook(name: str, hook: Callable[..., Any] | None, obj: Resource, ctx: object) -> Any:
     """A hook that cannot run might have forbidden the deletion, so only `retain` gets past it."""
     try:
-        answer = hook(obj, *ctx) if hook else None
-        return await answer if inspect.isawaitable(answer) else answer
+        return await hook(obj, ctx) if hook else None
     except AttributeError:
         if not isinstance(obj, Undecodable):
             raise
@@ -40,8 +37,16 @@ async def run_hook(name: str, hook: Callable[..., Any] | None, obj: Resource, *c
 
 
 def asked_policy(obj: Resource) -> Policy | None:
-    """`retain` if the object is annotated so. `delete` is no policy of its own: it overrides no `retain`."""
+    """`retain` if the object is annotated so. `delete` is no policy of its own: it overrides no `retain`.
+
+    Raises a Failure for a near miss, such as a label or another spelling, so that nothing is deleted.
+    """
     value = obj.metadata.annotations.get(DELETION_POLICY)
+    for key, text in () if value else (*obj.metadata.annotations.items(), *obj.metadata.labels.items()):
+        if key.lower().startswith("tenure") and "polic" in key.lower() and text.lower() == "retain":
+            raise Failure(
+                "InvalidAnnotation", f"{key}={text} has no effect; use the annotation {DELETION_POLICY}"
+            )
     if value not in (None, "retain", "delete"):
         problem = f"annotation {DELETION_POLICY} can only be `retain` or `delete`, not {str(value)[:80]!r}"
         raise Failure("InvalidAnnotation", problem)
