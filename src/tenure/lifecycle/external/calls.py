@@ -93,21 +93,20 @@ def implements(method: Callable[..., object]) -> bool:
     return getattr(method, "__func__", None) not in (Driver.account, Driver.update, Driver.mark)
 
 
-def timeout_of(driver: AnyDriver, scale: float) -> float:
-    return max(driver.timeout * scale, min(driver.timeout, _SHORTEST_SCALED_TIMEOUT))
+def timing_of(driver: AnyDriver, scale: float) -> tuple[float, float, float]:
+    """A call's timeout, how much later than recorded a request may leave, and the settle window."""
+    timeout = max(driver.timeout * scale, min(driver.timeout, _SHORTEST_SCALED_TIMEOUT))
+    settles = driver.identity.settles_within * scale
+    leeway = max(settles / 4, 5 * scale, 0.5)
+    return timeout, leeway, settles + leeway
 
 
 class Calls:
     def __init__(
         self, scope: Scope, driver: AnyDriver, site: Model, *, on_wait: Callable[[Wait], None]
     ) -> None:
-        scale = scope.services.settings.time_scale
-        settles = driver.identity.settles_within * scale
         self.driver = driver
-        self.timeout = timeout_of(driver, scale)
-        self.leeway = max(settles / 4, 5 * scale, 0.5)
-        """How much later than recorded a request may leave. The window allows for it."""
-        self.window = settles + self.leeway
+        self.timeout, self.leeway, self.window = timing_of(driver, scope.services.settings.time_scale)
         self.threads: list[concurrent.futures.Future[Any]] = []
         """Those that the calls have started. A thread runs on after its call has timed out."""
         self._on_wait = on_wait

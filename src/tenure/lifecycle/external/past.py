@@ -18,7 +18,7 @@ from tenure.lifecycle.ledger.markers import parse_marker
 from tenure.lifecycle.ledger.states import Bound, Held, State, Vacant
 from tenure.lifecycle.state.scope import Scope
 
-_LATER_GENERATIONS = 5
+LATER_GENERATIONS = 5
 
 
 async def earlier_markers(
@@ -31,7 +31,7 @@ async def earlier_markers(
     had_a_past = scope.memory.history != "new" or ledger.loss or ledger.entry(entry.slot)
     if marker and had_a_past and is_searchable(driver.identity) and not isinstance(driver.identity, Unmarked):
         # Tombstones count a slot's generations, and people delete tombstones.
-        for more in range(1, _LATER_GENERATIONS + 1):
+        for more in range(1, LATER_GENERATIONS + 1):
             yield replace(entry, marker=str(marker._replace(generation=marker.generation + more)))
 
 

@@ -10,7 +10,7 @@ from datetime import timedelta
 from tenure.kube.model.base import replace
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.external import attempts
-from tenure.lifecycle.external.calls import timeout_of
+from tenure.lifecycle.external.calls import timing_of
 from tenure.lifecycle.external.decisions import OUTCOME
 from tenure.lifecycle.external.entries import Entries
 from tenure.lifecycle.ledger.format import Entry
@@ -96,6 +96,7 @@ def allow_for_another_clock(scope: Scope, entries: Entries) -> None:
     for entry in scope.transaction.ledger.entries:
         driver, attempt = services.drivers.get(entry.driver), entry.attempt
         if driver and attempt and (attempt.pending or isinstance(entry.state, Unseen)):
-            latest = min(attempt.at + _CLOCK_SKEW, now + timedelta(seconds=timeout_of(driver, scale)))
+            timeout, _, _ = timing_of(driver, scale)
+            latest = min(attempt.at + _CLOCK_SKEW, now + timedelta(seconds=timeout))
             if latest > attempt.at and (now - latest).total_seconds() < 2 * driver.identity.settles_within:
                 entries.put(attempts.dated(entry, latest))
