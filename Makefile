@@ -90,6 +90,7 @@ surface: $(VENV)/.installed-dev
 # A test fails until this has been run after a change to a public signature or docstring.
 reference: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.docs.reference > docs/reference.md
+	$(BIN)/python -m tests.docs.reasons
 
 # A test fails until this has been run after a change to the generator or to the Kubernetes version.
 kinds: $(VENV)/.installed-dev

@@ -18,7 +18,7 @@ from benchmarks.soak.fleet import Fleet
 from benchmarks.soak.report import report
 from benchmarks.soak.storm import Storm
 from benchmarks.soak.workloads import WORKLOADS
-from tenure.doctor.kinds import read_catalog
+from tenure.doctor.sources.kinds import read_catalog
 from tests.support.proxy import ApiProxy
 
 _KILLING = 0.4

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.docs.reasons import PAGE, with_advice
+
 ROOT = Path(__file__).parents[2]
 SECTIONS = {
     "Every controller": ["lifecycle"],
@@ -98,3 +100,12 @@ def test_every_bundled_controller_has_a_table():
         f"controllers/{path.parent.name}" for path in ROOT.glob("src/tenure/controllers/*/__init__.py")
     }
     assert folders <= {folder for listed in SECTIONS.values() for folder in listed}
+
+
+def test_the_advice_is_what_the_doctor_gives():
+    page = PAGE.read_text()
+    assert with_advice(page) == page, (
+        "change the advice in doctor/causes/reasons.py, and run `make reference`"
+    )
+    edited = page.replace("Install the CRD", "Wait")
+    assert edited != page and with_advice(edited) == page

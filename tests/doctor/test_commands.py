@@ -12,11 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure.cli.commands.stuck import seconds_of
-from tenure.doctor import drawing
-from tenure.doctor.graph import Cause, Edge, without_cycles
-from tenure.doctor.kinds import Catalog
-from tenure.doctor.reports import Link, Object, Root, Why
-from tenure.doctor.source import Item
+from tenure.doctor.causes.graph import Cause, Edge, without_cycles
+from tenure.doctor.reports import drawing
+from tenure.doctor.reports.answers import Link, Object, Root, Why
+from tenure.doctor.sources.kinds import Catalog
+from tenure.doctor.sources.source import Item
 from tenure.kube.model.resource import Meta
 from tests.support.clinic import HOLD, invoke, manifest, owned_by, report_of, roots_of
 from tests.support.staging import kubeconfig_with

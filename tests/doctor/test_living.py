@@ -3,7 +3,7 @@
 import pytest
 
 from tenure import ConfigMap, Meta, Resource, Secret, Status, controller, resource
-from tenure.doctor.reasons import next_step
+from tenure.doctor.causes.reasons import next_step
 from tenure.testing import eventually
 from tests.support.clinic import HOLD, manifest, names
 from tests.support.objects import annotate, as_restored, remove_by_force, wait_for_reason

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tenure.doctor.log_lines import LONGEST_QUOTE, parse, quotable
+from tenure.doctor.evidence.log_lines import LONGEST_QUOTE, parse, quotable
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tenure.doctor.finalizers import known, table
-from tenure.doctor.statuses import in_status
+from tenure.doctor.evidence.finalizers import known, table
+from tenure.doctor.evidence.statuses import in_status
 from tests.support.clinic import HOLD, invoke, manifest, report_of
 from tests.support.staging import conditions
 

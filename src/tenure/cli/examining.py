@@ -14,7 +14,7 @@ from tenure.cli.options import dns_label, flag
 from tenure.cli.output import printable
 
 if TYPE_CHECKING:
-    from tenure.doctor.source import Source
+    from tenure.doctor.sources.source import Source
 
 T = TypeVar("T")
 
@@ -67,7 +67,7 @@ async def opened(
             "it needs a cluster, not a dump", param_hint="--probe" if probe else "--logs"
         )
     if files:
-        from tenure.doctor.dump import Dump
+        from tenure.doctor.sources.dump import Dump
         from tenure.kube.files.manifests import read_manifests
 
         documents = read_manifests(files)
@@ -75,8 +75,8 @@ async def opened(
         namespaces = {item.meta.namespace for item in await dump.everything()} - {""}
         yield dump, namespaces.pop() if len(namespaces) == 1 else "default"
         return
-    from tenure.doctor.live import Live
-    from tenure.doctor.probing import Probing
+    from tenure.doctor.sources.live import Live
+    from tenure.doctor.sources.probing import Probing
     from tenure.kube.client.connect import connect
 
     async with await connect(kubeconfig, context=context) as client:

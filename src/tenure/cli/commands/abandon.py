@@ -21,7 +21,8 @@ from tenure.cli.options import Context, Kubeconfig, Output, flag
 from tenure.cli.output import count, print_json
 
 if TYPE_CHECKING:
-    from tenure.doctor.abandonment import Plan
+    from tenure.cleanup.abandon import Preview
+    from tenure.lifecycle.ledger.format import Entry
 
 _MOST_SHOWN = 20
 
@@ -47,83 +48,96 @@ def abandon(
             raise typer.BadParameter("it takes no object and no finalizer", param_hint="--list")
         return _list(namespace, output, kubeconfig, context)
     argument = object_argument(words)
-    from tenure.doctor import abandonment
-    from tenure.doctor.live import Live
-    from tenure.doctor.source import find_named
+    from tenure.cleanup import abandon as abandoning
+    from tenure.doctor.sources.live import Live
+    from tenure.doctor.sources.source import find_named
     from tenure.kube.client.connect import connect
-    from tenure.kube.model.base import to_json
     from tenure.lifecycle.ledger.tombstones import NAMESPACE
 
-    async def prepare() -> Plan:
+    async def prepare() -> Preview:
         async with await connect(kubeconfig, context=context) as client:
             source = await Live.open(client)
             item = await find_named(source, argument, namespace or client.transport.namespace)
-            return await abandonment.plan(source, item, finalizer)
+            return await abandoning.preview(source, item, finalizer)
 
     async def carry_out() -> list[str]:
         async with await connect(kubeconfig, context=context) as client:
-            return await abandonment.carry_out(client, plan)
+            return await abandoning.carry_out(client, preview)
 
-    plan = finish(prepare())
-    show(_describe(plan), sys.stderr if output == "json" else sys.stdout)
-    names = finish(carry_out()) if yes or confirmed(f"Remove {plan.finalizer}?") else []
+    preview = finish(prepare())
+    show(_describe(preview), sys.stderr if output == "json" else sys.stdout)
+    names = finish(carry_out()) if yes or confirmed(f"Remove {preview.finalizer}?") else []
     if output == "json":
-        about = {"object": plan.item.ref._asdict(), "finalizer": plan.finalizer, "removed": bool(names)}
-        left = {"left": to_json(plan.entries), "unknown": plan.uncertainty or None, "tombstones": names}
-        print_json(about | left | _consequences(plan))
+        about = {"object": preview.item.ref._asdict(), "finalizer": preview.finalizer, "removed": bool(names)}
+        left = {
+            "left": [_entry_as_data(entry) for entry in preview.entries],
+            "unknown": preview.uncertainty or None,
+            "tombstones": names,
+        }
+        print_json(about | left | _consequences(preview))
     elif names:
-        show([f"Removed {plan.finalizer}.", *(f"Tombstone: ConfigMap {NAMESPACE}/{name}" for name in names)])
+        show(
+            [f"Removed {preview.finalizer}.", *(f"Tombstone: ConfigMap {NAMESPACE}/{name}" for name in names)]
+        )
     else:
         show(["Nothing was changed. Answer y, or pass --yes."])
     raise typer.Exit(0 if names else 1)
 
 
-def _consequences(plan: Plan) -> dict[str, object]:
-    known = plan.known and {
-        "project": plan.known.project,
-        "protects": plan.known.protects,
-        "leaks": plan.known.leaks,
-        "wayOut": plan.known.way_out,
+def _entry_as_data(entry: Entry) -> dict[str, object]:
+    """The stored entry has its ID inside `state`. Scripts read it as `id`, whatever the stored format."""
+    from tenure.kube.model.base import to_json
+
+    return {**to_json(entry), **({"id": entry.id} if entry.id else {})}
+
+
+def _consequences(preview: Preview) -> dict[str, object]:
+    known = preview.known and {
+        "project": preview.known.project,
+        "protects": preview.known.protects,
+        "leaks": preview.known.leaks,
+        "wayOut": preview.known.way_out,
     }
-    lists = {"awaited": plan.awaited, "dependents": plan.dependents, "applied": plan.applied}
+    lists = {"awaited": preview.awaited, "dependents": preview.dependents, "applied": preview.applied}
     return {
         **{key: [item.ref._asdict() for item in found] for key, found in lists.items()},
         "known": known,
-        "signsOfLife": plan.signs_of_life,
-        "unread": plan.unread,
+        "signsOfLife": preview.signs_of_life,
+        "unread": preview.unread,
     }
 
 
-def _describe(plan: Plan) -> Iterator[str]:
-    from tenure.doctor.drawing import unread
-    from tenure.doctor.ledgers import describe_entry
+def _describe(preview: Preview) -> Iterator[str]:
+    from tenure.doctor.causes.ledgers import describe_entry
+    from tenure.doctor.reports.drawing import unread
 
-    yield f"Removing {plan.finalizer} from {plan.item.ref} leaves behind:"
-    for entry in plan.entries:
+    yield f"Removing {preview.finalizer} from {preview.item.ref} leaves behind:"
+    for entry in preview.entries:
         yield f"  - {describe_entry(entry)}"
         yield f"      site: {json.dumps(entry.site, ensure_ascii=False)}"
         yield f"      marker: {entry.marker}"
-    awaited = {item.ref for item in plan.awaited}
-    yield from _some([f"{item.ref}, which it waits for" for item in plan.awaited])
-    yield from _some([f"{item.ref}, which it applied" for item in plan.applied if item.ref not in awaited])
-    if plan.known:
-        yield f"  - {plan.known.leaks}"
-        yield f"The finalizer belongs to {plan.known.project}, and is there for {plan.known.protects}."
-        yield f"The safe way out: {plan.known.way_out}."
-    elif plan.uncertainty:
-        yield f"  - unknown: {plan.uncertainty}"
-    elif not plan.entries:
+    awaited = {item.ref for item in preview.awaited}
+    yield from _some([f"{item.ref}, which it waits for" for item in preview.awaited])
+    yield from _some([f"{item.ref}, which it applied" for item in preview.applied if item.ref not in awaited])
+    if preview.known:
+        yield f"  - {preview.known.leaks}"
+        yield f"The finalizer belongs to {preview.known.project}, and is there for {preview.known.protects}."
+        yield f"The safe way out: {preview.known.way_out}."
+    elif preview.uncertainty:
+        yield f"  - unknown: {preview.uncertainty}"
+    elif not preview.entries:
         yield "  - nothing at any provider"
-    if plan.dependents:
+    if preview.dependents:
         yield "These dependents lose their owner. The garbage collector deletes each that has no other, and"
         yield "a controller that needs the owner in order to clean up can then no longer do so:"
-        yield from _some([f"{i.ref}{', terminating' if i.deleting else ''}" for i in plan.dependents])
-    if others := [name for name in plan.item.meta.finalizers if name != plan.finalizer]:
+        yield from _some([f"{i.ref}{', terminating' if i.deleting else ''}" for i in preview.dependents])
+    if others := [name for name in preview.item.meta.finalizers if name != preview.finalizer]:
         yield f"The object stays until these go too: {', '.join(others)}"
-    if plan.signs_of_life:
-        yield f"Its controller appears to be running and may yet finish: see tenure why {plan.item.argument}"
-        yield from (f"  {line}" for line in plan.signs_of_life)
-    yield from unread(plan.unread)
+    if preview.signs_of_life:
+        argument = preview.item.argument
+        yield f"Its controller appears to be running and may yet finish: see tenure why {argument}"
+        yield from (f"  {line}" for line in preview.signs_of_life)
+    yield from unread(preview.unread)
 
 
 def _some(lines: list[str]) -> Iterator[str]:
@@ -133,8 +147,8 @@ def _some(lines: list[str]) -> Iterator[str]:
 
 
 def _list(namespace: str, output: str, kubeconfig: str | None, context: str | None) -> None:
-    from tenure.doctor import drawing
-    from tenure.doctor.ledgers import describe_entry
+    from tenure.doctor.causes.ledgers import describe_entry
+    from tenure.doctor.reports import drawing
     from tenure.kube.client.connect import connect
     from tenure.kube.model.base import to_json
     from tenure.lifecycle.ledger.tombstones import Tombstone, read_tombstones
@@ -144,12 +158,17 @@ def _list(namespace: str, output: str, kubeconfig: str | None, context: str | No
             return await read_tombstones(client)
 
     found = finish(read())
-    stones = {name: s for name, s in found.items() if s and namespace in ("", s.owner.namespace)}
-    unread = {name: "it is damaged, or of a newer format" for name, stone in found.items() if stone is None}
+    shown = {name: s for name, s in found.items() if s and namespace in ("", s.owner.namespace)}
+    unread = {
+        name: "it is damaged, or of a newer format" for name, tombstone in found.items() if tombstone is None
+    }
     if output == "json":
-        listed = [{"name": name, **to_json(stone)} for name, stone in stones.items()]
+        listed = [
+            {"name": name, **to_json(each), **({"entry": _entry_as_data(each.entry)} if each.entry else {})}
+            for name, each in shown.items()
+        ]
         return print_json({"tombstones": listed, "unread": unread})
-    for name, stone in sorted(stones.items(), key=lambda pair: pair[1].at):
-        left = describe_entry(stone.entry) if stone.entry else f"finalizer {stone.finalizer}"
-        show([f"{stone.at:%Y-%m-%d %H:%M} {stone.why:9} {stone.owner}, {left} ({name})"])
-    return show([count(len(stones), "tombstone"), *drawing.unread(unread)])
+    for name, tombstone in sorted(shown.items(), key=lambda pair: pair[1].at):
+        left = describe_entry(tombstone.entry) if tombstone.entry else f"finalizer {tombstone.finalizer}"
+        show([f"{tombstone.at:%Y-%m-%d %H:%M} {tombstone.why:9} {tombstone.owner}, {left} ({name})"])
+    return show([count(len(shown), "tombstone"), *drawing.unread(unread)])

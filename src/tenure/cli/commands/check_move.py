@@ -18,12 +18,12 @@ def check_move(
     context: Context = None,
 ) -> None:
     """List what `clusterctl move` would leave behind or bring back to life. It only reads."""
-    from tenure.doctor.drawing import unread
-    from tenure.doctor.moving import move_risks
+    from tenure.doctor.reports.drawing import unread
+    from tenure.doctor.reports.move_risks import move_risks
 
     async def examine() -> tuple[list[str], dict[str, str]]:
         async with opened(None, kubeconfig, context) as (source, default):
-            return await move_risks(source, namespace or default), source.gaps
+            return await move_risks(source, namespace or default), source.unread
 
     risks, gaps = finish(examine())
     if output == "json":

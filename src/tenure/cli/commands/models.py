@@ -14,7 +14,7 @@ from tenure.cli.options import Context, Kubeconfig, flag
 
 if TYPE_CHECKING:
     from tenure.codegen.schemas import KindSchema
-    from tenure.doctor.kinds import Catalog
+    from tenure.doctor.sources.kinds import Catalog
     from tenure.kube.model.resource import Kind
 
 
@@ -53,7 +53,7 @@ def models(
 
 def _from_files(words: list[str], files: list[str]) -> list[KindSchema]:
     from tenure.codegen.schemas import schemas_in
-    from tenure.doctor.kinds import Catalog
+    from tenure.doctor.sources.kinds import Catalog
     from tenure.kube.errors import TenureError
     from tenure.kube.files.manifests import read_manifests
 
@@ -72,7 +72,7 @@ def _from_files(words: list[str], files: list[str]) -> list[KindSchema]:
 
 async def _from_cluster(words: list[str], kubeconfig: str | None, context: str | None) -> list[KindSchema]:
     from tenure.codegen.schemas import served_schema
-    from tenure.doctor.kinds import read_catalog
+    from tenure.doctor.sources.kinds import read_catalog
     from tenure.kube.client.connect import connect
 
     async with await connect(kubeconfig, context=context) as client:

@@ -120,7 +120,7 @@ def plan(
 
 async def _kind_named(word: str, ours: list[Kind], client: Client) -> Kind:
     """Among several kinds of one name, the controllers' own is meant."""
-    from tenure.doctor.kinds import read_catalog
+    from tenure.doctor.sources.kinds import read_catalog
     from tenure.kube.errors import TenureError
 
     found = (await read_catalog(client)).named(word)

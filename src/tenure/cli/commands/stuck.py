@@ -43,12 +43,12 @@ def stuck(
 ) -> None:
     """List objects that are stuck terminating, grouped by root cause. Changes nothing."""
     seconds = seconds_of(older_than)
-    from tenure.doctor import drawing, reports
+    from tenure.doctor.reports import answers, drawing
     from tenure.kube.model.base import to_json
 
-    async def examine() -> reports.Stuck:
+    async def examine() -> answers.Stuck:
         async with opened(files, kubeconfig, context, probe, logs) as (source, _):
-            return await reports.stuck(source, "" if _all else namespace, seconds, quoting=output == "json")
+            return await answers.stuck(source, "" if _all else namespace, seconds, quoting=output == "json")
 
     report = finish(examine())
     if output == "json":

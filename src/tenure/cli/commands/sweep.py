@@ -16,8 +16,8 @@ from tenure.cli.output import count, print_json
 from tenure.cli.target_flags import chosen_options
 
 if TYPE_CHECKING:
-    from tenure.doctor.accounts import Verdict
-    from tenure.doctor.sweeping import Finding, Survey, Sweeper
+    from tenure.cleanup.sweep import Leftover, Survey, Sweeper
+    from tenure.cleanup.verdicts import Verdict
 
 _ON_PURPOSE = ("retained", "moved", "abandoned")
 
@@ -52,7 +52,7 @@ def sweep(
     Give a target the flags that `tenure run` has for it.
     """
     named = [_site(text) for text in sites or ()]
-    from tenure.doctor.sweeping import Sweeper, Terms
+    from tenure.cleanup.sweep import Options, Sweeper
     from tenure.kube.client.connect import connect
     from tenure.lifecycle.ledger.markers import default_installation
     from tenure.runtime.logs import configure_logs
@@ -67,14 +67,14 @@ def sweep(
         await check_setups(options)
         async with await connect(kubeconfig, context=context) as client:
             own = installation or await default_installation(client)
-            terms = Terms(
+            sweep_options = Options(
                 installation=own,
                 namespace=namespace,
                 sites=named,
                 never_moved=never_moved,
                 time_scale=time_scale,
             )
-            sweeper = Sweeper(client, controllers, terms)
+            sweeper = Sweeper(client, controllers, sweep_options)
             async with contextlib.aclosing(sweeper):
                 return await _run(sweeper, offered, delete, yes, timeout, output)
 
@@ -98,66 +98,67 @@ async def _run(
     import asyncio
 
     survey = await sweeper.survey()
-    if delete and (wait := max((finding.wait for finding in survey.findings), default=0)):
+    if delete and (wait := max((leftover.wait for leftover in survey.leftovers), default=0)):
         show(
             [f"Watching for {wait:.0f} s, to be sure that these resources were not just created."], sys.stderr
         )
         await asyncio.sleep(wait + 0.01)
         survey = await sweeper.survey()
-    chosen = [finding for finding in survey.findings if finding.verdict in offered] if delete else []
+    chosen = [leftover for leftover in survey.leftovers if leftover.verdict in offered] if delete else []
     if output == "text" or (chosen and not yes):
         show(_describe(survey), sys.stdout if output == "text" else sys.stderr)
-    fates: dict[Hashable, str] = {}
+    # For each resource that was to be deleted: why it is still there, or empty if it has gone.
+    refusals: dict[Hashable, str] = {}
     if chosen and (
         yes or confirmed(f"Delete the {count(len(chosen), 'resource')} shown as {' or '.join(offered)}?")
     ):
         left = await sweeper.delete(chosen, offered, timeout)
-        fates = {finding.sighting.key: left.get(finding.sighting.key, "") for finding in chosen}
+        refusals = {leftover.listed.key: left.get(leftover.listed.key, "") for leftover in chosen}
     if output == "json":
-        listed = [_as_data(finding, fates) for finding in survey.findings]
+        listed = [_as_data(leftover, refusals) for leftover in survey.leftovers]
         print_json(
             {
                 "resources": listed,
                 "inUse": survey.in_use,
-                "withoutSite": survey.siteless,
+                "withoutSite": survey.without_site,
                 "unread": survey.unread,
             }
         )
-    elif fates:
-        show(f"not deleted: {_name(f)}: {fates[f.sighting.key]}" for f in chosen if fates[f.sighting.key])
-        show([f"{count(list(fates.values()).count(''), 'resource')} deleted"])
+    elif refusals:
+        show(f"not deleted: {_name(f)}: {refusals[f.listed.key]}" for f in chosen if refusals[f.listed.key])
+        show([f"{count(list(refusals.values()).count(''), 'resource')} deleted"])
     elif delete:
         show(["Nothing was deleted."])
-    open_cases = (f for f in survey.findings if f.verdict in offered or f.verdict not in _ON_PURPOSE)
+    unresolved = (f for f in survey.leftovers if f.verdict in offered or f.verdict not in _ON_PURPOSE)
     complete = bool(survey.searched) and not survey.unread
-    return complete and all(fates.get(finding.sighting.key) == "" for finding in open_cases)
+    return complete and all(refusals.get(leftover.listed.key) == "" for leftover in unresolved)
 
 
-def _name(finding: Finding) -> str:
-    seen = finding.sighting
+def _name(leftover: Leftover) -> str:
+    seen = leftover.listed
     return f"{seen.driver.name} {seen.found.id}" + (f" in account {seen.account}" if seen.account else "")
 
 
 def _describe(survey: Survey) -> Iterator[str]:
-    from tenure.doctor.drawing import unread
+    from tenure.doctor.reports.drawing import unread
 
-    for finding in sorted(survey.findings, key=lambda finding: finding.verdict):
-        yield f"{finding.verdict:9} {_name(finding)}: {finding.why}"
-    yield f"{count(len(survey.findings), 'resource')} without a ledger entry, {survey.in_use} in use"
-    if survey.siteless:
-        yield f"Not searched, as no site is known (--site names one): {', '.join(survey.siteless)}"
+    for leftover in sorted(survey.leftovers, key=lambda leftover: leftover.verdict):
+        yield f"{leftover.verdict:9} {_name(leftover)}: {leftover.why}"
+    yield f"{count(len(survey.leftovers), 'resource')} without a ledger entry, {survey.in_use} in use"
+    if survey.without_site:
+        yield f"Not searched, as no site is known (--site names one): {', '.join(survey.without_site)}"
     yield from unread(survey.unread)
 
 
-def _as_data(finding: Finding, fates: Mapping[Hashable, str]) -> dict[str, Any]:
-    seen = finding.sighting
+def _as_data(leftover: Leftover, refusals: Mapping[Hashable, str]) -> dict[str, Any]:
+    seen = leftover.listed
     return {
         "driver": seen.driver.name,
         "id": seen.found.id,
         "account": seen.account,
         "marker": seen.found.marker,
-        "verdict": finding.verdict,
-        "why": finding.why,
-        "deleted": fates.get(seen.key) == "",
-        "error": fates.get(seen.key) or None,
+        "verdict": leftover.verdict,
+        "why": leftover.why,
+        "deleted": refusals.get(seen.key) == "",
+        "error": refusals.get(seen.key) or None,
     }

@@ -34,12 +34,12 @@ def why(
 ) -> None:
     """Show why an object is not gone, or not ready, down to the root causes. Changes nothing."""
     argument = object_argument(words)
-    from tenure.doctor import drawing, reports
+    from tenure.doctor.reports import answers, drawing
     from tenure.kube.model.base import to_json
 
-    async def examine() -> reports.Why:
+    async def examine() -> answers.Why:
         async with opened(files, kubeconfig, context, probe, logs) as (source, default):
-            return await reports.why(source, argument, namespace or default, quoting=output == "json")
+            return await answers.why(source, argument, namespace or default, quoting=output == "json")
 
     report = finish(examine())
     if output == "json":

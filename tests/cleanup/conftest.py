@@ -1,0 +1,3 @@
+from tests.doctor.conftest import clinic, store
+
+__all__ = ["clinic", "store"]
