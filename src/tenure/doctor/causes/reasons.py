@@ -29,10 +29,10 @@ STEPS = {
     ),
     "Ambiguous": "remove the marker from the copies, or name the right one with `tenure.dev/outcome`",
     "ApiServerSlow": "wait: Tenure stores the ledger again, and then sends the create",
-    "BeingMoved": "wait for clusterctl; if the move was given up, remove the annotation that the message names",
+    "BeingMoved": "wait; if the move was given up, remove the annotation that the message names",
     "BucketNotEmpty": f"empty the bucket, old versions included. To keep it instead, {_RETAIN}, "
     "and later adopt it again with services.k8s.aws/adoption-policy",
-    "CannotAdopt": "give the driver a `mark` method",
+    "CannotAdopt": "give the driver a `mark` method, or stop adopting",
     "DependencyMissing": "create the object that the message names, or put it back",
     "Failed": "fix the error at the end of the message; Tenure retries by itself",
     "HadResource": "adopt the earlier resource, or set `tenure.dev/outcome` to start empty",
