@@ -78,6 +78,19 @@ def test_a_controller_whose_role_binding_went_with_the_namespace_has_lost_its_ri
     assert "lost its rights" not in invoke("why", "depot/d", "-n", namespace, "-f", "-", input=partial).stdout
 
 
+@pytest.mark.parametrize("holder", ["keeper-0", "keeper-0_6eb7380c"])
+def test_the_rights_are_those_of_the_pod_that_holds_the_lease(clinic, kube, namespace, operator, holder):
+    keeper = operator("keeper", GROUP, "depots", only_in=namespace)
+    lease = staging.lease(f"f139389e.{GROUP}")
+    lease["spec"]["holderIdentity"] = holder
+    kube.create(lease, namespace=keeper.home)
+    clinic.terminating(custom(DEPOT, "d", [CLEANUP]))
+    kube.delete("RoleBinding", keeper.role)
+    report = clinic.why("depot/d")
+    kube.delete("Lease", f"f139389e.{GROUP}", namespace=keeper.home)
+    assert root_of(report)["summary"].endswith(f"it has no right to update depots.{GROUP}")
+
+
 def test_a_controller_is_found_by_its_role_in_another_namespace_that_it_serves(clinic, kube, operator):
     keeper = operator("keeper", GROUP, "depots", only_in="default")
     clinic.terminating(custom(DEPOT, "d", [CLEANUP]))

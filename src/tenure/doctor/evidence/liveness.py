@@ -296,20 +296,18 @@ async def _lease(source: Source, lease: Body, tie: str) -> Clue:
         state = "down"
     name = f"Lease {namespace}/{text(lease, 'metadata.name')}"
     lines = [f"{name} {tie}, and {said}"]
-    # client-go's holder is the host name, which is the pod's, then an underscore and a UUID.
-    pod = None
-    if "_" in holder:
-        ref = Ref("", "Pod", namespace, holder.partition("_")[0])
-        try:
-            pod = await source.get(ref)
-        except Unreadable:
-            pass
-        else:
-            lines.append(
-                f"its holder {ref} "
-                + (f"is {await workloads.pod_state(source, pod)}" if pod else "does not exist")
-            )
-            state = "down" if pod and state == "gone" else state
+    # client-go's holder is the pod's name, an underscore and a UUID. Other clients often use the name alone.
+    ref = Ref("", "Pod", namespace, holder.partition("_")[0])
+    try:
+        pod = await source.get(ref) if holder else None
+    except Unreadable:
+        pod = None
+    else:
+        if pod:
+            lines.append(f"its holder {ref} is {await workloads.pod_state(source, pod)}")
+            state = "down" if state == "gone" else state
+        elif "_" in holder:
+            lines.append(f"its holder {ref} does not exist")
     return Clue(cast("State", state), tuple(lines), name, runs_in=(pod,) if pod else (), namespace=namespace)
 
 
