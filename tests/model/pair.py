@@ -360,6 +360,9 @@ class _Cluster:
     async def whole(self, obj):
         return obj
 
+    async def going_owner(self, meta, since):
+        return None
+
     async def is_going(self, kind, since):
         return _RUNNING[0].crd_deleted
 

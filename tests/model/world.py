@@ -382,6 +382,9 @@ class _Cluster:
     def informers(self):
         return []
 
+    async def going_owner(self, meta, since):
+        return None
+
     async def is_going(self, kind, since):
         return False
 

@@ -1,5 +1,6 @@
 """A value that no person wrote is never enforced against a safer one."""
 
+import json
 import random
 
 import pytest
@@ -133,7 +134,9 @@ def test_a_database_keeps_what_an_operator_raised_until_a_person_lowers_it(runni
     # Without the record, no value is known to be a person's.
     ack.close()
     rds.modify_db_instance(ApplyImmediately=True, **raised, **name)
-    thing.annotate({MEMO: None})
+    ledger = json.loads(thing.annotations["tenure.dev/ledger"])
+    del ledger["notes"][MEMO]
+    thing.annotate({"tenure.dev/ledger": json.dumps(ledger)})
     ack.start(services=("rds",))
     assert keeps(thing, aws, "backupRetentionPeriod")
     thing.delete().shows("Ready", "deletion protection is on", "False")
