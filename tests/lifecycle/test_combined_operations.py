@@ -5,7 +5,10 @@ import itertools
 import pytest
 
 from tenure import ConfigMap, Meta, Namespace, Owned, Paused, Secret, controller
+from tenure.lifecycle.settings import Settings
 from tenure.testing import eventually
+from tenure.testing.background import Running
+from tests.support.command import tenure
 from tests.support.objects import annotate, condition, finalizers, set_finalizers, wait_until_gone
 from tests.support.volumes import (
     POLICY,
@@ -410,3 +413,27 @@ def test_owner_that_stops_retaining_and_goes_while_no_replica_runs_keeps_its_chi
     wait_until_gone(disks.kube, disks.kind)
     shop.warns("retained-for asks")
     assert shop.store.deleted == []
+
+
+def test_dependency_of_an_abandoned_user_is_retained(shop, disks, start, control_plane):
+    targets = operator(), user_of(shop, disks)
+    with start(*targets):
+        ids = [shop.ready(), disks.ready()]
+    disks.kube.delete(disks.kind, "w")
+    where = "--kubeconfig", str(control_plane.kubeconfig), "-n", shop.kube.namespace
+    assert tenure("abandon", f"{disks.kind.__kind__.crd_name}/w", "--yes", *where).returncode == 0
+    start(*targets)
+    shop.delete()
+    assert sorted(shop.store.things) == ids
+
+
+def test_lost_reply_to_the_last_write_is_no_forced_finalizer(shop, disks, proxy):
+    targets = [operator(), user_of(shop, disks)]
+    shop.kube.install_crds(*targets)
+    with Running(targets, proxy.kubeconfig, Settings(namespace=shop.kube.namespace, time_scale=0.01)):
+        shop.ready(), disks.ready()
+        proxy.delay_events("/disks", 0.5)
+        lost = proxy.lose_reply("PATCH", "/disks/w$", times=None)
+        disks.delete()
+        shop.delete()
+    assert lost.hits and shop.store.things == {} and shop.tombstones() == {}

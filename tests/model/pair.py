@@ -83,6 +83,7 @@ class Pair:
     """The provider: each resource's marker, by ID."""
     tombstones: dict = dataclasses.field(default_factory=dict)
     backup: Disk | None = None
+    made_at_backup: frozenset = frozenset()
     version: int = 1
     returns_early: bool = False
     crd_deleted: bool = False
@@ -128,6 +129,7 @@ class Pair:
                 memories,
                 pasts,
                 self.markers,
+                sorted(self.made_at_backup),
                 reasons,
                 self.version,
                 self.returns_early,
@@ -161,7 +163,7 @@ class Pair:
                 can[f"create b, which adopts {id}"] = lambda p, id=id: p.create("b", adopt=id)
             can |= {} if b else {"create b": lambda p: p.create("b")}
         if a and not a.deleting and LEDGER in a.metadata.annotations:
-            can["back a up"] = lambda p: setattr(p, "backup", a)
+            can["back a up"] = Pair.back_up
             can["a no longer wants its logs"] = lambda p: p.store(
                 replace(a, spec=replace(a.spec, logs=False))
             )
@@ -192,12 +194,20 @@ class Pair:
         self.pasts[name] = dataclasses.replace(self.pasts[name], aimed=False)
         self.store(Disk(metadata=meta, spec=Spec(**spec)))
 
+    def back_up(self):
+        self.backup, self.made_at_backup = self.objects["a"], self.pasts["a"].made
+
+    def retained(self):
+        return {each.entry.id for each in self.tombstones.values() if each.why == "retained"}
+
     def restore(self, name):
         self.create(name, self.backup.metadata.annotations, logs=self.backup.spec.logs)
         self.edit(name, finalizers=self.backup.metadata.finalizers)
         entries = parse_ledger(self.backup.metadata.annotations[LEDGER]).entries
         had = next((entry.id for entry in entries if entry.slot != "logs"), None)
-        self.pasts[name] = dataclasses.replace(self.pasts[name], data=had)
+        # The backup's ledger is unbroken, even if the object lost its own later on.
+        made = self.pasts[name].made | (self.made_at_backup - self.retained() if name == "a" else set())
+        self.pasts[name] = dataclasses.replace(self.pasts[name], data=had, made=made)
 
     def annotate(self, name, policy):
         self.edit(name, annotations={**self.objects[name].metadata.annotations, DELETION_POLICY: policy})
@@ -245,8 +255,7 @@ class Pair:
         if obj.deleting and not obj.metadata.finalizers:
             del self.objects[obj.name], self.memories[obj.name]
             # What went with a CRD comes back as made. What was retained does not.
-            retained = {each.entry.id for each in self.tombstones.values() if each.why == "retained"}
-            self.pasts[obj.name] = Past(self.pasts[obj.name].made - retained)
+            self.pasts[obj.name] = Past(self.pasts[obj.name].made - self.retained())
 
     # The operator.
 

@@ -14,7 +14,7 @@ from structlog.testing import capture_logs
 
 from tenure.lifecycle.external import entries, holders, warrants
 from tenure.lifecycle.ledger.format import Entry
-from tenure.lifecycle.reconcile import teardown
+from tenure.lifecycle.reconcile import flow, teardown
 from tests.model.pair import Pair
 from tests.model.search import Counterexample
 from tests.model.world import Violation
@@ -86,7 +86,7 @@ def take_out(rule, patch):
         patch.setattr(teardown, "uninstalling", nothing)
         return ["the CRD"]
     if rule == "3: an orphan cascade retains":
-        patch.setattr(teardown, "ORPHANED", "example.com/ignored")
+        patch.setattr(flow, "ORPHANED", "example.com/ignored")
         return ["orphan"]
     patch.setattr(Entry, "is_for", lambda self, owner: True)
     return ["create b", "forge"]

@@ -21,6 +21,8 @@ pytestmark = pytest.mark.conformance
 
 PATIENCE = 180
 STATEFUL = {
+    "Bucket",
+    "ElasticIPAddress",
     "CapacityReservation",
     "Instance",
     "LaunchTemplate",
@@ -232,6 +234,8 @@ def test_each_is_retained_then_read_then_adopted_by_an_object_whose_create_was_r
         thing.annotate(adopting(**adoption_fields(kind, ids[kind])))
     assert fleet.synced() == ids and fleet.is_quiet()
     assert all(tags[MARKER] != kept[id][MARKER] for id, tags in fleet.resources.items())
+    for kind in STATEFUL:
+        fleet.things[kind].annotate({"deletion-policy": "delete"})
     fleet.delete()
     assert fleet.resources == {}
 

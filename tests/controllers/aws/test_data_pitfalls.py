@@ -194,7 +194,7 @@ def test_an_adopted_table_keeps_what_the_spec_omits_and_its_deletion_changes_not
     sample("Table", {"deletion-policy": "retain"}, **whole).synced().delete().goes()
     before = db.describe_table(**name)["Table"]
     del aws.calls[:]
-    thing = sample("Table", adopting("adopt-or-create")).synced()
+    thing = sample("Table", adopting("adopt-or-create") | {"deletion-policy": "delete"}).synced()
     thing.shows("Advisory", "index by-old, replica eu-west-1, streamSpecification")
     thing.delete().shows("Ready", "spec.deletionProtectionEnabled", "False")
     thing.edit(deletionProtectionEnabled=False).shows("Recoverable", "never listed its replica eu-west-1")

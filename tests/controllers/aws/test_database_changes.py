@@ -166,6 +166,6 @@ def test_after_a_switchover_the_retired_database_is_not_published_and_the_live_o
     thing.annotate({"tenure.dev/outcome": re.search(r"tenure.dev/outcome=(\S+)", message)[1]})
     assert thing.is_quiet() and thing.status["dbiResourceID"] == green["DbiResourceId"]
     assert thing.status["endpoint"]["address"] == green["Endpoint"]["Address"]
-    thing.delete().goes()
+    thing.annotate({"deletion-policy": "delete"}).delete().goes()
     left = rds.describe_db_instances()["DBInstances"]
     assert [each["DBInstanceIdentifier"] for each in left] == [f"{ground.name}-old1"]

@@ -254,7 +254,8 @@ class Client:
         body = {**changes, "metadata": {**changes.get("metadata", {}), **guard}}
         path = self._path(obj) + ("/status" if status else "") + f"?fieldManager={FIELD_MANAGER}"
         reply = await self.send("PATCH", path, body, content_type=MERGE_PATCH)
-        return self._decode(_model(obj), reply)
+        # A kind that was only discovered has no model of its own to name it.
+        return decode(_model(obj), self.in_model_version(obj.__kind__, reply))
 
     async def apply(self, obj: R, fields: Mapping[str, Any], *, manager: str, dry_run: bool = False) -> R:
         """Applies fields to exactly this version of the object, and takes them from other managers."""

@@ -21,7 +21,7 @@ from tenure.lifecycle.external.loop import Loop, Task
 from tenure.lifecycle.external.updates import SOON, count_update, not_converging
 from tenure.lifecycle.ledger.custody import TAKE_OVER
 from tenure.lifecycle.ledger.format import Entry, Policy
-from tenure.lifecycle.ledger.states import Bound, Observed, Remarking, Vacant
+from tenure.lifecycle.ledger.states import Adopting, Bound, Observed, Remarking, Vacant
 from tenure.lifecycle.ledger.tombstones import Why
 from tenure.lifecycle.outcomes import ProviderWait, Wait
 from tenure.lifecycle.state.scope import Scope
@@ -68,7 +68,11 @@ class Externals:
         if entry.id and task.on_seen:
             task.on_seen(entry.id, None)
         is_new = scope.transaction.ledger.entry(entry.slot) is None
-        if policy == "observe" and (is_new or (isinstance(entry.state, Vacant) and entry.state.previous)):
+        state = entry.state
+        unclaimed = (isinstance(state, Vacant) and state.previous) or (
+            isinstance(state, Adopting) and not state.attempt
+        )
+        if policy == "observe" and (is_new or unclaimed):
             entry = entry.with_state(Observed())
         elif is_new and scope.transaction.is_copy:
             raise held_elsewhere(scope)

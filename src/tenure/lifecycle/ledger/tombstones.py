@@ -140,7 +140,7 @@ class Tombstones:
         places = ",".join({question.place for question in questions})
         found = await self._client.list(ConfigMap, NAMESPACE, selector=f"{PLACE_LABEL} in ({places})")
         for question in questions:
-            here = (each for each in found.items if each.metadata.labels[PLACE_LABEL] == question.place)
+            here = (each for each in found.items if each.metadata.labels.get(PLACE_LABEL) == question.place)
             question.answer = {each.name: _parse(each) for each in here}
 
 

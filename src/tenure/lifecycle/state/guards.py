@@ -18,7 +18,7 @@ from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.annotation import ledger_text, parse_ledger
 from tenure.lifecycle.ledger.legacy import old_guard_name
-from tenure.lifecycle.ledger.policies import RETAINED_FOR, with_retained, without_retained
+from tenure.lifecycle.ledger.policies import RETAINED_FOR, without_retained
 from tenure.lifecycle.outcomes import Failure, describe
 from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.finalizers import without
@@ -30,6 +30,7 @@ from tenure.lifecycle.state.users import (
     guards_on,
     ledgers_of,
     may_hold,
+    retained_for,
     without_guards,
 )
 from tenure.runtime.cache import Cache, Stale
@@ -113,12 +114,8 @@ class Guards:
     async def retain(self, ref: Ref, user: Ref, marker: str | None) -> None:
         """Has a dependency keep its own resources, since what its user has retained may live in them."""
         dependency = await self._cached(ref) if self.declares(ref) else None
-        # Without a finalizer of its own, no controller deletes anything with it.
-        if dependency and may_hold(user, dependency) and without(dependency, guards_on(dependency)):
-            listed = dependency.metadata.annotations.get(RETAINED_FOR)
-            await self._list_retained(
-                dependency, with_retained(listed, f"{user}={marker}" if marker else str(user))
-            )
+        if dependency:
+            await self._list_retained(dependency, retained_for(dependency, user, [marker]))
 
     async def end_retaining(self, ref: Ref, markers: Collection[str]) -> None:
         """For resources that a user has taken back. The user's guard protects them from now on."""

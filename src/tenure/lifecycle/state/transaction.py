@@ -129,9 +129,9 @@ class Transaction:
                     return
             # The API server refuses a new finalizer on a deleting object.
             add = [name for name in (self._finalizer, *guards) if name not in obj.metadata.finalizers]
-            self._memory.released = False
             await self._write(text, [*obj.metadata.finalizers, *add] if add and not obj.deleting else None)
-            self._stored = ledger
+            # Only now: if this write finds the object gone, a release whose reply was lost has worked.
+            self._stored, self._memory.released = ledger, False
 
     async def release(self) -> None:
         """Removes the ledger and the finalizer."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from tenure.kube.model.resource import Kind, Ref, Resource
@@ -13,7 +13,7 @@ from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.annotation import ledger_texts, ledgers_in
 from tenure.lifecycle.ledger.format import Ledger
 from tenure.lifecycle.ledger.legacy import is_old_guard
-from tenure.lifecycle.ledger.policies import GUARD_PREFIX
+from tenure.lifecycle.ledger.policies import GUARD_PREFIX, RETAINED_FOR, with_retained
 from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.ownership import controller_of
 from tenure.runtime.cache import Cache
@@ -94,6 +94,16 @@ def may_hold(user: Ref, dependency: Resource) -> bool:
     # A guard without a list was placed by an earlier release.
     lists = (dependency.metadata.annotations.get(guard, user.namespace) for guard in guards_on(dependency))
     return any(user.namespace in namespaces.split(",") for namespaces in lists)
+
+
+def retained_for(dependency: Resource, user: Ref, markers: Iterable[str | None]) -> str | None:
+    """The dependency's annotation `RETAINED_FOR`, once the user has left these resources at the provider."""
+    listed = dependency.metadata.annotations.get(RETAINED_FOR)
+    # Without a finalizer of its own, no controller deletes anything with the dependency.
+    if may_hold(user, dependency) and without(dependency, guards_on(dependency)):
+        for marker in markers:
+            listed = with_retained(listed, f"{user}={marker}" if marker else str(user))
+    return listed
 
 
 def without_guards(obj: Resource, guards: Collection[str]) -> dict[str, Any]:
