@@ -1,7 +1,7 @@
 """Objects that have disappeared from a shard's watch while they held our finalizer.
 
 The watch shows an object that was given to another shard as deleted. Only the API server's history tells the
-two apart: one that is missing now may have left first, and been let go elsewhere with its resources kept.
+two apart. A live read does not: another shard may have retained the object's resources and let it go since.
 """
 
 from __future__ import annotations

@@ -136,7 +136,7 @@ def test_a_database_keeps_what_an_operator_raised_until_a_person_lowers_it(runni
     rds.modify_db_instance(ApplyImmediately=True, **raised, **name)
     ledger = json.loads(thing.annotations["tenure.dev/ledger"])
     del ledger["notes"][MEMO]
-    thing.annotate({"tenure.dev/ledger": json.dumps(ledger)})
+    thing.annotate({"tenure.dev/ledger": json.dumps(ledger), "deletion-policy": "delete"})
     ack.start(services=("rds",))
     assert keeps(thing, aws, "backupRetentionPeriod")
     thing.delete().shows("Ready", "deletion protection is on", "False")

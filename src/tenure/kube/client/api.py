@@ -19,7 +19,7 @@ import msgspec
 from tenure.kube.client.versions import body_for, candidates, patch_for, to_model
 from tenure.kube.errors import ApiError, TenureError, TooLarge
 from tenure.kube.http.protocol import Transport
-from tenure.kube.model.decoding import decode
+from tenure.kube.model.decoding import decode, decode_metadata, stand_in
 from tenure.kube.model.deep_json import decode_json
 from tenure.kube.model.resource import Kind, Resource, can_be_name, kind_of
 from tenure.kube.model.versions import convert
@@ -254,8 +254,9 @@ class Client:
         body = {**changes, "metadata": {**changes.get("metadata", {}), **guard}}
         path = self._path(obj) + ("/status" if status else "") + f"?fieldManager={FIELD_MANAGER}"
         reply = await self.send("PATCH", path, body, content_type=MERGE_PATCH)
-        # A kind that was only discovered has no model of its own to name it.
-        return decode(_model(obj), self.in_model_version(obj.__kind__, reply))
+        if obj.__kind__.model is Resource:  # The kind was only discovered, so it has no model.
+            return stand_in(obj.__kind__, decode_metadata(obj.__kind__, reply).metadata)  # type: ignore[return-value]
+        return self._decode(_model(obj), reply)
 
     async def apply(self, obj: R, fields: Mapping[str, Any], *, manager: str, dry_run: bool = False) -> R:
         """Applies fields to exactly this version of the object, and takes them from other managers."""

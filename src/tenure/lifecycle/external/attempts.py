@@ -25,7 +25,7 @@ def moved_to(state: type[Held], entry: Entry, **changes: object) -> Entry:
 
 
 def bound(entry: Entry, id: str, origin: Origin, now: datetime) -> Entry:
-    """The entry once its resource is known. That settles one of the creates that are pending."""
+    """The entry once its resource is known. The resource explains one of the pending creates."""
     attempt = entry.attempt
     if attempt and not isinstance(entry.state, Adopting):
         pending = max(attempt.pending - 1, 0)
@@ -34,10 +34,10 @@ def bound(entry: Entry, id: str, origin: Origin, now: datetime) -> Entry:
 
 
 def answered(entry: Entry, id: str, earlier: State, now: datetime) -> Entry:
-    """The entry after a create's reply. Creates that were given up on before it need no more waiting for."""
+    """The entry after a create's reply. Earlier creates whose windows have ended are no longer pending."""
     assert isinstance(entry.state, Creating)
     attempt = replace(entry.state.attempt, pending=entry.pending - entry.state.attempt.unanswered)
-    # This call has ended, so its deadline no longer counts. That of an earlier call may.
+    # This call has ended, so its deadline no longer counts. An earlier call's deadline still may.
     attempt = replace(attempt, at=earlier.attempt.at if earlier.attempt else attempt.at)
     return moved_to(Unseen, bound(with_attempt(entry, attempt), id, "created", now))
 

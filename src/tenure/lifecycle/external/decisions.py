@@ -73,21 +73,21 @@ def next_step(entry: Entry, request: Request, seen: Seen, now: datetime) -> Step
         seen = _with_ledger_as_marker(entry, seen)
     if request.aim == "read":
         return _read(to_look_for(entry, request), request, seen)
-    # What our own create made is not adopted, or it would count as found. And with nothing to adopt, a slot
-    # must not forget that it had a resource.
     state, adopt = entry.state, request.adopt
     if adopt and not adopt.or_create and isinstance(state, Held) and adopt.id not in (None, state.id):
         advice = "stop adopting, or delete this object and make it again"
         return entry, Block(
             "CannotAdopt", f"{adopt.id} is not adopted, since the slot has {state.id}; {advice}"
         )
+    # Two entries must not become `Adopting`. If our own create made the resource, it would then count as
+    # found. If there is nothing to adopt, the entry would forget that the slot had a resource.
     made = isinstance(state, Creating) and _marked(entry, shown(seen))
     if not (made or (isinstance(state, Vacant) and state.previous and not shown(seen))):
         entry = to_look_for(entry, request)
     entry = _noting_what_shows(entry, seen)
     entry, effect = _Decision(entry, request, now).about(seen)
     if request.aim == "inherit" and not isinstance(effect, Store | Mark | Hold):
-        # The hook's word is entered even without a resource. What follows from that is for the next step.
+        # What the hook names is recorded even if it does not exist. The next reconcile deals with that.
         ambiguous = isinstance(effect, Block) and effect.reason == "Ambiguous"
         return entry, effect if ambiguous else Use(None)
     return entry, effect
@@ -137,7 +137,7 @@ def _read(entry: Entry, request: Request, seen: Seen) -> Step:
     if isinstance(seen, Busy):
         return entry, Hold("Busy", seen.why)
     matches = [found for found in seen if entry.id in (None, found.id)]
-    # The ID is only the ledger's word, so it counts if the marker or the author agrees.
+    # Anyone can edit the ledger, so its ID counts only if the marker or the author confirms it.
     named = request.adopt is not None and request.adopt.id is not None and request.adopt.id == entry.id
     if not (named or isinstance(entry.state, Observed)):
         matches = _marked(entry, matches)
@@ -209,7 +209,7 @@ class _Decision:
     def about(self, seen: Seen) -> Step:
         entry, may_take = self.entry, self.may_adopt or self.vouched
         if isinstance(seen, Busy):
-            # Busy shows one resource and may hide others, so the marker alone does not prove this one ours.
+            # `Busy` shows one resource and may hide a clone, so it is recorded only if we expect it.
             expected = entry.id is None and not self.is_blank()
             if expected and seen.found and _marked(entry, [seen.found]):
                 return self.record(seen.found)
@@ -222,7 +222,7 @@ class _Decision:
             return self.first_seen(marked)
         if ours := next((found for found in marked if found.id == entry.id), None):
             return self.with_ours(ours, [found for found in marked if found is not ours])
-        # Filters that a provider ignores make `find` return bystanders. They are not in our way.
+        # If a provider ignores a filter, `find` returns unrelated resources. Those are left out here.
         by_name = entry.id is None and (may_take or isinstance(self.request.identity, Named))
         others = [f for f in seen if f.id == entry.id or (by_name and f.id not in entry.copies)]
         if marked and (step := self.in_place_of_ours(marked, others)):
@@ -293,7 +293,7 @@ class _Decision:
         was_never_ours = self.adopting or (recorded and self.is_anothers(recorded[0]))
         if was_never_ours and request.ledger_edited and len(marked) == 1:
             return self.record(marked[0], "recognised")
-        # Once we have deleted ours its name is free, and an earlier create that was under way can take it.
+        # Our delete has freed the name, so a create of ours that was still under way may have taken it.
         gone = not recorded and isinstance(self.state, Deleting)
         if gone and entry.pending and len(marked) == 1 and isinstance(request.identity, Named):
             return self.record(marked[0])

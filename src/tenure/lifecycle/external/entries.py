@@ -105,15 +105,16 @@ class Entries:
     def make_way(self, slot: str, driver: AnyDriver, site: Model, policy: Policy) -> None:
         """If the slot's resource is at another site, moves it to a slot that nobody asks for.
 
-        An earlier resource at the wanted site comes back, so that undoing a change destroys nothing.
+        If the slot has an earlier resource at the wanted site, that resource is used again. So undoing a
+        change destroys nothing.
         """
         ledger = self._transaction.ledger
         current, names = ledger.entry(slot), {entry.slot for entry in ledger.entries}
         if current and isinstance(current.state, Copied):
             return
-        family = [entry for entry in ledger.entries if entry is current or entry.replaced == slot]
-        family.sort(key=lambda entry: entry is not current)
-        wanted = next((entry for entry in family if self._is_at(entry, driver, site)), None)
+        related = [entry for entry in ledger.entries if entry is current or entry.replaced == slot]
+        related.sort(key=lambda entry: entry is not current)
+        wanted = next((entry for entry in related if self._is_at(entry, driver, site)), None)
         free = next(name for n in itertools.count(1) if (name := f"{slot}~{n}") not in names)
 
         def moved(entry: Entry) -> Entry:
@@ -197,7 +198,7 @@ class Entries:
         return self._places[name]
 
     async def superseded(self, entry: Entry, tombstones: Place) -> Entry:
-        """For an entry that a tombstone names: an entry for whatever the slot has got since."""
+        """A new entry in place of one whose resource has a tombstone. The slot may have a newer resource."""
         note = (
             f"{entry.slot}: the ledger is out of date; {entry.id or 'its resource'} has a tombstone and stays"
         )

@@ -227,10 +227,10 @@ class Loop:
         if self._task.on_seen:
             self._task.on_seen(id, None)
         if not isinstance(calls.driver.identity, Tagged):
-            # The ID may be the only proof, so it is stored at once, in the state that the read will confirm.
+            # The ID may be the only proof, so it is stored at once. Storing it as `Bound` saves a write.
             await entries.commit(attempts.moved_to(Bound, self.entry))
             entries.put(self.entry)
-        # Only a search shows an earlier create's double, or that we may not read what we create.
+        # `find` is skipped, unless it may show an earlier create's double, or that we may not read.
         if made and made.marker == self.entry.marker and not (self.entry.pending or vanished):
             return [made]
         return await calls.find(self.entry)
@@ -244,7 +244,7 @@ class Loop:
             await calls.mark(entry, found)
             self.entry = attempts.dated(entry, self._now(), secrets.token_hex(16))
         elif isinstance(state, Remarking) or in_window or not sends:
-            # These open no window of their own: both markers are ours, one is open, or nothing is sent.
+            # No new settle window is needed: both markers are ours, a window is open, or nothing is sent.
             await self._entries.commit(entry)
             await calls.mark(
                 replace(entry, marker=state.marker) if isinstance(state, Remarking) else entry, found
@@ -297,7 +297,7 @@ class Loop:
         self._sent |= {found.id}
         await self._calls.delete(entries.put(entry), found, warrant)
         log.info("deleted", object=str(scope.obj.ref), slot=entry.slot, id=found.id)
-        # Later on the state would make no difference, and is not worth a write.
+        # After the settle window, absence counts in any state, so `Deleting` is not worth a write.
         if decisions.in_window(entry, self._calls.window, self._now()):
             scope.memory.effects.deleted[entry.slot] = found.id, entry.token
             self.entry = entries.put(attempts.moved_to(Deleting, entry))

@@ -31,7 +31,7 @@ async def earlier_markers(
     ledger, marker = scope.transaction.ledger, parse_marker(entry.marker)
     had_a_past = scope.memory.history != "new" or ledger.loss or ledger.entry(entry.slot)
     if marker and had_a_past and is_searchable(driver.identity) and not isinstance(driver.identity, Unmarked):
-        # Tombstones count a slot's generations, and people delete tombstones.
+        # The generation comes from the tombstones. If someone has deleted those, it is too low.
         for more in range(1, LATER_GENERATIONS + 1):
             yield replace(entry, marker=str(marker._replace(generation=marker.generation + more)))
 
@@ -39,9 +39,9 @@ async def earlier_markers(
 async def reclaimable(scope: Scope, entries: Entries, entry: Entry) -> AsyncIterator[Entry]:
     """For a slot without a resource: entries for those that have a tombstone, and that it may take back.
 
-    Any object of the same name may, if the last one did not mean to let go. A retained resource goes
-    back only to an object whose ledger, from a backup, names it, or to a child, which its owner makes again
-    with nobody having asked for an empty one. The resource then counts as found.
+    Any object of the same name may, if the last object went with its CRD, was orphaned or was forced away.
+    A retained resource goes back in two cases only, and then counts as found. Either the ledger is from a
+    backup and names the resource, or the object is a child, which its owner has made again unasked.
     """
     previous = entry.state.previous if isinstance(entry.state, Vacant) else None
     for name in (entry.place or entry.slot, *entries.renamed.get(entry.slot, ())):

@@ -77,7 +77,7 @@ class Externals:
         elif is_new and scope.transaction.is_copy:
             raise held_elsewhere(scope)
         elif is_new and scope.memory.history == "ready" and not task.adopt:
-            # It probably exists already, so a deletion must not get past while the provider is down.
+            # The object was ready, so its resource probably exists. The finalizer must not wait for `find`.
             await entries.note_loss()
             await entries.commit(entry)
         calls = self._calls(driver, site)
@@ -115,7 +115,7 @@ class Externals:
         return None
 
     async def inherit(self, legacy: Inherited) -> None:
-        """Marks what another controller made, then enters it. Until then the hook is the record."""
+        """Marks what another controller made, and then records it. After a crash the hook runs again."""
         driver = self.entries.driver(legacy.driver)
         entry = await self.entries.new(legacy.slot, driver, checked_site(driver, legacy.site), legacy.policy)
         state = Bound(id=legacy.id, origin="inherited") if legacy.id else Vacant(origin="inherited")

@@ -87,12 +87,12 @@ class Place:
         return dict(sorted(numbered.items()))
 
     def returns(self, marker: str) -> int:
-        """For a ledger that has come here on purpose: how many of its marker's tombstones are out of date."""
+        """How many of a marker's tombstones are out of date, once its ledger is moved or restored here."""
         past = (n + 1 for n, t in self.history(marker).items() if t and t.why in ("moved", "reclaimed"))
         return max(past, default=0)
 
     def latest(self) -> Iterator[Tombstone]:
-        """The last word on each marker, the newest first."""
+        """The last tombstone of each marker, the newest first."""
         markers = {name.partition(".")[0] for name in self.tombstones}
         last = (list(history.values())[-1] for marker in markers if (history := self.history(marker)))
         return iter(sorted(filter(None, last), key=lambda tombstone: tombstone.at, reverse=True))

@@ -175,12 +175,12 @@ class Children:
                     )
 
     def _finalizer(self, ownership: Ownership) -> str | None:
-        """Tenure's own costs a write, so a child gets it only if its owner's teardown can be delayed."""
+        """Tenure's finalizer costs a write, so a child gets it only if its owner's teardown may wait."""
         delayed = self._scope.services.controller.gate or guards_on(self._scope.obj)
         return ownership.finalizer if delayed else ownership.owned.finalizer
 
     async def look_again(self, since: float) -> None:
-        """Where the cache shows no child of a kind, confirms that by a live list of where one can be."""
+        """If the cache shows no child of a kind, confirms that with a live list."""
         for ownership in self._scope.services.children.values():
             namespace = self._namespace_of(ownership)
             informer = self._scope.reads.informer(
@@ -359,7 +359,7 @@ class Children:
         owner, keeping, annotations = self._scope.obj, self.keeping, child.metadata.annotations
         if keeping and (self.all_stay or keeping.cause == "orphaned"):
             return keeping
-        # A child that names its owner in its spec only records a resource, which `retain` is about.
+        # A child that names its owner in its spec, such as an IPAddress, holds no data of its own.
         if keeping and ownership.stateful and (keeping.cause == "uninstalled" or not ownership.owned.parent):
             return keeping
         # A child in another namespace has no owner reference that would show it the CRD.

@@ -179,7 +179,7 @@ class _Reconcile:
             edited = scope.memory.history == "ready" and changed_since_status(scope.obj, unknown=True)
             if edited and scope.services.drivers:
                 await entries.note_loss()
-            # The finalizer comes before any child, so these had an earlier owner, or an earlier ledger.
+            # An object gets its finalizer before any child. So these children are from an earlier life.
             if not self._controller.shares_finalizer and await self._children.exist(stateful=True):
                 entries.doubt_steps()
             return
@@ -201,7 +201,8 @@ class _Reconcile:
     async def _settle(self, *, complete: bool) -> None:
         """Stores what the reconcile has noted. The finalizer stays exactly as long as something needs it.
 
-        An earlier operator's finalizer can stand for children that only a complete reconcile finds.
+        An earlier operator's finalizer stays until a reconcile has completed, since only then are its
+        children known.
         """
         ledger, entries = self._transaction.ledger, self._externals.entries
         if any(each.passes_retain for each in self._scope.services.children.values()):

@@ -133,7 +133,7 @@ async def _as_copied(scope: Scope, entry: Entry) -> Entry:
 
 
 async def _check_entries(scope: Scope, entries: Entries, custody: Custody, *, demote: bool) -> Custody:
-    """For a ledger that has travelled or been edited: checks each entry against what this cluster knows."""
+    """For a ledger that was copied or edited: checks each entry against what this cluster knows."""
     transaction, memory = scope.transaction, scope.memory
     listed = transaction.ledger.entries
     places = await asyncio.gather(*map(entries.tombstones, listed))
@@ -152,7 +152,7 @@ async def _check_entries(scope: Scope, entries: Entries, custody: Custody, *, de
 
 
 async def _without_unproven_id(scope: Scope, entries: Entries, entry: Entry) -> Entry:
-    """A forged ID must not lead to another's resource. Where a marker is read back, that sees to it."""
+    """A forged ID must not lead to another's resource. For most drivers, the marker prevents that."""
     if isinstance(entry.state, Observed):
         return entry.with_state(Observed())
     with contextlib.suppress(Failure):

@@ -60,7 +60,7 @@ class Teardown:
         try:
             await self._gate()
         except Wait:
-            # A gate may wait for ever for what a deleted CRD has left. It is passed, and nothing is removed.
+            # With its CRD deleted, the gate may never open. The object goes anyway, and removes nothing.
             if not await uninstalling(scope, deleting_since):
                 raise
             children.all_stay = True
@@ -126,14 +126,14 @@ class Teardown:
         omitted = [
             e for e in ledger.entries if e.slot not in entries.asked and not isinstance(e.state, Copied)
         ]
-        # A missing CRD is an answer, as None is. That is good enough for children that hold no data.
+        # `NotInstalled` only says that there are no such objects, so disposable children may still go.
         children_known = all(isinstance(error, NotInstalled) for error in errors)
         earlier = _children_after(ledger.entries[: ledger.entries.index(omitted[-1]) + 1]) if omitted else ()
         if children_known:
             await self._children.prune(keep=earlier)
         kept: list[Entry] = []
         for entry in reversed(omitted):
-            # A later resource that was replaced too, and is still there, may stand on this one.
+            # A replaced resource stays while a later replaced resource does, which may depend on it.
             if (entry.replaced and any(each.replaced for each in kept)) or not await self._drop_slot(entry):
                 kept.append(entry)
         if not (errors or kept or self._externals.unsettled):
@@ -264,12 +264,12 @@ class Teardown:
         return stated
 
     async def _is_used(self, since: float) -> bool:
-        """Guards show the users in other processes, and the index those whose guards have been dropped."""
+        """Guards show users in other processes. The index shows users whose guards someone has dropped."""
         obj = self._scope.obj
         return bool(guards_on(obj) or await self._scope.services.user_finder.users(obj, since))
 
     async def _wait_for_users(self, since: float) -> None:
-        """Whoever uses the object uses all that it holds. Its own descendants would wait for ever, though."""
+        """Waits until nothing uses the object. Users that are its own descendants are deleted first."""
         user_finder, obj = self._scope.services.user_finder, self._scope.obj
         if HELD_FOR_OWNER in obj.metadata.finalizers:
             raise Wait("InUse", f"waiting for its owner, which holds it with {HELD_FOR_OWNER}")
@@ -281,7 +281,7 @@ class Teardown:
             await self._children.remove(lambda _, child: any(child.metadata.uid in line for line in lines))
         if guards_on(obj):
             raise _in_use(obj)
-        # No guard will be lifted to wake the object when these have gone.
+        # These users have no guard, whose removal would wake the object, so it polls.
         raise Wait(
             "InUse", f"waiting for {name_some(await user_finder.users(obj, time.monotonic()))}", seconds=2
         )
@@ -293,7 +293,7 @@ class Teardown:
         await self._children.remove(is_later)
 
     async def _lift_undeclared_guards(self, refs: Iterable[Ref]) -> set[Ref]:
-        """Nothing watches a kind that has left `uses=`. Returns those whose guards we may no longer lift."""
+        """Lifts guards on kinds that are no longer in `uses=`. Returns the objects that RBAC protects."""
         scope, left = self._scope, set()
         for ref in {ref for ref in refs if not scope.services.guards.declares(ref)}:
             try:

@@ -37,7 +37,7 @@ class Unreleased:
             self._note(obj, next(filter(None, texts), None), None)
 
     def on_gone(self, last: Resource, memory: Memory) -> None:
-        """`vanished.py` has those that went with their finalizer, and `orphans.py` those with such a hook."""
+        """Notes an object whose finalizer was forced off, unless an `orphaned` hook will clean up."""
         forced = last.deleting or self._finalizer not in last.metadata.finalizers
         if forced and not (
             memory.released

@@ -54,7 +54,7 @@ class Vanished:
         if last.deleting or not self._held(last) or self._services.mover.is_moving(last):
             return
         key = key_of(last)
-        # A follower only collects them, in case it is about to lead.
+        # A standby replica only collects such objects, in case it is about to lead.
         self._objects = {k: state for k, state in self._objects.items() if time.monotonic() < state.until}
         memory = Memory(key, lambda key, cause: self._wake(key))
         memory.deleting_since = time.monotonic()

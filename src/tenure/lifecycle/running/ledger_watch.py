@@ -53,7 +53,7 @@ class LedgerWatch:
 
     def on_first_version(self, obj: Resource, memory: Memory) -> None:
         header = header_of(self.text(obj) or "")
-        # A restored object has no status yet. One that has was given the export of an earlier object.
+        # A restored object has no status. With a status, another UID means that an old export was applied.
         another = (
             header
             and header.holder.uid not in ("", obj.metadata.uid)
@@ -72,7 +72,7 @@ class LedgerWatch:
             self._set_back.pop(memory.key, None)
 
     def trust_last_leader(self, seconds: float) -> None:
-        """Forgets ledgers that have been gone for long. The last leader would have restored a lost one."""
+        """Forgets ledgers that have been missing for long, since the last leader removed those on purpose."""
         for key, since in list(self._set_back.items()):
             obj, memory = self._store.objects.get(key), self._memories.get(key)
             if obj and memory and self.text(obj) is None and time.monotonic() - since > seconds:

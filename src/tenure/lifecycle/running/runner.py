@@ -190,7 +190,7 @@ class Runner:
         self._ledgers.see(new, memory := self._memory(key))
         if new.deleting and memory.deleting_since is None:
             memory.deleting_since = time.monotonic()
-        # A follower has queued each change that it saw, although the leader has dealt with it since.
+        # A standby replica sees every change, and the leader has dealt with most. So those can wait too.
         if (is_new or not self.queue.started) and self._can_wait(new, memory):
             self.queue.pace(key)
         elif self.informer.listing and not new.deleting:
@@ -241,7 +241,7 @@ class Runner:
 
     def _wake(self, key: Key, cause: Cause, *, at_once: bool) -> None:
         if key in self._wakes_during:
-            # It may be the echo of the running reconcile's own write, which only its end can tell.
+            # The running reconcile may have made this change itself. That is known only when it ends.
             self._wakes_during[key].append((cause, at_once))
         elif at_once:
             self.queue.add(key)

@@ -81,7 +81,7 @@ class Guards:
             self._cache.for_each_informer(kind, self._watch_dependencies)
 
     def are_on(self, dependency: Resource) -> list[str]:
-        """Our guards. A process that serves all namespaces answers for those that served one."""
+        """Our guards. Without `--namespace`, they include the guards of processes that had that flag."""
         scoped = () if self._namespace else (self.name + "_", self._old_name + ".")
         finalizers = dependency.metadata.finalizers
         return [name for name in finalizers if name in (self.name, self._old_name) or name.startswith(scoped)]
@@ -227,7 +227,7 @@ class Guards:
         return {user.ref for user in view.get(dependency.ref) if may_hold(user.ref, dependency)}
 
     def _users_in(self, view: Buckets[Resource], dependency: Resource) -> tuple[set[Ref], list[Ref]]:
-        """All users, and those of them whose stored ledgers do not say so for sure."""
+        """All users, and those among them whose ledgers are unreadable or waiting to be restored."""
         # Whatever an unreadable ledger needs must still be there when the ledger has been fixed.
         possible = [user.ref for user in view.get(_UNREADABLE)]
         possible += [user for user, text in self._remembered() if dependency.ref in _dependencies(text)]

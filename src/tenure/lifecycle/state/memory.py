@@ -25,7 +25,8 @@ from tenure.runtime.interests import Cause, Interests
 from tenure.runtime.store import Key
 
 History = Literal["new", "served", "ready", "edited"]
-"""`served` and `ready`: it had such a status but no ledger. `edited`: someone else wrote its ledger last."""
+"""How an object looked when this process first saw it. `served`: it had a status and no ledger. `ready`: the
+same, and the status was ready. `edited`: someone else had written its ledger last."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -97,7 +97,7 @@ class Ownership:
         )
         if self.owned.accepts and not isinstance(child, Undecodable) and not isinstance(owner, Undecodable):
             return self.owned.accepts(owner, child)
-        # A living one may have come from a backup. A terminating one is left to finish.
+        # A child of an earlier owner may have come from a backup. If it is terminating, it is not ours.
         return not (of_an_earlier_owner and child.deleting)
 
     def was_orphaned(self, child: Resource, owner: Resource) -> bool:

@@ -137,7 +137,7 @@ def breaks_a_cycle(stores: Stores, obj: Resource) -> bool:
             return False
         users_of[each.ref] = {user.ref for user in users}
         left += users
-    # Every one must lead back to the object. Otherwise there is another cycle, which has to go before.
+    # Every user must lead back to the object. Otherwise there is another cycle, which has to go first.
     leads_back = {obj.ref}
     while more := {ref for ref, refs in users_of.items() if refs & leads_back} - leads_back:
         leads_back |= more
