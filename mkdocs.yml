@@ -53,3 +53,4 @@ nav:
       - contribute/architecture.md
       - contribute/environments.md
       - contribute/adding-an-aws-kind.md
+      - contribute/describing-a-finalizer.md

@@ -63,3 +63,9 @@ def test_links_lead_somewhere(page):
         path, _, anchor = link.partition("#")
         target = page.parent / path if path else page
         assert target.exists() and (not anchor or anchor in anchors(target)), link
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_list_item_after_an_indented_paragraph_has_a_blank_line_before_it(page):
+    """The site's Markdown would otherwise run the item into that paragraph."""
+    assert not re.findall(r"\n\n(?: {2,}\S.*\n)+(?:\d+\. |- ).*", BLOCK.sub("", page.read_text()))
