@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-from collections.abc import Awaitable, Callable
+import functools
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any
 
 from tenure.explorer.plans import Call
 from tenure.explorer.traffic import Injected, Traffic
 from tenure.lifecycle.declare.blocking import Blocking
 from tenure.lifecycle.declare.controller import AnyDriver, Controller
-from tenure.lifecycle.declare.driver import Handle, Refused
+from tenure.lifecycle.declare.driver import Fix, Handle, Refused
+from tenure.lifecycle.external.calls import implements
 
 _CHANGES = ("create", "mark", "delete")
 
@@ -22,15 +24,32 @@ def with_driver_faults(controller: Controller[Any], traffic: Traffic) -> Control
     for driver in drivers:
         seen: dict[str, object] = {}
         for verb in ("find", "update", *_CHANGES):
-            object.__setattr__(driver, verb, _through(traffic, driver, verb, seen))
+            object.__setattr__(driver, verb, _through(traffic, driver, verb, getattr(driver, verb), seen))
+        if implements(driver.fixes):
+            object.__setattr__(driver, "fixes", _fixes_through(traffic, driver, driver.fixes))
     return dataclasses.replace(controller, drivers=tuple(drivers))
 
 
-def _through(
-    traffic: Traffic, driver: AnyDriver, verb: str, seen: dict[str, object]
-) -> Callable[..., Awaitable[Any]]:
-    method = getattr(driver, verb)
+def _fixes_through(
+    traffic: Traffic, driver: AnyDriver, fixes: Callable[..., Iterable[Fix]]
+) -> Callable[..., Iterator[Fix]]:
+    """The request of each fix counts as one update."""
 
+    async def send(at: Handle[Any], fix: Fix) -> bool:
+        await fix.send()
+        return True
+
+    def intercepted(at: Handle[Any], want: object, found: object) -> Iterator[Fix]:
+        update = _through(traffic, driver, "update", send, {})
+        for fix in fixes(at, want, found):
+            yield dataclasses.replace(fix, send=functools.partial(update, at, fix))
+
+    return intercepted
+
+
+def _through(
+    traffic: Traffic, driver: AnyDriver, verb: str, method: Callable[..., Any], seen: dict[str, object]
+) -> Callable[..., Awaitable[Any]]:
     async def intercepted(at: Handle[Any], *arguments: Any) -> Any:
         text = f"provider: {driver.name}.{verb} for {at.owner.name}"
         call = Call(f"provider.{verb}.{driver.name}", text, mutates=verb in _CHANGES, provider=True)

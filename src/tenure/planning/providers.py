@@ -9,7 +9,7 @@ from typing import Any
 from tenure.kube.model.base import Model
 from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.declare.driver import Busy, Present, Unmarked
-from tenure.lifecycle.external.calls import Calls, implements
+from tenure.lifecycle.external.calls import Calls, can_update, implements
 from tenure.lifecycle.external.effects import Found, Seen
 from tenure.lifecycle.external.warrants import Warrant
 from tenure.lifecycle.ledger.format import Entry
@@ -59,21 +59,21 @@ class PlannedCalls(Calls):
         return LATER, None
 
     def may_update(self, entry: Entry, want: object, found: Found) -> bool:
-        return found.id != LATER and implements(self.driver.update)
+        return found.id != LATER and can_update(self.driver)
 
-    async def update(self, entry: Entry, want: object, found: Found) -> bool | str:
+    async def update(self, entry: Entry, want: object, found: Found) -> tuple[bool | str, Wait | None]:
         trace = TRACE.get()
         if (differences := self.differences(entry, want, found)) is None:
             trace.remark(
                 "NoDifferences", f"{entry.slot}: driver {self.driver.name} cannot say what it would update"
             )
-            return False
+            return False, None
         if self._key(found) in self._providers.markers:
             differences = [each for each in differences if each.after != entry.marker]
         if differences:
             self._journal.record(self._scope, "update", differences, **self._about(entry, found))
             trace.updated = entry.slot
-        return False
+        return False, None
 
     async def mark(self, entry: Entry, found: Found) -> None:
         if not (implements(self.driver.mark) or isinstance(self.driver.identity, Unmarked)):

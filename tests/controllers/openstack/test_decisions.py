@@ -10,7 +10,7 @@ from tenure.controllers.openstack.cloud.api import Cloud
 from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.filters import matches
 from tenure.controllers.openstack.cloud.site import Login, Site
-from tenure.controllers.openstack.drivers import balancers, listeners, port_owners, rules
+from tenure.controllers.openstack.drivers import balancers, listeners, marked, port_owners, rules
 from tenure.controllers.openstack.drivers.marks import marker_of, stamped
 from tenure.controllers.openstack.models.references import SubnetReference, query
 from tenure.controllers.openstack.models.spec import ClusterSpec, Monitor
@@ -221,15 +221,16 @@ async def test_a_provider_without_monitors_gets_a_balancer_and_is_asked_for_one_
 
     cloud = SimpleNamespace(own=own, create=create, has_tags=has_tags)
     at = SimpleNamespace(site=SITE, marker=MARKER, deleting=False)
-    monkeypatch.setattr(balancers, "connect", connect)
+    monkeypatch.setattr(marked, "connect", connect)
     layout = listeners.Layout(ports=[6443], allowed_cidrs=[], monitor=Monitor(), tags=[])
     want = balancers.BalancerWant(layout=layout, warn=lambda reason, _: warnings.append(reason))
     driver = balancers.Balancers()
     made = await driver.post(cloud, at, want, {"name": "lb"})
     await driver.completed(cloud, at, [Present(made["id"], made, marker=MARKER)])
-    assert [each.field for each in driver.differences(at, want, made)] == ["ports[6443].monitor"]
-    assert await driver.update(at, want, made) is False
-    assert driver.differences(at, want, made) == []
+    [fix] = driver.fixes(at, want, made)
+    assert [each.field for each in fix.differences] == ["ports[6443].monitor"]
+    await fix.send()
+    assert list(driver.fixes(at, want, made)) == []
     assert (posts, warnings) == (["loadbalancers", "healthmonitors"], ["MonitorNotSupported"])
 
 

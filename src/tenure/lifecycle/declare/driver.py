@@ -5,7 +5,7 @@ from __future__ import annotations
 import abc
 import dataclasses
 import inspect
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
 from datetime import datetime
 from typing import Any, ClassVar, Generic, ParamSpec, Protocol, TypeAlias, TypeVar
 
@@ -114,6 +114,18 @@ class Difference:
     _: dataclasses.KW_ONLY
     sensitive: bool = False
     """Hides both values in a plan."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Fix:
+    """Differences from what is wanted, and the request that removes them. `Driver.fixes` yields these."""
+
+    differences: Sequence[Difference]
+    send: Callable[[], Awaitable[object]]
+    """Sends the request. Its result is ignored. For a blocking SDK, return `at.blocking(...)`."""
+    _: dataclasses.KW_ONLY
+    alone: bool = False
+    """Whether the provider takes no other change until it has finished this one. Later fixes then wait."""
 
 
 class Refused(Failure):
@@ -243,6 +255,12 @@ class Driver(abc.ABC, Generic[S, W, R]):
         super().__init_subclass__(**options)
         if "name" not in vars(cls):
             cls.name = cls.__name__
+        has_update = cls.update is not Driver.update or cls.differences is not Driver.differences
+        if has_update and cls.fixes is not Driver.fixes:
+            raise TypeError(
+                f"driver {cls.name} has `fixes`, so its `differences` and `update` would never be called; "
+                "remove them"
+            )
         for name, _ in inspect.getmembers(Driver, inspect.iscoroutinefunction):
             if is_synchronous(method := getattr(cls, name)):
                 setattr(cls, name, in_a_thread(method))
@@ -266,6 +284,14 @@ class Driver(abc.ABC, Generic[S, W, R]):
     @abc.abstractmethod
     async def delete(self, at: Handle[S], found: R) -> None:
         """Asks for deletion. Only a later `find` shows that it is done."""
+
+    def fixes(self, at: Handle[S], want: W, found: R) -> Iterable[Fix]:
+        """What differs, with the requests that fix it. Write this in place of `differences` and `update`.
+
+        It sends nothing itself. `tenure plan` shows the differences, and a reconcile sends the requests in
+        order. If it raises a `Failure` or a `Wait`, the fixes that it yielded before are still sent.
+        """
+        return ()
 
     def differences(self, at: Handle[S], want: W, found: R) -> Iterable[Difference] | None:
         """What `update` would change, without a request. `tenure plan` shows it. None means "cannot tell".

@@ -30,7 +30,7 @@ from tenure.lifecycle.declare.driver import (
     Unmarked,
 )
 from tenure.lifecycle.declare.sites import locate_secret
-from tenure.lifecycle.external import warrants
+from tenure.lifecycle.external import fixes, warrants
 from tenure.lifecycle.external.effects import Found, Seen, shown
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.states import Observed, Remarking, Vacant
@@ -90,7 +90,11 @@ class _Handle(Generic[S]):
 
 def implements(method: Callable[..., object]) -> bool:
     """Whether the driver has this optional method of its own."""
-    return getattr(method, "__func__", None) not in (Driver.account, Driver.update, Driver.mark)
+    return getattr(method, "__func__", None) not in (Driver.account, Driver.fixes, Driver.update, Driver.mark)
+
+
+def can_update(driver: AnyDriver) -> bool:
+    return implements(driver.fixes) or implements(driver.update)
 
 
 def timeout_of(driver: AnyDriver, scale: float) -> float:
@@ -173,14 +177,29 @@ class Calls:
         return id, found
 
     def differences(self, entry: Entry, want: object, found: Found) -> list[Difference] | None:
+        if implements(self.driver.fixes):
+            return fixes.differences_of(self.driver.fixes(self._handle(entry), want, found.resource))
         stated = self.driver.differences(self._handle(entry), want, found.resource)
         return None if stated is None else list(stated)
 
     def may_update(self, entry: Entry, want: object, found: Found) -> bool:
-        return implements(self.driver.update) and self.differences(entry, want, found) != []
+        return can_update(self.driver) and self.differences(entry, want, found) != []
 
-    async def update(self, entry: Entry, want: object, found: Found) -> bool | str:
-        return await self._call("update", entry, lambda at: self.driver.update(at, want, found.resource))
+    async def update(self, entry: Entry, want: object, found: Found) -> tuple[bool | str, Wait | None]:
+        """What has changed, as `Driver.update` says it, and the wait for a fix that does not converge."""
+        scope, driver = self._scope, self.driver
+        if not implements(driver.fixes):
+            return await self._call("update", entry, lambda at: driver.update(at, want, found.resource)), None
+        sender = fixes.Sender(
+            entry.slot,
+            scope.memory.effects.fixes.setdefault(entry.slot, {}),
+            (found.id, scope.obj.metadata.generation),
+            longest_pause=driver.recheck_every,
+            scale=scope.services.settings.time_scale,
+        )
+        return await self._call(
+            "update", entry, lambda at: sender.send(driver.fixes(at, want, found.resource))
+        )
 
     async def mark(self, entry: Entry, found: Found) -> None:
         if not isinstance(self.driver.identity, Unmarked):

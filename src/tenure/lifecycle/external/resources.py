@@ -14,7 +14,7 @@ from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.declare.driver import Handle, Inherited
 from tenure.lifecycle.declare.sites import checked_site
 from tenure.lifecycle.external import decisions, warrants
-from tenure.lifecycle.external.calls import Calls, implements
+from tenure.lifecycle.external.calls import Calls, can_update
 from tenure.lifecycle.external.effects import Found
 from tenure.lifecycle.external.entries import Entries
 from tenure.lifecycle.external.loop import Loop, Task
@@ -80,8 +80,8 @@ class Externals:
         async with calls.permit(), calls.claiming(entry):
             loop = Loop(scope, entries, calls, await calls.check_account(entry), task)
             found = self._take(loop, await loop.run(), task, record=task.aim == "have" or not is_new)
-            if task.aim == "have" and await self._update(calls, loop.entry, found, task.want):
-                found = self._take(loop, await loop.run(), task, record=True)
+            if task.aim == "have":
+                found = await self._updated(calls, loop, found, task)
         if task.aim == "have":
             self._plan_next_look(calls, loop)
         return found.resource
@@ -152,27 +152,36 @@ class Externals:
         if entry.attempt and decisions.in_window(entry, calls.window, now):
             # Early reads may not show everything, so look again soon, and once more after the window.
             age = (now - entry.attempt.at).total_seconds() / scale
-            if entry.pending or (implements(calls.driver.update) and age < SOON / 2):
+            if entry.pending or (can_update(calls.driver) and age < SOON / 2):
                 self.recheck(SOON)
-            elif implements(calls.driver.update):
+            elif can_update(calls.driver):
                 self.recheck((calls.window / scale - age) / 0.9)  # The schedule may take a tenth off.
 
-    async def _update(self, calls: Calls, entry: Entry, found: Found, want: object) -> bool:
-        scope = self._scope
+    async def _updated(self, calls: Calls, loop: Loop, found: Found, task: Task) -> Found:
+        """Fixes what differs, and returns the resource as it is afterwards."""
+        scope, slot = self._scope, loop.entry.slot
         changed: bool | str = False
-        if calls.may_update(entry, want, found):
+        stuck: Wait | None = None
+        if calls.may_update(loop.entry, task.want, found):
             await scope.commit()
-            changed = await calls.update(entry, want, found)
-        earlier = scope.memory.effects.updates.pop(entry.slot, None)
-        if changed:
-            updates = count_update(earlier, scope.obj.metadata.generation, found.resource)
-            scope.memory.effects.updates[entry.slot] = updates
-            what = changed if isinstance(changed, str) else f"the update of driver {calls.driver.name}"
-            wait = not_converging(entry.slot, what, updates, calls.driver.recheck_every)
-            self.unsettled = self.unsettled or wait
-            # The next read may not show the change yet, so a later reconcile has to confirm it.
-            self.recheck(SOON)
-        return bool(changed)
+            changed, stuck = await calls.update(loop.entry, task.want, found)
+        else:
+            scope.memory.effects.fixes.pop(slot, None)
+        self.unsettled = self.unsettled or stuck
+        earlier = scope.memory.effects.updates.pop(slot, None)
+        if not changed:
+            return found
+        updates = count_update(earlier, scope.obj.metadata.generation, found.resource)
+        scope.memory.effects.updates[slot] = updates
+        what = changed if isinstance(changed, str) else f"the update of driver {calls.driver.name}"
+        self.unsettled = self.unsettled or not_converging(slot, what, updates, calls.driver.recheck_every)
+        # The next read may not show the change yet, so a later reconcile has to confirm it.
+        self.recheck(SOON)
+        try:
+            return self._take(loop, await loop.run(), task, record=True)
+        except ProviderWait as busy:
+            # A repeated fix is the reason why the resource is busy, so the status names the fix.
+            raise stuck or busy from None
 
     def _calls(self, driver: AnyDriver, site: Model) -> Calls:
         scope = self._scope

@@ -7,7 +7,7 @@ from tenure.lifecycle.state.memory import Updates
 
 SOON = 5.0
 
-_ENOUGH = 4.0
+ENOUGH = 4
 _WITH_PROGRESS = 0.25  # A driver may take many steps, so those that have a visible effect count less.
 
 
@@ -25,10 +25,18 @@ def count_update(earlier: Updates | None, generation: int, resource: object) -> 
 
 
 def not_converging(slot: str, what: str, updates: Updates, longest: float) -> Wait | None:
-    """The wait for a resource that should have settled by now. It doubles with each further update."""
-    if updates.weight < _ENOUGH:
+    """The wait for a resource that should have settled by now."""
+    if updates.weight < ENOUGH:
         return None
-    seconds = min(SOON * 2 ** min(updates.times - _ENOUGH + 1, 20), max(longest, SOON))
+    return repeated(slot, what, pause_after(updates.times, longest))
+
+
+def pause_after(times: int, longest: float) -> float:
+    """Seconds until a change that has been sent so many times is sent again. They double with each repeat."""
+    return min(SOON * 2.0 ** min(times - ENOUGH + 1, 20), max(longest, SOON))
+
+
+def repeated(slot: str, what: str, seconds: float) -> Wait:
     return Wait(
         "NotConverging",
         f"{slot} does not converge: {what} is sent again and again; the provider may be rewriting the value, "

@@ -91,6 +91,15 @@ class Updates:
     weight: float
 
 
+@dataclasses.dataclass(frozen=True)
+class SentFix:
+    """How often one fix has been sent since its resource last had no differences."""
+
+    times: int
+    at: float
+    """When it was last sent, by the monotonic clock."""
+
+
 @dataclasses.dataclass
 class LostCreates:
     """Creates of one child whose outcome is unknown."""
@@ -114,6 +123,8 @@ class Effects:
     deleted: dict[str, tuple[str, str]] = dataclasses.field(default_factory=dict)
     """The ID and the token of each entry whose delete was accepted, in case that cannot be stored."""
     updates: dict[str, Updates] = dataclasses.field(default_factory=dict)
+    fixes: dict[str, dict[int, SentFix]] = dataclasses.field(default_factory=dict)
+    """By slot, and then by a hash of the fix."""
     lost_creates: dict[Ref, LostCreates] = dataclasses.field(default_factory=dict)
     reservations: dict[Hashable, Reservation] = dataclasses.field(default_factory=dict)
     release: asyncio.TimerHandle | None = None
@@ -127,9 +138,12 @@ class Effects:
             by_slot.pop(slot, None)
 
     def keep_slots(self, slots: Collection[str]) -> None:
-        for slot in {*self.replies, *self.unanswered, *self.deleted, *self.updates}.difference(slots):
+        for slot in {*self.replies, *self.unanswered, *self.deleted, *self.updates, *self.fixes}.difference(
+            slots
+        ):
             self.forget_requests(slot)
             self.updates.pop(slot, None)
+            self.fixes.pop(slot, None)
 
     def lost_create_seconds(self) -> float:
         return max((lost.seconds_left for lost in self.lost_creates.values()), default=0.0)
@@ -150,7 +164,7 @@ class Effects:
         self.lost_creates = {ref: lost for ref, lost in self.lost_creates.items() if lost.seconds_left}
 
     def __bool__(self) -> bool:
-        requests = self.replies, self.unanswered, self.deleted, self.updates, self.lost_creates
+        requests = self.replies, self.unanswered, self.deleted, self.updates, self.fixes, self.lost_creates
         return any((*requests, self.reservations, self.done, self.applied))
 
 

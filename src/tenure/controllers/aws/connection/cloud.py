@@ -144,12 +144,8 @@ class Aws:
     cloud: Cloud
     service: str
     login: Login
-    writes: list[str] = dataclasses.field(default_factory=list)
-    """The operations sent so far, other than reads."""
 
     async def __call__(self, operation: str, service: str = "", /, **parameters: Any) -> Data:
-        if not operation.startswith(tuple(_READS)):
-            self.writes.append(operation)
         return await self.cloud.send(service or self.service, self.login, operation, parameters)
 
     async def all(self, operation: str, key: str, /, **parameters: Any) -> list[Any]:

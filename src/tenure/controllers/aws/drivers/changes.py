@@ -1,4 +1,4 @@
-"""The steps of an update. A plan shows their differences, and `update` sends their requests."""
+"""What the driver of a kind yields from `changes`, and ways to build it."""
 
 from __future__ import annotations
 
@@ -14,7 +14,9 @@ from tenure.controllers.aws.models.shapes import Data, wire_name
 Send: TypeAlias = Callable[[Aws], Awaitable[object]]
 
 
-class Change(NamedTuple):
+class AwsFix(NamedTuple):
+    """A `Fix` whose request still needs a login. `AwsDriver.fixes` supplies that."""
+
     differences: Sequence[Difference]
     send: Send
     alone: bool = False
@@ -23,8 +25,8 @@ class Change(NamedTuple):
     """The names in the driver's `tracked` that this sends."""
 
 
-def change(field: str, before: object, after: object, send: Send) -> Change:
-    return Change([difference(field, before, after)], send)
+def change(field: str, before: object, after: object, send: Send) -> AwsFix:
+    return AwsFix([difference(field, before, after)], send)
 
 
 def difference(field: str, before: object, after: object) -> Difference:
@@ -95,7 +97,7 @@ class Edit:
         self.differences += inner.differences
         self.parameters |= {name: inner.parameters} if inner.parameters else {}
 
-    def as_request(self, operation: str, /, **ids: Any) -> Iterator[Change]:
+    def as_request(self, operation: str, /, **ids: Any) -> Iterator[AwsFix]:
         """Nothing, if nothing differs."""
         if self.differences:
-            yield Change(self.differences, request(operation, **ids, **self.parameters))
+            yield AwsFix(self.differences, request(operation, **ids, **self.parameters))

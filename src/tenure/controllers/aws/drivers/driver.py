@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Generic, cast
 
@@ -12,6 +13,7 @@ from tenure import (
     Difference,
     Driver,
     Failure,
+    Fix,
     Handle,
     Inventory,
     Meta,
@@ -27,11 +29,10 @@ from tenure.controllers.aws.connection.cloud import Aws, Cloud, Login
 from tenure.controllers.aws.connection.errors import AwsError, InUse, terminal
 from tenure.controllers.aws.connection.logins import DEFAULT_REGION, Reader, login_for
 from tenure.controllers.aws.drivers import safeguards
-from tenure.controllers.aws.drivers.changes import Change
+from tenure.controllers.aws.drivers.changes import AwsFix
 from tenure.controllers.aws.drivers.kind import Found, Kind, P, Site
 from tenure.controllers.aws.drivers.lag import RecentWrites
 from tenure.controllers.aws.drivers.references import Links
-from tenure.controllers.aws.drivers.repeats import Repeats
 from tenure.controllers.aws.drivers.states import among
 from tenure.controllers.aws.models.annotations import READ_ONLY, REGION
 from tenure.controllers.aws.models.memo import Memo, digest
@@ -61,9 +62,7 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
         self.links = links
         self.recheck_every = cloud.options.resync(kind_of(self.model).name)
         self.finalizer = f"finalizers.{kind_of(self.model).group}/{kind_of(self.model).name}"
-        lag = cloud.options.aws_settle_seconds / 5
-        self.recent = RecentWrites(lag)
-        self._repeats = Repeats(max(lag, 1.0), self.recheck_every)
+        self.recent = RecentWrites(cloud.options.aws_settle_seconds / 5)
 
     async def login(self, obj: AckResource, reader: Reader, region: str | None) -> Login:
         """The object's login. Fails if its region or account is not the one that the resource is in."""
@@ -127,47 +126,26 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
         want.memo.sent = self.tracked_by_create(want.spec)
         return id
 
-    def differences(self, at: Handle[Site], want: Want[P] | None, found: Found) -> list[Difference]:
-        differences: list[Difference] = []
-        try:
-            for each in self._changes(at, want, found):
-                differences += each.differences
-        except (Failure, Wait):
-            # `update` makes the changes before the failure, and then raises it.
-            if not differences:
-                raise
-        if not differences:
-            self._repeats.forget(at.marker)
-        return differences
+    def fixes(self, at: Handle[Site], want: Want[P] | None, found: Found) -> Iterator[Fix]:
+        if want is None:
+            return
+        for each in self._changes(at, want, found):
+            yield Fix(
+                each.differences, functools.partial(self._send, at, want, found, each), alone=each.alone
+            )
 
-    async def update(self, at: Handle[Site], want: Want[P] | None, found: Found) -> bool | str:
-        assert want is not None
-        aws, must_wait = await self._aws(at), False
-        stuck: Wait | None = None
-        generation = (await self._owner(at)).metadata.generation
+    async def _send(self, at: Handle[Site], want: Want[P], found: Found, update: AwsFix) -> None:
+        aws, generation = await self._aws(at), (await self._owner(at)).metadata.generation
+        applied = {name: self.tracked(want.spec)[name] for name in update.applies}
+        write = at.marker, found.id, generation, digest([repr(update.differences), applied])
+        if write in self.recent:
+            fields = ", ".join(dict.fromkeys(each.field for each in update.differences))
+            raise Wait("NotVisibleYet", f"{found.id} does not show the change to {fields} yet")
         with self._classifying_errors():
-            for each in self._changes(at, want, found):
-                fields = ", ".join(dict.fromkeys(d.field for d in each.differences))
-                applied = {name: self.tracked(want.spec)[name] for name in each.applies}
-                write = at.marker, found.id, generation, digest([repr(each.differences), applied])
-                if must_wait:
-                    raise Wait("Updating", f"{found.id} takes one change at a time; next is {fields}")
-                if pause := self._repeats.pause(at.marker, write):
-                    stuck = stuck or pause
-                    continue
-                if write in self.recent:
-                    raise Wait("NotVisibleYet", f"{found.id} does not show the change to {fields} yet")
-                earlier = len(aws.writes)
-                await each.send(aws)
-                want.memo.sent |= applied
-                must_wait = each.alone
-                if self.lags:
-                    self.recent.add(write)
-                what = f"{', '.join(dict.fromkeys(aws.writes[earlier:]))} for {fields}"
-                stuck = self._repeats.add(at.marker, write, what) or stuck
-        if stuck:
-            raise stuck
-        return ", ".join(dict.fromkeys(aws.writes)) or False
+            await update.send(aws)
+        want.memo.sent |= applied
+        if self.lags:
+            self.recent.add(write)
 
     async def mark(self, at: Handle[Site], found: Found) -> None:
         self._check_writable(found)
@@ -185,7 +163,6 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
             memo.listed |= self.listed(owner.spec) if owner.spec else set()
             turned_off = safeguards.turned_off(self, owner, memo)
             found = dataclasses.replace(found, owner=owner, memo=memo, turned_off=turned_off)
-        self._repeats.forget(at.marker)
         try:
             await self.remove(aws, found)
         except AwsError as error:
@@ -229,9 +206,7 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
     async def close(self) -> None:
         await self.cloud.close()
 
-    def _changes(self, at: Handle[Site], want: Want[P] | None, found: Found) -> Iterator[Change]:
-        if want is None:
-            return
+    def _changes(self, at: Handle[Site], want: Want[P], found: Found) -> Iterator[AwsFix]:
         found, state = dataclasses.replace(found, memo=want.memo), self.state(found.data)
         # A failed resource may lack what it was asked to have.
         if not among(state, self.states.failed):
@@ -241,7 +216,7 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
         put, remove = tag_changes(found.tags, tags, self.cloud.options.ignore_tags)
         if keys := [*put, *remove]:
             shown = [Difference(f"{self.tags_field}[{k}]", found.tags.get(k), put.get(k)) for k in keys]
-            yield Change(shown, lambda aws: self.retag(aws, found, put, remove))
+            yield AwsFix(shown, lambda aws: self.retag(aws, found, put, remove))
         if not self.states.freezes(state):
             yield from self.changes(safeguards.enforced(self, want.spec, found), found)
 

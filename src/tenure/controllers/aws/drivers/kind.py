@@ -19,7 +19,7 @@ from tenure import (
 )
 from tenure.controllers.aws.connection.cloud import Aws, Login
 from tenure.controllers.aws.connection.errors import AwsError, unchangeable
-from tenure.controllers.aws.drivers.changes import Change
+from tenure.controllers.aws.drivers.changes import AwsFix
 from tenure.controllers.aws.drivers.comparing import covers
 from tenure.controllers.aws.drivers.states import States, among
 from tenure.controllers.aws.models.annotations import adoption_fields
@@ -243,7 +243,7 @@ class Kind(abc.ABC, Generic[P]):
     @abc.abstractmethod
     async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None: ...
 
-    def changes(self, spec: P, found: Found) -> Iterator[Change]:
+    def changes(self, spec: P, found: Found) -> Iterator[AwsFix]:
         """The steps that bring all but the tags in line. Those before a Failure or a Wait are made."""
         return iter(())
 

@@ -146,9 +146,9 @@ async def security_groups(build: Build, subnets: Sequence[str]) -> None:
         build.note(**{field: shown(Named, groups[role]) if role in groups else None})
     ids = {role: group["id"] for role, group in groups.items()}
     for role, group in groups.items():
-        step = rule_changes(group, rules.wanted(spec, role, ids, subnets))
-        if step.differences:
-            await build.adjust(f"set the rules of {group['name']}", step.send, step.differences)
+        differences, send = rule_changes(group, rules.wanted(spec, role, ids, subnets))
+        if differences:
+            await build.adjust(f"set the rules of {group['name']}", send, differences)
 
 
 def _note_router(build: Build, router: Record) -> str:

@@ -6,13 +6,13 @@ import dataclasses
 import functools
 from collections.abc import Callable, Iterator
 
-from tenure import Busy, Failure, Handle, Present, Seen, Wait
+from tenure import Busy, Failure, Fix, Handle, Present, Seen, Wait
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import Site
 from tenure.controllers.openstack.drivers import listeners, port_owners
-from tenure.controllers.openstack.drivers.marked import Marked, Step, Want
+from tenure.controllers.openstack.drivers.marked import Marked, Want, fix
 
 _IN_ERROR = "LoadBalancerError"
 
@@ -64,7 +64,11 @@ class Balancers(Marked[BalancerWant]):
         # No listeners yet. Octavia creates the VIP port before it checks them, and leaves it if they fail.
         return await cloud.create(self.collection, fields | {"tags": [*want.tags, at.marker]})
 
-    def steps(self, at: Handle[Site], want: BalancerWant, found: Record) -> Iterator[Step]:
+    def fixes(self, at: Handle[Site], want: BalancerWant, found: Record) -> Iterator[Fix]:
+        # Octavia takes one change at a time.
+        return (dataclasses.replace(each, alone=True) for each in self._fixes(at, want, found))
+
+    def _fixes(self, at: Handle[Site], want: BalancerWant, found: Record) -> Iterator[Fix]:
         id = found["id"]
         if _state(found) == "ERROR":
             raise Failure(
@@ -78,18 +82,10 @@ class Balancers(Marked[BalancerWant]):
                 f"load balancer {id} has {' and '.join(failed)} in ERROR; "
                 "delete what is in ERROR, and Tenure creates it again",
             )
-        yield from super().steps(at, want, found)
+        yield from super().fixes(at, want, found)
         for change in listeners.changes(found, self.name_at(at.site), parts, want.layout):
             if not (change.collection == "healthmonitors" and id in self._unmonitored):
-                yield Step(change.differences, functools.partial(self._apply, id, change, want))
-
-    async def update(self, at: Handle[Site], want: BalancerWant, found: Record) -> bool:
-        """Octavia takes one change at a time."""
-        cloud, id = await connect(at), found["id"]
-        for step in self.steps(at, want, found):
-            if await step.send(cloud) is not False:
-                raise Wait("Busy", f"setting {step.differences[0].field} of load balancer {id}")
-        return False
+                yield fix(at, change.differences, functools.partial(self._apply, id, change, want))
 
     async def delete(self, at: Handle[Site], found: Record) -> None:
         await (await connect(at)).delete(self.collection, found["id"], cascade="true")
@@ -99,7 +95,7 @@ class Balancers(Marked[BalancerWant]):
     async def marked(self, at: Handle[Site]) -> list[Present[Record]]:
         return [each for each in await super().marked(at) if _state(each.resource) != "DELETED"]
 
-    async def _apply(self, id: str, change: listeners.Change, want: BalancerWant, cloud: Cloud) -> bool:
+    async def _apply(self, id: str, change: listeners.Write, want: BalancerWant, cloud: Cloud) -> None:
         try:
             if change.id:
                 await cloud.update(change.collection, change.id, **change.fields)
@@ -110,8 +106,6 @@ class Balancers(Marked[BalancerWant]):
                 raise
             self._unmonitored.add(id)
             want.warn("MonitorNotSupported", f"load balancer {id} goes without health monitors: {error}")
-            return False
-        return True
 
     async def _ports_left(self, cloud: Cloud, at: Handle[Site], id: str) -> list[Record]:
         networks = await cloud.own("networks", name=at.site.name)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 
-from tenure import Difference, Handle
+from tenure import Difference, Fix, Handle
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import Site
 from tenure.controllers.openstack.drivers import rules
-from tenure.controllers.openstack.drivers.marked import Marked, Step, Want
+from tenure.controllers.openstack.drivers.marked import Marked, Want, fix
 from tenure.controllers.openstack.drivers.marks import marker_of, plain_tags, stamped
 from tenure.controllers.openstack.drivers.network import in_use
 
@@ -32,20 +32,23 @@ class SecurityGroups(Marked[Want]):
     def description_at(self, site: Site) -> str:
         return "Cluster API managed group"
 
-    def steps(self, at: Handle[Site], want: Want, found: Record) -> Iterator[Step]:
+    def fixes(self, at: Handle[Site], want: Want, found: Record) -> Iterator[Fix]:
         # The description comes first, so that the group has a marker at every moment.
         id, described = found["id"], found.get("description") or ""
         if (description := stamped(described, at.marker)) != described:
             shown = Difference("marker", marker_of({"description": described}), at.marker)
-            yield Step([shown], lambda cloud: cloud.update(self.collection, id, description=description))
+            yield fix(at, [shown], lambda cloud: cloud.update(self.collection, id, description=description))
         before, tags = sorted(found.get("tags") or ()), sorted({*plain_tags(found), *want.tags})
         if tags != before and found["takes_tags"]:
-            yield Step(
-                [Difference("tags", before, tags)], lambda cloud: cloud.set_tags(self.collection, id, tags)
+            yield fix(
+                at,
+                [Difference("tags", before, tags)],
+                lambda cloud: cloud.set_tags(self.collection, id, tags),
             )
 
     async def mark(self, at: Handle[Site], found: Record) -> None:
-        await self.update(at, Want(), {**found, "takes_tags": "tags" in found})
+        for each in self.fixes(at, Want(), {**found, "takes_tags": "tags" in found}):
+            await each.send()
 
     async def delete(self, at: Handle[Site], found: Record) -> None:
         cloud = await connect(at)
@@ -54,8 +57,10 @@ class SecurityGroups(Marked[Want]):
         await cloud.delete(self.collection, found["id"])
 
 
-def rule_changes(group: Record, wanted: Mapping[rules.Rule, str]) -> Step:
-    """The step has no differences if the group's rules are the wanted ones."""
+def rule_changes(
+    group: Record, wanted: Mapping[rules.Rule, str]
+) -> tuple[list[Difference], Callable[[Cloud], Awaitable[None]]]:
+    """How the group's rules differ from the wanted ones, and the requests that fix that."""
     records = {record["id"]: record for record in group["security_group_rules"]}
     missing, surplus = rules.compare(wanted, group["security_group_rules"])
 
@@ -69,4 +74,4 @@ def rule_changes(group: Record, wanted: Mapping[rules.Rule, str]) -> Step:
 
     added = [Difference("rules", None, rules.spelt(rule)) for rule in missing]
     removed = [Difference("rules", rules.spelt(rules.rule_of(records[id])), None) for id in surplus]
-    return Step([*added, *removed], send)
+    return [*added, *removed], send

@@ -37,7 +37,7 @@ class Parts(NamedTuple):
     monitors: Sequence[Record]
 
 
-class Change(NamedTuple):
+class Write(NamedTuple):
     collection: str
     id: str | None
     """None creates one."""
@@ -58,7 +58,7 @@ def in_error(parts: Parts, layout: Layout) -> list[str]:
     return failed
 
 
-def changes(balancer: Record, name: str, parts: Parts, layout: Layout) -> Iterator[Change]:
+def changes(balancer: Record, name: str, parts: Parts, layout: Layout) -> Iterator[Write]:
     """Each part needs its parent's ID, so the change that creates one stands for the parts below it too."""
     for port in layout.ports:
         yield from _changes(balancer, port, parts, _bodies(name, balancer["provider"], port, layout))
@@ -66,7 +66,7 @@ def changes(balancer: Record, name: str, parts: Parts, layout: Layout) -> Iterat
 
 def _changes(
     balancer: Record, port: int, parts: Parts, bodies: tuple[Record, Record, Record]
-) -> Iterator[Change]:
+) -> Iterator[Write]:
     def shown(field: str, before: object, after: object) -> list[Difference]:
         return [Difference(f"ports[{port}]{field}", before, after)]
 
@@ -74,35 +74,35 @@ def _changes(
     listener = _first(parts.listeners, protocol="TCP", protocol_port=port)
     if listener is None:
         fields = new_listener | {"loadbalancer_id": balancer["id"]}
-        yield Change("listeners", None, fields, shown("", None, "a listener with its pool and monitor"))
+        yield Write("listeners", None, fields, shown("", None, "a listener with its pool and monitor"))
         return
     allowed, have = new_listener.get("allowed_cidrs", []), ranges(listener.get("allowed_cidrs") or ())
     if have != tuple(allowed):
-        yield Change(
+        yield Write(
             "listeners", listener["id"], {"allowed_cidrs": allowed}, shown(".allowedCIDRs", have, allowed)
         )
     pool = _first(parts.pools, id=listener.get("default_pool_id"))
     # A pool outlives its listener, and still has the members.
     if pool is None and (pool := _first(parts.pools, name=new_pool["name"], listeners=[])):
-        yield Change(
+        yield Write(
             "listeners", listener["id"], {"default_pool_id": pool["id"]}, shown(".pool", None, pool["id"])
         )
     if pool is None:
         fields = new_pool | {"listener_id": listener["id"]}
-        yield Change("pools", None, fields, shown(".pool", None, "a pool with its monitor"))
+        yield Write("pools", None, fields, shown(".pool", None, "a pool with its monitor"))
         return
     monitor = _first(parts.monitors, id=pool.get("healthmonitor_id"))
     timing = {key: new_monitor[key] for key in _TIMING}
     if monitor is None:
         after = {_TIMING[key]: value for key, value in timing.items()}
-        yield Change(
+        yield Write(
             "healthmonitors", None, new_monitor | {"pool_id": pool["id"]}, shown(".monitor", None, after)
         )
     elif keys := [key for key in timing if monitor.get(key) != timing[key]]:
         each = [
             one for key in keys for one in shown(f".monitor.{_TIMING[key]}", monitor.get(key), timing[key])
         ]
-        yield Change("healthmonitors", monitor["id"], timing, each)
+        yield Write("healthmonitors", monitor["id"], timing, each)
 
 
 def _bodies(name: str, provider: str, port: int, layout: Layout) -> tuple[Record, Record, Record]:

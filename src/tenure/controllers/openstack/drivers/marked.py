@@ -5,9 +5,9 @@ from __future__ import annotations
 import abc
 import dataclasses
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, TypeVar
 
-from tenure import Difference, Driver, Handle, Inventory, Present, Refused, Seen, Tagged, TenureError
+from tenure import Difference, Driver, Fix, Handle, Inventory, Present, Refused, Seen, Tagged, TenureError
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
@@ -29,11 +29,15 @@ S = TypeVar("S", bound=BaseSite)
 W = TypeVar("W", bound=Want)
 
 
-class Step(NamedTuple):
-    """Part of an update. A plan shows the differences, and `update` sends the request."""
+def fix(
+    at: Handle[BaseSite], differences: Sequence[Difference], request: Callable[[Cloud], Awaitable[object]]
+) -> Fix:
+    """A fix that logs in and then makes the request."""
 
-    differences: Sequence[Difference]
-    send: Callable[[Cloud], Awaitable[object]]
+    async def send() -> None:
+        await request(await connect(at))
+
+    return Fix(differences, send)
 
 
 class Tagging(Driver[S, W, Record]):
@@ -49,10 +53,10 @@ class Tagging(Driver[S, W, Record]):
         """The filter that finds the resource and any duplicates, unless someone has edited them."""
 
     async def read_more(self, cloud: Cloud, at: Handle[S], found: Record) -> Record:
-        """Further keys for the record, with what `steps` needs from other requests."""
+        """Further keys for the record, with what `fixes` needs from other requests."""
         return {}
 
-    def steps(self, at: Handle[S], want: W, found: Record) -> Iterator[Step]:
+    def fixes(self, at: Handle[S], want: W, found: Record) -> Iterator[Fix]:
         tags, before = tags_with(found, want.tags, at.marker), plain_tags(found)
         shown = []
         if not set(want.tags) <= {*before, at.marker}:
@@ -60,7 +64,7 @@ class Tagging(Driver[S, W, Record]):
         if (markers := set(found.get("tags") or ()) - set(before)) != {at.marker}:
             shown.append(Difference("marker", " ".join(sorted(markers)) or None, at.marker))
         if shown and found["takes_tags"]:
-            yield Step(shown, lambda cloud: cloud.set_tags(self.collection, found["id"], tags))
+            yield fix(at, shown, lambda cloud: cloud.set_tags(self.collection, found["id"], tags))
 
     async def find(self, at: Handle[S]) -> Seen[Record]:
         cloud = await connect(at)
@@ -85,16 +89,6 @@ class Tagging(Driver[S, W, Record]):
             records += [record for record in listed if by_tag or marker_of(record) == at.marker]
         distinct = {record["id"]: record for record in records}
         return [Present(id, record, marker=marker_of(record)) for id, record in distinct.items()]
-
-    def differences(self, at: Handle[S], want: W, found: Record) -> list[Difference]:
-        return [each for step in self.steps(at, want, found) for each in step.differences]
-
-    async def update(self, at: Handle[S], want: W, found: Record) -> bool | str:
-        cloud, fields = await connect(at), []
-        for step in self.steps(at, want, found):
-            await step.send(cloud)
-            fields += [each.field for each in step.differences]
-        return ", ".join(fields) or False
 
     async def mark(self, at: Handle[S], found: Record) -> None:
         cloud = await connect(at)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tenure import Busy, Failure, Handle, Present, Refused, Seen, Tagged, Wait
+from tenure import Busy, Failure, Fix, Handle, Present, Refused, Seen, Tagged, Wait
 from tenure.controllers.openstack.cloud.api import Cloud, Record, part
 from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import PartSite
-from tenure.controllers.openstack.drivers.marked import Step, Want
+from tenure.controllers.openstack.drivers.marked import Want
 from tenure.controllers.openstack.drivers.marks import marker_of, tags_with
 from tenure.controllers.openstack.drivers.parts import Parts, is_meant, with_prefix
 
@@ -57,7 +57,7 @@ class Members(Parts):
             raise
         return dict(part(reply, "member", dict))
 
-    def steps(self, at: Handle[PartSite], want: Want, found: Record) -> Iterator[Step]:
+    def fixes(self, at: Handle[PartSite], want: Want, found: Record) -> Iterator[Fix]:
         if found["provisioning_status"] == "ERROR":
             raise Failure(
                 "LoadBalancerError",

@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Sequence
 
-from tenure import Difference, Failure, Handle, TenureError, Wait
+from tenure import Difference, Failure, Fix, Handle, TenureError, Wait
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import Site
 from tenure.controllers.openstack.drivers import port_owners
-from tenure.controllers.openstack.drivers.marked import Marked, Step, Want
+from tenure.controllers.openstack.drivers.marked import Marked, Want, fix
 from tenure.controllers.openstack.models.addresses import parse_range
 
 
@@ -37,8 +37,8 @@ class Routers(Marked[Want]):
     stateful = False
     collection = "routers"
 
-    def steps(self, at: Handle[Site], want: Want, found: Record) -> Iterator[Step]:
-        yield from super().steps(at, want, found)
+    def fixes(self, at: Handle[Site], want: Want, found: Record) -> Iterator[Fix]:
+        yield from super().fixes(at, want, found)
         wanted, gateway = want.fields["external_gateway_info"], found["external_gateway_info"] or {}
         have, addresses = gateway.get("external_fixed_ips", ()), wanted.get("external_fixed_ips", ())
         shown = []
@@ -47,8 +47,8 @@ class Routers(Marked[Want]):
         if not all(any(address.items() <= held.items() for held in have) for address in addresses):
             shown.append(Difference("managedRouter.externalIPs", have, addresses))
         if shown:
-            yield Step(
-                shown, lambda cloud: cloud.update("routers", found["id"], external_gateway_info=wanted)
+            yield fix(
+                at, shown, lambda cloud: cloud.update("routers", found["id"], external_gateway_info=wanted)
             )
 
     async def delete(self, at: Handle[Site], found: Record) -> None:
@@ -72,20 +72,20 @@ class Subnets(Marked[Want]):
             "attached": bool(router) and _attached(found, router, await cloud.list("ports", device_id=router))
         }
 
-    def steps(self, at: Handle[Site], want: Want, found: Record) -> Iterator[Step]:
+    def fixes(self, at: Handle[Site], want: Want, found: Record) -> Iterator[Fix]:
         id, router = found["id"], at.site.router
         if parse_range(found["cidr"]) != parse_range(want.fields["cidr"]):
             raise Failure(
                 "Immutable", f"subnet {id} is {found['cidr']}, and cannot become {want.fields['cidr']}"
             )
-        yield from super().steps(at, want, found)
+        yield from super().fixes(at, want, found)
         servers = list(want.fields["dns_nameservers"])
         if list(map(parse_range, found["dns_nameservers"])) != list(map(parse_range, servers)):
             shown = Difference("managedSubnets[0].dnsNameservers", found["dns_nameservers"], servers)
-            yield Step([shown], lambda cloud: cloud.update("subnets", id, dns_nameservers=servers))
+            yield fix(at, [shown], lambda cloud: cloud.update("subnets", id, dns_nameservers=servers))
         if router and not found["attached"]:
-            yield Step(
-                [Difference("router", None, router)], lambda cloud: _interface(cloud, "add", router, id)
+            yield fix(
+                at, [Difference("router", None, router)], lambda cloud: _interface(cloud, "add", router, id)
             )
 
     async def delete(self, at: Handle[Site], found: Record) -> None:

@@ -7,13 +7,13 @@ import dataclasses
 import functools
 from collections.abc import Iterator
 
-from tenure import Busy, Context, Difference, Failure, Handle, Present, Refused, Secret, Seen, Wait
+from tenure import Busy, Context, Difference, Failure, Fix, Handle, Present, Refused, Secret, Seen, Wait
 from tenure.controllers.openstack.cloud import compute
 from tenure.controllers.openstack.cloud.api import Cloud, Record, part
 from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import PartSite
-from tenure.controllers.openstack.drivers.marked import Step, Want
+from tenure.controllers.openstack.drivers.marked import Want, fix
 from tenure.controllers.openstack.drivers.marks import marker_of, plain_tags, tags_with
 from tenure.controllers.openstack.drivers.parts import Parts, is_meant, with_prefix
 
@@ -76,10 +76,10 @@ class Servers(Parts):
             raise
         return dict(part(reply, "server", dict))
 
-    def steps(self, at: Handle[PartSite], want: Want, found: Record) -> Iterator[Step]:
+    def fixes(self, at: Handle[PartSite], want: Want, found: Record) -> Iterator[Fix]:
         if takes_marker(found) and at.marker not in found["tags"]:
             shown = Difference("marker", marker_of(found), at.marker)
-            yield Step([shown], functools.partial(_set_marker, found, at.marker))
+            yield fix(at, [shown], functools.partial(_set_marker, found, at.marker))
 
     async def mark(self, at: Handle[PartSite], found: Record) -> None:
         if takes_marker(found):

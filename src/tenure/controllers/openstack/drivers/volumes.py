@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tenure import Busy, Failure, Handle, Present, Seen, Tagged, Wait, is_marker
+from tenure import Busy, Failure, Fix, Handle, Present, Seen, Tagged, Wait, is_marker
 from tenure.controllers.openstack.cloud import compute
 from tenure.controllers.openstack.cloud.api import Cloud, Record, part
 from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import PartSite
-from tenure.controllers.openstack.drivers.marked import Step, Want
+from tenure.controllers.openstack.drivers.marked import Want
 from tenure.controllers.openstack.drivers.parts import Parts, with_prefix
 
 MARKER_KEY = "tenure-marker"
@@ -43,7 +43,7 @@ class Volumes(Parts):
     async def post(self, cloud: Cloud, at: Handle[PartSite], want: Want, body: Record) -> Record:
         return dict(part(await compute.cinder(cloud, "POST", "/volumes", {"volume": body}), "volume", dict))
 
-    def steps(self, at: Handle[PartSite], want: Want, found: Record) -> Iterator[Step]:
+    def fixes(self, at: Handle[PartSite], want: Want, found: Record) -> Iterator[Fix]:
         return iter(())
 
     async def mark(self, at: Handle[PartSite], found: Record) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from tenure import Failure, Wait, replace
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError, blocked, protected
-from tenure.controllers.aws.drivers.changes import Change
+from tenure.controllers.aws.drivers.changes import AwsFix
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.named import NamedDriver
 from tenure.controllers.aws.drivers.states import States, among
@@ -196,7 +196,7 @@ class Tables(NamedDriver[TableSpec]):
         if put:
             await aws("TagResource", ResourceArn=found.data["TableArn"], Tags=to_pairs(put))
 
-    def changes(self, spec: TableSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: TableSpec, found: Found) -> Iterator[AwsFix]:
         steps = updates.Updates(spec, self.spec_of(found, ()), found.memo, found.data["TableArn"])
         yield from steps.at_any_time()
         if not {"CREATING", "UPDATING", "DELETING"} & set(_unsettled(found.data).values()):

@@ -9,7 +9,7 @@ from typing import Any
 from tenure import replace
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError, terminal, unchangeable
-from tenure.controllers.aws.drivers.changes import Change, Send, change, difference, request
+from tenure.controllers.aws.drivers.changes import AwsFix, Send, change, difference, request
 from tenure.controllers.aws.drivers.comparing import covers, is_alias, same_key, same_policy
 from tenure.controllers.aws.models.memo import Memo
 from tenure.controllers.aws.models.shapes import Data
@@ -72,7 +72,7 @@ class Updates:
     memo: Memo
     arn: str
 
-    def at_any_time(self) -> Iterator[Change]:
+    def at_any_time(self) -> Iterator[AwsFix]:
         """What need not wait for an index to be filled."""
         spec, have = self.spec, self.have
         if not covers(wanted := spec.deletion_protection_enabled, have.deletion_protection_enabled):
@@ -101,7 +101,7 @@ class Updates:
             send = self._request("UpdateContributorInsights", ContributorInsightsAction=action)
             yield change("contributorInsights", have.contributor_insights, action, send)
 
-    def when_idle(self) -> Iterator[Change]:
+    def when_idle(self) -> Iterator[AwsFix]:
         """What is added comes before what is dropped. Replicas go before the stream that they need."""
         # Leaving on-demand billing takes a capacity for every index, and one that is dropped has none.
         drops_first = self.have.billing_mode == ON_DEMAND and self._mode != ON_DEMAND
@@ -121,7 +121,7 @@ class Updates:
         if (self._dropped("streamSpecification") and not needed) or self._is_stream_turned_off():
             yield self._stream_off()
 
-    def time_to_live(self) -> Iterator[Change]:
+    def time_to_live(self) -> Iterator[AwsFix]:
         """It goes last, since DynamoDB refuses a second change within an hour."""
         wanted, actual = self.spec.time_to_live, self.have.time_to_live
         if wanted is None and not self._dropped("timeToLive"):
@@ -133,13 +133,13 @@ class Updates:
                     "UpdateTimeToLive", TimeToLiveSpecification={"AttributeName": name, "Enabled": enabled}
                 )
                 shown = (None, name) if enabled else (name, None)
-                yield Change([difference("timeToLive", *shown)], send, alone=True)
+                yield AwsFix([difference("timeToLive", *shown)], send, alone=True)
 
     @property
     def _mode(self) -> str | None:
         return self.spec.billing_mode or self.have.billing_mode
 
-    def _capacity(self) -> Iterator[Change]:
+    def _capacity(self) -> Iterator[AwsFix]:
         spec, have = self.spec, self.have
         if self._mode != have.billing_mode:
             names = {index.index_name for index in have.global_secondary_indexes}
@@ -187,7 +187,7 @@ class Updates:
         ):
             yield self._update("onDemandThroughput", have.on_demand_throughput, most, OnDemandThroughput=most)
 
-    def _encryption(self) -> Iterator[Change]:
+    def _encryption(self) -> Iterator[AwsFix]:
         wanted, actual = self.spec.sse_specification, self.have.sse_specification
         if wanted is None or wanted.enabled is None:
             return
@@ -205,7 +205,7 @@ class Updates:
             step = self._update("sseSpecification", actual, wanted, "key", SSESpecification=body)
             yield step._replace(send=_unless_same_key(step.send))
 
-    def _stream_on(self) -> Iterator[Change]:
+    def _stream_on(self) -> Iterator[AwsFix]:
         wanted, actual = self.spec.stream_specification, self.have.stream_specification
         if wanted and wanted.stream_enabled and not covers(wanted, actual):
             if actual:
@@ -216,7 +216,7 @@ class Updates:
         wanted = self.spec.stream_specification
         return bool(wanted and wanted.stream_enabled is False and self.have.stream_specification)
 
-    def _stream_off(self) -> Change:
+    def _stream_off(self) -> AwsFix:
         return self._update(
             "streamSpecification",
             self.have.stream_specification,
@@ -224,7 +224,7 @@ class Updates:
             StreamSpecification={"StreamEnabled": False},
         )
 
-    def _indexes(self) -> Iterator[Change]:
+    def _indexes(self) -> Iterator[AwsFix]:
         have = {index.index_name: index for index in self.have.global_secondary_indexes}
         for index in self.spec.global_secondary_indexes:
             name, old, key = index.index_name, have.get(index.index_name), f"index {index.index_name}"
@@ -255,7 +255,7 @@ class Updates:
                 field, old, index, key, GlobalSecondaryIndexUpdates=[{"Update": {"IndexName": name, **body}}]
             )
 
-    def _dropped_indexes(self) -> Iterator[Change]:
+    def _dropped_indexes(self) -> Iterator[AwsFix]:
         for old in self.have.global_secondary_indexes:
             name = old.index_name
             if self._dropped(f"index {name}"):
@@ -266,7 +266,7 @@ class Updates:
                     GlobalSecondaryIndexUpdates=[{"Delete": {"IndexName": name}}],
                 )
 
-    def _replicas(self) -> Iterator[Change]:
+    def _replicas(self) -> Iterator[AwsFix]:
         have = {replica.region_name: replica for replica in self.have.table_replicas}
         stream = self.spec.stream_specification or self.have.stream_specification
         if self.spec.table_replicas and not (stream and stream.stream_view_type == "NEW_AND_OLD_IMAGES"):
@@ -296,9 +296,9 @@ class Updates:
 
     def _update(
         self, field: str, before: object, after: object, applies: str = "", /, **parameters: Any
-    ) -> Change:
+    ) -> AwsFix:
         names = [applies] if applies in tracked(self.spec) else []
-        return Change(
+        return AwsFix(
             [difference(field, before, after)],
             self._request("UpdateTable", **parameters),
             alone=True,

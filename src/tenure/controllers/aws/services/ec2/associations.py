@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from tenure.controllers.aws.connection.cloud import Aws
-from tenure.controllers.aws.drivers.changes import Change, change
+from tenure.controllers.aws.drivers.changes import AwsFix, change
 from tenure.controllers.aws.services.ec2.driver import filters
 
 
@@ -21,7 +21,7 @@ async def associations_of(aws: Aws, key: str, id: str, where: Mapping[str, str])
     }
 
 
-def table_changes(key: str, id: str, have: Mapping[str, str], wanted: Sequence[str]) -> Iterator[Change]:
+def table_changes(key: str, id: str, have: Mapping[str, str], wanted: Sequence[str]) -> Iterator[AwsFix]:
     if set(have) != set(wanted):
         yield change("routeTables", list(have), wanted, lambda aws: set_tables(aws, key, id, have, wanted))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from tenure import Column, Idempotent, resource
-from tenure.controllers.aws.drivers.changes import Change, Edit, difference, request
+from tenure.controllers.aws.drivers.changes import AwsFix, Edit, difference, request
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States
 from tenure.controllers.aws.models.memo import digest
@@ -127,7 +127,7 @@ class CapacityReservations(Ec2Driver[CapacityReservationSpec]):
     def tracked_by_create(self, spec: CapacityReservationSpec) -> dict[str, str]:
         return {}
 
-    def changes(self, spec: CapacityReservationSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: CapacityReservationSpec, found: Found) -> Iterator[AwsFix]:
         edit, names = Edit(), ("instance_count", "end_date", "end_date_type", "instance_match_criteria")
         edit.values(spec, self.spec_of(found, ()), *names)
         if "end_date" in edit.parameters:
@@ -139,6 +139,6 @@ class CapacityReservations(Ec2Driver[CapacityReservationSpec]):
                 CapacityReservationId=found.id,
                 AdditionalInfo=spec.additional_info,
             )
-            yield Change(
+            yield AwsFix(
                 [difference("additionalInfo", None, spec.additional_info)], send, applies=["additionalInfo"]
             )

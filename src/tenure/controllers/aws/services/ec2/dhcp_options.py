@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from tenure import Column, resource
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import blocked
-from tenure.controllers.aws.drivers.changes import Change, Send, change, request
+from tenure.controllers.aws.drivers.changes import AwsFix, Send, change, request
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.models import linked
 from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
@@ -75,7 +75,7 @@ class DhcpOptionSets(Ec2Driver[DHCPOptionsSpec]):
     def create_fields(self, spec: DHCPOptionsSpec) -> Data:
         return {"DhcpConfigurations": spec.dhcp_configurations}
 
-    def changes(self, spec: DHCPOptionsSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: DHCPOptionsSpec, found: Found) -> Iterator[AwsFix]:
         have = set(found.data["Vpc"])
         for vpc in sorted(set(spec.vpc) - have):
             yield change("vpc", None, vpc, _associate(vpc, found.id))

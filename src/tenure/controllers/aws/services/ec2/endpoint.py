@@ -8,7 +8,7 @@ from typing import Annotated
 
 from tenure import IMMUTABLE, Column, Idempotent, replace, resource
 from tenure.controllers.aws.connection.errors import unchangeable
-from tenure.controllers.aws.drivers.changes import Change, Edit
+from tenure.controllers.aws.drivers.changes import AwsFix, Edit
 from tenure.controllers.aws.drivers.comparing import covers, same_policy
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States
@@ -122,7 +122,7 @@ class Endpoints(Ec2Driver[VPCEndpointSpec]):
         if have.vpc_endpoint_type == "ServiceNetwork" and not covers(spec.dns_options, have.dns_options):
             raise unchangeable("dnsOptions", have.dns_options)
 
-    def changes(self, spec: VPCEndpointSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: VPCEndpointSpec, found: Found) -> Iterator[AwsFix]:
         have, edit = self.spec_of(found, ()), Edit()
         edit.members("subnetIDs", have.subnet_ids, spec.subnet_ids, "SubnetIds")
         edit.members("routeTableIDs", have.route_table_ids, spec.route_table_ids, "RouteTableIds")

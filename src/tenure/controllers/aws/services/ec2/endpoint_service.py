@@ -7,7 +7,7 @@ from typing import Annotated
 
 from tenure import Column, Idempotent, field, resource
 from tenure.controllers.aws.connection.cloud import Aws
-from tenure.controllers.aws.drivers.changes import Change, Edit
+from tenure.controllers.aws.drivers.changes import AwsFix, Edit
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States, among
 from tenure.controllers.aws.models import linked
@@ -110,7 +110,7 @@ class EndpointServices(Ec2Driver[VPCEndpointServiceConfigurationSpec]):
     def create_fields(self, spec: VPCEndpointServiceConfigurationSpec) -> Data:
         return given(spec, but=["allowed_principals"])
 
-    def changes(self, spec: VPCEndpointServiceConfigurationSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: VPCEndpointServiceConfigurationSpec, found: Found) -> Iterator[AwsFix]:
         have, edit, permissions = self.spec_of(found, ()), Edit(), Edit()
         edit.values(spec, have, "acceptance_required")
         if spec.private_dns_name:

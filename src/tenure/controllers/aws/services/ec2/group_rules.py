@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from tenure import Difference
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError
-from tenure.controllers.aws.drivers.changes import Change, difference, request
+from tenure.controllers.aws.drivers.changes import AwsFix, difference, request
 from tenure.controllers.aws.models.shapes import Data
 from tenure.controllers.aws.services.ec2.driver import filters, interfaces
 from tenure.controllers.aws.services.ec2.grants import Permission, grants, permission_of
@@ -34,7 +34,7 @@ async def carries_traffic(aws: Aws, group: str) -> bool:
 
 def rule_changes(
     group: str, rules: Sequence[Data], permissions: Sequence[Permission], *, egress: bool
-) -> Iterator[Change]:
+) -> Iterator[AwsFix]:
     have = {
         g: rule for rule in rules if rule["IsEgress"] == egress for g in grants([permission_of(rule)], group)
     }
@@ -46,7 +46,7 @@ def rule_changes(
     field = "egressRules" if egress else "ingressRules"
     if missing or unwanted:
         shown = [*(difference(field, None, each) for each in missing), *revoked(field, unwanted)]
-        yield Change(shown, lambda aws: _swap(aws, group, missing, unwanted, egress=egress))
+        yield AwsFix(shown, lambda aws: _swap(aws, group, missing, unwanted, egress=egress))
     reworded = [
         (permission_of(have[grant]), grant.permission(peer))
         for grant, peer in want.items()
@@ -54,7 +54,7 @@ def rule_changes(
     ]
     if reworded:
         send = request(_REWORD[egress], GroupId=group, IpPermissions=[after for _, after in reworded])
-        yield Change([difference(field, before, after) for before, after in reworded], send)
+        yield AwsFix([difference(field, before, after) for before, after in reworded], send)
 
 
 def revoked(field: str, rules: Sequence[Data]) -> list[Difference]:

@@ -9,7 +9,7 @@ from typing import Any
 from tenure import Difference, Idempotent, Wait
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError, protected, unchangeable
-from tenure.controllers.aws.drivers.changes import Change, change, request
+from tenure.controllers.aws.drivers.changes import AwsFix, change, request
 from tenure.controllers.aws.drivers.comparing import covers
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States
@@ -151,13 +151,13 @@ class Instances(Ec2Driver[InstanceSpec]):
                     return str(instance["InstanceId"])
             raise
 
-    def changes(self, spec: InstanceSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: InstanceSpec, found: Found) -> Iterator[AwsFix]:
         have, modify = (
             self.spec_of(found, ()),
             partial(request, "ModifyInstanceAttribute", InstanceId=found.id),
         )
 
-        def differing(attributes: Mapping[str, str]) -> Iterator[Change]:
+        def differing(attributes: Mapping[str, str]) -> Iterator[AwsFix]:
             for field, name in attributes.items():
                 if not covers(wanted := getattr(spec, field), actual := getattr(have, field)):
                     yield change(
@@ -169,7 +169,7 @@ class Instances(Ec2Driver[InstanceSpec]):
         later = list(differing(_WHILE_STOPPED))
         if (user_data := user_data_of(spec)) not in (None, user_data_of(have) or b""):
             shown = Difference("userData", digest(have.user_data), digest(spec.user_data), sensitive=True)
-            later.append(Change([shown], modify(UserData={"Value": user_data})))
+            later.append(AwsFix([shown], modify(UserData={"Value": user_data})))
         if later and self.state(found.data) != "stopped":
             fields = ", ".join(f"spec.{each.differences[0].field}" for each in later)
             raise Wait("NeedsStop", f"{fields} will be changed once someone stops {found.id}", seconds=30)
@@ -205,7 +205,7 @@ def _first_interface(instance: Data) -> Data:
     return {}
 
 
-def _interface_changes(spec: InstanceSpec, have: InstanceSpec, interface: Data) -> Iterator[Change]:
+def _interface_changes(spec: InstanceSpec, have: InstanceSpec, interface: Data) -> Iterator[AwsFix]:
     """ModifyInstanceAttribute refuses these for an instance that has several interfaces."""
     modify = partial(
         request, "ModifyNetworkInterfaceAttribute", NetworkInterfaceId=interface.get("NetworkInterfaceId")

@@ -9,7 +9,7 @@ from typing import Annotated
 from tenure import Column, Failure, Throttled, resource
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError
-from tenure.controllers.aws.drivers.changes import Change, difference
+from tenure.controllers.aws.drivers.changes import AwsFix, difference
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.models import linked
 from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
@@ -72,11 +72,11 @@ class InternetGateways(Ec2Driver[InternetGatewaySpec]):
         reply = await aws("CreateInternetGateway", TagSpecifications=self.tagging(tags))
         return str(reply["InternetGateway"]["InternetGatewayId"])
 
-    def changes(self, spec: InternetGatewaySpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: InternetGatewaySpec, found: Found) -> Iterator[AwsFix]:
         tables, have, wanted = found.data["Tables"], _vpc(found.data), spec.vpc or None
         if have != wanted:
             left = [difference("routeTables", list(tables), [])] if tables else []
-            yield Change([difference("vpc", have, wanted), *left], lambda aws: _move(aws, found, wanted))
+            yield AwsFix([difference("vpc", have, wanted), *left], lambda aws: _move(aws, found, wanted))
             tables = {}
         yield from table_changes("GatewayId", found.id, tables, spec.route_tables)
 

@@ -7,7 +7,7 @@ from decimal import Decimal, InvalidOperation
 
 from tenure import Difference, Named, Wait, replace, to_json
 from tenure.controllers.aws.connection.cloud import Aws
-from tenure.controllers.aws.drivers.changes import Change, change, difference, request
+from tenure.controllers.aws.drivers.changes import AwsFix, change, difference, request
 from tenure.controllers.aws.drivers.comparing import covers
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.models.memo import digest
@@ -62,7 +62,7 @@ class LaunchTemplates(Ec2Driver[LaunchTemplateSpec]):
     def in_effect(self, spec: LaunchTemplateSpec, found: Found, origin: str | None) -> set[str]:
         return super().in_effect(spec, found, origin) | ({"data"} - found.memo.sent.keys())
 
-    def changes(self, spec: LaunchTemplateSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: LaunchTemplateSpec, found: Found) -> Iterator[AwsFix]:
         have, latest = self.spec_of(found, ()), found.data["LatestVersionNumber"]
         differences = _differences(spec.data, have.data, edited=found.memo.is_new("data", self.tracked(spec)))
         if not covers(spec.version_description, have.version_description):
@@ -74,7 +74,7 @@ class LaunchTemplates(Ec2Driver[LaunchTemplateSpec]):
             send = request(
                 "CreateLaunchTemplateVersion", LaunchTemplateId=found.id, ClientToken=token, **_version(spec)
             )
-            yield Change(differences, send, applies=["data"])
+            yield AwsFix(differences, send, applies=["data"])
         if (wanted := spec.default_version) not in (None, have.default_version):
             assert wanted is not None
             if wanted > latest + bool(differences):

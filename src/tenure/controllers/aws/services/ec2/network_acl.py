@@ -9,7 +9,7 @@ from typing import Annotated, TypeAlias
 from tenure import Column, Failure, Idempotent, Problem, field, replace, resource
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import blocked
-from tenure.controllers.aws.drivers.changes import Change, Send, change, request, with_room
+from tenure.controllers.aws.drivers.changes import AwsFix, Send, change, request, with_room
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.models import linked
 from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
@@ -102,7 +102,7 @@ class NetworkAcls(Ec2Driver[NetworkACLSpec]):
     def create_fields(self, spec: NetworkACLSpec) -> Data:
         return {"VpcId": spec.vpc_id}
 
-    def changes(self, spec: NetworkACLSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: NetworkACLSpec, found: Found) -> Iterator[AwsFix]:
         """A subnet arrives only once the rules are there, and no rule goes before its successor has come."""
         have = self.spec_of(found, ())
         yield from _rule_changes(found.id, rules_of(have.entries), rules_of(spec.entries))
@@ -145,7 +145,7 @@ class NetworkAcls(Ec2Driver[NetworkACLSpec]):
 _Rules: TypeAlias = dict[tuple[bool, int | None], Entry]
 
 
-def _rule_changes(acl: str, before: _Rules, after: _Rules) -> Iterator[Change]:
+def _rule_changes(acl: str, before: _Rules, after: _Rules) -> Iterator[AwsFix]:
     # A rule that goes early to make room is taken out of this. Those that deny stay longest.
     unwanted = [rule for key, rule in before.items() if key not in after]
     unwanted.sort(key=lambda rule: rule.rule_action == "deny")

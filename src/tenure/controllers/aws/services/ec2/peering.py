@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from tenure import Wait, resource
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import blocked
-from tenure.controllers.aws.drivers.changes import Change, Send, change, difference
+from tenure.controllers.aws.drivers.changes import AwsFix, Send, change, difference
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States
 from tenure.controllers.aws.models import linked
@@ -124,7 +124,7 @@ class Peerings(Ec2Driver[VPCPeeringConnectionSpec]):
     def create_fields(self, spec: VPCPeeringConnectionSpec) -> Data:
         return {name: getattr(spec, name) for name in self.fixed}
 
-    def changes(self, spec: VPCPeeringConnectionSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: VPCPeeringConnectionSpec, found: Found) -> Iterator[AwsFix]:
         own, peer = found.data["RequesterVpcInfo"], found.data["AccepterVpcInfo"]
 
         def as_side(side: Data, operation: str, **parameters: Any) -> Send:
@@ -135,7 +135,7 @@ class Peerings(Ec2Driver[VPCPeeringConnectionSpec]):
         if self.state(found.data) == "pending-acceptance":
             if not (spec.accept_request and peer.get("OwnerId") == found.data["Account"]):
                 return
-            yield Change(
+            yield AwsFix(
                 [difference("acceptRequest", False, True)],
                 as_side(peer, "AcceptVpcPeeringConnection"),
                 alone=True,

@@ -8,7 +8,7 @@ from typing import Any
 from tenure import Column, Difference, Idempotent, Problem, resource
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import blocked
-from tenure.controllers.aws.drivers.changes import Change, difference, request
+from tenure.controllers.aws.drivers.changes import AwsFix, difference, request
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States
 from tenure.controllers.aws.models.memo import digest
@@ -102,14 +102,14 @@ class PrefixLists(Ec2Driver[ManagedPrefixListSpec]):
         first = _as_request(_entries(spec))[:_PER_REQUEST]
         return given(spec, but=["name", "entries"]) | {"PrefixListName": spec.name, "Entries": first}
 
-    def changes(self, spec: ManagedPrefixListSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: ManagedPrefixListSpec, found: Found) -> Iterator[AwsFix]:
         if self.failure(found) and not found.memo.is_new("spec", self.tracked(spec)):
             return  # The same request would fail in the same way.
         have = self.spec_of(found, ())
 
-        def step(differences: Sequence[Difference], **parameters: Any) -> Change:
+        def step(differences: Sequence[Difference], **parameters: Any) -> AwsFix:
             send = request("ModifyManagedPrefixList", PrefixListId=found.id, **parameters)
-            return Change(differences, send, alone=True, applies=["spec"])
+            return AwsFix(differences, send, alone=True, applies=["spec"])
 
         # The size and the entries cannot change in one request.
         resize = step(

@@ -8,7 +8,7 @@ from typing import Annotated
 from tenure import Column, Idempotent, Problem, replace, resource, to_json
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError
-from tenure.controllers.aws.drivers.changes import Change, difference
+from tenure.controllers.aws.drivers.changes import AwsFix, difference
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.models import linked
 from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
@@ -108,7 +108,7 @@ class RouteTables(Ec2Driver[RouteTableSpec]):
         reply = await aws("CreateRouteTable", VpcId=spec.vpc_id, ClientToken=token, TagSpecifications=tagging)
         return str(reply["RouteTable"]["RouteTableId"])
 
-    def changes(self, spec: RouteTableSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: RouteTableSpec, found: Found) -> Iterator[AwsFix]:
         static, local = found.data["Static"], local_routes(found.data["Routes"])
         routes = route_changes(static, spec.routes, local)
         routes = routes._replace(
@@ -120,7 +120,7 @@ class RouteTables(Ec2Driver[RouteTableSpec]):
             shown = [
                 difference(f"routes[{to}]", _target(have.get(to)), _target(after.get(to))) for to in changed
             ]
-            yield Change(shown, lambda aws: _set_routes(aws, found, routes))
+            yield AwsFix(shown, lambda aws: _set_routes(aws, found, routes))
 
 
 def _target(route: Route | None) -> Route | None:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from tenure import Column, Failure, Handle, Index, Named, Problem, replace, resource
 from tenure.controllers.aws.connection.cloud import Aws, Login
-from tenure.controllers.aws.drivers.changes import Change
+from tenure.controllers.aws.drivers.changes import AwsFix
 from tenure.controllers.aws.drivers.kind import Found, Site
 from tenure.controllers.aws.models import linked
 from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
@@ -123,7 +123,7 @@ class SecurityGroups(Ec2Driver[SecurityGroupSpec]):
         )
         return str(reply["GroupId"])
 
-    def changes(self, spec: SecurityGroupSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: SecurityGroupSpec, found: Found) -> Iterator[AwsFix]:
         # Egress comes first, so that a bad ingress rule cannot leave AWS's allow-all rule in place.
         for egress, given in ((True, spec.egress_rules), (False, spec.ingress_rules)):
             wanted = [_with_ids(permission, found) for permission in given]

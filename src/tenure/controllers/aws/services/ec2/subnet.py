@@ -7,7 +7,7 @@ from typing import Annotated
 
 from tenure import Column, Failure, Named, replace, resource
 from tenure.controllers.aws.connection.cloud import Aws, Login
-from tenure.controllers.aws.drivers.changes import Change, change, request
+from tenure.controllers.aws.drivers.changes import AwsFix, change, request
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.models import linked
 from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
@@ -123,7 +123,7 @@ class Subnets(Ec2Driver[SubnetSpec]):
         reply = await aws("CreateSubnet", TagSpecifications=self.tagging(tags), **given)
         return str(reply["Subnet"]["SubnetId"])
 
-    def changes(self, spec: SubnetSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: SubnetSpec, found: Found) -> Iterator[AwsFix]:
         if self.failure(found):
             return
         yield from table_changes("SubnetId", found.id, found.data["Tables"], spec.route_tables)

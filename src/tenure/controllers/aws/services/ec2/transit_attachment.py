@@ -8,7 +8,7 @@ from typing import Annotated
 
 from tenure import Column, Named, resource
 from tenure.controllers.aws.connection.cloud import Aws
-from tenure.controllers.aws.drivers.changes import Change, Edit
+from tenure.controllers.aws.drivers.changes import AwsFix, Edit
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States, among
 from tenure.controllers.aws.models import linked
@@ -85,7 +85,7 @@ class TransitAttachments(Ec2Driver[TransitGatewayVPCAttachmentSpec]):
         live = [each for each in listed if not among(self.state(each.data), self.states.dead)]
         return [each for each in live if self.key(self.spec_of(each, ())) == key]
 
-    def changes(self, spec: TransitGatewayVPCAttachmentSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: TransitGatewayVPCAttachmentSpec, found: Found) -> Iterator[AwsFix]:
         have, edit, options = self.spec_of(found, ()), Edit(), Edit()
         edit.members("subnetIDs", have.subnet_ids, spec.subnet_ids, "SubnetIds")
         options.values(spec.options, have.options, *AttachmentOptions.__struct_fields__, under="options.")

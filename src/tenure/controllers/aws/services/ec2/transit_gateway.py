@@ -7,7 +7,7 @@ from datetime import datetime
 
 from tenure import Column, resource
 from tenure.controllers.aws.connection.errors import unchangeable
-from tenure.controllers.aws.drivers.changes import Change, Edit
+from tenure.controllers.aws.drivers.changes import AwsFix, Edit
 from tenure.controllers.aws.drivers.comparing import covers
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States
@@ -76,7 +76,7 @@ class TransitGateways(Ec2Driver[TransitGatewaySpec]):
             if not covers(getattr(spec.options, name, None), actual := getattr(have, name, None)):
                 raise unchangeable(f"options.{wire_name(GatewayOptions, name)}", actual)
 
-    def changes(self, spec: TransitGatewaySpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: TransitGatewaySpec, found: Found) -> Iterator[AwsFix]:
         have, edit, options = self.spec_of(found, ()), Edit(), Edit()
         edit.values(spec, have, "description")
         options.values(spec.options, have.options, *_SWITCHES, under="options.")

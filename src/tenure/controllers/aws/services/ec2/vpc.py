@@ -8,7 +8,7 @@ from functools import partial
 from tenure import Column, Failure, resource
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import unchangeable
-from tenure.controllers.aws.drivers.changes import Change, change, request
+from tenure.controllers.aws.drivers.changes import AwsFix, change, request
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.models.objects import AckResource, AckStatus
 from tenure.controllers.aws.models.shapes import Data, Shape, wire_name
@@ -147,7 +147,7 @@ class Vpcs(Ec2Driver[VPCSpec]):
         reply = await aws("CreateVpc", CidrBlock=primary, TagSpecifications=self.tagging(tags), **given)
         return str(reply["Vpc"]["VpcId"])
 
-    def changes(self, spec: VPCSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: VPCSpec, found: Found) -> Iterator[AwsFix]:
         for name, (field, default) in _ATTRIBUTES.items():
             wanted = default if getattr(spec, field) is None else getattr(spec, field)
             if wanted not in (None, found.data[name]):
@@ -169,7 +169,7 @@ def _ipv6_states(data: Data) -> list[Data]:
     return [block["Ipv6CidrBlockState"] for block in data.get("Ipv6CidrBlockAssociationSet", ())]
 
 
-def _block_changes(wanted: Sequence[str], found: Found) -> Iterator[Change]:
+def _block_changes(wanted: Sequence[str], found: Found) -> Iterator[AwsFix]:
     have, failed = _blocks(found.data, "associated"), _blocks(found.data, "failing", "failed")
     for block, association in have.items():
         if block not in (*wanted, canonical(found.data["CidrBlock"])):

@@ -9,7 +9,7 @@ from datetime import datetime
 from tenure import resource
 from tenure.controllers.aws.connection.cloud import Aws, Login
 from tenure.controllers.aws.connection.errors import AwsError, blocked
-from tenure.controllers.aws.drivers.changes import Change, change, request
+from tenure.controllers.aws.drivers.changes import AwsFix, change, request
 from tenure.controllers.aws.drivers.comparing import same_policy
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.models.annotations import bad_adoption
@@ -111,7 +111,7 @@ class Policies(IamDriver[PolicySpec]):
         if put:
             await aws("TagPolicy", PolicyArn=found.id, Tags=to_pairs(put))
 
-    def changes(self, spec: PolicySpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: PolicySpec, found: Found) -> Iterator[AwsFix]:
         add = request(
             "CreatePolicyVersion", PolicyArn=found.id, PolicyDocument=spec.policy_document, SetAsDefault=True
         )

@@ -10,7 +10,7 @@ from typing import Annotated
 from tenure import resource
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import blocked
-from tenure.controllers.aws.drivers.changes import Change, Edit, Send, all_or_none, change, request, with_room
+from tenure.controllers.aws.drivers.changes import AwsFix, Edit, Send, all_or_none, change, request, with_room
 from tenure.controllers.aws.drivers.comparing import same_policy
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.models import linked
@@ -110,7 +110,7 @@ class Roles(IamDriver[RoleSpec]):
         if put:
             await aws("TagRole", RoleName=found.data["RoleName"], Tags=to_pairs(put))
 
-    def changes(self, spec: RoleSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: RoleSpec, found: Found) -> Iterator[AwsFix]:
         """A boundary comes before any grant and goes last, and policies come before others go."""
         have = self.spec_of(found, ())
         call = partial(request, RoleName=have.name)
@@ -151,7 +151,7 @@ class Roles(IamDriver[RoleSpec]):
         await all_or_none(aws, steps, request("DeleteRole", **role))
 
 
-def _policy_changes(spec: RoleSpec, have: RoleSpec) -> Iterator[Change]:
+def _policy_changes(spec: RoleSpec, have: RoleSpec) -> Iterator[AwsFix]:
     call = partial(request, RoleName=have.name)
     before, after = have.inline_policies or {}, spec.inline_policies or {}
     # What goes early to make room is taken out of these.

@@ -10,7 +10,7 @@ from typing import Any
 from tenure import Context, Difference, Failure, Handle, Secret, Wait, replace
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import protected, unchangeable
-from tenure.controllers.aws.drivers.changes import Change, all_or_none, request
+from tenure.controllers.aws.drivers.changes import AwsFix, all_or_none, request
 from tenure.controllers.aws.drivers.comparing import is_alias, same_key
 from tenure.controllers.aws.drivers.kind import Found, Site
 from tenure.controllers.aws.drivers.states import States
@@ -255,7 +255,7 @@ class Databases(RdsDriver[DBInstanceSpec]):
         reply = await aws(operation, Tags=to_pairs(tags), **await aws.taken_by(operation, fields))
         return _found(reply["DBInstance"]).id
 
-    def changes(self, spec: DBInstanceSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: DBInstanceSpec, found: Found) -> Iterator[AwsFix]:
         have, is_full = self.spec_of(found, ()), self.state(found.data) == "storage-full"
         yield from modifications.modification(
             spec, have, found.memo, only=modifications.STORAGE if is_full else ()
@@ -270,7 +270,7 @@ class Databases(RdsDriver[DBInstanceSpec]):
                 f"{have.engine_version}, and then to the new version",
             )
 
-    def _password_change(self, spec: DBInstanceSpec, have: DBInstanceSpec, memo: Memo) -> Iterator[Change]:
+    def _password_change(self, spec: DBInstanceSpec, have: DBInstanceSpec, memo: Memo) -> Iterator[AwsFix]:
         password = password_in(spec)
         if not password:
             return
@@ -287,7 +287,7 @@ class Databases(RdsDriver[DBInstanceSpec]):
                 MasterUserPassword=password.value,
             )
             shown = Difference(passwords.TRACKED, "the old one", "the Secret's", sensitive=True)
-            yield Change([shown], send, applies=[passwords.TRACKED])
+            yield AwsFix([shown], send, applies=[passwords.TRACKED])
 
     async def remove(self, aws: Aws, found: Found) -> None:
         instance, owner = {"DBInstanceIdentifier": found.data["DBInstanceIdentifier"]}, found.owner

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from tenure import replace
-from tenure.controllers.aws.drivers.changes import Change, difference, request
+from tenure.controllers.aws.drivers.changes import AwsFix, difference, request
 from tenure.controllers.aws.drivers.comparing import covers, is_alias, same_key
 from tenure.controllers.aws.models.memo import Memo
 from tenure.controllers.aws.models.shapes import wire_name
@@ -157,7 +157,7 @@ def awaited(spec: DBInstanceSpec, now: DBInstanceSpec, pending: DBInstanceSpec) 
 
 def modification(
     spec: DBInstanceSpec, have: DBInstanceSpec, memo: Memo, *, only: Collection[str] = ()
-) -> Iterator[Change]:
+) -> Iterator[AwsFix]:
     spec = applicable(spec, have)
     names = [name for name in _differing(spec, have, memo) if not only or name in only]
     if not names:
@@ -178,7 +178,7 @@ def modification(
         spec.engine, have.engine_version
     ):
         parameters["AllowMajorVersionUpgrade"] = True
-    yield Change(
+    yield AwsFix(
         [
             difference(wire_name(DBInstanceSpec, name), getattr(have, name), getattr(spec, name))
             for name in names

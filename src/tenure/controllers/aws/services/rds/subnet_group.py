@@ -7,7 +7,7 @@ from typing import Annotated
 
 from tenure import resource
 from tenure.controllers.aws.connection.cloud import Aws, Login
-from tenure.controllers.aws.drivers.changes import Change, Edit, request
+from tenure.controllers.aws.drivers.changes import AwsFix, Edit, request
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.models import linked
 from tenure.controllers.aws.models.catalog import api_version_of
@@ -95,12 +95,12 @@ class SubnetGroups(RdsDriver[DBSubnetGroupSpec]):
         reply = await aws("CreateDBSubnetGroup", Tags=to_pairs(tags), **_parameters(spec))
         return str(reply["DBSubnetGroup"]["DBSubnetGroupName"])
 
-    def changes(self, spec: DBSubnetGroupSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: DBSubnetGroupSpec, found: Found) -> Iterator[AwsFix]:
         have, edit = self.spec_of(found, ()), Edit()
         edit.values(spec, have, "description")
         edit.members("subnetIDs", have.subnet_ids, spec.subnet_ids, "Subnets")
         if edit.differences:
-            yield Change(edit.differences, request("ModifyDBSubnetGroup", **_parameters(spec)))
+            yield AwsFix(edit.differences, request("ModifyDBSubnetGroup", **_parameters(spec)))
 
     async def remove(self, aws: Aws, found: Found) -> None:
         await aws("DeleteDBSubnetGroup", DBSubnetGroupName=found.id)

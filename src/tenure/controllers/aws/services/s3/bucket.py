@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from tenure import Handle, Named, replace
 from tenure.controllers.aws.connection.cloud import Aws, Login
 from tenure.controllers.aws.connection.errors import AwsError, NotSent, terminal, unchangeable
-from tenure.controllers.aws.drivers.changes import Change, change, difference, request
+from tenure.controllers.aws.drivers.changes import AwsFix, change, difference, request
 from tenure.controllers.aws.drivers.comparing import same_policy
 from tenure.controllers.aws.drivers.driver import AwsDriver
 from tenure.controllers.aws.drivers.kind import Found, Site
@@ -207,7 +207,7 @@ class Buckets(AwsDriver[BucketSpec]):
         if put:
             await aws("TagResource", "s3control", Tags=to_pairs(put), **bucket)
 
-    def changes(self, spec: BucketSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: BucketSpec, found: Found) -> Iterator[AwsFix]:
         have, name = self.spec_of(found, ()), found.id
         locked = _is_locked(spec) or _is_locked(have)
         if locked and is_empty(spec.versioning):
@@ -218,7 +218,7 @@ class Buckets(AwsDriver[BucketSpec]):
                 yield from CONFIGURATIONS[step].changes(field, name, getattr(spec, step), found.data[step])
             elif step == "acl" and (acl := acl_change(spec, found.data["Acl"])):
                 send = request("PutBucketAcl", Bucket=name, **acl)
-                yield Change(acl_differences(found.data["Acl"], acl), send)
+                yield AwsFix(acl_differences(found.data["Acl"], acl), send)
             elif step == "policy":
                 yield from _policy_changes(name, spec.policy, have.policy)
         lock = spec.object_lock_configuration
@@ -228,7 +228,7 @@ class Buckets(AwsDriver[BucketSpec]):
             if not same_configuration(lock, have.object_lock_configuration):
                 shown.append(difference("objectLockConfiguration", have.object_lock_configuration, lock))
             send = request("PutObjectLockConfiguration", Bucket=name, ObjectLockConfiguration=configuration)
-            yield Change(shown, send)
+            yield AwsFix(shown, send)
 
     async def remove(self, aws: Aws, found: Found) -> None:
         await aws("DeleteBucket", Bucket=found.id)
@@ -262,7 +262,7 @@ def _is_locked(spec: BucketSpec) -> bool:
     return bool(spec.object_lock_enabled_for_bucket) or not is_empty(spec.object_lock_configuration)
 
 
-def _policy_changes(bucket: str, want: str | None, have: str | None) -> Iterator[Change]:
+def _policy_changes(bucket: str, want: str | None, have: str | None) -> Iterator[AwsFix]:
     if want and not same_policy(want, have):
         yield change("policy", have, want, request("PutBucketPolicy", Bucket=bucket, Policy=want))
     elif have and not want:

@@ -8,7 +8,7 @@ from typing import Any
 
 from tenure import Model, replace, to_json
 from tenure.controllers.aws.connection.cloud import Aws
-from tenure.controllers.aws.drivers.changes import Change, change, request
+from tenure.controllers.aws.drivers.changes import AwsFix, change, request
 from tenure.controllers.aws.models.shapes import Data, from_reply
 from tenure.controllers.aws.services.s3 import rules, settings, unmodelled
 from tenure.controllers.aws.services.s3.comparison import same_configuration
@@ -39,7 +39,7 @@ class Single:
         found = from_reply(shown.get(self.parameter, shown), self.model)
         return None if found == self.model() or found == self.reset else found
 
-    def changes(self, field: str, bucket: str, want: Any, shown: Data) -> Iterator[Change]:
+    def changes(self, field: str, bucket: str, want: Any, shown: Data) -> Iterator[AwsFix]:
         have = self.parse(shown)
         if want is None or want == self.model():
             if have is None or not (self.delete or self.reset):
@@ -70,7 +70,7 @@ class Listed:
     def parse(self, shown: Data) -> Any:
         return tuple(from_reply(entry, self.model) for entry in shown.values())
 
-    def changes(self, field: str, bucket: str, want: Sequence[Any], shown: Data) -> Iterator[Change]:
+    def changes(self, field: str, bucket: str, want: Sequence[Any], shown: Data) -> Iterator[AwsFix]:
         """Old entries go last, so that they stay if a new one is refused."""
         actual = dict(zip(shown, self.parse(shown), strict=True))
         for entry in want:

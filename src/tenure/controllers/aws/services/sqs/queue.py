@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from tenure import IMMUTABLE, Column, Handle, Throttled, Wait, replace, resource
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError, terminal
-from tenure.controllers.aws.drivers.changes import Change, Edit
+from tenure.controllers.aws.drivers.changes import AwsFix, Edit
 from tenure.controllers.aws.drivers.comparing import same_policy
 from tenure.controllers.aws.drivers.kind import Found, Site
 from tenure.controllers.aws.drivers.named import NamedDriver
@@ -197,7 +197,7 @@ class Queues(NamedDriver[QueueSpec]):
         if put:
             await aws("TagQueue", QueueUrl=found.data["Url"], Tags=dict(put))
 
-    def changes(self, spec: QueueSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: QueueSpec, found: Found) -> Iterator[AwsFix]:
         have, edit, attributes = self.spec_of(found, ()), Edit(), Edit()
         for name, wanted in _wanted(spec, have.kms_master_key_id).items():
             if not self.same(name, wanted, actual := getattr(have, name)):
