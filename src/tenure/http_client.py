@@ -129,14 +129,10 @@ class HttpClient:
         a failure that certainly made nothing then raises `Refused`.
         """
         data = b"" if body is None else msgspec.json.encode(body)
-        try:
+        with Refused.if_nothing_changed() if creates else contextlib.nullcontext():
             answer = await self.send(method, path, query=query, body=data, headers=headers)
             if answer.status >= 300:
                 raise self.failure(answer, headers)
-        except HttpError as error:
-            if creates and error.changed_nothing:
-                raise Refused(str(error)) from error
-            raise
         try:
             return msgspec.json.decode(answer.body or b"null", type=reply)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

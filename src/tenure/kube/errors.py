@@ -10,6 +10,11 @@ import msgspec
 class TenureError(Exception):
     """An error whose message explains it fully: the command line shows it without a traceback."""
 
+    @property
+    def changed_nothing(self) -> bool:
+        """Whether the request that failed certainly had no effect. Override it in a provider's own error."""
+        return False
+
 
 class Unreachable(TenureError):
     """No answer came. Unless `sent` is False, the request may have taken effect, or may yet."""

@@ -162,7 +162,7 @@ def test_an_acl_is_reset_before_acls_are_turned_off():
     ],
 )
 def test_only_a_coded_refusal_proves_that_nothing_was_made(code, status, definite):
-    assert AwsError("CreateVpc", code, "", status).definite is definite
+    assert AwsError("CreateVpc", code, "", status).changed_nothing is definite
 
 
 def test_an_error_shows_neither_a_session_token_nor_text_that_changes_with_each_request():

@@ -57,7 +57,7 @@ async def test_a_refused_connection_made_nothing_but_a_broken_one_may_have(cloud
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(AwsError, match="CannotConnect") as refused:
             await cloud.send("ec2", at(f"http://127.0.0.1:{closed.getsockname()[1]}"), "AllocateAddress", {})
-    assert (refused.value.definite, refused.value.permanent) == (True, False)
+    assert (refused.value.changed_nothing, refused.value.permanent) == (True, False)
     aws.lose_reply("AllocateAddress")
     with pytest.raises(Exception, match="Connection was closed") as broken:
         await cloud.send("ec2", at(aws.url), "AllocateAddress", {})

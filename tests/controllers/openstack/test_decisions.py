@@ -194,7 +194,7 @@ async def test_an_empty_filter_is_refused_before_any_request(empty):
     ],
 )
 def test_only_the_services_own_no_is_a_refusal(status, body, refusal):
-    assert ApiError("POST /x", status, body).refusal is refusal
+    assert ApiError("POST /x", status, body).changed_nothing is refusal
 
 
 async def test_a_provider_without_monitors_gets_a_balancer_and_is_asked_for_one_only_once(monkeypatch):

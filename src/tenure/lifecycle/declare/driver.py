@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 import dataclasses
 import inspect
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, ClassVar, Generic, ParamSpec, Protocol, TypeAlias, TypeVar
 
+from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model
 from tenure.kube.model.builtin import Secret
 from tenure.kube.model.resource import Ref, Resource
@@ -133,6 +135,39 @@ class Refused(Failure):
 
     def __init__(self, message: str, *, reason: str = "Refused", permanent: bool = False) -> None:
         super().__init__(reason, message, permanent=permanent)
+
+    @staticmethod
+    @contextlib.contextmanager
+    def on_any_error(message: str = "") -> Iterator[None]:
+        """Wraps what `create` does before its write. A `TenureError` there becomes `Refused`.
+
+        The block must not make anything: after `Refused`, Tenure creates again without waiting for a result.
+        """
+        try:
+            yield
+        except (Refused, Throttled):
+            raise
+        except TenureError as error:
+            raise Refused(message or str(error)) from error
+
+    @staticmethod
+    @contextlib.contextmanager
+    def if_nothing_changed(message: str = "") -> Iterator[None]:
+        """Wraps the write in `create`. An error whose `changed_nothing` is true becomes `Refused`.
+
+        A `Failure` keeps its reason. Nothing may follow the write in the block, since the error of a later
+        request says nothing about the write.
+        """
+        try:
+            yield
+        except TenureError as error:
+            if not error.changed_nothing:
+                raise
+            if isinstance(error, Failure):
+                raise Refused(
+                    message or str(error), reason=error.reason, permanent=error.permanent
+                ) from error
+            raise Refused(message or str(error)) from error
 
 
 class Throttled(Wait):

@@ -39,7 +39,7 @@ class AwsError(Failure):
         super().__init__(reason, text, permanent=status == 0)
 
     @property
-    def definite(self) -> bool:
+    def changed_nothing(self) -> bool:
         """Whether the request certainly had no effect. A 4xx without a code may be a proxy's."""
         refused = 400 <= self.status < 500 and self.code[:1].isalpha()
         if self.status == 0 or self.throttled or _NO_CAPACITY.fullmatch(self.code):

@@ -47,7 +47,7 @@ async def all_or_none(aws: Aws, steps: Sequence[tuple[Send, Send]], last: Send) 
             undo.append(reverse)
         await last(aws)
     except AwsError as error:
-        for reverse in reversed(undo) if error.definite else ():
+        for reverse in reversed(undo) if error.changed_nothing else ():
             await reverse(aws)
         raise
 

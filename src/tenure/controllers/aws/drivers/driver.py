@@ -114,15 +114,8 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
 
     async def create(self, at: Handle[Site], want: Want[P] | None) -> str:
         assert want is not None
-        try:
-            with self._classifying_errors():
-                id = await self.make(
-                    await self._aws(at), want.spec, {**want.tags, MARKER: at.marker}, at.token
-                )
-        except AwsError as error:
-            if error.definite:
-                raise Refused(str(error), reason=error.reason, permanent=error.permanent) from None
-            raise
+        with Refused.if_nothing_changed(), self._classifying_errors():
+            id = await self.make(await self._aws(at), want.spec, {**want.tags, MARKER: at.marker}, at.token)
         want.memo.sent = self.tracked_by_create(want.spec)
         return id
 
@@ -248,5 +241,5 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
         try:
             yield
         except AwsError as error:
-            error.permanent |= error.definite and self.is_terminal(error)
+            error.permanent |= error.changed_nothing and self.is_terminal(error)
             raise

@@ -25,7 +25,6 @@ from tenure.controllers.ipam.infoblox import marks, wapi
 from tenure.controllers.ipam.infoblox.models import InfobloxInstance
 from tenure.controllers.ipam.infoblox.wapi import Host, Wapi
 from tenure.controllers.ipam.infoblox.writers import SETTLES_WITHIN, Writer, Writers
-from tenure.controllers.ipam.rest import nothing_made, refusals
 from tenure.controllers.ipam.subnets import Subnet, gateways_in, subnet_of
 
 
@@ -73,7 +72,7 @@ class HostAddresses(Driver[HostSite, str | None, HostAddress]):
 
     async def create(self, at: Handle[HostSite], want: str | None) -> str:
         async with contextlib.AsyncExitStack() as stack:
-            with nothing_made():
+            with Refused.on_any_error():
                 writer = await stack.enter_async_context(self._writing(at))
                 host = await _own_record(writer.grid, at, want)
                 # A person may have given the claim an address since `find` looked.
@@ -228,12 +227,12 @@ async def _add(
     writer: Writer, at: Handle[HostSite], host: Host | None, entry: wapi.Entry, mark: str
 ) -> str | None:
     """Stores an entry and its mark in one request. Returns the record, or None if the subnet is full."""
-    with nothing_made():
+    with Refused.on_any_error():
         comment = _comment(host, (_owners(host) if host else {}) | {mark: marks.tag(at.marker)})
     entries = host.entries if host else {}
     entries.setdefault(mark, entry)  # A published address may be there already, unmarked.
     fields = comment | wapi.address_lists(host, entries.values())
-    with refusals():
+    with Refused.if_nothing_changed():
         try:
             return await (
                 writer.change(host, fields) if host else writer.grid.create(_place(at.site) | fields)

@@ -14,8 +14,8 @@ import msgspec
 from tenure import Failure, HttpClient, HttpError, Resource, Secret, TenureError
 from tenure.controllers.ipam.infoblox.models import InfobloxInstance
 from tenure.controllers.ipam.infoblox.session import GridClient, session_for
-from tenure.controllers.ipam.rest import tls_for
 from tenure.controllers.ipam.subnets import Subnet
+from tenure.controllers.ipam.tls import tls_for
 
 K = TypeVar("K", bound=Resource)
 Entry = Mapping[str, Any]

@@ -15,7 +15,7 @@ from yarl import URL
 
 from tenure import Failure, HttpClient, HttpError, Secret, TenureError
 from tenure.controllers.ipam.netbox.models import NetBoxSubnet
-from tenure.controllers.ipam.rest import tls_for
+from tenure.controllers.ipam.tls import tls_for
 
 T = TypeVar("T")
 

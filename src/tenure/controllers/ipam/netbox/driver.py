@@ -23,7 +23,6 @@ from tenure.controllers.ipam.claims import POOL_EXHAUSTED
 from tenure.controllers.ipam.netbox import api
 from tenure.controllers.ipam.netbox.api import NetBox, Record
 from tenure.controllers.ipam.netbox.models import NetBoxIPPool, NetBoxSubnet
-from tenure.controllers.ipam.rest import nothing_made, refusals
 from tenure.controllers.ipam.subnets import gateways_in, subnet_of
 
 _MAX_DESCRIPTION = 200
@@ -69,7 +68,7 @@ class NetBoxAddresses(Driver[NetBoxSite, str | None, Record]):
     async def create(self, at: Handle[NetBoxSite], want: str | None) -> str | Present[Record]:
         site = at.site
         async with contextlib.AsyncExitStack() as stack:
-            with nothing_made():
+            with Refused.on_any_error():
                 secret = await at.secret(site.login)
                 netbox = await stack.enter_async_context(api.connect(secret))
                 vrf = await netbox.vrf(site.vrf)
@@ -146,11 +145,11 @@ async def _take_again(
     ip = address.partition("/")[0]
     if subnet_of(ip, site.subnets) is None:
         raise Refused(f"NetBox does not have the claim's {ip}, which is in none of the pool's subnets")
-    with nothing_made():
+    with Refused.on_any_error():
         # NetBox itself refuses a duplicate only where it is set to.
         if await netbox.is_taken(ip, vrf):
             raise Refused(f"NetBox has lost the claim's {ip}, and something else now uses that address")
-    with refusals():
+    with Refused.if_nothing_changed():
         return await netbox.create({**fields, "address": address})
 
 
@@ -159,7 +158,7 @@ async def _take_next(
 ) -> Record | None:
     """A new address, or None if the subnet is full."""
     chosen = None
-    with nothing_made():
+    with Refused.on_any_error():
         source = await netbox.source(subnet, vrf)
         skipped = {*gateways, *(subnet.edges if source.offers_edges else ())}
         # NetBox cannot be told to skip an address, so we choose while it thinks that one of these is free.
@@ -168,7 +167,7 @@ async def _take_next(
             chosen = next((address for address in free if address.partition("/")[0] not in skipped), None)
             if chosen is None:
                 return None
-    with refusals():
+    with Refused.if_nothing_changed():
         if chosen:
             return await netbox.create({**fields, "address": chosen})
         try:

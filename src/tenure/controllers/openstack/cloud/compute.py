@@ -20,6 +20,12 @@ PORT_RESOURCES = "2.72"
 SOFT_DELETED = "SOFT_DELETED"
 
 
+class NovaTooOld(Failure):
+    def __init__(self, version: str) -> None:
+        message = f"this cloud's Nova lacks microversion {version}, which Tenure needs for machines"
+        super().__init__("NovaTooOld", message)
+
+
 async def nova(
     cloud: Cloud,
     method: str,
@@ -33,8 +39,7 @@ async def nova(
         return await cloud.request("compute", method, path, query, body, headers)
     except ApiError as error:
         if error.status == 406:
-            message = f"this cloud's Nova lacks microversion {version}, which Tenure needs for machines"
-            raise Failure("NovaTooOld", message) from None
+            raise NovaTooOld(version) from None
         raise
 
 

@@ -31,7 +31,7 @@ class ApiError(TenureError):
         return self.status == 404 and self.from_service
 
     @property
-    def refusal(self) -> bool:
+    def changed_nothing(self) -> bool:
         """Whether the service certainly did not carry out the request."""
         return self.status in (401, 403, 429) or (
             self.from_service and (self.status < 500 or self.status == 501)

@@ -102,7 +102,7 @@ class Balancers(Marked[BalancerWant]):
             else:
                 await cloud.create(change.collection, change.fields)
         except ApiError as error:
-            if not (change.collection == "healthmonitors" and error.status == 501 and error.refusal):
+            if not (change.collection == "healthmonitors" and error.status == 501 and error.changed_nothing):
                 raise
             self._unmonitored.add(id)
             want.warn("MonitorNotSupported", f"load balancer {id} goes without health monitors: {error}")

@@ -7,9 +7,8 @@ import dataclasses
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
-from tenure import Difference, Driver, Fix, Handle, Inventory, Present, Refused, Seen, Tagged, TenureError
+from tenure import Difference, Driver, Fix, Handle, Inventory, Present, Refused, Seen, Tagged
 from tenure.controllers.openstack.cloud.api import Cloud, Record
-from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import BaseSite, Site, site_for
 from tenure.controllers.openstack.drivers.marks import marker_of, plain_tags, stamped, tags_with
@@ -131,11 +130,9 @@ class Marked(Tagging[Site, W]):
 
     async def create(self, at: Handle[Site], want: W) -> str:
         name = self.name_at(at.site)
-        try:
+        with Refused.on_any_error(f"cannot check that the name {name} is free"):
             cloud = await connect(at)
             same_name = await cloud.own(self.collection, name=name) if name else []
-        except TenureError as error:
-            raise Refused(f"cannot check that the name {name} is free") from error
         # Names need not be unique, but upstream's machine controller looks resources up by them.
         if others := [record["id"] for record in same_name if marker_of(record) != at.marker]:
             raise Refused(
@@ -144,12 +141,8 @@ class Marked(Tagging[Site, W]):
                 reason="AlreadyExists",
             )
         fields = {**want.fields, "description": stamped(self.description_at(at.site), at.marker)}
-        try:
+        with Refused.if_nothing_changed(f"OpenStack refused to create {name or 'a floating IP'}"):
             return str((await self.post(cloud, at, want, fields | ({"name": name} if name else {})))["id"])
-        except ApiError as error:
-            if error.refusal:
-                raise Refused(f"OpenStack refused to create {name or 'a floating IP'}") from error
-            raise
 
     async def post(self, cloud: Cloud, at: Handle[Site], want: W, fields: Record) -> Record:
         return await cloud.create(self.collection, fields)

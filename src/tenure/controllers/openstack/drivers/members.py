@@ -52,7 +52,7 @@ class Members(Parts):
                 "POST", "pools", body["pool"], "members", body={"member": body["member"]}
             )
         except ApiError as error:
-            if error.status == 409 and error.refusal:
+            if error.status == 409 and error.changed_nothing:
                 raise Refused(f"Octavia cannot add {at.site.name} now", reason="Busy") from error
             raise
         return dict(part(reply, "member", dict))

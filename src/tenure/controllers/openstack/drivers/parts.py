@@ -9,9 +9,8 @@ from __future__ import annotations
 import abc
 from collections.abc import Mapping
 
-from tenure import Handle, Inventory, Present, Refused, TenureError
+from tenure import Handle, Inventory, Present, Refused
 from tenure.controllers.openstack.cloud.api import Cloud, Record
-from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import PartSite, part_site_for
 from tenure.controllers.openstack.drivers.marked import Tagging, Want
@@ -29,17 +28,12 @@ class Parts(Tagging[PartSite, Want]):
         return [each for each in await super().search(cloud, at) if is_meant(at, each)]
 
     async def create(self, at: Handle[PartSite], want: Want) -> str:
-        try:
+        name = at.site.name or "a floating IP"
+        with Refused.on_any_error(f"cannot prepare {name}"):
             cloud = await connect(at)
             body = await self.body(cloud, at, want)
-        except TenureError as error:
-            raise Refused(f"cannot prepare {at.site.name or 'a floating IP'}") from error
-        try:
+        with Refused.if_nothing_changed(f"OpenStack refused to create {name}"):
             return str((await self.post(cloud, at, want, body))["id"])
-        except ApiError as error:
-            if error.refusal:
-                raise Refused(f"OpenStack refused to create {at.site.name or 'a floating IP'}") from error
-            raise
 
     @abc.abstractmethod
     async def body(self, cloud: Cloud, at: Handle[PartSite], want: Want) -> Record:

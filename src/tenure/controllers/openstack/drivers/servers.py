@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from tenure import Busy, Context, Difference, Failure, Fix, Handle, Present, Refused, Secret, Seen, Wait
 from tenure.controllers.openstack.cloud import compute
 from tenure.controllers.openstack.cloud.api import Cloud, Record, part
-from tenure.controllers.openstack.cloud.errors import ApiError
+from tenure.controllers.openstack.cloud.errors import ApiError, LoginFailed
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import PartSite
 from tenure.controllers.openstack.drivers.marked import Want, fix
@@ -65,11 +65,11 @@ class Servers(Parts):
         assert isinstance(want, ServerWant)
         try:
             reply = await _boot(cloud, body, want.microversion)
-        except Failure as error:
+        except (LoginFailed, compute.NovaTooOld) as error:
             raise Refused(str(error), reason=error.reason) from None
         except ApiError as error:
             # Nova quotes the value of a field that it rejects, or the whole request.
-            if error.refusal and "user_data" in str(error):
+            if error.changed_nothing and "user_data" in str(error):
                 raise Refused(
                     f"Nova refused the request ({error.status}), and quoted its user data"
                 ) from None
@@ -129,7 +129,7 @@ async def _boot(cloud: Cloud, body: Record, version: str) -> object:
         return await compute.nova(cloud, "POST", "/servers", body, version=version)
     except ApiError as error:
         # Only administrators can see that a port needs resources, so Nova's refusal is the only sign.
-        if not (error.refusal and f"microversion {compute.PORT_RESOURCES}" in str(error)):
+        if not (error.changed_nothing and f"microversion {compute.PORT_RESOURCES}" in str(error)):
             raise
     return await compute.nova(cloud, "POST", "/servers", body, version=compute.PORT_RESOURCES)
 

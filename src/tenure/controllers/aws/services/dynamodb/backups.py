@@ -59,7 +59,7 @@ async def _is_empty(aws: Aws, table: Data) -> bool:
     try:
         reply = await aws("Scan", TableName=table["TableName"], Select="COUNT", Limit=1, ConsistentRead=True)
     except AwsError as error:
-        if not error.definite:
+        if not error.changed_nothing:
             raise
         return False
     return not (reply["Count"] or reply.get("LastEvaluatedKey"))

@@ -133,7 +133,7 @@ class Instances(Ec2Driver[InstanceSpec]):
             return await self._launch(aws, spec, tags, token)
         except AwsError as error:
             # A launch template or the account's default may put tags into the metadata, so only EC2 can tell.
-            if not (error.definite and "not a valid tag key" in str(error)):
+            if not (error.changed_nothing and "not a valid tag key" in str(error)):
                 raise
         return await self._launch(aws, spec, instance_tags.with_colons(tags), f"{token}-colons")
 

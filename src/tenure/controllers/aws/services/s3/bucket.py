@@ -190,7 +190,7 @@ class Buckets(AwsDriver[BucketSpec]):
         try:
             await create(CreateBucketConfiguration={**place, "Tags": to_pairs(tags)})
         except AwsError as error:
-            if not (error.definite and error.code == "UnsupportedArgument"):
+            if not (error.changed_nothing and error.code == "UnsupportedArgument"):
                 raise
             # Some regions take no tags here. The runtime marks a bucket whose create was answered.
             await create(CreateBucketConfiguration=place or None)
