@@ -1,5 +1,6 @@
 """The shape of the package. import-linter checks its layers; these check what that cannot."""
 
+import ast
 import graphlib
 import json
 import subprocess
@@ -50,6 +51,41 @@ def test_core_folders_are_small(layer):
 
 def test_bundled_controllers_ask_for_a_kind_as_authors_do():
     assert [path for path in (ROOT / "controllers").rglob("*.py") if "__kind__" in path.read_text()] == []
+
+
+# A controller may compare a reason in two cases: it reads the stored condition of an object, or it honours a
+# reason that the manual gives to address providers.
+REASONS_COMPARED = {
+    "aws/ack/conditions.py": {"c.reason"},
+    "aws/models/takeover.py": {"condition.reason"},
+    "ipam/claims.py": {"reason"},
+    "ipam/outside.py": {"refusal.reason"},
+    "metal3/data/leases.py": {"ready.reason"},
+    "openstack/machines/children.py": {"found.reason"},
+    "openstack/servers/resolving.py": {"progress.reason"},
+}
+
+
+def reasons_compared(source):
+    operands = []
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Compare(left, _, others):
+                operands += [left, *others]
+            case ast.Match(subject) | ast.Subscript(slice=subject):
+                operands.append(subject)
+            case ast.Call(ast.Attribute(value, "startswith" | "endswith")):
+                operands.append(value)
+    return {text for text in map(ast.unparse, operands) if text.rpartition(".")[2] == "reason"}
+
+
+def test_bundled_controllers_tell_errors_apart_by_type_and_not_by_reason():
+    folder = ROOT / "controllers"
+    found = {
+        path.relative_to(folder).as_posix(): reasons_compared(path.read_text())
+        for path in folder.rglob("*.py")
+    }
+    assert {name: compared for name, compared in found.items() if compared} == REASONS_COMPARED
 
 
 def test_metal3_loads_no_address_provider():

@@ -41,7 +41,18 @@ from tenure.lifecycle.decorator import controller
 from tenure.lifecycle.ledger.annotation import note_of
 from tenure.lifecycle.ledger.format import Policy
 from tenure.lifecycle.ledger.markers import is_marker
-from tenure.lifecycle.outcomes import Failure, NotInstalled, Outcome, Paused, Wait, report_ready
+from tenure.lifecycle.outcomes import (
+    AlreadyExists,
+    Failure,
+    InvalidSpec,
+    Missing,
+    NotInstalled,
+    Outcome,
+    OutcomeUnknown,
+    Paused,
+    Wait,
+    report_ready,
+)
 from tenure.lifecycle.reconcile.context import Context
 from tenure.process.setup import Serve, Setup
 from tenure.runtime.allocation.intervals import Taken
@@ -53,6 +64,7 @@ __all__ = [
     "Absent",
     "Adopt",
     "Allocation",
+    "AlreadyExists",
     "ApiError",
     "Busy",
     "Column",
@@ -72,13 +84,16 @@ __all__ = [
     "Idempotent",
     "Index",
     "Inherited",
+    "InvalidSpec",
     "Inventory",
     "Meta",
+    "Missing",
     "Model",
     "Named",
     "Namespace",
     "NotInstalled",
     "Outcome",
+    "OutcomeUnknown",
     "Owned",
     "OwnerReference",
     "PartlyListed",

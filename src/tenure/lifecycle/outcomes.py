@@ -30,6 +30,13 @@ class ProviderWait(Wait):
     """A wait on a provider. Providers send no events, so the runtime polls."""
 
 
+class OutcomeUnknown(ProviderWait):
+    """Raised by `ctx.external` while it waits to see whether a create without an answer made a resource."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("OutcomeUnknown", message)
+
+
 class Queued(Wait):
     """A wait for Tenure's own turn. It says nothing about the object, so a ready one stays ready."""
 
@@ -52,6 +59,31 @@ class Failure(TenureError):
         super().__init__(message)
         self.reason = reason
         self.permanent = permanent
+
+
+class InvalidSpec(Failure):
+    """The spec is wrong. Tenure raises it for an object that has `problems`, and so may a controller."""
+
+    def __init__(self, message: str, *, permanent: bool = True) -> None:
+        super().__init__("InvalidSpec", message, permanent=permanent)
+
+
+class AlreadyExists(Failure):
+    """Raised by `ctx.external` when a resource that is not ours has the name."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("AlreadyExists", message)
+
+
+class Missing(Failure):
+    """Raised by `ctx.external` when the resource does not exist, and Tenure will not create it."""
+
+    def __init__(self, message: str, *, lost: bool = False, ever_seen: bool = True) -> None:
+        super().__init__(("Vanished" if ever_seen else "NeverSeen") if lost else "NotFound", message)
+        self.lost = lost
+        """True if the slot had a resource that was ours to create. False if creating was not asked for."""
+        self.ever_seen = ever_seen
+        """For a lost resource: False if its create was answered, but the provider has never shown it."""
 
 
 class Paused(TenureError):

@@ -206,7 +206,8 @@ def _report(outcome: Outcome[ClaimStatus]) -> ClaimStatus:
     """Cluster API has its own reasons. A claim that has its address stays ready while its pool is not."""
     status, reason = replace(outcome.status, conditions=()), outcome.reason
     if outcome.object.deleting:
-        reason = "ReleaseFailed" if reason == "Failed" else reason
+        unexplained = outcome.state == "failed" and not isinstance(outcome.error, Failure)
+        reason = "ReleaseFailed" if unexplained else reason
     elif outcome.state == "ready" or (reason == POOL_NOT_READY and status.address_ref):
         reason = "AddressAllocated"
     elif reason not in (POOL_NOT_READY, POOL_EXHAUSTED):

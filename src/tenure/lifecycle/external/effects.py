@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 from msgspec import Struct
 
 from tenure.lifecycle.declare.driver import Adopt, Busy, Identity, Present
+from tenure.lifecycle.outcomes import AlreadyExists, Failure, Missing, OutcomeUnknown, ProviderWait
 
 Found: TypeAlias = Present[Any]
 Seen: TypeAlias = Sequence[Found] | Busy[Any]
@@ -112,3 +113,21 @@ class Drop(Struct, frozen=True):
 
 
 Effect: TypeAlias = Store | Create | Mark | Use | Delete | Extra | Hold | Block | Drop
+
+
+def error_for(effect: Hold | Block, message: str) -> Exception:
+    """The error that ends the reconcile. Errors that a controller may want to catch have their own type."""
+    match effect:
+        case Hold("OutcomeUnknown"):
+            return OutcomeUnknown(message)
+        case Hold():
+            return ProviderWait(effect.reason, message)
+        case Block("AlreadyExists"):
+            return AlreadyExists(message)
+        case Block("NotFound"):
+            return Missing(message)
+        case Block("Vanished"):
+            return Missing(message, lost=True)
+        case Block("NeverSeen"):
+            return Missing(message, lost=True, ever_seen=False)
+    return Failure(effect.reason, message)

@@ -23,7 +23,7 @@ from tenure.lifecycle.external.warrants import Case, Warrant
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.policies import DELETION_POLICY
 from tenure.lifecycle.ledger.states import Adopting, Bound, Creating, Deleting, Held, Remarking, Vacant
-from tenure.lifecycle.outcomes import Failure, ProviderWait, Queued, describe
+from tenure.lifecycle.outcomes import Failure, Queued, describe
 from tenure.lifecycle.state.memory import Reply, Unanswered
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.logs import log
@@ -185,11 +185,10 @@ class Loop:
             self._entries.put(entry)
 
     def _stop(self, effect: effects.Hold | effects.Block) -> Exception:
-        error = Failure if isinstance(effect, effects.Block) else ProviderWait
         call = self._scope.memory.effects.unanswered.get(self.entry.slot)
         known = call and call.token == self.entry.token and call.error and effect.reason == "OutcomeUnknown"
         cause = f" ({call.error})" if call and known else ""
-        return error(effect.reason, f"{self.entry.slot}: {effect.message}{cause}")
+        return effects.error_for(effect, f"{self.entry.slot}: {effect.message}{cause}")
 
     async def _create(self, before: Entry, vanished: str | None) -> Seen:
         scope, entries, calls, slot = self._scope, self._entries, self._calls, before.slot

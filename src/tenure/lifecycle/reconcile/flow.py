@@ -17,7 +17,7 @@ from tenure.kube.model.decoding import Undecodable
 from tenure.lifecycle.external import replies
 from tenure.lifecycle.external.resources import Externals, held_elsewhere
 from tenure.lifecycle.ledger.policies import ORPHANED
-from tenure.lifecycle.outcomes import Failure, Paused, Wait, describe
+from tenure.lifecycle.outcomes import Failure, InvalidSpec, Paused, Wait, describe
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.hooks import CannotRun, asked_policy, run_hook
@@ -122,7 +122,7 @@ class _Reconcile:
         if isinstance(obj, Undecodable):
             raise Failure("Undecodable", f"the object cannot be read: {obj.error}", permanent=True)
         if problems := [str(problem) for problem in obj.problems() if not problem.warning]:
-            raise Failure("InvalidSpec", "; ".join(problems), permanent=True)
+            raise InvalidSpec("; ".join(problems))
         asked_policy(obj)
         await self._children.hold_stateful()
         await self._run.call(self._scope, self._context)

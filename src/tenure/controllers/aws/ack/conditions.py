@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from tenure import Failure, Outcome, Throttled, replace
+from tenure import Failure, Outcome, OutcomeUnknown, Throttled, replace
 from tenure.controllers.aws.connection.errors import InUse
 from tenure.controllers.aws.connection.logins import RoleMissing
 from tenure.controllers.aws.drivers.references import Unresolved
@@ -32,7 +32,7 @@ _UNSUPPORTED = "UnsupportedFields"
 _LONGEST_TEXT = 4096
 
 
-class AlreadyExists(Failure):
+class NameTaken(Failure):
     def __init__(self, advice: str) -> None:
         super().__init__("AlreadyExists", f"Resource already exists: {advice}", permanent=True)
         self.advice = advice
@@ -71,7 +71,7 @@ def unsupported(outcome: Outcome[Any]) -> list[AckCondition]:
 
 def failure(outcome: Outcome[Any]) -> AckCondition:
     error = outcome.error
-    if isinstance(error, AlreadyExists):
+    if isinstance(error, NameTaken):
         return condition(TERMINAL, "True", "Resource already exists", error.advice)
     permanent = isinstance(error, Failure) and error.permanent and not outcome.object.deleting
     return condition(TERMINAL if permanent else RECOVERABLE, "True", outcome.message)
@@ -101,6 +101,6 @@ def _outcome_conditions(outcome: Outcome[Any]) -> list[AckCondition]:
     elif isinstance(outcome.error, RoleMissing):
         found = condition(SYNCED, "False", NO_ROLE, outcome.message)
     else:
-        synced = "Unknown" if outcome.reason == "OutcomeUnknown" else "False"
+        synced = "Unknown" if isinstance(outcome.error, OutcomeUnknown) else "False"
         found = condition(SYNCED, synced, NOT_SYNCED, outcome.message)
     return [found, replace(found, type="Ready")]

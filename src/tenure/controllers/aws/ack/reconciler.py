@@ -10,10 +10,12 @@ from typing import Any
 from msgspec import structs
 
 from tenure import (
+    AlreadyExists,
     Context,
     Controller,
     Failure,
     Inherited,
+    Missing,
     Model,
     Namespace,
     Policy,
@@ -27,7 +29,7 @@ from tenure import (
 )
 from tenure.controllers.aws.ack import conditions
 from tenure.controllers.aws.ack.adoption import Plan, plan_for
-from tenure.controllers.aws.ack.conditions import AlreadyExists, condition
+from tenure.controllers.aws.ack.conditions import NameTaken, condition
 from tenure.controllers.aws.ack.progress import Progress
 from tenure.controllers.aws.connection.cloud import Login
 from tenure.controllers.aws.connection.errors import AwsError, terminal, unchangeable
@@ -93,7 +95,9 @@ class Reconciler:
         made, crosses = recorded if ctx.origin(SLOT) else None, self._options.enable_cross_namespace
         resolver = Resolver(driver.links, obj, ctx, cross_namespace=crosses, exists=bool(made))
         want = await self._want(obj, ctx, resolver, progress) if plan.enforces else None
-        hindrance = driver.hindrance(obj, want.spec, exists=bool(made)) if want and plan.creates else None
+        cannot_create = (
+            driver.why_not_create(obj, want.spec, exists=bool(made)) if want and plan.creates else None
+        )
         if want:
             site = self._site(login, obj, want.spec, made)
             want.memo.listed |= driver.listed(want.spec)
@@ -118,19 +122,20 @@ class Reconciler:
                 want,
                 policy=policy,
                 adopt=plan.adopt,
-                create=plan.creates and not hindrance,
+                create=plan.creates and not cannot_create,
                 on_seen=on_seen,
             )
-        except Failure as failure:
-            if failure.permanent and isinstance(failure, AwsError | Refused):
+        except Missing as missing:
+            if missing.lost:
+                raise await self._loss(missing, ctx, site, progress, login) from None
+            kind = "read-only" if plan.read_only else "adopted"
+            raise cannot_create or Missing(f"{kind} resource not found: {missing}") from None
+        except AlreadyExists as taken:
+            raise NameTaken(f"{taken}; to adopt it, set the annotation {ADOPTION_POLICY}") from None
+        except (AwsError, Refused) as failure:
+            if failure.permanent:
                 # The code says that the spec is wrong, but the cause may be elsewhere, and may pass.
                 ctx.wake_at(datetime.now(UTC) + timedelta(seconds=2 * self._options.aws_settle_seconds + 1))
-            if hindrance and failure.reason == "NotFound":
-                raise hindrance from None
-            if failure.reason in ("Vanished", "NeverSeen"):
-                raise await self._loss(failure, ctx, site, progress, login) from None
-            if translated := _in_acks_words(failure, plan):
-                raise translated from None
             raise
         finally:
             if want:
@@ -189,12 +194,12 @@ class Reconciler:
         ctx.amend(notes={MEMO: memo.text}, annotations=self._driver.annotations(memo))
 
     async def _loss(
-        self, failure: Failure, ctx: Context, site: Site, progress: Progress, login: Login
+        self, failure: Missing, ctx: Context, site: Site, progress: Progress, login: Login
     ) -> Failure:
         """The runtime's report, with what AWS still shows of the resource and the way to a restored one."""
         driver, id = self._driver, progress.id
         last = await ctx.consult("describe", type(driver), site, lambda at: driver.last_seen(at, id))
-        if not last and failure.reason == "NeverSeen":
+        if not last and not failure.ever_seen:
             return failure
         if last:
             progress.show(last.id, last, login)
@@ -289,13 +294,3 @@ class Reconciler:
 def _adopted_by_ack(obj: Resource, ctx: Context) -> bool:
     adopted = is_true(obj, ADOPTED) or Memo.of(obj).adopted_by_ack
     return adopted and ctx.origin(SLOT) in (None, "inherited")
-
-
-def _in_acks_words(failure: Failure, plan: Plan) -> Failure | None:
-    if failure.reason == "AlreadyExists":
-        return AlreadyExists(f"{failure}; to adopt it, set the annotation {ADOPTION_POLICY}")
-    if failure.reason == "NotFound":
-        return Failure(
-            "NotFound", f"{'read-only' if plan.read_only else 'adopted'} resource not found: {failure}"
-        )
-    return None

@@ -223,7 +223,7 @@ class Kind(abc.ABC, Generic[P]):
 
     # Writing.
 
-    def hindrance(self, obj: AckResource, spec: P, *, exists: bool) -> Failure | Wait | None:
+    def why_not_create(self, obj: AckResource, spec: P, *, exists: bool) -> Failure | Wait | None:
         """Why no create may be sent now."""
         if obj.state and among(obj.state, (*self.states.dead, *self.states.refused)):
             return Failure(

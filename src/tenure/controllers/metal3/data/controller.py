@@ -138,9 +138,9 @@ async def _wait_for_claim(data: Metal3Data, ctx: Context) -> None:
 
 def _report(outcome: Outcome[DataStatus]) -> DataStatus:
     earlier, error = outcome.stored.error_message or "", None
-    if outcome.state == "failed" or outcome.reason == leases.ALLOCATION_FAILED:
+    if outcome.state == "failed" or isinstance(outcome.error, leases.AllocationFailed):
         error = as_error_message(outcome.message)
-    elif outcome.reason == leases.ADDRESS_PENDING and earlier.startswith(leases.FAILED_PREFIX):
+    elif isinstance(outcome.error, leases.AddressPending) and earlier.startswith(leases.FAILED_PREFIX):
         error = earlier  # It stays while the failed IP claim is replaced, and no other field can record that.
     ready = outcome.stored.ready if outcome.object.deleting else outcome.state == "ready"
     return DataStatus(ready=ready, error_message=error)

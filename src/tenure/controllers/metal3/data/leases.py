@@ -15,12 +15,24 @@ from tenure.controllers.metal3.rendering.inputs import Leases
 
 C = TypeVar("C", IPClaim, capi.IPAddressClaim)
 
-ALLOCATION_FAILED = "AllocationFailed"
-ADDRESS_PENDING = "AddressPending"
 FAILED_PREFIX = "IP Allocation for "
 
 _FAILURES = ("PoolExhausted", "PoolNotReady", "AllocationFailed")
 _SOONEST_RETRY, _LATEST_RETRY = timedelta(seconds=2), timedelta(seconds=60)
+
+
+class AllocationFailed(Wait):
+    """A pool has said that it cannot give an address."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("AllocationFailed", message)
+
+
+class AddressPending(Wait):
+    """A claim has no address yet, and has not failed."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("AddressPending", message)
 
 
 async def keep_ip_claims(data: Metal3Data, ctx: Context) -> None:
@@ -41,7 +53,7 @@ async def obtain_leases(data: Metal3Data, pools: Sequence[PoolRef], host: str | 
         except Wait as wait:
             waits.append(wait)
     if waits:
-        raise min(waits, key=lambda wait: wait.reason != ALLOCATION_FAILED)
+        raise min(waits, key=lambda wait: not isinstance(wait, AllocationFailed))
     return leases
 
 
@@ -65,7 +77,7 @@ async def _from_metal3(data: Metal3Data, pool: PoolRef, host: str | None, ctx: C
     name = claim.status.address.name
     address = await ctx.get(Metal3IPAddress, name) if name else None
     if address is None or not _given_to(claim, address):
-        raise Wait(ADDRESS_PENDING, f"waiting for the address of {claim.ref}")
+        raise AddressPending(f"waiting for the address of {claim.ref}")
     return address.spec
 
 
@@ -87,7 +99,7 @@ async def _from_capi(data: Metal3Data, pool: PoolRef, ctx: Context) -> Lease:
     ready = find_condition(claim.status.conditions, "Ready")
     if ready and ready.status == "False" and ready.reason in _FAILURES:
         raise _failed(pool, ready.message or ready.reason)
-    raise Wait(ADDRESS_PENDING, f"waiting for the address of {claim.ref}")
+    raise AddressPending(f"waiting for the address of {claim.ref}")
 
 
 def _given_to(claim: Resource, address: Resource) -> bool:
@@ -102,7 +114,7 @@ def _meta(data: Metal3Data, name: str, labels: Mapping[str, str]) -> Meta:
 
 async def _create(claim: C, ctx: Context) -> C:
     if other := await ctx.get(type(claim), claim.name):
-        raise Wait(ADDRESS_PENDING, f"waiting for {other.ref}, which has another owner, to go")
+        raise AddressPending(f"waiting for {other.ref}, which has another owner, to go")
     return await ctx.owns(claim)
 
 
@@ -110,7 +122,7 @@ async def _discard(claim: Resource, ctx: Context) -> None:
     try:
         await ctx.discard(claim)
     except Wait as wait:
-        raise Wait(ADDRESS_PENDING, str(wait)) from None
+        raise AddressPending(str(wait)) from None
 
 
 def _retry_time(data: Metal3Data, failed: IPClaim) -> datetime:
@@ -124,4 +136,4 @@ def _retry_time(data: Metal3Data, failed: IPClaim) -> datetime:
 
 
 def _failed(pool: PoolRef, why: str | None) -> Wait:
-    return Wait(ALLOCATION_FAILED, f"{FAILED_PREFIX}{pool.name} failed : {why}")
+    return AllocationFailed(f"{FAILED_PREFIX}{pool.name} failed : {why}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tenure import Failure, TenureError
+from tenure import Failure, TenureError, Wait
 
 AUTHENTICATION_FAILED = "OpenStackAuthenticationFailed"
 
@@ -14,6 +14,21 @@ _LONGEST_CAUSE = 500
 class LoginFailed(Failure):
     def __init__(self, message: str) -> None:
         super().__init__(AUTHENTICATION_FAILED, message)
+
+
+class CredentialsMissing(Wait):
+    """The Secret or the OpenStackClusterIdentity does not exist."""
+
+    def __init__(self, message: str) -> None:
+        # A watch ends this wait. Without a time, Tenure would poll as it does for a provider.
+        super().__init__(AUTHENTICATION_FAILED, message, seconds=60)
+
+
+class NoSingleMatch(Failure):
+    """A reference in the spec matches no resource, or several."""
+
+    def __init__(self, message: str, *, several: bool = False) -> None:
+        super().__init__("Ambiguous" if several else "NotFound", message)
 
 
 class ApiError(TenureError):

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import functools
 import threading
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from tenure import Handle, Namespace, Secret, TenureError
+from tenure import Handle, Namespace, Resource, Secret, TenureError, kind_of
 from tenure.controllers.openstack.cloud.api import Cloud
 from tenure.controllers.openstack.cloud.credentials import Credentials, read_credentials
-from tenure.controllers.openstack.cloud.errors import AUTHENTICATION_FAILED, LoginFailed
+from tenure.controllers.openstack.cloud.errors import CredentialsMissing, LoginFailed
 from tenure.controllers.openstack.cloud.site import BaseSite
 from tenure.controllers.openstack.models.identity import OpenStackClusterIdentity
+
+K = TypeVar("K", bound=Resource)
 
 if TYPE_CHECKING:
     from tenure.controllers.openstack.cloud.session import Session
@@ -46,10 +48,17 @@ async def _secret(at: Handle[BaseSite]) -> Secret:
         namespace, name = at.owner.namespace, login.secret.name
     else:
         # Checked at every use, because whoever can edit the cluster can edit its ledger.
-        identity = await at.need(OpenStackClusterIdentity, login.identity, reason=AUTHENTICATION_FAILED)
+        identity = await _need(at, OpenStackClusterIdentity, login.identity, "")
         await _check_access(at, identity)
         namespace, name = identity.spec.secret_ref.namespace, identity.spec.secret_ref.name
-    return await at.need(Secret, name, namespace=namespace, reason=AUTHENTICATION_FAILED)
+    return await _need(at, Secret, name, namespace)
+
+
+async def _need(at: Handle[BaseSite], model: type[K], name: str, namespace: str) -> K:
+    found = await at.get(model, name, namespace=namespace or None)
+    if found is None:
+        raise CredentialsMissing(f"{kind_of(model).ref(namespace, name)} does not exist")
+    return found
 
 
 def _open(text: bytes, cloud: str, region: str, authority: bytes | None) -> Session:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tenure import Failure, replace
+from tenure import Failure, InvalidSpec, replace
 from tenure.controllers.openstack.cloud.api import Record
 from tenure.controllers.openstack.clusters.bastion import addresses_to_admit
 from tenure.controllers.openstack.clusters.networking import existing_network, existing_subnet
@@ -110,9 +110,9 @@ async def _allowed_cidrs(
     version = 6 if ":" in vip_subnet else 4
     allowed = ranges([*settings.allowed_cidrs, *subnets, *routers, *bastion], version)
     if not allowed:
-        raise Failure(
-            "InvalidSpec",
+        raise InvalidSpec(
             f"the load balancer's address is IPv{version}, but none of allowedCIDRs is; "
             "it would be open to all",
+            permanent=False,
         )
     return allowed

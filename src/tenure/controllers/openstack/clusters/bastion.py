@@ -7,7 +7,7 @@ import hashlib
 import json
 from datetime import UTC, datetime
 
-from tenure import Context, Failure, Meta, Policy, note_of, replace, to_json
+from tenure import Context, Failure, InvalidSpec, Meta, Policy, note_of, replace, to_json
 from tenure.controllers.capi.cluster import CLUSTER_NAME
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.drivers.floating_ips import FloatingIPs
@@ -102,7 +102,7 @@ def _show(build: Build, fields: Record) -> None:
 async def _server(build: Build, cluster: OpenStackCluster, bastion: Bastion) -> OpenStackServer:
     machine, problems = machine_of(bastion)
     if machine is None:
-        raise Failure("InvalidSpec", "; ".join(map(str, problems)), permanent=True)
+        raise InvalidSpec("; ".join(map(str, problems)))
     machine = replace(machine, identity_ref=None)
     digest = _digest(machine, bastion.availability_zone)
     existing = next(iter(await build.ctx.children(OpenStackServer)), None)

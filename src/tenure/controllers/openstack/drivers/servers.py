@@ -7,7 +7,20 @@ import dataclasses
 import functools
 from collections.abc import Iterator
 
-from tenure import Busy, Context, Difference, Failure, Fix, Handle, Present, Refused, Secret, Seen, Wait
+from tenure import (
+    Busy,
+    Context,
+    Difference,
+    Failure,
+    Fix,
+    Handle,
+    InvalidSpec,
+    Present,
+    Refused,
+    Secret,
+    Seen,
+    Wait,
+)
 from tenure.controllers.openstack.cloud import compute
 from tenure.controllers.openstack.cloud.api import Cloud, Record, part
 from tenure.controllers.openstack.cloud.errors import ApiError, LoginFailed
@@ -108,9 +121,9 @@ async def user_data(reader: Context | Handle[PartSite], name: str) -> str:
         raise Wait(WAITING_FOR_BOOTSTRAP, f"{secret.ref} has no key `value`")
     encoded = base64.b64encode((secret.data or {})["value"]).decode()
     if len(encoded) > _MOST_USER_DATA:
-        raise Failure(
-            "InvalidSpec",
+        raise InvalidSpec(
             f"the data of {secret.ref} has {len(encoded)} characters in base64; Nova takes {_MOST_USER_DATA}",
+            permanent=False,
         )
     return encoded
 

@@ -60,3 +60,9 @@ def trouble(server: OpenStackServer, type: str) -> Wait | None:
         return None
     reason = DELETED if found.reason == NOT_FOUND else found.reason
     return Wait(reason, found.message or f"waiting for {server.ref}", seconds=_A_CHANGE_WAKES_US)
+
+
+def lacks_a_resource(server: OpenStackServer) -> bool:
+    """Whether the server is not ready because something that it needs is not in the cloud."""
+    found = find_condition(server.status.conditions, "Ready")
+    return found is not None and found.reason == "NotFound"

@@ -95,7 +95,7 @@ async def _describe(machine: OpenStackMachine, ctx: Context) -> MachineStatus:
         # Only the machine's own region counts: the Node's providerID usually has none.
         region = machine.spec.identity_ref.region if machine.spec.identity_ref else ""
         ctx.amend(spec=replace(machine.spec, provider_id=f"openstack://{region}/{server.status.instance_id}"))
-    elif fault and fault.reason == "NotFound":
+    elif fault and children.lacks_a_resource(server):
         raise fault
     return replace(status, initialization=_PROVISIONED)
 

@@ -10,7 +10,7 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple
 
-from tenure import Failure, Model, Resource, from_json, note_of, replace, to_json
+from tenure import InvalidSpec, Model, Resource, from_json, note_of, replace, to_json
 
 BOOK = "tenure.dev/floating-ips"
 """A note: the pool's `Book`, as JSON."""
@@ -42,7 +42,9 @@ def book_of(pool: Resource) -> Book:
     try:
         return from_json(json.loads(note_of(pool, BOOK) or "{}"), Book)
     except ValueError as error:
-        raise Failure("InvalidSpec", f"{BOOK}, in the ledger or the annotations, cannot be read") from error
+        raise InvalidSpec(
+            f"{BOOK}, in the ledger or the annotations, cannot be read", permanent=False
+        ) from error
 
 
 def as_text(slots: Mapping[str, str], loans: Mapping[str, Loan]) -> str:

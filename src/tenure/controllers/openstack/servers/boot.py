@@ -11,7 +11,18 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from tenure import Context, Difference, Failure, TenureError, Wait, from_json, note_of, replace, to_json
+from tenure import (
+    Context,
+    Difference,
+    Failure,
+    Missing,
+    TenureError,
+    Wait,
+    from_json,
+    note_of,
+    replace,
+    to_json,
+)
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.drivers.marked import Want
 from tenure.controllers.openstack.drivers.parts import Parts
@@ -162,8 +173,8 @@ class _Boot:
             return await self._ctx.external(
                 SERVER, Servers, site, want, create=not self._booted, on_seen=show
             )
-        except Failure as error:
-            if error.reason != "NotFound":
+        except Missing as missing:
+            if missing.lost:
                 raise
         self._note(ready=False, instance_state="")
         id = self._status.instance_id or await known_id(self._server, self._ctx)

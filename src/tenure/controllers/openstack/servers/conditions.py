@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tenure import Condition, Outcome, merge_conditions, replace
-from tenure.controllers.openstack.cloud.errors import AUTHENTICATION_FAILED
+from tenure import Condition, InvalidSpec, Outcome, merge_conditions, replace
+from tenure.controllers.openstack.cloud.errors import LoginFailed
 from tenure.controllers.openstack.models.machine import ServerStatus
 from tenure.controllers.openstack.steps.conditions import CLOUD_ERROR, false, login_condition, ready_condition
 
@@ -45,7 +45,7 @@ def _instance(outcome: Outcome[ServerStatus], steps: dict[str, Condition]) -> Co
 
 def _reason(outcome: Outcome[ServerStatus], steps: dict[str, Condition]) -> str:
     failed = {name for name, step in steps.items() if step.status == "False"}
-    if outcome.state == "waiting" or outcome.reason in (AUTHENTICATION_FAILED, "InvalidSpec"):
+    if outcome.state == "waiting" or isinstance(outcome.error, LoginFailed | InvalidSpec):
         return outcome.reason
     if outcome.object.deleting:
         return "InstanceDeleteFailed"

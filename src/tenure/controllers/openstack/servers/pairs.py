@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
-from tenure import Failure, Resource, from_json, to_json
+from tenure import InvalidSpec, Resource, from_json, to_json
 from tenure.controllers.openstack.cloud.api import Record
 from tenure.controllers.openstack.models.ports import AddressPair
 
@@ -26,7 +26,7 @@ def stated_on(obj: Resource) -> Pairs | None:
         lists = json.loads(obj.metadata.annotations[PAIRS]) or ()
         return [tuple(from_json(pair, AddressPair) for pair in each or ()) for each in lists]
     except (ValueError, TypeError) as error:
-        raise Failure("InvalidSpec", f"annotation {PAIRS} cannot be read; remove it") from error
+        raise InvalidSpec(f"annotation {PAIRS} cannot be read; remove it", permanent=False) from error
 
 
 def as_text(lists: Pairs) -> str:

@@ -8,6 +8,7 @@ from tenure import Failure, Wait, find_condition
 from tenure.controllers.capi.cluster import CLUSTER_NAME
 from tenure.controllers.openstack.cloud import compute
 from tenure.controllers.openstack.cloud.api import Record
+from tenure.controllers.openstack.cloud.errors import NoSingleMatch
 from tenure.controllers.openstack.cloud.site import PartSite
 from tenure.controllers.openstack.models.image import Image
 from tenure.controllers.openstack.models.machine import OpenStackServer, Resolved
@@ -76,9 +77,7 @@ async def network_id(cloud: Cloud, port: Port, field: str) -> str:
         )
         if len(found) == 1:
             return str(found[0]["network_id"])
-    raise Failure(
-        "NotFound", f"spec.{field} has no network, and none of its fixedIPs matches exactly one subnet"
-    )
+    raise NoSingleMatch(f"spec.{field} has no network, and none of its fixedIPs matches exactly one subnet")
 
 
 async def _port(server: OpenStackServer, cloud: Cloud, index: int) -> ResolvedPort:

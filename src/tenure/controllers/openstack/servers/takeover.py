@@ -9,6 +9,7 @@ from tenure import Context, Failure, Inherited, replace
 from tenure.controllers.capi.cluster import CLUSTER_NAME
 from tenure.controllers.openstack.cloud import compute
 from tenure.controllers.openstack.cloud.api import Record
+from tenure.controllers.openstack.cloud.errors import NoSingleMatch
 from tenure.controllers.openstack.cloud.site import part_site_for
 from tenure.controllers.openstack.drivers import volumes
 from tenure.controllers.openstack.drivers.marks import marker_of
@@ -77,10 +78,8 @@ async def _network(server: OpenStackServer, cloud: Cloud, index: int) -> str:
         return resolved.ports[index].network_id
     try:
         return await network_id(cloud, server.spec.ports[index], f"ports[{index}]")
-    except Failure as error:
-        if error.reason in ("NotFound", "Ambiguous"):
-            return ""
-        raise
+    except NoSingleMatch:
+        return ""
 
 
 def _recorded_port(server: OpenStackServer, index: int) -> str | None:

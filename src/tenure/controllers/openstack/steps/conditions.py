@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from tenure import Condition, Outcome, merge_conditions, replace
-from tenure.controllers.openstack.cloud.errors import AUTHENTICATION_FAILED
+from tenure import Condition, Failure, InvalidSpec, Outcome, merge_conditions, replace
+from tenure.controllers.openstack.cloud.errors import AUTHENTICATION_FAILED, CredentialsMissing, LoginFailed
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
 from tenure.controllers.openstack.models.status import ClusterStatus
 
@@ -48,7 +48,7 @@ def report(outcome: Outcome[ClusterStatus]) -> ClusterStatus:
             learnt[type] = false(
                 type, step.reason if (waiting and type != LOGIN) or type == _BASTION else reason, step.message
             )
-    if outcome.reason == AUTHENTICATION_FAILED:
+    if isinstance(outcome.error, LoginFailed | CredentialsMissing):
         learnt[LOGIN] = false(LOGIN, AUTHENTICATION_FAILED, outcome.message)
     elif cluster.deleting:
         stored = tuple(c for c in stored if c.type != LOGIN or c.status == "True")
@@ -61,7 +61,7 @@ def report(outcome: Outcome[ClusterStatus]) -> ClusterStatus:
         learnt[_READY] = replace(learnt[_READY], message=outcome.full_message)
         stored = tuple(c for c in stored if c.type != _BASTION or c.type in learnt)
     else:
-        own_reason = waiting or outcome.reason == "InvalidSpec"
+        own_reason = waiting or isinstance(outcome.error, InvalidSpec)
         learnt[_READY] = false(_READY, outcome.reason if own_reason else CLOUD_ERROR, outcome.full_message)
     conditions = merge_conditions(stored, learnt.values(), cluster.metadata.generation)
     return replace(outcome.status, conditions=conditions)
@@ -70,13 +70,14 @@ def report(outcome: Outcome[ClusterStatus]) -> ClusterStatus:
 def login_condition(outcome: Outcome[Any]) -> list[Condition]:
     """Empty if the reconcile learnt nothing about the credentials."""
     step = next((step for step in outcome.steps if step.type == "Login"), None)
-    if outcome.reason == AUTHENTICATION_FAILED or (step and step.status == "False"):
+    if isinstance(outcome.error, LoginFailed | CredentialsMissing) or (step and step.status == "False"):
         return [false(LOGIN, AUTHENTICATION_FAILED, outcome.message)]
     return [replace(step, type=LOGIN)] if step else []
 
 
 def ready_condition(outcome: Outcome[Any]) -> Condition:
-    reason = CLOUD_ERROR if outcome.reason == "Failed" else outcome.reason
+    unexplained = outcome.state == "failed" and not isinstance(outcome.error, Failure)
+    reason = CLOUD_ERROR if unexplained else outcome.reason
     ready = false(_READY, reason, outcome.full_message)
     return replace(ready, status="True") if outcome.state == "ready" else ready
 

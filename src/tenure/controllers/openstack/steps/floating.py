@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import socket
 
-from tenure import Adopt, Failure, Handle, note_of
+from tenure import Adopt, Failure, Handle, Missing, note_of
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.site import Site
 from tenure.controllers.openstack.drivers.floating_ips import FloatingIPs
@@ -63,8 +63,8 @@ async def _own_floating_ip(build: Build, existing: Record | None) -> Record:
             if existing and build.adopting and _is_described(build.site, existing)
             else None,
         )
-    except Failure as error:
-        if existing and error.reason == "NotFound":
+    except Missing as missing:
+        if existing and not missing.lost:
             # Remembered, because a reconcile that catches an error may not delete unwanted resources.
             build.ctx.amend(notes={BORROWED: existing["id"]})
             return existing

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from tenure import Context, Difference, Driver, Failure, Handle, Secret
 from tenure.controllers.openstack.cloud.api import Cloud, Record
+from tenure.controllers.openstack.cloud.errors import NoSingleMatch
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import BaseSite
 from tenure.controllers.openstack.models.identity import OpenStackClusterIdentity
@@ -76,8 +77,8 @@ def the_one(field: str, collection: str, found: Sequence[Record]) -> Record:
         return found[0]
     if found:
         ids = ", ".join(sorted(record["id"] for record in found)[:10])
-        raise Failure("Ambiguous", f"{field} matches {len(found)} {collection} ({ids}); narrow it")
-    raise Failure("NotFound", f"{field} matches none of the {collection} that can be used for it")
+        raise NoSingleMatch(f"{field} matches {len(found)} {collection} ({ids}); narrow it", several=True)
+    raise NoSingleMatch(f"{field} matches none of the {collection} that can be used for it")
 
 
 def _connected(call: Callable[[Cloud], Awaitable[T]]) -> Callable[[Handle[BaseSite]], Awaitable[T]]:

@@ -246,7 +246,7 @@ class Databases(RdsDriver[DBInstanceSpec]):
         version = memo.sent.get(passwords.TRACKED)
         return {passwords.LAST_APPLIED: passwords.reference_in(version)} if version else {}
 
-    def hindrance(self, obj: AckResource, spec: DBInstanceSpec, *, exists: bool) -> Wait | None:
+    def why_not_create(self, obj: AckResource, spec: DBInstanceSpec, *, exists: bool) -> Wait | None:
         password = password_in(spec)
         return password.wait if password and not exists else None
 
