@@ -13,6 +13,7 @@ from tenure.kube.model.base import IMMUTABLE, Model, Problem, Rule, Schema, from
 from tenure.kube.model.builtin import ConfigMap, Namespace, Secret
 from tenure.kube.model.conditions import Condition, Conditions, Status, find_condition, merge_conditions
 from tenure.kube.model.resource import Column, Meta, OwnerReference, Ref, Resource, Version, kind_of, resource
+from tenure.kube.model.selectors import Selector
 from tenure.lifecycle.declare.controller import Controller, Owned, Permission, Wake
 from tenure.lifecycle.declare.driver import (
     Absent,
@@ -111,6 +112,7 @@ __all__ = [
     "Secret",
     "SecretRef",
     "Seen",
+    "Selector",
     "Serve",
     "Setup",
     "SharedSecretRef",

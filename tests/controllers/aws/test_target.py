@@ -8,13 +8,10 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tenure import Meta, Outcome, TenureError
 from tenure.controllers.aws.ack.conditions import report
 from tenure.controllers.aws.connection.options import Options
-from tenure.controllers.aws.connection.selectors import parse_selector
 from tenure.controllers.aws.services.ec2.vpc import VPC, VPCStatus
 from tenure.controllers.aws.target import build
 from tenure.testing import eventually
@@ -147,19 +144,3 @@ def test_the_flag_of_a_kind_beats_the_default():
     )
     assert (options.resync("Bucket"), options.resync("VPC"), Options().resync("VPC")) == (5, 60, 36_000)
     assert options.timeout == 60.5
-
-
-TERMS = {
-    "a": lambda labels: "a" in labels,
-    "!a": lambda labels: "a" not in labels,
-    "a=x": lambda labels: labels.get("a") == "x",
-    " b == y ": lambda labels: labels.get("b") == "y",
-    "b!=x": lambda labels: labels.get("b") != "x",
-    "a in (x, y)": lambda labels: labels.get("a") in ("x", "y"),
-    "b notin (x,z)": lambda labels: labels.get("b") not in ("x", "z"),
-}
-
-
-@given(st.lists(st.sampled_from(list(TERMS))), st.dictionaries(st.sampled_from("ab"), st.sampled_from("xyz")))
-def test_a_selector_matches_when_all_of_its_terms_do(terms, labels):
-    assert parse_selector(",".join(terms)).matches(labels) == all(TERMS[term](labels) for term in terms)

@@ -9,7 +9,11 @@ from pathlib import Path
 import pytest
 
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
-from tenure.controllers.openstack.models.identity import OpenStackClusterIdentity, Requirement
+from tenure.controllers.openstack.models.identity import (
+    NamespaceSelector,
+    OpenStackClusterIdentity,
+    Requirement,
+)
 from tenure.kube.admission.offline import validate
 from tenure.kube.errors import ApiError
 from tenure.kube.files.manifests import Document, read_manifests
@@ -175,8 +179,8 @@ def test_our_crd_refuses_changes_that_would_replace_a_resource(kube):
     ],
 )
 def test_a_selector_admits_as_kubernetes_does_and_a_faulty_one_admits_nobody(operator, values, admitted):
-    requirement = Requirement(key="a", operator=operator, values=values)
-    assert [requirement.matches(labels) for labels in ({"a": "x"}, {"a": "y"}, {})] == admitted
+    selector = NamespaceSelector(match_expressions=(Requirement(key="a", operator=operator, values=values),))
+    assert [selector.matches(labels) for labels in ({"a": "x"}, {"a": "y"}, {})] == admitted
 
 
 def test_without_the_sdk_the_crds_print_and_running_names_the_extra(control_plane):

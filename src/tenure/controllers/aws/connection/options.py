@@ -7,8 +7,7 @@ import re
 from collections.abc import Collection, Iterable
 from urllib.parse import urlsplit
 
-from tenure import Model, Resource, TenureError
-from tenure.controllers.aws.connection.selectors import parse_selector
+from tenure import Model, Resource, Selector, TenureError
 from tenure.controllers.aws.models.catalog import selected
 from tenure.controllers.aws.models.tags import DEFAULT_TAGS, MARKERS
 
@@ -101,7 +100,7 @@ class Options(Model):
         if self.aws_settle_seconds < 1:
             raise ValueError("--aws-settle-seconds must be at least 1")
         selected(self.services)
-        parse_selector(self.watch_selectors)
+        Selector(self.watch_selectors)
         _ = self.timeout, self._resyncs, self._workers
 
     @property
@@ -134,7 +133,7 @@ class Options(Model):
 
     def watches(self, obj: Resource) -> bool:
         in_scope = not self.watch_namespace or obj.namespace in self.watch_namespace
-        return in_scope and parse_selector(self.watch_selectors).matches(obj.metadata.labels)
+        return in_scope and Selector(self.watch_selectors).matches(obj.metadata.labels)
 
     def check_kinds(self, kinds: Collection[str]) -> None:
         known = {kind.lower() for kind in kinds}

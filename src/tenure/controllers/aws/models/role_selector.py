@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from tenure import IMMUTABLE, Resource, kind_of, resource
+from tenure import IMMUTABLE, Resource, Selector, kind_of, resource
 from tenure.controllers.aws.models.shapes import Shape
 
 
@@ -48,14 +48,10 @@ class IAMRoleSelector(Resource):
         where, kinds = self.spec.namespace_selector, self.spec.resource_type_selector
         return (
             (where is None or not where.names or namespace.name in where.names)
-            and (where is None or _has_labels(namespace, where.label_selector))
+            and (where is None or Selector(where.label_selector).matches(namespace.metadata.labels))
             and (not kinds or any(_has_type(obj, kind) for kind in kinds))
-            and _has_labels(obj, self.spec.resource_label_selector)
+            and Selector(self.spec.resource_label_selector).matches(obj.metadata.labels)
         )
-
-
-def _has_labels(obj: Resource, selector: LabelSelector | None) -> bool:
-    return selector is None or selector.match_labels.items() <= obj.metadata.labels.items()
 
 
 def _has_type(obj: Resource, wanted: ResourceType) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from tenure import Model, Problem, Resource, resource
+from tenure import Model, Problem, Resource, Selector, resource
 from tenure.controllers.openstack.models.cluster import GROUP
 
 
@@ -18,16 +18,8 @@ class Requirement(Model):
     values: tuple[str, ...] = ()
     """For In and NotIn."""
 
-    @property
-    def valid(self) -> bool:
-        return self.operator in (("In", "NotIn") if self.values else ("Exists", "DoesNotExist"))
 
-    def matches(self, labels: Mapping[str, str]) -> bool:
-        holds = labels.get(self.key) in self.values if self.values else self.key in labels
-        return self.valid and holds == (self.operator in ("In", "Exists"))
-
-
-class Selector(Model):
+class NamespaceSelector(Model):
     """The namespaces that may use the identity; by default all."""
 
     match_labels: Mapping[str, str] | None = None
@@ -36,8 +28,11 @@ class Selector(Model):
     """Label expressions that the namespace must match."""
 
     def matches(self, labels: Mapping[str, str]) -> bool:
-        has_labels = (self.match_labels or {}).items() <= labels.items()
-        return has_labels and all(requirement.matches(labels) for requirement in self.match_expressions)
+        """A selector that is wrong matches no namespace."""
+        try:
+            return Selector(self).matches(labels)
+        except ValueError:
+            return False
 
 
 class SecretLocation(Model):
@@ -53,7 +48,7 @@ class IdentitySpec(Model):
     """Which credentials, and for whom."""
 
     secret_ref: SecretLocation
-    namespace_selector: Selector | None = None
+    namespace_selector: NamespaceSelector | None = None
 
 
 @resource(f"{GROUP}/v1alpha1", namespaced=False, short_names=["osci"], categories=["cluster-api"])
@@ -63,9 +58,7 @@ class OpenStackClusterIdentity(Resource):
     spec: IdentitySpec
 
     def problems(self) -> Iterator[Problem]:
-        for i, requirement in enumerate((self.spec.namespace_selector or Selector()).match_expressions):
-            if not requirement.valid:
-                yield Problem(
-                    f"spec.namespaceSelector.matchExpressions[{i}]",
-                    "must be In or NotIn with values, or Exists or DoesNotExist without",
-                )
+        try:
+            Selector(self.spec.namespace_selector)
+        except ValueError as error:
+            yield Problem("spec.namespaceSelector", str(error))
