@@ -4,6 +4,7 @@ import pytest
 import typer
 
 from tenure.cli.app import app
+from tenure.cli.target_flags import chosen_options
 from tests.support.command import tenure
 
 TARGET = '''
@@ -60,7 +61,8 @@ def test_flags_beat_variables_and_mix_with_the_commands_own(target, monkeypatch)
 @pytest.mark.parametrize(
     ("flags", "complaint"),
     [
-        (["--copies", "many"], "--copies: 'many' is not a whole number"),
+        (["--copies", "many"], "Invalid value for '--copies'"),
+        (["--strict=maybe"], "'maybe' is not true or false"),
         (["--copies=0"], "--copies must be at least 1"),
         (["--zone"], "--zone: it needs a value"),
         (["--zoen", "b"], "--zoen"),
@@ -88,3 +90,19 @@ def test_switch_that_is_given_as_false_wins_over_its_variable(target, monkeypatc
     monkeypatch.setenv("TENURE_LEADER_ELECT", "true")
     run = typer.main.get_command(app).get_command(None, "run")
     assert run.make_context("run", [target, *flags]).params["leader_elect"] is elects
+
+
+@pytest.mark.parametrize(
+    ("flags", "variables", "differing"),
+    [
+        ([], {"TENURE_TAGS": "a=b c, d", "TENURE_STRICT": "0"}, {"tags": ("a=b c", "d"), "strict": False}),
+        (["--strict", "--tags=", "--zone="], {"TENURE_TAGS": "a", "TENURE_STRICT": "false"}, {"zone": ""}),
+        (["--copies=2", "--copies", "3", "--zone", "--strict"], {}, {"copies": 3, "zone": "--strict"}),
+    ],
+)
+def test_values_arrive_as_they_were_written(target, monkeypatch, flags, variables, differing):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    ctx = typer.main.get_command(app).get_command(None, "run").make_context("run", [target, *flags])
+    [(setup, options)] = chosen_options(ctx, [target]).items()
+    assert options == setup.options(**differing)

@@ -1,146 +1,168 @@
-"""The flags that targets declare. They follow their target, and take Go's spellings too (`--x=false`)."""
+"""The flags that targets declare. They follow their target, and take Go's spellings too (`--x=false`).
+
+Which flags exist depends on the targets, so `TakesTargetFlags` first sorts the words into the command's own
+and the targets'. Each `Setup` then has a typer command, built from its model, that reads the targets' words.
+"""
 
 from __future__ import annotations
 
-import os
-from collections import deque
-from typing import TYPE_CHECKING, Any
+import dataclasses
+import functools
+import inspect
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from tenure.cli.options import variable_of
+from tenure.cli.options import flag
 
 if TYPE_CHECKING:
-    from tenure.kube.model.base import Field, Model
+    from tenure.kube.model.base import Model
     from tenure.process.setup import Setup
 
 _KEY = "tenure.target_flags"
-_TRUTH = dict.fromkeys(("true", "t", "1", "yes", "on"), True) | dict.fromkeys(
-    ("false", "f", "0", "no", "off"), False
-)
+_SWITCH = "[=BOOL]"
+
+
+@dataclasses.dataclass
+class _Given:
+    setups: list[tuple[str, Setup[Any]]] = dataclasses.field(default_factory=list)
+    flags: list[tuple[str, str]] = dataclasses.field(default_factory=list)
+    """The names and values of the targets' flags."""
+    switches: dict[str, bool] = dataclasses.field(default_factory=dict)
+    """The command's own switches, by parameter. Typer takes no value for a switch."""
 
 
 class TakesTargetFlags(TyperCommand):
     """A command that leaves its targets' flags to `chosen_options`."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        flags = ctx.meta[_KEY] = _Flags()
-        options: list[Any] = [param for param in self.get_params(ctx) if param.param_type_name == "option"]
-        known = {name for option in options for name in (*option.opts, *option.secondary_opts)}
-        valued = {name for option in options if not option.is_flag for name in option.opts}
-        rest = super().parse_args(ctx, flags.take(deque(args), known, valued))
-        # Leaving such a flag out would not do, since its variable would then decide.
-        ctx.params.update({option.name: False for option in options if flags.turned_off & set(option.opts)})
+        given = ctx.meta[_KEY] = _Given()
+        rest = super().parse_args(ctx, list(self._own_words(ctx, iter(args), given)))
+        ctx.params.update({name: on for name, on in given.switches.items() if name in ctx.params})
         return rest
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
-        for target, setup in ctx.meta[_KEY].setups if _KEY in ctx.meta else ():
+        for target, setup in ctx.meta.get(_KEY, _Given()).setups:
             with formatter.section(f"Options of {target}"):
                 formatter.write_dl(describe_flags(setup))
+
+    def _own_words(self, ctx: Any, words: Iterator[str], given: _Given) -> Iterator[str]:
+        own, theirs = _by_name(self.get_params(ctx)), _by_name([])
+        for word in words:
+            name, equals, value = word.partition("=")
+            if name in theirs:
+                if not equals:
+                    value = "true" if theirs[name].metavar == _SWITCH else _value_after(name, words)
+                given.flags.append((name, value))
+            elif name in own and own[name].is_flag:
+                asked = _truth(value, name) if equals else True
+                given.switches[own[name].name] = not asked if name in own[name].secondary_opts else asked
+                yield own[name].opts[0]
+            elif name in own:
+                yield from (own[name].opts[0], value if equals else _value_after(name, words))
+            elif word.startswith("--"):
+                # The command will refuse it. What follows may be its value rather than a target.
+                yield from (word, *words)
+            else:
+                yield word
+                for setup in _setups_of(word):
+                    given.setups.append((word, setup))
+                    theirs |= _by_name(_command_of(setup).params)
+                    own |= {alias: own[name] for alias, name in setup.aliases.items() if name in own}
 
 
 def chosen_options(ctx: typer.Context, targets: list[str]) -> dict[Setup[Any], Model]:
     """The options of each target that has some: from its flags, else its variables, else its defaults."""
-    from tenure.targets import setups_of
-
-    given = ctx.meta[_KEY].given
-    return {setup: _options(setup, given) for target in targets for setup in setups_of(target)}
+    return {setup: _options(setup, ctx) for target in targets for setup in _setups_of(target)}
 
 
 def given_flags(ctx: typer.Context) -> list[str]:
     """The targets' flags as they were given, to be passed on."""
-    return [f"{name}={value}" for name, values in ctx.meta[_KEY].given.items() for value in values]
+    return [f"{name}={value}" for name, value in ctx.meta[_KEY].flags]
 
 
-class _Flags:
-    def __init__(self) -> None:
-        self.setups: list[tuple[str, Setup[Any]]] = []
-        self.given: dict[str, list[str]] = {}
-        self.turned_off: set[str] = set()
-        """The command's own switches that were given as `--x=false`."""
-        self._switches: dict[str, bool] = {}
-        self._aliases: dict[str, str] = {}
-
-    def take(self, words: deque[str], known: set[str], valued: set[str]) -> list[str]:
-        """Returns the words that are the command's own. Of its `known` flags, the `valued` take a value."""
-        rest = []
-        while words:
-            word = words.popleft()
-            name, equals, value = word.partition("=")
-            if name in self._switches:
-                if not equals and not self._switches[name] and not words:
-                    raise typer.BadParameter("it needs a value", param_hint=name)
-                value = value if equals else "true" if self._switches[name] else words.popleft()
-                self.given.setdefault(name, []).append(value)
-            elif (own := self._aliases.get(name)) in valued:
-                words.appendleft(f"{own}{equals}{value}")
-            elif own or (equals and name in known - valued):
-                on = not equals or _convert(name, bool, [value])
-                rest += [own or name] if on else []
-                self.turned_off = self.turned_off - {own or name} | (set() if on else {own or name})
-            elif word in valued and words:
-                rest += [word, words.popleft()]
-            elif word.startswith("--") and name not in known:
-                # The command will refuse it. What follows may be its value rather than a target.
-                return [*rest, word, *words]
-            elif word.startswith("-"):
-                rest.append(word)
-            else:
-                self._learn(word)
-                rest.append(word)
-        return rest
-
-    def _learn(self, target: str) -> None:
-        from tenure.kube.model.base import bare, fields_of
-        from tenure.targets import setups_of
-
-        for setup in setups_of(target):
-            self.setups.append((target, setup))
-            self._switches |= {_flag(field): bare(field.type) is bool for field in fields_of(setup.options)}
-            self._aliases |= setup.aliases
+def describe_flags(setup: Setup[Any]) -> list[tuple[str, str]]:
+    command = _command_of(setup)
+    records = [param.get_help_record(command.context_class(command)) for param in command.params]
+    rows = [(usage.replace(f" {_SWITCH}", _SWITCH), text) for usage, text in records]
+    return rows + [(alias, f"The same as {own}.") for alias, own in setup.aliases.items()]
 
 
-def _flag(field: Field) -> str:
-    return "--" + field.name.replace("_", "-")
-
-
-def _options(setup: Setup[Any], given: dict[str, list[str]]) -> Model:
-    from tenure.kube.model.base import bare, fields_of
-
-    values = {}
-    for field in fields_of(setup.options):
-        name = _flag(field)
-        if name in given:
-            values[field.name] = _convert(name, bare(field.type), given[name])
-        elif text := os.environ.get(variable_of(name)):
-            values[field.name] = _convert(variable_of(name), bare(field.type), [text])
+def _options(setup: Setup[Any], ctx: typer.Context) -> Model:
+    command, words = _command_of(setup), []
+    for name, option in _by_name(command.params).items():
+        if values := [value for each, value in ctx.meta[_KEY].flags if each == name]:
+            words += [name, ",".join(values) if option.metavar == "LIST" else values[-1]]
     try:
-        options: Model = setup.options(**values)
+        parsed = command.make_context(ctx.info_name, words)
+        chosen = [name for name in parsed.params if parsed.get_parameter_source(name).name != "DEFAULT"]
+        options: Model = setup.options(**{name: parsed.params[name] for name in chosen})
+    except typer.BadParameter as error:
+        error.ctx = ctx  # For the usage line of the real command.
+        raise
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
     return options
 
 
-def _convert(source: str, kind: Any, texts: list[str]) -> Any:
-    if kind == tuple[str, ...]:
-        return tuple(item.strip() for text in texts for item in text.split(",") if item.strip())
-    try:
-        return _TRUTH[texts[-1].lower()] if kind is bool else kind(texts[-1])
-    except (KeyError, ValueError):
-        wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
-        raise typer.BadParameter(f"{texts[-1]!r} is not {wanted}", param_hint=source) from None
-
-
-def describe_flags(setup: Setup[Any]) -> list[tuple[str, str]]:
+@functools.cache
+def _command_of(setup: Setup[Any]) -> Any:
+    """A command with an option for each field. Its defaults serve the help; the model applies its own."""
     from tenure.kube.model.base import bare, fields_of
     from tenure.kube.schema.descriptions import field_descriptions
 
-    texts, rows = field_descriptions(setup.options), []
+    texts, parameters = field_descriptions(setup.options), []
     for field in fields_of(setup.options):
-        name, kind = _flag(field), bare(field.type)
-        value = {bool: "[=BOOL]", str: " TEXT", int: " N", float: " N"}.get(kind, " LIST")
+        kind = bare(field.type)
         default = ",".join(field.default) if isinstance(field.default, tuple) else field.default
-        notes = f"env var: {variable_of(name)}" + (f"; default: {default}" if default else "")
-        rows.append((name + value, f"{texts.get(field.name, '')}  [{notes}]".lstrip()))
-    return rows + [(alias, f"The same as {own}.") for alias, own in setup.aliases.items()]
+        shown = str(default) if default else None
+        option = flag(
+            "--" + field.name.replace("_", "-"),
+            help=texts.get(field.name, ""),
+            metavar={bool: _SWITCH, str: "TEXT", int: "N", float: "N"}.get(kind, "LIST"),
+            parser={bool: _truth, tuple[str, ...]: _items}.get(kind),
+        )
+        annotation = Annotated[kind if kind in (int, float) else str, option]  # type: ignore[valid-type]
+        parameters.append(
+            inspect.Parameter(
+                field.name, inspect.Parameter.KEYWORD_ONLY, default=shown, annotation=annotation
+            )
+        )
+
+    def function(**_: object) -> None: ...
+
+    function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    function.__annotations__ = {each.name: each.annotation for each in parameters}
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    app.command()(function)
+    return typer.main.get_command(app)
+
+
+def _setups_of(word: str) -> list[Setup[Any]]:
+    from tenure.targets import setups_of
+
+    return [] if word.startswith("-") else list(setups_of(word))
+
+
+def _by_name(params: list[Any]) -> dict[str, Any]:
+    options = [param for param in params if param.param_type_name == "option"]
+    return {name: option for option in options for name in (*option.opts, *option.secondary_opts)}
+
+
+def _value_after(name: str, words: Iterator[str]) -> str:
+    value = next(words, None)
+    if value is None:
+        raise typer.BadParameter("it needs a value", param_hint=name)
+    return value
+
+
+def _truth(text: str, flag_name: str | None = None) -> bool:
+    if text.lower() not in ("true", "t", "1", "yes", "on", "false", "f", "0", "no", "off"):
+        raise typer.BadParameter(f"{text!r} is not true or false", param_hint=flag_name)
+    return text.lower() in ("true", "t", "1", "yes", "on")
+
+
+def _items(text: str) -> tuple[str, ...]:
+    return tuple(item.strip() for item in text.split(",") if item.strip())
