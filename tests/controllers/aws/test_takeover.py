@@ -1,10 +1,12 @@
 """From ACK to Tenure, back, and to Tenure again."""
 
+import itertools
 import re
 
 import pytest
 
 from tenure.controllers.aws.models.tags import MARKER, OLD_MARKER
+from tenure.testing import eventually
 from tests.support.ack import BLOCK, adopting
 
 SYNCED_BY_ACK = {"type": "ACK.ResourceSynced", "status": "True", "message": "Resource synced successfully"}
@@ -108,3 +110,19 @@ def test_resources_with_the_old_marker_key_are_found_kept_as_they_are_and_delete
     assert not any("VpcId.1" in call.parameters for call in aws.sent("DescribeVpcs"))
     bucket.delete().goes(), vpc.delete().goes()
     assert aws.inventory() == {}
+
+
+@pytest.mark.parametrize("has_old", [False, True])
+def test_the_old_marker_key_costs_a_request_only_where_a_resource_has_it(ack, aws, vpc, has_old):
+    def filters_of_a_new_vpc(name):
+        del aws.calls[:]
+        ack.make("VPC", BLOCK, name=name).synced()
+        return {call.parameters.get("Filter.1.Name") for call in aws.sent("DescribeVpcs")}
+
+    if has_old:
+        aws.ec2.create_tags(Resources=[vpc], Tags=[{"Key": OLD_MARKER, "Value": "another"}])
+    ack.start()
+    names = (f"vpc-{i}" for i in itertools.count())
+    eventually(lambda: "tag-key" in filters_of_a_new_vpc(next(names)), 60)
+    later = filters_of_a_new_vpc("last") - {None}
+    assert later == {f"tag:{MARKER}", *([f"tag:{OLD_MARKER}"] if has_old else [])}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
@@ -16,7 +17,8 @@ from tenure.controllers.aws.drivers.states import among
 from tenure.controllers.aws.models.annotations import adoption_field, adoption_fields, bad_adoption
 from tenure.controllers.aws.models.objects import AckResource, AckStatus
 from tenure.controllers.aws.models.shapes import Data, given, wire_name
-from tenure.controllers.aws.models.tags import MARKERS, from_pairs, marker_in, to_pairs
+from tenure.controllers.aws.models.tags import MARKERS, OLD_MARKER, from_pairs, marker_in, to_pairs
+from tenure.controllers.aws.services.ec2.old_markers import OldMarkers
 
 API_VERSION = "ec2.services.k8s.aws/v1alpha1"
 
@@ -56,6 +58,8 @@ class Ec2Driver(AwsDriver[P]):
     async def search(self, aws: Aws, at: Handle[Site], id: str | None) -> Sequence[Found]:
         # Filters on two tags would both have to match, so each key takes a request.
         for key in self.marker_keys if self.filters_by_tag else MARKERS[:1]:
+            if key == OLD_MARKER and not await self._may_have_old_markers(aws):
+                continue
             wanted = {f"tag:{key}": at.marker} if self.filters_by_tag else self.scope(aws, at.site.key)
             if found := [
                 each for each in await self.matching(aws, wanted) if marker_in(each.tags) == at.marker
@@ -64,6 +68,16 @@ class Ec2Driver(AwsDriver[P]):
         if id and all(each.id != id for each in found):
             found += [each for each in await self._with_id(aws, id) if self.exists(each.data)]
         return found or await self.with_name(aws, at.site.key)
+
+    async def _may_have_old_markers(self, aws: Aws) -> bool:
+        async def any_listed() -> bool:
+            return bool(await self.matching(aws, {"tag-key": OLD_MARKER}))
+
+        return await self._old_markers.may_exist(aws.login, any_listed)
+
+    @functools.cached_property
+    def _old_markers(self) -> OldMarkers:
+        return OldMarkers(visible_within=2 * self.identity.settles_within + 5)
 
     def scope(self, aws: Aws, key: Mapping[str, str]) -> Mapping[str, str]:
         """The filters that narrow a search without `filters_by_tag`."""
