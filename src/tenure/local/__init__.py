@@ -1,4 +1,8 @@
-"""Real servers as child processes on loopback, which cannot outlive the process that starts them."""
+"""Real servers as child processes on loopback, which cannot outlive the process that starts them.
+
+Start with `control_plane`, which runs etcd and the API server. `binaries` finds or downloads the programs,
+and `process` makes sure that they end.
+"""
 
 from tenure.local.conda import conda_prefix
 from tenure.local.control_plane import ControlPlane

@@ -31,7 +31,7 @@ class FieldChange(msgspec.Struct, frozen=True):
     after: str | None
 
 
-class Change(msgspec.Struct, frozen=True, kw_only=True):
+class PlannedChange(msgspec.Struct, frozen=True, kw_only=True):
     """With neither a slot nor a child, the change is to the object itself, or to what `detail` names."""
 
     object: str
@@ -55,7 +55,7 @@ class Remark(msgspec.Struct, frozen=True):
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
-    changes: list[Change]
+    changes: list[PlannedChange]
     unknown: list[Remark]
     warnings: list[Remark]
     removed: list[str]

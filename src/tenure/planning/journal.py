@@ -11,7 +11,7 @@ from tenure.kube.model.resource import Ref
 from tenure.lifecycle.declare.driver import Difference
 from tenure.lifecycle.outcomes import Wait
 from tenure.lifecycle.state.scope import Scope
-from tenure.planning.changes import Action, Change, Remark, shown
+from tenure.planning.changes import Action, PlannedChange, Remark, shown
 
 
 @dataclasses.dataclass
@@ -44,7 +44,7 @@ TRACE: contextvars.ContextVar[Trace] = contextvars.ContextVar("trace")
 
 class Journal:
     def __init__(self) -> None:
-        self.changes: dict[Hashable, Change] = {}
+        self.changes: dict[Hashable, PlannedChange] = {}
         self.unknown: dict[tuple[str, Ref], list[Remark]] = {}
         """By controller and object, after its last reconcile. An empty list means that all is known."""
         self.warnings: dict[Remark, None] = {}
@@ -58,9 +58,9 @@ class Journal:
         fields = tuple(shown(difference, scope.reads.redact) for difference in differences)
         if about.get("detail"):
             about["detail"] = scope.reads.redact(about["detail"])
-        self.add(Change(object=str(scope.obj.ref), action=action, fields=fields, **about))
+        self.add(PlannedChange(object=str(scope.obj.ref), action=action, fields=fields, **about))
 
-    def add(self, change: Change) -> None:
+    def add(self, change: PlannedChange) -> None:
         self.changes[change.object, change.action, change.slot, change.child, change.id, change.detail] = (
             change
         )

@@ -158,7 +158,7 @@ class Overlay:
         return self.objects[address]
 
     def put(self, address: Address, before: Object | None, after: Object) -> Object:
-        """Stores an object as the server would, and removes a deleting one that has no finalizer."""
+        """Stores an object as the server would, and removes it if it is deleting and has no finalizer."""
         old, metadata = (before or {}).get("metadata", {}), after["metadata"]
         version = str(next(self._versions))
         metadata = {

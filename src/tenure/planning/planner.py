@@ -24,7 +24,7 @@ from tenure.lifecycle.ledger.policies import GUARD_PREFIX
 from tenure.lifecycle.running.runner import Runner
 from tenure.lifecycle.settings import Settings
 from tenure.planning import edits, writes
-from tenure.planning.changes import Change, Plan, Remark
+from tenure.planning.changes import Plan, PlannedChange, Remark
 from tenure.planning.context import for_planning
 from tenure.planning.deletions import Deletions
 from tenure.planning.journal import Journal
@@ -150,7 +150,7 @@ class _Planner(Manager):
             unchanged=len({str(ref) for _, ref in journal.unknown} - touched),
         )
 
-    def _swept_children(self) -> Iterator[Change]:
+    def _swept_children(self) -> Iterator[PlannedChange]:
         """Children that go with their namespace, before their owner's teardown reaches them."""
         shown = {change.child for change in self._journal.changes.values() if change.action == "delete"}
         for runner in self._planning:
@@ -161,7 +161,7 @@ class _Planner(Manager):
                         continue
                     key = ownership.owner_key(decode(ownership.kind.model, msgspec.json.encode(obj)))
                     if key and self._overlay.objects[address] is None:
-                        yield Change(
+                        yield PlannedChange(
                             object=str(kind.ref(*key)), action="delete", child=str(ref), warrant="Requested"
                         )
 

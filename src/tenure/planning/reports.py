@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from tenure.planning.changes import ACTIONS, Change, FieldChange, Plan
+from tenure.planning.changes import ACTIONS, FieldChange, Plan, PlannedChange
 
 _SIGNS = {
     "create": "+",
@@ -85,7 +85,7 @@ def _rows(plan: Plan) -> dict[str, list[tuple[str, str, list[str]]]]:
     return dict(sorted(rows.items()))
 
 
-def _what(change: Change) -> str:
+def _what(change: PlannedChange) -> str:
     resource = " ".join(filter(None, [change.driver, change.id]))
     name = f"{change.slot} ({resource})" if change.slot else change.child
     return "; ".join(filter(None, [name, change.detail, change.warrant and f"warrant {change.warrant}"]))

@@ -14,7 +14,7 @@ from tenure.lifecycle.ledger import tombstones
 from tenure.lifecycle.ledger.policies import GUARD_PREFIX
 from tenure.lifecycle.reconcile.applying import APPLIED, note_of
 from tenure.lifecycle.state.ownership import BOOKKEEPING, OWNER
-from tenure.planning.changes import Change
+from tenure.planning.changes import PlannedChange
 from tenure.planning.journal import TRACE, Journal, Trace
 from tenure.planning.overlay import Object, Write
 from tenure.planning.stand_ins import LATER
@@ -73,7 +73,7 @@ def observe(journal: Journal, write: Write) -> bool:
 def _retain(journal: Journal, tombstone: tombstones.Tombstone) -> None:
     if entry := tombstone.entry:
         journal.add(
-            Change(
+            PlannedChange(
                 object=str(tombstone.owner),
                 action="adopt" if tombstone.why == "reclaimed" else "retain",
                 slot=entry.replaced or entry.slot,

@@ -101,7 +101,7 @@ class Cache:
                 callback(informer)
 
     async def find(self, informer: Informer, key: Key) -> Resource | None:
-        """The object as the informer has it. One that its filter has dropped takes a request, once."""
+        """The object as the informer has it. If the filter has dropped the object, it is fetched once."""
         store, store_filter = informer.store, informer.store_filter
         while store_filter and key not in store.objects and store_filter.may_have_dropped(key):
             with store_filter.loading() as load:

@@ -171,7 +171,7 @@ class Queue(Generic[K]):
             return
         if self._rate and self._next_batch is None:
             size = math.ceil(self._rate * _BATCH_SECONDS)
-            # Those that a slow provider has left waiting count, or they would later all go at once.
+            # Keys that wait for a slow provider count too, or they would later all start at once.
             self._allowance = size - len(self._background)
             self._next_batch = self._loop.call_later(size / self._rate * self._scale, self._end_batch)
         while self._paced and (self._allowance > 0 or not self._rate):

@@ -1,7 +1,7 @@
 """Keeps other parties' objects out of a store, so that memory does not grow with them.
 
 The informer still watches the whole kind. An object is kept if an index files it, or if a reader waits for
-its name, and then stays until it is deleted. Whoever needs one that was dropped has it loaded.
+its name, and then stays until it is deleted. A dropped object is fetched when something needs it.
 """
 
 from __future__ import annotations

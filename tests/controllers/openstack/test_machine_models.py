@@ -14,7 +14,7 @@ from tenure.controllers.openstack.models.machine import OpenStackMachine, OpenSt
 from tenure.controllers.openstack.models.machine_spec import MachineSpec, ServerSpec
 from tenure.controllers.openstack.models.pool import OpenStackFloatingIPPool
 from tenure.controllers.openstack.models.ports import AddressPair, ResolvedPort
-from tenure.controllers.openstack.models.status import Named
+from tenure.controllers.openstack.models.status import ResourceStatus
 from tenure.controllers.openstack.models.templates import OpenStackClusterTemplate, OpenStackMachineTemplate
 from tenure.controllers.openstack.pools.loans import Holder, Loan, reviewed
 from tenure.controllers.openstack.servers import addresses, pairs, requests
@@ -114,7 +114,10 @@ def spec_for(cluster=None, **spec):
         "status": {"network": {"id": "net"}}
     }
     made = server_spec(
-        from_json(SMALL | spec, MachineSpec), from_json(obj, OpenStackCluster), Named(id="managed"), ""
+        from_json(SMALL | spec, MachineSpec),
+        from_json(obj, OpenStackCluster),
+        ResourceStatus(id="managed"),
+        "",
     )
     return to_json(made)
 

@@ -1,6 +1,9 @@
 """S3, EC2, SQS, IAM, DynamoDB and RDS, compatible with AWS Controllers for Kubernetes (ACK).
 
 See docs/aws.md.
+
+`target` builds the controllers. `ack/` is their function, `drivers/` is what all kinds share, and `services/`
+has the kinds.
 """
 
 from tenure.controllers.aws.target import setup

@@ -1,4 +1,8 @@
-"""Cluster API IPAM: the target `ipam`."""
+"""Cluster API IPAM: the target `ipam`.
+
+Start with `claims`, the life cycle that every provider shares. `incluster/`, `netbox/` and `infoblox/` each
+choose the addresses for one kind of pool. Other providers import from `providers`.
+"""
 
 from tenure.controllers.ipam import admission
 from tenure.controllers.ipam.incluster.controllers import (

@@ -68,7 +68,7 @@ def subnet_of(address: str, subnets: Sequence[S]) -> S | None:
 
 
 def gateways_in(subnet: Subnet, subnets: Sequence[Subnet]) -> list[str]:
-    """Those of a pool's gateways that the backend might choose from this subnet, in canonical form."""
+    """The pool's gateways that the backend might choose from this subnet, in canonical form."""
     gateways = filter(None, (as_address(other.gateway) for other in subnets))
     return sorted({str(gateway) for gateway in gateways if subnet.holds(gateway)})
 

@@ -72,7 +72,7 @@ class Finding:
 
 
 def validate(documents: Iterable[Document], kinds: Iterable[Kind]) -> list[Finding]:
-    """Every problem in the documents. One of a kind that is not among `kinds` gets a warning."""
+    """Every problem in the documents. A document whose kind is not among `kinds` gets a warning."""
     known = list(kinds)
     findings = []
     for document in documents:

@@ -47,7 +47,7 @@ class Credentials:
             raise TenureError(f"{self._access.origin}: {error}") from None
 
     async def login(self, *, rejected: Login | None = None) -> Login:
-        """The current login. One that has been `rejected` is renewed first, and may come back the same."""
+        """The current login. A `rejected` login is renewed first, which may not change it."""
         login = self._login
         if login and login is not rejected and time.time() < self._expires:
             return login

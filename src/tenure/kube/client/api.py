@@ -64,7 +64,7 @@ class Listing(Generic[R]):
 
 
 class Client:
-    """Reads and writes objects. One that does not fit its model comes back as `Undecodable`."""
+    """Reads and writes objects. An object that does not fit its model comes back as `Undecodable`."""
 
     def __init__(self, transport: Transport, *, concurrency: int = 64) -> None:
         self.transport = transport

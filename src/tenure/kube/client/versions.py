@@ -27,7 +27,7 @@ def candidates(kind: Kind) -> tuple[Kind, ...]:
 
 
 def to_model(data: bytes | msgspec.Raw, kind: Kind) -> bytes | msgspec.Raw:
-    """An object in the model's version. One that cannot be converted is left for the decoder to report."""
+    """An object in the model's version. If it cannot be converted, the decoder reports that later."""
     try:
         return msgspec.json.encode(convert(msgspec.json.decode(data), kind, kind.api_version))
     except (TenureError, msgspec.DecodeError, RecursionError):

@@ -138,7 +138,7 @@ class _Direct:
 
 
 async def _open_socket(host: str, port: int) -> socket.socket:
-    """Races the host's addresses, so that one that drops packets does not use up all the time."""
+    """Races the host's addresses, so that an address that drops packets does not use up the time."""
     try:
         # asyncio resolves in a thread, and a numeric address should not wait for one to be free.
         addresses = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=socket.AI_NUMERICHOST)

@@ -1,4 +1,4 @@
-"""Decoding objects one at a time, so that one which fits no model harms no other."""
+"""Decoding objects one at a time, so that an object which fits no model does not hide the others."""
 
 from __future__ import annotations
 

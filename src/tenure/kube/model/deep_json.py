@@ -24,7 +24,7 @@ def decode_json(decoder: msgspec.json.Decoder[T], data: bytes | msgspec.Raw) -> 
 
 
 def explain(error: msgspec.ValidationError) -> str:
-    """Why a value did not fit. The API server sends no number out of range, so that one marks a cut."""
+    """Why a value did not fit. A number out of range can only be our mark for too deep a value."""
     return str(error).replace(_CUT_ERROR, "Nested too deeply").replace("`$.", "`")
 
 

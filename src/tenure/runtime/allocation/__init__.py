@@ -1,1 +1,5 @@
-"""Numbers that objects draw from a shared pool."""
+"""Numbers that objects draw from a shared pool.
+
+`pools` has the `Allocation` index that authors declare. `intervals` keeps the taken numbers without listing
+them.
+"""

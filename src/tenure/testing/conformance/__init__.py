@@ -1,4 +1,7 @@
-"""The tests that an address provider with an outside backend must pass. See docs/providers.md."""
+"""The tests that an address provider with an outside backend must pass. See docs/providers.md.
+
+A provider's tests supply a `bench`, and inherit the tests in `suite`.
+"""
 
 import pytest
 

@@ -213,7 +213,7 @@ class Reconciler:
     def _site(self, login: Login, obj: AckResource, spec: Model, made: Site | None) -> Site:
         given = self._create_only(obj.spec)
         before = made.made_with if made else given
-        for name in sorted(given):  # One that is left out asks for no change.
+        for name in sorted(given):  # A field that is left out asks for no change.
             if given[name] != before.get(name):
                 raise unchangeable(name, before.get(name))
         # The recorded name stays, so that an edited one is reported instead of making a second resource.

@@ -138,7 +138,7 @@ class Cloud:
 class Aws:
     """The requests of one driver call: `await aws("DeleteVpc", VpcId=id)`.
 
-    Parameters may be models, and their keys may have any case. Those that are None are left out.
+    Parameters may be models, and their keys may have any case. None values are left out.
     """
 
     cloud: Cloud
@@ -170,7 +170,7 @@ class Aws:
             return None
 
     async def taken_by(self, operation: str, parameters: Data) -> Data:
-        """Those of the parameters that the operation has."""
+        """The given parameters, without any that the operation does not take."""
         client = await self.cloud.client(self.service, self.login)
         return only_for(client.meta.service_model.operation_model(operation).input_shape, parameters)
 

@@ -79,7 +79,7 @@ class Edit:
         self.parameters |= parameters
 
     def values(self, want: Model | None, have: Model | None, *names: str, under: str = "") -> None:
-        """Fields that the request takes under their own names. One that is left out is left alone."""
+        """Fields that the request takes under their own names. An unset field is not changed."""
         for name in names if want else ():
             assert want
             wanted, actual = getattr(want, name), getattr(have, name, None)

@@ -30,7 +30,7 @@ from tenure.controllers.aws.connection.errors import AwsError, InUse, terminal
 from tenure.controllers.aws.connection.logins import DEFAULT_REGION, Reader, login_for
 from tenure.controllers.aws.drivers import safeguards
 from tenure.controllers.aws.drivers.changes import AwsFix
-from tenure.controllers.aws.drivers.kind import Found, Kind, P, Site
+from tenure.controllers.aws.drivers.kind import AwsKind, Found, P, Site
 from tenure.controllers.aws.drivers.lag import RecentWrites
 from tenure.controllers.aws.drivers.references import Links
 from tenure.controllers.aws.drivers.states import among
@@ -50,7 +50,7 @@ class Want(Generic[P]):
     """Each write that AWS accepts is entered here, since a later one may fail."""
 
 
-class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
+class AwsDriver(AwsKind[P], Driver[Site, Want[P] | None, Found]):
     """Manages the resource of one kind. A `want` of None changes nothing."""
 
     timeout = 300.0
@@ -145,7 +145,7 @@ class AwsDriver(Kind[P], Driver[Site, Want[P] | None, Found]):
         await self.retag(await self._aws(at), found, {marker_key(found.tags): at.marker}, ())
 
     async def delete(self, at: Handle[Site], found: Found) -> None:
-        # Read these first, so that one deleted during the request still triggers a reconcile.
+        # Read the users first, so that a user deleted during the request still triggers a reconcile.
         users, aws = await self.links.users(self.model, at), await self._aws(at)
         self._check_writable(found)
         self.check_users(users)

@@ -53,7 +53,7 @@ class Found:
     """For `remove`: the safeguards that a person has set to false, so that they may be lifted."""
 
 
-class Kind(abc.ABC, Generic[P]):
+class AwsKind(abc.ABC, Generic[P]):
     model: ClassVar[type[AckResource]]
     service: ClassVar[str]
     not_found: ClassVar[tuple[str, ...]]
@@ -218,7 +218,7 @@ class Kind(abc.ABC, Generic[P]):
         return {name for name in wanted if wanted[name] == actual.get(name)} | by_ack
 
     def annotations(self, memo: Memo) -> dict[str, str]:
-        """Those in which ACK keeps what the memo says, for when the object is handed back."""
+        """The annotations in which ACK keeps what the memo says, in case the object is handed back."""
         return {}
 
     # Writing.

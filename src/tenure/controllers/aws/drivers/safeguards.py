@@ -14,7 +14,7 @@ from __future__ import annotations
 from typing import Any
 
 from tenure import Model, replace, to_json
-from tenure.controllers.aws.drivers.kind import Found, Kind, P
+from tenure.controllers.aws.drivers.kind import AwsKind, Found, P
 from tenure.controllers.aws.models.memo import Memo, digest
 from tenure.controllers.aws.models.objects import AckResource
 from tenure.controllers.aws.models.shapes import wire_name
@@ -23,7 +23,9 @@ from tenure.controllers.aws.models.takeover import is_from_ack
 _PERSON, _IF_CREATED = "person", "new:"
 
 
-def note_authors(kind: Kind[Any], obj: AckResource, spec: Model, memo: Memo, *, origin: str | None) -> None:
+def note_authors(
+    kind: AwsKind[Any], obj: AckResource, spec: Model, memo: Memo, *, origin: str | None
+) -> None:
     """Enters who wrote each safeguard of this version of the spec."""
     is_new = origin is None and not (obj.status and obj.status.ack_resource_metadata)
     note_origin(memo, origin)
@@ -44,7 +46,7 @@ def note_origin(memo: Memo, origin: str | None) -> None:
             memo.authors[name] = _PERSON if origin == "created" else author.removeprefix(_IF_CREATED)
 
 
-def note_effect(kind: Kind[P], spec: P, found: Found, memo: Memo) -> None:
+def note_effect(kind: AwsKind[P], spec: P, found: Found, memo: Memo) -> None:
     """An edit that turns a safeguard off works once. If someone turns it on again in AWS, it stays on."""
     if not kind.safeguards:
         return
@@ -57,12 +59,12 @@ def note_effect(kind: Kind[P], spec: P, found: Found, memo: Memo) -> None:
             memo.authors[name] = _digest(value)
 
 
-def enforced(kind: Kind[P], spec: P, found: Found) -> P:
+def enforced(kind: AwsKind[P], spec: P, found: Found) -> P:
     """The spec, with AWS's value in each safeguard that it has no right to lower."""
     return replace(spec, **_kept(kind, spec, found))
 
 
-def advice(kind: Kind[P], spec: P, found: Found) -> str | None:
+def advice(kind: AwsKind[P], spec: P, found: Found) -> str | None:
     fields = ", ".join(f"spec.{wire_name(type(spec), name)}" for name in _kept(kind, spec, found))
     if not fields:
         return None
@@ -72,7 +74,7 @@ def advice(kind: Kind[P], spec: P, found: Found) -> str | None:
     )
 
 
-def turned_off(kind: Kind[Any], obj: AckResource, memo: Memo) -> frozenset[str]:
+def turned_off(kind: AwsKind[Any], obj: AckResource, memo: Memo) -> frozenset[str]:
     """The safeguards that a person has just set to false. Only those may be lifted for a delete."""
     if obj.spec is None or is_from_ack(obj.status):
         return frozenset()
@@ -83,7 +85,7 @@ def turned_off(kind: Kind[Any], obj: AckResource, memo: Memo) -> frozenset[str]:
     )
 
 
-def _kept(kind: Kind[P], spec: P, found: Found) -> dict[str, Any]:
+def _kept(kind: AwsKind[P], spec: P, found: Found) -> dict[str, Any]:
     names = [name for name in kind.safeguards if found.memo.authors.get(name) != _PERSON]
     if not names:
         return {}

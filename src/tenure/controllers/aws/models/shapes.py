@@ -64,7 +64,7 @@ def given(spec: Model, *, but: Collection[str] = ()) -> Data:
 
 
 def only_for(shape: Any, parameters: Data) -> Data:
-    """Those that a botocore shape has."""
+    """The parameters that the botocore shape has a member for."""
     names = set(map(_fold, shape.members))
     return {name: value for name, value in parameters.items() if _fold(name) in names}
 

@@ -50,7 +50,7 @@ class HostAddresses(Driver[HostSite, str | None, HostAddress]):
 
     name = "infoblox"
     identity = Tagged(settles_within=SETTLES_WITHIN)
-    stateful = False  # One that has vanished is registered again, with the address that the claim has.
+    stateful = False  # A vanished record is made again, with the claim's address.
     concurrency = 8
 
     def __init__(self) -> None:

@@ -42,7 +42,7 @@ class NetBoxAddresses(Driver[NetBoxSite, str | None, Record]):
 
     name = "netbox"
     identity = Tagged(settles_within=60)
-    stateful = False  # One that has vanished is registered again, with the address that the claim has.
+    stateful = False  # A vanished record is made again, with the claim's address.
     concurrency = 8
 
     def __init__(self) -> None:

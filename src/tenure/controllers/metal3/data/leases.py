@@ -9,7 +9,7 @@ from typing import TypeVar
 from tenure import Context, Meta, Resource, Wait, find_condition, kind_of, replace
 from tenure.controllers.capi import ipam as capi
 from tenure.controllers.metal3.models.fields import PoolRef
-from tenure.controllers.metal3.models.foreign import IPClaim, IPClaimSpec, Lease, Metal3IPAddress
+from tenure.controllers.metal3.models.foreign import IPClaim, IPClaimSpec, LeasedAddress, Metal3IPAddress
 from tenure.controllers.metal3.models.kinds import GROUP, Metal3Data, Reference
 from tenure.controllers.metal3.rendering.inputs import Leases
 
@@ -44,7 +44,7 @@ async def keep_ip_claims(data: Metal3Data, ctx: Context) -> None:
 
 async def obtain_leases(data: Metal3Data, pools: Sequence[PoolRef], host: str | None, ctx: Context) -> Leases:
     """A lease from every pool, or a wait. New IPClaims are named after `host` if that is given."""
-    leases: dict[str, Lease] = {}
+    leases: dict[str, LeasedAddress] = {}
     waits: list[Wait] = []
     for pool in pools:
         try:
@@ -57,7 +57,7 @@ async def obtain_leases(data: Metal3Data, pools: Sequence[PoolRef], host: str | 
     return leases
 
 
-async def _from_metal3(data: Metal3Data, pool: PoolRef, host: str | None, ctx: Context) -> Lease:
+async def _from_metal3(data: Metal3Data, pool: PoolRef, host: str | None, ctx: Context) -> LeasedAddress:
     claim = next((own for own in await ctx.children(IPClaim) if own.spec.pool.name == pool.name), None)
     if claim and not claim.status.address.name and (claim.deleting or claim.status.error_message):
         if not claim.deleting and (due := _retry_time(data, claim)) > datetime.now(UTC):
@@ -81,7 +81,7 @@ async def _from_metal3(data: Metal3Data, pool: PoolRef, host: str | None, ctx: C
     return address.spec
 
 
-async def _from_capi(data: Metal3Data, pool: PoolRef, ctx: Context) -> Lease:
+async def _from_capi(data: Metal3Data, pool: PoolRef, ctx: Context) -> LeasedAddress:
     spec = capi.ClaimSpec(pool_ref=capi.PoolRef(api_group=pool.api_group, kind=pool.kind, name=pool.name))
     owned = await ctx.children(capi.IPAddressClaim)
     claim = next((own for own in owned if own.spec.pool_ref == spec.pool_ref), None)
@@ -95,7 +95,9 @@ async def _from_capi(data: Metal3Data, pool: PoolRef, ctx: Context) -> Lease:
     given = claim.status.address_ref
     address = await ctx.get(capi.IPAddress, given.name) if given else None
     if address and _given_to(claim, address):
-        return Lease(address=address.spec.address, prefix=address.spec.prefix, gateway=address.spec.gateway)
+        return LeasedAddress(
+            address=address.spec.address, prefix=address.spec.prefix, gateway=address.spec.gateway
+        )
     ready = find_condition(claim.status.conditions, "Ready")
     if ready and ready.status == "False" and ready.reason in _FAILURES:
         raise _failed(pool, ready.message or ready.reason)

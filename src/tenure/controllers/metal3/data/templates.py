@@ -42,7 +42,7 @@ async def _list_indexes(template: Metal3DataTemplate, ctx: Context) -> TemplateS
 
 
 async def _wait_for_users(template: Metal3DataTemplate, ctx: Context) -> None:
-    # Claims come first, because one that remains could still create a Metal3Data.
+    # Claims come first, because a remaining claim could still create a Metal3Data.
     try:
         await ctx.none_left(_CLAIMS, template.ref)
         await ctx.none_left(HELD, template.ref)

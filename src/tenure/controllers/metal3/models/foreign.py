@@ -82,7 +82,7 @@ class IPClaim(Resource):
     status: IPClaimStatus = IPClaimStatus()
 
 
-class Lease(Model):
+class LeasedAddress(Model):
     """An address, and what comes with it."""
 
     address: str
@@ -99,7 +99,7 @@ class Lease(Model):
 class Metal3IPAddress(Resource):
     """An address that a Metal3 IPPool has given to a claim."""
 
-    spec: Lease
+    spec: LeasedAddress
 
 
 def owner_of(obj: Resource, model: type[Resource]) -> OwnerReference | None:

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping
 from tenure import Failure, Resource
 from tenure.controllers.capi.machine import Machine
 from tenure.controllers.metal3.models.fields import Annotation, PoolRef, Source
-from tenure.controllers.metal3.models.foreign import BareMetalHost, Lease, Metal3Machine
+from tenure.controllers.metal3.models.foreign import BareMetalHost, LeasedAddress, Metal3Machine
 
-Leases = Mapping[str, Lease]
+Leases = Mapping[str, LeasedAddress]
 """By the name of the pool."""
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tenure.controllers.metal3.models.fields import PoolRef
-from tenure.controllers.metal3.models.foreign import Lease
+from tenure.controllers.metal3.models.foreign import LeasedAddress
 from tenure.controllers.metal3.models.metadata_spec import MetaData
 from tenure.controllers.metal3.rendering.inputs import Inputs, Leases
 
-_Part = Callable[[Lease], str]
+_Part = Callable[[LeasedAddress], str]
 
 
 def metadata_pools(spec: MetaData, inputs: Inputs) -> list[PoolRef]:

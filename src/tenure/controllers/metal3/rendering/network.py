@@ -7,7 +7,7 @@ from ipaddress import IPv4Network, IPv6Network
 from typing import Any
 
 from tenure.controllers.metal3.models.fields import Annotation, PoolRef
-from tenure.controllers.metal3.models.foreign import Lease
+from tenure.controllers.metal3.models.foreign import LeasedAddress
 from tenure.controllers.metal3.models.network_spec import (
     Bond,
     Gateway,
@@ -114,7 +114,7 @@ def _services(services: Services, leases: Leases) -> list[Document]:
     return [{"type": "dns", "address": server} for server in servers]
 
 
-def _lease(pool: PoolRef, version: int, leases: Leases) -> Lease:
+def _lease(pool: PoolRef, version: int, leases: Leases) -> LeasedAddress:
     lease = leases[pool.name]
     if ip_version(lease.address) != version:
         raise BadInput(f'pool {pool.name} gave "{lease.address}", but is used for an IPv{version} network')

@@ -15,11 +15,11 @@ from tenure.controllers.openstack.models.addresses import parse_range
 from tenure.controllers.openstack.models.references import Reference, SubnetReference, query
 from tenure.controllers.openstack.models.spec import ManagedNetwork, ManagedSubnet, Role
 from tenure.controllers.openstack.models.status import (
-    Named,
     NetworkStatus,
+    ResourceStatus,
     RouterStatus,
     SubnetStatus,
-    Tagged,
+    TaggedResourceStatus,
 )
 from tenure.controllers.openstack.steps.build import Build, shown
 
@@ -36,13 +36,15 @@ _CHOSEN_NETWORK = "tenure.dev/chosen-external-network"
 _EXTERNAL = {"router:external": "true"}
 
 
-async def external_network(build: Build) -> Tagged | None:
+async def external_network(build: Build) -> TaggedResourceStatus | None:
     reference = build.spec.external_network
     if build.spec.enable_external_network is False:
         return None
     if reference and query(reference):
         also = {} if reference.id else _EXTERNAL
-        return shown(Tagged, await build.resolve("externalNetwork", "networks", reference, **also))
+        return shown(
+            TaggedResourceStatus, await build.resolve("externalNetwork", "networks", reference, **also)
+        )
     found = await build.list("the external networks", "networks", **_EXTERNAL)
     # Keep the earlier choice, so that a second external network does not break a running cluster.
     in_status = build.status.external_network
@@ -60,7 +62,7 @@ async def external_network(build: Build) -> Tagged | None:
         raise Failure("NotFound", "spec.externalNetwork is set, but the cloud has no external network")
     if found:
         build.ctx.amend(notes={_CHOSEN_NETWORK: found[0]["id"]})
-    return shown(Tagged, found[0]) if found else None
+    return shown(TaggedResourceStatus, found[0]) if found else None
 
 
 async def existing_network(
@@ -143,7 +145,7 @@ async def security_groups(build: Build, subnets: Sequence[str]) -> None:
         if spec.managed_security_groups and (role != "bastion" or spec.wants_bastion):
             site = build.site.of_group(role)
             groups[role] = await build.ensure(f"{role}-group", SecurityGroups, Want(tags=spec.tags), site)
-        build.note(**{field: shown(Named, groups[role]) if role in groups else None})
+        build.note(**{field: shown(ResourceStatus, groups[role]) if role in groups else None})
     ids = {role: group["id"] for role, group in groups.items()}
     for role, group in groups.items():
         differences, send = rule_changes(group, rules.wanted(spec, role, ids, subnets))

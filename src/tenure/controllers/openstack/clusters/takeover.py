@@ -13,7 +13,7 @@ from tenure.controllers.openstack.drivers.groups import SecurityGroups
 from tenure.controllers.openstack.drivers.network import Networks, Routers, Subnets
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
 from tenure.controllers.openstack.models.references import query
-from tenure.controllers.openstack.models.status import Named
+from tenure.controllers.openstack.models.status import ResourceStatus
 from tenure.controllers.openstack.steps.build import Build
 from tenure.controllers.openstack.steps.floating import BASTION_IP, FLOATING_IP, SPARE_IP, named_address
 from tenure.controllers.openstack.steps.owner import STANDALONE, cluster_name
@@ -106,5 +106,5 @@ async def _floating_ips(cluster: OpenStackCluster, build: Build) -> list[Inherit
     ]
 
 
-def _id(resource: Named | None) -> str | None:
+def _id(resource: ResourceStatus | None) -> str | None:
     return resource.id if resource else None

@@ -1,4 +1,4 @@
-"""The load balancer. Octavia works in the background, so every change ends the reconcile with a wait."""
+"""The load balancer. Octavia works in the background, and takes one change at a time."""
 
 from __future__ import annotations
 

@@ -33,5 +33,5 @@ def plain_tags(record: Record) -> tuple[str, ...]:
 
 
 def tags_with(record: Record, wanted: Iterable[str], marker: str) -> list[str]:
-    """The tags that the resource should have. Those that others have added stay."""
+    """The tags that the resource should have. Tags that others have added stay."""
     return sorted({*plain_tags(record), *wanted, marker})

@@ -9,11 +9,15 @@ from tenure.controllers.openstack.models.cluster import OpenStackCluster
 from tenure.controllers.openstack.models.machine_spec import CommonSpec, MachineSpec, ServerSpec, UserDataRef
 from tenure.controllers.openstack.models.ports import FixedIP, Port, ServerPort
 from tenure.controllers.openstack.models.references import Reference
-from tenure.controllers.openstack.models.status import Named
+from tenure.controllers.openstack.models.status import ResourceStatus
 
 
 def server_spec(
-    machine: MachineSpec, cluster: OpenStackCluster, group: Named | None, zone: str, user_data: str = ""
+    machine: MachineSpec,
+    cluster: OpenStackCluster,
+    group: ResourceStatus | None,
+    zone: str,
+    user_data: str = "",
 ) -> ServerSpec:
     """`group` is the cluster's managed security group for such a machine."""
     managed = (Reference(id=group.id),) if group and cluster.spec.managed_security_groups else ()

@@ -11,7 +11,7 @@ from tenure.controllers.openstack.models.addresses import is_address
 from tenure.controllers.openstack.models.cluster import GROUP
 from tenure.controllers.openstack.models.references import Existing
 from tenure.controllers.openstack.models.spec import IdentityRef
-from tenure.controllers.openstack.models.status import Tagged
+from tenure.controllers.openstack.models.status import TaggedResourceStatus
 
 _SAME_REGION = Rule(
     "has(self.region) ? has(oldSelf.region) && self.region == oldSelf.region : !has(oldSelf.region)",
@@ -37,12 +37,12 @@ class PoolStatus(Model):
     """The pool's addresses."""
 
     claimed_ips: tuple[str, ...] = field(default=(), name="claimedIPs")
-    """Those that a claim has."""
+    """The addresses that claims have."""
     available_ips: tuple[str, ...] = field(default=(), name="availableIPs")
-    """Those that the next claims get."""
+    """The addresses that the next claims get."""
     failed_ips: tuple[str, ...] = field(default=(), name="failedIPs")
-    """Those that do not exist, or that may be in use elsewhere."""
-    floating_ip_network: Tagged | None = field(default=None, name="floatingIPNetwork")
+    """The addresses that do not exist, or that may be in use elsewhere."""
+    floating_ip_network: TaggedResourceStatus | None = field(default=None, name="floatingIPNetwork")
     conditions: Conditions = ()
     """Ready says what the pool is waiting for, during deletion too."""
 

@@ -41,7 +41,7 @@ class PortSettings(Model):
     """What needs no look-up."""
 
     description: str = ""
-    """By default one that names the cluster."""
+    """By default a text that names the cluster."""
     tags: Words = ()
     """Added to the machine's tags."""
     trunk: bool | None = None

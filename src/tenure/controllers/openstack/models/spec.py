@@ -181,7 +181,7 @@ class Bastion(Model):
     availability_zone: str = ""
     """By default Nova chooses. A change replaces the server."""
     floating_ip: Annotated[str, Schema(format="ipv4")] | None = field(default=None, name="floatingIP")
-    """By default a new one. One that is named here is never released."""
+    """By default a new floating IP. An address that is named here is never released."""
 
 
 class ClusterSpec(Model):

@@ -9,7 +9,7 @@ from tenure import Conditions, Model, Schema, field
 from tenure.controllers.openstack.models.references import Words
 
 
-class Named(Model):
+class ResourceStatus(Model):
     """A resource in the cloud."""
 
     id: str
@@ -18,35 +18,35 @@ class Named(Model):
     """Its name, or its ID if it has none."""
 
 
-class Tagged(Named):
+class TaggedResourceStatus(ResourceStatus):
     """A resource in the cloud."""
 
     tags: Words = ()
     """Its tags, without Tenure's marker."""
 
 
-class SubnetStatus(Tagged):
+class SubnetStatus(TaggedResourceStatus):
     """A subnet."""
 
     cidr: str = ""
     """Its range."""
 
 
-class NetworkStatus(Tagged):
+class NetworkStatus(TaggedResourceStatus):
     """A network."""
 
     subnets: tuple[SubnetStatus, ...] = ()
     """The subnets that are used."""
 
 
-class RouterStatus(Tagged):
+class RouterStatus(TaggedResourceStatus):
     """The router."""
 
     ips: Words = ()
     """The addresses of its gateway."""
 
 
-class BalancerStatus(Tagged):
+class BalancerStatus(TaggedResourceStatus):
     """The load balancer of the API servers."""
 
     ip: str = ""
@@ -83,11 +83,11 @@ class ClusterStatus(Model):
     """Ready says what the cluster is waiting for, during deletion too."""
     initialization: Initialization | None = None
     network: NetworkStatus | None = None
-    external_network: Tagged | None = None
+    external_network: TaggedResourceStatus | None = None
     router: RouterStatus | None = None
-    control_plane_security_group: Named | None = None
-    worker_security_group: Named | None = None
-    bastion_security_group: Named | None = None
+    control_plane_security_group: ResourceStatus | None = None
+    worker_security_group: ResourceStatus | None = None
+    bastion_security_group: ResourceStatus | None = None
     api_server_managed_load_balancer: BalancerStatus | None = None
     failure_domains: Annotated[
         tuple[FailureDomain, ...], Schema(list_type="map", list_map_keys=("name",))

@@ -24,7 +24,7 @@ from tenure.controllers.capi.cluster import CLUSTER_NAME, Cluster, is_paused
 from tenure.controllers.capi.ipam import AddressSpec, IPAddress, IPAddressClaim, NameRef, PoolRef
 from tenure.controllers.openstack.models.cluster import GROUP
 from tenure.controllers.openstack.models.pool import OpenStackFloatingIPPool
-from tenure.controllers.openstack.pools.loans import book_of
+from tenure.controllers.openstack.pools.loans import record_of
 from tenure.controllers.openstack.steps.owner import passed_on
 from tenure.controllers.openstack.steps.upstream import READ_LEASES, Upstream
 
@@ -71,7 +71,7 @@ async def give(claim: IPAddressClaim, address: str, ctx: Context) -> None:
     try:
         await ctx.request("POST", _path(IPAddress, claim.namespace), body)
     except ApiError as error:
-        if error.code != 409:  # The cache has yet to show the one that we made.
+        if error.code != 409:  # The cache has yet to show the IPAddress that we made.
             raise
 
 
@@ -97,7 +97,7 @@ def address_controller(upstream: Upstream) -> Controller[IPAddress]:
 
     async def taken_back(address: IPAddress, ctx: Context) -> None:
         pool = await ctx.get(OpenStackFloatingIPPool, address.spec.pool_ref.name, status=False)
-        loan = pool and not pool.deleting and (book_of(pool).loans or {}).get(address.spec.address)
+        loan = pool and not pool.deleting and (record_of(pool).loans or {}).get(address.spec.address)
         if pool and loan and loan.claim == address.name:
             raise Wait("InUse", f"waiting for {pool.ref} to take {address.spec.address} back")
 

@@ -66,16 +66,16 @@ async def _addresses_are_gone(pool: OpenStackFloatingIPPool, ctx: Context) -> No
 
 
 def _keep_what_others_have(pool: OpenStackFloatingIPPool) -> Mapping[str, Policy]:
-    book = loans.book_of(pool)
-    withheld = [address for address, loan in (book.loans or {}).items() if loan.state == "withheld"]
+    record = loans.record_of(pool)
+    withheld = [address for address, loan in (record.loans or {}).items() if loan.state == "withheld"]
     kept = {*pool.spec.pre_allocated_floating_ips, *withheld}
-    return {slot: "retain" if address in kept else "delete" for slot, address in (book.slots or {}).items()}
+    return {slot: "retain" if address in kept else "delete" for slot, address in (record.slots or {}).items()}
 
 
 async def _inherit(pool: OpenStackFloatingIPPool, ctx: Context) -> list[Inherited]:
     """Pools in other namespaces may have the same name, so a description alone proves nothing."""
     cloud, description = stock.cloud_of(pool, ctx), pool_description(pool.name)
-    slots = {address: slot for slot, address in (loans.book_of(pool).slots or {}).items()}
+    slots = {address: slot for slot, address in (loans.record_of(pool).slots or {}).items()}
     held = [each.spec.address for each in await ctx.list(claims.ADDRESSES, (pool.namespace, pool.name))]
     known = {*held, *slots, *pool.status.claimed_ips, *pool.status.available_ips}
     known -= {*pool.spec.pre_allocated_floating_ips}

@@ -1,7 +1,8 @@
 """What a pool remembers about its addresses, and what follows from the claims. Pure functions.
 
-An address goes: free, offered, lent, and then free again or returned. One whose IPAddress went unseen, as in
-`clusterctl move`, may be in use elsewhere, so it is withheld: neither handed out nor released.
+An address goes: free, offered, lent, and then free again or returned. If its IPAddress disappears without
+Tenure seeing the deletion, as in `clusterctl move`, the address may be in use elsewhere. It is then withheld:
+neither handed out nor released.
 """
 
 from __future__ import annotations
@@ -12,8 +13,8 @@ from typing import Literal, NamedTuple
 
 from tenure import InvalidSpec, Model, Resource, from_json, note_of, replace, to_json
 
-BOOK = "tenure.dev/floating-ips"
-"""A note: the pool's `Book`, as JSON."""
+RECORD = "tenure.dev/floating-ips"
+"""A note: the pool's `PoolRecord`, as JSON."""
 FREE = "tenure.dev/free-addresses"
 """An annotation with which a person frees withheld addresses. It is removed once that is done."""
 
@@ -23,11 +24,11 @@ class Loan(Model):
     claim: str = ""
 
 
-class Book(Model):
+class PoolRecord(Model):
     slots: Mapping[str, str] | None = None
     """The address of each floating IP that the pool allocated, by its slot in the ledger."""
     loans: Mapping[str, Loan] | None = None
-    """By address. A free one has none."""
+    """By address. A free address has no loan."""
 
 
 class Holder(NamedTuple):
@@ -38,18 +39,18 @@ class Holder(NamedTuple):
     given_back: bool
 
 
-def book_of(pool: Resource) -> Book:
+def record_of(pool: Resource) -> PoolRecord:
     try:
-        return from_json(json.loads(note_of(pool, BOOK) or "{}"), Book)
+        return from_json(json.loads(note_of(pool, RECORD) or "{}"), PoolRecord)
     except ValueError as error:
         raise InvalidSpec(
-            f"{BOOK}, in the ledger or the annotations, cannot be read", permanent=False
+            f"{RECORD}, in the ledger or the annotations, cannot be read", permanent=False
         ) from error
 
 
 def as_text(slots: Mapping[str, str], loans: Mapping[str, Loan]) -> str:
-    book = Book(slots=slots or None, loans=loans or None)
-    return json.dumps(to_json(book), sort_keys=True, separators=(",", ":"))
+    record = PoolRecord(slots=slots or None, loans=loans or None)
+    return json.dumps(to_json(record), sort_keys=True, separators=(",", ":"))
 
 
 def reviewed(

@@ -13,7 +13,7 @@ from tenure.controllers.openstack.drivers.floating_ips import PoolIPs, pool_desc
 from tenure.controllers.openstack.drivers.marked import Want
 from tenure.controllers.openstack.models.pool import OpenStackFloatingIPPool, PoolStatus
 from tenure.controllers.openstack.models.references import Reference
-from tenure.controllers.openstack.models.status import Tagged
+from tenure.controllers.openstack.models.status import TaggedResourceStatus
 from tenure.controllers.openstack.pools import claims, loans
 from tenure.controllers.openstack.pools.loans import Holder, Loan
 from tenure.controllers.openstack.steps.build import shown
@@ -36,7 +36,7 @@ async def describe(pool: OpenStackFloatingIPPool, ctx: Context) -> PoolStatus:
 class _Stock:
     def __init__(self, pool: OpenStackFloatingIPPool, ctx: Context) -> None:
         self._pool, self._ctx, self._cloud = pool, ctx, cloud_of(pool, ctx)
-        self._book = loans.book_of(pool)
+        self._book = loans.record_of(pool)
         self._slots = {slot: ip for slot, ip in (self._book.slots or {}).items() if ctx.origin(slot)}
         self._loans = dict(self._book.loans or {})
         self._given = pool.spec.pre_allocated_floating_ips
@@ -51,7 +51,7 @@ class _Stock:
             await self._cloud.log_in()
         waiting = await self._review()
         # Before anything else that can fail, so that a deleted IPAddress does not wait for the cloud.
-        self._ctx.amend(notes={loans.BOOK: loans.as_text(self._slots, self._loans)})
+        self._ctx.amend(notes={loans.RECORD: loans.as_text(self._slots, self._loans)})
         with self._ctx.step("Network"):
             self._status = replace(self._status, floating_ip_network=await self._network())
         listed = await self._cloud.list("the floating IPs", "floatingips")
@@ -100,7 +100,7 @@ class _Stock:
                 ctx.event("AddressWithheld", note, warning=True)
         return sorted(waiting, key=lambda claim: (claim.metadata.creation_timestamp, claim.name))
 
-    async def _network(self) -> Tagged:
+    async def _network(self) -> TaggedResourceStatus:
         reference, known = (
             self._pool.spec.floating_ip_network or Reference(),
             self._status.floating_ip_network,
@@ -108,7 +108,10 @@ class _Stock:
         if known and reference.id in (None, known.id):
             return known
         also = {} if reference.id else {"router:external": "true"}
-        return shown(Tagged, await self._cloud.resolve("floatingIPNetwork", "networks", reference, **also))
+        return shown(
+            TaggedResourceStatus,
+            await self._cloud.resolve("floatingIPNetwork", "networks", reference, **also),
+        )
 
     async def _look_after_slots(self) -> bool:
         """Asks for the slots that stay. Returns whether any is left out, and so released or let go."""
@@ -178,7 +181,7 @@ class _Stock:
         return [each for each in self._unlent() if each in self._ips and not self._ips[each]["port_id"]]
 
     def _store(self) -> None:
-        self._ctx.amend(notes={loans.BOOK: loans.as_text(self._slots, self._loans)})
+        self._ctx.amend(notes={loans.RECORD: loans.as_text(self._slots, self._loans)})
         claimed = self._with_state("offered", "lent")
         unusable = {*self._unlent()} - {*self._available()} | {*claimed} - self._ips.keys()
         self._status = replace(

@@ -11,10 +11,10 @@ from tenure.controllers.openstack.drivers.marked import ADOPT, Marked, Want
 from tenure.controllers.openstack.drivers.marks import plain_tags
 from tenure.controllers.openstack.drivers.network import Networks
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
-from tenure.controllers.openstack.models.status import Named, Tagged
+from tenure.controllers.openstack.models.status import ResourceStatus, TaggedResourceStatus
 from tenure.controllers.openstack.steps.lookups import Lookups
 
-N = TypeVar("N", bound=Named)
+N = TypeVar("N", bound=ResourceStatus)
 W = TypeVar("W", bound=Want)
 
 
@@ -51,5 +51,5 @@ class Build(Lookups[Site]):
 
 def shown(model: type[N], record: Record, **fields: Any) -> N:
     """Upstream's CRD refuses an empty name."""
-    tags: dict[str, Any] = {"tags": plain_tags(record)} if issubclass(model, Tagged) else {}
+    tags: dict[str, Any] = {"tags": plain_tags(record)} if issubclass(model, TaggedResourceStatus) else {}
     return model(id=record["id"], name=record.get("name") or record["id"], **tags, **fields)

@@ -16,7 +16,7 @@ CLOUD_ERROR = "OpenStackError"
 
 class _Step(NamedTuple):
     condition: str
-    """The one that shows the step's failure."""
+    """The condition that shows the step's failure."""
     reason: str
     completes: list[str]
 

@@ -162,7 +162,7 @@ class Tables(NamedDriver[TableSpec]):
     def in_effect(self, spec: TableSpec, found: Found, origin: str | None) -> set[str]:
         names = super().in_effect(spec, found, origin)
         if origin == "adopted" and "key" not in found.memo.sent:
-            # An alias cannot be compared. One that the object came with is taken to name the present key.
+            # An alias cannot be compared. The object's first alias is assumed to name the present key.
             names |= {name for name in self.tracked(spec) if name.startswith("key")}
         return names
 

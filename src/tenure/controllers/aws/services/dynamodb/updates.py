@@ -41,7 +41,7 @@ def tracked(spec: TableSpec) -> dict[str, str]:
     found = {name: f"{c.read_capacity_units}/{c.write_capacity_units}" for name, c in capacities.items() if c}
     keys = {f"key {replica.region_name}": replica.kms_master_key_id for replica in spec.table_replicas}
     keys["key"] = spec.sse_specification.kms_master_key_id if spec.sse_specification else None
-    # Having no alias is recorded too, so that one which is edited in later is known to be new.
+    # Having no alias is recorded too, so that an alias which is added later is known to be new.
     return found | {name: key if key and is_alias(key) else "" for name, key in keys.items()}
 
 
@@ -103,7 +103,7 @@ class Updates:
 
     def when_idle(self) -> Iterator[AwsFix]:
         """What is added comes before what is dropped. Replicas go before the stream that they need."""
-        # Leaving on-demand billing takes a capacity for every index, and one that is dropped has none.
+        # Leaving on-demand billing takes a capacity for every index, and a dropped index has none.
         drops_first = self.have.billing_mode == ON_DEMAND and self._mode != ON_DEMAND
         if drops_first:
             yield from self._dropped_indexes()

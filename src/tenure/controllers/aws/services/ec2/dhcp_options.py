@@ -25,7 +25,7 @@ class DhcpConfiguration(Shape):
 class DHCPOptionsSpec(Shape):
     dhcp_configurations: tuple[DhcpConfiguration, ...]
     vpc: tuple[str, ...] = ()
-    """The VPCs that use it. One that this object never listed is left alone."""
+    """The VPCs that use it. A VPC that this object never listed is left alone."""
     vpc_refs: Annotated[tuple[Reference, ...], Link(linked.VPC, "vpc")] = ()
     tags: tuple[Tag, ...] = ()
 

@@ -105,7 +105,7 @@ async def _move(aws: Aws, found: Found, vpc: str | None) -> None:
 
 
 async def _check_room(aws: Aws, vpc: str) -> None:
-    """Raises if the VPC could not take the gateway, so that it stays with the one that it has."""
+    """Raises if the VPC could not take the gateway, so that the gateway stays with its present VPC."""
     await aws("DescribeVpcs", VpcIds=[vpc])
     if await has_internet_gateway(aws, vpc):
         raise Failure("VpcHasGateway", f"{vpc} already has an internet gateway")

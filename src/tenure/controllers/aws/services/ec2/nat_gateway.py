@@ -145,7 +145,7 @@ class NatGateways(Ec2Driver[NATGatewaySpec]):
                 return True
             if at.deleting or not (isinstance(owner, NATGateway) and owner.spec and owner.status):
                 return False
-            # A gateway that was never shown would count as one that we may not read.
+            # Otherwise Tenure would conclude that the credentials may not read what they create.
             shown = (owner.status.nat_gateway_id, owner.status.state) == (found.id, "failed")
             return shown and _cause_is_gone(owner.spec, found.data)
 

@@ -52,7 +52,7 @@ class Entry(Shape):
 
 class NetworkACLSpec(Shape):
     associations: tuple[Association, ...] = ()
-    """The subnets that use it. One that is dropped goes to the VPC's default ACL."""
+    """The subnets that use it. A subnet that is dropped goes to the VPC's default ACL."""
     entries: tuple[Entry, ...] = ()
     vpc_id: str | None = None
     vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc_id", required=True)] = None
@@ -146,7 +146,7 @@ _Rules: TypeAlias = dict[tuple[bool, int | None], Entry]
 
 
 def _rule_changes(acl: str, before: _Rules, after: _Rules) -> Iterator[AwsFix]:
-    # A rule that goes early to make room is taken out of this. Those that deny stay longest.
+    # A rule that goes early to make room is taken out of this. Rules that deny stay longest.
     unwanted = [rule for key, rule in before.items() if key not in after]
     unwanted.sort(key=lambda rule: rule.rule_action == "deny")
 

@@ -1,1 +1,4 @@
-"""IAM roles and policies."""
+"""IAM roles and policies.
+
+`role` and `policy` each have a model and a driver, which is built on `driver`.
+"""

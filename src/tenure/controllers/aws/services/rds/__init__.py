@@ -1,1 +1,5 @@
-"""RDS instances and subnet groups."""
+"""RDS instances and subnet groups.
+
+Start with `instance`, the driver of databases. `creation`, `modifications` and `snapshots` build its requests
+to create, change and delete.
+"""

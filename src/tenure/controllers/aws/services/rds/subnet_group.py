@@ -15,6 +15,7 @@ from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, 
 from tenure.controllers.aws.models.shapes import Data, Shape
 from tenure.controllers.aws.models.tags import Tag, from_pairs, to_pairs
 from tenure.controllers.aws.services.rds.driver import RdsDriver
+from tenure.controllers.aws.services.rds.model import GroupSubnet
 
 
 class DBSubnetGroupSpec(Shape):
@@ -23,21 +24,6 @@ class DBSubnetGroupSpec(Shape):
     subnet_ids: tuple[str, ...] = ()
     subnet_refs: Annotated[tuple[Reference, ...], Link(linked.SUBNET, "subnet_ids", required=True)] = ()
     tags: tuple[Tag, ...] = ()
-
-
-class SubnetAvailabilityZone(Shape):
-    name: str | None = None
-
-
-class SubnetOutpost(Shape):
-    arn: str | None = None
-
-
-class GroupSubnet(Shape):
-    subnet_availability_zone: SubnetAvailabilityZone | None = None
-    subnet_identifier: str | None = None
-    subnet_outpost: SubnetOutpost | None = None
-    subnet_status: str | None = None
 
 
 class DBSubnetGroupStatus(AckStatus):

@@ -20,7 +20,7 @@ def arn(name: str, login: Login) -> str:
 
 
 async def listed(aws: Aws) -> list[Data]:
-    """Those of this account in this region."""
+    """The directory buckets of this account in this region."""
     return await aws.all("ListDirectoryBuckets", "Buckets")
 
 

@@ -1,1 +1,4 @@
-"""SQS queues."""
+"""SQS queues.
+
+`queue` has the model and the driver.
+"""
