@@ -1,10 +1,12 @@
 """Drivers that state their differences together with the requests that fix them."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from tenure import Busy, Difference, Failure, Fix, Wait
+from tenure.explorer.driver_faults import with_driver_faults
 from tenure.lifecycle.external.fixes import Sender, differences_of
 from tenure.testing import eventually
 from tests.support.widgets import TaggedThings, widgets
@@ -91,3 +93,17 @@ def test_fix_that_only_makes_the_resource_busy_is_named_and_slowed_down(shop, ru
     eventually(lambda: len(times) > 4 and times[-1] - times[-2] > 1.5)
     shop.change(size=2)
     shop.says("Ready")
+
+
+async def test_explorer_sees_each_fix_as_a_call_that_changes_something(fix, sent, monkeypatch):
+    calls = []
+
+    async def exchange(call, send):
+        calls.append(call)
+        return await send()
+
+    monkeypatch.setattr(TaggedThings, "fixes", lambda self, at, want, found: [fix("a"), fix("b")])
+    driver = with_driver_faults(widgets, SimpleNamespace(exchange=exchange)).drivers[0]
+    await sender({}).send(driver.fixes(SimpleNamespace(owner=SimpleNamespace(name="it")), 1, {}))
+    assert sent == ["a", "b"]
+    assert [(call.label, call.mutates) for call in calls] == [(f"provider.update.{driver.name}", True)] * 2

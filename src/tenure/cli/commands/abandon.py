@@ -144,14 +144,12 @@ def _list(namespace: str, output: str, kubeconfig: str | None, context: str | No
             return await read_tombstones(client)
 
     found = finish(read())
-    tombstones = {name: s for name, s in found.items() if s and namespace in ("", s.owner.namespace)}
-    unread = {
-        name: "it is damaged, or of a newer format" for name, tombstone in found.items() if tombstone is None
-    }
+    stones = {name: s for name, s in found.items() if s and namespace in ("", s.owner.namespace)}
+    unread = {name: "it is damaged, or of a newer format" for name, stone in found.items() if stone is None}
     if output == "json":
-        listed = [{"name": name, **to_json(tombstone)} for name, tombstone in tombstones.items()]
+        listed = [{"name": name, **to_json(stone)} for name, stone in stones.items()]
         return print_json({"tombstones": listed, "unread": unread})
-    for name, tombstone in sorted(tombstones.items(), key=lambda pair: pair[1].at):
-        left = describe_entry(tombstone.entry) if tombstone.entry else f"finalizer {tombstone.finalizer}"
-        show([f"{tombstone.at:%Y-%m-%d %H:%M} {tombstone.why:9} {tombstone.owner}, {left} ({name})"])
-    return show([count(len(tombstones), "tombstone"), *drawing.unread(unread)])
+    for name, stone in sorted(stones.items(), key=lambda pair: pair[1].at):
+        left = describe_entry(stone.entry) if stone.entry else f"finalizer {stone.finalizer}"
+        show([f"{stone.at:%Y-%m-%d %H:%M} {stone.why:9} {stone.owner}, {left} ({name})"])
+    return show([count(len(stones), "tombstone"), *drawing.unread(unread)])
