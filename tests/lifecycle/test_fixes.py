@@ -29,11 +29,14 @@ def fix(sent):
 
 
 def sender(counts, version=1):
-    return Sender("main", counts, version, longest_pause=600, scale=1)
+    return Sender("main", counts, version, TaggedThings(), scale=1)
 
 
 async def test_fixes_are_sent_in_order_until_one_must_be_alone(fix, sent):
-    assert await sender({}).send([fix("a"), fix("b", alone=True)]) == ("a, b", None)
+    assert await sender({}).send([fix("a"), fix("b", alone=True, operation="Put")]) == (
+        "the update for a, Put for b",
+        None,
+    )
     with pytest.raises(Wait, match="next is e"):
         await sender({}).send([fix("c"), fix("d", alone=True), fix("e")])
     assert sent == ["a", "b", "c", "d"]
@@ -58,7 +61,18 @@ async def test_repeated_fix_is_held_back_but_not_the_others_or_the_next_generati
         _, stuck = await sender(counts).send([fix("vain"), fix("other", after=round)])
         assert (stuck is not None) == (round >= 3)
     assert (sent.count("vain"), sent.count("other")) == (4, 6)
-    assert await sender(counts, version=2).send([fix("vain")]) == ("vain", None)
+    assert await sender(counts, version=2).send([fix("vain")]) == ("the update for vain", None)
+
+
+async def test_pause_before_a_repeat_doubles_up_to_the_time_between_rechecks(fix, monkeypatch):
+    now, counts, pauses = 0, {}, []
+    monkeypatch.setattr("tenure.lifecycle.external.fixes.time", SimpleNamespace(monotonic=lambda: now))
+    while len(pauses) < 7:
+        changed, stuck = await sender(counts).send([fix("vain")])
+        if not changed:
+            pauses.append(stuck.seconds)
+            now += stuck.seconds
+    assert pauses == [30, 60, 120, 240, 480, 600, 600]
 
 
 def test_driver_cannot_have_both_fixes_and_an_update():
@@ -89,7 +103,7 @@ def test_fix_that_only_makes_the_resource_busy_is_named_and_slowed_down(shop, ru
     monkeypatch.setattr(TaggedThings, "fixes", fixes)
     run_controllers(widgets)
     shop.create()
-    shop.says("NotConverging", "main does not converge: the change to policy")
+    shop.says("NotConverging", "main does not converge: the update for policy")
     eventually(lambda: len(times) > 4 and times[-1] - times[-2] > 1.5)
     shop.change(size=2)
     shop.says("Ready")

@@ -1,9 +1,7 @@
 """Reads that lag behind writes, and writes that never show."""
 
 import json
-import types
 
-from tenure.controllers.aws.drivers import repeats
 from tenure.testing import eventually
 from tests.support.ack import BLOCK, adopting
 
@@ -55,17 +53,6 @@ def test_a_change_that_ends_in_a_busy_state_and_never_shows_is_not_sent_without_
     aws.simulator.records.busy_seconds = 0
     aws.show(thing.arn, DBInstanceClass=None)
     thing.synced()
-
-
-def test_the_pause_before_a_repeat_doubles_up_to_a_limit_and_ends_once_the_change_shows(monkeypatch):
-    monkeypatch.setattr(repeats, "time", types.SimpleNamespace(monotonic=lambda: 0.0))
-    counted, pauses = repeats.Repeats(60, 300), []
-    for _ in range(8):
-        counted.add("marker", "write", "Put")
-        pauses.append(getattr(counted.pause("marker", "write"), "seconds", 0))
-    assert pauses == [0, 0, 0, 60, 120, 240, 300, 300] and not counted.pause("marker", "another")
-    counted.forget("marker")
-    assert not counted.pause("marker", "write")
 
 
 def test_a_lifecycle_rule_that_s3_does_not_keep_whole_is_reported_after_four_writes(ack, aws):

@@ -128,6 +128,8 @@ class Fix:
     _: dataclasses.KW_ONLY
     alone: bool = False
     """Whether the provider takes no other change until it has finished this one. Later fixes then wait."""
+    operation: str = ""
+    """The provider's name for the request. The status shows it if the fix has no effect."""
 
 
 class Refused(Failure):

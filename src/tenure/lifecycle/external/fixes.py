@@ -5,8 +5,9 @@ from __future__ import annotations
 import time
 from collections.abc import Hashable, Iterable
 
+from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.declare.driver import Difference, Fix
-from tenure.lifecycle.external.updates import ENOUGH, SOON, pause_after, repeated
+from tenure.lifecycle.external.updates import ENOUGH, SOON, repeated
 from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.state.memory import SentFix
 
@@ -34,14 +35,16 @@ class Sender:
     """
 
     def __init__(
-        self, slot: str, sent: dict[int, SentFix], version: Hashable, *, longest_pause: float, scale: float
+        self, slot: str, sent: dict[int, SentFix], version: Hashable, driver: AnyDriver, scale: float
     ) -> None:
         """A new `version`, such as the object's next generation, starts the counts again."""
         self._slot, self._sent, self._version = slot, sent, version
-        self._longest_pause, self._scale = longest_pause, scale
+        # A provider that is slow to show a create may be slow to show a change too.
+        self._first_pause = max(2 * SOON, driver.identity.settles_within / 5)
+        self._longest_pause, self._scale = max(driver.recheck_every, SOON), scale
 
     async def send(self, fixes: Iterable[Fix]) -> tuple[str, Wait | None]:
-        """Returns the fields that were fixed, and the wait for a fix that does not converge."""
+        """Returns what was sent, and the wait for a fix that does not converge."""
         fixed: list[str] = []
         stuck: Wait | None = None
         provider_is_busy = False
@@ -49,19 +52,20 @@ class Sender:
             if not fix.differences:
                 continue
             fields = ", ".join(dict.fromkeys(each.field for each in fix.differences))
+            what = f"{fix.operation or 'the update'} for {fields}"
             key = hash((self._version, repr(fix.differences)))
             if provider_is_busy:
                 message = f"{self._slot}: the provider takes one change at a time; next is {fields}"
                 raise Wait("Updating", message)
-            if pause := self._pause(key, fields):
+            if pause := self._pause(key, what):
                 stuck = stuck or pause
                 continue
             await fix.send()
-            fixed.append(fields)
+            fixed.append(what)
             provider_is_busy = fix.alone
             if self._count(key) >= ENOUGH:
                 # The wait is short, since this time the change may have worked.
-                stuck = repeated(self._slot, f"the change to {fields}", SOON)
+                stuck = repeated(self._slot, what, SOON)
         return ", ".join(fixed), stuck
 
     def _count(self, key: int) -> int:
@@ -71,9 +75,10 @@ class Sender:
             del self._sent[next(iter(self._sent))]
         return self._sent[key].times
 
-    def _pause(self, key: int, fields: str) -> Wait | None:
+    def _pause(self, key: int, what: str) -> Wait | None:
         sent = self._sent.get(key)
         if sent is None or sent.times < ENOUGH:
             return None
-        left = pause_after(sent.times, self._longest_pause) - (time.monotonic() - sent.at) / self._scale
-        return repeated(self._slot, f"the change to {fields}", left) if left > 0 else None
+        whole = min(self._first_pause * 2.0 ** min(sent.times - ENOUGH, 20), self._longest_pause)
+        left = whole - (time.monotonic() - sent.at) / self._scale
+        return repeated(self._slot, what, left) if left > 0 else None

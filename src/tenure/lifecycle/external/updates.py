@@ -25,15 +25,10 @@ def count_update(earlier: Updates | None, generation: int, resource: object) -> 
 
 
 def not_converging(slot: str, what: str, updates: Updates, longest: float) -> Wait | None:
-    """The wait for a resource that should have settled by now."""
+    """The wait for a resource that should have settled by now. It doubles with each further update."""
     if updates.weight < ENOUGH:
         return None
-    return repeated(slot, what, pause_after(updates.times, longest))
-
-
-def pause_after(times: int, longest: float) -> float:
-    """Seconds until a change that has been sent so many times is sent again. They double with each repeat."""
-    return min(SOON * 2.0 ** min(times - ENOUGH + 1, 20), max(longest, SOON))
+    return repeated(slot, what, min(SOON * 2.0 ** min(updates.times - ENOUGH + 1, 20), max(longest, SOON)))
 
 
 def repeated(slot: str, what: str, seconds: float) -> Wait:

@@ -1,4 +1,4 @@
-"""Tombstones: the record of a resource that was let go. This is stored data; see docs/stored-formats.md.
+"""Tombstones: the record of a resource that was let go. It is stored data, which the manual describes.
 
 Tombstones live outside the object's namespace, where copying a manifest does not reach. So they outrank the
 ledger: a resource that one names is never deleted. None is ever changed or removed by Tenure. When a
@@ -140,7 +140,7 @@ class Tombstones:
         places = ",".join({question.place for question in questions})
         found = await self._client.list(ConfigMap, NAMESPACE, selector=f"{PLACE_LABEL} in ({places})")
         for question in questions:
-            here = (each for each in found.items if each.metadata.labels[PLACE_LABEL] == question.place)
+            here = (each for each in found.items if each.metadata.labels.get(PLACE_LABEL) == question.place)
             question.answer = {each.name: _parse(each) for each in here}
 
 

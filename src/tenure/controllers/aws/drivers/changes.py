@@ -14,6 +14,14 @@ from tenure.controllers.aws.models.shapes import Data, wire_name
 Send: TypeAlias = Callable[[Aws], Awaitable[object]]
 
 
+class _Request(NamedTuple):
+    operation: str
+    parameters: Data
+
+    def __call__(self, aws: Aws) -> Awaitable[object]:
+        return aws(self.operation, **self.parameters)
+
+
 class AwsFix(NamedTuple):
     """A `Fix` whose request still needs a login. `AwsDriver.fixes` supplies that."""
 
@@ -23,6 +31,11 @@ class AwsFix(NamedTuple):
     """AWS takes no further change until it has finished this one."""
     applies: Sequence[str] = ()
     """The names in the driver's `tracked` that this sends."""
+
+    @property
+    def operation(self) -> str:
+        """Empty unless `send` is one plain request."""
+        return self.send.operation if isinstance(self.send, _Request) else ""
 
 
 def change(field: str, before: object, after: object, send: Send) -> AwsFix:
@@ -35,7 +48,7 @@ def difference(field: str, before: object, after: object) -> Difference:
 
 
 def request(operation: str, /, **parameters: Any) -> Send:
-    return lambda aws: aws(operation, **parameters)
+    return _Request(operation, parameters)
 
 
 async def all_or_none(aws: Aws, steps: Sequence[tuple[Send, Send]], last: Send) -> None:

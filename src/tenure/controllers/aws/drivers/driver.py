@@ -124,7 +124,10 @@ class AwsDriver(AwsKind[P], Driver[Site, Want[P] | None, Found]):
             return
         for each in self._changes(at, want, found):
             yield Fix(
-                each.differences, functools.partial(self._send, at, want, found, each), alone=each.alone
+                each.differences,
+                functools.partial(self._send, at, want, found, each),
+                alone=each.alone,
+                operation=each.operation,
             )
 
     async def _send(self, at: Handle[Site], want: Want[P], found: Found, update: AwsFix) -> None:
