@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,7 +15,8 @@ from tenure.controllers.aws.models.shapes import Data, wire_name
 Send: TypeAlias = Callable[[Aws], Awaitable[object]]
 
 
-class _Request(NamedTuple):
+@dataclasses.dataclass(frozen=True, repr=False)
+class _Request:
     operation: str
     parameters: Data
 
