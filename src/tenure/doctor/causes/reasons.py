@@ -9,7 +9,9 @@ from tenure.lifecycle.ledger.policies import DELETION_POLICY
 
 _RETAIN = f"annotate the object with {DELETION_POLICY}=retain"
 STEPS = {
-    **dict.fromkeys(("Busy", "Deleting", "NotVisibleYet", "ProviderBusy"), "wait: the provider is working"),
+    **dict.fromkeys(
+        ("Busy", "Updating", "Deleting", "NotVisibleYet", "ProviderBusy"), "wait: the provider is working"
+    ),
     **dict.fromkeys(
         ("LedgerTooNew", "UnknownDriver", "LedgerForeign"),
         "run the release or controller that wrote the ledger",
