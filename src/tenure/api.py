@@ -13,6 +13,7 @@ from tenure.kube.model.base import IMMUTABLE, Model, Problem, Rule, Schema, from
 from tenure.kube.model.builtin import ConfigMap, Namespace, Secret
 from tenure.kube.model.conditions import Condition, Conditions, Status, find_condition, merge_conditions
 from tenure.kube.model.resource import Column, Meta, OwnerReference, Ref, Resource, Version, kind_of, resource
+from tenure.kube.model.selectors import Selector
 from tenure.lifecycle.declare.controller import Controller, Owned, Permission, Wake
 from tenure.lifecycle.declare.driver import (
     Absent,
@@ -20,6 +21,7 @@ from tenure.lifecycle.declare.driver import (
     Busy,
     Difference,
     Driver,
+    Fix,
     Handle,
     Idempotent,
     Inherited,
@@ -40,7 +42,18 @@ from tenure.lifecycle.decorator import controller
 from tenure.lifecycle.ledger.annotation import note_of
 from tenure.lifecycle.ledger.format import Policy
 from tenure.lifecycle.ledger.markers import is_marker
-from tenure.lifecycle.outcomes import Failure, NotInstalled, Outcome, Paused, Wait, report_ready
+from tenure.lifecycle.outcomes import (
+    AlreadyExists,
+    Failure,
+    InvalidSpec,
+    Missing,
+    NotInstalled,
+    Outcome,
+    OutcomeUnknown,
+    Paused,
+    Wait,
+    report_ready,
+)
 from tenure.lifecycle.reconcile.context import Context
 from tenure.process.setup import Serve, Setup
 from tenure.runtime.allocation.intervals import Taken
@@ -52,6 +65,7 @@ __all__ = [
     "Absent",
     "Adopt",
     "Allocation",
+    "AlreadyExists",
     "ApiError",
     "Busy",
     "Column",
@@ -63,6 +77,7 @@ __all__ = [
     "Difference",
     "Driver",
     "Failure",
+    "Fix",
     "Handle",
     "HttpClient",
     "HttpError",
@@ -70,13 +85,16 @@ __all__ = [
     "Idempotent",
     "Index",
     "Inherited",
+    "InvalidSpec",
     "Inventory",
     "Meta",
+    "Missing",
     "Model",
     "Named",
     "Namespace",
     "NotInstalled",
     "Outcome",
+    "OutcomeUnknown",
     "Owned",
     "OwnerReference",
     "PartlyListed",
@@ -94,6 +112,7 @@ __all__ = [
     "Secret",
     "SecretRef",
     "Seen",
+    "Selector",
     "Serve",
     "Setup",
     "SharedSecretRef",

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from tenure.kube.model.selectors import Selector
+
 Body = Mapping[str, Any]
 
 
@@ -42,14 +44,8 @@ def condition(body: object, type: str) -> Body:
 
 
 def selects(selector: object, labels: Mapping[str, str]) -> bool:
-    """Whether a label selector matches. An empty one matches everything."""
-    wanted = value(selector, "matchLabels")
-    if isinstance(wanted, Mapping) and any(labels.get(key) != wanted[key] for key in wanted):
+    """Whether a label selector matches. An empty one matches everything, and a malformed one nothing."""
+    try:
+        return Selector(selector).matches(labels)
+    except ValueError:
         return False
-    return all(_holds(rule, labels.get(text(rule, "key"))) for rule in items(selector, "matchExpressions"))
-
-
-def _holds(rule: object, label: str | None) -> bool:
-    listed = label in items(rule, "values")
-    outcomes = {"In": listed, "NotIn": not listed, "Exists": label is not None, "DoesNotExist": label is None}
-    return outcomes.get(text(rule, "operator"), False)

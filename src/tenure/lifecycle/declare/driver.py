@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 import dataclasses
 import inspect
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, ClassVar, Generic, ParamSpec, Protocol, TypeAlias, TypeVar
 
+from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model
 from tenure.kube.model.builtin import Secret
 from tenure.kube.model.resource import Ref, Resource
@@ -116,11 +118,58 @@ class Difference:
     """Hides both values in a plan."""
 
 
+@dataclasses.dataclass(frozen=True)
+class Fix:
+    """Differences from what is wanted, and the request that removes them. `Driver.fixes` yields these."""
+
+    differences: Sequence[Difference]
+    send: Callable[[], Awaitable[object]]
+    """Sends the request. Its result is ignored. For a blocking SDK, return `at.blocking(...)`."""
+    _: dataclasses.KW_ONLY
+    alone: bool = False
+    """Whether the provider takes no other change until it has finished this one. Later fixes then wait."""
+    operation: str = ""
+    """The provider's name for the request. The status shows it if the fix has no effect."""
+
+
 class Refused(Failure):
     """Raised by `create`, and only when the provider definitely made nothing."""
 
     def __init__(self, message: str, *, reason: str = "Refused", permanent: bool = False) -> None:
         super().__init__(reason, message, permanent=permanent)
+
+    @staticmethod
+    @contextlib.contextmanager
+    def on_any_error(message: str = "") -> Iterator[None]:
+        """Wraps what `create` does before its write. A `TenureError` there becomes `Refused`.
+
+        The block must not make anything: after `Refused`, Tenure creates again without waiting for a result.
+        """
+        try:
+            yield
+        except (Refused, Throttled):
+            raise
+        except TenureError as error:
+            raise Refused(message or str(error)) from error
+
+    @staticmethod
+    @contextlib.contextmanager
+    def if_nothing_changed(message: str = "") -> Iterator[None]:
+        """Wraps the write in `create`. An error whose `changed_nothing` is true becomes `Refused`.
+
+        A `Failure` keeps its reason. Nothing may follow the write in the block, since the error of a later
+        request says nothing about the write.
+        """
+        try:
+            yield
+        except TenureError as error:
+            if not error.changed_nothing:
+                raise
+            if isinstance(error, Failure):
+                raise Refused(
+                    message or str(error), reason=error.reason, permanent=error.permanent
+                ) from error
+            raise Refused(message or str(error)) from error
 
 
 class Throttled(Wait):
@@ -243,6 +292,12 @@ class Driver(abc.ABC, Generic[S, W, R]):
         super().__init_subclass__(**options)
         if "name" not in vars(cls):
             cls.name = cls.__name__
+        has_update = cls.update is not Driver.update or cls.differences is not Driver.differences
+        if has_update and cls.fixes is not Driver.fixes:
+            raise TypeError(
+                f"driver {cls.name} has `fixes`, so its `differences` and `update` would never be called; "
+                "remove them"
+            )
         for name, _ in inspect.getmembers(Driver, inspect.iscoroutinefunction):
             if is_synchronous(method := getattr(cls, name)):
                 setattr(cls, name, in_a_thread(method))
@@ -266,6 +321,14 @@ class Driver(abc.ABC, Generic[S, W, R]):
     @abc.abstractmethod
     async def delete(self, at: Handle[S], found: R) -> None:
         """Asks for deletion. Only a later `find` shows that it is done."""
+
+    def fixes(self, at: Handle[S], want: W, found: R) -> Iterable[Fix]:
+        """What differs, with the requests that fix it. Write this in place of `differences` and `update`.
+
+        It sends nothing itself. `tenure plan` shows the differences, and a reconcile sends the requests in
+        order. If it raises a `Failure` or a `Wait`, the fixes that it yielded before are still sent.
+        """
+        return ()
 
     def differences(self, at: Handle[S], want: W, found: R) -> Iterable[Difference] | None:
         """What `update` would change, without a request. `tenure plan` shows it. None means "cannot tell".

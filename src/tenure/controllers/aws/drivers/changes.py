@@ -1,7 +1,8 @@
-"""The steps of an update. A plan shows their differences, and `update` sends their requests."""
+"""What the driver of a kind yields from `changes`, and ways to build it."""
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,7 +15,18 @@ from tenure.controllers.aws.models.shapes import Data, wire_name
 Send: TypeAlias = Callable[[Aws], Awaitable[object]]
 
 
-class Change(NamedTuple):
+@dataclasses.dataclass(frozen=True, repr=False)
+class _Request:
+    operation: str
+    parameters: Data
+
+    def __call__(self, aws: Aws) -> Awaitable[object]:
+        return aws(self.operation, **self.parameters)
+
+
+class AwsFix(NamedTuple):
+    """A `Fix` whose request still needs a login. `AwsDriver.fixes` supplies that."""
+
     differences: Sequence[Difference]
     send: Send
     alone: bool = False
@@ -22,9 +34,14 @@ class Change(NamedTuple):
     applies: Sequence[str] = ()
     """The names in the driver's `tracked` that this sends."""
 
+    @property
+    def operation(self) -> str:
+        """Empty unless `send` is one plain request."""
+        return self.send.operation if isinstance(self.send, _Request) else ""
 
-def change(field: str, before: object, after: object, send: Send) -> Change:
-    return Change([difference(field, before, after)], send)
+
+def change(field: str, before: object, after: object, send: Send) -> AwsFix:
+    return AwsFix([difference(field, before, after)], send)
 
 
 def difference(field: str, before: object, after: object) -> Difference:
@@ -33,7 +50,7 @@ def difference(field: str, before: object, after: object) -> Difference:
 
 
 def request(operation: str, /, **parameters: Any) -> Send:
-    return lambda aws: aws(operation, **parameters)
+    return _Request(operation, parameters)
 
 
 async def all_or_none(aws: Aws, steps: Sequence[tuple[Send, Send]], last: Send) -> None:
@@ -45,7 +62,7 @@ async def all_or_none(aws: Aws, steps: Sequence[tuple[Send, Send]], last: Send) 
             undo.append(reverse)
         await last(aws)
     except AwsError as error:
-        for reverse in reversed(undo) if error.definite else ():
+        for reverse in reversed(undo) if error.changed_nothing else ():
             await reverse(aws)
         raise
 
@@ -77,7 +94,7 @@ class Edit:
         self.parameters |= parameters
 
     def values(self, want: Model | None, have: Model | None, *names: str, under: str = "") -> None:
-        """Fields that the request takes under their own names. One that is left out is left alone."""
+        """Fields that the request takes under their own names. An unset field is not changed."""
         for name in names if want else ():
             assert want
             wanted, actual = getattr(want, name), getattr(have, name, None)
@@ -95,7 +112,7 @@ class Edit:
         self.differences += inner.differences
         self.parameters |= {name: inner.parameters} if inner.parameters else {}
 
-    def as_request(self, operation: str, /, **ids: Any) -> Iterator[Change]:
+    def as_request(self, operation: str, /, **ids: Any) -> Iterator[AwsFix]:
         """Nothing, if nothing differs."""
         if self.differences:
-            yield Change(self.differences, request(operation, **ids, **self.parameters))
+            yield AwsFix(self.differences, request(operation, **ids, **self.parameters))

@@ -19,7 +19,7 @@ from tenure import (
 )
 from tenure.controllers.aws.connection.cloud import Aws, Login
 from tenure.controllers.aws.connection.errors import AwsError, unchangeable
-from tenure.controllers.aws.drivers.changes import Change
+from tenure.controllers.aws.drivers.changes import AwsFix
 from tenure.controllers.aws.drivers.comparing import covers
 from tenure.controllers.aws.drivers.states import States, among
 from tenure.controllers.aws.models.annotations import adoption_fields
@@ -53,7 +53,7 @@ class Found:
     """For `remove`: the safeguards that a person has set to false, so that they may be lifted."""
 
 
-class Kind(abc.ABC, Generic[P]):
+class AwsKind(abc.ABC, Generic[P]):
     model: ClassVar[type[AckResource]]
     service: ClassVar[str]
     not_found: ClassVar[tuple[str, ...]]
@@ -218,12 +218,12 @@ class Kind(abc.ABC, Generic[P]):
         return {name for name in wanted if wanted[name] == actual.get(name)} | by_ack
 
     def annotations(self, memo: Memo) -> dict[str, str]:
-        """Those in which ACK keeps what the memo says, for when the object is handed back."""
+        """The annotations in which ACK keeps what the memo says, in case the object is handed back."""
         return {}
 
     # Writing.
 
-    def hindrance(self, obj: AckResource, spec: P, *, exists: bool) -> Failure | Wait | None:
+    def why_not_create(self, obj: AckResource, spec: P, *, exists: bool) -> Failure | Wait | None:
         """Why no create may be sent now."""
         if obj.state and among(obj.state, (*self.states.dead, *self.states.refused)):
             return Failure(
@@ -243,7 +243,7 @@ class Kind(abc.ABC, Generic[P]):
     @abc.abstractmethod
     async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None: ...
 
-    def changes(self, spec: P, found: Found) -> Iterator[Change]:
+    def changes(self, spec: P, found: Found) -> Iterator[AwsFix]:
         """The steps that bring all but the tags in line. Those before a Failure or a Wait are made."""
         return iter(())
 

@@ -9,18 +9,30 @@ from typing import TypeVar
 from tenure import Context, Meta, Resource, Wait, find_condition, kind_of, replace
 from tenure.controllers.capi import ipam as capi
 from tenure.controllers.metal3.models.fields import PoolRef
-from tenure.controllers.metal3.models.foreign import IPClaim, IPClaimSpec, Lease, Metal3IPAddress
+from tenure.controllers.metal3.models.foreign import IPClaim, IPClaimSpec, LeasedAddress, Metal3IPAddress
 from tenure.controllers.metal3.models.kinds import GROUP, Metal3Data, Reference
 from tenure.controllers.metal3.rendering.inputs import Leases
 
 C = TypeVar("C", IPClaim, capi.IPAddressClaim)
 
-ALLOCATION_FAILED = "AllocationFailed"
-ADDRESS_PENDING = "AddressPending"
 FAILED_PREFIX = "IP Allocation for "
 
 _FAILURES = ("PoolExhausted", "PoolNotReady", "AllocationFailed")
 _SOONEST_RETRY, _LATEST_RETRY = timedelta(seconds=2), timedelta(seconds=60)
+
+
+class AllocationFailed(Wait):
+    """A pool has said that it cannot give an address."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("AllocationFailed", message)
+
+
+class AddressPending(Wait):
+    """A claim has no address yet, and has not failed."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("AddressPending", message)
 
 
 async def keep_ip_claims(data: Metal3Data, ctx: Context) -> None:
@@ -32,7 +44,7 @@ async def keep_ip_claims(data: Metal3Data, ctx: Context) -> None:
 
 async def obtain_leases(data: Metal3Data, pools: Sequence[PoolRef], host: str | None, ctx: Context) -> Leases:
     """A lease from every pool, or a wait. New IPClaims are named after `host` if that is given."""
-    leases: dict[str, Lease] = {}
+    leases: dict[str, LeasedAddress] = {}
     waits: list[Wait] = []
     for pool in pools:
         try:
@@ -41,11 +53,11 @@ async def obtain_leases(data: Metal3Data, pools: Sequence[PoolRef], host: str | 
         except Wait as wait:
             waits.append(wait)
     if waits:
-        raise min(waits, key=lambda wait: wait.reason != ALLOCATION_FAILED)
+        raise min(waits, key=lambda wait: not isinstance(wait, AllocationFailed))
     return leases
 
 
-async def _from_metal3(data: Metal3Data, pool: PoolRef, host: str | None, ctx: Context) -> Lease:
+async def _from_metal3(data: Metal3Data, pool: PoolRef, host: str | None, ctx: Context) -> LeasedAddress:
     claim = next((own for own in await ctx.children(IPClaim) if own.spec.pool.name == pool.name), None)
     if claim and not claim.status.address.name and (claim.deleting or claim.status.error_message):
         if not claim.deleting and (due := _retry_time(data, claim)) > datetime.now(UTC):
@@ -65,11 +77,11 @@ async def _from_metal3(data: Metal3Data, pool: PoolRef, host: str | None, ctx: C
     name = claim.status.address.name
     address = await ctx.get(Metal3IPAddress, name) if name else None
     if address is None or not _given_to(claim, address):
-        raise Wait(ADDRESS_PENDING, f"waiting for the address of {claim.ref}")
+        raise AddressPending(f"waiting for the address of {claim.ref}")
     return address.spec
 
 
-async def _from_capi(data: Metal3Data, pool: PoolRef, ctx: Context) -> Lease:
+async def _from_capi(data: Metal3Data, pool: PoolRef, ctx: Context) -> LeasedAddress:
     spec = capi.ClaimSpec(pool_ref=capi.PoolRef(api_group=pool.api_group, kind=pool.kind, name=pool.name))
     owned = await ctx.children(capi.IPAddressClaim)
     claim = next((own for own in owned if own.spec.pool_ref == spec.pool_ref), None)
@@ -83,11 +95,13 @@ async def _from_capi(data: Metal3Data, pool: PoolRef, ctx: Context) -> Lease:
     given = claim.status.address_ref
     address = await ctx.get(capi.IPAddress, given.name) if given else None
     if address and _given_to(claim, address):
-        return Lease(address=address.spec.address, prefix=address.spec.prefix, gateway=address.spec.gateway)
+        return LeasedAddress(
+            address=address.spec.address, prefix=address.spec.prefix, gateway=address.spec.gateway
+        )
     ready = find_condition(claim.status.conditions, "Ready")
     if ready and ready.status == "False" and ready.reason in _FAILURES:
         raise _failed(pool, ready.message or ready.reason)
-    raise Wait(ADDRESS_PENDING, f"waiting for the address of {claim.ref}")
+    raise AddressPending(f"waiting for the address of {claim.ref}")
 
 
 def _given_to(claim: Resource, address: Resource) -> bool:
@@ -102,7 +116,7 @@ def _meta(data: Metal3Data, name: str, labels: Mapping[str, str]) -> Meta:
 
 async def _create(claim: C, ctx: Context) -> C:
     if other := await ctx.get(type(claim), claim.name):
-        raise Wait(ADDRESS_PENDING, f"waiting for {other.ref}, which has another owner, to go")
+        raise AddressPending(f"waiting for {other.ref}, which has another owner, to go")
     return await ctx.owns(claim)
 
 
@@ -110,7 +124,7 @@ async def _discard(claim: Resource, ctx: Context) -> None:
     try:
         await ctx.discard(claim)
     except Wait as wait:
-        raise Wait(ADDRESS_PENDING, str(wait)) from None
+        raise AddressPending(str(wait)) from None
 
 
 def _retry_time(data: Metal3Data, failed: IPClaim) -> datetime:
@@ -124,4 +138,4 @@ def _retry_time(data: Metal3Data, failed: IPClaim) -> datetime:
 
 
 def _failed(pool: PoolRef, why: str | None) -> Wait:
-    return Wait(ALLOCATION_FAILED, f"{FAILED_PREFIX}{pool.name} failed : {why}")
+    return AllocationFailed(f"{FAILED_PREFIX}{pool.name} failed : {why}")

@@ -5,11 +5,10 @@ from __future__ import annotations
 import abc
 import dataclasses
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, TypeVar
 
-from tenure import Difference, Driver, Handle, Inventory, Present, Refused, Seen, Tagged, TenureError
+from tenure import Difference, Driver, Fix, Handle, Inventory, Present, Refused, Seen, Tagged
 from tenure.controllers.openstack.cloud.api import Cloud, Record
-from tenure.controllers.openstack.cloud.errors import ApiError
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import BaseSite, Site, site_for
 from tenure.controllers.openstack.drivers.marks import marker_of, plain_tags, stamped, tags_with
@@ -29,11 +28,15 @@ S = TypeVar("S", bound=BaseSite)
 W = TypeVar("W", bound=Want)
 
 
-class Step(NamedTuple):
-    """Part of an update. A plan shows the differences, and `update` sends the request."""
+def fix(
+    at: Handle[BaseSite], differences: Sequence[Difference], request: Callable[[Cloud], Awaitable[object]]
+) -> Fix:
+    """A fix that logs in and then makes the request."""
 
-    differences: Sequence[Difference]
-    send: Callable[[Cloud], Awaitable[object]]
+    async def send() -> None:
+        await request(await connect(at))
+
+    return Fix(differences, send)
 
 
 class Tagging(Driver[S, W, Record]):
@@ -49,10 +52,10 @@ class Tagging(Driver[S, W, Record]):
         """The filter that finds the resource and any duplicates, unless someone has edited them."""
 
     async def read_more(self, cloud: Cloud, at: Handle[S], found: Record) -> Record:
-        """Further keys for the record, with what `steps` needs from other requests."""
+        """Further keys for the record, with what `fixes` needs from other requests."""
         return {}
 
-    def steps(self, at: Handle[S], want: W, found: Record) -> Iterator[Step]:
+    def fixes(self, at: Handle[S], want: W, found: Record) -> Iterator[Fix]:
         tags, before = tags_with(found, want.tags, at.marker), plain_tags(found)
         shown = []
         if not set(want.tags) <= {*before, at.marker}:
@@ -60,7 +63,7 @@ class Tagging(Driver[S, W, Record]):
         if (markers := set(found.get("tags") or ()) - set(before)) != {at.marker}:
             shown.append(Difference("marker", " ".join(sorted(markers)) or None, at.marker))
         if shown and found["takes_tags"]:
-            yield Step(shown, lambda cloud: cloud.set_tags(self.collection, found["id"], tags))
+            yield fix(at, shown, lambda cloud: cloud.set_tags(self.collection, found["id"], tags))
 
     async def find(self, at: Handle[S]) -> Seen[Record]:
         cloud = await connect(at)
@@ -85,16 +88,6 @@ class Tagging(Driver[S, W, Record]):
             records += [record for record in listed if by_tag or marker_of(record) == at.marker]
         distinct = {record["id"]: record for record in records}
         return [Present(id, record, marker=marker_of(record)) for id, record in distinct.items()]
-
-    def differences(self, at: Handle[S], want: W, found: Record) -> list[Difference]:
-        return [each for step in self.steps(at, want, found) for each in step.differences]
-
-    async def update(self, at: Handle[S], want: W, found: Record) -> bool | str:
-        cloud, fields = await connect(at), []
-        for step in self.steps(at, want, found):
-            await step.send(cloud)
-            fields += [each.field for each in step.differences]
-        return ", ".join(fields) or False
 
     async def mark(self, at: Handle[S], found: Record) -> None:
         cloud = await connect(at)
@@ -137,11 +130,9 @@ class Marked(Tagging[Site, W]):
 
     async def create(self, at: Handle[Site], want: W) -> str:
         name = self.name_at(at.site)
-        try:
+        with Refused.on_any_error(f"cannot check that the name {name} is free"):
             cloud = await connect(at)
             same_name = await cloud.own(self.collection, name=name) if name else []
-        except TenureError as error:
-            raise Refused(f"cannot check that the name {name} is free") from error
         # Names need not be unique, but upstream's machine controller looks resources up by them.
         if others := [record["id"] for record in same_name if marker_of(record) != at.marker]:
             raise Refused(
@@ -150,12 +141,8 @@ class Marked(Tagging[Site, W]):
                 reason="AlreadyExists",
             )
         fields = {**want.fields, "description": stamped(self.description_at(at.site), at.marker)}
-        try:
+        with Refused.if_nothing_changed(f"OpenStack refused to create {name or 'a floating IP'}"):
             return str((await self.post(cloud, at, want, fields | ({"name": name} if name else {})))["id"])
-        except ApiError as error:
-            if error.refusal:
-                raise Refused(f"OpenStack refused to create {name or 'a floating IP'}") from error
-            raise
 
     async def post(self, cloud: Cloud, at: Handle[Site], want: W, fields: Record) -> Record:
         return await cloud.create(self.collection, fields)

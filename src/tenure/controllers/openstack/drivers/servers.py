@@ -7,13 +7,26 @@ import dataclasses
 import functools
 from collections.abc import Iterator
 
-from tenure import Busy, Context, Difference, Failure, Handle, Present, Refused, Secret, Seen, Wait
+from tenure import (
+    Busy,
+    Context,
+    Difference,
+    Failure,
+    Fix,
+    Handle,
+    InvalidSpec,
+    Present,
+    Refused,
+    Secret,
+    Seen,
+    Wait,
+)
 from tenure.controllers.openstack.cloud import compute
 from tenure.controllers.openstack.cloud.api import Cloud, Record, part
-from tenure.controllers.openstack.cloud.errors import ApiError
+from tenure.controllers.openstack.cloud.errors import ApiError, LoginFailed
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import PartSite
-from tenure.controllers.openstack.drivers.marked import Step, Want
+from tenure.controllers.openstack.drivers.marked import Want, fix
 from tenure.controllers.openstack.drivers.marks import marker_of, plain_tags, tags_with
 from tenure.controllers.openstack.drivers.parts import Parts, is_meant, with_prefix
 
@@ -65,21 +78,21 @@ class Servers(Parts):
         assert isinstance(want, ServerWant)
         try:
             reply = await _boot(cloud, body, want.microversion)
-        except Failure as error:
+        except (LoginFailed, compute.NovaTooOld) as error:
             raise Refused(str(error), reason=error.reason) from None
         except ApiError as error:
             # Nova quotes the value of a field that it rejects, or the whole request.
-            if error.refusal and "user_data" in str(error):
+            if error.changed_nothing and "user_data" in str(error):
                 raise Refused(
                     f"Nova refused the request ({error.status}), and quoted its user data"
                 ) from None
             raise
         return dict(part(reply, "server", dict))
 
-    def steps(self, at: Handle[PartSite], want: Want, found: Record) -> Iterator[Step]:
+    def fixes(self, at: Handle[PartSite], want: Want, found: Record) -> Iterator[Fix]:
         if takes_marker(found) and at.marker not in found["tags"]:
             shown = Difference("marker", marker_of(found), at.marker)
-            yield Step([shown], functools.partial(_set_marker, found, at.marker))
+            yield fix(at, [shown], functools.partial(_set_marker, found, at.marker))
 
     async def mark(self, at: Handle[PartSite], found: Record) -> None:
         if takes_marker(found):
@@ -108,9 +121,9 @@ async def user_data(reader: Context | Handle[PartSite], name: str) -> str:
         raise Wait(WAITING_FOR_BOOTSTRAP, f"{secret.ref} has no key `value`")
     encoded = base64.b64encode((secret.data or {})["value"]).decode()
     if len(encoded) > _MOST_USER_DATA:
-        raise Failure(
-            "InvalidSpec",
+        raise InvalidSpec(
             f"the data of {secret.ref} has {len(encoded)} characters in base64; Nova takes {_MOST_USER_DATA}",
+            permanent=False,
         )
     return encoded
 
@@ -129,7 +142,7 @@ async def _boot(cloud: Cloud, body: Record, version: str) -> object:
         return await compute.nova(cloud, "POST", "/servers", body, version=version)
     except ApiError as error:
         # Only administrators can see that a port needs resources, so Nova's refusal is the only sign.
-        if not (error.refusal and f"microversion {compute.PORT_RESOURCES}" in str(error)):
+        if not (error.changed_nothing and f"microversion {compute.PORT_RESOURCES}" in str(error)):
             raise
     return await compute.nova(cloud, "POST", "/servers", body, version=compute.PORT_RESOURCES)
 

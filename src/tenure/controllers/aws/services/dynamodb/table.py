@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from tenure import Failure, Wait, replace
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError, blocked, protected
-from tenure.controllers.aws.drivers.changes import Change
+from tenure.controllers.aws.drivers.changes import AwsFix
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.named import NamedDriver
 from tenure.controllers.aws.drivers.states import States, among
@@ -162,7 +162,7 @@ class Tables(NamedDriver[TableSpec]):
     def in_effect(self, spec: TableSpec, found: Found, origin: str | None) -> set[str]:
         names = super().in_effect(spec, found, origin)
         if origin == "adopted" and "key" not in found.memo.sent:
-            # An alias cannot be compared. One that the object came with is taken to name the present key.
+            # An alias cannot be compared. The object's first alias is assumed to name the present key.
             names |= {name for name in self.tracked(spec) if name.startswith("key")}
         return names
 
@@ -196,7 +196,7 @@ class Tables(NamedDriver[TableSpec]):
         if put:
             await aws("TagResource", ResourceArn=found.data["TableArn"], Tags=to_pairs(put))
 
-    def changes(self, spec: TableSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: TableSpec, found: Found) -> Iterator[AwsFix]:
         steps = updates.Updates(spec, self.spec_of(found, ()), found.memo, found.data["TableArn"])
         yield from steps.at_any_time()
         if not {"CREATING", "UPDATING", "DELETING"} & set(_unsettled(found.data).values()):

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from tenure import Column, resource
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import blocked
-from tenure.controllers.aws.drivers.changes import Change, Send, change, request
+from tenure.controllers.aws.drivers.changes import AwsFix, Send, change, request
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.models import linked
 from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
@@ -25,7 +25,7 @@ class DhcpConfiguration(Shape):
 class DHCPOptionsSpec(Shape):
     dhcp_configurations: tuple[DhcpConfiguration, ...]
     vpc: tuple[str, ...] = ()
-    """The VPCs that use it. One that this object never listed is left alone."""
+    """The VPCs that use it. A VPC that this object never listed is left alone."""
     vpc_refs: Annotated[tuple[Reference, ...], Link(linked.VPC, "vpc")] = ()
     tags: tuple[Tag, ...] = ()
 
@@ -75,7 +75,7 @@ class DhcpOptionSets(Ec2Driver[DHCPOptionsSpec]):
     def create_fields(self, spec: DHCPOptionsSpec) -> Data:
         return {"DhcpConfigurations": spec.dhcp_configurations}
 
-    def changes(self, spec: DHCPOptionsSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: DHCPOptionsSpec, found: Found) -> Iterator[AwsFix]:
         have = set(found.data["Vpc"])
         for vpc in sorted(set(spec.vpc) - have):
             yield change("vpc", None, vpc, _associate(vpc, found.id))

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from tenure import resource
 from tenure.controllers.aws.connection.cloud import Aws, Login
-from tenure.controllers.aws.drivers.changes import Change, Edit, request
+from tenure.controllers.aws.drivers.changes import AwsFix, Edit, request
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.models import linked
 from tenure.controllers.aws.models.catalog import api_version_of
@@ -15,6 +15,7 @@ from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, 
 from tenure.controllers.aws.models.shapes import Data, Shape
 from tenure.controllers.aws.models.tags import Tag, from_pairs, to_pairs
 from tenure.controllers.aws.services.rds.driver import RdsDriver
+from tenure.controllers.aws.services.rds.model import GroupSubnet
 
 
 class DBSubnetGroupSpec(Shape):
@@ -23,21 +24,6 @@ class DBSubnetGroupSpec(Shape):
     subnet_ids: tuple[str, ...] = ()
     subnet_refs: Annotated[tuple[Reference, ...], Link(linked.SUBNET, "subnet_ids", required=True)] = ()
     tags: tuple[Tag, ...] = ()
-
-
-class SubnetAvailabilityZone(Shape):
-    name: str | None = None
-
-
-class SubnetOutpost(Shape):
-    arn: str | None = None
-
-
-class GroupSubnet(Shape):
-    subnet_availability_zone: SubnetAvailabilityZone | None = None
-    subnet_identifier: str | None = None
-    subnet_outpost: SubnetOutpost | None = None
-    subnet_status: str | None = None
 
 
 class DBSubnetGroupStatus(AckStatus):
@@ -95,12 +81,12 @@ class SubnetGroups(RdsDriver[DBSubnetGroupSpec]):
         reply = await aws("CreateDBSubnetGroup", Tags=to_pairs(tags), **_parameters(spec))
         return str(reply["DBSubnetGroup"]["DBSubnetGroupName"])
 
-    def changes(self, spec: DBSubnetGroupSpec, found: Found) -> Iterator[Change]:
+    def changes(self, spec: DBSubnetGroupSpec, found: Found) -> Iterator[AwsFix]:
         have, edit = self.spec_of(found, ()), Edit()
         edit.values(spec, have, "description")
         edit.members("subnetIDs", have.subnet_ids, spec.subnet_ids, "Subnets")
         if edit.differences:
-            yield Change(edit.differences, request("ModifyDBSubnetGroup", **_parameters(spec)))
+            yield AwsFix(edit.differences, request("ModifyDBSubnetGroup", **_parameters(spec)))
 
     async def remove(self, aws: Aws, found: Found) -> None:
         await aws("DeleteDBSubnetGroup", DBSubnetGroupName=found.id)
