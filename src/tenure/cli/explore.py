@@ -159,8 +159,10 @@ def _tell(text: str, level: str = "note") -> None:
 def _print(name: str, outcome: Outcome, *, with_log: bool) -> None:
     report = outcome.report()
     parts = [f"{violation}\n" for violation in report.violations]
-    if with_log and report.violations:
-        parts.append(f"The controller's log ends:\n{report.violations[0].log}")
+    if with_log:
+        replayed = outcome.ended()[-1]
+        parts += [] if replayed.findings else [*replayed.timeline.lines(), ""]
+        parts.append(f"The controller's log ends:\n{replayed.log or '(empty)'}")
     parts += [f"never fired: {plan}" for plan in report.not_fired]
     parts += [f"note: {note}" for note in outcome.closing_notes()]
     for line in "\n".join([*parts, f"{name}: {report.summary}"]).split("\n"):

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from tenure.explorer import Command, Provider, Scenario, aws_account
 from tenure.explorer.samples import Samples, definitions_in, samples_in
+from tenure.explorer.scenario import Object
 from tenure.kube.errors import TenureError
+from tenure.kube.model.resource import is_builtin
 from tenure.targets import load_module
 
 
@@ -43,7 +45,6 @@ def from_samples(
         raise TenureError(
             f"{command[0]} cannot be run; -f goes with a command, and a scenario file has its own steps"
         )
-    program = next((word for word in command if word != "env" and "=" not in word), command[0])
     scenario = Samples(
         subject=Command(*command),
         steps=(),
@@ -51,7 +52,14 @@ def from_samples(
         crds=definitions_in([Path(path) for path in crds], webhooks=webhooks),
         provider=None if provider is None else _provider(provider),
     )
-    return {Path(program).name: scenario}
+    return {_title(scenario.samples): scenario}
+
+
+def _title(samples: Sequence[Object]) -> str:
+    """The samples' own kinds. The program's name is often just `python` or `manager`."""
+    own = [obj for obj in samples if not is_builtin(obj["apiVersion"].rpartition("/")[0])]
+    kinds = list(dict.fromkeys(obj["kind"] for obj in own or samples))
+    return ", ".join(kinds[:3]) + (f" and {len(kinds) - 3} more" if kinds[3:] else "")
 
 
 def _provider(name: str) -> Callable[[str], AbstractContextManager[Provider]]:

@@ -104,6 +104,8 @@ class ApiProxy:
         async def send() -> Reply:
             reply = await self._forward(request, url, body)
             call.result = str(reply.status)
+            if verb == "LIST" or b'"deletionTimestamp"' in reply.body:
+                self._traffic.phases.show(reply.body)
             if call.mutates and is_ours and not path["part"] and reply.status == 200:
                 cluster.notice_reply(kind, name, _decode(reply.body))
             if reply.status == 403 and b"cannot find RESTMapping" in reply.body:
@@ -141,7 +143,7 @@ class ApiProxy:
             await response.prepare(request)
             async for line in lines_of(upstream):
                 is_change = kind is not None and not line.startswith(b'{"type":"BOOKMARK"')
-                if kind and is_change and not await self._traffic.let_event_through(kind.plural):
+                if kind and is_change and not await self._traffic.let_event_through(kind.plural, line):
                     await response.write(
                         json.dumps({"type": "ERROR", "object": status_body(410)}).encode() + b"\n"
                     )

@@ -16,12 +16,22 @@ def related_pairs(faults: Collection[Fault], clean: Recording) -> Iterator[Plan]
     """
     possible = set(faults)
     for call in clean.calls:
-        point = call.stage, call.label, call.nth
+        point = call.point
         behind = (
             Fault("stale-read", *point) if call.provider else Fault("watch-delay", call.stage, call.plural)
         )
         if {unanswered := Fault("reply-lost", *point), behind} <= possible:
             yield unanswered, behind
+
+
+def aged_pairs(faults: Sequence[Fault], agings: Collection[Fault], clean: Recording) -> Iterator[Plan]:
+    """Each fault at a deletion's request to the provider once more, after the settle window.
+
+    Inside the window a careful controller does not believe that a resource is absent, which hides mistakes.
+    """
+    points = {call.point for call in clean.calls if call.provider and call.deleting}
+    for aged in agings:
+        yield from ((aged, fault) for fault in faults if fault.stage == aged.stage and fault[1:] in points)
 
 
 def choose(

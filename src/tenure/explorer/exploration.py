@@ -14,7 +14,7 @@ from typing import Any
 
 import uvloop
 
-from tenure.explorer.choice import choose, related_pairs
+from tenure.explorer.choice import aged_pairs, choose, related_pairs
 from tenure.explorer.jobs import Jobs
 from tenure.explorer.learning import learnt
 from tenure.explorer.plans import (
@@ -22,6 +22,7 @@ from tenure.explorer.plans import (
     NEEDS,
     Plan,
     Recording,
+    agings,
     faults_by_people,
     parse_plan,
     reassignments,
@@ -29,6 +30,7 @@ from tenure.explorer.plans import (
 )
 from tenure.explorer.pod import port_clash
 from tenure.explorer.preparation import prepared
+from tenure.explorer.refusals import refusals
 from tenure.explorer.reports import Outcome, Report
 from tenure.explorer.samples import Samples
 from tenure.explorer.scenario import Command, Scenario, stages_of, versions_of
@@ -147,6 +149,8 @@ class Exploration:
                 raise CleanRunFailed(f"the scenario cannot be carried out: {error}") from error
             servers.first.definitions_are_frozen = True
             clean = outcome.clean.recording
+            for refusal in refusals(clean):
+                outcome.note(f"even without a fault, {refusal}")
             outcome.plans = self._plans(clean)
             queue = deque(outcome.plans)
             await jobs.run(queue, run_plan)
@@ -156,6 +160,7 @@ class Exploration:
         scenario = self.scenario
         possible = [
             *single_faults(clean, stages_of(scenario.steps)),
+            *agings(clean),
             *(reassignments(clean) if shardable(scenario) else ()),
             *faults_by_people(clean, scenario),
         ]
@@ -166,8 +171,10 @@ class Exploration:
             self.outcome.note("\n  ".join(["faults that this scenario cannot have are left out:", *reasons]))
         if self._only is not None:
             return [self._only] if self._only else []
-        faults = [f for f in possible if f.kind in kinds and f"{f.kind}@{f.stage}" not in scenario.without]
-        related = list(related_pairs(faults, clean))
+        allowed = [f for f in possible if {f.kind, f"{f.kind}@{f.stage}"}.isdisjoint(scenario.without)]
+        faults = [fault for fault in allowed if fault.kind in kinds]
+        aged = [fault for fault in allowed if fault.kind == "aged"]
+        related = [*related_pairs(faults, clean), *aged_pairs(faults, aged, clean)]
         return choose(faults, related, sample=self.sample, pairs=self.pairs, seed=self.seed)
 
 

@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from tenure.explorer.scenario import Object, State, Wait
+from tenure.explorer.scenario import Object, State
 
 HOLD = "explore.tenure.dev/hold"
 """The foreign finalizer."""
+INCOMPLETE = "incomplete"
+"""In place of an invariant: a status field is missing. That is waited for, and is then only a note."""
 
 Key = tuple[str, str]
 
@@ -31,17 +33,6 @@ class Finding(NamedTuple):
     def is_within(self, other: Finding) -> bool:
         same = self.cause == other.cause or self.invariant == "noisy"
         return self.invariant == other.invariant and same and self.size <= other.size
-
-
-def unmet(waits: Sequence[Wait], state: State) -> Iterator[Finding]:
-    for wait in waits:
-        obj, name = state.objects.get((wait.kind, wait.name)), f"{wait.kind} {wait.name}"
-        if wait.until is None:
-            if obj:
-                yield stuck(name, obj)
-        elif not (obj and _holds(wait.until, obj)):
-            why = f"never got to the state that is waited for{says(obj)}" if obj else "does not exist"
-            yield Finding("stuck", f"{name} {why}", f"{wait.kind} is never ready")
 
 
 def against_clean(state: State, clean: State, *, deleting: bool) -> Iterator[Finding]:
@@ -104,13 +95,6 @@ def broken(invariants: Sequence[Callable[[State], object]], state: State) -> Ite
 def noisy(latest_writes: Sequence[str]) -> Finding:
     [(text, _)] = Counter(latest_writes).most_common(1)
     return Finding("noisy", f"writes never cease: {text}", text)
-
-
-def _holds(test: Callable[[Object], object], obj: Object) -> bool:
-    try:
-        return bool(test(obj))
-    except LookupError:
-        return False
 
 
 def _by_role(objects: Mapping[Key, Object]) -> dict[Key, list[Object]]:

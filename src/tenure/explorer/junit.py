@@ -43,6 +43,8 @@ def _suite(name: str, outcome: Outcome) -> ElementTree.Element:
                 case(title, result.seconds, "error", result.error.partition("\n")[0], result.error)
             case "never fired":
                 case(title, result.seconds, "skipped", "its fault never fired")
+            case "inconclusive":
+                case(title, result.seconds, "skipped", "it went wrong as the clean run did")
             case "passed":
                 case(title, result.seconds)
     for plan in (plan for plan in outcome.plans if plan not in outcome.results):

@@ -6,14 +6,25 @@ else: a controller that keeps a resource for no reason still leaks.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from tenure.explorer.cluster import Cluster
-from tenure.explorer.plans import AT_A_CALL, Fault
+from tenure.explorer.plans import AT_A_CALL, Call, Fault
 from tenure.lifecycle.ledger.states import Held
 from tenure.lifecycle.ledger.tombstones import Tombstone, read_tombstones
 
 _LOSE_A_LEDGER = {"replaced", "old-export"}
+
+
+def may_explain(fault: Fault, calls: Sequence[Call], settle_time: float) -> bool:
+    """A fault at a request explains a second resource only if the controller waited before repeating it.
+
+    Otherwise the double comes from a create that retries, or from an error that was taken for a refusal.
+    """
+    if fault.kind not in AT_A_CALL:
+        return True
+    alike = [call for call in calls if call.label == fault.target]
+    return any(call.point == fault[1:] and alike[-1].sent - call.sent >= settle_time for call in alike)
 
 
 async def kept_in_doubt(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,6 +12,8 @@ from tenure.explorer import invariants
 from tenure.explorer.cluster import Key
 from tenure.explorer.invariants import Finding
 from tenure.explorer.jobs import Jobs
+from tenure.explorer.readiness import SettledLike, signs_of
+from tenure.explorer.refusals import refusals
 from tenure.explorer.samples import Samples, confined, in_order
 from tenure.explorer.scenario import Apply, Given, Object, Scenario, Step, Wait, longest_requeue_of
 from tenure.explorer.settling import TICK, Settling
@@ -21,43 +22,6 @@ from tenure.explorer.trial import CleanRunFailed
 from tenure.explorer.world import Servers, World
 from tenure.kube.client.discovery import discover
 from tenure.kube.model.resource import is_builtin
-
-_GOOD_CONDITION = re.compile(r"(?<!Not)(Ready|Synced|Available|Reconciled)$")
-_GOOD_PHASE = re.compile(r"ready|running|active|available|bound|provisioned|succeeded", re.IGNORECASE)
-
-
-def signs_of(obj: Object) -> dict[str, bool]:
-    """Each way in which the status speaks of readiness, and whether it says yes."""
-    status = obj.get("status")
-    status = status if isinstance(status, Mapping) else {}
-    generation = obj["metadata"].get("generation")
-    signs = {
-        c["type"]: c.get("status") == "True" and c.get("observedGeneration", generation) == generation
-        for c in status.get("conditions") or ()
-        if isinstance(c, Mapping) and _GOOD_CONDITION.search(str(c.get("type")))
-    }
-    signs |= {"status.ready": status["ready"] is True} if "ready" in status else {}
-    phases = (field for field in ("phase", "state") if isinstance(status.get(field), str))
-    return signs | {f"status.{field}": bool(_GOOD_PHASE.fullmatch(status[field])) for field in phases}
-
-
-def marks_of(obj: Object) -> frozenset[str]:
-    """What shows that the controller is done with the object: its readiness, or else its status fields."""
-    ready = frozenset(name for name, yes in signs_of(obj).items() if yes)
-    # Beside readiness, fields are no measure: some come only with the reply to a create.
-    return ready or _fields_of(obj)
-
-
-def _fields_of(obj: Object) -> frozenset[str]:
-    status = obj.get("status")
-    return (
-        frozenset(f"status.{name} is set" for name in status) if isinstance(status, Mapping) else frozenset()
-    )
-
-
-def _settled_like(model: Object) -> Callable[[Object], bool]:
-    marks = marks_of(model)
-    return lambda obj: marks <= marks_of(obj) | _fields_of(obj)
 
 
 async def learnt(draft: Samples, servers: Servers, jobs: Jobs, note: Callable[[str], None]) -> Scenario:
@@ -80,7 +44,7 @@ async def learnt(draft: Samples, servers: Servers, jobs: Jobs, note: Callable[[s
         except SubjectDied as error:
             raise CleanRunFailed(f"even without a fault, {error}") from None
     steps: list[Step] = [*map(Given, given), *(Apply(manifests[key]) for key in reversed(order))]
-    steps += [Wait(*key, _settled_like(settled[key])) for key in manifests if key in settled]
+    steps += [Wait(*key, SettledLike(settled[key])) for key in manifests if key in settled]
     fields: dict[str, Any] = {
         field.name: getattr(draft, field.name) for field in dataclasses.fields(Scenario)
     }
@@ -106,7 +70,13 @@ async def _until_settled(
             "the controller wrote nothing for these samples; check that it serves their kinds in every "
             f"namespace. Its log ends:\n{world.supervisor.tail()}"
         )
-    objects = (await world.observe())[0].objects
+    state, _ = await world.observe()
+    objects, refused = state.objects, refusals(world.traffic.recording)
+    if refused and not state.resources:
+        raise CleanRunFailed(
+            f"nothing was made for these samples, because {refused[0]}\nIf they need something to exist "
+            "at the provider, make it in a --provider function, and hand them its ID in Provider.variables"
+        )
     for key in (key for key in world.applied if key in objects):
         if not all(signs_of(objects[key]).values()):
             note(f"{' '.join(key)} is not ready even without a fault{invariants.says(objects[key])}")

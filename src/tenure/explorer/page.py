@@ -14,13 +14,14 @@ from xml.etree.ElementTree import Element
 
 from tenure.explorer.plans import AT_A_CALL, AT_A_WATCH, FAULTS, Fault, Plan
 from tenure.explorer.reports import Outcome, Violation
-from tenure.explorer.timeline import Moment
+from tenure.explorer.timeline import Moment, action_of
 from tenure.explorer.trial import Result
 
 _MARKS = {
     "passed": "\u2713",
     "violation": "\u2717",
     "error": "!",
+    "inconclusive": "?",
     "never fired": "\u2013",
     "not run": "\u00b7",
 }
@@ -67,15 +68,17 @@ def _scenario(
 
 
 def _grid(outcome: Outcome, anchors: Mapping[str, str]) -> Iterator[Element]:
-    """A column for each kind of fault, and a row for each step. A pair goes by its first fault."""
-    steps = (
-        {(c.stage, c.label, c.nth): c.text for c in outcome.clean.recording.calls} if outcome.clean else {}
-    )
-    cells: dict[tuple[int, str, int], dict[str, list[Element]]] = {step: {} for step in steps}
+    """A column for each kind of fault, and a row for each step. A pair goes by its first fault.
+
+    A plan that only waits out the settle window before its fault shares that fault's cell.
+    """
+    steps = {call.point: call.text for call in outcome.clean.recording.calls} if outcome.clean else {}
+    cells: dict[tuple[int, str, int, int], dict[str, list[Element]]] = {step: {} for step in steps}
     for plan in outcome.plans:
-        fault = plan[0]
-        step = fault[1:] if fault.kind in AT_A_CALL else (fault.stage, _step_of(fault), 1)
-        column = fault.kind if len(plan) == 1 else "pairs"
+        is_aged = plan[0].kind == "aged"
+        fault = plan[-1 if is_aged else 0]
+        step = fault[1:] if fault.kind in AT_A_CALL else (fault.stage, _step_of(fault), 1, 1)
+        column = fault.kind if len(plan) == 1 or is_aged else "pairs"
         cells.setdefault(step, {}).setdefault(column, []).append(_mark(outcome, plan, anchors))
     columns = [kind for kind in (*FAULTS, "pairs") if any(kind in row for row in cells.values())]
     titles = (_tag("th", _tag("span", k), scope="col", title=FAULTS.get(k, "two faults")) for k in columns)
@@ -142,7 +145,7 @@ def _sequence(runs: list[list[Moment]]) -> Element:
             continue
         moment, place = run[0], f"grid-row: {row}"
         diagram.append(_tag("div", f"{moment.seconds:.2f} s", class_="time", style=place))
-        style, text = "aside", moment.action + (f" ({len(run)} times)" if run[1:] else "")
+        style, text = "aside", action_of(run)
         if moment.arrow:
             start, end = map(_LINES.__getitem__, moment.arrow)
             style = "arrow back" if end < start else "arrow"

@@ -22,6 +22,7 @@ AT_A_CALL = {
     "error-409": "the answer is 409",
     "error-429": "the answer is 429",
     "error-500": "the answer is 500",
+    "outage": "the answer is 500, and stays so for a while",
     "stale-read": "reads do not show this change for a while",
     "deleted": "the object is deleted while this request is on its way",
     "reassigned": "every object goes to another shard",
@@ -56,12 +57,13 @@ NEEDS = {
     "crd-deleted": "a provider with a resource, and an applied custom resource of a kind that is not Given",
 }
 """What a scenario must have for each of these faults to have a plan."""
-FAULTS = AT_A_CALL | AT_A_WATCH | AFTER_A_STAGE | BY_PEOPLE
+BEFORE_A_STAGE = {"aged": "the settle window has passed"}
+FAULTS = AT_A_CALL | AT_A_WATCH | BEFORE_A_STAGE | AFTER_A_STAGE | BY_PEOPLE
 THEN_DELETED = "=deleted"
 """Ends the target of an `old-export` after which the object is deleted, with its earlier spec."""
 RESTORED_WITHOUT = ("status", "owners", "finalizers", "all")
 
-_ID = re.compile(r"([a-z0-9-]+)@(\d+):([^:+]+)(?::(\d+))?")
+_ID = re.compile(r"([a-z0-9-]+)@(\d+)(?:\.([1-9]\d*))?:([^:+]+)(?::(\d+))?")
 _MOST_REPEATS = 3
 
 
@@ -71,9 +73,12 @@ class Fault(NamedTuple):
     target: str
     """The label of a call, the plural of a watch, `Kind.name`, what a restore drops, or `all`."""
     nth: int = 1
+    """Which of the phase's requests with that label."""
+    phase: int = 1
 
     def __str__(self) -> str:
-        return f"{self.kind}@{self.stage}:{self.target}" + (f":{self.nth}" if self.nth > 1 else "")
+        place = f"{self.stage}.{self.phase}" if self.phase > 1 else self.stage
+        return f"{self.kind}@{place}:{self.target}" + (f":{self.nth}" if self.nth > 1 else "")
 
 
 Plan: TypeAlias = tuple[Fault, ...]
@@ -93,6 +98,17 @@ class Call:
     nth: int = 0
     result: str = ""
     plural: str = ""
+    phase: int = 1
+    deleting: bool = False
+    """Whether its phase began with a delete."""
+    sent: float = 0.0
+    refusal: str = ""
+    """The start of the provider's reply, if that was an error."""
+
+    @property
+    def point(self) -> tuple[int, str, int, int]:
+        """As in a fault that strikes this request."""
+        return self.stage, self.label, self.nth, self.phase
 
 
 @dataclasses.dataclass
@@ -109,10 +125,16 @@ class Recording:
     """The applied objects whose manifests name an owner."""
     losses: list[Losses] = dataclasses.field(default_factory=list)
     """At the end of each stage, and then of the teardown."""
+    torn_down: list[tuple[str, str]] = dataclasses.field(default_factory=list)
+    """What the steps left, in the order of its deletion. Each has a phase of the last stage."""
+    window: float = 0.0
+    """Seconds after a create by which the controller has stopped doubting that a resource is absent."""
     can_clone: bool = False
     kept: set[str] = dataclasses.field(default_factory=set)
     """The resources that would be leaks or duplicates, had the controller not left a tombstone."""
     findings: list[Finding] = dataclasses.field(default_factory=list)
+    incomplete: list[str] = dataclasses.field(default_factory=list)
+    """The status fields that the clean run had and this run never got."""
 
 
 def object_target(key: tuple[str, str]) -> str:
@@ -129,7 +151,7 @@ def parse_plan(text: str) -> Plan:
         match = _ID.fullmatch(part)
         if not match or match[1] not in FAULTS:
             raise TenureError(f"{text!r} is not a plan; copy its ID from a report")
-        faults.append(Fault(match[1], int(match[2]), match[3], int(match[4] or 1)))
+        faults.append(Fault(match[1], int(match[2]), match[4], int(match[5] or 1), int(match[3] or 1)))
     if sum(fault.kind == "copied" for fault in faults) > 1:
         raise TenureError(f"{text!r} is not a plan; there is one second cluster, so `copied` can come once")
     return tuple(faults)
@@ -140,7 +162,7 @@ def single_faults(clean: Recording, stages: Sequence[Stage]) -> Iterator[Fault]:
     for call in clean.calls:
         living = call.stage <= len(stages) and not stages[call.stage - 1].deletes
         if call.stage and call.nth <= _MOST_REPEATS:
-            yield from (Fault(kind, call.stage, call.label, call.nth) for kind in _faults_at(call, living))
+            yield from (Fault(kind, *call.point) for kind in _faults_at(call, living))
     for number, plural in clean.watches:
         yield from (Fault(kind, number, plural) for kind in AT_A_WATCH if number)
     earlier: set[tuple[str, str]] = set()
@@ -168,13 +190,19 @@ def single_faults(clean: Recording, stages: Sequence[Stage]) -> Iterator[Fault]:
             yield from (Fault("restore", number, dropped) for dropped in RESTORED_WITHOUT)
 
 
+def agings(clean: Recording) -> Iterator[Fault]:
+    """Before each stage in which a deletion reaches the provider."""
+    stages = dict.fromkeys(call.stage for call in clean.calls if call.deleting and call.provider)
+    yield from (Fault("aged", stage, "all") for stage in stages if clean.window and stage > 1)
+
+
 def reassignments(clean: Recording) -> Iterator[Fault]:
     """In each settled state, and at the writes that a new resourceVersion does not stop."""
     yield from (Fault("reassigned", n, "all") for n, state in enumerate(clean.states, 1) if state.objects)
     for call in clean.calls:
         unguarded = call.provider or call.label.startswith(("POST", "DELETE"))
         if call.stage and call.nth <= _MOST_REPEATS and call.mutates and unguarded:
-            yield Fault("reassigned", call.stage, call.label, call.nth)
+            yield Fault("reassigned", *call.point)
 
 
 def faults_by_people(clean: Recording, scenario: Scenario) -> Iterator[Fault]:
@@ -231,6 +259,8 @@ def _exported(obj: Object) -> tuple[object, ...]:
 def _faults_at(call: Call, living: bool) -> Iterator[str]:
     if not call.mutates:
         yield from ["error-500"] if call.provider or call.label.startswith("GET") else ()
+        # This look decides whether there is anything to delete. An SDK hides one error by asking again.
+        yield from ("error-429", "outage") if call.provider and call.deleting and call.nth == 1 else ()
         return
     yield from ("crash-before", "crash-after", "reply-lost", "late", "error-429", "error-500")
     # To a create or a delete, the API server's 409 states a fact that would not be true.

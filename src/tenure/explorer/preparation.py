@@ -77,6 +77,13 @@ async def _prepare(
     if stray := next((obj for obj in given if obj.get("kind") not in (_CRD, *CONFIGURATIONS)), None):
         name = f"{stray.get('kind')} {(stray.get('metadata') or {}).get('name', '')}".strip()
         raise TenureError(f"{name} is among the CRDs, but is neither a CRD nor a webhook configuration")
+    for obj in given:
+        group, _, version = str(obj.get("apiVersion")).rpartition("/")
+        if version == "v1beta1":
+            raise TenureError(
+                f"{obj['kind']} {(obj.get('metadata') or {}).get('name', '')} is {group}/v1beta1, which "
+                f"Kubernetes has not served since 1.22; convert it to {group}/v1"
+            )
     if all(isinstance(version, Command) for version in versions):
         given = [webhooks.redirected(obj, second=second) for obj in given]
         # The control plane may outlive this exploration, and would go on calling the explorer.

@@ -65,6 +65,10 @@ class ProviderProxy:
                 session, request.method, url, forwarded(request.headers), body, self._provider.tls
             )
             call.result = str(reply.status)
+            if reply.status >= 400:
+                call.refusal = (
+                    f"{reply.status}: {' '.join(reply.body[:400].decode(errors='replace').split())}"
+                )
             if call.mutates and lagging and not self._change:
                 self._change = reply.body or b" "
             elif call.mutates:

@@ -15,6 +15,7 @@ _FAMILIES = {
     "crash-after": "crash-before",
     "error-409": "error-500",
     "error-429": "error-500",
+    "outage": "error-500",
     "watch-gone": "watch-delay",
 }
 
@@ -126,7 +127,7 @@ class Outcome:
     def report(self) -> Report:
         results = self.ended()[1:]
         return Report(
-            sum(result.verdict in ("passed", "violation") for result in results),
+            sum(result.verdict in ("passed", "inconclusive", "violation") for result in results),
             [violation for violation, _ in self.violations()],
             [self.id_of(result.plan) for result in results if result.verdict == "never fired"],
             self.seconds,
@@ -136,7 +137,17 @@ class Outcome:
     def closing_notes(self) -> list[str]:
         notes = []
         if self.clean and self.clean.findings and self.plans:
-            notes.append("what is wrong in the clean run is not reported again for each plan")
+            masked = sum(result.verdict == "inconclusive" for result in self.ended())
+            notes.append(
+                f"plans that went wrong as the clean run did, and so are inconclusive: {masked}. "
+                "Fix the clean run first"
+            )
+        if lacking := [result for result in self.ended() if result.recording.incomplete]:
+            more = f" and {len(lacking) - 1} more" if lacking[1:] else ""
+            notes.append(
+                f"in {self.id_of(lacking[0].plan)}{more}, a status never got a field that it had without "
+                f"a fault: {lacking[0].recording.incomplete[0]}"
+            )
         if waits := [result.requeued_after for result in self.ended() if result.requeued_after]:
             notes.append(
                 f"runs that settled only after a timed requeue: {len(waits)}, within {max(waits):.0f} s"
@@ -163,7 +174,9 @@ class Outcome:
     def _cause(self, finding: Finding, result: Result, faults: tuple[Fault, ...]) -> Hashable:
         assert self.clean
         how = _imbalance(result.recording, self.clean.recording) if finding.cause == "provider" else ""
-        where = frozenset((_FAMILIES.get(fault.kind, fault.kind), fault.target) for fault in faults)
+        where = frozenset(
+            (_FAMILIES.get(fault.kind, fault.kind), fault.target) for fault in faults if fault.kind != "aged"
+        )
         return finding.invariant, finding.cause, how, where
 
 

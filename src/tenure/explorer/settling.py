@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 
 from tenure.explorer import invariants
-from tenure.explorer.invariants import Finding
+from tenure.explorer.invariants import INCOMPLETE, Finding
 from tenure.explorer.jobs import Jobs
 from tenure.explorer.scenario import Scenario, longest_requeue_of
 from tenure.explorer.world import World
@@ -25,6 +25,8 @@ class Settling:
         """Those of this plan so far."""
         self.requeued_after = 0.0
         """The longest silence that ended with the controller putting things right."""
+        self.masked = False
+        """Whether a settled state has shown one of the `known` findings."""
         self._world, self._scenario, self._jobs, self._known = world, scenario, jobs, known
         self._waited = 0.0
 
@@ -35,10 +37,20 @@ class Settling:
 
         With a `patience` of the caller's own, no requeue is waited for.
         """
+        latest: list[Finding] = []
 
         async def news() -> list[Finding]:
-            return [finding for finding in await judge() if self.is_new(finding)]
+            latest[:] = await judge()
+            return list(filter(self.is_new, latest))
 
+        findings = await self._settle(news, quiet, patience, unless)
+        self.masked |= any(finding.is_within(known) for finding in latest for known in self._known)
+        self._world.traffic.recording.incomplete += [f.detail for f in findings if f.invariant == INCOMPLETE]
+        return [finding for finding in findings if finding.invariant != INCOMPLETE]
+
+    async def _settle(
+        self, news: Judge, quiet: float, patience: float | None, unless: Callable[[], bool]
+    ) -> list[Finding]:
         traffic, longest = self._world.traffic, patience or self._scenario.patience
         self._waited = 0.0
         if await self._watch(news, quiet, unless, silence=longest, total=3 * longest):
@@ -97,4 +109,6 @@ class Settling:
         return False
 
     def is_new(self, finding: Finding) -> bool:
+        if finding.invariant == INCOMPLETE:
+            return finding.detail not in self._world.traffic.recording.incomplete
         return not any(finding.is_within(known) for known in (*self._known, *self.findings))

@@ -115,6 +115,8 @@ class Supervisor:
         """Whether Tenure controllers run as two shards."""
         self.webhook_port = pod.DEFAULT_WEBHOOK_PORT
         self.admission: Admission = "call"
+        self.settle_times: list[float] = []
+        """The `settles_within` of each driver of Tenure controllers, scaled."""
         self._traffic, self._plain_kubeconfig, self._provider = traffic, plain_kubeconfig, provider
         self._folder, self._with_namespace_file = folder, False
         self._log_file = folder / "controller.log"
@@ -205,6 +207,8 @@ class Supervisor:
         # Every start opens a connection for each kind, and both ends of a TLS handshake would be ours.
         kubeconfig = str(self._plain_kubeconfig)
         controllers = controllers_of(subject, {**self.variables, "kubeconfig": kubeconfig})
+        drivers = (d() if isinstance(d, type) else d for each in controllers for d in each.drivers)
+        self.settle_times = [driver.identity.settles_within * settings.time_scale for driver in drivers]
         if not self._provider.url:
             controllers = [with_driver_faults(controller, self._traffic) for controller in controllers]
         async with (

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import itertools
 import time
+from collections import Counter
 from typing import NamedTuple
 
 from tenure.explorer.plans import Call
 
 Arrow = tuple[str, str]
 """From whom to whom: the user, the API server, the controller or the provider."""
+
+_READS_NAMED = 2
 
 
 class Moment(NamedTuple):
@@ -27,6 +30,18 @@ class Moment(NamedTuple):
     def text(self) -> str:
         return f"{self.action}  <== {self.fault}".lstrip() if self.fault else self.action
 
+    @property
+    def is_plain_read(self) -> bool:
+        return isinstance(self.what, Call) and not (self.what.mutates or self.fault)
+
+
+def action_of(run: list[Moment]) -> str:
+    """One line for a moment and its repetitions, or for a run of reads."""
+    counts = Counter(moment.action for moment in run)
+    told = [action + (f" ({count} times)" if count > 1 else "") for action, count in counts.items()]
+    others = sum(list(counts.values())[_READS_NAMED:])
+    return ", ".join(told[:_READS_NAMED]) + (f", and {others} more reads" if others else "")
+
 
 class Timeline:
     def __init__(self) -> None:
@@ -42,21 +57,23 @@ class Timeline:
         self.add(f"user: {action}", arrow=("user", at))
 
     def excerpt(self, *, before: int, longest: int) -> list[list[Moment]]:
-        """Steps, changes and faults, from `before` the first fault. Reads show only if they met one.
+        """Steps, requests and faults, from `before` the first fault.
 
-        Each item is a moment with its repetitions. An empty one stands for what is left out.
+        Each item is a moment with its repetitions, or a run of reads. An empty one stands for a gap.
         """
-        shown = [m for m in self._moments if m.fault or isinstance(m.what, str) or m.what.mutates]
-        runs = [list(run) for _, run in itertools.groupby(shown, key=lambda moment: moment.text)]
+        shown = itertools.dropwhile(lambda moment: moment.is_plain_read, self._moments)
+        runs = [
+            list(run) for _, run in itertools.groupby(shown, lambda m: m.arrow if m.is_plain_read else m.text)
+        ]
         faults = [i for i, run in enumerate(runs) if run[0].fault]
         first = max(faults[0] - before, 0) if faults else max(len(runs) - longest, 0)
         kept = {*range(first, first + longest - 4), *range(len(runs) - 4, len(runs)), *faults}
         return [run if i in kept else [] for i, run in enumerate(runs) if i in kept or i - 1 in kept or not i]
 
     def lines(self) -> list[str]:
-        return [
-            f"{run[0].seconds:6.2f}s  {run[0].text}" + (f" ({len(run)} times)" if run[1:] else "")
-            if run
-            else "    ..."
-            for run in self.excerpt(before=4, longest=18)
-        ]
+        return [_line(run) if run else "    ..." for run in self.excerpt(before=6, longest=28)]
+
+
+def _line(run: list[Moment]) -> str:
+    fault = f"<== {run[0].fault}" if run[0].fault else ""
+    return "  ".join(filter(None, [f"{run[0].seconds:6.2f}s", action_of(run), fault]))

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator
 from typing import Any, Protocol, TypeVar
 
+from tenure.explorer.phases import Phases
 from tenure.explorer.plans import AT_A_CALL, AT_A_WATCH, FAULTS, Call, Fault, Plan, Recording
 from tenure.explorer.timeline import Arrow, Timeline
 from tenure.local.relay import HangUp
@@ -16,6 +17,8 @@ from tenure.local.relay import HangUp
 T = TypeVar("T")
 
 _HOLDS_IN_A_STAGE = 3
+_BETWEEN_REQUESTS = 0.03
+_OUTAGE_IN_LAGS = 10
 
 
 class Injected(Exception):
@@ -45,10 +48,14 @@ class Traffic:
         """While the controller is being killed, nothing more of it gets through."""
         self.listening = asyncio.Event()
         self.stage = 0
+        """The user's. The controller's requests follow it by way of `phases`."""
+        self.phases = Phases(lag)
         self.lagging = False
         """Whether the provider's reads are to be answered as before its last change."""
         self._plan, self._lag, self._operations = plan, lag, operations
         self._counts: Counter[Hashable] = Counter()
+        self._out: set[str] = set()
+        """The labels of the reads that have an outage."""
         self._tasks: set[asyncio.Task[Any]] = set()
         self._faults_at_work = self._writes_on_the_way = self._calls_on_the_way = 0
         self._last_write = self._last_call = self._events_flow_until = time.monotonic()
@@ -79,20 +86,36 @@ class Traffic:
         """Carries the call out, or raises HangUp or Injected."""
         if self.down:
             raise HangUp("the controller has been killed")
-        self._counts[self.stage, call.label] += 1
-        call.stage, call.nth = self.stage, self._counts[self.stage, call.label]
+        phase = self.phases.current
+        self._counts[phase, call.label] += 1
+        call.stage, call.phase, call.deleting = phase
+        call.nth, call.sent = self._counts[phase, call.label], time.monotonic()
         self.recording.calls.append(call)
-        point = call.stage, call.label, call.nth
-        faults = [fault for fault in self._plan if fault.kind in AT_A_CALL and fault[1:] == point]
+        faults = [fault for fault in self._plan if fault.kind in AT_A_CALL and fault[1:] == call.point]
         self.timeline.add(call, fault=", and ".join(FAULTS[fault.kind] for fault in faults))
         self.fired.update(faults)
+        if call.label in self._out:
+            call.result = "500"
+            raise Injected(500)
         # A request that has left its sender arrives, whatever becomes of the sender.
         if not faults:
             return await asyncio.shield(self._spawn(self._send(call, send)))
         return await asyncio.shield(self.meanwhile(self._strike_all([f.kind for f in faults], call, send)))
 
-    async def let_event_through(self, plural: str) -> bool:
+    async def let_event_through(self, plural: str, event: bytes) -> bool:
         """Returns when a watch may go on: False if it has to end with 410 instead."""
+        if not await self._survives_faults(plural):
+            return False
+        # A reconcile that is under way must end first, or its last requests would count for the new phase.
+        deadline = time.monotonic() + 4 * self._lag
+        while self.phases.begun_by(event) and self.since_call < _BETWEEN_REQUESTS:
+            if time.monotonic() > deadline:
+                break
+            await asyncio.sleep(_BETWEEN_REQUESTS / 3)
+        self.phases.show(event)
+        return True
+
+    async def _survives_faults(self, plural: str) -> bool:
         self.recording.watches[self.stage, plural] = None
         fault = next((f for f in self._plan if f.kind in AT_A_WATCH and f[1:3] == (self.stage, plural)), None)
         holds = 1 if fault and fault.kind == "watch-gone" else _HOLDS_IN_A_STAGE
@@ -151,6 +174,10 @@ class Traffic:
             self.meanwhile(self._end_lag())
 
     async def _strike(self, kind: str, call: Call, send: Callable[[], Awaitable[T]]) -> T:
+        if kind == "outage":
+            self._out.add(call.label)
+            self.meanwhile(self._end_outage(call.label))
+            kind = "error-500"
         if kind.startswith("error-"):
             call.result = kind.removeprefix("error-")
             raise Injected(int(call.result))
@@ -187,6 +214,10 @@ class Traffic:
         await asyncio.sleep(self._lag)
         self.timeline.add(f"{call.text} lands")
         await self._send(call, send)
+
+    async def _end_outage(self, label: str) -> None:
+        await asyncio.sleep(_OUTAGE_IN_LAGS * self._lag)
+        self._out.discard(label)
 
     async def _end_lag(self) -> None:
         await asyncio.sleep(self._lag)

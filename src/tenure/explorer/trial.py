@@ -5,18 +5,20 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import dataclasses
+import itertools
 import time
 from typing import Any, Literal
 
-from tenure.explorer import invariants, wanted
+from tenure.explorer import invariants, waits, wanted
 from tenure.explorer.cluster import Cluster, Key
 from tenure.explorer.collisions import collisions
-from tenure.explorer.invariants import HOLD, Finding
+from tenure.explorer.invariants import HOLD, INCOMPLETE, Finding
 from tenure.explorer.jobs import Jobs
-from tenure.explorer.kept import kept_in_doubt
+from tenure.explorer.kept import kept_in_doubt, may_explain
 from tenure.explorer.people import People
+from tenure.explorer.phases import Phase
 from tenure.explorer.plans import AFTER_A_STAGE, BY_PEOPLE, Fault, Plan, Recording, object_target
-from tenure.explorer.scenario import Apply, Scenario, Stage, State, stages_of
+from tenure.explorer.scenario import Apply, Delete, Do, Scenario, Stage, State, longest_requeue_of, stages_of
 from tenure.explorer.settling import QUIET, TICK, Settling
 from tenure.explorer.supervisor import PortClash, SubjectDied
 from tenure.explorer.timeline import Timeline
@@ -46,19 +48,23 @@ class Result:
     last_words: str = ""
     error: str = ""
     """Why the plan could not be judged."""
+    masked: bool = False
+    """Whether it went wrong as the clean run did, which may hide what its fault does."""
 
     @property
-    def verdict(self) -> Literal["error", "violation", "passed", "never fired"]:
+    def verdict(self) -> Literal["error", "violation", "passed", "inconclusive", "never fired"]:
         if self.error or self.findings:
             return "error" if self.error else "violation"
-        return "passed" if self.struck == self.plan else "never fired"
+        if self.struck != self.plan:
+            return "never fired"
+        return "inconclusive" if self.masked else "passed"
 
 
 class Trial:
     def __init__(
         self, scenario: Scenario, plan: Plan, servers: Servers, jobs: Jobs, clean: Recording | None
     ) -> None:
-        self._scenario, self._plan, self._clean = scenario, plan, clean
+        self._scenario, self._plan, self._clean, self._jobs = scenario, plan, clean, jobs
         self._world = World(scenario, plan, servers)
         self._traffic = self._world.traffic
         self._people = People(self._world, scenario, self._until_gone)
@@ -98,6 +104,7 @@ class Trial:
                 self._settling.requeued_after,
                 world.last_words,
                 error,
+                self._settling.masked,
             )
 
     async def _play_all(self) -> None:
@@ -109,11 +116,35 @@ class Trial:
                 break
         await self._tear_down(len(stages) + 1)
         self._world.check_subject(even_after_a_fault=bool(self._findings))
+        # Tenure's window is at most this much longer. Of other programs, only the longest timer is known.
+        windows = [1.25 * seconds + 1 for seconds in self._world.supervisor.settle_times]
+        self._traffic.recording.window = max([*windows, longest_requeue_of(self._scenario)])
+
+    async def _begin_stage(self, number: int) -> None:
+        aged = Fault("aged", number, "all")
+        if self._clean and aged in self._plan and not self._findings:
+            with self._jobs.idle():
+                await asyncio.sleep(self._clean.window)
+            self._traffic.fire(aged)
+        self._traffic.stage = number
+
+    async def _expect_deletion(self, key: Key, phase: int) -> None:
+        if obj := await self._world.cluster.get(key):
+            self._traffic.phases.expect(Phase(self._traffic.stage, phase, True), obj["metadata"]["uid"])
 
     async def _play(self, number: int, stage: Stage) -> None:
-        self._traffic.stage = number
-        for action in stage.actions:
-            await self._world.act(action)
+        await self._begin_stage(number)
+        phases = self._traffic.phases
+        moves = itertools.groupby(stage.actions, lambda action: isinstance(action, Delete))
+        for phase, (_, actions) in enumerate(moves, 1):
+            for action in actions:
+                if isinstance(action, Delete):
+                    await self._expect_deletion((action.kind, action.name), phase)
+                    await self._world.act(action)
+                else:
+                    phases.expect(Phase(number, phase))
+                    await self._world.act(action)
+                    phases.edit_is_made(unseen=isinstance(action, Do))
         await self._judge_stage(number, stage)
         recording = self._traffic.recording
         recording.states.append(self._state)
@@ -122,7 +153,10 @@ class Trial:
         self._people.note_stage()
         for fault in sorted(self._plan, key=lambda fault: _ORDER.get(fault.kind, 0)):
             if (
-                (fault.kind in AFTER_A_STAGE | BY_PEOPLE or fault.target == "all")
+                (
+                    fault.kind in AFTER_A_STAGE | BY_PEOPLE
+                    or (fault.kind, fault.target) == ("reassigned", "all")
+                )
                 and fault.stage == number
                 and not (self._findings or self._world.cut_short)
             ):
@@ -137,10 +171,12 @@ class Trial:
     async def _judge_stage(self, number: int, stage: Stage) -> None:
         async def judge() -> list[Finding]:
             findings = await self._observe()
-            if unmet := list(filter(self._settling.is_new, invariants.unmet(stage.waits, self._state))):
-                return findings + unmet
-            if self._clean:
-                clean = self._clean.states[number - 1]
+            clean = self._clean.states[number - 1] if self._clean else None
+            unmet = list(waits.unmet(stage.waits, self._state, clean))
+            findings += unmet
+            if any(self._settling.is_new(finding) and finding.invariant != INCOMPLETE for finding in unmet):
+                return findings
+            if clean:
                 state = await self._without_the_kept(expected=len(clean.resources))
                 differences = list(invariants.against_clean(state, clean, deleting=stage.deletes))
                 # A duplicate shares its values with the original, which is no second finding.
@@ -149,7 +185,8 @@ class Trial:
 
         findings = await self._settle(judge, self._quiet, unless=lambda: self._world.cut_short)
         awaited = [wait for wait in stage.waits if wait.until]
-        if not self._clean and (unmet := next(invariants.unmet(awaited, self._state), None)):
+        unmet = next((f for f in waits.unmet(awaited, self._state) if f.invariant != INCOMPLETE), None)
+        if unmet and not self._clean:
             why, log = (
                 next((f.detail for f in findings if f.cause == unmet.cause), unmet.detail),
                 self._world.supervisor.tail(),
@@ -159,8 +196,12 @@ class Trial:
 
     async def _tear_down(self, number: int) -> None:
         world = self._world
-        self._traffic.stage = number
-        for key in reversed(list(world.applied)):
+        await self._begin_stage(number)
+        self._traffic.recording.torn_down = keys = list(reversed(world.applied))
+        planned = self._clean.torn_down if self._clean else keys
+        for key in keys:
+            if key in planned:
+                await self._expect_deletion(key, planned.index(key) + 1)
             await world.delete(key, insist=True)
             # It is judged now, because deleting the others might wake a controller that had gone idle.
             if world.applied and (stuck := await self._until_gone(key)):
@@ -214,12 +255,17 @@ class Trial:
             return state
         world = self._world
         overdue = world.wanted.overdue(state, self._clean.losses[self._traffic.stage - 1])
-        kept = (await kept_in_doubt(world.cluster, self._traffic.fired, state.resources, overdue))[:surplus]
+        settle_time = min(world.supervisor.settle_times, default=self._scenario.lag)
+        causes = [
+            f for f in self._traffic.fired if may_explain(f, self._traffic.recording.calls, settle_time)
+        ]
+        kept = (await kept_in_doubt(world.cluster, causes, state.resources, overdue))[:surplus]
         self._traffic.recording.kept.update(kept)
         return State(state.objects, {id: now for id, now in state.resources.items() if id not in kept})
 
     async def _disturb(self, fault: Fault) -> None:
         world, traffic = self._world, self._traffic
+        traffic.phases.leave_the_plan(fault.stage)
         if fault.kind in BY_PEOPLE:
             found = await self._people.act(fault, self._state)
             self._findings += found

@@ -279,6 +279,7 @@ class World:
     async def delete_current(self) -> None:
         """Deletes the applied object that the controller wrote to last."""
         self.cut_short = True
+        self.traffic.phases.leave_the_plan(self.traffic.stage)
         candidates = [key for key in [*self.applied, *self.cluster.written] if key in self.applied]
         if candidates:
             # An object that goes before it has a finalizer has adopted nothing.
