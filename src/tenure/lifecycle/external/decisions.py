@@ -44,6 +44,7 @@ from tenure.lifecycle.ledger.states import (
     Observed,
     Origin,
     Remarking,
+    State,
     Unseen,
     Vacant,
 )
@@ -78,7 +79,7 @@ def next_step(entry: Entry, request: Request, seen: Seen, now: datetime) -> Step
     made = isinstance(state, Creating) and _marked(entry, shown(seen))
     if not (made or (isinstance(state, Vacant) and state.previous and not shown(seen))):
         entry = to_look_for(entry, request)
-    entry = _noting_sight(entry, seen)
+    entry = _noting_what_shows(entry, seen)
     entry, effect = _Decision(entry, request, now).about(seen)
     if request.aim == "inherit" and not isinstance(effect, Store | Mark | Hold):
         # The hook's word is entered even without a resource. What follows from that is for the next step.
@@ -105,6 +106,18 @@ def in_window(entry: Entry, window: float, now: datetime) -> bool:
 
 def is_searchable(identity: Identity) -> bool:
     return identity.searchable if isinstance(identity, Idempotent) else not isinstance(identity, Unfindable)
+
+
+def if_refused(before: Entry, request: Request, now: datetime) -> State:
+    """The state to go back to if the provider refuses the create that is about to be sent.
+
+    A provider may remember a token, and refuse it with any other request. So once a search has shown that the
+    earlier creates made nothing, the next one gets a new token.
+    """
+    searched = isinstance(request.identity, Idempotent) and request.identity.searchable
+    if before.attempt and searched and not in_window(before, request.window, now):
+        return replace(before.state, attempt=replace(before.attempt, token=request.token))
+    return before.state
 
 
 def had_resource(entry: Entry, previous: str) -> str:
@@ -148,7 +161,7 @@ def _with_ledger_as_marker(entry: Entry, seen: Seen) -> Seen:
     return [vouched(found) for found in seen]
 
 
-def _noting_sight(entry: Entry, seen: Seen) -> Entry:
+def _noting_what_shows(entry: Entry, seen: Seen) -> Entry:
     """The entry without the doubles that have gone, and `Bound` if the provider shows a new resource."""
     state, ids = entry.state, {found.id for found in shown(seen)}
     if isinstance(state, Held) and state.doubles and not isinstance(seen, Busy):
@@ -201,7 +214,7 @@ class _Decision:
             seen = [found for found in seen if found.id not in self.request.sent]
         marked = _marked(entry, seen)
         if entry.id is None and marked:
-            return self.first_sight(marked)
+            return self.first_seen(marked)
         if ours := next((found for found in marked if found.id == entry.id), None):
             return self.with_ours(ours, [found for found in marked if found is not ours])
         # Filters that a provider ignores make `find` return bystanders. They are not in our way.
@@ -222,7 +235,7 @@ class _Decision:
         origin = origin or ("adopted" if self.adopting else "created")
         return bound(self.entry, found.id, origin, self.now), Store()
 
-    def first_sight(self, marked: Sequence[Found]) -> Step:
+    def first_seen(self, marked: Sequence[Found]) -> Step:
         named = [found for found in marked if found.id == self.request.answer] or marked
         if len(named) == 1:
             return self.record(named[0])
