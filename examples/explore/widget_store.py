@@ -14,7 +14,12 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         wanted = parse_qsl(urlsplit(self.path).query)
         widgets = list(self.server.widgets.values())
-        self.reply(200, [w for w in widgets if any(w.get(key) == value for key, value in wanted)])
+        if page := int(dict(wanted).get("page", 0)):
+            # All widgets, newest first. The pages are short, so that a scenario fills one.
+            rest = widgets[::-1][2 * (page - 1) :]
+            self.reply(200, {"items": rest[:2], "more": len(rest) > 2})
+        else:
+            self.reply(200, [w for w in widgets if any(w.get(key) == value for key, value in wanted)])
 
     def do_POST(self):
         id = f"widget-{next(self.server.numbers)}"
