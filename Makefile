@@ -44,12 +44,12 @@ format: $(VENV)/.installed-dev
 # One exploration keeps little more than one core busy, so two run side by side. OpenStack's services need both.
 explore: $(VENV)/.installed-dev
 	@$(MAKE) --no-print-directory --jobs 2 --keep-going explore-whole explore-aws explore-network explore-services explore-netbox; \
-	status=$$?; $(MAKE) --no-print-directory explore-openstack && exit $$status
+	status=$$?; $(MAKE) --no-print-directory --keep-going explore-openstack explore-corpus && exit $$status
 
 # Every plan runs, except where requests to the provider set the pace.
 EXPLORE := $(BIN)/tenure explore --seed 1
 APART := $(addprefix tests/scenarios/,aws.py aws_network.py aws_services.py netbox.py openstack.py openstack_machine.py)
-.PHONY: explore-whole explore-aws explore-network explore-services explore-netbox explore-openstack
+.PHONY: explore-whole explore-aws explore-network explore-services explore-netbox explore-openstack explore-corpus
 explore-whole:
 	$(EXPLORE) examples/explore/tenure_widget.py $(filter-out $(APART),$(wildcard tests/scenarios/*.py)) --pairs 10 $(ARGS)
 explore-aws:
@@ -62,6 +62,9 @@ explore-netbox:
 	$(EXPLORE) tests/scenarios/netbox.py --sample 50 --pairs 5 $(ARGS)
 explore-openstack:
 	$(EXPLORE) tests/scenarios/openstack.py tests/scenarios/openstack_machine.py --sample 10 --jobs 3 $(ARGS)
+# The explorer's own score on planted mistakes. It needs Go.
+explore-corpus:
+	$(BIN)/python -m tests.explorer.corpus.score $(NAMES)
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/compare.py $(ARGS)

@@ -69,6 +69,13 @@ def test_kopf_example_leaks_and_the_replay_shows_the_fault_in_its_timeline(tmp_p
     assert f"--replay {plan}" in result.stdout
 
 
+def test_replay_of_a_plan_that_passes_shows_its_timeline_and_log():
+    result = tenure("explore", EXAMPLES / "tenure_widget.py", "--replay=error-500@3:provider.GET.widgets")
+    assert result.returncode == 0
+    before, _, log = result.stdout.partition("The controller's log ends:")
+    assert "GET /widgets -> 500  <==" in before.partition("user: delete Widget a")[2] and "deleted" in log
+
+
 def test_controller_that_fails_its_clean_run_is_wrong_usage_and_its_log_is_shown(tmp_path):
     (tmp_path / "broken.py").write_text(
         "from tenure.explorer import *\n"
@@ -99,6 +106,7 @@ def test_provider_aws_gives_each_plan_an_account_and_the_manager_none_of_the_use
     env = os.environ | {"AWS_PROFILE": "the-users-own", "AWS_EC2_METADATA_DISABLED": "true"}
     command = "--jobs=1", "-o", "json", "--", sys.executable, "manager.py"
     report = json.loads(tenure("explore", *flags, *command, cwd=tmp_path, env=env).stdout)
+    assert report["scenarios"][0]["name"] == "ConfigMap"
     # A second create in one account would be refused, and a throttle that the SDK does not know would be too.
     assert (report["plans"], report["errors"], report["notes"][:-1]) == (1, [], [])
     assert [(v["plan"], v["detail"]) for v in report["violations"]] == [

@@ -21,7 +21,7 @@ def project(tmp_path_factory):
 
 
 def test_its_tests_pass(project):
-    assert "2 passed" in run("pytest", cwd=project)
+    assert "3 passed" in run("pytest", cwd=project)
 
 
 def test_bare_dev_runs_it(project):

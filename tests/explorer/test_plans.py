@@ -8,7 +8,12 @@ from tenure.explorer.plans import FAULTS, Call, Fault, Recording, parse_plan, pl
 from tenure.explorer.scenario import Stage
 
 FAULT = st.builds(
-    Fault, st.sampled_from(list(FAULTS)), st.integers(1, 9), st.text("aB1.-_", min_size=1), st.integers(1, 3)
+    Fault,
+    st.sampled_from(list(FAULTS)),
+    st.integers(1, 9),
+    st.text("aB1.-_", min_size=1),
+    st.integers(1, 3),
+    st.integers(1, 12),
 )
 
 

@@ -84,9 +84,10 @@ def test_each_arrow_of_the_diagram_runs_between_the_right_parties(tab):
     parties = dict(tab.each("#s1-v1 .party", f"[Math.round({box}.x + {box}.width / 2), e.textContent]"))
     arrows = tab.each("#s1-v1 .arrow", f"[e.textContent, Math.round({box}.left), Math.round({box}.right)]")
     drawn = [(parties[left], parties[right], text) for text, left, right in arrows]
-    assert drawn[:3] == [
+    assert drawn[:4] == [
         ("user", "API server", "apply Widget w"),
         ("API server", "controller", "PATCH widgets/w (finalizers) \u2192 200"),
+        ("controller", "provider", "GET /things \u2192 200"),
         ("controller", "provider", "POST /things \u2192 200the request takes effect and its reply is lost"),
     ]
     assert tab.each("#s1-v1 .arrow", "e.matches('.back')")[:3] == [False, True, False]

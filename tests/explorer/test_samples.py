@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure import TenureError
-from tenure.explorer.learning import marks_of
+from tenure.explorer.readiness import SettledLike
 from tenure.explorer.samples import confined, definitions_in, in_order, samples_in
 
 CONFIG = Path(__file__).parent / "config"
@@ -91,12 +91,13 @@ def test_webhook_configurations_are_found_beside_the_crds_unless_they_are_unwant
         ),
         (
             {"conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1}]},
-            ["status.conditions is set"],
+            ["conditions"],
         ),
         ({"conditions": [{"type": "NotReady", "status": "True"}], "phase": "Bound"}, ["status.phase"]),
-        ({"id": "x"}, ["status.id is set"]),
+        ({"id": "x"}, ["id"]),
         (None, []),
     ],
 )
 def test_settled_means_ready_where_an_object_says_so_and_else_its_status_fields(status, marks):
-    assert sorted(marks_of({"metadata": {"generation": 2}, "status": status})) == marks
+    settled = SettledLike({"metadata": {"generation": 2}, "status": status})
+    assert settled.signs + settled.fields == marks

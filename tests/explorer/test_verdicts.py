@@ -10,12 +10,14 @@ import pytest
 import structlog
 
 from tenure import ConfigMap, TenureError, explorer
-from tenure.explorer import Apply, Change, Given, Provider, Scenario, Wait
+from tenure.explorer import Apply, Change, Command, Given, Provider, Scenario, Wait
 from tenure.explorer.jobs import Jobs
+from tenure.explorer.samples import Samples
 from tenure.kube.errors import ApiError
 from tenure.kube.schema.crd import crd_for
 from tenure.runtime.logs import log
 from tests.explorer import plain
+from tests.support.store import Store
 from tests.support.widgets import Widget
 
 WIDGET = {"apiVersion": "widgets.tenure.dev/v1", "kind": "Widget", "metadata": {"name": "w"}}
@@ -216,6 +218,52 @@ def test_finding_in_the_clean_run_is_reported_once_and_the_plans_find_more(verdi
         ("duplicate", "reply-lost@1:POST.configmaps", []),
     ]
     assert report.plans == 3
+    assert "and so are inconclusive: 2." in report.notes[0]
+
+
+def test_sample_that_loses_a_status_field_is_a_note_and_its_plan_goes_on(control_plane):
+    async def reports_once(widget, tools, _):
+        if widget.namespace not in served:
+            served.add(widget.namespace)
+            await tools.report(widget)
+
+    served, crds = set(), [crd_for(Widget.__kind__)]
+    samples = Samples(
+        subject=plain.subject(reports_once, True), crds=crds, steps=(), samples=[WIDGET], patience=1
+    )
+    report = explorer.explore(samples, replay="restore@1:status", control_plane=control_plane)
+    assert (report.plans, report.violations) == (1, [])
+    assert report.notes[0].endswith("Widget w: status.id is missing")
+
+
+def test_sample_whose_create_is_refused_is_not_taken_as_settled(control_plane):
+    @contextlib.contextmanager
+    def full_store(namespace):
+        with Store().serving() as store:
+            store.full = True
+            yield Provider(url=store.url, resources=store.things.copy)
+
+    async def reports_whatever_happens(widget, tools, _):
+        if not widget.status.id:
+            with contextlib.suppress(Exception):
+                await tools.ensure(widget.name)
+            await tools.report(widget)
+
+    subject, crds = plain.subject(reports_whatever_happens, True), [crd_for(Widget.__kind__)]
+    options = {"subject": subject, "crds": crds, "provider": full_store, "patience": 1}
+    refusal = "the provider refused POST /things with 422: the quota is used up"
+    with pytest.raises(TenureError, match=f"(?s){refusal}.*Provider.variables"):
+        explorer.explore(Samples(steps=(), samples=[WIDGET], **options), control_plane=control_plane)
+    report = explorer.explore(Scenario(steps=STEPS, **options), sample=0, control_plane=control_plane)
+    assert f"even without a fault, {refusal}" in report.notes
+
+
+def test_crd_of_a_version_that_kubernetes_has_dropped_is_named(control_plane):
+    old = crd_for(Widget.__kind__) | {"apiVersion": "apiextensions.k8s.io/v1beta1"}
+    with pytest.raises(
+        TenureError, match=r"widgets\.widgets\.tenure\.dev is apiextensions\S+, .* convert it"
+    ):
+        explorer.explore(Scenario(subject=Command("true"), crds=[old], steps=[]), control_plane=control_plane)
 
 
 def test_manifest_names_its_owner_without_a_uid(verdict):

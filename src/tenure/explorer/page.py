@@ -150,7 +150,7 @@ def _sequence(runs: list[list[Moment]]) -> Element:
             start, end = map(_LINES.__getitem__, moment.arrow)
             style = "arrow back" if end < start else "arrow"
             place += f"; grid-column: {min(start, end)} / {max(start, end)}"
-            text = text.removeprefix("user: ").removeprefix("provider: ").replace(" -> ", " \u2192 ")
+            text = text.removeprefix("user: ").replace("provider: ", "").replace(" -> ", " \u2192 ")
         why = [_tag("span", moment.fault, class_="why")] if moment.fault else []
         diagram.append(_tag("div", text, *why, class_=style + (" fault" if why else ""), style=place))
     return diagram
