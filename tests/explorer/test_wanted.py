@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure.explorer import State
-from tenure.explorer.wanted import Wanted, destroyed
+from tenure.explorer.wanted import Wanted, destroyed, gone_but_still_named
 
 HISTORIES = st.lists(st.sets(st.sampled_from("abcdef")), min_size=1, max_size=4)
 
@@ -52,3 +52,14 @@ def test_swapping_any_resource_for_a_new_one_destroys_it_unless_the_user_asked(h
         wanted.excuse(lambda *_: True)
         wanted.note(swapped, 0, ())
         assert list(destroyed(wanted.losses(swapped), losses(history))) == []
+
+
+def test_deleted_resource_is_destroyed_only_while_a_living_object_names_it():
+    def found(status, **metadata):
+        state = State({("Disk", "d"): {"metadata": metadata, "status": status}}, {})
+        return [finding.detail for finding in gone_but_still_named({"volumes/v-1"}, state)]
+
+    assert found({"parts": [{"id": "v-1"}]}) == [
+        "the controller deleted volumes/v-1, which the status of Disk d still names"
+    ]
+    assert found({"id": "v-1"}, deletionTimestamp="now") == found({"id": "v-2", "note": "v-1 has gone"}) == []

@@ -62,7 +62,7 @@ def in_order(samples: Sequence[Object]) -> list[Object]:
     needs = {}
     for i, obj in enumerate(samples):
         metadata = {**obj["metadata"], "name": None}
-        mentioned = set(_strings({**obj, "metadata": metadata}))
+        mentioned = set(strings_in({**obj, "metadata": metadata}))
         needs[i] = [
             j
             for j, other in enumerate(samples)
@@ -103,9 +103,9 @@ def confined(samples: Sequence[Object], cluster_scoped: Collection[str]) -> list
     return [rewritten(obj, "", None) for obj in samples]
 
 
-def _strings(value: object) -> Iterator[str]:
+def strings_in(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, Mapping | list):
         for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _strings(item)
+            yield from strings_in(item)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import re
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator
 from typing import Any, Protocol, TypeVar
 
-from tenure.explorer.phases import Phases
+from tenure.explorer.phases import UNPLANNED, Phases
 from tenure.explorer.plans import AT_A_CALL, AT_A_WATCH, FAULTS, Call, Fault, Plan, Recording
 from tenure.explorer.timeline import Arrow, Timeline
 from tenure.local.relay import HangUp
@@ -19,6 +20,7 @@ T = TypeVar("T")
 _HOLDS_IN_A_STAGE = 3
 _BETWEEN_REQUESTS = 0.03
 _OUTAGE_IN_LAGS = 10
+_DESTRUCTIVE = re.compile("delete|destroy|release|remove|terminate", re.IGNORECASE)
 
 
 class Injected(Exception):
@@ -30,13 +32,15 @@ class Injected(Exception):
 
 
 class Operations(Protocol):
-    """What a fault has to do to the controller's process or to the cluster."""
+    """What is done to the controller's process, to the cluster and to the provider."""
 
     def crash(self, *, and_delete: bool = False) -> None: ...
 
     async def delete_current(self) -> None: ...
 
     async def reassign(self) -> None: ...
+
+    async def note_resources(self) -> None: ...
 
 
 class Traffic:
@@ -202,6 +206,10 @@ class Traffic:
         self._calls_on_the_way += 1
         self._writes_on_the_way += writes
         try:
+            unasked = call.provider and not call.deleting and call.phase != UNPLANNED
+            if unasked and _DESTRUCTIVE.search(call.label):
+                # A resource that comes and goes between two settled states would never be seen.
+                await self._operations.note_resources()
             return await send()
         finally:
             self._calls_on_the_way -= 1

@@ -239,6 +239,8 @@ class Trial:
         await world.delete_again()
         self._state, everything = await world.observe()
         lost = list(wanted.clones_destroyed(world.clones, everything))
+        if not world.cut_short:
+            lost += wanted.gone_but_still_named(world.glimpsed - everything.keys(), self._state)
         # A plan that a deletion has cut short has nothing in the clean run to be compared with.
         if self._clean and not world.cut_short:
             clean = self._clean.losses[self._traffic.stage - 1]

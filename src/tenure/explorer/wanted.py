@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from tenure.explorer.invariants import Finding, Key
 from tenure.explorer.plans import Losses
+from tenure.explorer.samples import strings_in
 from tenure.explorer.scenario import State
 
 
@@ -69,6 +70,18 @@ def destroyed(losses: Losses, clean: Losses) -> Iterator[Finding]:
             there = f"only {allowed} of those went" if allowed else "that was kept"
             detail = f"{', '.join(names)}, made in stage {stage}, went; in the clean run {there}"
             yield Finding("destroyed", detail, kind or "resource")
+
+
+def gone_but_still_named(gone: Collection[str], state: State) -> Iterator[Finding]:
+    """Resources that the controller deleted while a living object still gives their IDs in its status.
+
+    It needs no comparison, so it also finds what the clean run destroys.
+    """
+    for key, obj in state.objects.items() if gone else ():
+        named = set() if "deletionTimestamp" in obj["metadata"] else set(strings_in(obj.get("status")))
+        for id in sorted(id for id in gone if not named.isdisjoint({id, id.split("/", 1)[-1]})):
+            detail = f"the controller deleted {id}, which the status of {' '.join(key)} still names"
+            yield Finding("destroyed", detail, f"named by {key[0]}")
 
 
 def clones_destroyed(clones: Collection[str], now: Mapping[str, object]) -> Iterator[Finding]:

@@ -63,6 +63,8 @@ class World:
         self.clones: dict[str, object] = {}
         """What a person has cloned at the provider, as it should stay."""
         self.wanted = Wanted()
+        self.glimpsed: set[str] = set()
+        """The resources that existed when the controller deleted something although the user had not."""
         self.to_retain: tuple[set[str], int] = set(), 0
         """The resources at the time of a last edit, and how many of them it has asked to retain."""
         self._restarting, self._deleting = asyncio.Lock(), asyncio.Lock()
@@ -239,6 +241,9 @@ class World:
     async def reassign(self) -> None:
         if self._sharder:
             await self._sharder.reassign()
+
+    async def note_resources(self) -> None:
+        self.glimpsed.update(await self._resources())
 
     async def backup(self) -> dict[Key, Object]:
         """Every object, without the explorer's own finalizer."""

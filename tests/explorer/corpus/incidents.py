@@ -102,7 +102,7 @@ class Life:
         def is_ready():
             status = self.kube.get(*self.key).get("status", {})
             conditions = [c["status"] == "True" for c in status.get("conditions", ()) if c["type"] == "Ready"]
-            stored = self.ours().get(status.get("widget", status).get("id"), {})
+            stored = self.store.widgets.get(status.get("widget", status).get("id"), {})
             return all(conditions) and stored.get("size") == self._size
 
         self._until(is_ready)

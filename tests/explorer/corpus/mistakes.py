@@ -85,7 +85,7 @@ IN_DRIVERS = [
         "marker-from-the-request",
         TENURE,
         when.ordinary_life,
-        "stuck",
+        "foreign",
         "clean",
         [
             (BY_TAG, 'query={"tag": at.marker, "name": at.owner.name}'),
@@ -241,7 +241,7 @@ IN_FUNCTIONS = [
         TENURE,
         when.restart,
         "destroyed",
-        "crash-after@1:PATCH.widgets.a.status",
+        "clean",
         [
             (IDENTITY, f"{IDENTITY}\n    stateful = False"),
             (

@@ -12,6 +12,8 @@ class Narrowed(Exploration):
     likely = ""
 
     def _plans(self, clean):
+        if clean.findings:
+            return []
         return [plan for plan in super()._plans(clean) if self.likely in plan_id(plan)]
 
 
