@@ -7,6 +7,7 @@ import kopf
 
 WIDGETS = ("example.tenure.dev", "v1", "widgets")
 RETRY = {"backoff": 0.5}
+SEEN = "example.tenure.dev/seen"
 
 
 async def call(method, path, **options):
@@ -32,6 +33,13 @@ def configure(settings, **_):
 @kopf.on.login()
 def login(**options):
     return kopf.login_with_kubeconfig(**options)
+
+
+@kopf.on.event(*WIDGETS)
+async def nudge(meta, annotations, patch, **_):
+    """If the reply to its finalizer patch is lost, kopf 1.45 runs no handler until a further event comes."""
+    if meta.get("finalizers") and SEEN not in annotations:
+        patch.metadata.annotations[SEEN] = "yes"
 
 
 @kopf.on.resume(*WIDGETS, **RETRY)
