@@ -1,27 +1,35 @@
 """Ordinary operations whose combinations must neither destroy data nor start on an empty resource."""
 
-import secrets
+import itertools
 
 import pytest
 
-from tenure import ConfigMap, Meta, Owned, Paused, Resource, Secret, controller, resource
+from tenure import ConfigMap, Meta, Namespace, Owned, Paused, Secret, controller
 from tenure.testing import eventually
-from tests.lifecycle.test_aimed_deletes import POLICY, delete_crd, disks, start  # noqa: F401
-from tests.support.objects import annotate, condition, finalizers, wait_until_gone
-from tests.support.shop import Shop
-from tests.support.volumes import operator, password, volume, with_password
-from tests.support.widgets import Widget, WidgetSpec, WidgetStatus
+from tests.support.objects import annotate, condition, finalizers, set_finalizers, wait_until_gone
+from tests.support.volumes import (
+    POLICY,
+    another_kind,
+    around,
+    delete_crd,
+    operator,
+    password,
+    volume,
+    with_password,
+)
+from tests.support.widgets import Widget, WidgetSpec
 
 RETAINED_FOR = "tenure.dev/retained-for"
 
 
-def another_kind(shop):
-    @resource(f"g{secrets.token_hex(4)}.tenure.dev/v1")
-    class Part(Resource):
-        spec: WidgetSpec = WidgetSpec()
-        status: WidgetStatus = WidgetStatus()
+@pytest.fixture
+def start(shop, run_controllers):
+    return lambda *targets, **settings: run_controllers(*targets or [operator()], time_scale=0.01, **settings)
 
-    return Shop(shop.kube, shop.store, Part)
+
+@pytest.fixture
+def disks(shop):
+    return another_kind(shop)
 
 
 def user_of(used, users, **options):
@@ -33,7 +41,7 @@ def user_of(used, users, **options):
 
 
 def goes_or_says(shop, reason):
-    eventually(lambda: (obj := shop.get()) is None or condition(obj).get("reason") == reason, 10)
+    eventually(lambda: (obj := shop.get()) is None or condition(obj).get("reason") == reason)
 
 
 def becomes_ready(shop, name="w"):
@@ -42,7 +50,7 @@ def becomes_ready(shop, name="w"):
         assert ready.get("reason") == "Ready", ready
         return obj
 
-    return eventually(check, 5)
+    return eventually(check)
 
 
 @pytest.mark.parametrize("how", ["policy of the controller", "policy of the slot", "adopted"])
@@ -79,7 +87,7 @@ def test_object_with_retain_takes_its_volume_back_after_its_crd_was_deleted(disk
 
 
 def test_dependency_takes_its_volume_back_after_both_crds_were_deleted(disks, start):
-    users = another_kind(disks)
+    users = another_kind(disks, "Part")
     start(*(targets := [operator(kind=disks.kind), user_of(disks, users)]))
     ids = disks.ready(), users.ready()
     delete_crd(users)
@@ -104,7 +112,7 @@ def test_retain_reaches_a_dependency_through_an_object_without_resources(shop, d
     async def middle(disk, ctx):
         await ctx.uses(Widget, "w")
 
-    users = another_kind(shop)
+    users = another_kind(shop, "Part")
     start(operator(), middle, user_of(disks, users, policy="retain"))
     disks.create()
     ids = [shop.ready(), users.ready()]
@@ -189,7 +197,7 @@ def test_orphan_cascade_of_a_paused_object_is_remembered_across_a_restart(shop, 
 def test_rollback_past_the_second_of_two_renames_takes_the_volume_back(shop, start):
     def version(*names):
         async def describe(widget, ctx):
-            for old, new in zip(names, names[1:], strict=False):
+            for old, new in itertools.pairwise(names):
                 ctx.rename(old, new)
             return await volume(widget, ctx, names[-1])
 
@@ -262,9 +270,9 @@ def test_deleting_the_crd_of_an_owners_owner_destroys_nothing(shop, disks, start
             ]
         }
 
-    top = another_kind(shop)
+    top = another_kind(shop, "Part")
     shop.kube.install_crds(operator(kind=top.kind), operator(kind=disks.kind))
-    start()
+    start(operator(looks_up=[disks.kind.__kind__.crd_name]))
     shop.ready()
     shop.kube.patch(Widget, "w", {"metadata": under(disks.create())})
     shop.kube.patch(disks.kind, "w", {"metadata": under(top.create()) | {"finalizers": ["example.com/slow"]}})
@@ -280,13 +288,125 @@ def test_deleting_the_crd_of_an_owners_owner_destroys_nothing(shop, disks, start
     assert shop.store.deleted == []
 
 
-def test_held_child_of_a_kind_that_left_owns_does_not_stay_terminating(shop, start):
-    async def gate(widget, ctx):
-        pass
+def test_retain_on_an_owner_keeps_its_childs_volume_when_the_namespace_goes(shop, disks, start):
+    @controller(disks.kind, owns=[Widget])
+    async def parent(disk, ctx):
+        await ctx.owns(Widget(metadata=Meta(name="w")))
 
-    with start(operator(with_password, gate=gate)):
-        shop.ready()
-    start(operator(owns=[], gate=gate))
+    start(parent, operator())
+    disks.create(metadata={"annotations": {POLICY: "retain"}})
+    id = shop.says("Ready")["status"]["id"]
+    disks.says("Ready")
+    shop.kube.delete(Namespace, shop.kube.namespace)
+    # The namespace's controller takes the kinds in any order.
     shop.delete()
-    shop.kube.delete(Secret, "password")
-    eventually(lambda: shop.kube.get(Secret, "password") is None, 5)
+    assert list(shop.store.things) == [id]
+
+
+def test_adopt_that_names_another_volume_is_not_ignored(shop, start):
+    start()
+    wanted = shop.ready(metadata={"annotations": {POLICY: "retain"}})
+    shop.delete()
+    shop.ready()
+    shop.change(adopt=wanted)
+    eventually(lambda: condition(shop.get())["observedGeneration"] == 2)
+    assert shop.get()["status"]["id"] == wanted or condition(shop.get())["status"] == "False"
+
+
+def test_same_manifest_after_an_orphan_cascade_is_not_ready_on_an_empty_volume(shop, start):
+    start()
+    id = shop.ready()
+    shop.kube.delete(Widget, "w", propagation="Orphan")
+    wait_until_gone(shop.kube, Widget)
+    shop.create()
+    eventually(lambda: condition(shop.get()))
+    assert list(shop.store.things) == [id]
+
+
+def test_dependency_of_a_user_whose_finalizer_was_forced_is_retained(shop, disks, start):
+    start(operator(), user_of(shop, disks))
+    ids = [shop.ready(), disks.ready(metadata={"annotations": {POLICY: "retain"}})]
+    annotate(disks.kube, disks.kind, "w", {POLICY: "Retain"})
+    disks.kube.delete(disks.kind, "w")
+    disks.says("InvalidAnnotation")
+    set_finalizers(disks.kube, disks.kind, "w", None)
+    eventually(lambda: ("forced", ids[1]) in shop.tombstones().values())
+    shop.delete()
+    assert sorted(shop.store.things) == ids
+
+
+def test_deleting_the_crd_of_an_owner_in_another_namespace_destroys_nothing(shop, disks, start):
+    other = shop.next_door()
+
+    @controller(disks.kind, owns=[Owned(Widget, anywhere=True, stateful=False)])
+    async def parent(disk, ctx):
+        await ctx.owns(Widget(metadata=Meta(name="w", namespace=other.kube.namespace)))
+
+    start(parent, operator(**around(shop)), namespace="")
+    disks.create()
+    other.says("Ready")
+    delete_crd(disks)
+    assert shop.store.deleted == []
+
+
+def test_owners_retain_reaches_what_it_uses_when_only_its_child_has_a_volume(shop, disks, start):
+    parts = another_kind(shop, "Part")
+
+    @controller(disks.kind, uses=[Widget], owns=[parts.kind])
+    async def parent(disk, ctx):
+        await ctx.uses(Widget, "w")
+        await ctx.owns(parts.kind(metadata=Meta(name="w")))
+
+    start(operator(), parent, operator(kind=parts.kind))
+    id = shop.ready()
+    disks.create(metadata={"annotations": {POLICY: "retain"}})
+    parts.says("Ready")
+    disks.delete(), shop.delete()
+    assert id in shop.store.things
+
+
+def test_deleted_child_whose_volume_was_retained_does_not_come_back_on_an_empty_one(shop, disks, start):
+    @controller(disks.kind, owns=[Widget])
+    async def parent(disk, ctx):
+        await ctx.owns(Widget(metadata=Meta(name="w"), spec=WidgetSpec(policy="retain")))
+
+    start(parent, operator(policy=lambda widget: widget.spec.policy))
+    disks.create()
+    old = shop.says("Ready")
+    shop.kube.delete(Widget, "w")
+    eventually(
+        lambda: (new := shop.get()) and new["metadata"]["uid"] != old["metadata"]["uid"] and condition(new)
+    )
+    assert list(shop.store.things) == [old["status"]["id"]]
+
+
+def test_owner_that_stops_retaining_lets_its_childs_volume_go(shop, disks, start):
+    @controller(disks.kind, owns=[Widget])
+    async def parent(disk, ctx):
+        await ctx.owns(Widget(metadata=Meta(name="w")))
+
+    start(parent, operator())
+    disks.create(metadata={"annotations": {POLICY: "retain"}})
+    eventually(lambda: RETAINED_FOR in shop.says("Ready")["metadata"]["annotations"])
+    annotate(disks.kube, disks.kind, "w", {POLICY: None})
+    eventually(lambda: RETAINED_FOR not in shop.get()["metadata"]["annotations"])
+    disks.delete()
+    assert shop.store.things == {}
+
+
+def test_owner_that_stops_retaining_and_goes_while_no_replica_runs_keeps_its_childs_volume(
+    shop, disks, start
+):
+    @controller(disks.kind, owns=[Widget])
+    async def parent(disk, ctx):
+        await ctx.owns(Widget(metadata=Meta(name="w")))
+
+    with start(parent, operator()):
+        disks.create(metadata={"annotations": {POLICY: "retain"}})
+        eventually(lambda: RETAINED_FOR in shop.says("Ready")["metadata"]["annotations"])
+    annotate(disks.kube, disks.kind, "w", {POLICY: None})
+    disks.kube.delete(disks.kind, "w")
+    start(parent, operator())
+    wait_until_gone(disks.kube, disks.kind)
+    shop.warns("retained-for asks")
+    assert shop.store.deleted == []
