@@ -1,6 +1,7 @@
 """A sample of the planted mistakes. `make explore` scores them all."""
 
 import ast
+import dataclasses
 
 import pytest
 
@@ -26,5 +27,7 @@ def test_mistake_does_harm_and_is_caught(name, control_plane, tmp_path):
     [mistake] = [mistake for mistake in MISTAKES if mistake.name == name]
     built = mistake.program.planted(tmp_path / name, mistake.edits)
     assert harm_from(mistake.incident, built, control_plane, tmp_path / name) == mistake.harm
-    violation = first_violation(built.scenario, control_plane, mistake.likely)
+    violation = first_violation(
+        dataclasses.replace(built.scenario, patience=3), control_plane, mistake.likely
+    )
     assert violation.invariant == mistake.harm and mistake.likely in violation.plan

@@ -133,14 +133,14 @@ def test_whole_runtime_passes_those_faults(explore):
 
 
 def test_whole_runtime_passes_a_move_to_another_shard_at_any_point(explore):
-    assert explore(scenario(), faults=["reassigned"]).plans == 5
+    assert explore(scenario(), faults=["reassigned"]).plans == 6
 
 
 def test_provider_without_a_url_meets_its_faults_at_the_drivers_calls(control_plane, explore, monkeypatch):
     def without_url(**options):
         return scenario(lambda namespace: store(namespace, without_url=True), **options)
 
-    assert explore(without_url(), faults=["crash-delete", "crash-during", "stale-read"]).plans == 5
+    assert explore(without_url(), faults=["crash-delete", "crash-during", "stale-read"]).plans == 7
     record_last(monkeypatch.setattr)
     report = explorer.explore(without_url(patience=2), faults=["crash-delete"], control_plane=control_plane)
     assert [(v.invariant, v.plan) for v in report.violations] == [

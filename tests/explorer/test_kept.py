@@ -35,7 +35,7 @@ class SlowToIndex(Store):
 
 DOUBLE = "reply-lost@1:provider.POST.things"
 # The controller dies before it has put the ledger back, and its successor finds the thing by the marker.
-LOST_LEDGER = "replaced@2:Widget.w+crash-before@2:PATCH.widgets.w"
+LOST_LEDGER = "replaced@2:Widget.w+crash-before@2.0:PATCH.widgets.w"
 
 
 @pytest.mark.parametrize(

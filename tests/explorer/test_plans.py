@@ -13,7 +13,7 @@ FAULT = st.builds(
     st.integers(1, 9),
     st.text("aB1.-_", min_size=1),
     st.integers(1, 3),
-    st.integers(1, 12),
+    st.integers(0, 12),
 )
 
 

@@ -84,13 +84,15 @@ def test_each_arrow_of_the_diagram_runs_between_the_right_parties(tab):
     parties = dict(tab.each("#s1-v1 .party", f"[Math.round({box}.x + {box}.width / 2), e.textContent]"))
     arrows = tab.each("#s1-v1 .arrow", f"[e.textContent, Math.round({box}.left), Math.round({box}.right)]")
     drawn = [(parties[left], parties[right], text) for text, left, right in arrows]
-    assert drawn[:4] == [
+    assert ("controller", "provider", "GET /things \u2192 200") in drawn
+    writes = [i for i, arrow in enumerate(drawn) if not arrow[2].startswith(("GET", "LIST"))][:3]
+    assert [drawn[i] for i in writes] == [
         ("user", "API server", "apply Widget w"),
         ("API server", "controller", "PATCH widgets/w (finalizers) \u2192 200"),
-        ("controller", "provider", "GET /things \u2192 200"),
         ("controller", "provider", "POST /things \u2192 200the request takes effect and its reply is lost"),
     ]
-    assert tab.each("#s1-v1 .arrow", "e.matches('.back')")[:3] == [False, True, False]
+    backwards = tab.each("#s1-v1 .arrow", "e.matches('.back')")
+    assert [backwards[i] for i in writes] == [False, True, False]
 
 
 def test_junit_has_a_case_for_each_plan_and_fails_those_with_a_violation(outcome):

@@ -12,7 +12,7 @@ import time
 from typing import NamedTuple
 
 UNPLANNED = 0
-"""The phase after a fault has made a move of its own. The clean run has none, so no plan names it."""
+"""The phase after a fault has made a move of its own. Only a plan that a person writes can name it."""
 
 _SIGNS_OF_DELETION = (b'"deletionTimestamp"', b'"type":"DELETED"')
 

@@ -63,7 +63,7 @@ THEN_DELETED = "=deleted"
 """Ends the target of an `old-export` after which the object is deleted, with its earlier spec."""
 RESTORED_WITHOUT = ("status", "owners", "finalizers", "all")
 
-_ID = re.compile(r"([a-z0-9-]+)@(\d+)(?:\.([1-9]\d*))?:([^:+]+)(?::(\d+))?")
+_ID = re.compile(r"([a-z0-9-]+)@(\d+)(?:\.(\d+))?:([^:+]+)(?::(\d+))?")
 _MOST_REPEATS = 3
 
 
@@ -77,7 +77,7 @@ class Fault(NamedTuple):
     phase: int = 1
 
     def __str__(self) -> str:
-        place = f"{self.stage}.{self.phase}" if self.phase > 1 else self.stage
+        place = f"{self.stage}.{self.phase}" if self.phase != 1 else self.stage
         return f"{self.kind}@{place}:{self.target}" + (f":{self.nth}" if self.nth > 1 else "")
 
 
