@@ -21,7 +21,7 @@ from tenure.lifecycle.external.loop import Loop, Task
 from tenure.lifecycle.external.updates import SOON, count_update, not_converging
 from tenure.lifecycle.ledger.custody import TAKE_OVER
 from tenure.lifecycle.ledger.format import Entry, Policy
-from tenure.lifecycle.ledger.states import Bound, Observed, Remarking, Vacant
+from tenure.lifecycle.ledger.states import Adopting, Bound, Observed, Remarking, Vacant
 from tenure.lifecycle.ledger.tombstones import Why
 from tenure.lifecycle.outcomes import ProviderWait, Wait
 from tenure.lifecycle.state.scope import Scope
@@ -68,12 +68,16 @@ class Externals:
         if entry.id and task.on_seen:
             task.on_seen(entry.id, None)
         is_new = scope.transaction.ledger.entry(entry.slot) is None
-        if policy == "observe" and (is_new or (isinstance(entry.state, Vacant) and entry.state.previous)):
+        state = entry.state
+        unclaimed = (isinstance(state, Vacant) and state.previous) or (
+            isinstance(state, Adopting) and not state.attempt
+        )
+        if policy == "observe" and (is_new or unclaimed):
             entry = entry.with_state(Observed())
         elif is_new and scope.transaction.is_copy:
             raise held_elsewhere(scope)
         elif is_new and scope.memory.history == "ready" and not task.adopt:
-            # It probably exists already, so a deletion must not get past while the provider is down.
+            # The object was ready, so its resource probably exists. The finalizer must not wait for `find`.
             await entries.note_loss()
             await entries.commit(entry)
         calls = self._calls(driver, site)
@@ -111,7 +115,7 @@ class Externals:
         return None
 
     async def inherit(self, legacy: Inherited) -> None:
-        """Marks what another controller made, then enters it. Until then the hook is the record."""
+        """Marks what another controller made, and then records it. After a crash the hook runs again."""
         driver = self.entries.driver(legacy.driver)
         entry = await self.entries.new(legacy.slot, driver, checked_site(driver, legacy.site), legacy.policy)
         state = Bound(id=legacy.id, origin="inherited") if legacy.id else Vacant(origin="inherited")

@@ -1,4 +1,4 @@
-"""Tombstones: the record of a resource that was let go. This is stored data; see docs/stored-formats.md.
+"""Tombstones: the record of a resource that was let go. It is stored data, which the manual describes.
 
 Tombstones live outside the object's namespace, where copying a manifest does not reach. So they outrank the
 ledger: a resource that one names is never deleted. None is ever changed or removed by Tenure. When a
@@ -87,12 +87,12 @@ class Place:
         return dict(sorted(numbered.items()))
 
     def returns(self, marker: str) -> int:
-        """For a ledger that has come here on purpose: how many of its marker's tombstones are out of date."""
+        """How many of a marker's tombstones are out of date, once its ledger is moved or restored here."""
         past = (n + 1 for n, t in self.history(marker).items() if t and t.why in ("moved", "reclaimed"))
         return max(past, default=0)
 
     def latest(self) -> Iterator[Tombstone]:
-        """The last word on each marker, the newest first."""
+        """The last tombstone of each marker, the newest first."""
         markers = {name.partition(".")[0] for name in self.tombstones}
         last = (list(history.values())[-1] for marker in markers if (history := self.history(marker)))
         return iter(sorted(filter(None, last), key=lambda tombstone: tombstone.at, reverse=True))
@@ -140,7 +140,7 @@ class Tombstones:
         places = ",".join({question.place for question in questions})
         found = await self._client.list(ConfigMap, NAMESPACE, selector=f"{PLACE_LABEL} in ({places})")
         for question in questions:
-            here = (each for each in found.items if each.metadata.labels[PLACE_LABEL] == question.place)
+            here = (each for each in found.items if each.metadata.labels.get(PLACE_LABEL) == question.place)
             question.answer = {each.name: _parse(each) for each in here}
 
 
