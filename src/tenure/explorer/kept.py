@@ -16,7 +16,7 @@ from tenure.lifecycle.ledger.tombstones import Tombstone, read_tombstones
 _LOSE_A_LEDGER = {"replaced", "old-export"}
 
 
-def may_explain(fault: Fault, calls: Sequence[Call], settle_time: float) -> bool:
+def may_explain(fault: Fault, calls: Sequence[Call], window: float) -> bool:
     """A fault at a request explains a second resource only if the controller waited before repeating it.
 
     Otherwise the double comes from a create that retries, or from an error that was taken for a refusal.
@@ -24,7 +24,7 @@ def may_explain(fault: Fault, calls: Sequence[Call], settle_time: float) -> bool
     if fault.kind not in AT_A_CALL:
         return True
     alike = [call for call in calls if call.label == fault.target]
-    return any(call.point == fault[1:] and alike[-1].sent - call.sent >= settle_time for call in alike)
+    return any(call.point == fault[1:] and alike[-1].sent - call.sent >= window for call in alike)
 
 
 async def kept_in_doubt(

@@ -23,6 +23,7 @@ from tenure.explorer.webhooks import Admission
 from tenure.kube.client.connect import connect
 from tenure.kube.errors import TenureError
 from tenure.lifecycle.declare.controller import Controller
+from tenure.lifecycle.external.calls import timing_of
 from tenure.lifecycle.settings import Settings
 from tenure.local import Child
 from tenure.process.manager import Manager
@@ -115,8 +116,8 @@ class Supervisor:
         """Whether Tenure controllers run as two shards."""
         self.webhook_port = pod.DEFAULT_WEBHOOK_PORT
         self.admission: Admission = "call"
-        self.settle_times: list[float] = []
-        """The `settles_within` of each driver of Tenure controllers, scaled."""
+        self.windows: list[float] = []
+        """The settle window of each driver, if the subject is Tenure controllers."""
         self._traffic, self._plain_kubeconfig, self._provider = traffic, plain_kubeconfig, provider
         self._folder, self._with_namespace_file = folder, False
         self._log_file = folder / "controller.log"
@@ -208,7 +209,7 @@ class Supervisor:
         kubeconfig = str(self._plain_kubeconfig)
         controllers = controllers_of(subject, {**self.variables, "kubeconfig": kubeconfig})
         drivers = (d() if isinstance(d, type) else d for each in controllers for d in each.drivers)
-        self.settle_times = [driver.identity.settles_within * settings.time_scale for driver in drivers]
+        self.windows = [timing_of(driver, settings.time_scale)[2] for driver in drivers]
         if not self._provider.url:
             controllers = [with_driver_faults(controller, self._traffic) for controller in controllers]
         async with (

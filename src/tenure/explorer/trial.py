@@ -116,8 +116,8 @@ class Trial:
                 break
         await self._tear_down(len(stages) + 1)
         self._world.check_subject(even_after_a_fault=bool(self._findings))
-        # Tenure's window is at most this much longer. Of other programs, only the longest timer is known.
-        windows = [1.25 * seconds + 1 for seconds in self._world.supervisor.settle_times]
+        # Of a program that runs apart, only its longest timer is known.
+        windows = [seconds + self._scenario.lag for seconds in self._world.supervisor.windows]
         self._traffic.recording.window = max([*windows, longest_requeue_of(self._scenario)])
 
     async def _begin_stage(self, number: int) -> None:
@@ -257,10 +257,8 @@ class Trial:
             return state
         world = self._world
         overdue = world.wanted.overdue(state, self._clean.losses[self._traffic.stage - 1])
-        settle_time = min(world.supervisor.settle_times, default=self._scenario.lag)
-        causes = [
-            f for f in self._traffic.fired if may_explain(f, self._traffic.recording.calls, settle_time)
-        ]
+        window = min(world.supervisor.windows, default=self._scenario.lag)
+        causes = [f for f in self._traffic.fired if may_explain(f, self._traffic.recording.calls, window)]
         kept = (await kept_in_doubt(world.cluster, causes, state.resources, overdue))[:surplus]
         self._traffic.recording.kept.update(kept)
         return State(state.objects, {id: now for id, now in state.resources.items() if id not in kept})
