@@ -171,7 +171,7 @@ async def _record(client: Client, preview: Preview) -> list[str]:
         why: tombstones.Why = (
             "moved" if DELETE_FOR_MOVE in annotations else "retained" if kept else "abandoned"
         )
-        await tombstones.write_tombstone(client, item.ref, entry, why)
+        await tombstones.write_tombstone(client, item.ref, entry, why, annotations)
     names = [tombstones.name_for(entry) for entry in preview.entries]
     if preview.uncertainty or not names:
         unreadable = (

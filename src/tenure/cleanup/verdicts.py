@@ -12,6 +12,7 @@ from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.external.past import LATER_GENERATIONS
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.markers import derive_marker, parse_marker
+from tenure.lifecycle.ledger.policies import is_kept
 from tenure.lifecycle.ledger.states import Remarking
 from tenure.lifecycle.ledger.tombstones import NAMESPACE, Tombstone
 
@@ -107,9 +108,11 @@ class Verdicts:
                     "unknown",
                     f"it has the marker of {tombstone.entry.id}, and may be somebody's copy of that",
                 )
-            return _BY_TOMBSTONE[
-                tombstone.why
-            ], f"{tombstone.why} by {tombstone.owner} on {tombstone.at:%Y-%m-%d}"
+            entry, how = tombstone.entry, f"{tombstone.why} by {tombstone.owner} on {tombstone.at:%Y-%m-%d}"
+            kept = entry and is_kept(entry, tombstone.annotations or {}, stateful=self._driver.stateful)
+            if kept and _BY_TOMBSTONE[tombstone.why] == "abandoned":
+                return "retained", f"{how}, whose teardown would have kept it"
+            return _BY_TOMBSTONE[tombstone.why], how
         if marker in self._searched_for:
             return "unknown", self._searched_for[marker]
         if self._doubts:

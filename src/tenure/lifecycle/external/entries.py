@@ -208,7 +208,9 @@ class Entries:
     async def let_go(self, entry: Entry, why: Why, because: str, *, id: str | None = None) -> None:
         """Leaves the resource at the provider, with a tombstone, and drops the entry."""
         scope, entry = self._scope, entry.naming(id) if id else entry
-        name = await scope.services.tombstones.write(scope.obj.ref, entry, why)
+        name = await scope.services.tombstones.write(
+            scope.obj.ref, entry, why, scope.obj.metadata.annotations
+        )
         self.drop(entry)
         note = f"{entry.slot}: {entry.id or 'the resource'} is left at the provider, {because}"
         expected = because == "as asked"

@@ -7,6 +7,7 @@ that these functions suggest, and goes on with the first whose resource exists.
 from __future__ import annotations
 
 from collections.abc import AsyncIterator
+from functools import reduce
 
 from tenure.kube.model.base import replace
 from tenure.lifecycle.declare.controller import AnyDriver
@@ -15,6 +16,7 @@ from tenure.lifecycle.external.decisions import is_searchable
 from tenure.lifecycle.external.entries import Entries
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.markers import parse_marker
+from tenure.lifecycle.ledger.policies import RETAINED_FOR, with_retained
 from tenure.lifecycle.ledger.states import Bound, Held, State, Vacant
 from tenure.lifecycle.state.ownership import controller_of
 from tenure.lifecycle.state.scope import Scope
@@ -68,9 +70,17 @@ async def reclaimable(scope: Scope, entries: Entries, entry: Entry) -> AsyncIter
 
 
 async def reclaim(scope: Scope, entries: Entries, entry: Entry, *, steps_known: bool) -> Entry:
-    """Records that a resource has come back, so that no other object adopts it as one that was let go."""
+    """Records that a resource has come back, so that no other object adopts it as one that was let go.
+
+    What other objects have retained may still live inside it, so the list of those comes back too.
+    """
+    *_, last = (await entries.tombstones(entry, fresh=False)).history(entry.marker).values()
+    notes = (last and last.annotations) or {}
+    if RETAINED_FOR in notes:
+        listed = scope.obj.metadata.annotations.get(RETAINED_FOR)
+        scope.current.amend({RETAINED_FOR: reduce(with_retained, notes[RETAINED_FOR].split(", "), listed)})
     if not steps_known:
         entries.doubt_steps()
-    await scope.services.tombstones.write(scope.obj.ref, entry, "reclaimed")
+    await scope.services.tombstones.write(scope.obj.ref, entry, "reclaimed", notes)
     scope.event("Reclaimed", f"{entry.slot}: {entry.id or 'its resource'} has been taken back", warning=False)
     return replace(entry, returns=entry.returns + 1)

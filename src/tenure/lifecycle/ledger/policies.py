@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
+from tenure.lifecycle.ledger.format import Entry
+from tenure.lifecycle.ledger.states import Held
+
 DELETION_POLICY = "tenure.dev/deletion-policy"
 """A person's word: `retain` keeps every resource, and `delete` lets those go that the object did not make."""
 RETAINED_FOR = "tenure.dev/retained-for"
@@ -16,12 +19,17 @@ GUARD_PREFIX = "in-use.tenure.dev/"
 
 _POLICIES = (DELETION_POLICY, "services.k8s.aws/deletion-policy")
 _READ_ONLY = "services.k8s.aws/read-only"
-_MOST_LISTED = 10
+_LONGEST_LIST = 32_000
 
 
 def is_annotated(annotations: Mapping[str, str], policy: str) -> bool:
     """Whether a person has put this policy on the object itself, in Tenure's annotation or in ACK's."""
     return any(annotations.get(key) == policy for key in _POLICIES)
+
+
+def policy_annotations(annotations: Mapping[str, str]) -> dict[str, str]:
+    """The annotations that have a say in what becomes of the object's resources."""
+    return {key: annotations[key] for key in (RETAINED_FOR, *_POLICIES, _READ_ONLY) if key in annotations}
 
 
 def keeping_annotations(annotations: Mapping[str, str]) -> dict[str, str]:
@@ -33,6 +41,12 @@ def keeping_annotations(annotations: Mapping[str, str]) -> dict[str, str]:
         or (key in _POLICIES and value == "retain")
         or (key == _READ_ONLY and value.lower() != "false")
     }
+
+
+def is_kept(entry: Entry, annotations: Mapping[str, str], *, stateful: bool = True) -> bool:
+    """Whether the object's teardown would retain the resource, as far as stored data shows."""
+    found = isinstance(entry.state, Held) and not entry.is_made and not is_annotated(annotations, "delete")
+    return entry.policy != "delete" or bool(keeping_annotations(annotations)) or (stateful and found)
 
 
 def protections(
@@ -47,11 +61,11 @@ def protections(
 def with_retained(listed: str | None, item: str) -> str:
     """The value of `RETAINED_FOR` with a further item. Past a limit, one word stands for all the rest."""
     items = listed.split(", ") if listed else []
-    return ", ".join(
-        dict.fromkeys([*items, item if len(items) < _MOST_LISTED or item in items else "others"])
-    )
+    fits = len(listed or "") < _LONGEST_LIST or item in items
+    return ", ".join(dict.fromkeys([*items, item if fits else "others"]))
 
 
-def without_retained(listed: str, markers: Collection[str]) -> str | None:
-    """The value of `RETAINED_FOR` once the resources with these markers have an object again."""
-    return ", ".join(item for item in listed.split(", ") if item.rpartition("=")[2] not in markers) or None
+def without_retained(listed: str, ended: Collection[str]) -> str | None:
+    """The value of `RETAINED_FOR` without some items. Each is given whole, or by what follows its `=`."""
+    items = listed.split(", ")
+    return ", ".join(i for i in items if i not in ended and i.rpartition("=")[2] not in ended) or None

@@ -24,6 +24,7 @@ from tenure.kube.model.resource import Meta, Ref
 from tenure.lifecycle.ledger import legacy
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.markers import parse_marker, place_of
+from tenure.lifecycle.ledger.policies import policy_annotations
 from tenure.lifecycle.ledger.states import Moment
 
 NAMESPACE = "tenure-tombstones"
@@ -53,6 +54,8 @@ class Tombstone(Model):
     why: Why
     at: Moment
     entry: Entry | None = None
+    annotations: dict[str, str] | None = None
+    """Those of the object's annotations that had a say in keeping the resource."""
     finalizer: str | None = None
     """In place of an entry: a finalizer whose resources are not known, as it had no ledger to go by."""
     ledger: str | None = None
@@ -130,8 +133,8 @@ class Tombstones:
             self._questions.remove(question)
         return Place(question.answer or {})
 
-    async def write(self, owner: Ref, entry: Entry, why: Why) -> str:
-        return await write_tombstone(self._client, owner, entry, why)
+    async def write(self, owner: Ref, entry: Entry, why: Why, notes: Mapping[str, str] | None = None) -> str:
+        return await write_tombstone(self._client, owner, entry, why, notes)
 
     async def write_loss(self, owner: Ref, uid: str, finalizer: str) -> None:
         await write_removal(self._client, owner, uid, finalizer, None, "lost")
@@ -150,15 +153,14 @@ class _Question:
     answer: dict[str, Tombstone | None] | None = None
 
 
-async def write_tombstone(client: Client, owner: Ref, entry: Entry, why: Why) -> str:
-    """Stores a tombstone unless it exists, and returns its name. It needs no provider credentials."""
+async def write_tombstone(
+    client: Client, owner: Ref, entry: Entry, why: Why, notes: Mapping[str, str] | None = None
+) -> str:
+    """Stores a tombstone unless it exists, and returns its name. `notes` are the object's annotations."""
     name, place = name_for(entry, why), place_of(owner, entry.place or entry.slot)
-    await _store(
-        client,
-        name,
-        {PLACE_LABEL: place},
-        Tombstone(version=_VERSION, owner=owner, why=why, at=_now(), entry=entry),
-    )
+    said = policy_annotations(notes or {}) or None
+    record = Tombstone(version=_VERSION, owner=owner, why=why, at=_now(), entry=entry, annotations=said)
+    await _store(client, name, {PLACE_LABEL: place}, record)
     return name
 
 

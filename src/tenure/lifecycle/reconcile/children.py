@@ -16,12 +16,14 @@ from tenure.lifecycle.ledger.policies import (
     DELETION_POLICY,
     RETAINED_FOR,
     is_annotated,
+    is_kept,
     with_retained,
     without_retained,
 )
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait
 from tenure.lifecycle.reconcile import applying
 from tenure.lifecycle.reconcile.intent import Keeping
+from tenure.lifecycle.state.dependencies import CHILDREN
 from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.memory import LostCreates
 from tenure.lifecycle.state.ownership import (
@@ -37,7 +39,7 @@ from tenure.lifecycle.state.ownership import (
     with_owners,
 )
 from tenure.lifecycle.state.scope import Scope
-from tenure.lifecycle.state.users import guards_on
+from tenure.lifecycle.state.users import guards_on, ledgers_of
 from tenure.runtime.assignment import ASSIGNED_PREFIX, RECALLED_PREFIX
 from tenure.runtime.cache import Stale
 from tenure.runtime.store import key_of
@@ -167,12 +169,24 @@ class Children:
                 if retains:
                     wanted: str | None = with_retained(listed, f"{self._scope.obj.ref}={_AS_OWNER}")
                 else:
-                    left = KEPT in child.metadata.annotations or child.deleting
+                    left = child.deleting or self._was_not_made(ownership, child)
                     wanted = listed if left else without_retained(listed or "", [_AS_OWNER])
                 if wanted != listed:
                     await self._scope.current.patch(
                         child, {"metadata": {"annotations": {RETAINED_FOR: wanted}}}
                     )
+
+    async def one_that_retains(self) -> Resource | None:
+        """A child that would retain a stateful resource, even if its owner had not told it to."""
+        for ownership, child in await self.all():
+            notes = dict(child.metadata.annotations)
+            if listed := without_retained(notes.pop(RETAINED_FOR, ""), [_AS_OWNER]):
+                notes[RETAINED_FOR] = listed
+            for ledger in ledgers_of(child) if ownership.passes_retain else ():
+                for entry in ledger.held_by(child.ref):
+                    if is_kept(entry, notes) and self._scope.services.is_stateful_for(ownership.kind, entry):
+                        return child
+        return None
 
     def _finalizer(self, ownership: Ownership) -> str | None:
         """Tenure's finalizer costs a write, so a child gets it only if its owner's teardown may wait."""
@@ -329,19 +343,17 @@ class Children:
         if {ownership.finalizer, HELD_FOR_OWNER} & set(child.metadata.finalizers):
             release["finalizers"] = without(child, [ownership.finalizer, HELD_FOR_OWNER])
         if keeping := await self._why_it_stays(ownership, child):
+            if scope.obj.deleting and ownership.stateful and not ownership.owned.parent:
+                await scope.dependencies.retain(CHILDREN)
             owners = [each for each in child.metadata.owner_references if each.uid != scope.obj.metadata.uid]
             if len(owners) < len(child.metadata.owner_references):
                 release["ownerReferences"] = to_json(owners)
             annotations = child.metadata.annotations
-            if keeping.cause == "uninstalled" or (
-                keeping.cause == "retained" and ownership.stateful and OWNER in annotations
-            ):
+            may_return = ownership.stateful if keeping.cause == "retained" else scope.obj.deleting
+            if keeping.cause == "uninstalled" or (may_return and OWNER in annotations):
                 # It goes on naming its owner, so that an object of the same name can take it back.
-                kept = (
-                    "retained"
-                    if ownership.is_found(child) and annotations.get(KEPT) != "uninstalled"
-                    else keeping.cause
-                )
+                found = ownership.is_found(child) and annotations.get(KEPT) != "uninstalled"
+                kept = "uninstalled" if keeping.cause == "uninstalled" and not found else "retained"
                 if annotations.get(KEPT) != kept:
                     release["annotations"] = {KEPT: kept}
             elif OWNER in annotations or ownership.owned.adopt:
@@ -355,6 +367,13 @@ class Children:
             left = scope.current.wrote(left, await self._cache.delete(left))
         return left
 
+    def _was_not_made(self, ownership: Ownership, child: Resource) -> bool:
+        """A person's `delete` covers a found child once the owner has asked for it, and not before."""
+        consent = is_annotated(self._scope.obj.metadata.annotations, "delete")
+        return ownership.is_found(child) and not (
+            consent and child.metadata.annotations.get(KEPT) != "retained"
+        )
+
     async def _why_it_stays(self, ownership: Ownership, child: Resource) -> Keeping | None:
         owner, keeping, annotations = self._scope.obj, self.keeping, child.metadata.annotations
         if keeping and (self.all_stay or keeping.cause == "orphaned"):
@@ -367,11 +386,7 @@ class Children:
             return keeping
         if ownership.was_orphaned(child, owner):
             return Keeping("orphaned", "as after --cascade=orphan")
-        if (
-            owner.deleting
-            and ownership.is_found(child)
-            and not is_annotated(owner.metadata.annotations, "delete")
-        ):
+        if owner.deleting and self._was_not_made(ownership, child):
             return Keeping("retained", warrants.NOT_MADE)
         if ownership.owned.parent or not is_remote(child, owner):
             return None
@@ -397,7 +412,7 @@ def _metadata_changes(have: Resource, want: Resource, ownership: Ownership) -> d
     }
     if OWNER_MISSING in old.annotations:
         notes[OWNER_MISSING] = None
-    if old.annotations.get(KEPT) == "uninstalled":
+    if KEPT in old.annotations and (old.annotations[KEPT] == "uninstalled" or not ownership.stateful):
         notes[KEPT] = None
     elif ownership.is_found(have) and old.annotations.get(KEPT) != "found":
         notes[KEPT] = "found"

@@ -16,7 +16,7 @@ from tenure.kube.model.base import replace
 from tenure.kube.model.decoding import Undecodable
 from tenure.lifecycle.external import replies
 from tenure.lifecycle.external.resources import Externals, held_elsewhere
-from tenure.lifecycle.ledger.policies import ORPHANED
+from tenure.lifecycle.ledger.policies import ORPHANED, is_kept
 from tenure.lifecycle.outcomes import Failure, InvalidSpec, Paused, Wait, describe
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.function_run import FunctionRun
@@ -218,7 +218,10 @@ class _Reconcile:
             await self._transaction.release()
 
     async def _retains(self) -> bool:
-        """Whether the living object says `retain` by itself. In doubt it does."""
+        """Whether the living object's stateful children would outlive it. In doubt they would."""
+        held = filter(self._scope.services.is_stateful, self._transaction.ledger.held_by(self._scope.obj.ref))
+        if any(is_kept(entry, self._scope.obj.metadata.annotations) for entry in held):
+            return True
         policy = None if self._controller.policy_reads else self._controller.policy
         try:
             keeping = annotated_keeping(self._scope)

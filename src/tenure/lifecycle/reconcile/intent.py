@@ -28,7 +28,7 @@ def annotated_keeping(scope: Scope) -> Keeping | None:
     if asked_policy(scope.obj) or is_annotated(annotations, "retain"):
         return Keeping("retained", "as asked")
     if RETAINED_FOR in annotations:
-        return Keeping("retained", f"as {RETAINED_FOR} asks, for {annotations[RETAINED_FOR]}")
+        return Keeping("retained", f"as {RETAINED_FOR} asks, for {annotations[RETAINED_FOR][:300]}")
     return None
 
 

@@ -74,13 +74,16 @@ class Teardown:
         stated = "retain" if keeping else await self._policies()
         if not transaction.is_copy:
             await learn_policies(scope, [e for e in transaction.ledger.entries if _is_open(e, stated)])
-        children.keeping = keeping or self._keeping_by_policy(stated)
-        if RETAINED_FOR in annotations or (
-            holds_data and children.keeping and children.keeping.cause != "uninstalled"
-        ):
+        children.keeping = keeping or await self._keeping_by_policy(stated)
+        if not children.keeping:
+            await children.pass_retain_down(retains=False)
+        if RETAINED_FOR in annotations:
             await scope.dependencies.retain()
         if not transaction.ledger.empty or await children.exist():
             await self._wait_for_users(deleting_since)
+        if children.keeping and not keeping:
+            # The entry that keeps them may be dropped before a wait, so they are let go first.
+            await children.remove(lambda o, child: o.stateful and not (o.owned.parent or child.deleting))
         while entries := transaction.ledger.entries:
             await self._remove_children_but(_children_after(entries))
             entry = entries[-1]
@@ -104,7 +107,7 @@ class Teardown:
         children.wait_for_lost_creates()
         await self._lift_undeclared_guards(transaction.stored.all_guards())
 
-    def _keeping_by_policy(self, stated: Policies) -> Keeping | None:
+    async def _keeping_by_policy(self, stated: Policies) -> Keeping | None:
         """Stateful children stay with any data that is retained, as a volume is useless without its key."""
         if stated == "retain":
             return Keeping("retained", "as the deletion policy is retain")
@@ -113,7 +116,8 @@ class Teardown:
                 case = self._case("OwnerDeleted", entry, stated, has_users=False)
                 if warrants.judge_recorded(case, entry) in ("policy", "made"):
                     return Keeping("retained", f"as {entry.slot} is retained")
-        return None
+        child = await self._children.one_that_retains()
+        return Keeping("retained", f"as {child.ref} retains a resource") if child else None
 
     async def prune(self) -> None:
         """After the controller's function has returned, removes what it no longer asked for.

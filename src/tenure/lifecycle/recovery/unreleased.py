@@ -12,6 +12,7 @@ from tenure.kube.errors import TenureError
 from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.ledger.annotation import ledger_text, readable
 from tenure.lifecycle.ledger.format import Entry
+from tenure.lifecycle.ledger.tombstones import Why
 from tenure.lifecycle.outcomes import describe
 from tenure.lifecycle.state.memory import Memory
 from tenure.lifecycle.state.services import Services
@@ -53,8 +54,9 @@ class Unreleased:
             if memory is None or (not memory.released and await self._has_gone(obj)):
                 if memory:
                     await self._retain_dependencies(obj, entries, memory)
+                why: Why = "forced" if memory else "moved"
                 for entry in entries:
-                    await self._services.tombstones.write(obj.ref, entry, "forced" if memory else "moved")
+                    await self._services.tombstones.write(obj.ref, entry, why, obj.metadata.annotations)
                 if memory:
                     left = ", ".join(entry.id or entry.slot for entry in entries[:10])
                     note = f"it went without its teardown, so {left} may be left; see `tenure abandon --list`"

@@ -11,6 +11,9 @@ from tenure.lifecycle.state.guards import Guards
 from tenure.lifecycle.state.replacements import is_replacing
 from tenure.lifecycle.state.transaction import Transaction
 
+CHILDREN = "children"
+"""In `RETAINED_FOR`, in place of a marker: the user has left stateful children behind."""
+
 
 class Dependencies:
     def __init__(self, guards: Guards, transaction: Transaction, user: Ref) -> None:
@@ -63,7 +66,8 @@ class Dependencies:
         """Call it once the guards are in place, with the slots whose resources the provider has shown."""
         for ref in self._retaining:
             held = self._transaction.stored.held_by(self._user)
-            await self._guards.end_retaining(ref, {entry.marker for entry in held if entry.slot in slots})
+            markers = {entry.marker for entry in held if entry.slot in slots}
+            await self._guards.end_retaining(ref, {*markers, f"{self._user}={CHILDREN}"})
 
 
 def _deleting(ref: Ref) -> Wait:

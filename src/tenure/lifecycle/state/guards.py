@@ -117,11 +117,11 @@ class Guards:
         if dependency:
             await self._list_retained(dependency, retained_for(dependency, user, [marker]))
 
-    async def end_retaining(self, ref: Ref, markers: Collection[str]) -> None:
+    async def end_retaining(self, ref: Ref, ended: Collection[str]) -> None:
         """For resources that a user has taken back. The user's guard protects them from now on."""
         dependency = await self._cached(ref)
         if dependency and (listed := dependency.metadata.annotations.get(RETAINED_FOR)):
-            await self._list_retained(dependency, without_retained(listed, markers))
+            await self._list_retained(dependency, without_retained(listed, ended))
 
     async def _list_retained(self, dependency: Resource, listed: str | None) -> None:
         if listed != dependency.metadata.annotations.get(RETAINED_FOR):

@@ -22,7 +22,7 @@ MADE_AS = "tenure.dev/made-as"
 OWNER_MISSING = "tenure.dev/owner-missing"
 """On a child in another namespace whose owner went without a teardown. No garbage collector removes it."""
 KEPT = "tenure.dev/kept"
-"""Why a stateful child outlives its owner: it was `found`, or an earlier owner was `retained` or
+"""Why a child outlives its owner: it was `found`, or an earlier owner was `retained` or
 `uninstalled`. When an owner asks for the child again, `retained` becomes `found`, and `uninstalled` goes."""
 BOOKKEEPING = (OWNER, MADE_BY, MADE_AS)
 HELD_FOR_OWNER = "tenure.dev/held-for-owner"
@@ -109,8 +109,11 @@ class Ownership:
     def is_found(self, child: Resource) -> bool:
         """Whether the child may hold data that its present owner did not make."""
         annotations = child.metadata.annotations
-        adopted = not (self.owned.parent or OWNER in annotations or controller_of(child))
-        return self.stateful and (adopted or KEPT in annotations)
+        if not self.stateful or KEPT in annotations or OWNER in annotations or self.owned.parent:
+            return self.stateful and KEPT in annotations
+        # Any reference to the owner hands the child over, since the garbage collector would delete it too.
+        _, name = self.owner_key(child) or ("", "")
+        return not any(self._is_owner_kind(r) and r.name == name for r in child.metadata.owner_references)
 
     def annotations(self, child: Resource, owner: Resource, finalizer: str) -> dict[str, str]:
         name, own = (_place(owner), _place(child)) if is_remote(child, owner) else (owner.name, child.name)

@@ -62,3 +62,8 @@ class Services:
     def is_stateful(self, entry: Entry) -> bool:
         """A driver that this controller lacks has not said otherwise."""
         return entry.driver not in self.drivers or self.drivers[entry.driver].stateful
+
+    def is_stateful_for(self, kind: Kind, entry: Entry) -> bool:
+        """The same for an entry of another kind, whose controller this process may run too."""
+        drivers = (d for c in self.user_finder.controllers if c.kind == kind for d in c.drivers)
+        return next((driver.stateful for driver in drivers if driver.name == entry.driver), True)

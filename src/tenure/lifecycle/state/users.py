@@ -32,7 +32,7 @@ class UserFinder:
     def __init__(
         self, cache: Cache, controllers: Sequence[Controller[Any]], partial_kinds: Collection[Kind] = ()
     ) -> None:
-        self._controllers = controllers
+        self.controllers = controllers
         self._cache = cache
         self._lists = {
             kind: SharedList(cache.client, kind, cache.namespace, _may_matter) for kind in partial_kinds
@@ -44,7 +44,7 @@ class UserFinder:
     async def users(self, obj: Resource, since: float) -> list[Ref]:
         """The objects of this process's controllers that use this one, whether or not it has their guards."""
         kinds = {
-            c.kind for c in self._controllers for used in c.uses if (used.group, used.name) == obj.ref[:2]
+            c.kind for c in self.controllers for used in c.uses if (used.group, used.name) == obj.ref[:2]
         }
         stores = [
             (
