@@ -42,7 +42,7 @@ def test_no_modules_import_each_other_in_a_circle():
     graphlib.TopologicalSorter(imports).prepare()
 
 
-@pytest.mark.parametrize("layer", ["kube", "runtime", "lifecycle", "doctor", "cleanup"])
+@pytest.mark.parametrize("layer", ["kube", "runtime", "lifecycle", "doctor", "cleanup", "explorer", "cli"])
 def test_core_folders_are_small(layer):
     folders = [path.parent for path in (ROOT / layer).rglob("__init__.py")]
     sizes = {folder: len(list(folder.glob("*.py"))) - 1 for folder in folders}

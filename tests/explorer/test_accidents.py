@@ -7,8 +7,8 @@ import pytest
 
 from tenure import TenureError, explorer
 from tenure.explorer import Apply, Given, Provider, Scenario, Upgrade, Wait
-from tenure.explorer.api_server import CRDS
-from tenure.explorer.plans import Recording, kinds_to_uninstall
+from tenure.explorer.faults.plans import Recording, kinds_to_uninstall
+from tenure.explorer.kubernetes.api_server import CRDS
 from tenure.explorer.scenario import State, adoption_of
 from tenure.kube.schema.crd import crd_for
 from tenure.lifecycle.external import entries, holders

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure.explorer import State
-from tenure.explorer.collisions import collisions
+from tenure.explorer.judging.collisions import collisions
 
 VALUES = st.lists(st.sampled_from(["10.0.0.1", "10.0.0.2", "10.0.0.3", 7, 8]), max_size=4)
 

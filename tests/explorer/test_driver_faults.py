@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from tenure.explorer.driver_faults import _through
-from tenure.explorer.traffic import Traffic
+from tenure.explorer.faults.driver_faults import _through
+from tenure.explorer.faults.traffic import Traffic
 
 
 @pytest.mark.parametrize(("result", "mutates"), [(True, True), ("size", True), (False, False), (None, False)])

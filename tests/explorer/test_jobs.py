@@ -3,7 +3,7 @@ from collections import deque
 
 import pytest
 
-from tenure.explorer.jobs import Jobs
+from tenure.explorer.running.jobs import Jobs
 
 
 @pytest.mark.parametrize(("count", "idle", "most"), [(2, False, 2), (2, True, 14), (1, True, 1)])

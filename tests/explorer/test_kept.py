@@ -7,10 +7,10 @@ from aiohttp import web
 
 from tenure import Tagged, explorer
 from tenure.explorer import Apply, Do, Provider, Scenario
-from tenure.explorer.api_server import open_api_server
-from tenure.explorer.cluster import Cluster
-from tenure.explorer.kept import kept_in_doubt
-from tenure.explorer.plans import Fault
+from tenure.explorer.faults.plans import Fault
+from tenure.explorer.kubernetes.api_server import open_api_server
+from tenure.explorer.kubernetes.cluster import Cluster
+from tenure.explorer.running.kept import kept_in_doubt
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.markers import derive_marker

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenure.explorer.leases import in_namespace
+from tenure.explorer.faults.leases import in_namespace
 
 PROTOBUF = "application/vnd.kubernetes.protobuf"
 

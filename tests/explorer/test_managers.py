@@ -8,7 +8,7 @@ import pytest
 
 from tenure import TenureError, explorer
 from tenure.explorer import Apply, Command, Scenario, Wait
-from tenure.explorer.samples import Samples, definitions_in, samples_in
+from tenure.explorer.kubernetes.samples import Samples, definitions_in, samples_in
 from tenure.local.services import free_port
 from tenure.testing.kube import Kube
 

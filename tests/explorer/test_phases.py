@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenure.explorer.choice import aged_pairs
-from tenure.explorer.phases import Phase, Phases
-from tenure.explorer.plans import Call, Recording, agings, parse_plan, plan_id, single_faults
+from tenure.explorer.faults.choice import aged_pairs
+from tenure.explorer.faults.phases import Phase, Phases
+from tenure.explorer.faults.plans import Call, Recording, agings, parse_plan, plan_id, single_faults
+from tenure.explorer.faults.traffic import Injected, Traffic
 from tenure.explorer.scenario import Stage
-from tenure.explorer.traffic import Injected, Traffic
 
 
 def event(uid, deleting):

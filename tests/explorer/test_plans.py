@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure import TenureError
-from tenure.explorer.choice import choose, related_pairs
-from tenure.explorer.plans import FAULTS, Call, Fault, Recording, parse_plan, plan_id, single_faults
+from tenure.explorer.faults.choice import choose, related_pairs
+from tenure.explorer.faults.plans import FAULTS, Call, Fault, Recording, parse_plan, plan_id, single_faults
 from tenure.explorer.scenario import Stage
 
 FAULT = st.builds(

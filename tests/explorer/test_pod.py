@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from tenure.explorer import Command
-from tenure.explorer.pod import advice_on, launch_of
+from tenure.explorer.kubernetes.pod import advice_on, launch_of
 
 VARIABLES = {"kubeconfig": "config", "namespace": "plan-1", "provider_port": "80"}
 

@@ -8,8 +8,8 @@ from aiohttp.test_utils import make_mocked_request
 from botocore.retries.standard import RetryContext, ThrottledRetryableChecker
 
 from tenure.explorer import Provider
-from tenure.explorer.provider_errors import injected_error
-from tenure.explorer.provider_proxy import ProviderProxy
+from tenure.explorer.faults.provider_errors import injected_error
+from tenure.explorer.faults.provider_proxy import ProviderProxy
 
 FORM = "application/x-www-form-urlencoded; charset=utf-8"
 

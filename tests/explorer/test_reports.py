@@ -9,8 +9,8 @@ import structlog
 
 from tenure.explorer import Apply, Provider, Scenario, Wait
 from tenure.explorer.exploration import Exploration
-from tenure.explorer.junit import junit_of
-from tenure.explorer.page import page_of
+from tenure.explorer.reporting.junit import junit_of
+from tenure.explorer.reporting.page import page_of
 from tenure.kube.schema.crd import crd_for
 from tests.explorer import plain
 from tests.support.browser import chromium

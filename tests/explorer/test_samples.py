@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure import TenureError
-from tenure.explorer.readiness import SettledLike
-from tenure.explorer.samples import confined, definitions_in, in_order, samples_in
+from tenure.explorer.judging.readiness import SettledLike
+from tenure.explorer.kubernetes.samples import confined, definitions_in, in_order, samples_in
 
 CONFIG = Path(__file__).parent / "config"
 TEXT = "apiVersion: a.io/v1\nkind: Disk\nmetadata: {name: d}\n"

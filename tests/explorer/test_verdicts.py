@@ -11,8 +11,8 @@ import structlog
 
 from tenure import ConfigMap, TenureError, explorer
 from tenure.explorer import Apply, Change, Command, Given, Provider, Scenario, Wait
-from tenure.explorer.jobs import Jobs
-from tenure.explorer.samples import Samples
+from tenure.explorer.kubernetes.samples import Samples
+from tenure.explorer.running.jobs import Jobs
 from tenure.kube.errors import ApiError
 from tenure.kube.schema.crd import crd_for
 from tenure.runtime.logs import log

@@ -3,11 +3,11 @@
 import pytest
 
 from tenure.explorer import State, Wait
-from tenure.explorer.invariants import INCOMPLETE
-from tenure.explorer.plans import Call
-from tenure.explorer.readiness import SettledLike
-from tenure.explorer.timeline import Timeline
-from tenure.explorer.waits import unmet
+from tenure.explorer.faults.plans import Call
+from tenure.explorer.faults.timeline import Timeline
+from tenure.explorer.judging.invariants import INCOMPLETE
+from tenure.explorer.judging.readiness import SettledLike
+from tenure.explorer.judging.waits import unmet
 
 
 def disk(**status):

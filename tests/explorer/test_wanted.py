@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure.explorer import State
-from tenure.explorer.wanted import Wanted, destroyed, gone_but_still_named
+from tenure.explorer.environment.wanted import Wanted, destroyed, gone_but_still_named
 
 HISTORIES = st.lists(st.sets(st.sampled_from("abcdef")), min_size=1, max_size=4)
 

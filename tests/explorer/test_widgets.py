@@ -2,7 +2,7 @@
 
 import pytest
 
-from tenure.explorer.plans import BY_PEOPLE
+from tenure.explorer.faults.plans import BY_PEOPLE
 from tests.scenarios import widgets
 
 

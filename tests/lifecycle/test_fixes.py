@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from tenure import Busy, Difference, Failure, Fix, Wait
-from tenure.explorer.driver_faults import with_driver_faults
+from tenure.explorer.faults.driver_faults import with_driver_faults
 from tenure.lifecycle.external.fixes import Sender, differences_of
 from tenure.testing import eventually
 from tests.support.widgets import TaggedThings, widgets

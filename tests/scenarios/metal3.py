@@ -1,7 +1,7 @@
 """Metal3: a claim is rendered with an address, then template, claim and data are deleted in every order."""
 
 from tenure.explorer import Apply, Controllers, Delete, Given, Scenario, Wait
-from tenure.explorer.plans import AT_A_CALL, AT_A_WATCH
+from tenure.explorer.faults.plans import AT_A_CALL, AT_A_WATCH
 from tests.support import metal3
 
 TEMPLATE, CLAIM, DATA = ("Metal3DataTemplate", "t"), ("Metal3DataClaim", "a"), ("Metal3Data", "t-0")

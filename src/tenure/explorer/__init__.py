@@ -2,7 +2,7 @@
 
 from tenure.explorer.aws import aws_account
 from tenure.explorer.exploration import explore
-from tenure.explorer.reports import Report, Violation
+from tenure.explorer.reporting.reports import Report, Violation
 from tenure.explorer.scenario import (
     Apply,
     Change,

@@ -14,10 +14,11 @@ from typing import Any
 
 import uvloop
 
-from tenure.explorer.choice import aged_pairs, choose, related_pairs
-from tenure.explorer.jobs import Jobs
-from tenure.explorer.learning import learnt
-from tenure.explorer.plans import (
+from tenure.explorer.environment.sharder import shardable
+from tenure.explorer.environment.supervisor import PortClash, logs_by_plan
+from tenure.explorer.environment.world import Servers
+from tenure.explorer.faults.choice import aged_pairs, choose, related_pairs
+from tenure.explorer.faults.plans import (
     FAULTS,
     NEEDS,
     Plan,
@@ -28,16 +29,15 @@ from tenure.explorer.plans import (
     reassignments,
     single_faults,
 )
-from tenure.explorer.pod import port_clash
-from tenure.explorer.preparation import prepared
-from tenure.explorer.refusals import refusals
-from tenure.explorer.reports import Outcome, Report
-from tenure.explorer.samples import Samples
+from tenure.explorer.faults.refusals import refusals
+from tenure.explorer.kubernetes.pod import port_clash
+from tenure.explorer.kubernetes.samples import Samples
+from tenure.explorer.reporting.reports import Outcome, Report
+from tenure.explorer.running.jobs import Jobs
+from tenure.explorer.running.learning import learnt
+from tenure.explorer.running.preparation import prepared
+from tenure.explorer.running.trial import CleanRunFailed, Result, Trial
 from tenure.explorer.scenario import Command, Scenario, stages_of, versions_of
-from tenure.explorer.sharder import shardable
-from tenure.explorer.supervisor import PortClash, logs_by_plan
-from tenure.explorer.trial import CleanRunFailed, Result, Trial
-from tenure.explorer.world import Servers
 from tenure.kube.errors import ApiError, TenureError
 from tenure.local import ControlPlane
 

@@ -32,7 +32,8 @@ def clusterctl_files(installation: Installation) -> dict[str, str]:
             labels[f"cluster.x-k8s.io/{_CONTRACT}"] = obj["spec"]["versions"][0]["name"]
         obj["metadata"]["labels"] = obj["metadata"].get("labels", {}) | labels
     major, minor = map(int, version("tenure").split(".")[:2])
-    series = [{"major": major, "minor": minor, "contract": _CONTRACT}]
+    # `clusterctl upgrade` looks up the installed version's series in the new version's file.
+    series = [{"major": major, "minor": each, "contract": _CONTRACT} for each in range(minor, -1, -1)]
     metadata = {
         "apiVersion": "clusterctl.cluster.x-k8s.io/v1alpha3",
         "kind": "Metadata",

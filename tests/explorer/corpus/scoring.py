@@ -3,7 +3,7 @@
 import contextlib
 
 from tenure.explorer.exploration import Exploration
-from tenure.explorer.plans import plan_id
+from tenure.explorer.faults.plans import plan_id
 
 
 class Narrowed(Exploration):

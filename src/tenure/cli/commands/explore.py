@@ -19,7 +19,7 @@ from tenure.cli.options import Output, flag
 from tenure.cli.output import print_json, printable
 
 if TYPE_CHECKING:
-    from tenure.explorer.reports import Outcome
+    from tenure.explorer.reporting.reports import Outcome
 
 _NOT_FOR_A_REPLAY = ("--fault", "--sample", "--pairs", "--seed", "--replay", "--report", "--junit")
 _INTERRUPTED = 130
@@ -75,7 +75,7 @@ def explore(
     from tenure.cli.exploring.scenarios import from_files, from_samples
     from tenure.cli.running.shutdown import interrupt_on_stop_signals
     from tenure.explorer.exploration import Exploration
-    from tenure.explorer.reports import Outcome
+    from tenure.explorer.reporting.reports import Outcome
     from tenure.kube.errors import TenureError
     from tenure.local import ControlPlane
 
@@ -184,8 +184,8 @@ def _as_json(outcomes: dict[str, Outcome]) -> dict[str, object]:
 
 
 def _write_reports(outcomes: dict[str, Outcome], report: Path | None, junit: Path | None) -> None:
-    from tenure.explorer.junit import junit_of
-    from tenure.explorer.page import page_of
+    from tenure.explorer.reporting.junit import junit_of
+    from tenure.explorer.reporting.page import page_of
 
     if report:
         _write(report, page_of(outcomes, lambda plan: replay_command(sys.argv[1:], plan)))

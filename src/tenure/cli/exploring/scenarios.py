@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from tenure.explorer import Command, Provider, Scenario, aws_account
-from tenure.explorer.samples import Samples, definitions_in, samples_in
+from tenure.explorer.kubernetes.samples import Samples, definitions_in, samples_in
 from tenure.explorer.scenario import Object
 from tenure.kube.errors import TenureError
 from tenure.kube.model.resource import is_builtin

@@ -1,0 +1,1 @@
+"""Verdicts on what anyone outside the controller can see."""

@@ -1,0 +1,1 @@
+"""The explorer's own access to the control plane, and the manifests that it applies there."""

@@ -1,0 +1,1 @@
+"""What an exploration found: as data, as JUnit XML and as a page."""

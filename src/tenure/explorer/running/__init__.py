@@ -1,0 +1,1 @@
+"""Running one plan, or the clean run that comes before all plans."""
