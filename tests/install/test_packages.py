@@ -154,8 +154,9 @@ def test_clusterctl_files_follow_the_provider_contract():
     objects = objects_in((ROOT / "deploy/clusterctl/ipam-components.yaml").read_text())
     assert {obj["metadata"]["labels"]["cluster.x-k8s.io/provider"] for obj in objects} == {"ipam-tenure-ipam"}
     assert [obj["kind"] for obj in objects].count("Namespace") == 1
-    [series] = yaml.safe_load((ROOT / "deploy/clusterctl/metadata.yaml").read_text())["releaseSeries"]
+    series, *older = yaml.safe_load((ROOT / "deploy/clusterctl/metadata.yaml").read_text())["releaseSeries"]
     assert tenure("--version").stdout.startswith(f"tenure {series['major']}.{series['minor']}.")
+    assert (0, 1) in [(each["major"], each["minor"]) for each in older]
 
 
 def test_dockerfile_steps_and_a_git_url_each_give_a_command_that_runs_the_demo(tmp_path):
