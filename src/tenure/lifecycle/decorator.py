@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from tenure.kube.model.base import Model, fields_of
 from tenure.kube.model.builtin import Secret
 from tenure.kube.model.resource import Resource, kind_of
-from tenure.lifecycle.declare.blocking import is_synchronous
 from tenure.lifecycle.declare.controller import (
     OWN_FINALIZER_PREFIX,
     AnyDriver,
@@ -26,6 +25,7 @@ from tenure.lifecycle.declare.driver import Identity, Inherited, SecretRef, Shar
 from tenure.lifecycle.declare.sites import names_secrets, site_model
 from tenure.lifecycle.outcomes import Outcome, report_ready
 from tenure.lifecycle.reconcile.context import Context
+from tenure.runtime.threads import is_synchronous
 
 if TYPE_CHECKING:
     from prometheus_client.registry import Collector

@@ -10,10 +10,10 @@ from typing import Any
 
 from tenure.explorer.faults.plans import Call
 from tenure.explorer.faults.traffic import Injected, Traffic
-from tenure.lifecycle.declare.blocking import Blocking
 from tenure.lifecycle.declare.controller import AnyDriver, Controller
 from tenure.lifecycle.declare.driver import Fix, Handle, Refused
 from tenure.lifecycle.external.calls import implements
+from tenure.runtime.threads import Blocking
 
 _CHANGES = ("create", "mark", "delete")
 

@@ -14,10 +14,10 @@ from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model
 from tenure.kube.model.builtin import Secret
 from tenure.kube.model.resource import Ref, Resource
-from tenure.lifecycle.declare.blocking import in_a_thread, is_synchronous
 from tenure.lifecycle.ledger.format import Policy
 from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.runtime.index import Index
+from tenure.runtime.threads import in_a_thread, is_synchronous
 
 S = TypeVar("S", bound=Model)
 S_co = TypeVar("S_co", bound=Model, covariant=True)

@@ -83,7 +83,7 @@ class _Handle(Generic[S]):
         return await self._scope.reads.readable(source, key, None, None)
 
     async def blocking(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        thread = await self._backend.start_thread(functools.partial(function, *args, **kwargs))
+        thread = await self._backend.threads.start(functools.partial(function, *args, **kwargs))
         self._threads.append(thread)
         return await asyncio.wrap_future(thread)
 

@@ -149,17 +149,13 @@ class Children:
         current = self._scope.current
         for ownership, child in await self.all():
             held = HELD_FOR_OWNER in child.metadata.finalizers
+            needed = self._is_ours(child) and self._finalizer(ownership) == HELD_FOR_OWNER
             if held and child.deleting:
                 await current.confirm_unchanged()  # The cache may not show yet that the owner is deleting.
                 await current.patch(child, {"metadata": {"finalizers": without(child, [HELD_FOR_OWNER])}})
-            elif (
-                not (held or child.deleting)
-                and self._is_ours(child)
-                and self._finalizer(ownership) == HELD_FOR_OWNER
-            ):
-                await current.patch(
-                    child, {"metadata": {"finalizers": [*child.metadata.finalizers, HELD_FOR_OWNER]}}
-                )
+            elif needed and not (held or child.deleting):
+                finalizers = [*child.metadata.finalizers, HELD_FOR_OWNER]
+                await current.patch(child, {"metadata": {"finalizers": finalizers}})
 
     async def pass_retain_down(self, *, retains: bool) -> None:
         """Tells stateful custom children in advance, since a deleted namespace may take a child first."""
@@ -197,9 +193,8 @@ class Children:
         """If the cache shows no child of a kind, confirms that with a live list."""
         for ownership in self._scope.services.children.values():
             namespace = self._namespace_of(ownership)
-            informer = self._scope.reads.informer(
-                ownership.kind, namespace, assigned=ownership.kind in self._watches
-            )
+            assigned = ownership.kind in self._watches
+            informer = self._scope.reads.informer(ownership.kind, namespace, assigned=assigned)
             # No garbage collector removes a remote child that the cache has yet to show.
             if (ownership.anywhere or not await self.of(ownership)) and informer.synced:
                 await informer.catch_up(since, namespace)
@@ -212,11 +207,8 @@ class Children:
         lingering = []
         for ownership in reversed(list(self._scope.services.children.values())):
             for child in filter(self._is_ours, await self.of(ownership)):
-                if (
-                    chosen(ownership, child)
-                    and (left := await self._remove(ownership, child))
-                    and not ownership.owned.outlives
-                ):
+                left = await self._remove(ownership, child) if chosen(ownership, child) else None
+                if left and not ownership.owned.outlives:
                     lingering.append(left)
         if lingering:
             more = f" (and {len(lingering) - 1} more)" if len(lingering) > 1 else ""
@@ -244,11 +236,8 @@ class Children:
         ]
 
     def _is_unasked(self, child: Resource) -> bool:
-        return (
-            self._is_ours(child)
-            and child.ref not in self.asked
-            and child.metadata.annotations.get(KEPT) != "retained"
-        )
+        left_over = child.metadata.annotations.get(KEPT) == "retained"
+        return self._is_ours(child) and child.ref not in self.asked and not left_over
 
     def _is_ours(self, child: Resource) -> bool:
         """Another controller of the same object removes its own children, behind its own gate."""

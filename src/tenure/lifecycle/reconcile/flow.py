@@ -219,15 +219,14 @@ class _Reconcile:
 
     async def _retains(self) -> bool:
         """Whether the living object's stateful children would outlive it. In doubt they would."""
-        held = filter(self._scope.services.is_stateful, self._transaction.ledger.held_by(self._scope.obj.ref))
-        if any(is_kept(entry, self._scope.obj.metadata.annotations) for entry in held):
+        scope = self._scope
+        held = filter(scope.services.is_stateful, self._transaction.ledger.held_by(scope.obj.ref))
+        if any(is_kept(entry, scope.obj.metadata.annotations) for entry in held):
             return True
         policy = None if self._controller.policy_reads else self._controller.policy
         try:
-            keeping = annotated_keeping(self._scope)
-            return bool(
-                keeping or await run_hook("policy", policy, self._scope.obj, self._context) == "retain"
-            )
+            keeps = annotated_keeping(scope) is not None
+            return keeps or await run_hook("policy", policy, scope.obj, self._context) == "retain"
         except Failure:
             return True
 

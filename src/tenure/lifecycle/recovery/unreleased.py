@@ -81,11 +81,8 @@ class Unreleased:
 
     async def _has_gone(self, obj: Resource) -> bool:
         """The watch also shows an object as deleted when it has been assigned to another process."""
-        now = (
-            await self._services.cache.read(obj.__kind__, *key_of(obj))
-            if self._services.cache.assignment
-            else None
-        )
+        cache = self._services.cache
+        now = await cache.read(obj.__kind__, *key_of(obj)) if cache.assignment else None
         return now is None or now.metadata.uid != obj.metadata.uid
 
     def _note(self, obj: Resource, text: str | None, memory: Memory | None) -> None:

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import concurrent.futures
 import contextlib
 import random
-import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
-from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from prometheus_client import Histogram
@@ -19,8 +16,7 @@ from prometheus_client import Histogram
 from tenure.lifecycle.declare.driver import Throttled
 from tenure.lifecycle.outcomes import Queued
 from tenure.runtime.queue import durations
-
-R = TypeVar("R")
+from tenure.runtime.threads import Threads
 
 _SLOW = 0.5
 _AT_ONCE = contextlib.nullcontext()
@@ -35,26 +31,7 @@ class Backend:
         self.slow = 0
         """How many objects have held or awaited a permit for long."""
         # Counted apart, because a thread goes on after its call has timed out.
-        self._threads = asyncio.Semaphore(concurrency)
-
-    async def start_thread(self, call: Callable[[], R]) -> concurrent.futures.Future[R]:
-        await self._threads.acquire()
-        loop = asyncio.get_running_loop()
-        result: concurrent.futures.Future[R] = concurrent.futures.Future()
-
-        def run() -> None:
-            try:
-                if result.set_running_or_notify_cancel():
-                    result.set_result(call())
-            except BaseException as error:
-                result.set_exception(error)
-            finally:
-                with contextlib.suppress(RuntimeError):  # The loop has closed.
-                    loop.call_soon_threadsafe(self._threads.release)
-
-        # A daemon, unlike a pool's thread, cannot keep the process from exiting.
-        threading.Thread(target=run, daemon=True).start()
-        return result
+        self.threads = Threads(concurrency)
 
 
 class Permit:

@@ -31,11 +31,6 @@ class Current:
         self._annotations: dict[str, str | None] = {}
         self._spec: Model | None = None
 
-    @property
-    def amended(self) -> bool:
-        """Whether `amend` has left something for the next `write`."""
-        return bool(self._annotations or self._spec)
-
     def amend(self, annotations: Mapping[str, str | None], spec: Model | None = None) -> None:
         self._annotations.update(annotations)
         self._spec = spec or self._spec

@@ -1,12 +1,43 @@
-"""Driver methods that are written as plain `def`. They run in a thread, and get a handle that blocks."""
+"""Running blocking code in threads: a plain `def` method, with an argument whose methods block too."""
 
 from __future__ import annotations
 
 import asyncio
+import concurrent.futures
+import contextlib
 import functools
 import inspect
+import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
+
+R = TypeVar("R")
+
+
+class Threads:
+    """At most so many threads at once."""
+
+    def __init__(self, most: int) -> None:
+        self._free = asyncio.Semaphore(most)
+
+    async def start(self, call: Callable[[], R]) -> concurrent.futures.Future[R]:
+        await self._free.acquire()
+        loop = asyncio.get_running_loop()
+        result: concurrent.futures.Future[R] = concurrent.futures.Future()
+
+        def run() -> None:
+            try:
+                if result.set_running_or_notify_cancel():
+                    result.set_result(call())
+            except BaseException as error:
+                result.set_exception(error)
+            finally:
+                with contextlib.suppress(RuntimeError):  # The loop has closed.
+                    loop.call_soon_threadsafe(self._free.release)
+
+        # A daemon, unlike a pool's thread, cannot keep the process from exiting.
+        threading.Thread(target=run, daemon=True).start()
+        return result
 
 
 class Blocking:
