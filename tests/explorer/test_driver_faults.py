@@ -12,5 +12,5 @@ async def test_an_update_is_a_write_if_it_says_that_it_changed_something(result,
         return result
 
     traffic, at = Traffic((), 0.3, None), SimpleNamespace(owner=SimpleNamespace(name="w"))
-    assert await _through(traffic, SimpleNamespace(name="things", update=update), "update", {})(at) == result
+    assert await _through(traffic, SimpleNamespace(name="things"), "update", update, {})(at) == result
     assert [call.mutates for call in traffic.recording.calls] == [mutates]

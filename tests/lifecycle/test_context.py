@@ -219,14 +219,19 @@ def test_teardown_finds_a_child_that_the_cache_has_yet_to_see(kube, start, proxy
     assert kube.list(ConfigMap) == []
 
 
-def test_deletion_with_cascade_orphan_leaves_the_children_unprotected(kube, start):
+def test_deletion_with_cascade_orphan_leaves_the_children_for_a_later_object(kube, start):
     start()
     note(kube, children=("child",))
     kube.delete(Note, "n", propagation="Orphan")
     wait_until_gone(kube, Note)
     metadata = kube.get(ConfigMap, "child")["metadata"]
-    assert not metadata.keys() & {"finalizers", "ownerReferences", "deletionTimestamp", "annotations"}
+    assert not metadata.keys() & {"finalizers", "ownerReferences", "deletionTimestamp"}
     wait_for_event(kube, "n", f"ConfigMap {kube.namespace}/child is left behind")
+
+    note(kube, children=("child",))
+    again = kube.get(ConfigMap, "child")["metadata"]
+    assert (again["uid"], len(again["ownerReferences"])) == (metadata["uid"], 1)
+    assert "tenure.dev/kept" not in again["annotations"]
 
 
 def test_gate_delays_teardown_with_its_reason_and_is_woken_by_what_it_read(kube, start):

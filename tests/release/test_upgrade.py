@@ -55,7 +55,7 @@ def upgrade(kube, release, released, tenure_run):
     def ledger(kind, name):
         return json.loads(kube.get(kind, name)["metadata"]["annotations"][LEDGER])
 
-    def run(arguments, kind, make, resources, writes, env=None):
+    def run(arguments, kind, make, resources, writes, env=None, expected=lambda: []):
         """`make(name)` creates an object, and `resources()` gives the IDs at the provider."""
         kube.install_crds(arguments[0])
         old, owned = tenure_run(*arguments, env=released | (env or {})), {}
@@ -78,7 +78,7 @@ def upgrade(kube, release, released, tenure_run):
         assert new.stop() == 0
         assert '"level":"error"' not in new.log.read_text()
         assert [condition(kube.get(kind, name))["status"] for name in ("living", "retained")] == ["True"] * 2
-        assert writes()[before:] == []
+        assert sorted(writes()[before:]) == expected()
 
         new.start()
         left = [name for name in finalizers(kube.get(kind, "deleting")) if name != A_USER]
@@ -156,7 +156,14 @@ def test_openstack(kube, upgrade):
         cluster = clusters.manifest(name, {"annotations": {"tenure.dev/cluster": name}}, **spec)
         kube.apply(clusters.secret(project.clouds_yaml()), clusters.capi_cluster(name), cluster)
 
-    upgrade(["openstack", "--time-scale=0.2"], clusters.KIND, make, project.everything, project.writes)
+    def untagging():
+        """Earlier releases also had the marker in a tag, on which upstream fails. See the changelog."""
+        groups = [each for each in project.own("security-groups") if each["name"] != "default"]
+        assert [each["tags"] for each in groups] == [[], []]
+        return sorted(("PUT", f"/v2.0/security-groups/{each['id']}/tags") for each in groups)
+
+    arguments = ["openstack", "--time-scale=0.2"]
+    upgrade(arguments, clusters.KIND, make, project.everything, project.writes, expected=untagging)
     eventually(lambda: not finalizers(kube.get(Secret, "openstack")))
 
 

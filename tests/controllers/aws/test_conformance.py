@@ -257,11 +257,15 @@ def test_each_is_taken_over_from_ack_and_only_those_without_data_are_made_again_
     assert all("Tag" in operation for operation in aws.writes), aws.writes
 
     # Other objects adopt the resources and delete them, unseen by the first ones.
-    first = fleet.things
+    first, tags = fleet.things, fleet.resources
+
+    def taking(kind):
+        consent = {"deletion-policy": "delete"}
+        return adopting(**adoption_fields(kind, ids[kind])) | consent
+
     ack.start(services=("all",), watch_selectors="who=second")
-    for thing in fleet.make(
-        lambda kind: adopting(**adoption_fields(kind, ids[kind])), "second", spec=False
-    ).values():
+    for kind, thing in fleet.make(taking, "second", spec=False).items():
+        thing.annotate({"tenure.dev/take-over": tags[ids[kind]][MARKER]})
         thing.set_metadata(labels={"who": "second"})
     fleet.synced(), fleet.delete()
     assert fleet.resources == {}

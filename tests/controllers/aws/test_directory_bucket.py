@@ -37,5 +37,5 @@ def test_a_directory_bucket_is_made_once_changed_retained_adopted_and_deleted(ac
     bucket = ack.make("Bucket", None, adopting(name=NAME)).synced()
     assert (bucket.spec["tagging"], bucket.spec["policy"]) == (changes["tagging"], changes["policy"])
     assert aws.s3.list_buckets()["Buckets"] == []
-    bucket.delete().goes()
+    bucket.annotate({"deletion-policy": "delete"}).delete().goes()
     assert aws.s3.list_directory_buckets()["Buckets"] == []

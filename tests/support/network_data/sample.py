@@ -2,7 +2,7 @@
 
 from tenure import Meta, from_json
 from tenure.controllers.capi.machine import Machine
-from tenure.controllers.metal3.models.foreign import BareMetalHost, Lease, Metal3Machine
+from tenure.controllers.metal3.models.foreign import BareMetalHost, LeasedAddress, Metal3Machine
 from tenure.controllers.metal3.rendering.inputs import Inputs
 
 NICS = [{"name": "eth0", "mac": "52:54:00:00:00:0A"}, {"name": "eth0", "mac": "52:54:00:00:00:99"}]
@@ -20,9 +20,11 @@ INPUTS = Inputs(
     ),
 )
 LEASES = {
-    "v4": Lease(address="10.0.0.5", prefix=20, gateway="10.0.0.1", dns_servers=("10.0.0.2", "10.0.0.3")),
-    "v6": Lease(address="2001:db8::5", prefix=64, gateway="2001:db8::1"),
-    "bare": Lease(address="10.9.0.5"),
+    "v4": LeasedAddress(
+        address="10.0.0.5", prefix=20, gateway="10.0.0.1", dns_servers=("10.0.0.2", "10.0.0.3")
+    ),
+    "v6": LeasedAddress(address="2001:db8::5", prefix=64, gateway="2001:db8::1"),
+    "bare": LeasedAddress(address="10.9.0.5"),
 }
 POOL_NOTE = {"object": "baremetalhost", "annotation": "pool"}
 

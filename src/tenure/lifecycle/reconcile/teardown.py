@@ -75,7 +75,7 @@ class Teardown:
         if not transaction.is_copy:
             await learn_policies(scope, [e for e in transaction.ledger.entries if _is_open(e, stated)])
         children.keeping = keeping or await self._keeping_by_policy(stated)
-        if not children.keeping:
+        if not children.keeping and is_annotated(annotations, "delete"):
             await children.pass_retain_down(retains=False)
         if RETAINED_FOR in annotations:
             await scope.dependencies.retain()
