@@ -55,7 +55,7 @@ def upgrade(kube, release, released, tenure_run):
     def ledger(kind, name):
         return json.loads(kube.get(kind, name)["metadata"]["annotations"][LEDGER])
 
-    def run(arguments, kind, make, resources, writes, env=None, expected=lambda: []):
+    def run(arguments, kind, make, resources, writes, env=None, expected=list):
         """`make(name)` creates an object, and `resources()` gives the IDs at the provider."""
         kube.install_crds(arguments[0])
         old, owned = tenure_run(*arguments, env=released | (env or {})), {}
@@ -158,7 +158,7 @@ def test_openstack(kube, upgrade):
 
     def untagging():
         """Earlier releases also had the marker in a tag, on which upstream fails. See the changelog."""
-        groups = [each for each in project.own("security-groups") if each["name"] != "default"]
+        groups = [each for each in project.own("security_groups") if each["name"] != "default"]
         assert [each["tags"] for each in groups] == [[], []]
         return sorted(("PUT", f"/v2.0/security-groups/{each['id']}/tags") for each in groups)
 
