@@ -379,7 +379,7 @@ class _Cluster:
         stored = _RUNNING[0].tombstones.items()
         return Place({name: each for name, each in stored if parse_marker(name.split(".")[0]).place == place})
 
-    async def write(self, owner, entry, why):
+    async def write(self, owner, entry, why, notes=None):
         [pair], name = _RUNNING, name_for(entry, why)
         pair.tombstones.setdefault(name, Tombstone(version=2, owner=owner, why=why, at=pair.now, entry=entry))
         pair.wrote()

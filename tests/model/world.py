@@ -394,7 +394,7 @@ class _Cluster:
     async def at(self, place):
         return Place(dict(_RUNNING[0].tombstones))
 
-    async def write(self, owner, entry, why):
+    async def write(self, owner, entry, why, notes=None):
         [world] = _RUNNING
         name = name_for(entry, why)
         if name not in dict(world.tombstones):
