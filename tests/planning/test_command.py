@@ -6,7 +6,7 @@ import pytest
 
 from tenure.testing import eventually
 from tests.support.command import tenure
-from tests.support.widgets import widgets
+from tests.support.widgets import Widget, widgets
 
 TARGET = "tests.support.widgets"
 HEADER = "apiVersion: widgets.tenure.dev/v1\nkind: Widget\nmetadata: {name: w}\n"
@@ -70,7 +70,7 @@ def test_an_owner_that_may_not_be_read_leaves_a_deletion_in_doubt(shop, run_cont
         "uid"
     ]
     owner = {"apiVersion": "v1", "kind": "ServiceAccount", "name": "a", "uid": uid}
-    kube.patch("Widget", "w", {"metadata": {"ownerReferences": [owner]}})
+    kube.patch(Widget, "w", {"metadata": {"ownerReferences": [owner]}})
     result = run_plan("--delete", "configmap/top", "-o", "json")
     plan = json.loads(result.stdout)
     assert (result.returncode, plan["unchanged"], plan["in_doubt"]) == (1, 0, [f"Widget {kube.namespace}/w"])
