@@ -25,6 +25,7 @@ from tenure.cli.commands import (
     validate,
     why,
 )
+from tenure.cli.commands.inventory import resources
 from tenure.cli.target_flags import TakesTargetFlags
 
 # Without rich markup, help is plain text and rich is not imported for it.
@@ -45,6 +46,7 @@ for command in (models.models, validate.validate, explore.explore, unguard.ungua
 for examiner in (stuck.stuck, why.why, abandon.abandon, check_move.check_move):
     app.command()(examiner)
 app.command(cls=TakesTargetFlags)(sweep.sweep)
+app.command()(resources.resources)
 
 
 def _print_version(asked: bool) -> None:

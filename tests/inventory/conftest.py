@@ -1,0 +1,3 @@
+from tests.support.shop import shop, store
+
+__all__ = ["shop", "store"]
