@@ -8,7 +8,7 @@ import pkgutil
 import re
 import sys
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -101,17 +101,20 @@ def _kinds_in(manifests: Iterable[dict[str, Any]]) -> set[tuple[str, str]]:
     return {(str(body.get("apiVersion")).rpartition("/")[0], str(body.get("kind"))) for body in manifests}
 
 
-def targets_serving(manifests: Iterable[dict[str, Any]]) -> list[str]:
-    """The bundled targets that define or control a kind among these manifests."""
+def targets_serving(manifests: Iterable[dict[str, Any]], *, beside: Sequence[str] = ()) -> list[str]:
+    """The bundled targets that define or control a kind among these manifests, unless one `beside` does."""
     bodies = list(manifests)
-    wanted = _kinds_in(bodies)
 
-    def serves(controller: Controller[Any]) -> bool:
-        served = [controller.kind, *(kind for kind in controller.kinds if kind.origin == "own")]
-        return any((kind.group, kind.name) in wanted for kind in served)
+    def served_by(targets: Sequence[str]) -> set[tuple[str, str]]:
+        return {
+            (kind.group, kind.name)
+            for controller in load_targets(targets, options_for(targets, bodies))
+            for kind in controller.kinds
+            if kind == controller.kind or kind.origin == "own"
+        }
 
-    names = bundled_targets() if wanted else []
-    return [name for name in names if any(map(serves, load_targets([name], options_for([name], bodies))))]
+    wanted = _kinds_in(bodies) - served_by(beside)
+    return [name for name in bundled_targets() if wanted and wanted & served_by([name])]
 
 
 def load_module(target: str) -> ModuleType:

@@ -41,8 +41,10 @@ for runner in (dev.dev, run.run, manifests.manifests):
     app.command(cls=TakesTargetFlags)(runner)
 app.command(cls=plan.TakesRunFlags)(plan.plan)
 app.command(cls=TakesTargetFlags)(crds.crds)
-for command in (models.models, validate.validate, explore.explore, unguard.unguard):
-    app.command()(command)
+app.command()(models.models)
+app.command(cls=TakesTargetFlags)(validate.validate)
+app.command()(explore.explore)
+app.command(cls=TakesTargetFlags)(unguard.unguard)
 for examiner in (stuck.stuck, why.why, abandon.abandon, check_move.check_move):
     app.command()(examiner)
 app.command(cls=TakesTargetFlags)(sweep.sweep)

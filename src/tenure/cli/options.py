@@ -42,7 +42,9 @@ def positive_flag(name: str, *, help: str, **details: Any) -> Any:
 
 
 _TARGET = typer.Argument(
-    metavar="TARGET", help="A bundled target such as ipam, a module or a .py file.", show_default=False
+    metavar="TARGET",
+    help="A bundled target such as ipam, a module or a .py file. By default those in pyproject.toml.",
+    show_default=False,
 )
 _FILE = flag(
     "--filename", "-f", metavar="FILE", help="A manifest file, a folder of them, or - for standard input."
@@ -50,7 +52,6 @@ _FILE = flag(
 
 Targets = Annotated[list[str], _TARGET]
 OptionalTargets = Annotated[list[str] | None, _TARGET]
-Files = Annotated[list[str], _FILE]
 OptionalFiles = Annotated[list[str] | None, _FILE]
 Output = Annotated[Literal["text", "json"], flag("--output", "-o", help="The output format.")]
 LogLevel = Annotated[

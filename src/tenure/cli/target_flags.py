@@ -2,6 +2,7 @@
 
 Which flags exist depends on the targets, so `TakesTargetFlags` first sorts the words into the command's own
 and the targets'. Each `Setup` then has a typer command, built from its model, that reads the targets' words.
+If the words name no target, those of the project in the working folder are put in.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ import typer
 from typer.core import TyperCommand
 
 from tenure.cli.options import flag
+from tenure.cli.project import read_project
 
 if TYPE_CHECKING:
     from tenure.kube.model.base import Model
@@ -32,6 +34,10 @@ class _Given:
     """The names and values of the targets' flags."""
     switches: dict[str, bool] = dataclasses.field(default_factory=dict)
     """The command's own switches, by parameter. Typer takes no value for a switch."""
+    named: bool = False
+    """Whether the command line has named a target."""
+    of_project: bool = False
+    """Whether the targets are the project's."""
 
 
 class TakesTargetFlags(TyperCommand):
@@ -50,8 +56,26 @@ class TakesTargetFlags(TyperCommand):
 
     def _own_words(self, ctx: Any, words: Iterator[str], given: _Given) -> Iterator[str]:
         own, theirs = _by_name(self.get_params(ctx)), _by_name([])
+
+        def take(targets: list[str]) -> list[str]:
+            for target in targets:
+                for setup in _setups_of(target):
+                    given.setups.append((target, setup))
+                    theirs.update(_by_name(_command_of(setup).params))
+                    own.update({alias: own[name] for alias, name in setup.aliases.items() if name in own})
+            return targets
+
+        def unless_named() -> list[str]:
+            if given.named or given.of_project:
+                return []
+            targets = read_project().targets
+            given.of_project = bool(targets)
+            return take(targets)
+
         for word in words:
             name, equals, value = word.partition("=")
+            if name.startswith("--") and name != "--" and name not in own:
+                yield from unless_named()  # It may be a flag of one of the project's targets.
             if name in theirs:
                 if not equals:
                     value = "true" if theirs[name].metavar == _SWITCH else _value_after(name, words)
@@ -65,12 +89,20 @@ class TakesTargetFlags(TyperCommand):
             elif word.startswith("--"):
                 # The command will refuse it. What follows may be its value rather than a target.
                 yield from (word, *words)
-            else:
+                return
+            elif word.startswith("-"):
                 yield word
-                for setup in _setups_of(word):
-                    given.setups.append((word, setup))
-                    theirs |= _by_name(_command_of(setup).params)
-                    own |= {alias: own[name] for alias, name in setup.aliases.items() if name in own}
+            elif given.of_project:
+                raise typer.BadParameter(f"name {word} before any target's flags", param_hint="TARGET")
+            else:
+                given.named = True
+                yield from take([word])
+        yield from unless_named()
+
+
+def are_the_projects(ctx: typer.Context) -> bool:
+    """Whether the targets came from pyproject.toml."""
+    return bool(ctx.meta[_KEY].of_project)
 
 
 def chosen_options(ctx: typer.Context, targets: list[str]) -> dict[Setup[Any], Model]:
@@ -143,7 +175,7 @@ def _command_of(setup: Setup[Any]) -> Any:
 def _setups_of(word: str) -> list[Setup[Any]]:
     from tenure.targets import setups_of
 
-    return [] if word.startswith("-") else list(setups_of(word))
+    return list(setups_of(word))
 
 
 def _by_name(params: list[Any]) -> dict[str, Any]:

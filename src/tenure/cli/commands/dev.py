@@ -17,7 +17,8 @@ from tenure.cli.options import (
     flag,
     positive_flag,
 )
-from tenure.cli.target_flags import chosen_options
+from tenure.cli.project import read_project
+from tenure.cli.target_flags import are_the_projects, chosen_options
 
 
 def dev(
@@ -42,10 +43,9 @@ def dev(
 ) -> None:
     """Run controllers and manifests on a throwaway local cluster.
 
-    With no target, it runs the bundled ones that serve the kinds in the manifests. With no manifest
-    either, it runs what [tool.tenure] names in pyproject.toml.
+    With no target, it runs the targets and manifests in pyproject.toml, or the bundled targets that serve
+    the kinds in the manifests.
     """
-    from tenure.cli.running.project import project_defaults
     from tenure.cli.running.sandbox import Sandbox
     from tenure.kube.files.manifests import read_manifests
     from tenure.lifecycle.settings import Settings
@@ -53,10 +53,11 @@ def dev(
     from tenure.targets import options_for, targets_serving
 
     configure_logs(log_level, log_format)
-    if not (targets or files):
-        targets, files = project_defaults()
-    documents = read_manifests(files or ())
-    targets = targets or targets_serving(document.body for document in documents)
+    named = bool(targets) and not are_the_projects(ctx)
+    documents = read_manifests(files or (() if named else read_project().manifests))
+    targets = targets or []
+    if not named and (files or not targets):
+        targets += targets_serving((document.body for document in documents), beside=targets)
     terminal = sys.stdout.isatty() and output == "text"
     keep_running = terminal if keep_running is None else keep_running
     sandbox = Sandbox(

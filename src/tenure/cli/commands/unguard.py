@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from typing import Annotated
 
+import typer
+
 from tenure.cli.options import Context, Kubeconfig, Output, Targets, flag
 from tenure.cli.output import count, print_json, printable
+from tenure.cli.target_flags import chosen_options
 
 
 def unguard(
+    ctx: typer.Context,
     targets: Targets,
     dry_run: Annotated[bool, flag("--dry-run", help="Only show the guards.")] = False,
     kubeconfig: Kubeconfig = None,
@@ -29,7 +33,7 @@ def unguard(
         async with await connect(kubeconfig, context=context) as client:
             return [str(ref) async for ref in lift_guards(controllers, client, dry_run=dry_run)]
 
-    controllers = load_targets(targets)
+    controllers = load_targets(targets, chosen_options(ctx, targets))
     lifted = asyncio.run(lift())
     if output == "json":
         print_json({"objects": lifted, "lifted": not dry_run})

@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import typer
 
-from tenure.cli.options import Files, OptionalTargets, Output
+from tenure.cli.options import OptionalFiles, OptionalTargets, Output
 from tenure.cli.output import count, print_json, printable
+from tenure.cli.project import read_project
+from tenure.cli.target_flags import chosen_options
 
 
-def validate(files: Files, targets: OptionalTargets = None, output: Output = "text") -> None:
+def validate(
+    ctx: typer.Context, targets: OptionalTargets = None, files: OptionalFiles = None, output: Output = "text"
+) -> None:
     """Check manifests against the admission rules, without a cluster.
 
-    It knows the kinds of every bundled target, and of the targets that you name.
+    It knows the kinds of every bundled target, and of the targets that you name. Targets and manifests are
+    by default those in pyproject.toml.
     """
+    files = files or read_project().manifests
+    if not files:
+        raise typer.BadParameter("name the manifests to check", param_hint="--filename")
     import dataclasses
 
     from tenure.kube.admission import offline
@@ -21,7 +29,10 @@ def validate(files: Files, targets: OptionalTargets = None, output: Output = "te
 
     documents = read_manifests(files)
     known = [*(targets or ()), *bundled_targets()]
-    kinds = kinds_of(load_targets(known, options_for(known, (document.body for document in documents))))
+    options = options_for(
+        known, (document.body for document in documents), chosen_options(ctx, targets or [])
+    )
+    kinds = kinds_of(load_targets(known, options))
     findings = offline.validate(documents, kinds)
     errors = sum(not finding.warning for finding in findings)
     if output == "json":

@@ -1,19 +1,25 @@
-"""What the project in the working folder wants `tenure dev` to run."""
+"""What the project in the working folder gives a command that names no target or no manifest."""
 
 from __future__ import annotations
 
 import tomllib
 from pathlib import Path
+from typing import NamedTuple
 
-from tenure.kube.errors import TenureError
+
+class Project(NamedTuple):
+    targets: list[str]
+    manifests: list[str]
 
 
-def project_defaults() -> tuple[list[str], list[str]]:
-    """The targets and manifests under [tool.tenure] in pyproject.toml."""
+def read_project() -> Project:
+    """The lists under [tool.tenure] in pyproject.toml."""
+    from tenure.kube.errors import TenureError
+
     try:
         tools = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8-sig")).get("tool", {})
     except FileNotFoundError:
-        return [], []
+        return Project([], [])
     except (OSError, ValueError) as error:
         raise TenureError(f"cannot read pyproject.toml: {error}") from None
     table = tools.get("tenure", {}) if isinstance(tools, dict) else {}
@@ -22,4 +28,4 @@ def project_defaults() -> tuple[list[str], list[str]]:
         for key, value in table.items()
     ):
         raise TenureError("pyproject.toml: [tool.tenure] takes only the lists `targets` and `manifests`")
-    return table.get("targets", []), table.get("manifests", [])
+    return Project(table.get("targets", []), table.get("manifests", []))
