@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tenure.testing import eventually
+from tests.support.clinic import invoke
 from tests.support.command import tenure
 from tests.support.widgets import Widget, widgets
 
@@ -59,6 +60,38 @@ def test_command_gates_a_pipeline_and_takes_the_flags_of_run(shop, run_controlle
     invalid = run_plan("-f", "-", input=f"{HEADER}spec: {{size: big}}\n")
     assert invalid.returncode == 1 and "spec.size" in invalid.stderr
     assert "does not exist" in run_plan("--delete", "widget/other").stderr
+
+
+def test_prune_deletes_what_matches_and_has_no_manifest(shop, run_controllers, run_plan):
+    kube, ours = shop.kube, {"labels": {"app": "shop"}}
+    with run_controllers(widgets):
+        ids = {name: shop.ready(name, metadata=ours) for name in ("w", "removed", "child", "applied")}
+        shop.ready("other")
+    uid = kube.get(Widget, "w")["metadata"]["uid"]
+    owner = {"apiVersion": "widgets.tenure.dev/v1", "kind": "Widget", "name": "w", "uid": uid}
+    for name, manager in (("child", "some-controller"), ("applied", "argocd-controller")):
+        path = f"{Widget.__kind__.path(kube.namespace, name)}?fieldManager={manager}"
+        patch = {"metadata": {"ownerReferences": [owner]}}
+        kube.request("PATCH", path, patch, content_type="application/merge-patch+json")
+
+    def deleted(*flags):
+        result = run_plan("-f", "-", *flags, "-o", "json", input=HEADER)
+        plan = json.loads(result.stdout)
+        assert result.returncode == bool(plan["changes"]) and plan["unknown"] == []
+        return {change["id"] for change in plan["changes"] if change["action"] == "delete"}
+
+    assert deleted("--prune", "-l", "app=shop") == {ids["removed"], ids["applied"]}
+    assert deleted("--prune", "-l", "app=else") == set()
+    kube.patch("Namespace", kube.namespace, {"metadata": {"labels": {"app": "else"}}})
+    assert deleted("--prune", "-l", "app=else") == set(shop.store.things)
+    assert deleted("--delete", f"namespace/{kube.namespace}") == set(shop.store.things)
+
+
+@pytest.mark.parametrize(
+    "flags", ["-f x --prune", "-f x -l a=b", "--prune -l a=b", "-f x --prune -l a=(", "-f x --prune -l ,"]
+)
+def test_prune_needs_manifests_and_a_selector(flags):
+    assert invoke("plan", TARGET, *flags.split()).exit_code == 2
 
 
 def test_an_owner_that_may_not_be_read_leaves_a_deletion_in_doubt(shop, run_controllers, run_plan):

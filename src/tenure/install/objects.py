@@ -104,6 +104,8 @@ class Installation:
     def planner(self) -> list[Json]:
         """An account with which `tenure plan` can read what the controllers read, and write nothing."""
         reads = read_only(controller_rules(self.controllers, for_role=self.namespaced))
+        # For `--delete namespace/NAME` and `--prune`. A Role can grant only the Namespace that it is in.
+        reads.append(rule("", "namespaces", ["get"] if self.namespaced else ["get", "list"]))
         if any(kind.group == "cluster.x-k8s.io" for kind in kinds_of(self.controllers)):
             reads += [rule(group, plural, ["get"]) for group, plural in _CLUSTER_API_OWNERS]
         grants = [*self._grant("Role" if self.namespaced else "ClusterRole", reads)]

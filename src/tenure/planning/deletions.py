@@ -1,4 +1,4 @@
-"""What `--delete` does to the overlay, and what Kubernetes and other controllers would then do."""
+"""What `--delete` and `--prune` do to the overlay, and what Kubernetes and other controllers then do."""
 
 from __future__ import annotations
 
@@ -8,12 +8,15 @@ from collections.abc import Collection, Iterable, Iterator
 from tenure.kube.errors import TenureError
 from tenure.kube.model.patches import merged
 from tenure.kube.model.resource import Kind
+from tenure.kube.model.selectors import Selector
 from tenure.lifecycle.ledger.policies import GUARD_PREFIX
+from tenure.planning import pruning
 from tenure.planning.changes import Remark
 from tenure.planning.overlay import Address, Object, Overlay, address_of
 from tenure.planning.owners import Node, Owners
 from tenure.planning.writes import ref_of
 from tenure.runtime.cache import Cache
+from tenure.runtime.informer import KindMissing
 
 
 class Deletions:
@@ -21,7 +24,7 @@ class Deletions:
 
     def __init__(self, overlay: Overlay, cache: Cache, ours: Collection[str]) -> None:
         self.remarks: list[Remark] = []
-        self._overlay, self._ours = overlay, ours
+        self._overlay, self._cache, self._ours = overlay, cache, ours
         self._owners = Owners(cache)
 
     async def start(self, named: Collection[tuple[Kind, str]], namespace: str, *, only: str) -> None:
@@ -30,19 +33,41 @@ class Deletions:
         if owning:
             await self._owners.read(namespace if all(kind.namespaced for kind in owning) else "")
         for kind, name in named:
-            ref = kind.ref(namespace, name)
-            if not await self._delete(kind.path(namespace, name)):
-                raise TenureError(f"{ref} does not exist")
-            if _is_namespace(kind):
-                await self._delete_all(obj for obj in self._owners.watched() if obj.meta.namespace == name)
-            if only and not kind.namespaced and not (_is_namespace(kind) and name == only):
-                message = (
-                    f"only namespace {only} is planned, so what the deletion does elsewhere is not known"
-                )
-                self.remarks.append(Remark(str(ref), "OtherNamespaces", message))
-            if kind.crd_name == "customresourcedefinitions.apiextensions.k8s.io":
-                message = "every object of its kind goes with it, and the plan does not follow those"
-                self.remarks.append(Remark(str(ref), "WholeKind", message))
+            if not await self._delete_directly(kind, namespace, name, only):
+                raise TenureError(f"{kind.ref(namespace, name)} does not exist")
+
+    async def prune(self, selector: Selector, applied: Collection[Address], *, only: str) -> None:
+        """Deletes what matches the selector, except the objects that have a manifest."""
+        await self._owners.read(only)
+        known = [node for node in self._owners.known() if not only or node.meta.namespace in ("", only)]
+        unread = {each.kind.name: each.failure for each in self._cache.informers() if each.failure}
+        try:
+            known += await pruning.namespaces(self._cache.client, only)
+        except TenureError as error:
+            unread["Namespace"] = error
+        for name, failure in unread.items():
+            if not isinstance(failure, KindMissing):
+                message = f"it is not known which of these would be pruned: {failure}"
+                self.remarks.append(Remark(name, "Failed", message, error=True))
+        doomed = await pruning.pruned(self._overlay, known, selector, applied)
+        await asyncio.gather(
+            *(self._delete_directly(node.kind, node.meta.namespace, node.meta.name, only) for node in doomed)
+        )
+
+    async def _delete_directly(self, kind: Kind, namespace: str, name: str, only: str) -> bool:
+        """Returns whether the object exists."""
+        ref = kind.ref(namespace, name)
+        if not await self._delete(kind.path(namespace, name)):
+            return False
+        if _is_namespace(kind):
+            await self._delete_all(obj for obj in self._owners.watched() if obj.meta.namespace == name)
+        if only and not kind.namespaced and not (_is_namespace(kind) and name == only):
+            message = f"only namespace {only} is planned, so what the deletion does elsewhere is not known"
+            self.remarks.append(Remark(str(ref), "OtherNamespaces", message))
+        if kind.crd_name == "customresourcedefinitions.apiextensions.k8s.io":
+            message = "every object of its kind goes with it, and the plan does not follow those"
+            self.remarks.append(Remark(str(ref), "WholeKind", message))
+        return True
 
     async def advance(self) -> bool:
         """Takes the next step that is not up to the planned controllers. Returns whether there was one."""

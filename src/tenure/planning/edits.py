@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 import msgspec
 
+from tenure.kube.admission.edits import edit_problems
 from tenure.kube.admission.offline import validate
 from tenure.kube.admission.rules import rules_of
 from tenure.kube.client.api import FIELD_MANAGER
@@ -18,7 +19,7 @@ from tenure.kube.model.patches import difference, merged
 from tenure.kube.model.resource import Kind
 from tenure.kube.model.versions import api_versions, convert
 from tenure.planning.changes import Remark
-from tenure.planning.overlay import Object, Overlay, address_of
+from tenure.planning.overlay import Address, Object, Overlay, address_of
 from tenure.runtime.cache import Cache
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -42,6 +43,8 @@ def check(documents: Sequence[Document], kinds: Iterable[Kind]) -> None:
 class Edits:
     def __init__(self, overlay: Overlay, cache: Cache, kinds: Collection[Kind]) -> None:
         self.remarks: list[Remark] = []
+        self.applied: set[Address] = set()
+        """The objects that have a manifest."""
         self._overlay, self._cache, self._kinds = overlay, cache, kinds
         self._coming: list[tuple[object, object]] = []  # The kinds whose CRDs are among the manifests.
 
@@ -78,7 +81,15 @@ class Edits:
         extra = {key: body["metadata"][key] for key in ("ownerReferences",) if body["metadata"].get(key)}
         manifest = _as_stored({**body, "metadata": metadata | place | extra})
         after = merged(_without_applied(before) if before else {}, manifest)
-        self._overlay.put(address_of(path)[0], before, after)
+        self.applied.add(address := address_of(path)[0])
+        if before and model and model.origin == "own":
+            problems = await edit_problems(before, after, model, client)
+            if refusals := [str(problem) for problem in problems if not problem.warning]:
+                ref = kind.ref(address.namespace, address.name)
+                message = f"{document.source}:{document.line}: {'; '.join(refusals)}"
+                self.remarks.append(Remark(str(ref), "EditRefused", message, error=True))
+                return
+        self._overlay.put(address, before, after)
 
 
 def _defaulted(body: Object, kind: Kind) -> Object:

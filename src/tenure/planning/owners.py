@@ -46,11 +46,12 @@ class Owners:
         self._cache = cache
         self._kinds: dict[tuple[str, str], asyncio.Future[Kind | None]] = {}
         self._unwatched: dict[str, list[Node]] = defaultdict(list)  # By the UID of each owner.
+        self._read: list[Node] = []
 
     async def read(self, namespace: str) -> None:
         """Reads the owners of what is watched in this namespace, or in all, and their owners in turn."""
         watched = list(self.watched())
-        seen = {node.meta.uid for node in watched}
+        seen = {node.meta.uid for node in self.known()}
         level = [node for node in watched if namespace in ("", node.meta.namespace)]
         while level:
             wanted = {
@@ -62,6 +63,7 @@ class Owners:
             seen |= wanted.keys()
             found = await asyncio.gather(*(self._owner(*each) for each in wanted.values()))
             level = [node for node in found if node]
+            self._read += level
             for node in level:
                 for owner in node.meta.owner_references:
                     self._unwatched[owner.uid].append(node)
@@ -70,6 +72,11 @@ class Owners:
         for informer in self._cache.informers():
             kind = self._cache.client.served(informer.kind)
             yield from (Node(kind, obj.metadata) for obj in informer.store.objects.values())
+
+    def known(self) -> Iterator[Node]:
+        """The watched objects, and those of their owners that have been read."""
+        yield from self.watched()
+        yield from self._read
 
     def dependents(self, uid: str) -> list[Node]:
         watched = [

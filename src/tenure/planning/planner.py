@@ -19,6 +19,7 @@ from tenure.kube.client.api import Client
 from tenure.kube.files.manifests import Document
 from tenure.kube.model.decoding import decode
 from tenure.kube.model.resource import Kind, Resource
+from tenure.kube.model.selectors import Selector
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.policies import GUARD_PREFIX
 from tenure.lifecycle.running.runner import Runner
@@ -56,9 +57,15 @@ class Question:
 
     manifests: Sequence[Document] = ()
     deletions: Sequence[tuple[Kind, str]] = ()
+    prune: Selector | None = None
+    """Objects that match it, and are not among the manifests, are deleted."""
     namespace: str = "default"
     """For objects that name none."""
     timeout: float = 600.0
+
+    @property
+    def deletes(self) -> bool:
+        return bool(self.deletions or self.prune)
 
 
 async def make_plan(
@@ -145,8 +152,8 @@ class _Planner(Manager):
             changes=changes,
             unknown=sorted(dict.fromkeys(unknown), key=lambda remark: remark.object),
             warnings=sorted(journal.warnings, key=lambda remark: remark.object),
-            removed=sorted(set(removed) - by_teardown) if self._question.deletions else [],
-            in_doubt=sorted(in_doubt) if self._question.deletions else [],
+            removed=sorted(set(removed) - by_teardown) if self._question.deletes else [],
+            in_doubt=sorted(in_doubt) if self._question.deletes else [],
             unchanged=len({str(ref) for _, ref in journal.unknown} - touched),
         )
 
@@ -203,13 +210,15 @@ class _Planner(Manager):
         ours = {each.finalizer for each in self._controllers}
         ours |= {child.finalizer for each in self._controllers for child in each.owns if child.finalizer}
         self._deletions = Deletions(self._overlay, cache, ours)
-        if question.deletions:
+        if question.deletes:
             # Kinds that are otherwise watched only once they are read can be deleted with their owners too.
             await asyncio.gather(*(cache.informer(kind).ready() for kind in kinds), return_exceptions=True)
         for document in question.manifests:
             await self._edits.apply(document, question.namespace)
         await self._deliver()
         await self._deletions.start(question.deletions, question.namespace, only=self.settings.namespace)
+        if question.prune:
+            await self._deletions.prune(question.prune, self._edits.applied, only=self.settings.namespace)
         await self._deliver()
 
     async def _deliver(self) -> None:

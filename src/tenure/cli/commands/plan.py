@@ -19,6 +19,7 @@ from tenure.cli.target_flags import TakesTargetFlags, chosen_options
 if TYPE_CHECKING:
     from tenure.kube.client.api import Client
     from tenure.kube.model.resource import Kind
+    from tenure.kube.model.selectors import Selector
     from tenure.planning.changes import Plan
 
 _PROGRESS_EVERY = 2.0
@@ -29,9 +30,11 @@ class TakesRunFlags(TakesTargetFlags):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         own = {param.name for param in self.params}
+        taken = {spelling for param in self.params for spelling in param.opts}
         for param in ctx.parent.command.commands["run"].params:
             if param.name not in own:
                 self.params.append(ignored := copy.copy(param))
+                ignored.opts = [spelling for spelling in param.opts if spelling not in taken]
                 ignored.hidden, ignored.expose_value = True, False
         return super().parse_args(ctx, args)
 
@@ -50,6 +53,12 @@ def plan(
             "--delete", metavar="KIND/NAME", envvar="TENURE_PLAN_DELETE", help="Suppose that this is deleted."
         ),
     ] = None,
+    prune: Annotated[
+        bool, flag("--prune", help="Suppose that what matches -l, and has no manifest, is deleted.")
+    ] = False,
+    prune_selector: Annotated[
+        str, flag("--prune-selector", "-l", metavar="SELECTOR", help="For --prune, such as app=shop.")
+    ] = "",
     watch_filter: Annotated[str, flag("--watch-filter", metavar="VALUE", help="As for tenure run.")] = "",
     installation: Annotated[str, flag("--installation", metavar="ID", help="As for tenure run.")] = "",
     take_over: Annotated[bool, flag("--take-over", help="As for tenure run.")] = False,
@@ -71,10 +80,11 @@ def plan(
     """Show what the controllers would do, and change nothing.
 
     With -f, suppose that the manifests are applied first. Exits with 1 if anything would be deleted or
-    replaced, if an error kept an object from being planned, or if it is not known all that --delete would
-    do. It takes the flags of `tenure run`.
+    replaced, if an error kept an object from being planned, or if it is not known all that --delete or
+    --prune would do. It takes the flags of `tenure run`.
     """
     doomed = [object_argument([argument]).partition("/") for argument in delete or ()]
+    pruned = _selector(prune, prune_selector, files)
     from tenure.kube.client.connect import connect
     from tenure.kube.files.manifests import read_manifests
     from tenure.lifecycle.settings import Settings
@@ -103,6 +113,7 @@ def plan(
             question = Question(
                 manifests=manifests,
                 deletions=[(await _kind_named(word, ours, client), name) for word, _, name in doomed],
+                prune=pruned,
                 namespace=namespace or client.transport.namespace,
                 timeout=timeout,
             )
@@ -116,6 +127,19 @@ def plan(
     else:
         show((reports.as_text if output == "text" else reports.as_markdown)(result))
     raise typer.Exit(0 if result.is_safe else 1)
+
+
+def _selector(prune: bool, text: str, files: list[str] | None) -> Selector | None:
+    from tenure.kube.model.selectors import Selector
+
+    if not (prune or text):
+        return None
+    if not (prune and text.strip() and files):
+        raise typer.BadParameter("write -f MANIFESTS --prune -l SELECTOR", param_hint="--prune")
+    try:
+        return Selector(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="-l") from None
 
 
 async def _kind_named(word: str, ours: list[Kind], client: Client) -> Kind:

@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+from typing import Annotated
+
 import typer
 
-from tenure.cli.options import OptionalFiles, OptionalTargets, Output
+from tenure.cli.options import OptionalFiles, OptionalTargets, Output, flag
 from tenure.cli.output import count, print_json, printable
 from tenure.cli.project import read_project
 from tenure.cli.target_flags import chosen_options
 
 
 def validate(
-    ctx: typer.Context, targets: OptionalTargets = None, files: OptionalFiles = None, output: Output = "text"
+    ctx: typer.Context,
+    targets: OptionalTargets = None,
+    files: OptionalFiles = None,
+    previous: Annotated[
+        list[str] | None,
+        flag("--previous", metavar="FILE", help="The earlier manifests, to catch a changed immutable field."),
+    ] = None,
+    output: Output = "text",
 ) -> None:
     """Check manifests against the admission rules, without a cluster.
 
@@ -21,6 +30,7 @@ def validate(
     files = files or read_project().manifests
     if not files:
         raise typer.BadParameter("name the manifests to check", param_hint="--filename")
+    import asyncio
     import dataclasses
 
     from tenure.kube.admission import offline
@@ -34,6 +44,8 @@ def validate(
     )
     kinds = kinds_of(load_targets(known, options))
     findings = offline.validate(documents, kinds)
+    if previous:
+        findings += asyncio.run(offline.validate_edits(documents, read_manifests(previous), kinds))
     errors = sum(not finding.warning for finding in findings)
     if output == "json":
         listed = [dataclasses.asdict(finding) for finding in findings]

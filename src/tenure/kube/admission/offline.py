@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from tenure.kube.admission.edits import edit_problems
 from tenure.kube.admission.rules import Rules, rules_of
 from tenure.kube.errors import TenureError
 from tenure.kube.files.manifests import Document
 from tenure.kube.model.base import Problem, from_json
-from tenure.kube.model.resource import Kind
+from tenure.kube.model.resource import Kind, Ref
 from tenure.kube.model.versions import api_versions, convert
 from tenure.kube.schema.check import KEEP_UNKNOWN, UNKNOWN_FIELD, Node, check, without_nulls
 from tenure.kube.schema.structural import older_schema, schema_of
@@ -76,13 +78,45 @@ def validate(documents: Iterable[Document], kinds: Iterable[Kind]) -> list[Findi
     known = list(kinds)
     findings = []
     for document in documents:
-        body = document.body
-        name = body["metadata"].get("name") if isinstance(body.get("metadata"), dict) else None
-        label = [text if isinstance(text, str) else "" for text in (body.get("kind"), name)]
-        for problem in _document_problems(body, known):
-            place = document.source, document.number, document.line
-            findings.append(Finding(*place, label[0], label[1], *dataclasses.astuple(problem)))
+        findings += [_finding(document, problem) for problem in _document_problems(document.body, known)]
     return findings
+
+
+async def validate_edits(
+    documents: Iterable[Document], previous: Iterable[Document], kinds: Iterable[Kind]
+) -> list[Finding]:
+    """What would be refused if the documents were applied over their previous versions.
+
+    A manifest without a namespace can be applied in any, so it meets every other of its kind and name.
+    """
+    own = {(kind.group, kind.name): kind for kind in kinds if kind.origin == "own"}
+    earlier = defaultdict(list)
+    for document in previous:
+        ref = _ref_of(document)
+        earlier[ref._replace(namespace="")].append((ref.namespace, document.body))
+    findings = []
+    for document in documents:
+        ref = _ref_of(document)
+        versions = earlier.get(ref._replace(namespace=""), []) if ref.name and ref[:2] in own else []
+        same = [body for namespace, body in versions if namespace == ref.namespace]
+        for old in same or [body for namespace, body in versions if not (namespace and ref.namespace)]:
+            problems = await edit_problems(old, document.body, own[ref.group, ref.kind])
+            findings += [_finding(document, problem) for problem in problems]
+    return list(dict.fromkeys(findings))
+
+
+def _finding(document: Document, problem: Problem) -> Finding:
+    ref, place = _ref_of(document), (document.source, document.number, document.line)
+    return Finding(*place, ref.kind, ref.name, *dataclasses.astuple(problem))
+
+
+def _ref_of(document: Document) -> Ref:
+    """A part that is missing, or is not text, is empty."""
+    body = document.body
+    metadata = body["metadata"] if isinstance(body.get("metadata"), dict) else {}
+    parts = body.get("apiVersion"), body.get("kind"), metadata.get("namespace"), metadata.get("name")
+    api_version, kind, namespace, name = (part if isinstance(part, str) else "" for part in parts)
+    return Ref(api_version.rpartition("/")[0], kind, namespace, name)
 
 
 def validate_object(
