@@ -11,7 +11,7 @@ import ssl
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeVar, overload
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import msgspec
 from yarl import URL
@@ -42,13 +42,20 @@ class HttpReply(NamedTuple):
     body: bytes
 
 
+class _Answer(HttpReply):
+    """Remembers its request for `failure`, and is still a tuple of three."""
+
+    request: str
+
+
 class HttpClient:
     """Calls one JSON API over HTTP/1.1, and keeps its connections open until `close`.
 
     It follows no redirect, never repeats a write, and obeys `HTTPS_PROXY` and `NO_PROXY`. If a driver's
     method fails because of a 429, or a 503 with `Retry-After`, every object on that backend waits.
 
-    Messages call the server `name`. `explain` turns its JSON errors into text, from which `secrets` and the
+    Messages begin with the method and the path, without the query or the client's own URL, and call the
+    server `name`. `explain` turns its JSON errors into text, from which `secrets` and the
     values of headers such as `Authorization` are removed. A reply may take `timeout` seconds and
     `max_reply` bytes.
     """
@@ -136,7 +143,7 @@ class HttpClient:
         try:
             return msgspec.json.decode(answer.body or b"null", type=reply)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            message = f"{self._name} answered {answer.status}, but not as its API does"
+            message = f"{self._who(answer, headers)} answered {answer.status}, but not as its API does"
             raise HttpError(f"{message} ({self._tidy(str(error), headers)})", status=answer.status) from None
 
     async def send(
@@ -151,11 +158,12 @@ class HttpClient:
         """One exchange of bytes, whatever its status. `request` calls it, so a subclass can log in here."""
         if not _TOKEN.fullmatch(method):
             raise ValueError(f"{method!r} is not an HTTP method")
-        method = method.upper()
+        method, target = method.upper(), _target(path, query)
+        request = f"{method} {target.partition('?')[0]}"
         try:
             connection = await self._pool.exchange(
                 method,
-                _target(path, query),
+                target,
                 lines_of((self._headers | _checked(headers)).items()) if headers else self._header_lines,
                 body,
                 tls=self._tls,
@@ -164,15 +172,15 @@ class HttpClient:
                 most_bytes=self._max_reply,
             )
         except Unreachable as error:
-            raise HttpError(str(error), sent=error.sent) from None
+            raise HttpError(f"{self._named(request, headers)}: {error}", sent=error.sent) from None
         except TooLarge:
-            raise HttpError(
-                f"{self._name} sent a reply of more than {self._max_reply / 2**20:g} MiB"
-            ) from None
+            message = f"{self._name} sent a reply of more than {self._max_reply / 2**20:g} MiB"
+            raise HttpError(f"{self._named(request, headers)}: {message}") from None
         named = {
             name.decode("latin-1"): value.decode("latin-1") for name, value in connection.headers.items()
         }
-        answer = HttpReply(connection.status, named, connection.take())
+        answer = _Answer(connection.status, named, connection.take())
+        answer.request = request
         self._pool.keep(connection)
         return answer
 
@@ -187,14 +195,24 @@ class HttpClient:
             text = self._explain(body)
         if answer.status < 400:
             text = "a redirect, which is not followed; configure the address that it leads to"
+        said = self._tidy(text, headers) or "no message"
         return HttpError(
-            f"{self._name} answered {answer.status}: {self._tidy(text, headers) or 'no message'}",
+            f"{self._who(answer, headers)} answered {answer.status}: {said}",
             status=answer.status,
             body=body,
             retry_after=_seconds(answer.headers.get("retry-after", ""))
             if answer.status in (429, 503)
             else None,
         )
+
+    def _who(self, answer: HttpReply, headers: Mapping[str, str] | None) -> str:
+        if isinstance(answer, _Answer):
+            return f"{self._named(answer.request, headers)}: {self._name}"
+        return self._name
+
+    def _named(self, request: str, headers: Mapping[str, str] | None) -> str:
+        # Unescaped, or a secret in the path would not be recognised.
+        return self._tidy(unquote(request), headers)
 
     def _tidy(self, text: str, headers: Mapping[str, str] | None) -> str:
         sent = [*self._headers.items(), *(headers or _NO_HEADERS).items()]

@@ -134,7 +134,10 @@ async def test_redirect_is_not_followed(api, faults):
 async def test_error_shows_status_and_message(api, faults, status, certain):
     faults.answer(status, "<html><h1>Out  of\norder</h1></html>")
     error = await failure(api)
-    assert (str(error), error.changed_nothing) == (f"the backend answered {status}: Out of order", certain)
+    assert (str(error), error.changed_nothing) == (
+        f"POST /: the backend answered {status}: Out of order",
+        certain,
+    )
     with pytest.raises(Refused if certain else HttpError):
         await api.request("POST", "", creates=True)
 
@@ -142,7 +145,7 @@ async def test_error_shows_status_and_message(api, faults, status, certain):
 async def test_error_never_repeats_the_credentials_and_stays_short(api, faults):
     faults.answer(401, f"bad token {TOKEN} and key k3y " + "<" * 100_000)
     message = str(await failure(api, headers={"X-API-Key": "k3y"}))
-    assert message.startswith("the backend answered 401: bad token *** and key ***")
+    assert message.startswith("POST /: the backend answered 401: bad token *** and key ***")
     assert len(message) < 500
 
 
@@ -162,7 +165,10 @@ async def test_silence_ends_at_the_deadline(faults):
     with faults.serve(echo) as port:
         async with session(port, timeout=0.2) as api:
             error = await failure(api)
-    assert (str(error), error.changed_nothing) == ("cannot reach the backend: no answer for 0.2 s", False)
+    assert (str(error), error.changed_nothing) == (
+        "POST /: cannot reach the backend: no answer for 0.2 s",
+        False,
+    )
 
 
 async def test_request_that_found_no_server_changed_nothing():
@@ -172,3 +178,12 @@ async def test_request_that_found_no_server_changed_nothing():
             error = await failure(api)
     assert "cannot reach the backend: connection refused" in str(error)
     assert error.changed_nothing
+
+
+async def test_error_names_the_request_without_its_query_or_a_secret():
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        url = f"http://127.0.0.1:{unused.getsockname()[1]}/hook-key"
+    async with HttpClient(url, secrets=["a/b c"]) as api:
+        error = await failure(api, "put", ["users", "ann", "a/b c"], query={"token": "t0ken"})
+    assert str(error).startswith("PUT /users/ann/***: ")
+    assert "t0ken" not in str(error) and "hook-key" not in str(error)

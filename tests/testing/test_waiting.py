@@ -2,7 +2,10 @@ import asyncio
 
 import pytest
 
+from tenure import Meta
 from tenure.testing import eventually, eventually_async
+from tests.support.objects import wait_for_reason
+from tests.support.widgets import Widget, widgets
 
 
 def in_turn(*outcomes):
@@ -58,3 +61,11 @@ def test_a_coroutine_is_not_mistaken_for_success():
 async def test_the_async_form_awaits_its_check():
     check = in_turn(0, 0, 5)
     assert await eventually_async(lambda: asyncio.sleep(0, result=check())) == 5
+
+
+def test_failure_shows_what_the_objects_say(kube, run_controllers):
+    run_controllers(widgets)
+    kube.create(Widget(metadata=Meta(name="w")))
+    wait_for_reason(kube, Widget, "w", "DependencyMissing")
+    with pytest.raises(AssertionError, match=r"Widget w\n  Ready=False: DependencyMissing: .*login"):
+        eventually(lambda: False, timeout=0.01)

@@ -51,11 +51,17 @@ def crd_source() -> Callable[[Kind], dict[str, Any]]:
 
 
 @pytest.fixture
-def kube(control_plane: ControlPlane, namespace: str, crd_source: Callable[[Kind], dict[str, Any]]) -> Kube:
+def kube(
+    control_plane: ControlPlane, namespace: str, crd_source: Callable[[Kind], dict[str, Any]]
+) -> Iterator[Kube]:
     """A synchronous client that works in the test's namespace."""
+    from tenure.testing.conditions import describe_namespace
     from tenure.testing.kube import Kube
 
-    return Kube(control_plane, namespace, crd_source=crd_source)
+    kube = Kube(control_plane, namespace, crd_source=crd_source)
+    waiting.describers.append(describer := functools.partial(describe_namespace, kube))
+    yield kube
+    waiting.describers.remove(describer)
 
 
 @pytest.fixture

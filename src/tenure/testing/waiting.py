@@ -12,11 +12,15 @@ T = TypeVar("T")
 
 TIMEOUT = 60.0
 
+describers: list[Callable[[], str]] = []
+"""Each adds to the message of a failure. The `kube` fixture puts one here for the length of its test."""
+
 
 def eventually(check: Callable[[], T | None], timeout: float = TIMEOUT) -> T:
     """Calls `check` until it returns something true, and returns that.
 
     An AssertionError means not yet, and the last one is the cause of the failure. Other errors are raised.
+    In a test with the `kube` fixture, a failure also shows the conditions of the objects in its namespace.
     """
     __tracebackhide__ = True
     last: object = None
@@ -66,10 +70,11 @@ def _pauses(timeout: float) -> Iterator[float]:
 
 
 def _failure(check: Callable[[], object], last: object, timeout: float) -> AssertionError:
+    state = "".join(f"\n\n{text}" for describe in describers if (text := describe()))
     if isinstance(last, AssertionError):
-        failure = AssertionError(f"still failing after {timeout:g} s: {last}")
+        failure = AssertionError(f"still failing after {timeout:g} s: {last}{state}")
         failure.__cause__ = last
         return failure
     name = getattr(check, "__name__", repr(check))
     hint = "; a check that only asserts must end with `return True`" if last is None else ""
-    return AssertionError(f"{name} still returned {last!r} after {timeout:g} s{hint}")
+    return AssertionError(f"{name} still returned {last!r} after {timeout:g} s{hint}{state}")

@@ -10,7 +10,7 @@ _LONGEST_CHAIN = 10
 
 
 class HttpError(TenureError):
-    """A request of an `HttpClient` failed. The message holds neither its URL's path nor its credentials."""
+    """A request of an `HttpClient` failed. The message names its method and path, and no credentials."""
 
     def __init__(
         self,
