@@ -133,8 +133,6 @@ async def role(role: PostgresRole, ctx: Context) -> None:
 
 @tenure.controller(PostgresDatabase, uses=[PostgresRole], drivers=[Databases])
 async def database(database: PostgresDatabase, ctx: Context) -> None:
-    owner = await ctx.uses(PostgresRole, database.spec.owner)
-    if not owner.status.is_ready:
-        raise tenure.Wait("OwnerNotReady", f"waiting for {owner.ref}")
+    owner = await ctx.uses(PostgresRole, database.spec.owner, ready=True)
     site = Site(server=owner.spec.server, name=database.spec.name)
     await ctx.external("database", Databases, site, owner.spec.name)

@@ -26,9 +26,9 @@ async def running(
     dies, the block is cancelled and the cause is raised. `manager.serving` is what /readyz would say, and
     `manager.metrics()` what /metrics would.
 
-    The settings are `namespace`, `watch_filter`, `installation`, `take_over`, `workers` and `startup_rate`,
-    as for `tenure run`; `lease`, the name of a Lease to elect a leader with, and `lease_namespace`;
-    `controller_ring` and `shard`, to be one shard of a ring; and
+    The settings are `namespace`, `selector`, `watch_filter`, `installation`, `take_over`, `workers` and
+    `startup_rate`, as for `tenure run`; `lease`, the name of a Lease to elect a leader with, and
+    `lease_namespace`; `controller_ring` and `shard`, to be one shard of a ring; and
     `drain_seconds`, how long running reconciles may take to end.
     """
     controllers, chosen = load_targets(targets), Settings(**settings)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tenure import Meta, Paused, Ref
+from tenure import Driver, Meta, Paused, Ref
 from tenure.lifecycle.ledger.markers import derive_marker
 from tenure.testing import eventually
 from tenure.testing.conformance.bench import Bench
@@ -13,7 +13,7 @@ from tests.support.ack import Ack, ref
 from tests.support.clinic import OwnCluster, manifest, report_of, sweep_a_forced_claim, verdicts_of
 from tests.support.objects import annotate, remove_by_force, wait_for_reason, wait_until_gone
 from tests.support.wapi import Wapi
-from tests.support.widgets import Widget, WidgetSpec, widget_controller
+from tests.support.widgets import NamedThings, TaggedThings, Widget, WidgetSpec, widget_controller
 
 TARGET = "tests.support.widgets"
 SITE = {"region": "north", "login": {"name": "login"}}
@@ -69,6 +69,14 @@ class TestSweep(OwnCluster):
         assert verdicts_of(yard.sweep()) == dict.fromkeys(others, "unknown")
         yard.run("--delete", "--yes")
         assert store.deleted == []
+
+    def test_driver_that_cannot_list_is_named_and_fails_only_a_sweep_of_nothing(self, yard, monkeypatch):
+        yard.make("living")
+        monkeypatch.setattr(NamedThings, "marked", Driver.marked, raising=False)
+        result = yard.run()
+        assert (result.exit_code, "has no `marked`: NamedThings\n" in result.stdout) == (0, True)
+        monkeypatch.setattr(TaggedThings, "marked", Driver.marked)
+        assert yard.run().exit_code == 1
 
     def test_only_what_nothing_accounts_for_is_deleted(self, yard, clinic, kube, store):
         ids = {name: yard.make(name) for name in ("living", "forced", "abandoned", "moved")}

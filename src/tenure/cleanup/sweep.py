@@ -1,4 +1,4 @@
-"""Leftover and deleting provider resources that have this installation's marker but no ledger entry."""
+"""Finding and deleting provider resources that have this installation's marker but no ledger entry."""
 
 from __future__ import annotations
 
@@ -89,6 +89,8 @@ class Survey:
     unread: dict[str, str] = dataclasses.field(default_factory=dict)
     without_site: list[str] = dataclasses.field(default_factory=list)
     """The drivers for which no site is known."""
+    without_marked: list[str] = dataclasses.field(default_factory=list)
+    """The drivers that cannot list their resources. That is how they are written, and no failure."""
 
 
 class Sweeper:
@@ -188,7 +190,7 @@ class Sweeper:
         recorded: Sequence[tuple[str, object]],
     ) -> list[Listed]:
         if type(driver).marked is Driver.marked:
-            survey.unread[driver.name] = "the driver has no `marked`, so its resources cannot be listed"
+            survey.without_marked.append(driver.name)
             return []
         sites = await self._sites(survey, reader, driver, recorded)
         all_listed = []

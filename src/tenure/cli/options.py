@@ -37,6 +37,16 @@ def label_value(name: str) -> str:
     return name
 
 
+def _label_selector(text: str) -> str:
+    from tenure.kube.model.selectors import Selector
+
+    try:
+        Selector(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+    return text.strip()
+
+
 def positive_flag(name: str, *, help: str, **details: Any) -> Any:
     return flag(name, help=help, callback=_positive, **details)
 
@@ -61,6 +71,15 @@ LogFormat = Annotated[
     Literal["auto", "text", "json"], flag("--log-format", help="auto is text on a terminal, else JSON.")
 ]
 TimeScale = Annotated[float, positive_flag("--time-scale", help="Multiplies every delay.", hidden=True)]
+LabelSelector = Annotated[
+    str,
+    flag(
+        "--selector",
+        metavar="LABELS",
+        callback=_label_selector,
+        help="Serve only objects whose labels match, as in tier=web,!canary.",
+    ),
+]
 Kubeconfig = Annotated[
     str | None,
     flag("--kubeconfig", metavar="FILE", help="By default KUBECONFIG, the pod's cluster, or ~/.kube/config."),

@@ -89,7 +89,7 @@ def controller(
         serves: Which objects to take on. One that has our finalizer is served even if this turns false.
         shares_finalizer: Another program puts the same finalizer on the objects that `serves` rejects, so
             those are never touched.
-        filtered: Whether `--watch-filter` applies.
+        filtered: Whether `--selector` and `--watch-filter` apply.
         pause: Runs first in every reconcile, during deletion too, and may raise `Paused`.
         gate: Runs before teardown and before a dropped slot is deleted. It may only read, and delays
             that by raising `Wait`.

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
+from collections.abc import Mapping
+
+from tenure.kube.model.selectors import Selector
 
 WATCH_FILTER_LABEL = "cluster.x-k8s.io/watch-filter"
 
@@ -14,6 +17,8 @@ class Settings:
     """Serve this namespace only."""
     watch_filter: str = ""
     """Serve only objects whose label `cluster.x-k8s.io/watch-filter` has this value."""
+    selector: str = ""
+    """Serve only objects whose labels match. The cache keeps the others, since they use and hold things."""
     installation: str = ""
     """What makes markers differ between clusters. By default the UID of `kube-system`."""
     take_over: bool = False
@@ -35,8 +40,24 @@ class Settings:
     drain_seconds: float = 20.0
     """How long running reconciles may take to end at shutdown."""
 
+    def __post_init__(self) -> None:
+        Selector(self.selector)
+
+    @property
+    def label_flags(self) -> list[str]:
+        """The flags that limit by label which objects are served."""
+        given = {"--watch-filter": self.watch_filter, "--selector": self.selector}
+        return [f"{name}={value}" for name, value in given.items() if value]
+
+    def selects(self, labels: Mapping[str, str]) -> bool:
+        if self.watch_filter and labels.get(WATCH_FILTER_LABEL) != self.watch_filter:
+            return False
+        return not self.selector or Selector(self.selector).matches(labels)
+
 
 def lease_name(stem: str, settings: Settings) -> str:
     """Differs between instances that serve different objects."""
     scope = f"{settings.namespace}/{settings.watch_filter}"
+    if settings.selector:
+        scope += f"/{settings.selector}"
     return stem if scope == "/" else f"{stem}-{hashlib.sha256(scope.encode()).hexdigest()[:8]}"

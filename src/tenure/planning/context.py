@@ -53,8 +53,10 @@ class PlannedContext(Context):
     async def need(self, *arguments: Any, status: bool = True, **options: Any) -> Any:
         return self._known(await super().need(*arguments, status=status, **options), status)
 
-    async def uses(self, *arguments: Any, status: bool = True, **options: Any) -> Any:
-        return self._known(await super().uses(*arguments, status=status, **options), status)
+    async def uses(self, *arguments: Any, status: bool = True, ready: bool = False, **options: Any) -> Any:
+        if ready:
+            await self.need(*arguments, **options)  # Stops if its readiness is not known.
+        return self._known(await super().uses(*arguments, status=status, ready=ready, **options), status)
 
     async def list(self, *arguments: Any, **options: Any) -> builtins.list[Any]:
         return [self._known(obj) for obj in await super().list(*arguments, **options)]

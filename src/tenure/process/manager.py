@@ -34,6 +34,7 @@ from tenure.runtime.logs import log
 from tenure.runtime.queue import Queue
 from tenure.sharding.partition import ShardPartition
 from tenure.sharding.ring import check_shardable
+from tenure.sharding.selection import SelectedPartition
 from tenure.sharding.shard import RING_LABEL, shard_of
 
 _SYNC_WITHIN = 120.0
@@ -69,7 +70,7 @@ class Manager:
         self._death: BaseException | None = None
         self._died = asyncio.Event()
         self._watchers = contextlib.ExitStack()
-        self._partition = Partition()
+        self._partition = SelectedPartition() if self.settings.label_flags else Partition()
         self._shard = shard_of(self.settings)
         if self._shard:
             check_shardable(controllers)

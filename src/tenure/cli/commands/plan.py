@@ -12,7 +12,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from tenure.cli.examining import finish, namespace_flag, object_argument, show
-from tenure.cli.options import Context, Kubeconfig, OptionalFiles, Targets, TimeScale, flag, positive_flag
+from tenure.cli.options import (
+    Context,
+    Kubeconfig,
+    LabelSelector,
+    OptionalFiles,
+    Targets,
+    TimeScale,
+    flag,
+    positive_flag,
+)
 from tenure.cli.output import print_json
 from tenure.cli.target_flags import TakesTargetFlags, chosen_options
 
@@ -59,6 +68,7 @@ def plan(
     prune_selector: Annotated[
         str, flag("--prune-selector", "-l", metavar="SELECTOR", help="For --prune, such as app=shop.")
     ] = "",
+    selector: LabelSelector = "",
     watch_filter: Annotated[str, flag("--watch-filter", metavar="VALUE", help="As for tenure run.")] = "",
     installation: Annotated[str, flag("--installation", metavar="ID", help="As for tenure run.")] = "",
     take_over: Annotated[bool, flag("--take-over", help="As for tenure run.")] = False,
@@ -98,6 +108,7 @@ def plan(
     controllers, manifests = load_targets(targets, options), read_manifests(files or ())
     settings = Settings(
         namespace=namespace,
+        selector=selector,
         watch_filter=watch_filter,
         installation=installation,
         take_over=take_over,

@@ -10,6 +10,7 @@ import typer
 from tenure.cli.options import (
     Context,
     Kubeconfig,
+    LabelSelector,
     LogFormat,
     LogLevel,
     Targets,
@@ -39,6 +40,7 @@ def run(
     namespace: Annotated[
         str, flag("--namespace", "-n", metavar="NAME", callback=dns_label, help="Serve only this namespace.")
     ] = "",
+    selector: LabelSelector = "",
     watch_filter: Annotated[
         str,
         flag("--watch-filter", metavar="VALUE", help="Serve only objects with this watch-filter label."),
@@ -175,6 +177,7 @@ def run(
     options = chosen_options(ctx, targets)
     settings = Settings(
         namespace=namespace,
+        selector=selector,
         watch_filter=watch_filter,
         installation=installation,
         take_over=take_over,

@@ -121,6 +121,7 @@ async def _run(
                 "resources": listed,
                 "inUse": survey.in_use,
                 "withoutSite": survey.without_site,
+                "withoutMarked": survey.without_marked,
                 "unread": survey.unread,
             }
         )
@@ -147,6 +148,8 @@ def _describe(survey: Survey) -> Iterator[str]:
     yield f"{count(len(survey.leftovers), 'resource')} without a ledger entry, {survey.in_use} in use"
     if survey.without_site:
         yield f"Not searched, as no site is known (--site names one): {', '.join(survey.without_site)}"
+    if survey.without_marked:
+        yield f"Not searched, as the driver has no `marked`: {', '.join(survey.without_marked)}"
     yield from unread(survey.unread)
 
 

@@ -188,5 +188,7 @@ def _mentioned(source: Source, message: str) -> Iterator[list[Ref]]:
 
 async def _silent(source: Source, finalizer: str, summary: str) -> Cause:
     signs = (await liveness.writing_as(source, FIELD_MANAGER)).lines
-    step = "check that tenure run is running, and that its --namespace and --watch-filter cover the object"
+    step = (
+        "check that tenure run is running, and that its --namespace, --selector and --watch-filter cover it"
+    )
     return Cause("unknown", finalizer, summary, signs, step)

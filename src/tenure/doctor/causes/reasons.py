@@ -20,7 +20,10 @@ STEPS = {
     **dict.fromkeys(("AccountChanged", "SiteChanged"), "put the earlier credentials or place back"),
     **dict.fromkeys(("NotOurs", "AlreadyExists"), "adopt the resource, or choose another name"),
     **dict.fromkeys(("InUse", "DependencyViolation"), "remove what still uses it; Tenure retries by itself"),
-    **dict.fromkeys(("ChildDeleting", "DependencyDeleting"), "look at the object that the message names"),
+    **dict.fromkeys(
+        ("ChildDeleting", "DependencyDeleting", "DependencyNotReady"),
+        "look at the object that the message names",
+    ),
     **dict.fromkeys(("InvalidSpec", "Undecodable"), "fix the field that the message names"),
     **dict.fromkeys(
         ("SlotKept", "ChildKept"), "have the controller ask for it again, or keep, drop or rename it"

@@ -56,6 +56,11 @@ class Selector:
         return all(term.matches(labels) for term in self._terms)
 
 
+def label_keys(selector: str) -> set[str]:
+    """The labels that a selector looks at."""
+    return {term.key for term in _parse(selector)}
+
+
 @functools.lru_cache(maxsize=16)
 def _parse(text: str) -> tuple[_Term, ...]:
     return tuple(map(_parse_term, _OUTER_COMMA.split(text))) if text.strip() else ()

@@ -10,6 +10,7 @@ from tenure.kube.client.api import CREATE_TIMEOUT, FIELD_MANAGER
 from tenure.kube.errors import outcome_unknown
 from tenure.kube.model.base import replace, to_json
 from tenure.kube.model.resource import Kind, Meta, Ref, Resource
+from tenure.kube.model.selectors import label_keys
 from tenure.lifecycle.external import warrants
 from tenure.lifecycle.ledger import legacy
 from tenure.lifecycle.ledger.policies import (
@@ -249,6 +250,16 @@ class Children:
             if seconds := lost.seconds_left:
                 raise Wait("OutcomeUnknown", f"a create of {ref} may still take effect", seconds=seconds)
 
+    def _selected_labels(self, kind: Kind) -> dict[str, str]:
+        """The owner's labels that `--selector` names. Without them, no instance might serve the child."""
+        services = self._scope.services
+        keys = label_keys(services.settings.selector)
+        if not (
+            keys and any(each.kind == kind and each.filtered for each in services.user_finder.controllers)
+        ):
+            return {}
+        return {key: value for key, value in self._scope.obj.metadata.labels.items() if key in keys}
+
     def _complete(self, want: C, ownership: Ownership, co_owners: Sequence[Resource]) -> C:
         owner, meta = self._scope.obj, want.metadata
         namespace = (meta.namespace or owner.namespace) if ownership.kind.namespaced else ""
@@ -272,13 +283,12 @@ class Children:
             for other in co_owners
             if not other.deleting
         ]
+        labels = {**self._selected_labels(ownership.kind), **meta.labels}
         metadata = Meta(
             name=meta.name,
             namespace=namespace,
             # An author may have copied the owner's labels.
-            labels={
-                k: v for k, v in meta.labels.items() if not k.startswith((ASSIGNED_PREFIX, RECALLED_PREFIX))
-            },
+            labels={k: v for k, v in labels.items() if not k.startswith((ASSIGNED_PREFIX, RECALLED_PREFIX))},
             annotations={
                 **meta.annotations,
                 **ownership.annotations(want, owner, self._scope.services.controller.finalizer),

@@ -31,6 +31,7 @@ from tenure.lifecycle.reconcile.allocating import allocate, holdings_of
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.hooks import stated_policy
+from tenure.lifecycle.reconcile.status import wait_until_ready
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.allocation.intervals import Taken
 from tenure.runtime.allocation.pools import Allocation
@@ -142,17 +143,28 @@ class Context:
 
     @_watched
     async def uses(
-        self, model: type[K], name: str, *, namespace: str | None = None, status: bool = True
+        self,
+        model: type[K],
+        name: str,
+        *,
+        namespace: str | None = None,
+        status: bool = True,
+        ready: bool = False,
     ) -> K:
         """Like `get`, but waits for the object, and keeps it from going while this one needs it.
 
         The guard is in place before any later effect. An object that is already being deleted takes
-        no new users.
+        no new users. With `ready=True` it also waits until the object's `Ready` condition is True for its
+        present spec.
         """
         scope, kind = self._acting("uses"), kind_of(model)
         if kind not in scope.services.controller.uses:
             raise TypeError(f"add {model.__name__} to `uses=` of controller {scope.services.controller.name}")
+        status = status or ready
         dependency = await scope.reads.need(model, name, namespace, status=status)
+        # A deleting dependency is not ready, but keeps its resources for the users that it already has.
+        if ready and not dependency.deleting:
+            wait_until_ready(dependency)
         scope.use(dependency, status=status)
         return dependency
 

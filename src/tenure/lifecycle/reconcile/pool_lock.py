@@ -21,8 +21,8 @@ async def be_sole_allocator(scope: Scope, pool: Resource, children: Kind) -> Non
     settings, flags = services.settings, []
     if settings.namespace and not pool.namespace:
         flags.append(f"--namespace={settings.namespace}")
-    if settings.watch_filter and services.controller.filtered:
-        flags.append(f"--watch-filter={settings.watch_filter}")
+    if services.controller.filtered:
+        flags += settings.label_flags
     ours, theirs = " ".join(flags), pool.metadata.annotations.get(ALLOCATOR)
     if not ours or ours == theirs:
         return

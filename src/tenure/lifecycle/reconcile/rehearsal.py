@@ -112,7 +112,7 @@ class _Rehearsal(Context):
         self.missing = {new if slot == old else slot for slot in self.missing}
         self._externals.entries.rename(old, new)
 
-    async def uses(self, *arguments: Any, **options: Any) -> Any:
+    async def uses(self, *arguments: Any, ready: bool = False, **options: Any) -> Any:
         return await self.need(*arguments, **options)
 
     async def owns(self, child: Resource, **_: Any) -> Any:

@@ -77,6 +77,20 @@ def was_ready_at(obj: Resource, generation: int) -> bool:
     return False
 
 
+def wait_until_ready(dependency: Resource) -> None:
+    if was_ready_at(dependency, dependency.metadata.generation):
+        return
+    conditions = getattr(getattr(dependency, "status", None), "conditions", None) or ()
+    ready = next((condition for condition in conditions if condition.type == "Ready"), None)
+    if ready is None:
+        why = "has no Ready condition yet"
+    elif ready.status == "True":
+        why = "has changed since it was ready"
+    else:
+        why = f"is not ready ({getattr(ready, 'reason', None) or ready.status})"
+    raise Wait("DependencyNotReady", f"{dependency.ref} {why}")
+
+
 def changed_since_status(obj: Resource, *, unknown: bool) -> bool:
     """`unknown` is the answer for an edited object whose status names no generation."""
     status: Any = getattr(obj, "status", None)

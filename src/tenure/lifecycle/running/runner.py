@@ -35,7 +35,7 @@ from tenure.lifecycle.running.ledger_watch import LedgerWatch
 from tenure.lifecycle.running.partition import Partition
 from tenure.lifecycle.running.schedule import LONGEST_WAIT, Backoff, asked_wakeup, is_final, next_wakeup
 from tenure.lifecycle.running.startup import looks_settled
-from tenure.lifecycle.settings import WATCH_FILTER_LABEL, Settings
+from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.memory import Memory
 from tenure.lifecycle.state.mover import Mover
@@ -179,6 +179,8 @@ class Runner:
             # A follower cannot tell a forced deletion from one that the leader has finished.
             if old and not new and self.queue.started and key_of(old) in self._memories:
                 self._unreleased.on_gone(old, self._memories[key_of(old)])
+            if new and self.queue.started and key_of(new) in self._memories and not self._selects(new):
+                self._report_unselected(new)
             if obj := new or old:
                 self._ledgers.forget(obj)
                 self._forget(key_of(obj))
@@ -248,9 +250,21 @@ class Runner:
         else:
             self.queue.add_after(key, self.controller.coalesce * self._scale)
 
+    def _selects(self, obj: Resource) -> bool:
+        return not self.controller.filtered or self.services.settings.selects(obj.metadata.labels)
+
+    def _report_unselected(self, obj: Resource) -> None:
+        """Whether another process serves the object cannot be known here, so this is no warning."""
+        note = (
+            f"its labels no longer match {' '.join(self.services.settings.label_flags)}; it keeps its "
+            "resources, and can change or finish deleting only while some instance serves it"
+        )
+        log.info(note, object=str(obj.ref))
+        self.services.recorder.record(obj, "Unselected", note)
+
     def _serves(self, obj: Resource) -> bool:
-        controller, wanted = self.controller, self.services.settings.watch_filter
-        if wanted and controller.filtered and obj.metadata.labels.get(WATCH_FILTER_LABEL) != wanted:
+        controller = self.controller
+        if not self._selects(obj):
             return False
         try:
             return controller.serves is None or controller.serves(obj) or self._holds(obj)
