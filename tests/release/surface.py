@@ -30,6 +30,7 @@ MODULES = [
     "tenure.local",
     "tenure.testing",
     "tenure.testing.conformance",
+    "tenure.testing.unit",
     "tenure.controllers.ipam.providers",
 ]
 MADE_BY_TENURE = (Context, Controller, Kube, Review, Running, Taken)

@@ -26,7 +26,28 @@ _MOST_REPEATS = 4
 _UNANSWERED = ("ProviderBusy", "Throttled")
 
 
-class PlanRunner(Runner):
+class UntimedRunner(Runner):
+    """Sets no timer, so a wait or a failure lasts until something changes."""
+
+    repeats_after = 0.05
+
+    def __init__(self, controller: Controller[Any], **parts: Any) -> None:
+        super().__init__(controller, **parts)
+        self._repeats: Counter[Key] = Counter()
+
+    def _schedule(self, scope: Scope, result: Result) -> None:
+        key, error = scope.memory.key, result.error
+        scope.memory.settled_at = "" if error else scope.obj.metadata.resource_version
+        at_once = isinstance(error, Wait) and error.seconds == 0
+        replacing = not error and any(entry.replaced for entry in scope.transaction.ledger.entries)
+        if result.interrupted:
+            self.queue.add(key)
+        elif (at_once or replacing) and self._repeats[key] < _MOST_REPEATS:
+            self._repeats[key] += 1
+            self.queue.add_after(key, self.repeats_after)
+
+
+class PlanRunner(UntimedRunner):
     def __init__(self, controller: Controller[Any], *, providers: Providers, **parts: Any) -> None:
         calls = functools.partial(PlannedCalls, providers)
         super().__init__(
@@ -34,7 +55,6 @@ class PlanRunner(Runner):
         )
         self._journal = providers.journal
         self._reconciles: Counter[Key] = Counter()
-        self._repeats: Counter[Key] = Counter()
 
     def unfinished(self) -> list[Ref]:
         """The objects that have yet to be reconciled, or to be reconciled again."""
@@ -73,17 +93,6 @@ class PlanRunner(Runner):
             self._journal.unsure[scope.obj.ref] = by ^ {name}
             if cached := self.informer.store.objects.get(scope.memory.key):
                 self.informer.store.wake_readers(cached)
-
-    def _schedule(self, scope: Scope, result: Result) -> None:
-        key, error = scope.memory.key, result.error
-        scope.memory.settled_at = "" if error else scope.obj.metadata.resource_version
-        at_once = isinstance(error, Wait) and error.seconds == 0
-        replacing = not error and any(entry.replaced for entry in scope.transaction.ledger.entries)
-        if result.interrupted:
-            self.queue.add(key)
-        elif (at_once or replacing) and self._repeats[key] < _MOST_REPEATS:
-            self._repeats[key] += 1
-            self.queue.add_after(key, 0.05)
 
 
 def _explain(trace: Trace, error: Exception | None) -> None:
