@@ -21,7 +21,7 @@ def project(tmp_path_factory):
 
 
 def test_its_tests_pass(project):
-    assert "3 passed" in run("pytest", cwd=project)
+    assert "6 passed" in run("pytest", cwd=project)
 
 
 def test_bare_dev_runs_it(project):
@@ -34,7 +34,7 @@ def test_bare_dev_runs_it(project):
 
 def test_it_is_typed_and_can_be_installed(project):
     run("mypy", "--strict", "my_shop", cwd=project)
-    run("ruff", "check", "--isolated", cwd=project)
+    run("ruff", "check", cwd=project)
     done = tenure("manifests", "my_shop", "--image", "shop:1", "--provider-url", "http://p", cwd=project)
     assert "--provider-url=http://p" in done.stdout
 

@@ -9,6 +9,7 @@ import string
 from pathlib import Path
 
 from tenure.kube.errors import TenureError
+from tenure.scaffold.origin import remote_origin, wheel_name, write_wheel
 from tenure.targets import bundled_targets
 
 _TEMPLATE = Path(__file__).with_name("template")
@@ -27,7 +28,13 @@ def write_project(folder: Path) -> list[Path]:
             "starting with a letter and ending with a letter or digit"
         )
     label = name.lower().replace("_", "-")
-    values = {"name": label, "package": _package(label.replace("-", "_"))}
+    origin, wheel = remote_origin(), f"vendor/{wheel_name()}"
+    values = {
+        "name": label,
+        "package": _package(label.replace("-", "_")),
+        # Hatch fills in what is between braces.
+        "origin": origin.replace("{", "{{").replace("}", "}}") if origin else f"{{root:uri}}/{wheel}",
+    }
     written = []
     try:
         if folder.exists() and not (
@@ -41,6 +48,9 @@ def write_project(folder: Path) -> list[Path]:
             with path.open("x", encoding="utf-8") as file:
                 file.write(_Template(source.read_text(encoding="utf-8")).substitute(values))
             written.append(path)
+        if not origin:
+            write_wheel(folder / wheel)
+            written.append(folder / wheel)
     except OSError as error:
         raise TenureError(f"cannot write {error.filename or folder}: {error.strerror}") from None
     return written

@@ -19,4 +19,4 @@ def new(name: Annotated[str, typer.Argument(metavar="NAME", help="The folder to 
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="NAME") from None
     print(*written, sep="\n")
-    print(f"\nNext:\n\n  cd {shlex.quote(name)}\n  pytest\n  tenure dev")
+    print(f"\nNext:\n\n  cd {shlex.quote(name)}\n  pip install -e '.[dev]'\n  pytest\n  tenure dev")
