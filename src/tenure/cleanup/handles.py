@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
-from collections.abc import Awaitable, Callable, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from typing import Any, ParamSpec, TypeVar
 
 from tenure.kube.client.api import Client
@@ -84,7 +84,9 @@ class SweepHandle:
         ref = kind_of(model).ref(self.owner.namespace if namespace is None else namespace, name)
         raise TenureError(f"{ref} does not exist")
 
-    async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None:
+    async def get(
+        self, model: type[K], name: str, *, namespace: str | None = None, live: bool = False
+    ) -> K | None:
         return await self.reader.get(model, name, self.owner.namespace if namespace is None else namespace)
 
     async def list(self, source: type[K] | Index[K], key: Hashable = None) -> Sequence[K]:
@@ -92,6 +94,12 @@ class SweepHandle:
             found: Sequence[Any] = await self.reader.list(source.kind.model)
             return [obj for obj in found if key in source.keys(obj)]
         return [obj for obj in await self.reader.list(source) if obj.namespace in ("", self.owner.namespace)]
+
+    async def patch(self, other: K, changes: Mapping[str, Any]) -> K:
+        raise TenureError(f"a sweep does not change objects such as {other.ref}")
+
+    async def request(self, method: str, path: str, *arguments: object, **options: object) -> Any:
+        raise TenureError(f"a sweep does not send a driver's own requests, such as {method} {path}")
 
     async def blocking(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         return await asyncio.to_thread(function, *args, **kwargs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Awaitable, Callable
 from typing import Any, Generic, Literal, TypeVar
 
 from tenure.kube.errors import TenureError
@@ -90,7 +91,15 @@ class Paused(TenureError):
     """Ends a reconcile without another write to the object, not even to its status.
 
     Only an object that is being deleted shows the pause in its status, as it would otherwise hang silently.
+
+    A `pause` hook can pass `meanwhile`: work that a paused object still has to do, such as pausing something
+    else in turn. That function may use the hook's `ctx` to read and to `patch`, and may raise `Wait`. The
+    outcome then goes through `report` into the status, and `clusterctl move` waits until it has returned.
     """
+
+    def __init__(self, *message: object, meanwhile: Callable[[], Awaitable[object]] | None = None) -> None:
+        super().__init__(*message)
+        self.meanwhile = meanwhile
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

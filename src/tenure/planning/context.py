@@ -106,7 +106,7 @@ class PlannedContext(Context):
             return await super().request(method, path, body, **options)
         self._acting("request")
         self._before_effect()
-        detail = f"{method} {path}"
+        detail = f"{method} {path}" + ("" if options.get("kubeconfig") is None else " in another cluster")
         if method == "DELETE":
             self._journal.record(self._trace.scope, "delete", detail=detail, warrant="Requested")
         else:

@@ -239,6 +239,7 @@ class Manager:
         if self._election:
             await self._election.resign()
         for runner in self._runners:
+            await runner.services.cache.other_clusters.close()
             for driver in runner.services.drivers.values():
                 await driver.close()
 

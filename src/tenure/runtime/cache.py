@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator
 from typing import Any, TypeVar
 
 from tenure.kube.client.api import FIELD_MANAGER, Client, is_removed
+from tenure.kube.client.other_clusters import OtherClusters
 from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.decoding import decode, decode_metadata, stand_in
 from tenure.kube.model.resource import Kind, Resource
@@ -43,6 +44,8 @@ class Cache:
         self.assignment = assignment
         self._filtered = filtered
         self.client = client
+        self.other_clusters = OtherClusters()
+        """Nothing of theirs is cached."""
         self.namespace = namespace
         self.interests = Interests()
         self._spawn = spawn

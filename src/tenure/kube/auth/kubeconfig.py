@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import base64
 import dataclasses
+import io
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 from urllib.parse import quote
 
 import msgspec
@@ -22,6 +23,11 @@ T = TypeVar("T")
 
 _PLUGIN_VERSIONS = ("client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1")
 _PROXY_SCHEMES = ("http", "https", "socks5")
+_FROM_A_SECRET = Path("from a Secret")
+_LOCAL_FIELDS = {
+    "cluster": ("certificate-authority",),
+    "user": ("client-certificate", "client-key", "tokenFile", "exec", "auth-provider"),
+}
 _PLUGIN_EXTENSION = "client.authentication.k8s.io/exec"
 
 
@@ -131,9 +137,26 @@ class _Entry:
 
 def load_kubeconfig(files: Sequence[Path], context: str | None = None) -> Access:
     """The access that a context describes. The first file to set a value or a named entry wins."""
+    return _access([(file, _read(file)) for file in files], context)
+
+
+def parse_kubeconfig(text: str) -> Access:
+    """For a kubeconfig that somebody else has written, who must not use this process's files or programs."""
+    config = _parse(io.BytesIO(text.encode()), _FROM_A_SECRET)
+    for section, fields in _LOCAL_FIELDS.items():
+        for item in getattr(config, section + "s"):
+            body = getattr(item, section)
+            if named := [field for field in fields if isinstance(body, dict) and body.get(field)]:
+                raise _Entry(_FROM_A_SECRET, f'{section} "{item.name}": ', body).fault(
+                    f"{named[0]} is refused, since it names a program or a local file; "
+                    "put a token, or certificates as -data fields, into the kubeconfig"
+                )
+    return _access([(_FROM_A_SECRET, config)], None)
+
+
+def _access(configs: Sequence[tuple[Path, _File]], context: str | None) -> Access:
     entries: dict[tuple[str, str], _Entry] = {}
-    for file in files:
-        config = _read(file)
+    for file, config in configs:
         context = context or config.current_context
         for section in ("cluster", "user", "context"):
             names = set()
@@ -143,7 +166,7 @@ def load_kubeconfig(files: Sequence[Path], context: str | None = None) -> Access
                     raise entry.fault("is defined twice")
                 names.add(item.name)
                 entries.setdefault((section, item.name), entry)
-    origin = "kubeconfig " + ", ".join(map(str, files))
+    origin = "kubeconfig " + ", ".join(str(file) for file, _ in configs)
     if not entries:
         raise TenureError(f"{origin} is empty: it has no cluster, user or context")
 
@@ -164,9 +187,13 @@ def load_kubeconfig(files: Sequence[Path], context: str | None = None) -> Access
 def _read(file: Path) -> _File:
     try:
         with file.open("rb") as stream:
-            documents = read_documents(stream, f"kubeconfig {file}")
+            return _parse(stream, file)
     except OSError as error:
         raise TenureError(f"cannot read kubeconfig {file}: {error.strerror}") from error
+
+
+def _parse(stream: IO[bytes], file: Path) -> _File:
+    documents = read_documents(stream, f"kubeconfig {file}")
     if len(documents) > 1:
         raise TenureError(
             f"kubeconfig {file}:{documents[1].line}: a second document starts here; "

@@ -6,7 +6,7 @@ import abc
 import contextlib
 import dataclasses
 import inspect
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, ClassVar, Generic, ParamSpec, Protocol, TypeAlias, TypeVar
 
@@ -243,8 +243,10 @@ class Handle(Protocol[S_co]):
         object and the Secret are then guarded.
         """
 
-    async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None:
-        """As `Context.get`."""
+    async def get(
+        self, model: type[K], name: str, *, namespace: str | None = None, live: bool = False
+    ) -> K | None:
+        """As `Context.get`. With `live` it asks the API server, as it must before `Absent` rests on it."""
 
     async def need(
         self, model: type[K], name: str, *, namespace: str | None = None, reason: str = "DependencyMissing"
@@ -253,6 +255,24 @@ class Handle(Protocol[S_co]):
 
     async def list(self, source: type[K] | Index[K], key: Hashable = None) -> Sequence[K]:
         """As `Context.list`."""
+
+    async def patch(self, other: K, changes: Mapping[str, Any]) -> K:
+        """As `Context.patch`, for a resource that is an object in the cluster. Returns that object.
+
+        If the object has changed since it was read, nothing is written and the reconcile starts again. A
+        `create` that ends in this way counts as refused.
+        """
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        params: Mapping[str, str | int] | None = None,
+        kubeconfig: str | None = None,
+    ) -> Any:
+        """As `Context.request`, for a resource that is an object in another cluster."""
 
     async def blocking(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         """Runs a blocking call in a thread, within the backend's bound."""

@@ -8,14 +8,14 @@ import contextlib
 import dataclasses
 import functools
 import time
-from collections.abc import Awaitable, Callable, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from tenure.kube.errors import TenureError
 from tenure.kube.http.errors import throttling_behind
 from tenure.kube.model.base import Model, replace
 from tenure.kube.model.builtin import Secret
-from tenure.kube.model.resource import Ref, Resource
+from tenure.kube.model.resource import Ref, Resource, kind_of
 from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.declare.driver import (
     Absent,
@@ -35,8 +35,10 @@ from tenure.lifecycle.external.effects import Found, Seen, shown
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.states import Observed, Remarking, Vacant
 from tenure.lifecycle.outcomes import Failure, Wait
+from tenure.lifecycle.state import direct
 from tenure.lifecycle.state.backends import Backend, Permit
 from tenure.lifecycle.state.scope import Scope
+from tenure.runtime.cache import Stale
 from tenure.runtime.index import Index
 
 S = TypeVar("S", bound=Model)
@@ -67,7 +69,13 @@ class _Handle(Generic[S]):
             scope.use(secret)
         return secret
 
-    async def get(self, model: type[K], name: str, *, namespace: str | None = None) -> K | None:
+    async def get(
+        self, model: type[K], name: str, *, namespace: str | None = None, live: bool = False
+    ) -> K | None:
+        if live:
+            kind, where = kind_of(model), self.owner.namespace if namespace is None else namespace
+            await self._scope.reads.store(kind, where)
+            await self._scope.services.cache.read(kind, where if kind.namespaced else "", name)
         return await self._scope.reads.get(model, name, namespace)
 
     async def need(
@@ -81,6 +89,20 @@ class _Handle(Generic[S]):
 
     async def list(self, source: type[K] | Index[K], key: Hashable = None) -> Sequence[K]:
         return await self._scope.reads.readable(source, key, None, None)
+
+    async def patch(self, other: K, changes: Mapping[str, Any]) -> K:
+        return await direct.patch(self._scope, other, changes)
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        params: Mapping[str, str | int] | None = None,
+        kubeconfig: str | None = None,
+    ) -> Any:
+        return await direct.send(self._scope, method.upper(), path, body, params, None, kubeconfig)
 
     async def blocking(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         thread = await self._backend.threads.start(functools.partial(function, *args, **kwargs))
@@ -264,7 +286,7 @@ class Calls:
                 if verb not in ("create", "mark") or isinstance(error, Refused):
                     result = "wait"
                     raise paused from None
-            if isinstance(error, Failure):
+            if isinstance(error, Failure | Stale):
                 raise
             doing = {"account": "log in for", "find": "look up"}.get(verb, purpose or verb)
             what = f"cannot {doing} {entry.slot}".rstrip() + (f" ({entry.id})" if entry.id else "")

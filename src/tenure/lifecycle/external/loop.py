@@ -26,6 +26,7 @@ from tenure.lifecycle.ledger.states import Adopting, Bound, Creating, Deleting, 
 from tenure.lifecycle.outcomes import Failure, Queued, describe
 from tenure.lifecycle.state.memory import Reply, Unanswered
 from tenure.lifecycle.state.scope import Scope
+from tenure.runtime.cache import Stale
 from tenure.runtime.logs import log
 
 _RECORDINGS, _FURTHEST_AHEAD = 3, timedelta(seconds=60)
@@ -212,7 +213,7 @@ class Loop:
         assert sent
         try:
             id, made = await calls.create(self.entry, self._task.want)
-        except (Refused, Throttled):
+        except (Refused, Throttled, Stale):
             replies.apply(scope, entries, self.entry, Reply(sent, None, if_refused))
             raise
         except BaseException as error:

@@ -13,7 +13,6 @@ from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Se
 from datetime import datetime
 from typing import Any, Literal, TypeVar, TypeVarTuple, cast
 
-from tenure.kube.client.requests import request
 from tenure.kube.model.base import Model
 from tenure.kube.model.base import replace as changed
 from tenure.kube.model.decoding import Undecodable
@@ -32,10 +31,10 @@ from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.hooks import stated_policy
 from tenure.lifecycle.reconcile.status import wait_until_ready
+from tenure.lifecycle.state import direct
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.allocation.intervals import Taken
 from tenure.runtime.allocation.pools import Allocation
-from tenure.runtime.cache import Stale
 from tenure.runtime.index import Index
 from tenure.runtime.logs import log
 
@@ -198,13 +197,10 @@ class Context:
         If the object has changed since it was read, the reconcile starts again.
         """
         scope = self._acting("patch")
-        if other.__kind__ not in scope.services.controller.patches:
-            raise TypeError(
-                f"add {type(other).__name__} to `patches=` of controller {scope.services.controller.name}"
-            )
-        await scope.commit()
-        if await scope.current.patch(other, changes) is None:
-            raise Stale(f"{other.ref} has gone")
+        direct.check_patchable(scope, other)
+        if not self._run.paused:
+            await scope.commit()
+        await direct.patch(scope, other, changes)
 
     @_watched
     async def request(
@@ -215,11 +211,15 @@ class Context:
         *,
         params: Mapping[str, str | int] | None = None,
         content_type: str | None = None,
+        kubeconfig: str | None = None,
     ) -> Any:
         """Sends any request to the API server, and returns the JSON or text of the reply.
 
         A GET of a missing object gives None, and other refusals raise `ApiError`. A PATCH is a merge patch by
         default. Nothing is cached, watched or undone. Declare the RBAC rule in `permissions=`.
+
+        With the text of a `kubeconfig`, as in `secret.text("value")`, the request goes to that cluster, and
+        has 20 s. A kubeconfig that names a program or a local file is refused.
         """
         method, services = method.upper(), self._scope.services
         if method != "GET":
@@ -227,7 +227,7 @@ class Context:
             services.check_lease()
             if self._scope.transaction.ledger.entries:
                 await self._scope.commit()
-        return await request(services.cache.client, method, path, body, params, content_type)
+        return await direct.send(self._scope, method, path, body, params, content_type, kubeconfig)
 
     @_watched
     async def once(self, name: str, value: object, step: Callable[[], Awaitable[object]]) -> None:
@@ -451,6 +451,8 @@ class Context:
             raise
 
     def _acting(self, method: str) -> Scope:
-        if not self._run.may_act:
+        if self._run.paused and method != "patch":
+            raise TypeError(f"a paused object may only read and use ctx.patch, not ctx.{method}")
+        if not (self._run.may_act or self._run.paused):
             raise TypeError(f"a hook may only read; call ctx.{method} from the controller's function")
         return self._scope

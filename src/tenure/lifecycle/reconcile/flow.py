@@ -47,7 +47,7 @@ async def reconcile(scope: Scope, *, spare: Collection[str] = ()) -> Result:
 
     Assumes that no other reconcile of this object runs in this process.
 
-    Caveat: a paused object is neither changed nor torn down.
+    Caveat: a paused object is neither changed nor torn down. Only the `meanwhile` of its pause runs.
     """
     return await _Reconcile(scope, spare).run()
 
@@ -150,8 +150,10 @@ class _Reconcile:
         scope = self._scope
         try:
             await run_hook("pause", self._controller.pause, scope.obj, self._context)
-        except Paused:
+        except Paused as pause:
             await scope.services.tasks.stop(scope.memory.key)
+            if pause.meanwhile and not scope.services.mover.is_moving(scope.obj):
+                await self._run.call_paused(pause.meanwhile)
             await hand_over(scope)
             raise
         except CannotRun:

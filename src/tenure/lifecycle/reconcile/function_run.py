@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -20,6 +20,8 @@ class FunctionRun:
 
     may_act: bool = False
     """Whether the function is running. Hooks get the same `ctx`, and may only read."""
+    paused: bool = False
+    """Whether the `meanwhile` of a pause is running. The ledger has not been opened then."""
     unfinished: list[str] = dataclasses.field(default_factory=list)
     """The `ctx` calls that have been made and not awaited to their end."""
     errors: list[BaseException] = dataclasses.field(default_factory=list)
@@ -30,6 +32,13 @@ class FunctionRun:
     tasks: set[str] = dataclasses.field(default_factory=set)
     steps: dict[str, Exception | None] = dataclasses.field(default_factory=dict)
     wake_time: datetime | None = None
+
+    async def call_paused(self, meanwhile: Callable[[], Awaitable[object]]) -> None:
+        self.paused = True
+        try:
+            await meanwhile()
+        finally:
+            self.paused = False
 
     async def call(self, scope: Scope, ctx: object) -> None:
         # The cache has a Secret without its contents, which the function must not take for an empty Secret.

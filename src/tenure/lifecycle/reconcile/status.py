@@ -35,7 +35,7 @@ async def report(scope: Scope, result: Result, last: Report | None) -> tuple[Res
     )
     # A terminating namespace takes no events, so only its status can say why a deleting object is stuck.
     paused = isinstance(error, Paused) and (
-        not scope.obj.deleting or scope.services.mover.is_moving(scope.obj)
+        not (scope.obj.deleting or error.meanwhile) or scope.services.mover.is_moving(scope.obj)
     )
     new = Report(
         reason=_reason(error),
