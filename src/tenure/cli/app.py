@@ -25,7 +25,7 @@ from tenure.cli.commands import (
     validate,
     why,
 )
-from tenure.cli.commands.inventory import resources
+from tenure.cli.commands.inventory import importing, resources
 from tenure.cli.target_flags import TakesTargetFlags
 
 # Without rich markup, help is plain text and rich is not imported for it.
@@ -49,6 +49,7 @@ for examiner in (stuck.stuck, why.why, abandon.abandon, check_move.check_move):
     app.command()(examiner)
 app.command(cls=TakesTargetFlags)(sweep.sweep)
 app.command()(resources.resources)
+app.command("import", cls=TakesTargetFlags)(importing.import_)
 
 
 def _print_version(asked: bool) -> None:

@@ -132,6 +132,27 @@ class Fix:
     """The provider's name for the request. The status shows it if the fix has no effect."""
 
 
+@dataclasses.dataclass(frozen=True)
+class Existing:
+    """A resource at the provider, with the object that would adopt it. `Driver.existing` lists these."""
+
+    id: str
+    object: Resource
+    """Its spec describes the resource as it is. Tenure makes its name valid and unique."""
+    _: dataclasses.KW_ONLY
+    marker: str | None
+    """The marker as read from the resource."""
+    tags: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    """What `--tag` selects by."""
+    held: bool = False
+    """Whether it has a holder that neither its marker nor a ledger shows, such as another controller."""
+    aliases: Sequence[str] = ()
+    """What specs call the resource besides its ID."""
+    with_references: Callable[[Callable[[type[Resource], str], str | None]], Resource] | None = None
+    """Returns the object with references in place of IDs. Its argument takes a model and an ID or alias, and
+    gives the name of that resource's object, or None if the ID has to stay."""
+
+
 class Refused(Failure):
     """Raised by `create`, and only when the provider definitely made nothing."""
 
@@ -388,8 +409,18 @@ class Driver(abc.ABC, Generic[S, W, R]):
         """
         raise NotImplementedError
 
+    async def existing(
+        self, at: Handle[S], wanted: Callable[[Mapping[str, str]], bool]
+    ) -> Sequence[Existing | Callable[[], Awaitable[Existing | None]]]:
+        """For `tenure import`: every resource at the site's backend. `at.owner` has no name.
+
+        For a resource that takes further requests, list a function that reads it. Tenure calls several at
+        once, each with its own `timeout`. It may return None as soon as `wanted(tags)` is false.
+        """
+        raise NotImplementedError
+
     async def sites(self, cluster: Inventory) -> Sequence[tuple[str, S]]:
-        """For `tenure sweep`: namespaces and sites to search, besides those in ledgers and tombstones."""
+        """For `tenure sweep` and `tenure import`: namespaces and sites to search, besides recorded ones."""
         return ()
 
     def abbreviate(self, marker: str) -> str:

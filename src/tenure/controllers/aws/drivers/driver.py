@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Generic, cast
 
 from tenure import (
     Busy,
     Difference,
     Driver,
+    Existing,
     Failure,
     Fix,
     Handle,
@@ -30,14 +31,22 @@ from tenure.controllers.aws.connection.errors import AwsError, InUse, terminal
 from tenure.controllers.aws.connection.logins import DEFAULT_REGION, Reader, login_for
 from tenure.controllers.aws.drivers import safeguards
 from tenure.controllers.aws.drivers.changes import AwsFix
+from tenure.controllers.aws.drivers.importing import importable
 from tenure.controllers.aws.drivers.kind import AwsKind, Found, P, Site
 from tenure.controllers.aws.drivers.lag import RecentWrites
 from tenure.controllers.aws.drivers.references import Links
 from tenure.controllers.aws.drivers.states import among
-from tenure.controllers.aws.models.annotations import READ_ONLY, REGION
+from tenure.controllers.aws.models.annotations import PREFIX, READ_ONLY, REGION
 from tenure.controllers.aws.models.memo import Memo, digest
 from tenure.controllers.aws.models.objects import AckResource
-from tenure.controllers.aws.models.tags import MARKER, ORIGINAL, marker_in, marker_key, tag_changes
+from tenure.controllers.aws.models.tags import (
+    MARKER,
+    ORIGINAL,
+    default_tags,
+    marker_in,
+    marker_key,
+    tag_changes,
+)
 from tenure.controllers.aws.models.takeover import id_from_ack
 
 
@@ -145,7 +154,10 @@ class AwsDriver(AwsKind[P], Driver[Site, Want[P] | None, Found]):
 
     async def mark(self, at: Handle[Site], found: Found) -> None:
         self._check_writable(found)
-        await self.retag(await self._aws(at), found, {marker_key(found.tags): at.marker}, ())
+        own = default_tags(self.cloud.options.tag_templates, await self._owner(at), self.service)
+        own |= {ORIGINAL: digest(found.id)} if self._notes_original else {}
+        tags = {key: own[key] for key in own if self._comes_with_marker(key, found) and not at.deleting}
+        await self.retag(await self._aws(at), found, tags | {marker_key(found.tags): at.marker}, ())
 
     async def delete(self, at: Handle[Site], found: Found) -> None:
         # Read the users first, so that a user deleted during the request still triggers a reconcile.
@@ -184,6 +196,11 @@ class AwsDriver(AwsKind[P], Driver[Site, Want[P] | None, Found]):
             raise PartlyListed("; ".join(unreadable), ours)
         return ours
 
+    async def existing(
+        self, at: Handle[Site], wanted: Callable[[Mapping[str, str]], bool]
+    ) -> Sequence[Callable[[], Awaitable[Existing | None]]]:
+        return await importable(self, self.links, await self._aws(at), at, wanted)
+
     async def sites(self, cluster: Inventory) -> list[tuple[str, Site]]:
         """Each namespace may lead to an account and a region of its own."""
         return [
@@ -211,10 +228,17 @@ class AwsDriver(AwsKind[P], Driver[Site, Want[P] | None, Found]):
         tags |= {ORIGINAL: digest(found.id)} if self._notes_original else {}
         put, remove = tag_changes(found.tags, tags, self.cloud.options.ignore_tags)
         if keys := [*put, *remove]:
+            if marker_key(found.tags) in put:
+                keys = [key for key in keys if not self._comes_with_marker(key, found)]
             shown = [Difference(f"{self.tags_field}[{k}]", found.tags.get(k), put.get(k)) for k in keys]
             yield AwsFix(shown, lambda aws: self.retag(aws, found, put, remove))
         if not self.states.freezes(state):
             yield from self.changes(safeguards.enforced(self, want.spec, found), found)
+
+    def _comes_with_marker(self, key: str, found: Found) -> bool:
+        """Adding the controller's own tags is part of an adoption, and no update."""
+        is_own = key == ORIGINAL or (key.startswith(PREFIX) and key in self.cloud.options.tag_templates)
+        return is_own and key not in found.tags
 
     @property
     def _notes_original(self) -> bool:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import abc
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 from tenure import (
     Context,
@@ -53,6 +53,10 @@ class Found:
     """For `remove`: the safeguards that a person has set to false, so that they may be lifted."""
 
 
+Listed: TypeAlias = Found | Callable[[], Awaitable[Found | None]]
+"""A resource, or if its list lacks the tags, a function that reads it."""
+
+
 class AwsKind(abc.ABC, Generic[P]):
     model: ClassVar[type[AckResource]]
     service: ClassVar[str]
@@ -88,6 +92,10 @@ class AwsKind(abc.ABC, Generic[P]):
     def adoptee(self, obj: AckResource) -> str:
         """The ID that adoption-fields name. Raises a permanent Failure if they name none."""
 
+    @abc.abstractmethod
+    def adoption_field(self, found: Found) -> tuple[str, str]:
+        """The key and the value in adoption-fields from which `adoptee` leads to this resource."""
+
     def optional_adoptee(self, obj: AckResource) -> str | None:
         """For adopt-or-create. Wrong fields are an error, since ignoring them would create a duplicate."""
         return self.adoptee(obj) if adoption_fields(obj) else None
@@ -100,9 +108,20 @@ class AwsKind(abc.ABC, Generic[P]):
     async def search(self, aws: Aws, at: Handle[Site], id: str | None) -> Sequence[Found]:
         """The resources with the marker, with this ID, or with the name in the site."""
 
-    @abc.abstractmethod
     async def with_marker(self, aws: Aws) -> tuple[Sequence[Found], Sequence[str]]:
         """At least all in the region that have a marker tag, and an error for each that cannot be read."""
+        found, unreadable = [], []
+        for name, listed in (await self.everything(aws)).items():
+            try:
+                found.append(listed if isinstance(listed, Found) else await listed())
+            except AwsError as error:
+                # Audit and state buckets, for example, often have a policy that shuts everyone else out.
+                unreadable.append(f"{name}: {error.code or error.status}")
+        return [each for each in found if each], unreadable
+
+    @abc.abstractmethod
+    async def everything(self, aws: Aws) -> Mapping[str, Listed]:
+        """All of this account's in the region, by name or ID."""
 
     async def read_more(self, aws: Aws, found: Found) -> Data:
         """What `spec_of`, `status_of` and `changes` need from further requests. Deleting does without."""
@@ -153,6 +172,10 @@ class AwsKind(abc.ABC, Generic[P]):
     def imported(self, spec: P) -> P:
         """What adoption writes into the object."""
         return spec
+
+    def name_of(self, found: Found, spec: P) -> str:
+        """What `tenure import` names the object after."""
+        return getattr(spec, "name", None) or found.tags.get("Name") or found.id
 
     def status_of(self, found: Found) -> AckStatus:
         status: AckStatus = from_reply(found.data, self._types["status"], **self.status_fields(found.data))

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from tenure import Handle, Named, Refused
 from tenure.controllers.aws.connection.cloud import Aws
-from tenure.controllers.aws.connection.errors import AwsError
 from tenure.controllers.aws.drivers.driver import AwsDriver, Want
-from tenure.controllers.aws.drivers.kind import Found, P, Site
+from tenure.controllers.aws.drivers.kind import Found, Listed, P, Site
 from tenure.controllers.aws.models.annotations import adoption_field, adoption_fields, bad_adoption
 from tenure.controllers.aws.models.objects import AckResource
 from tenure.controllers.aws.models.shapes import Data
@@ -43,6 +43,14 @@ class NamedDriver(AwsDriver[P]):
     def adoptee(self, obj: AckResource) -> str:
         return adoption_field(obj, self.adoption_key)
 
+    def adoption_field(self, found: Found) -> tuple[str, str]:
+        """A key that says so takes the ARN or the URL. Any other takes the name."""
+        is_whole = self.adoption_key.lower().endswith(("arn", "url"))
+        return self.adoption_key, found.id if is_whole else self.name_in(found.id)
+
+    def name_of(self, found: Found, spec: P) -> str:
+        return str(getattr(spec, self.name_field))
+
     def optional_adoptee(self, obj: AckResource) -> None:
         """The name comes from the spec, so fields that name something else would make a second resource."""
         given, name = adoption_fields(obj).get(self.adoption_key), getattr(obj.spec, self.name_field, None)
@@ -71,14 +79,8 @@ class NamedDriver(AwsDriver[P]):
             raise Refused("the name was edited after the resource had gone; starting afresh")
         return await super().create(at, want)
 
-    async def with_marker(self, aws: Aws) -> tuple[Sequence[Found], Sequence[str]]:
-        found, unreadable = [], []
-        for name in await self.names(aws):
-            try:
-                found.append(await self.read(aws, name))
-            except AwsError as error:
-                unreadable.append(f"{name}: {error.code or error.status}")
-        return [each for each in found if each], unreadable
+    async def everything(self, aws: Aws) -> Mapping[str, Listed]:
+        return {name: functools.partial(self.read, aws, name) for name in await self.names(aws)}
 
     async def describe(self, aws: Aws, operation: str, /, **parameters: object) -> Data | None:
         """For a read whose not-found code can only be about this resource."""

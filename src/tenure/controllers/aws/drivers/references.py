@@ -5,14 +5,14 @@ from __future__ import annotations
 import functools
 import operator
 import typing
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from tenure import Context, Failure, Handle, Index, Model, NotInstalled, Ref, Wait, kind_of, replace
+from tenure import Context, Failure, Handle, Index, Model, NotInstalled, Ref, Resource, Wait, kind_of, replace
 from tenure.controllers.aws.models.catalog import group_of
 from tenure.controllers.aws.models.foreign import foreign_model
 from tenure.controllers.aws.models.linked import Target
-from tenure.controllers.aws.models.objects import AckResource, Link, Reference
+from tenure.controllers.aws.models.objects import AckResource, Link, ObjectName, Reference
 from tenure.controllers.aws.models.shapes import wire_name
 
 M = TypeVar("M", bound=Model)
@@ -51,6 +51,40 @@ class Links:
             for link, given in _references(obj.spec)
             if given.source and given.source.name
         }
+
+    def values_for(self, obj: AckResource) -> list[str]:
+        """What references to this object can stand for, such as its ARN."""
+        values = (_value_of(obj, target) for target in self._leading_to[type(obj)])
+        return [value for value in values if value]
+
+    def with_references(self, value: M, name_of: Callable[[type[Resource], str], str | None]) -> M:
+        """The reverse of `Resolver.resolve`. A list keeps its IDs unless every one of them has an object."""
+        changes: dict[str, Any] = {}
+        for name in value.__struct_fields__:
+            inner = getattr(value, name)
+            if isinstance(inner, Model):
+                changes[name] = self.with_references(inner, name_of)
+            elif inner and isinstance(inner, tuple) and isinstance(inner[0], Model):
+                changes[name] = tuple(self.with_references(item, name_of) for item in inner)
+        for name, link in _links_of(value).items():
+            given = getattr(value, link.fills)
+            ids = given if isinstance(given, tuple) else [given] if given else []
+            names = [name_of(self.model_of(link.target), id) for id in ids if _is_an_identity(link.target)]
+            if names and all(names):
+                references = tuple(Reference(source=ObjectName(name=each)) for each in names)
+                many = isinstance(given, tuple)
+                changes |= (
+                    {name: references, link.fills: ()} if many else {name: references[0], link.fills: None}
+                )
+        return replace(value, **changes)
+
+    @functools.cached_property
+    def _leading_to(self) -> Mapping[type[AckResource], list[Target]]:
+        specs = (kind_of(model).field_types["spec"] for model in self._users)
+        targets = dict.fromkeys(
+            each for spec in specs for each in _linked_kinds(spec) if _is_an_identity(each)
+        )
+        return {model: [each for each in targets if self.model_of(each) is model] for model in self._users}
 
     async def users(self, model: type[AckResource], at: Handle[Any]) -> list[AckResource]:
         """The objects that refer to the handle's owner. Deleting one of them reconciles the owner."""
@@ -134,6 +168,11 @@ class Resolver:
         if not (value and target.status and target.status.holds("ACK.ResourceSynced")):
             raise Unresolved(f"{place}: {ref} is not synced yet")
         return value
+
+
+def _is_an_identity(target: Target) -> bool:
+    """A queue whose policy happens to equal an IAM policy's text does not depend on that policy."""
+    return target.value.startswith("status.") or target.value.endswith("name")
 
 
 def _value_of(obj: AckResource, target: Target) -> str | None:

@@ -12,7 +12,7 @@ from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError
 from tenure.controllers.aws.drivers.changes import Send, all_or_none, request
 from tenure.controllers.aws.drivers.driver import AwsDriver
-from tenure.controllers.aws.drivers.kind import Found, P, Site
+from tenure.controllers.aws.drivers.kind import Found, Listed, P, Site
 from tenure.controllers.aws.drivers.states import among
 from tenure.controllers.aws.models.annotations import adoption_field, adoption_fields, bad_adoption
 from tenure.controllers.aws.models.objects import AckResource, AckStatus
@@ -49,6 +49,9 @@ class Ec2Driver(AwsDriver[P]):
         if not re.fullmatch(rf"{self.id_prefix}-[0-9a-f]{{8,32}}", id):
             raise bad_adoption(f"has the {key} {id[:80]!r}, which is no ID such as {self.id_prefix}-0123abcd")
         return id
+
+    def adoption_field(self, found: Found) -> tuple[str, str]:
+        return wire_name(self._types["status"], self.model.id_field), found.id
 
     def optional_adoptee(self, obj: AckResource) -> str | None:
         """A kind with a name is found by its spec, unless the fields have an ID."""
@@ -96,8 +99,13 @@ class Ec2Driver(AwsDriver[P]):
         found = {each.id: each for wanted in searches for each in await self.matching(aws, wanted)}
         return list(found.values()), ()
 
+    async def everything(self, aws: Aws) -> Mapping[str, Listed]:
+        listed = await self.matching(aws, {} if self.filters_by_tag else self.scope(aws, {}))
+        # The list also has what other accounts share with this one.
+        return {each.id: each for each in listed if each.data.get("OwnerId") in (None, aws.login.account)}
+
     async def matching(self, aws: Aws, wanted: Mapping[str, str]) -> list[Found]:
-        listed = await self._described(aws, {self.filters_key: filters(wanted)})
+        listed = await self._described(aws, {self.filters_key: filters(wanted) or None})
         return [each for each in listed if self.exists(each.data)]
 
     def items(self, listed: list[Data]) -> list[Data]:

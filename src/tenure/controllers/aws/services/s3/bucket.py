@@ -12,7 +12,7 @@ from tenure.controllers.aws.connection.errors import AwsError, NotSent, terminal
 from tenure.controllers.aws.drivers.changes import AwsFix, change, difference, request
 from tenure.controllers.aws.drivers.comparing import same_policy
 from tenure.controllers.aws.drivers.driver import AwsDriver
-from tenure.controllers.aws.drivers.kind import Found, Site
+from tenure.controllers.aws.drivers.kind import Found, Listed, Site
 from tenure.controllers.aws.models.annotations import adoption_field, adoption_fields, bad_adoption
 from tenure.controllers.aws.models.objects import AckResource
 from tenure.controllers.aws.models.shapes import Data, from_reply, given, wire_name
@@ -61,6 +61,9 @@ class Buckets(AwsDriver[BucketSpec]):
             raise bad_adoption(f"names {name[:80]!r}, but spec.name is {obj.id!r} and cannot be changed")
         return name
 
+    def adoption_field(self, found: Found) -> tuple[str, str]:
+        return "name", found.id
+
     def optional_adoptee(self, obj: AckResource) -> None:
         """The name comes from the spec, but fields that cannot be read are still reported."""
         adoption_fields(obj)
@@ -80,24 +83,23 @@ class Buckets(AwsDriver[BucketSpec]):
             listed = await aws.all("ListBuckets", "Buckets", Prefix=id, MaxBuckets=1000) if id else []
         return await self._with_tags(aws, [data for data in listed if data["Name"] == id])
 
-    async def with_marker(self, aws: Aws) -> tuple[Sequence[Found], Sequence[str]]:
-        region, found, unreadable = aws.login.region, [], []
+    async def everything(self, aws: Aws) -> Mapping[str, Listed]:
+        async def read(data: Data) -> Found | None:
+            return next(iter(await self._with_tags(aws, [data])), None)
+
+        async def fail(error: AwsError) -> None:
+            raise error
+
+        region, unlisted = aws.login.region, dict[str, Listed]()
         listed = await aws.all("ListBuckets", "Buckets", BucketRegion=region, MaxBuckets=1000)
         try:
             listed += await directories.listed(aws)
         except NotSent:
             pass  # Most regions have no directory buckets, and so no endpoint for them.
         except AwsError as error:
-            unreadable.append(f"directory buckets: {error.code or error.status}")
-        for data in listed:
-            try:
-                found += await self._with_tags(
-                    aws, [data] if data.get("BucketRegion", region) == region else []
-                )
-            except AwsError as error:
-                # Audit and state buckets often have a policy that shuts everyone else out.
-                unreadable.append(f"bucket {data['Name']}: {error.code or error.status}")
-        return found, unreadable
+            unlisted["directory buckets"] = functools.partial(fail, error)
+        here = (data for data in listed if data.get("BucketRegion", region) == region)
+        return unlisted | {f"bucket {data['Name']}": functools.partial(read, data) for data in here}
 
     async def _with_tags(self, aws: Aws, listed: Sequence[Data]) -> list[Found]:
         found = []
