@@ -76,6 +76,7 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/ipam.py
 	$(BIN)/python benchmarks/failover.py
 	$(BIN)/python benchmarks/aws.py
+	$(BIN)/python benchmarks/importing.py
 	$(BIN)/python benchmarks/metal3.py
 	$(BIN)/python benchmarks/doctor.py
 

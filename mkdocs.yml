@@ -25,6 +25,7 @@ nav:
   - Operate:
       - operate/installing.md
       - operate/running.md
+      - operate/importing.md
       - operate/sharding.md
       - operate/disaster-recovery.md
       - operate/uninstalling.md

@@ -20,6 +20,9 @@ def manifests(
     plan_role: Annotated[
         bool, flag("--plan-role", help="Print only a read-only account for tenure plan. It needs no --image.")
     ] = False,
+    argocd_health: Annotated[
+        bool, flag("--argocd-health", help="Print only Argo CD's health checks, as a patch for argocd-cm.")
+    ] = False,
     namespace: Annotated[
         str,
         flag(
@@ -91,12 +94,19 @@ def manifests(
 
     A target's own flags follow it, and are passed on to `tenure run`.
     """
+    from tenure.install.argocd import health_patch
     from tenure.install.chart import chart_files
     from tenure.install.clusterctl import clusterctl_files
     from tenure.install.objects import Installation
     from tenure.kube.files.manifests import dump_manifests
     from tenure.targets import installation_name, load_targets
 
+    if argocd_health:
+        if plan_role or output_dir or format != "yaml":
+            raise typer.BadParameter("it is printed alone, as YAML", param_hint="--argocd-health")
+        patch = health_patch(load_targets(targets, chosen_options(ctx, targets)))
+        print(dump_manifests([patch]), end="", flush=True)
+        return
     if not (image or plan_role):
         raise typer.BadParameter("an installation needs an image", param_hint="--image")
     if plan_role and (output_dir or format != "yaml"):
