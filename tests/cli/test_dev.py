@@ -7,10 +7,12 @@ import select
 import shlex
 import signal
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
 
+from tenure.scaffold import write_project
 from tenure.testing import eventually
 from tests.support.command import TENURE, tenure
 from tests.support.gadgets import gadget
@@ -31,12 +33,13 @@ def scratch(tmp_path, monkeypatch):
 class Terminal:
     """`tenure dev` on a pseudo-terminal."""
 
-    def __init__(self, *arguments):
+    def __init__(self, *arguments, cwd=None):
         self._screen, theirs = pty.openpty()
         self._output = b""
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
         env = os.environ | {"TERM": "xterm", "COLUMNS": "200", "LINES": "100"}
-        self.process = subprocess.Popen([*TENURE, "dev", *arguments], env=env, process_group=0, **streams)
+        command = [*TENURE, "dev", *arguments]
+        self.process = subprocess.Popen(command, env=env, cwd=cwd, process_group=0, **streams)
         os.close(theirs)
 
     def __enter__(self):
@@ -52,6 +55,13 @@ class Terminal:
             while select.select([self._screen], [], [], 0)[0] and (more := os.read(self._screen, 65536)):
                 self._output += more
         return re.sub(r"\x1b\[[\d;?]*\w|\r", "", self._output.decode(errors="replace"))
+
+    def clear(self):
+        self.text()
+        self._output = b""
+
+    def type(self, line):
+        os.write(self._screen, f"{line}\n".encode())
 
     def shows(self, pattern):
         def found():
@@ -111,7 +121,7 @@ def test_a_manifest_that_only_the_server_refuses_is_named_too(manifest):
 
 def test_on_a_terminal_its_hint_works_the_table_follows_kubectl_and_ctrl_c_leaves_nothing(manifest, tmp_path):
     with Terminal(WORKSHOP, "-f", manifest(gadget(size=7))) as terminal:
-        terminal.shows(r"default +a +7 (?s:.*)Settled: 1 object")
+        terminal.shows(r"default +a +7 (?s:.*)Settled: 2 objects")
         hint = terminal.shows(r"export KUBECONFIG=.*\n *alias kubectl=.*\n")[0]
         change = shlex.quote('{"spec": {"size": 42, "serial": "waiting"}}')
         script = f"{hint}kubectl --cache-dir {tmp_path} patch gadget a --type merge -p {change}"
@@ -122,6 +132,60 @@ def test_on_a_terminal_its_hint_works_the_table_follows_kubectl_and_ctrl_c_leave
         os.killpg(terminal.process.pid, signal.SIGINT)
         assert terminal.ends() == 0
         eventually(lambda: not survivors(family))
+
+
+def edit(file, old, new):
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+
+
+def test_saving_reloads_code_crds_and_manifests_and_a_breakpoint_stops_time(tmp_path):
+    write_project(project := tmp_path / "depot")
+    code, driver, models = (project / f"depot/{name}.py" for name in ("controller", "driver", "models"))
+    sample = project / "manifests/sample.yaml"
+    edit(driver, "    stateful = True", "    stateful = True\n    timeout = 3")
+    secret = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {key: hunter2}}"
+    (project / "manifests/secret.yaml").write_text(secret)
+    with Terminal(cwd=project) as terminal:
+        id = terminal.shows(r"default +photos +(bucket-\w+) +True")[1]
+        terminal.shows(r"default +login +Opaque (?s:.*)Settled: 2 objects")
+
+        edit(code, "    return BucketStatus(", "    return return BucketStatus(")
+        terminal.shows(r"controller.py:\d+: invalid syntax\nThe last version that worked is still running")
+        edit(code, "return return BucketStatus(", "return BucketStatus(size=found['size'], ")
+        edit(models, '    id: str = ""', '    size: int = 0\n    id: str = ""')
+        edit(models, "columns=[", 'columns=[Column("Size", ".status.size", "integer"), ')
+        edit(sample, "gigabytes: 10", "gigabytes: 25")
+        terminal.shows(rf"Reloaded(?s:.*)default +photos +25 +{id} +True")
+
+        # Only the API server can refuse this.
+        edit(models, "Schema(minimum=1)", "Schema(minimum=1), __import__('tenure').Rule('nonsense(', 'no')")
+        terminal.shows("compilation failed(?s:.*)No controller is running")
+        edit(driver, "        buckets = await", "        breakpoint()\n        buckets = await")
+        edit(models, "nonsense(", "self > 0")
+        terminal.shows(r"\(Pdb\) $")
+        terminal.clear()
+        terminal.type("import time, sys; sys.breakpointhook = lambda: None; time.sleep(4); print(at.id * 2)")
+        terminal.shows(rf"{id}{id}\n\(Pdb\) $")
+        assert "photos" not in terminal.text() and "blocking" not in terminal.text()
+        terminal.type("continue")
+        terminal.shows(rf"photos +25 +{id} +True(?s:.*)Settled")
+        assert "no answer" not in terminal.text()
+
+        family = descendants(terminal.process.pid)
+        terminal.process.kill()
+        eventually(lambda: not survivors(family))
+
+
+def test_built_in_objects_are_listed_without_the_control_planes_or_a_secrets_contents(tmp_path):
+    example = Path("examples/secret_copier")
+    done = tenure(
+        "dev", str(example / "secret_copier.py"), "-f", str(example / "registry.yaml"), "-o", "json"
+    )
+    objects = json.loads(done.stdout)["objects"]
+    secrets = [obj for obj in objects if obj["kind"] == "Secret"]
+    assert len(secrets) > 1 and not any("data" in secret for secret in secrets)
+    assert "kube-system" not in {obj["metadata"]["name"] for obj in objects}
 
 
 def api_server_of(terminal):

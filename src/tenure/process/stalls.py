@@ -81,6 +81,8 @@ def _culprit(innermost: FrameType) -> str | None:
     """The line of the controller or driver that the runtime called, if that is where the time goes."""
     called: list[tuple[str, int]] = []
     for frame, line in traceback.walk_stack(innermost):
+        if frame.f_globals.get("__name__") == "bdb":
+            return None  # A person has stopped it in a debugger.
         if not frame.f_code.co_filename.startswith(_RUNTIME):
             called.append((frame.f_code.co_filename, line))
         elif called and _in_reconcile(frame):

@@ -29,7 +29,7 @@ def dev(
         bool | None,
         flag(
             "--keep-running/--once",
-            help="Run until interrupted (the default on a terminal), or until every object is ready.",
+            help="Run and reload until interrupted (the default on a terminal), or until all is ready.",
         ),
     ] = None,
     timeout: Annotated[
@@ -46,27 +46,33 @@ def dev(
     With no target, it runs the targets and manifests in pyproject.toml, or the bundled targets that serve
     the kinds in the manifests.
     """
+    from tenure.cli.running.program import Request, documents_of, values_of
     from tenure.cli.running.sandbox import Sandbox
     from tenure.kube.files.manifests import read_manifests
     from tenure.lifecycle.settings import Settings
     from tenure.runtime.logs import configure_logs
-    from tenure.targets import options_for, targets_serving
+    from tenure.targets import targets_serving
 
     configure_logs(log_level, log_format)
     named = bool(targets) and not are_the_projects(ctx)
-    documents = read_manifests(files or (() if named else read_project().manifests))
+    manifests = files or ([] if named else read_project().manifests)
+    piped = read_manifests(["-"]) if "-" in manifests else []
     targets = targets or []
     if not named and (files or not targets):
-        targets += targets_serving((document.body for document in documents), beside=targets)
+        targets += targets_serving(
+            (document.body for document in documents_of(manifests, piped)), beside=targets
+        )
     terminal = sys.stdout.isatty() and output == "text"
     keep_running = terminal if keep_running is None else keep_running
-    sandbox = Sandbox(
-        targets,
-        options_for(targets, (document.body for document in documents), chosen_options(ctx, targets)),
-        documents,
-        Settings(time_scale=time_scale),
+    request = Request(
+        targets=targets,
+        values=values_of(targets, chosen_options(ctx, targets)),
+        files=manifests,
+        piped=piped,
+        settings=Settings(time_scale=time_scale),
         report="live" if terminal and keep_running else output,
         keep_running=keep_running,
         timeout=timeout,
+        logs=(log_level, log_format),
     )
-    raise typer.Exit(0 if sandbox.run() else 1)
+    raise typer.Exit(0 if Sandbox(request).run() else 1)

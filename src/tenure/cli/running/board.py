@@ -17,6 +17,8 @@ from tenure.kube.model.resource import Kind
 
 _TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 _MAX_ROWS = 20
+_CONTROL_PLANE = {"kube-apiserver", "kube-controller-manager"}
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 @dataclasses.dataclass
@@ -56,7 +58,10 @@ def _more(total: int) -> list[Text]:
 
 
 async def read_board(client: Client, kinds: Iterable[Kind], controlled: Collection[str]) -> Board:
-    """`controlled` holds the CRD names of the kinds whose readiness matters."""
+    """`controlled` holds the CRD names of the kinds whose readiness matters.
+
+    What the control plane has made for itself is left out, and so are the contents of Secrets.
+    """
     board = Board()
     for kind in kinds:
         try:
@@ -72,7 +77,12 @@ async def read_board(client: Client, kinds: Iterable[Kind], controlled: Collecti
         rows = [["NAMESPACE"] * kind.namespaced + [name for _, name in columns]]
         for row in table["rows"] or ():
             obj = row["object"]
-            obj["metadata"].pop("managedFields", None)
+            writers = {entry.get("manager") for entry in obj["metadata"].pop("managedFields", ())}
+            if kind.origin != "own" and writers and writers <= _CONTROL_PLANE:
+                continue
+            if (kind.group, kind.name) == ("", "Secret"):
+                obj.pop("data", None)
+                obj["metadata"].get("annotations", {}).pop(_LAST_APPLIED, None)
             namespace = obj["metadata"].get("namespace", "")
             rows.append([namespace] * kind.namespaced + [_cell(row["cells"][i]) for i, _ in columns])
             board.objects.append(obj)
