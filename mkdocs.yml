@@ -20,6 +20,7 @@ nav:
       - write/controllers.md
       - write/drivers.md
       - write/models.md
+      - write/versions.md
       - write/testing.md
       - write/address-providers.md
   - Operate:

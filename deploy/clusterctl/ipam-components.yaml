@@ -1128,15 +1128,6 @@ rules:
   - ipaddresses.ipam.cluster.x-k8s.io
   - netboxippools.ipam.tenure.dev
 - apiGroups:
-  - admissionregistration.k8s.io
-  resources:
-  - validatingwebhookconfigurations
-  verbs:
-  - get
-  - patch
-  resourceNames:
-  - tenure-ipam
-- apiGroups:
   - apiextensions.k8s.io
   resources:
   - customresourcedefinitions
@@ -1146,6 +1137,24 @@ rules:
   resourceNames:
   - globalinclusterippools.ipam.cluster.x-k8s.io
   - inclusterippools.ipam.cluster.x-k8s.io
+- apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions/status
+  verbs:
+  - patch
+  resourceNames:
+  - globalinclusterippools.ipam.cluster.x-k8s.io
+  - inclusterippools.ipam.cluster.x-k8s.io
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - validatingwebhookconfigurations
+  verbs:
+  - get
+  - patch
+  resourceNames:
+  - tenure-ipam
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -1732,3 +1741,11 @@ webhooks:
   failurePolicy: Ignore
   matchPolicy: Equivalent
   sideEffects: None
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: tenure-ipam
+  labels:
+    cluster.x-k8s.io/provider: ipam-tenure-ipam
+webhooks: []

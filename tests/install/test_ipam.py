@@ -173,3 +173,14 @@ def test_deletion_finishes_while_the_webhook_is_down(installed, kube):
     # A new connection, so this is where the API server first meets the renewed certificate.
     installed.start()
     kube.create(pool("new"))
+
+
+def test_pools_that_an_earlier_provider_stored_as_v1alpha1_are_migrated(installed, kube):
+    kube.apply(pool())
+    crd, versions = ("CustomResourceDefinition", f"inclusterippools.{GROUP}"), ["v1alpha1", "v1alpha2"]
+    kube.patch(*crd, {"status": {"storedVersions": versions}}, status=True)
+    replica = installed.start(
+        f"--webhook-port={free_ports(1)[0]}", "--time-scale=0.2", "--leader-elect=false", "--selector=nothing"
+    )
+    eventually(lambda: kube.get(*crd)["status"]["storedVersions"] == ["v1alpha2"])
+    replica.stop()

@@ -27,7 +27,12 @@ class Installed:
 
     def __init__(self, plane, folder, target, *flags):
         self.kube, self.port, self.replicas = Kube(plane, "system"), free_ports(1)[0], []
-        self._folder = folder
+        self._folder, self._plane = folder, plane
+        self.apply(target, *flags)
+
+    def apply(self, target, *flags):
+        """Replicas that start from now on run this release."""
+        plane, folder = self._plane, self._folder
         objects = manifests(target, *flags, "--image=tenure:test", "--namespace=system")
         objects = json.loads(json.dumps(objects).replace('"port": 443', f'"port": {self.port}'))
         by_kind = {obj["kind"]: obj for obj in objects}

@@ -57,13 +57,19 @@ class Installation:
         kinds = sorted((k for k in kinds_of(self.controllers) if k.origin == "own"), key=lambda k: k.crd_name)
         keeps = kinds_with_resources(self.controllers) if self.keep_ledger else ()
         endpoint = Endpoint(self.name, self.namespace, keeps=keeps)
-        hooks = configurations(kinds, endpoint) if self.webhooks != "off" else []
+        configured = configurations(kinds, endpoint, even_empty=True) if self.webhooks != "off" else []
+        hooks = [configuration for configuration in configured if configuration["webhooks"]]
         crds = [
             crd_with_conversion(kind, endpoint) if hooks else crd_for(kind) for kind in kinds if self.crds
         ]
         callers = [*hooks, *(crd for crd in crds if "conversion" in crd["spec"])]
         cluster_rules = controller_rules(self.controllers)
         own_rules = [LEASES]
+        if hooks and (converted := [kind.crd_name for kind in kinds if kind.older]):
+            cluster_rules += [
+                rule("apiextensions.k8s.io", "customresourcedefinitions", ["get", "patch"], converted),
+                rule("apiextensions.k8s.io", "customresourcedefinitions/status", ["patch"], converted),
+            ]
         certificate: list[Json] = []
         if hooks and self.webhooks == "self-managed":
             certificate = [self._object("v1", "Secret", name=secret_name(self.name))]
@@ -72,10 +78,6 @@ class Installation:
             cluster_rules += [
                 rule("admissionregistration.k8s.io", p, ["get", "patch"], [self.name]) for p in plurals
             ]
-            if converted := [kind.crd_name for kind in kinds if kind.older]:
-                cluster_rules.append(
-                    rule("apiextensions.k8s.io", "customresourcedefinitions", ["get", "patch"], converted)
-                )
         elif hooks:
             certificate = list(self._for_cert_manager(endpoint))
             for caller in callers:
@@ -98,7 +100,7 @@ class Installation:
             self._object(
                 "policy/v1", "PodDisruptionBudget", spec={"maxUnavailable": 1, "selector": self._selector}
             ),
-            *hooks,
+            *configured,
         ]
 
     def planner(self) -> list[Json]:

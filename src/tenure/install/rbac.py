@@ -39,6 +39,8 @@ def controller_rules(controllers: Sequence[Controller[Any]], *, for_role: bool =
         allow(controller.kinds, *_READ)
         allow([controller.kind, *controller.uses, *controller.patches], "patch")
         allow([controller.kind] if "status" in controller.kind.field_types else [], "patch", part="/status")
+        # To store its objects in a new version, and to update their managedFields once an old one has gone.
+        allow((kind for kind in controller.kinds if kind.origin == "own" and not for_role), "patch")
         allow((child.kind for child in controller.owns), "create", "patch", "delete")
         if controller.owns:
             # For blockOwnerDeletion on the owner, and on what it has read and may name as a co-owner.

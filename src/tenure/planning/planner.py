@@ -32,6 +32,7 @@ from tenure.planning.journal import Journal
 from tenure.planning.overlay import Address, Overlay
 from tenure.planning.providers import Providers
 from tenure.planning.runner import PlanRunner
+from tenure.planning.upgraded import as_upgraded
 from tenure.process.manager import Manager
 from tenure.runtime.cache import Cache
 from tenure.runtime.events import Recorder
@@ -78,7 +79,8 @@ async def make_plan(
     """Sends only GET requests, and calls no driver method that writes."""
     edits.check(question.manifests, (kind for each in controllers for kind in each.kinds))
     journal = Journal()
-    overlay = Overlay(client.transport, functools.partial(writes.observe, journal))
+    cluster = await as_upgraded(client, (kind for each in controllers for kind in each.kinds))
+    overlay = Overlay(cluster, functools.partial(writes.observe, journal))
     settings = dataclasses.replace(settings, lease="", drain_seconds=0)
     planner = _Planner([for_planning(each) for each in controllers], overlay, settings, journal, question)
     async with planner:

@@ -89,10 +89,15 @@ def _changed_other(journal: Journal, trace: Trace, before: Object, after: Object
     was, now = (metadata.get("annotations", {}).get(OWNER) for metadata in (old, new))
     if was and not now:
         journal.record(trace.scope, "retain", child=child)
-    elif (now and not was) or old.get("ownerReferences") != new.get("ownerReferences"):
+    elif (now and not was) or _owners(old) != _owners(new):
         journal.record(trace.scope, "adopt", child=child)
     if differences := list(_patched(before, after)):
         journal.record(trace.scope, "update", differences, child=child)
+
+
+def _owners(metadata: Object) -> list[Object]:
+    """Without their versions, which an upgrade changes."""
+    return [{**owner, "apiVersion": None} for owner in metadata.get("ownerReferences", ())]
 
 
 def _patched(before: Object, after: Object) -> Iterator[Difference]:

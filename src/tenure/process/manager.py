@@ -24,6 +24,7 @@ from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.users import UserFinder
 from tenure.process.metrics import render_metrics
+from tenure.process.retired_versions import RetiredVersions
 from tenure.process.stalls import reporting_stalls
 from tenure.runtime.cache import Cache
 from tenure.runtime.events import Recorder
@@ -164,7 +165,12 @@ class Manager:
             for kind in (*c.reads, *c.uses):
                 if kind in c.uses or not (kind.sensitive or kind in c.may_read):
                     cache.informer(kind)
+        retired = RetiredVersions(self._client, settings.time_scale)
+        for informer in cache.informers():
+            if informer.kind.origin == "own":
+                retired.watch(informer)
         await self._sync(cache.informers())
+        self._spawn(retired.run())
         cache.complain()
         await self._before_reconciles(cache)
         self._spawn(self._recorder.run())

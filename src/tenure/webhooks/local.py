@@ -11,11 +11,9 @@ from tenure.kube.client.api import Client
 from tenure.kube.client.apply import apply, install_crds
 from tenure.kube.model.resource import Kind
 from tenure.webhooks.certificates import serving_context
+from tenure.webhooks.migration import migrating
 from tenure.webhooks.registration import Endpoint, configurations, crd_with_conversion
 from tenure.webhooks.server import Webhooks
-
-_ADMISSION = "admissionregistration.k8s.io/v1"
-_CONFIGURATIONS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
 
 
 @contextlib.asynccontextmanager
@@ -32,12 +30,9 @@ async def local_webhooks(kinds: Sequence[Kind], client: Client) -> AsyncIterator
     """Serves the webhooks of these kinds, and installs their CRDs and configurations to match."""
     async with local_endpoint(kinds, client, "tenure-local") as endpoint:
         # First, because the API server takes a moment to notice them, and the CRDs take longer.
-        # One without webhooks replaces what an earlier version of the code has left.
-        wanted = {
-            kind: {"apiVersion": _ADMISSION, "kind": kind, "metadata": {"name": endpoint.name}}
-            for kind in _CONFIGURATIONS
-        }
-        wanted |= {configuration["kind"]: configuration for configuration in configurations(kinds, endpoint)}
-        await asyncio.gather(*(apply(client, configuration) for configuration in wanted.values()))
+        await asyncio.gather(
+            *(apply(client, each) for each in configurations(kinds, endpoint, even_empty=True))
+        )
         await install_crds(client, [crd_with_conversion(kind, endpoint) for kind in kinds])
-        yield
+        async with migrating(client, kinds, time_scale=0.2):
+            yield

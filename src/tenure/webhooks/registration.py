@@ -56,8 +56,11 @@ def older_kinds(kind: Kind) -> list[Kind]:
     return [dataclasses.replace(kind, version=version.name) for version in kind.older]
 
 
-def configurations(kinds: Sequence[Kind], endpoint: Endpoint) -> list[Json]:
-    """The validating and the mutating configuration, for the kinds that have such rules."""
+def configurations(kinds: Sequence[Kind], endpoint: Endpoint, *, even_empty: bool = False) -> list[Json]:
+    """The validating and the mutating configuration, for the kinds that have such rules.
+
+    Applying an empty one removes an earlier release's webhooks, which would otherwise refuse every write.
+    """
     validating, mutating = [], []
     for kind in kinds:
         rules = rules_of(kind)
@@ -86,7 +89,7 @@ def configurations(kinds: Sequence[Kind], endpoint: Endpoint) -> list[Json]:
             "webhooks": webhooks,
         }
         for word, webhooks in (("Validating", validating), ("Mutating", mutating))
-        if webhooks
+        if webhooks or even_empty
     ]
 
 

@@ -74,7 +74,7 @@ def test_dev_settles_the_examples_on_moto_whatever_the_users_profile(monkeypatch
     result = tenure("dev", "-f", EXAMPLES, "-o", "json", "--timeout", "200")
     assert "Started moto at http://127.0.0.1:" in result.stderr
     shown = json.loads(result.stdout)
-    assert (shown["settled"], len(shown["objects"])) == (True, 11)
+    assert (shown["settled"], len(shown["objects"])) == (True, 12)
 
 
 def test_objects_outside_the_watched_kinds_and_labels_are_untouched(ack, aws, namespace):

@@ -156,15 +156,6 @@ rules:
   - ipaddresses.ipam.cluster.x-k8s.io
   - netboxippools.ipam.tenure.dev
 - apiGroups:
-  - admissionregistration.k8s.io
-  resources:
-  - validatingwebhookconfigurations
-  verbs:
-  - get
-  - patch
-  resourceNames:
-  - tenure-ipam
-- apiGroups:
   - apiextensions.k8s.io
   resources:
   - customresourcedefinitions
@@ -174,3 +165,21 @@ rules:
   resourceNames:
   - globalinclusterippools.ipam.cluster.x-k8s.io
   - inclusterippools.ipam.cluster.x-k8s.io
+- apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions/status
+  verbs:
+  - patch
+  resourceNames:
+  - globalinclusterippools.ipam.cluster.x-k8s.io
+  - inclusterippools.ipam.cluster.x-k8s.io
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - validatingwebhookconfigurations
+  verbs:
+  - get
+  - patch
+  resourceNames:
+  - tenure-ipam

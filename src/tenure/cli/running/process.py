@@ -56,6 +56,7 @@ async def _webhooks(
         yield
         return
     from tenure.webhooks.certificates import Mounted, SelfManaged, rotating
+    from tenure.webhooks.migration import migrating
     from tenure.webhooks.registration import Endpoint, kinds_with_resources
     from tenure.webhooks.server import Webhooks
 
@@ -68,5 +69,9 @@ async def _webhooks(
     async with (
         rotating(source, time_scale=manager.settings.time_scale) as tls,
         webhooks.serving(*address, tls),
+        # A process for one namespace cannot vouch for the objects in others.
+        migrating(
+            client, [] if manager.settings.namespace else kinds, time_scale=manager.settings.time_scale
+        ),
     ):
         yield

@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import functools
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
 
 import msgspec
 
@@ -20,14 +21,18 @@ from tenure.explorer.kubernetes.webhooks import (
     open_webhooks,
     without_conversion,
 )
-from tenure.explorer.scenario import Command, Controllers, Object, Scenario, versions_of
+from tenure.explorer.scenario import Apply, Command, Controllers, Given, Object, Scenario, versions_of
 from tenure.install.account import restricted_token
 from tenure.kube.client.apply import apply, install_crds
 from tenure.kube.errors import TenureError
-from tenure.kube.model.resource import Resource
+from tenure.kube.model.resource import Kind, Resource
+from tenure.kube.model.versions import api_versions
 from tenure.kube.schema.crd import crd_for
+from tenure.lifecycle.declare.controller import Controller
 from tenure.local import ControlPlane
 from tenure.targets import kinds_of
+from tenure.webhooks.local import local_endpoint
+from tenure.webhooks.registration import crd_with_conversion
 
 _CRD = "CustomResourceDefinition"
 
@@ -103,6 +108,16 @@ async def _prepare(
     crds, before = [obj for obj in given if obj["kind"] == _CRD], await _installed(server)
     have = {name for name, _ in before} | {(crd.get("metadata") or {}).get("name") for crd in crds}
     crds += [crd_for(kind) for name, kind in kinds.items() if kind.origin != "builtin" and name not in have]
+    supplied = {(crd.get("metadata") or {}).get("name") for crd in given}
+    if converted := [
+        kind for kind in _needing_conversion(scenario, declared) if kind.crd_name not in supplied
+    ]:
+        endpoint = await stack.enter_async_context(local_endpoint(converted, server.client, "explorer"))
+        with_versions = {kind.crd_name: crd_with_conversion(kind, endpoint) for kind in converted}
+        crds = [crd for crd in crds if (crd.get("metadata") or {}).get("name") not in with_versions]
+        crds += with_versions.values()
+        for crd in with_versions.values():
+            stack.push_async_callback(_unhook, server, crd)
     await install_crds(server.client, crds)
     for configuration in (obj for obj in given if obj["kind"] in CONFIGURATIONS):
         await apply(server.client, configuration)
@@ -111,6 +126,26 @@ async def _prepare(
     if len(declared) == len(versions):
         everything = [controller for controllers in declared for controller in controllers]
         server.controller_token = await restricted_token(server.client, everything)
+
+
+def _needing_conversion(scenario: Scenario, declared: Sequence[Sequence[Controller[Any]]]) -> list[Kind]:
+    """The kinds that a manifest or an older controller uses in another version than the last model's.
+
+    The explorer converts them itself, since a controller that is down or has been rolled back cannot.
+    """
+    models = [kind for controllers in declared for kind in kinds_of(controllers) if kind.origin == "own"]
+    steps = (step for step in scenario.steps if isinstance(step, Apply | Given))
+    applied = {
+        (obj.get("apiVersion"), obj.get("kind")) for step in steps for obj in objects_in(step.manifests)
+    }
+    latest = {kind.crd_name: kind for kind in models}
+    for old in models:
+        if old.api_version not in api_versions(new := latest[old.crd_name]):
+            raise TenureError(
+                f"the new {new.name} cannot read {old.version}; add it to the model's `older=` versions"
+            )
+    used = applied | {(kind.api_version, kind.name) for kind in models}
+    return [k for k in latest.values() if any((version, k.name) in used for version in api_versions(k)[1:])]
 
 
 async def _unhook(server: ApiServer, obj: Object) -> None:

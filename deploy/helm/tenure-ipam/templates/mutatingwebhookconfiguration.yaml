@@ -1,0 +1,6 @@
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: tenure-ipam
+webhooks: []
