@@ -5,6 +5,7 @@
 
 import argparse
 import asyncio
+import contextlib
 import os
 import subprocess
 import sys
@@ -12,8 +13,9 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
 import uvloop
-from rig import Rig, print_table
+from rig import Rig, peak_memory, print_table
 
 sys.path.append(str(Path(__file__).parents[1]))
 
@@ -41,13 +43,18 @@ def measure(aws, kubeconfig, count):
     calls, began, simulator = len(aws.calls), time.monotonic(), time.process_time()
     with tempfile.TemporaryFile() as output:
         child = subprocess.Popen(command, stdout=output, env=os.environ | aws.environment)
-        _, status, usage = os.wait4(child.pid, 0)
+        # The peak in `usage` would be this process's, which the child has until it runs its program.
+        while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
+            with contextlib.suppress(TypeError, OSError, psutil.Error):  # It has just ended.
+                peak = peak_memory(child.pid)
+            time.sleep(0.01)
+        _, status, usage = ended
         output.seek(0)
         assert status == 0 and output.read().count(b"\nkind: ") == count
     return {
         "resources": count,
         "CPU": f"{usage.ru_utime + usage.ru_stime:.1f} s",
-        "peak memory": f"{usage.ru_maxrss >> (20 if sys.platform == 'darwin' else 10)} MiB",
+        "peak memory": f"{peak >> 20} MiB",
         "AWS requests": len(aws.calls) - calls,
         "time": f"{time.monotonic() - began:.1f} s",
         "simulator's CPU": f"{time.process_time() - simulator:.1f} s",

@@ -90,11 +90,12 @@ async def validate_edits(
     A manifest without a namespace can be applied in any, so it meets every other of its kind and name.
     """
     own = {(kind.group, kind.name): kind for kind in kinds if kind.origin == "own"}
-    earlier = defaultdict(list)
+    earlier, findings = defaultdict(list), []
     for document in previous:
         ref = _ref_of(document)
         earlier[ref._replace(namespace="")].append((ref.namespace, document.body))
-    findings = []
+        if not (ref.kind and ref.name):
+            findings.append(_finding(document, Problem("", "not compared: it lacks a kind or a name", True)))
     for document in documents:
         ref = _ref_of(document)
         versions = earlier.get(ref._replace(namespace=""), []) if ref.name and ref[:2] in own else []
