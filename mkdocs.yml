@@ -21,6 +21,7 @@ nav:
       - write/drivers.md
       - write/models.md
       - write/versions.md
+      - write/rotation.md
       - write/testing.md
       - write/address-providers.md
   - Operate:

@@ -200,6 +200,11 @@ class Scenario:
     """Given a plan's namespace, sets up a provider that no other plan sees."""
     invariants: Sequence[Callable[[State], object]] = ()
     """Functions that assert, each time that the controller has settled. Violations bear their names."""
+    always: Sequence[Callable[[State], object]] = ()
+    """Like `invariants`, but checked after each write of the controller, to the cluster or the provider.
+
+    They run in a thread, and the controller's other writes wait meanwhile.
+    """
     adoption: Mapping[str, Callable[[Object], Mapping[str, Any]]] = dataclasses.field(default_factory=dict)
     """For the fault `second-adopter`, by kind: how to ask for the resource of the live object that is given.
 

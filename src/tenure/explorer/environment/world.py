@@ -9,6 +9,7 @@ import functools
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from typing import NamedTuple
 
+from tenure.explorer.environment.always import Always
 from tenure.explorer.environment.installation import install
 from tenure.explorer.environment.sharder import Sharder, shardable
 from tenure.explorer.environment.supervisor import PortClash, SubjectDied, Supervisor
@@ -67,6 +68,8 @@ class World:
         """The resources that existed when the controller deleted something although the user had not."""
         self.to_retain: tuple[set[str], int] = set(), 0
         """The resources at the time of a last edit, and how many of them it has asked to retain."""
+        self.always = Always(scenario.always, self.observe, self.traffic.timeline)
+        self.traffic.around = self.always.checked
         self._restarting, self._deleting = asyncio.Lock(), asyncio.Lock()
         self._second_server, self._webhooks = servers.second, servers.webhooks
         self._supervisors: list[Supervisor] = []

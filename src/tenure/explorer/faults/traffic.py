@@ -56,6 +56,8 @@ class Traffic:
         self.phases = Phases(lag)
         self.lagging = False
         """Whether the provider's reads are to be answered as before its last change."""
+        self.around: Callable[[Call], contextlib.AbstractAsyncContextManager[object]] = contextlib.nullcontext
+        """Is entered while a request is really carried out."""
         self._plan, self._lag, self._operations = plan, lag, operations
         self._counts: Counter[Hashable] = Counter()
         self._out: set[str] = set()
@@ -210,7 +212,8 @@ class Traffic:
             if unasked and _DESTRUCTIVE.search(call.label):
                 # A resource that comes and goes between two settled states would never be seen.
                 await self._operations.note_resources()
-            return await send()
+            async with self.around(call):
+                return await send()
         finally:
             self._calls_on_the_way -= 1
             self._writes_on_the_way -= writes

@@ -116,6 +116,7 @@ class Trial:
             if (self._findings and self._clean) or self._world.cut_short:
                 break
         await self._tear_down(len(stages) + 1)
+        self._findings += list(filter(self._settling.is_new, self._world.always.findings.values()))
         self._world.check_subject(even_after_a_fault=bool(self._findings))
         # Of a program that runs apart, only its longest timer is known.
         windows = [seconds + self._scenario.lag for seconds in self._world.supervisor.windows]
