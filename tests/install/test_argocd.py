@@ -108,6 +108,13 @@ def test_a_deleting_object_is_never_healthy_and_says_what_holds_it(health):
     assert health(WIDGET, {"metadata": metadata, "status": protected}) == expected
 
 
+@pytest.mark.parametrize(("value", "expected"), [("true", "Suspended"), ("false", "Progressing")])
+def test_an_aws_object_is_paused_by_its_annotation(health, value, expected):
+    metadata = {"generation": 1, "annotations": {"tenure.dev/paused": value}}
+    status = having(("Ready", "False", "a sentence", "Resource not synced"))
+    assert health(QUEUE, {"metadata": metadata, "status": status})[0] == expected
+
+
 def test_kinds_of_other_projects_and_kinds_that_show_no_health_get_no_check(checks):
     assert "ipam.tenure.dev_NetBoxIPPool" in checks
     assert not [kind for kind in checks if kind.endswith(("_IPAddressClaim", "_InClusterIPPool"))]

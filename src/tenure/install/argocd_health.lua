@@ -19,7 +19,11 @@ end
 
 local ready = conditions["Ready"] or conditions["ACK.ResourceSynced"]
 if holds("Paused") then return verdict("Suspended", conditions["Paused"]) end
-if ready and ready.reason == "Paused" then return verdict("Suspended", ready) end
+-- In the conditions of the AWS kinds the reason is a sentence, so the annotation has to tell.
+local annotated = (obj.metadata.annotations or {})["tenure.dev/paused"] == "true"
+if ready and (ready.reason == "Paused" or (annotated and ready.status ~= "True")) then
+  return verdict("Suspended", ready)
+end
 
 local observed = (ready and ready.observedGeneration) or status.observedGeneration
 if obj.status == nil or (observed ~= nil and observed < generation) then
