@@ -108,7 +108,9 @@ def test_a_deleting_object_is_never_healthy_and_says_what_holds_it(health):
     assert health(WIDGET, {"metadata": metadata, "status": protected}) == expected
 
 
-@pytest.mark.parametrize(("value", "expected"), [("true", "Suspended"), ("false", "Progressing")])
+@pytest.mark.parametrize(
+    ("value", "expected"), [("", "Suspended"), ("true", "Suspended"), ("false", "Progressing")]
+)
 def test_an_aws_object_is_paused_by_its_annotation(health, value, expected):
     metadata = {"generation": 1, "annotations": {"tenure.dev/paused": value}}
     status = having(("Ready", "False", "a sentence", "Resource not synced"))

@@ -20,7 +20,7 @@ end
 local ready = conditions["Ready"] or conditions["ACK.ResourceSynced"]
 if holds("Paused") then return verdict("Suspended", conditions["Paused"]) end
 -- In the conditions of the AWS kinds the reason is a sentence, so the annotation has to tell.
-local annotated = (obj.metadata.annotations or {})["tenure.dev/paused"] == "true"
+local annotated = ((obj.metadata.annotations or {})["tenure.dev/paused"] or "false") ~= "false"
 if ready and (ready.reason == "Paused" or (annotated and ready.status ~= "True")) then
   return verdict("Suspended", ready)
 end
