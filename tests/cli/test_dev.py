@@ -158,6 +158,16 @@ def test_saving_reloads_code_crds_and_manifests_and_a_breakpoint_stops_time(tmp_
         edit(sample, "gigabytes: 10", "gigabytes: 25")
         terminal.shows(rf"Reloaded(?s:.*)default +photos +25 +{id} +True")
 
+        same = 'older=[__import__("tenure").Version("v1", up=dict, down=dict)], '
+        edit(models, 'example.com/v1", ', f'example.com/v2", {same}')
+        hint = terminal.shows(r"export KUBECONFIG=.*\n *alias kubectl=.*\n")[0]
+        get = f"{hint}kubectl --cache-dir {tmp_path} get crd -o 'jsonpath={{..storedVersions}}'"
+        eventually(lambda: subprocess.check_output(["sh", "-ec", get], text=True) == '["v2"]')
+        edit(sample, "example.com/v1", "example.com/v2")
+        edit(sample, "gigabytes: 25", "gigabytes: 26")
+        edit(models, same, "")
+        terminal.shows(rf"photos +26 +{id} +True")
+
         # Only the API server can refuse this.
         edit(models, "Schema(minimum=1)", "Schema(minimum=1), __import__('tenure').Rule('nonsense(', 'no')")
         terminal.shows("compilation failed(?s:.*)No controller is running")
@@ -169,7 +179,7 @@ def test_saving_reloads_code_crds_and_manifests_and_a_breakpoint_stops_time(tmp_
         terminal.shows(rf"{id}{id}\n\(Pdb\) $")
         assert "photos" not in terminal.text() and "blocking" not in terminal.text()
         terminal.type("continue")
-        terminal.shows(rf"photos +25 +{id} +True(?s:.*)Settled")
+        terminal.shows(rf"photos +26 +{id} +True(?s:.*)Settled")
         assert "no answer" not in terminal.text()
 
         family = descendants(terminal.process.pid)

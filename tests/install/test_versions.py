@@ -9,7 +9,9 @@ from tenure import ConfigMap, TenureError
 from tenure.explorer import Apply, Change, Controllers, Scenario, Upgrade, Wait
 from tenure.kube.errors import ApiError
 from tenure.local import ControlPlane
+from tenure.planning import edits
 from tenure.process.retired_versions import relabelled
+from tenure.targets import load_targets
 from tenure.testing import eventually
 from tests.docs.test_manual import files_of
 from tests.support.command import tenure
@@ -135,3 +137,16 @@ def test_a_managers_entries_in_the_old_and_the_new_version_are_joined():
 
     entries = [entry("a", OLD, "x"), entry("a", NEW, "y"), entry("b", "g/v2", "z")]
     assert relabelled(entries, {NEW, "g/v2"}, NEW) == [entry("a", NEW, "x", "y"), entries[2]]
+
+
+@pytest.mark.parametrize("how", ["server-side", "client-side"])
+def test_a_plan_removes_a_field_that_a_manifest_set_under_its_old_name(releases, how):
+    [kind] = [each.kind for each in load_targets([releases[1]])]
+    stored = disk(NEW, "a", 1)
+    stored["spec"]["other"] = "somebody else's"
+    if how == "client-side":
+        stored["metadata"]["annotations"] = {edits._LAST_APPLIED: json.dumps(disk(OLD, "a", 1))}
+    else:
+        entry = {"manager": "kubectl", "operation": "Apply", "fieldsV1": {"f:spec": {"f:megabytes": {}}}}
+        stored["metadata"]["managedFields"] = [entry | {"apiVersion": OLD}]
+    assert edits._without_applied(stored, kind)["spec"] == {"other": "somebody else's"}

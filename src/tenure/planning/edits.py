@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import msgspec
 
@@ -80,7 +81,7 @@ class Edits:
         before = await self._overlay.load(path)
         extra = {key: body["metadata"][key] for key in ("ownerReferences",) if body["metadata"].get(key)}
         manifest = _as_stored({**body, "metadata": metadata | place | extra})
-        after = merged(_without_applied(before) if before else {}, manifest)
+        after = merged(_without_applied(before, model) if before else {}, manifest)
         self.applied.add(address := address_of(path)[0])
         if before and model and model.origin == "own":
             problems = await edit_problems(before, after, model, client)
@@ -108,19 +109,38 @@ def _as_stored(manifest: Object) -> Object:
     return stored
 
 
-def _without_applied(obj: Object) -> Object:
+def _without_applied(obj: Object, model: Kind | None) -> Object:
     """The object without the fields that came from a manifest."""
-    metadata = obj["metadata"]
+    whole, metadata = obj, obj["metadata"]
     with contextlib.suppress(KeyError, msgspec.DecodeError):
-        return _stripped(obj, msgspec.json.decode(metadata.get("annotations", {})[_LAST_APPLIED], type=dict))
+        last = msgspec.json.decode(metadata.get("annotations", {})[_LAST_APPLIED], type=dict)
+        return _stripped(obj, _renamed(last, last.get("apiVersion"), whole, model))
     entries = [e for e in metadata.get("managedFields", ()) if not e.get("subresource")]
     entries = [e for e in entries if e["manager"].partition("/")[0] != FIELD_MANAGER]
     applied = [entry for entry in entries if entry["operation"] == "Apply"]
     for entry in applied or entries:
-        fields = _as_values(entry.get("fieldsV1", {}))
+        fields = _renamed(_as_values(entry.get("fieldsV1", {})), entry.get("apiVersion"), whole, model)
         # Among updates, a manifest's annotations cannot be told from those that other programs have added.
         obj = _stripped(obj, fields if applied else {**fields, "metadata": {}})
     return obj
+
+
+def _renamed(fields: Object, api_version: str | None, obj: Object, model: Kind | None) -> Object:
+    """Fields that were written in another version, under the names that they have in the object's."""
+    if not model or api_version == obj["apiVersion"] or api_version not in api_versions(model):
+        return fields
+    try:
+        part = _picked(convert(obj, model, str(api_version)), fields)
+        part |= {"apiVersion": api_version, "kind": obj["kind"], "metadata": {}}
+        return convert(part, model, obj["apiVersion"]) | {"metadata": fields.get("metadata")}
+    except TenureError:  # The functions may need a whole object. Most names are the same in both versions.
+        return fields
+
+
+def _picked(value: Any, fields: Any) -> Any:
+    if not (isinstance(value, dict) and isinstance(fields, dict) and fields):
+        return value
+    return {key: _picked(inner, fields[key]) for key, inner in value.items() if key in fields}
 
 
 def _as_values(fields: Object) -> Object:

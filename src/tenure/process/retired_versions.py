@@ -48,13 +48,15 @@ class RetiredVersions:
 
     async def run(self) -> None:
         await self._found.wait()
+        pause = 1.0  # Discovery shows a new CRD a moment late.
         while True:
             for kind, suspects in list(self._suspects.items()):
                 try:
                     await self._repair_all(kind, suspects)
                 except TenureError as error:
                     log.warning("cannot update managedFields, retrying", kind=kind.name, error=str(error))
-            await asyncio.sleep(_LOOK_EVERY * self._scale)
+            await asyncio.sleep(pause * self._scale)
+            pause = min(2 * pause, _LOOK_EVERY)
 
     async def _repair_all(self, kind: Kind, suspects: dict[Key, set[str]]) -> None:
         """A version that is still served stays a suspect: the new CRD may come after the new process."""

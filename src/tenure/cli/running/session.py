@@ -31,11 +31,12 @@ from tenure.targets import check_setups, distinct, kinds_of
 from tenure.webhooks.local import local_webhooks
 
 _POLL = 0.5
-_WEBHOOK_TRIES = 50
+_TRIES = 100
+_PASSING = ("connection refused", "invalid group/version")
 _CRD = "CustomResourceDefinition"
 
-Applied: TypeAlias = dict[str, dict[str, Any]]
-"""For each object, the manifest that was applied last."""
+Applied: TypeAlias = dict[str, list[dict[str, Any]]]
+"""For each object, its manifests as they were when all were last applied."""
 
 
 class Cluster(NamedTuple):
@@ -69,9 +70,13 @@ class Session:
             stack.enter_context(pausing_at_prompts(self._live.stop))
             await check_setups(self._program.options)
             self._client = await stack.enter_async_context(await connect(self._cluster.kubeconfig))
-            await self._fill(stack)
+            convertible = await self._install_kinds(stack)
+            if not self._applied:
+                await self._apply_manifests(convertible)
             manager = Manager(self._program.controllers, self._client, self._request.settings)
             self._manager = await stack.enter_async_context(manager)
+            # After a reload the controllers go first: they may have to repair what a retired version left.
+            await self._apply_manifests(convertible)
             stack.callback(self._live.stop)
             yield
 
@@ -102,7 +107,8 @@ class Session:
                 f"Watching {count(watched, 'file')} for changes. Ctrl-C stops the cluster and discards it.\n"
             )
 
-    async def _fill(self, stack: contextlib.AsyncExitStack) -> None:
+    async def _install_kinds(self, stack: contextlib.AsyncExitStack) -> list[Kind]:
+        """Returns the kinds whose manifests can be converted here."""
         client, documents = self._client, self._program.documents
         own_crds = [doc for doc in documents if doc.body["kind"] == _CRD]
         supplied = {
@@ -119,19 +125,24 @@ class Session:
             async with _blamed(document):
                 await install_crds(client, [document.body])
         self._on_crds()
-        namespaces = {"default"}
+        return convertible
+
+    async def _apply_manifests(self, convertible: list[Kind]) -> None:
+        client, namespaces = self._client, {"default"}
         # What a person has changed or deleted with kubectl stays so until its manifest changes.
-        changed = [doc for doc in documents if self._applied.get(_identity(doc)) != doc.body]
+        changed = [
+            doc for doc in self._program.documents if doc.body not in self._applied.get(_identity(doc), ())
+        ]
         for document in changed:
             async with _blamed(document):
                 namespace = _metadata(document).get("namespace")
                 if namespace and isinstance(namespace, str) and namespace not in namespaces:
                     await _ensure_namespace(client, namespace)
                     namespaces.add(namespace)
-                await _once_webhooks_answer(
-                    functools.partial(apply, client, newest(document.body, convertible))
-                )
-            self._applied[_identity(document)] = document.body
+                await _once_reloaded(functools.partial(apply, client, newest(document.body, convertible)))
+        self._applied.clear()
+        for document in self._program.documents:
+            self._applied.setdefault(_identity(document), []).append(document.body)
 
     async def _show(self) -> bool:
         boards, clock = self._boards(), asyncio.get_running_loop().time
@@ -207,14 +218,14 @@ async def _ensure_namespace(client: Client, name: str) -> None:
             raise
 
 
-async def _once_webhooks_answer(request: Callable[[], Awaitable[object]]) -> None:
-    """After a reload, the API server goes on calling the last session's port for a moment."""
-    for tries_left in reversed(range(_WEBHOOK_TRIES)):
+async def _once_reloaded(request: Callable[[], Awaitable[object]]) -> None:
+    """For a moment after a reload, the API server calls the old port, and objects name a retired version."""
+    for tries_left in reversed(range(_TRIES)):
         try:
             await request()
             return
         except ApiError as error:
-            if not (tries_left and "webhook" in str(error) and "connection refused" in str(error)):
+            if not (tries_left and any(words in str(error) for words in _PASSING)):
                 raise
         await asyncio.sleep(0.1)
 
