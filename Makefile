@@ -46,13 +46,13 @@ format: $(VENV)/.installed-dev
 
 # One exploration keeps little more than one core busy, so two run side by side. OpenStack's services need both.
 explore: $(VENV)/.installed-dev
-	@$(MAKE) --no-print-directory --jobs 2 --keep-going explore-whole explore-aws explore-network explore-services explore-netbox; \
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going explore-whole explore-aws explore-network explore-services explore-metal3 explore-netbox; \
 	status=$$?; $(MAKE) --no-print-directory --keep-going explore-openstack explore-corpus && exit $$status
 
 # Every plan runs, except where requests to the provider set the pace.
 EXPLORE := $(BIN)/tenure explore --seed 1
-APART := $(addprefix tests/scenarios/,aws.py aws_network.py aws_services.py netbox.py openstack.py openstack_machine.py)
-.PHONY: explore-whole explore-aws explore-network explore-services explore-netbox explore-openstack explore-corpus
+APART := $(addprefix tests/scenarios/,aws.py aws_network.py aws_services.py metal3_machines.py netbox.py openstack.py openstack_machine.py)
+.PHONY: explore-whole explore-aws explore-network explore-services explore-metal3 explore-netbox explore-openstack explore-corpus
 explore-whole:
 	$(EXPLORE) examples/explore/tenure_widget.py $(filter-out $(APART),$(wildcard tests/scenarios/*.py)) --pairs 10 $(ARGS)
 explore-aws:
@@ -61,6 +61,8 @@ explore-network:
 	$(EXPLORE) tests/scenarios/aws_network.py --sample 100 --pairs 10 $(ARGS)
 explore-services:
 	$(EXPLORE) tests/scenarios/aws_services.py --sample 20 $(ARGS)
+explore-metal3:
+	$(EXPLORE) tests/scenarios/metal3_machines.py --sample 100 --pairs 10 $(ARGS)
 explore-netbox:
 	$(EXPLORE) tests/scenarios/netbox.py --sample 50 --pairs 5 $(ARGS)
 explore-openstack:
@@ -78,6 +80,7 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/aws.py
 	$(BIN)/python benchmarks/importing.py
 	$(BIN)/python benchmarks/metal3.py
+	$(BIN)/python benchmarks/metal3_machines.py
 	$(BIN)/python benchmarks/doctor.py
 
 # Churn under faults for 20 minutes, or for as long as `make soak ARGS="--minutes 60"` says.

@@ -40,6 +40,8 @@ nav:
       - providers/infoblox.md
       - providers/netbox.md
       - providers/metal3.md
+      - providers/metal3-data.md
+      - providers/metal3-addresses.md
       - providers/openstack.md
       - providers/openstack-machines.md
       - providers/aws.md

@@ -17,12 +17,12 @@ from tests.support import metal3
 
 
 async def measure(count):
-    async with Rig("metal3") as rig:
+    async with Rig(metal3.DATA_ONLY) as rig:
         kube, claims = Kube(rig.plane), Metal3DataClaim.__kind__.path("default")
         kube.create(metal3.cluster(), metal3.template({"metaData": {"indexes": [{"key": "index"}]}}))
         names = [f"m{i}" for i in range(count)]
         await in_parallel(lambda name: asyncio.to_thread(kube.create, *metal3.machine(name)), names)
-        controller = await rig.start_tenure("metal3")
+        controller = await rig.start_tenure("metal3", "--data-only")
         before = await rig.usage(controller)
         await in_parallel(lambda name: rig.client.send("POST", claims, metal3.claim(name)), names)
         await rig.wait_until_quiet(controller)

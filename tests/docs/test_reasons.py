@@ -28,7 +28,7 @@ def nodes_in(*folders):
 
 def reason_positions(nodes):
     """For each function or class that takes a `reason`, which argument that is."""
-    positions = {"Wait": 0, "ProviderWait": 0, "Queued": 0, "Failure": 0, "__init__": 0}
+    positions = {"Wait": 0, "ProviderWait": 0, "Queued": 0, "Pending": 0, "Failure": 0, "__init__": 0}
     for node in nodes:
         if isinstance(node, ast.ClassDef):
             names = [ast.unparse(item.target) for item in node.body if isinstance(item, ast.AnnAssign)]

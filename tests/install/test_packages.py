@@ -66,7 +66,7 @@ def test_clusterctl_sees_every_cluster_api_kind_and_takes_the_pools_along(target
 )
 def test_clusterctl_gets_the_image_with_its_registry(tmp_path, given, written):
     tenure("manifests", "metal3", f"--image={given}", "--format=clusterctl", f"--output-dir={tmp_path}")
-    assert f"image: {written}\n" in (tmp_path / "ipam-components.yaml").read_text()
+    assert f"image: {written}\n" in (tmp_path / "infrastructure-components.yaml").read_text()
 
 
 def test_openstack_is_an_infrastructure_provider_whose_crds_name_their_contract(tmp_path):

@@ -1,4 +1,4 @@
-"""Both ways of taking over from upstream's data controllers, as in docs/providers/metal3.md."""
+"""Both ways of taking over from upstream's data controllers, as in docs/providers/metal3-data.md."""
 
 import pytest
 
@@ -53,12 +53,12 @@ def delete_everything(kube):
 
 
 def test_indexes_and_secrets_stay_and_old_objects_finish_deleting(control_plane, kube, tmp_path):
-    kinds = kinds_of(load_targets(["metal3"]))
+    kinds = kinds_of(load_targets([metal3.DATA_ONLY]))
     stand_ins = [crd_for(kind) for kind in kinds if kind.origin == "foreign"]
     kube.install_crds(*stand_ins, *(serving_only(model.__kind__, "v1beta1") for model in MODELS))
     as_upstream_leaves_them(kube, OLD)
 
-    with Installed(control_plane, tmp_path, "metal3") as installed:
+    with Installed(control_plane, tmp_path, "metal3", "--data-only") as installed:
         installed.start()
         old_path = f"/apis/{OLD}/namespaces/{kube.namespace}/metal3datatemplates/t"
         eventually(lambda: kube.request("GET", old_path).get("status", {}).get("indexes") == {"a": 3})
@@ -73,7 +73,7 @@ def test_indexes_and_secrets_stay_and_old_objects_finish_deleting(control_plane,
 
 
 def test_annotating_a_template_and_its_data_hands_them_over(control_plane, kube, tmp_path):
-    kinds = kinds_of(load_targets(["metal3"]))
+    kinds = kinds_of(load_targets([metal3.DATA_ONLY]))
     stand_ins = [crd_for(kind) for kind in kinds if kind.origin == "foreign"]
     kube.install_crds(*stand_ins, *(serving_only(model.__kind__, "v1beta2") for model in MODELS))
     as_upstream_leaves_them(kube, f"{metal3.INFRA}/v1beta2")

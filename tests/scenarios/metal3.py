@@ -22,7 +22,7 @@ IN_THE_FIRST_STAGE = [f"{kind}@1" for kind in AT_A_CALL | AT_A_WATCH]
 
 def deleted_in_order(*order, without=IN_THE_FIRST_STAGE):
     return Scenario(
-        subject=Controllers("metal3", "tenure.controllers.ipam.incluster.controllers"),
+        subject=Controllers("metal3", "tenure.controllers.ipam.incluster.controllers", data_only=True),
         invariants=[one_data_a_claim, template_outlasts_its_data],
         without=without,
         steps=[

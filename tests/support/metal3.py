@@ -8,6 +8,8 @@ import base64
 
 import yaml
 
+from tenure import Setup
+from tenure.controllers.metal3.target import Options, setup
 from tenure.testing import eventually
 from tests.support.objects import finalizers, set_finalizers
 
@@ -19,6 +21,8 @@ TEMPLATE_FINALIZER, CLAIM_FINALIZER, DATA_FINALIZER, MACHINE_FINALIZER = (
 )
 PLAIN = {"metaData": {"indexes": [{"key": "i"}]}}
 FROM_METAL3_POOL = {"metaData": {"ipAddressesFromPool": [{"key": "ip", "name": "p"}]}}
+DATA_ONLY = Setup(Options, lambda _: setup.build(Options(data_only=True)))
+"""The target as `--data-only` shapes it."""
 
 
 def manifest(group, kind, name, spec, **metadata):

@@ -7,6 +7,7 @@ from tests.support import metal3
 
 class Metal3(Workload):
     name, target, needs, lanes, pause = "metal3", "metal3", ("ipam",), 4, 1
+    flags = ("--data-only",)
 
     def fixtures(self):
         return [metal3.cluster(), metal3.pool(), metal3.template()]

@@ -109,9 +109,9 @@ def test_pool_chosen_by_annotation_is_released_after_annotation_and_preallocatio
 
 def test_without_ipam_crds_a_template_without_pools_is_served_and_deleted():
     with ControlPlane() as plane:
-        kube, controllers = Kube(plane), load_targets(["metal3"])
+        kube, controllers = Kube(plane), load_targets([metal3.DATA_ONLY])
         kube.install_crds(
-            *(crd for crd in crds_for("metal3") if not crd["spec"]["group"].startswith("ipam."))
+            *(crd for crd in crds_for(metal3.DATA_ONLY) if not crd["spec"]["group"].startswith("ipam."))
         )
         with Running(controllers, kube.kubeconfig_for(controllers), Settings()):
             kube.create(metal3.cluster(), *metal3.machine("a"), metal3.template(PLAIN), metal3.claim("a"))

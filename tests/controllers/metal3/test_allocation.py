@@ -163,7 +163,9 @@ def test_finalizers_are_stored_before_what_they_protect_and_a_settled_object_cau
     eventually(lambda: status(kube, Template, "t").get("indexes") and status(kube, Claim, "a"))
     process.stop()
     proxy.requests.clear()
-    with Running(load_targets(["metal3"]), proxy.kubeconfig, Settings(namespace=kube.namespace)) as running:
+    with Running(
+        load_targets([metal3.DATA_ONLY]), proxy.kubeconfig, Settings(namespace=kube.namespace)
+    ) as running:
         eventually(lambda: running.manager.idle)
     assert proxy.seen("GET", "metal3datas") and proxy.writes() == []
 

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from tenure.controllers.metal3.simulator.hosts import simulated_hosts
 from tenure.kube.schema.crd import crd_for
 from tenure.local import ControlPlane
 from tenure.testing import eventually
@@ -25,14 +26,18 @@ def crd_source():
 
 
 def test_dev_settles_the_example():
-    shown = json.loads(tenure("dev", "metal3", "ipam", "-f", EXAMPLE, "-o", "json").stdout)
+    shown = json.loads(tenure("dev", "metal3", "-f", EXAMPLE, "-o", "json").stdout)
     assert shown["settled"]
-    assert [obj["status"] for obj in shown["objects"] if obj["kind"] == "Metal3Data"] == [{"ready": True}]
+    [machine] = [obj for obj in shown["objects"] if obj["kind"] == "Metal3Machine"]
+    assert machine["spec"]["providerID"] == "metal3://default/rack1-u4/node"
 
 
 def test_the_example_is_rendered_and_deleting_its_namespace_leaves_nothing(kube, run_controllers):
-    run_controllers("metal3", "ipam")
+    run_controllers("metal3", simulated_hosts, time_scale=0.1)
     kube.apply(EXAMPLE)
+    kube.patch(
+        "Cluster", "lab", {"status": {"initialization": {"infrastructureProvisioned": True}}}, status=True
+    )
     network = rendered(kube, "node", "networkData")
     assert [(link["id"], link["type"]) for link in network["links"]] == [
         ("bond0", "bond"),

@@ -9,7 +9,7 @@ from tests.support.objects import wait_until_gone
 from tests.support.planning import fields, plan_for
 from tests.support.proxy import ApiProxy
 
-TARGETS = "metal3", "tenure.controllers.ipam.incluster.controllers"
+TARGETS = metal3.DATA_ONLY, "tenure.controllers.ipam.incluster.controllers"
 KINDS = "Metal3Data", "IPAddressClaim", "IPAddress.ipam.cluster.x-k8s.io", "Secret"
 
 
@@ -74,9 +74,9 @@ def test_a_switch_from_upstream_is_planned_to_render_nothing_again(kube, proxy, 
     secret = kube.create(
         {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"metaData": "theirs"}}
     )
-    plan = plan_for(proxy, kube.namespace, "metal3")
+    plan = plan_for(proxy, kube.namespace, metal3.DATA_ONLY)
     assert (plan.changes, plan.unknown, plan.unchanged) == ([], [], 3)
-    with run_controllers("metal3") as running:
+    with run_controllers(metal3.DATA_ONLY) as running:
         eventually(lambda: metal3.status(kube, Claim, "a").get("renderedData") and running.manager.idle)
     assert kube.get("Secret", "a-metadata")["data"] == secret["data"]
     assert [each["metadata"]["uid"] for each in kube.list("Metal3Data")] == [data["metadata"]["uid"]]

@@ -2,7 +2,8 @@
 
 from tenure import Meta, from_json
 from tenure.controllers.capi.machine import Machine
-from tenure.controllers.metal3.models.foreign import BareMetalHost, LeasedAddress, Metal3Machine
+from tenure.controllers.metal3.models.foreign import LeasedAddress, Metal3Machine
+from tenure.controllers.metal3.models.hosts import BareMetalHost
 from tenure.controllers.metal3.rendering.inputs import Inputs
 
 NICS = [{"name": "eth0", "mac": "52:54:00:00:00:0A"}, {"name": "eth0", "mac": "52:54:00:00:00:99"}]

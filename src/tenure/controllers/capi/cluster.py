@@ -11,7 +11,7 @@ PAUSED = "cluster.x-k8s.io/paused"
 
 
 class InfrastructureRef(Model):
-    """The provider's object for a Cluster."""
+    """The provider's object for a Cluster or a Machine, or the template of one."""
 
     kind: str = ""
     """Its kind."""
@@ -27,17 +27,31 @@ class ClusterSpec(Model):
     infrastructure_ref: InfrastructureRef | None = None
 
 
+class ClusterInitialization(Model):
+    """The steps of a Cluster's creation that are done."""
+
+    infrastructure_provisioned: bool = False
+    """Machines may be made."""
+
+
+class ClusterStatus(Model):
+    """The part of a Cluster's status that Tenure reads."""
+
+    initialization: ClusterInitialization = ClusterInitialization()
+
+
 @resource(
     "cluster.x-k8s.io/v1beta2",
     foreign=True,
     short_names=["cl"],
     categories=["cluster-api"],
-    older=[v1beta1.SAME_FIELDS],
+    older=[v1beta1.CLUSTER],
 )
 class Cluster(Resource):
     """A Kubernetes cluster under Cluster API."""
 
     spec: ClusterSpec = ClusterSpec()
+    status: ClusterStatus = ClusterStatus()
 
 
 def is_paused(obj: Resource) -> bool:

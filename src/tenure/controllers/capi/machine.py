@@ -4,8 +4,16 @@ from __future__ import annotations
 
 from tenure import Model, Resource, resource
 from tenure.controllers.capi import v1beta1
+from tenure.controllers.capi.cluster import InfrastructureRef
 
 CONTROL_PLANE = "cluster.x-k8s.io/control-plane"
+
+
+class NamedObject(Model):
+    """Another object."""
+
+    name: str = ""
+    """Its name."""
 
 
 class Bootstrap(Model):
@@ -13,6 +21,8 @@ class Bootstrap(Model):
 
     data_secret_name: str = ""
     """The Secret with its user data, once there is one."""
+    config_ref: NamedObject | None = None
+    """What makes that Secret, unless a person does."""
 
 
 class MachineSpec(Model):
@@ -23,6 +33,27 @@ class MachineSpec(Model):
     bootstrap: Bootstrap = Bootstrap()
     failure_domain: str = ""
     """The zone that it should run in."""
+    infrastructure_ref: InfrastructureRef | None = None
+
+
+class MachineCondition(Model):
+    """One aspect of a Machine's state. In v1beta1, only the type and the status are sure to be there."""
+
+    type: str
+    """The aspect."""
+    status: str
+    """Whether it holds."""
+    reason: str = ""
+    """Why."""
+
+
+class MachineStatus(Model):
+    """The part of a Machine's status that Tenure reads."""
+
+    node_ref: NamedObject | None = None
+    """Its Node, once Cluster API has found that."""
+    conditions: tuple[MachineCondition, ...] = ()
+    """Its state."""
 
 
 @resource(
@@ -36,3 +67,4 @@ class Machine(Resource):
     """A node of a Cluster."""
 
     spec: MachineSpec = MachineSpec()
+    status: MachineStatus = MachineStatus()

@@ -12,6 +12,20 @@ SAME_FIELDS = Version("v1beta1", up=lambda obj: obj, down=lambda obj: obj)
 """For a kind in which the fields that Tenure reads did not change."""
 
 
+def _cluster_up(cluster: Json) -> Json:
+    status = cluster.get("status") or {}
+    if "infrastructureReady" in status:
+        status["initialization"] = {"infrastructureProvisioned": status.pop("infrastructureReady")}
+    return cluster
+
+
+def _cluster_down(cluster: Json) -> Json:
+    status = cluster.get("status") or {}
+    if "initialization" in status:
+        status["infrastructureReady"] = status.pop("initialization").get("infrastructureProvisioned", False)
+    return cluster
+
+
 def _claim_up(claim: Json) -> Json:
     status = claim.get("status") or {}
     status.pop("v1beta2", None)
@@ -34,4 +48,5 @@ def _claim_down(claim: Json) -> Json:
     return claim
 
 
+CLUSTER = Version("v1beta1", up=_cluster_up, down=_cluster_down)
 CLAIM = Version("v1beta1", up=_claim_up, down=_claim_down)

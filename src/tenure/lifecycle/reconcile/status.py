@@ -42,6 +42,7 @@ async def report(scope: Scope, result: Result, last: Report | None) -> tuple[Res
         message=scope.reads.redact(describe(error)) if error else "",
         unsupported=() if paused else notes.get(scope.obj.metadata.uid, ()),
         at=time.monotonic(),
+        deleting=scope.obj.deleting,
         in_status=await _has_status(scope, result, last),
     )
     changed = False
@@ -56,7 +57,7 @@ async def report(scope: Scope, result: Result, last: Report | None) -> tuple[Res
     if (
         last
         and last.says_the_same(new)
-        and last.in_status == new.in_status
+        and (last.in_status, last.deleting) == (new.in_status, new.deleting)
         and not (error and new.at - last.at > _REMIND_AFTER)
     ):
         return result, last

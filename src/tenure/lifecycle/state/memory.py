@@ -177,6 +177,8 @@ class Report(Struct, frozen=True, gc=False, kw_only=True):
     unsupported: tuple[str, ...]
     at: float
     in_status: bool = False
+    deleting: bool = False
+    """A wait that goes on into the deletion is said again, since it then needs an event."""
 
     def says_the_same(self, other: Report) -> bool:
         return (self.reason, self.message, self.unsupported) == (

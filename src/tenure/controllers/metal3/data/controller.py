@@ -7,6 +7,7 @@ import functools
 from tenure import (
     Context,
     Controller,
+    NotInstalled,
     Outcome,
     Owned,
     OwnerReference,
@@ -24,12 +25,12 @@ from tenure.controllers.metal3.data import leases, relatives, secrets
 from tenure.controllers.metal3.data.claims import is_for
 from tenure.controllers.metal3.data.pauses import Pauses
 from tenure.controllers.metal3.models.foreign import (
-    BareMetalHost,
     IPClaim,
     Metal3IPAddress,
     Metal3Machine,
     owner_of,
 )
+from tenure.controllers.metal3.models.hosts import BY_MACHINE, BareMetalHost
 from tenure.controllers.metal3.models.kinds import (
     GROUP,
     DataSpec,
@@ -47,7 +48,7 @@ from tenure.controllers.metal3.rendering.network import network_pools, render_ne
 DATA_FINALIZER = f"metal3data.{GROUP}"
 
 
-def data_controller(pauses: Pauses, *, by_host: bool) -> Controller[Metal3Data]:
+def data_controller(pauses: Pauses, *, by_host: bool, outlasts_host: bool) -> Controller[Metal3Data]:
     kept = functools.partial(Owned, accepts=_made_by, immutable=True, prune=False)
     declare = controller(
         Metal3Data,
@@ -63,7 +64,7 @@ def data_controller(pauses: Pauses, *, by_host: bool) -> Controller[Metal3Data]:
             kept(Secret, finalizer=""),  # Upstream would not remove one of ours after a hand-back.
         ],
         pause=pauses.data,
-        gate=_wait_for_claim,
+        gate=_wait_for_claim_and_host if outlasts_host else _wait_for_claim,
         report=_report,
     )
     return declare(functools.partial(_render, by_host))
@@ -116,6 +117,25 @@ def _with_secret_names(data: Metal3Data, template: TemplateSpec, machine: str) -
             raise BadInput(f"spec.metaData and spec.networkData both name Secret {named.name}")
         spec = replace(spec, network_data=named)
     return spec
+
+
+async def _wait_for_claim_and_host(data: Metal3Data, ctx: Context) -> None:
+    """A host outlives its machine if that is retained or removed by force, and still uses the addresses."""
+    await _wait_for_claim(data, ctx)
+    claim = await ctx.get(Metal3DataClaim, data.spec.claim.name) if data.spec.claim.name else None
+    if claim and await relatives.bound_instead(claim, data, ctx):
+        return
+    try:
+        hosts = await ctx.list(BY_MACHINE, (data.namespace, data.spec.claim.name))
+    except NotInstalled:
+        return
+    for host in hosts:
+        if host.is_in_use:
+            raise Wait(
+                "InUse",
+                f"{host.ref} may still use the addresses; they are released once it is deprovisioned, or no "
+                f"longer names Metal3Machine {host.machine} as its consumer",
+            )
 
 
 async def _wait_for_claim(data: Metal3Data, ctx: Context) -> None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from tenure import Context, Wait
 from tenure.controllers.capi.machine import Machine
-from tenure.controllers.metal3.models.foreign import BareMetalHost, Metal3Machine, owner_of
+from tenure.controllers.metal3.models.foreign import Metal3Machine, owner_of
+from tenure.controllers.metal3.models.hosts import BareMetalHost
 from tenure.controllers.metal3.models.kinds import Metal3Data, Metal3DataClaim, Metal3DataTemplate
+from tenure.controllers.metal3.models.machines import HOST
 from tenure.controllers.metal3.rendering.inputs import BadInput, Inputs
-
-HOST = "metal3.io/BareMetalHost"
 
 
 async def template_of(data: Metal3Data, ctx: Context) -> Metal3DataTemplate:
@@ -50,7 +50,12 @@ async def inputs_of(data: Metal3Data, metal3_machine: Metal3Machine, ctx: Contex
     machine = await ctx.get(Machine, owner.name, status=False)
     if machine is None:
         raise BadInput(f"Machine {owner.name}, the owner of {metal3_machine.ref}, does not exist")
-    host = metal3_machine.metadata.annotations.get(HOST, "").rpartition("/")[2]
-    if not host:
+    name = metal3_machine.metadata.annotations.get(HOST, "").rpartition("/")[2]
+    if not name:
         raise Wait("NoHost", f"{metal3_machine.ref} has no annotation {HOST} yet")
-    return Inputs(data.index, machine, metal3_machine, await ctx.need(BareMetalHost, host))
+    host = await ctx.need(BareMetalHost, name)
+    if host.machine not in ("", metal3_machine.name):
+        raise Wait(
+            "NoHost", f"{host.ref} belongs to Metal3Machine {host.machine}, not to {metal3_machine.ref}"
+        )
+    return Inputs(data.index, machine, metal3_machine, host)

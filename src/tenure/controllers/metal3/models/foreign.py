@@ -1,8 +1,11 @@
-"""The kinds of other projects that rendering needs, with only the fields that it reads."""
+"""What the data controllers need of Metal3's other kinds.
+
+These models are partial and `foreign`, because with `--data-only` those kinds and their CRDs are upstream's.
+"""
 
 from __future__ import annotations
 
-from tenure import Model, OwnerReference, Resource, field, kind_of, resource
+from tenure import Model, OwnerReference, Resource, kind_of, resource
 from tenure.controllers.metal3.models.fields import METAL3_IPAM
 from tenure.controllers.metal3.models.kinds import GROUP, Reference
 
@@ -19,43 +22,6 @@ class Metal3Machine(Resource):
     """The bare-metal side of a Machine."""
 
     spec: Metal3MachineSpec = Metal3MachineSpec()
-
-
-class HostSpec(Model):
-    """The part of a host's spec that Tenure reads."""
-
-    boot_mac_address: str = field(name="bootMACAddress", default="")
-    """The MAC address that it boots from."""
-
-
-class Nic(Model):
-    """A network interface."""
-
-    name: str = ""
-    """Its name during inspection."""
-    mac: str = ""
-    """Its MAC address."""
-
-
-class Hardware(Model):
-    """What inspection has found."""
-
-    nics: tuple[Nic, ...] = ()
-    """The network interfaces."""
-
-
-class HostStatus(Model):
-    """The part of a host's status that Tenure reads."""
-
-    hardware: Hardware = Hardware()
-
-
-@resource("metal3.io/v1alpha1", foreign=True, short_names=["bmh"])
-class BareMetalHost(Resource):
-    """A physical server."""
-
-    spec: HostSpec = HostSpec()
-    status: HostStatus = HostStatus()
 
 
 class IPClaimSpec(Model):

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping
 from tenure import Failure, Resource
 from tenure.controllers.capi.machine import Machine
 from tenure.controllers.metal3.models.fields import Annotation, PoolRef, Source
-from tenure.controllers.metal3.models.foreign import BareMetalHost, LeasedAddress, Metal3Machine
+from tenure.controllers.metal3.models.foreign import LeasedAddress, Metal3Machine
+from tenure.controllers.metal3.models.hosts import BareMetalHost
 
 Leases = Mapping[str, LeasedAddress]
 """By the name of the pool."""

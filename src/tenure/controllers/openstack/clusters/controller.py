@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from tenure import Context, Controller, Namespace, Policy, Secret, Wait, controller
 from tenure.controllers.capi.cluster import Cluster
 from tenure.controllers.capi.machine import Machine
+from tenure.controllers.capi.upstream import READ_LEASES
 from tenure.controllers.openstack.cloud.api import Cloud
 from tenure.controllers.openstack.cloud.site import site_for
 from tenure.controllers.openstack.clusters import bastion, networking
@@ -26,7 +27,7 @@ from tenure.controllers.openstack.steps import owner
 from tenure.controllers.openstack.steps.build import Build
 from tenure.controllers.openstack.steps.conditions import report
 from tenure.controllers.openstack.steps.floating import BASTION_IP, FLOATING_IP
-from tenure.controllers.openstack.steps.upstream import READ_LEASES, UPSTREAM_INSTALLED, Upstream
+from tenure.controllers.openstack.steps.upstream import UPSTREAM_INSTALLED, Upstream
 
 MANAGED_BY = "cluster.x-k8s.io/managed-by"
 

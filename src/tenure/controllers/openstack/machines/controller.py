@@ -11,6 +11,7 @@ from tenure.controllers.capi.cluster import (
     stop_if_annotated,
 )
 from tenure.controllers.capi.machine import CONTROL_PLANE, Machine
+from tenure.controllers.capi.upstream import READ_LEASES
 from tenure.controllers.openstack.drivers.members import Members
 from tenure.controllers.openstack.drivers.servers import WAITING_FOR_BOOTSTRAP
 from tenure.controllers.openstack.machines import children, conditions, ingress, relatives
@@ -24,7 +25,7 @@ from tenure.controllers.openstack.models.templates import OpenStackMachineTempla
 from tenure.controllers.openstack.servers import pairs
 from tenure.controllers.openstack.servers.addresses import with_external
 from tenure.controllers.openstack.steps.owner import passed_on
-from tenure.controllers.openstack.steps.upstream import READ_LEASES, Upstream
+from tenure.controllers.openstack.steps.upstream import Upstream
 
 _CLONED_FROM = "cluster.x-k8s.io/cloned-from-name"
 _PROVISIONED = Initialization(provisioned=True)

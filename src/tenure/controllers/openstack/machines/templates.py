@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tenure import Context, Controller, Namespace, Paused, Secret, Wait, controller
 from tenure.controllers.capi.cluster import Cluster, follow_cluster, stop_if_annotated
+from tenure.controllers.capi.upstream import READ_LEASES
 from tenure.controllers.openstack.cloud import compute
 from tenure.controllers.openstack.cloud.api import Cloud, Record, part
 from tenure.controllers.openstack.cloud.site import part_site_for
@@ -23,7 +24,7 @@ from tenure.controllers.openstack.models.templates import (
 from tenure.controllers.openstack.servers.resolving import flavor_named, image_id
 from tenure.controllers.openstack.steps.lookups import Lookups
 from tenure.controllers.openstack.steps.owner import owner_named
-from tenure.controllers.openstack.steps.upstream import READ_LEASES, Upstream
+from tenure.controllers.openstack.steps.upstream import Upstream
 
 
 def template_controller(upstream: Upstream) -> Controller[OpenStackMachineTemplate]:

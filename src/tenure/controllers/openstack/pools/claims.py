@@ -22,11 +22,12 @@ from tenure import (
 )
 from tenure.controllers.capi.cluster import CLUSTER_NAME, Cluster, is_paused
 from tenure.controllers.capi.ipam import AddressSpec, IPAddress, IPAddressClaim, NameRef, PoolRef
+from tenure.controllers.capi.upstream import READ_LEASES
 from tenure.controllers.openstack.models.cluster import GROUP
 from tenure.controllers.openstack.models.pool import OpenStackFloatingIPPool
 from tenure.controllers.openstack.pools.loans import record_of
 from tenure.controllers.openstack.steps.owner import passed_on
-from tenure.controllers.openstack.steps.upstream import READ_LEASES, Upstream
+from tenure.controllers.openstack.steps.upstream import Upstream
 
 _FINALIZER = f"openstackfloatingippool.{GROUP}/delete-floating-ip"
 _MOVING = "clusterctl.cluster.x-k8s.io/delete-for-move"

@@ -20,6 +20,7 @@ from tenure import (
 )
 from tenure.controllers.capi.cluster import Cluster, stop_if_annotated
 from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
+from tenure.controllers.capi.upstream import READ_LEASES
 from tenure.controllers.openstack.drivers.floating_ips import PoolIPs, pool_description
 from tenure.controllers.openstack.drivers.marks import marker_of
 from tenure.controllers.openstack.models.cluster import GROUP
@@ -27,7 +28,7 @@ from tenure.controllers.openstack.models.identity import OpenStackClusterIdentit
 from tenure.controllers.openstack.models.pool import OpenStackFloatingIPPool, PoolStatus
 from tenure.controllers.openstack.pools import claims, loans, stock
 from tenure.controllers.openstack.steps.conditions import CLOUD_ERROR, login_condition, ready_condition
-from tenure.controllers.openstack.steps.upstream import READ_LEASES, Upstream
+from tenure.controllers.openstack.steps.upstream import Upstream
 
 _POOL_READY = "OpenstackFloatingIPPoolReadyCondition"
 

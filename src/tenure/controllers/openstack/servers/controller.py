@@ -7,6 +7,7 @@ import contextlib
 from tenure import Context, Controller, Namespace, Owned, Secret, TenureError, Wait, controller
 from tenure.controllers.capi.cluster import CLUSTER_NAME, Cluster, follow_cluster, stop_if_annotated
 from tenure.controllers.capi.ipam import IPAddress, IPAddressClaim
+from tenure.controllers.capi.upstream import READ_LEASES
 from tenure.controllers.openstack.drivers.ports import Ports, Trunks
 from tenure.controllers.openstack.drivers.servers import Servers
 from tenure.controllers.openstack.drivers.volumes import Volumes
@@ -16,7 +17,7 @@ from tenure.controllers.openstack.models.image import Image
 from tenure.controllers.openstack.models.machine import OpenStackMachine, OpenStackServer
 from tenure.controllers.openstack.servers import boot, conditions, requests, takeover
 from tenure.controllers.openstack.steps.owner import owner_named
-from tenure.controllers.openstack.steps.upstream import READ_LEASES, Upstream
+from tenure.controllers.openstack.steps.upstream import Upstream
 
 _CLAIM = Owned(
     IPAddressClaim,

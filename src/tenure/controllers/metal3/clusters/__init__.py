@@ -1,0 +1,1 @@
+"""Clusters: `controller` says when machines can be made, and `labels` copies hosts' labels to Nodes."""
