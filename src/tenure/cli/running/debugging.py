@@ -37,6 +37,11 @@ class PatientLoop(asyncio.SelectorEventLoop):
         self.call_later(_HEARTBEAT, self._beat)
 
 
+def is_at_a_prompt() -> bool:
+    loop = asyncio.get_running_loop()
+    return isinstance(loop, PatientLoop) and loop.prompts > 0
+
+
 @contextlib.contextmanager
 def pausing_at_prompts(clear_screen: Callable[[], None]) -> Iterator[None]:
     """Use it on a `PatientLoop`. pdb has no hook for its prompt, so its method is replaced."""

@@ -15,7 +15,7 @@ from rich.live import Live
 
 from tenure.cli.output import count, print_json, printable
 from tenure.cli.running.board import Board, read_board
-from tenure.cli.running.debugging import pausing_at_prompts
+from tenure.cli.running.debugging import is_at_a_prompt, pausing_at_prompts
 from tenure.cli.running.program import Program, Request
 from tenure.kube.client.api import Client
 from tenure.kube.client.apply import apply, install_crds
@@ -148,6 +148,8 @@ class Session:
         boards, clock = self._boards(), asyncio.get_running_loop().time
         if self._request.report == "live":
             async for board, settled in boards:
+                if is_at_a_prompt():  # In a driver's thread, while the loop goes on.
+                    continue
                 self._live.start()
                 self._live.update(board.render("Settled" if settled else "Working"), refresh=True)
         deadline = clock() + self._request.timeout
@@ -169,7 +171,6 @@ class Session:
         while True:
             started, idle = clock(), manager.idle
             board = await read_board(self._client, kinds, controlled)
-            await asyncio.sleep(0.001)  # It lasts for as long as another thread is at a debugger's prompt.
             yield board, idle and manager.idle and not board.unready and board.versions == previous
             previous = board.versions
             # With thousands of objects, watching must not use more CPU than the controllers.
