@@ -12,7 +12,7 @@ from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.external.past import LATER_GENERATIONS
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.markers import derive_marker, parse_marker
-from tenure.lifecycle.ledger.policies import is_kept
+from tenure.lifecycle.ledger.policies import is_annotated, is_kept
 from tenure.lifecycle.ledger.states import Remarking
 from tenure.lifecycle.ledger.tombstones import NAMESPACE, Tombstone
 
@@ -53,7 +53,7 @@ class Verdicts:
             (driver.abbreviate(marker), entry.id)
             for _, entry in self._entries
             for marker in (
-                entry.marker,
+                entry.carried or entry.marker,
                 entry.state.marker if isinstance(entry.state, Remarking) else entry.marker,
             )
         }
@@ -68,6 +68,7 @@ class Verdicts:
         return {
             (self._driver.abbreviate(name.partition(".")[0]), _copied_id(tombstone)): (name, tombstone)
             for name, tombstone in sorted(self._tombstones.items())
+            if not (tombstone and tombstone.why == "received")
         }
 
     @functools.cached_property
@@ -109,7 +110,10 @@ class Verdicts:
                     f"it has the marker of {tombstone.entry.id}, and may be somebody's copy of that",
                 )
             entry, how = tombstone.entry, f"{tombstone.why} by {tombstone.owner} on {tombstone.at:%Y-%m-%d}"
-            kept = entry and is_kept(entry, tombstone.annotations or {}, stateful=self._driver.stateful)
+            notes = tombstone.annotations or {}
+            kept = is_annotated(notes, "protect") or (
+                entry and is_kept(entry, notes, stateful=self._driver.stateful)
+            )
             if kept and _BY_TOMBSTONE[tombstone.why] == "abandoned":
                 return "retained", f"{how}, whose teardown would have kept it"
             return _BY_TOMBSTONE[tombstone.why], how

@@ -54,14 +54,16 @@ def controller_rules(controllers: Sequence[Controller[Any]], *, for_role: bool =
             plural, _, group = name.partition(".")
             verbs[group, plural].add("get")
         allow((kind for check in rules_of(controller.kind).validators for kind in check.reads), "list")
-    named = []
     if any(controller.drivers for controller in controllers) and not for_role:
         # Tombstones have a namespace that outlives the installation, so no Role of ours can be in it.
         verbs["", "configmaps"].update(["list", "create"])
         verbs["", "namespaces"].add("create")
-        named.append(_READ_INSTALLATION)
+    # A namespace may state a deletion policy, and the UID of kube-system names the installation.
+    # A Role with this rule gives access to its own Namespace object.
+    verbs["", "namespaces"].add("get")
     # Teardown asks whether an object is going only because its CRD is. Without this rule that takes 2 s.
     crds = {kind.crd_name for each in controllers for kind in _watched_for_removal(each)}
+    named = []
     if crds and not for_role:
         named.append(rule("apiextensions.k8s.io", "customresourcedefinitions", ["get"], sorted(crds)))
     return _merged(verbs) + named

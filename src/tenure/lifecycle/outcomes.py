@@ -42,6 +42,10 @@ class Queued(Wait):
     """A wait for Tenure's own turn. It says nothing about the object, so a ready one stays ready."""
 
 
+class Deferred(Queued):
+    """A short pause that Tenure takes by itself. It is never shown."""
+
+
 class NotInstalled(Wait):
     """Raised by a read of a kind whose CRD is missing. List the kind in `optional=` if that means "none"."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 from collections.abc import Mapping
+from typing import Literal
 
 from tenure.kube.model.selectors import Selector
 
@@ -23,6 +24,11 @@ class Settings:
     """What makes markers differ between clusters. By default the UID of `kube-system`."""
     take_over: bool = False
     """Take over every object that was copied from another installation, as after a disaster."""
+    deletion_policy: Literal["delete", "retain", "protect"] = "delete"
+    """For objects that state none, in namespaces that state none."""
+    successor_within: float = 3.0
+    """Seconds for which a deleted object keeps its data, in case it is being renamed. Some tools delete the
+    old object just before they create the new one."""
     lease: str = ""
     """The name of a Lease. With one, reconciles run only while this process holds it."""
     lease_namespace: str = ""
@@ -42,6 +48,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         Selector(self.selector)
+        if self.deletion_policy not in ("delete", "retain", "protect"):
+            raise ValueError(f"deletion_policy is delete, retain or protect, not {self.deletion_policy!r}")
 
     @property
     def label_flags(self) -> list[str]:

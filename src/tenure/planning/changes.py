@@ -2,33 +2,15 @@
 
 from __future__ import annotations
 
-import re
 import typing
-from collections.abc import Callable
 from typing import Literal
 
 import msgspec
 
-from tenure.kube.model.conditions import truncate
-from tenure.lifecycle.declare.driver import Difference
+from tenure.lifecycle.external.audit import FieldChange
 
 Action = Literal["create", "update", "adopt", "replace", "retain", "delete"]
 ACTIONS: tuple[Action, ...] = typing.get_args(Action)
-
-HIDDEN = "(hidden)"
-
-_SECRET_NAME = re.compile(
-    r"passw|secret(?!s?(name|ref|keyref)\b)|token|credential|(private|api|access).?key", re.I
-)
-_LONGEST_VALUE = 1000
-
-
-class FieldChange(msgspec.Struct, frozen=True):
-    """The values are JSON text, or `HIDDEN`. None is an absent value."""
-
-    field: str
-    before: str | None
-    after: str | None
 
 
 class PlannedChange(msgspec.Struct, frozen=True, kw_only=True):
@@ -69,23 +51,3 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     def is_safe(self) -> bool:
         destroys = any(change.action in ("delete", "replace") for change in self.changes)
         return not (destroys or self.in_doubt or any(remark.error for remark in self.unknown))
-
-
-def shown(difference: Difference, redact: Callable[[str], str]) -> FieldChange:
-    def text(value: object) -> str | None:
-        if value is None:
-            return None
-        if difference.sensitive or _SECRET_NAME.search(difference.field):
-            return HIDDEN
-        plain = _without_secrets(msgspec.to_builtins(value, enc_hook=str, str_keys=True))
-        return truncate(redact(msgspec.json.encode(plain).decode()), _LONGEST_VALUE)
-
-    return FieldChange(redact(difference.field), text(difference.before), text(difference.after))
-
-
-def _without_secrets(value: object) -> object:
-    if isinstance(value, dict):
-        return {
-            k: HIDDEN if _SECRET_NAME.search(k) else _without_secrets(inner) for k, inner in value.items()
-        }
-    return [_without_secrets(item) for item in value] if isinstance(value, list | tuple) else value

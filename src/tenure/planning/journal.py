@@ -9,9 +9,10 @@ from typing import Any
 
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.declare.driver import Difference
+from tenure.lifecycle.external.audit import shown
 from tenure.lifecycle.outcomes import Wait
 from tenure.lifecycle.state.scope import Scope
-from tenure.planning.changes import Action, PlannedChange, Remark, shown
+from tenure.planning.changes import Action, PlannedChange, Remark
 
 
 @dataclasses.dataclass

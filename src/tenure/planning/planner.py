@@ -81,7 +81,7 @@ async def make_plan(
     journal = Journal()
     cluster = await as_upgraded(client, (kind for each in controllers for kind in each.kinds))
     overlay = Overlay(cluster, functools.partial(writes.observe, journal))
-    settings = dataclasses.replace(settings, lease="", drain_seconds=0)
+    settings = dataclasses.replace(settings, lease="", drain_seconds=0, successor_within=0)
     planner = _Planner([for_planning(each) for each in controllers], overlay, settings, journal, question)
     async with planner:
         with contextlib.suppress(TimeoutError):
@@ -96,7 +96,9 @@ class _Events(Recorder):
         self.in_use: dict[str, str] = {}
         self._journal = journal
 
-    def record(self, obj: Resource, reason: str, note: str, *, warning: bool = False) -> None:
+    def record(
+        self, obj: Resource, reason: str, note: str, *, warning: bool = False, each: bool = False
+    ) -> None:
         if reason in _WORTH_A_WARNING or (warning and reason in ("Orphaned", "Retained")):
             self._journal.warnings[Remark(str(obj.ref), reason, note)] = None
         elif reason == "InUse" and GUARD_PREFIX not in note:

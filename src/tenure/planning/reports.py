@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from tenure.planning.changes import ACTIONS, FieldChange, Plan, PlannedChange
+from tenure.planning.changes import ACTIONS, Plan, PlannedChange
 
 _SIGNS = {
     "create": "+",
@@ -73,7 +73,7 @@ def as_data(plan: Plan) -> dict[str, Any]:
 def _rows(plan: Plan) -> dict[str, list[tuple[str, str, list[str]]]]:
     rows = defaultdict(list)
     for change in plan.changes:
-        rows[change.object].append((str(change.action), _what(change), [*map(_field, change.fields)]))
+        rows[change.object].append((str(change.action), _what(change), [*map(str, change.fields)]))
     for name in plan.removed:
         rows[name].append(("removed", "the object itself", []))
     for remark in plan.unknown:
@@ -89,10 +89,6 @@ def _what(change: PlannedChange) -> str:
     resource = " ".join(filter(None, [change.driver, change.id]))
     name = f"{change.slot} ({resource})" if change.slot else change.child
     return "; ".join(filter(None, [name, change.detail, change.warrant and f"warrant {change.warrant}"]))
-
-
-def _field(change: FieldChange) -> str:
-    return f"{change.field}: {change.before or '(none)'} -> {change.after or '(none)'}"
 
 
 def _code(text: str) -> str:

@@ -11,9 +11,10 @@ from tenure.kube.model.patches import covers
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.declare.driver import Difference
 from tenure.lifecycle.ledger import tombstones
-from tenure.lifecycle.ledger.policies import GUARD_PREFIX
+from tenure.lifecycle.ledger.annotation import LEDGER
+from tenure.lifecycle.ledger.policies import GUARD_PREFIX, MOVED_TO
 from tenure.lifecycle.reconcile.applying import APPLIED, note_of
-from tenure.lifecycle.state.ownership import BOOKKEEPING, OWNER
+from tenure.lifecycle.state.ownership import BOOKKEEPING, KEPT, OWNER, PASSED_FROM
 from tenure.planning.changes import PlannedChange
 from tenure.planning.journal import TRACE, Journal, Trace
 from tenure.planning.overlay import Object, Write
@@ -27,6 +28,7 @@ _WHY_KEPT = {
     "reclaimed": "it is taken back",
     "copy": "it is somebody's copy",
     "moved": "the object has moved to another cluster",
+    "received": "the object is renamed",
 }
 
 
@@ -72,14 +74,17 @@ def observe(journal: Journal, write: Write) -> bool:
 
 def _retain(journal: Journal, tombstone: tombstones.Tombstone) -> None:
     if entry := tombstone.entry:
+        successor = (tombstone.annotations or {}).get(MOVED_TO)
         journal.add(
             PlannedChange(
                 object=str(tombstone.owner),
-                action="adopt" if tombstone.why == "reclaimed" else "retain",
+                action="adopt" if tombstone.why in ("reclaimed", "received") else "retain",
                 slot=entry.replaced or entry.slot,
                 id=None if entry.id == LATER else entry.id,
                 driver=entry.driver,
-                detail=_WHY_KEPT.get(tombstone.why),
+                detail=f"it passes to {successor}"
+                if tombstone.why == "passed"
+                else _WHY_KEPT.get(tombstone.why),
             )
         )
 
@@ -87,7 +92,9 @@ def _retain(journal: Journal, tombstone: tombstones.Tombstone) -> None:
 def _changed_other(journal: Journal, trace: Trace, before: Object, after: Object) -> None:
     old, new, child = before["metadata"], after["metadata"], str(ref_of(before))
     was, now = (metadata.get("annotations", {}).get(OWNER) for metadata in (old, new))
-    if was and not now:
+    if was and now and was != now:
+        journal.record(trace.scope, "retain", child=child, detail=f"it passes to {now.split('/', 2)[2]}")
+    elif was and not now:
         journal.record(trace.scope, "retain", child=child)
     elif (now and not was) or _owners(old) != _owners(new):
         journal.record(trace.scope, "adopt", child=child)
@@ -135,7 +142,8 @@ def _fields(obj: Object) -> dict[Path, object]:
     annotations = {
         key: value
         for key, value in metadata.get("annotations", {}).items()
-        if key not in BOOKKEEPING and not key.startswith((APPLIED, GUARD_PREFIX))
+        if key not in (*BOOKKEEPING, KEPT, PASSED_FROM)
+        and not key.startswith((APPLIED, GUARD_PREFIX, LEDGER))
     }
     body = {key: value for key, value in obj.items() if key not in ("apiVersion", "kind", "status")}
     body["metadata"] = {

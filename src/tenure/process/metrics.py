@@ -96,8 +96,17 @@ class _Runtime(Collector):
         if election := self._election:
             leading = {(election.name,): election.leading}
             yield _family("leader_election_master_status", "Whether this process leads.", ["name"], leading)
+        yield self._objects()
         yield from self._terminating()
         yield from self._provider_calls()
+
+    def _objects(self) -> Metric:
+        counts = Counter(
+            (runner.controller.kind.name, str(reason == "Ready").lower(), reason)
+            for runner in self._runners
+            for reason in runner.reasons()
+        )
+        return _family("tenure_objects", "Living objects, by readiness.", ["kind", "ready", "reason"], counts)
 
     def _terminating(self) -> Iterator[Metric]:
         counts, ages, now = Counter[tuple[str, ...]](), dict[tuple[str, ...], float](), datetime.now(UTC)

@@ -16,7 +16,7 @@ from tenure.kube.model.conditions import truncate
 from tenure.kube.model.resource import Ref, Resource
 from tenure.runtime.logs import log
 
-_BACKLOG = 1000
+_BACKLOG = 50_000
 _OBJECTS_REMEMBERED = 4096
 _SERIES_WINDOW = 360.0
 _SERIES_INTERVAL = 60.0
@@ -55,9 +55,15 @@ class Recorder:
         self._warned = False
         self._instance = truncate(socket.gethostname(), 128)
 
-    def record(self, obj: Resource, reason: str, note: str, *, warning: bool = False) -> None:
-        """Queues an event. Repeats are counted on the first one, and a flood is dropped."""
+    def record(
+        self, obj: Resource, reason: str, note: str, *, warning: bool = False, each: bool = False
+    ) -> None:
+        """Queues an event. Unless `each` is set, repeats are counted on the first and a flood is dropped."""
         now = time.monotonic()
+        about = obj.ref, obj.__kind__.api_version, obj.metadata.uid, obj.deleting
+        if each:
+            self._queue(_Series(*about, reason, note, warning, now, now))
+            return
         history = self._history(obj.metadata.uid, now)
         series = history.series.get((reason, note))
         if series and now - series.seen < _SERIES_WINDOW:
@@ -68,10 +74,12 @@ class Recorder:
         elif history.allowance >= 1:
             history.allowance -= 1
             history.series = {k: s for k, s in history.series.items() if now - s.seen < _SERIES_WINDOW}
-            about = obj.ref, obj.__kind__.api_version, obj.metadata.uid, obj.deleting
             series = history.series[reason, note] = _Series(*about, reason, note, warning, now, now)
         else:
             return
+        self._queue(series)
+
+    def _queue(self, series: _Series) -> None:
         if not self._backlog.full():
             self._backlog.put_nowait(series)
 

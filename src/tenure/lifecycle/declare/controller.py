@@ -46,7 +46,8 @@ class Owned(Generic[C]):
     Args:
         model: The child's model.
         finalizer: Keeps the child for as long as its owner, even if someone deletes it. Without one, a
-            stateful child gets a finalizer of Tenure's while its owner has a gate or users; "" prevents that.
+            stateful child gets a finalizer of Tenure's, which holds it while its owner is being deleted;
+            "" prevents that.
         parent: Returns the owner's name as the child's own spec gives it, or None for another controller's
             child. This replaces the owner reference as proof, so it holds for a child that is restored
             without metadata.

@@ -115,7 +115,7 @@ class Difference:
     after: object
     _: dataclasses.KW_ONLY
     sensitive: bool = False
-    """Hides both values in a plan."""
+    """Hides both values in plans, logs, events and conditions."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,7 +8,7 @@ import contextlib
 import dataclasses
 import functools
 import time
-from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from tenure.kube.errors import TenureError
@@ -22,6 +22,7 @@ from tenure.lifecycle.declare.driver import (
     Busy,
     Difference,
     Driver,
+    Fix,
     Present,
     Refused,
     SecretRef,
@@ -30,10 +31,11 @@ from tenure.lifecycle.declare.driver import (
     Unmarked,
 )
 from tenure.lifecycle.declare.sites import locate_secret
-from tenure.lifecycle.external import fixes, warrants
+from tenure.lifecycle.external import audit, drift, fixes, warrants
 from tenure.lifecycle.external.effects import Found, Seen, shown
 from tenure.lifecycle.ledger.format import Entry
-from tenure.lifecycle.ledger.states import Observed, Remarking, Vacant
+from tenure.lifecycle.ledger.instructions import instructions_in
+from tenure.lifecycle.ledger.states import Adopting, Held, Observed, Remarking, Vacant
 from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.state import direct
 from tenure.lifecycle.state.backends import Backend, Permit
@@ -127,6 +129,11 @@ def timing_of(driver: AnyDriver, scale: float) -> tuple[float, float, float]:
     return timeout, leeway, settles + leeway
 
 
+def _was_adopted(entry: Entry, found: Found) -> bool:
+    """An `Unmarked` resource is recorded as adopted before its `mark`, which sends nothing."""
+    return isinstance(entry.state, Held) and entry.state.origin == "adopted" and found.marker is None
+
+
 class Calls:
     def __init__(
         self, scope: Scope, driver: AnyDriver, site: Model, *, on_wait: Callable[[Wait], None]
@@ -168,6 +175,8 @@ class Calls:
         state = entry.state
         if isinstance(self.driver.identity, Unmarked):
             return await self._find(entry)
+        if entry.carried:
+            return await self._find_carried(entry)
         if isinstance(state, Remarking):
             seen = await self._find(replace(entry, marker=state.marker))
             if any((found.id, found.marker) == (state.id, state.marker) for found in shown(seen)):
@@ -195,13 +204,22 @@ class Calls:
             raise TypeError(
                 f"{self.driver.name}.create must return the new resource's ID as a string, or Present(...)"
             )
+        if found and entry.carried and found.marker == entry.carried:
+            found = dataclasses.replace(found, marker=entry.marker)
+        audit.record(self._scope, "Created", slot=entry.slot, driver=self.driver.name, id=id)
         return id, found
 
+    async def is_marked(self, entry: Entry) -> bool:
+        """After a rename: whether the resource can do without the former object's marker."""
+        if isinstance(self.driver.identity, Unmarked):
+            return True
+        seen = await self._find(replace(entry, carried=None))
+        return any((found.id, found.marker) == (entry.id, entry.marker) for found in shown(seen))
+
     def differences(self, entry: Entry, want: object, found: Found) -> list[Difference] | None:
-        if implements(self.driver.fixes):
-            return fixes.differences_of(self.driver.fixes(self._handle(entry), want, found.resource))
-        stated = self.driver.differences(self._handle(entry), want, found.resource)
-        return None if stated is None else list(stated)
+        """What an update would change, without the fields that the object ignores. None is "cannot tell"."""
+        stated = self._all_differences(entry, want, found)
+        return stated and [each for each in stated if not drift.is_ignored(each, self._ignored)]
 
     def may_update(self, entry: Entry, want: object, found: Found) -> bool:
         return can_update(self.driver) and self.differences(entry, want, found) != []
@@ -209,8 +227,21 @@ class Calls:
     async def update(self, entry: Entry, want: object, found: Found) -> tuple[bool | str, Wait | None]:
         """What has changed, as `Driver.update` says it, and the wait for a fix that does not converge."""
         scope, driver = self._scope, self.driver
+        want = self._sparing_ignored(entry, want, found)
+        about = {"slot": entry.slot, "driver": driver.name, "id": found.id}
         if not implements(driver.fixes):
-            return await self._call("update", entry, lambda at: driver.update(at, want, found.resource)), None
+            stated = drift.heeded(entry.slot, self._all_differences(entry, want, found) or (), self._ignored)
+
+            def send(at: _Handle[Any]) -> Awaitable[bool | str]:
+                return audit.updating(scope, lambda: driver.update(at, want, found.resource), stated, about)
+
+            return await self._call("update", entry, send), None
+
+        def audited(at: _Handle[Any]) -> Iterator[Fix]:
+            for fix in driver.fixes(at, want, found.resource):
+                if drift.heeded(entry.slot, fix.differences, self._ignored):
+                    yield audit.of_fix(scope, fix, about)
+
         sender = fixes.Sender(
             entry.slot,
             scope.memory.effects.fixes.setdefault(entry.slot, {}),
@@ -218,17 +249,20 @@ class Calls:
             driver,
             scope.services.settings.time_scale,
         )
-        return await self._call(
-            "update", entry, lambda at: sender.send(driver.fixes(at, want, found.resource))
-        )
+        return await self._call("update", entry, lambda at: sender.send(audited(at)))
 
     async def mark(self, entry: Entry, found: Found) -> None:
         if not isinstance(self.driver.identity, Unmarked):
             await self._call("mark", entry, lambda at: self.driver.mark(at, found.resource))
+        reason = "Adopted" if isinstance(entry.state, Adopting) or _was_adopted(entry, found) else "Marked"
+        about = {"slot": entry.slot, "driver": self.driver.name, "id": found.id}
+        audit.record(self._scope, reason, **about, marker=entry.carried or entry.marker)
 
     async def delete(self, entry: Entry, found: Found, warrant: warrants.Warrant) -> None:
         entry = entry.naming(found.id)
         await self._call("delete", entry, lambda at: warrants.delete(self.driver, at, found, warrant))
+        about = {"slot": entry.slot, "driver": self.driver.name, "id": found.id}
+        audit.record(self._scope, "Deleted", **about, warrant=warrant.occasion)
 
     async def unrecorded(self, verb: str, purpose: str, call: Callable[[_Handle[Any]], Awaitable[R]]) -> R:
         """A call that is about no entry, so its handle has no marker and no ID."""
@@ -237,6 +271,40 @@ class Calls:
         )
         async with self.permit():
             return await self._call(verb, blank, call, purpose)
+
+    @property
+    def _ignored(self) -> Sequence[str]:
+        return instructions_in(self._scope.obj.metadata).ignored
+
+    def _all_differences(self, entry: Entry, want: object, found: Found) -> list[Difference] | None:
+        if implements(self.driver.fixes):
+            return fixes.differences_of(self.driver.fixes(self._handle(entry), want, found.resource))
+        stated = self.driver.differences(self._handle(entry), want, found.resource)
+        return None if stated is None else list(stated)
+
+    def _sparing_ignored(self, entry: Entry, want: object, found: Found) -> object:
+        if not self._ignored:
+            return want
+        stated = self._all_differences(entry, want, found)
+        if stated is None:
+            raise drift.cannot_tell(entry.slot, self.driver.name)
+        return drift.with_actual_values(want, (d for d in stated if drift.is_ignored(d, self._ignored)))
+
+    async def _find_carried(self, entry: Entry) -> Seen:
+        """After a rename: what the former marker finds, as if it had the entry's own."""
+
+        def as_ours(found: Found) -> Found:
+            return dataclasses.replace(found, marker=entry.marker) if found.marker == entry.carried else found
+
+        seen = await self._find(entry)
+        if isinstance(seen, Busy):
+            return Busy(seen.why, seen.found and as_ours(seen.found))
+        if entry.id and all(found.id != entry.id for found in seen):
+            # The resource may have been marked just before a crash.
+            marked = await self._find(replace(entry, carried=None))
+            if any(found.id == entry.id for found in shown(marked)):
+                return marked
+        return [as_ours(found) for found in seen]
 
     async def _find(self, entry: Entry) -> Seen:
         seen = await self._call("find", entry, self.driver.find)
@@ -255,7 +323,7 @@ class Calls:
 
     def _handle(self, entry: Entry) -> _Handle[Any]:
         token, owner = entry.attempt.token if entry.attempt else "", self._scope.obj
-        about = entry.marker, entry.id, token, owner.ref, owner.deleting
+        about = entry.carried or entry.marker, entry.id, token, owner.ref, owner.deleting
         return _Handle(self._site, *about, self._scope, self._backend, self.threads)
 
     async def _call(

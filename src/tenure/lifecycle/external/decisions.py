@@ -383,6 +383,11 @@ class _Decision:
         if request.answer != "none" and isinstance(state, Unseen):
             cause = "check that the credentials may read what they create"
             problem = f"{state.id} was created, but the provider has never shown it; {cause}. {again}"
+            if entry.carried:
+                problem = (
+                    f"{state.id} has been passed to this object, and the provider does not show it. If the "
+                    f"driver derives its name from the object's, move it back to its former name. {again}"
+                )
             return entry, Block("NeverSeen", problem)
         if request.answer != "none" and isinstance(state, Bound | Remarking) and request.stateful:
             return entry, Block(

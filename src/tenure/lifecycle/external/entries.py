@@ -13,7 +13,7 @@ from tenure.lifecycle.declare.sites import is_same_place, read_site, secret_name
 from tenure.lifecycle.ledger.annotation import LEDGER, ledgers_in
 from tenure.lifecycle.ledger.format import Entry, Loss, Policy
 from tenure.lifecycle.ledger.markers import derive_marker, parse_marker, place_of
-from tenure.lifecycle.ledger.states import Copied, Vacant
+from tenure.lifecycle.ledger.states import Copied, Unseen, Vacant
 from tenure.lifecycle.ledger.tombstones import Place, Why
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.scope import Scope
@@ -112,6 +112,8 @@ class Entries:
         current, names = ledger.entry(slot), {entry.slot for entry in ledger.entries}
         if current and isinstance(current.state, Copied):
             return
+        if current and current.carried and isinstance(current.state, Unseen) and driver.stateful:
+            return  # The site has changed with the object's name, and a rename must not start empty.
         related = [entry for entry in ledger.entries if entry is current or entry.replaced == slot]
         related.sort(key=lambda entry: entry is not current)
         wanted = next((entry for entry in related if self._is_at(entry, driver, site)), None)
@@ -147,10 +149,13 @@ class Entries:
             # A new policy must hold at once. A new site is stored only once it has shown the resource.
             self.put(replace(entry, policy=policy))
             if not self._is_at(entry, driver, site):
+                way_out = "delete the object and make a new one"
+                if entry.carried:
+                    way_out = "if the site depends on the object's name, move it back to its former name"
                 raise Failure(
                     "SiteChanged",
                     f"{slot} is at {entry.driver} {entry.site}, and cannot move to {driver.name} "
-                    f"{whole_site(site)}; change it back, or delete the object and make a new one",
+                    f"{whole_site(site)}; change it back, or {way_out}",
                     permanent=True,
                 )
             entry = replace(entry, policy=policy, site=whole_site(site), guards=self._guards(site))
@@ -187,7 +192,7 @@ class Entries:
         ]
         generation = max([tombstones.next_generation, *(marker.generation + 1 for marker in taken)])
         marker = str(derive_marker(await self._scope.services.installation(), owner, name, generation))
-        return replace(entry, marker=marker, returns=0, copies=tombstones.copies(marker))
+        return replace(entry, marker=marker, returns=0, copies=tombstones.copies(marker), carried=None)
 
     async def tombstones(self, entry: Entry, *, fresh: bool = True) -> Place:
         """From a live read, which without `fresh` may be an earlier one of this reconcile."""

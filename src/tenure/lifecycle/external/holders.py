@@ -70,7 +70,7 @@ async def _entries_with(scope: Scope, entry: Entry, id: str) -> list[tuple[Ref, 
 
 
 def _held_by(obj: Resource) -> list[Entry]:
-    return [entry for ledger in ledgers_of(obj) for entry in ledger.held_by(obj.ref)]
+    return [entry for ledger in ledgers_of(obj) if not ledger.passed_to for entry in ledger.held_by(obj.ref)]
 
 
 @functools.cache

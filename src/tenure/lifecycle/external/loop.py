@@ -27,7 +27,6 @@ from tenure.lifecycle.outcomes import Failure, Queued, describe
 from tenure.lifecycle.state.memory import Reply, Unanswered
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale
-from tenure.runtime.logs import log
 
 _RECORDINGS, _FURTHEST_AHEAD = 3, timedelta(seconds=60)
 
@@ -49,8 +48,8 @@ class Loop:
 
     def __init__(self, scope: Scope, entries: Entries, calls: Calls, entry: Entry, task: Task) -> None:
         self.entry = entry
-        self.met_extra = False
-        """Whether another resource had our marker, so that the slot should be looked at again soon."""
+        self.look_again = False
+        """Whether the slot should be looked at again soon, as when another resource had our marker."""
         self._scope, self._entries, self._calls, self._task = scope, entries, calls, task
         self._sent: frozenset[type | str] = frozenset()
         self._now = scope.services.now
@@ -86,6 +85,8 @@ class Loop:
                 case effects.Extra():
                     seen = await self._settle_extra(effect) or seen
                 case effects.Use(resource):
+                    if resource and self.entry.carried and self._task.aim == "have":
+                        await self._shed_former_marker(resource)
                     return resource
                 case effects.Drop(left, then, because):
                     if left:
@@ -222,7 +223,6 @@ class Loop:
             scope.memory.effects.unanswered[slot] = Unanswered(sent, earlier, calls.threads, self._now, cause)
             replies.redate(scope, entries, self.entry)
             raise
-        log.info("created", object=str(scope.obj.ref), slot=slot, id=id)
         self.entry = replies.apply(scope, entries, self.entry, Reply(sent, id, before.state))
         if self._task.on_seen:
             self._task.on_seen(id, None)
@@ -257,6 +257,24 @@ class Loop:
                 self._entries.put(entry)
                 raise
             self.entry = self._entries.put(attempts.dated(self.entry, self._now()))
+
+    async def _shed_former_marker(self, found: Found) -> None:
+        """After a rename. With the object's own marker, the resource needs no tombstone to prove it ours.
+
+        The former marker stays if the driver cannot mark, or has made the resource's name from it.
+        """
+        calls, entry, marks = self._calls, self.entry, self._scope.memory.effects.marked
+        is_marked = await calls.is_marked(entry)
+        if not is_marked and implements(calls.driver.mark) and found.id not in marks:
+            await self._entries.commit(entry)
+            await calls.mark(replace(entry, carried=None), found)
+            marks.add(found.id)
+            self.look_again, is_marked = True, await calls.is_marked(entry)
+        if is_marked:
+            marks.discard(found.id)
+            # Reads may show the former marker for a while yet, as after any `mark`.
+            marked = attempts.dated(replace(entry, carried=None), self._now(), secrets.token_hex(16))
+            self.entry = await self._entries.commit(marked)
 
     async def _record_request(self) -> None:
         """Stores the entry, dated with the last moment at which the call that follows can send a request.
@@ -296,7 +314,6 @@ class Loop:
             )
         self._sent |= {found.id}
         await self._calls.delete(entries.put(entry), found, warrant)
-        log.info("deleted", object=str(scope.obj.ref), slot=entry.slot, id=found.id)
         # After the settle window, absence counts in any state, so `Deleting` is not worth a write.
         if decisions.in_window(entry, self._calls.window, self._now()):
             scope.memory.effects.deleted[entry.slot] = found.id, entry.token
@@ -306,7 +323,7 @@ class Loop:
     async def _settle_extra(self, extra: effects.Extra) -> Seen | None:
         """Deletes our own double, or records somebody's copy. The entry then names it as one or the other."""
         scope, entries, entry, found = self._scope, self._entries, self.entry, extra.found
-        self.met_extra = True
+        self.look_again = True
         stated = self._task.case.policy if self._task.case else entry.policy
         case = Case(
             occasion="OwnDouble",

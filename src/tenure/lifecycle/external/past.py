@@ -28,6 +28,12 @@ async def earlier_markers(
     scope: Scope, entries: Entries, entry: Entry, driver: AnyDriver
 ) -> AsyncIterator[Entry]:
     """For a slot without a record: entries with the other markers that its resource may carry."""
+    place = await entries.tombstones(entry, fresh=False)
+    for given in place.received():
+        # After a rename, the resource may still carry the former object's marker.
+        if given.driver == entry.driver and given.id and not place.history(given.marker):
+            state = Bound(id=given.id, origin="recognised")
+            yield replace(entry, marker=given.marker, carried=given.carried, state=state)
     for name in entries.renamed.get(entry.slot, ()):
         yield await entries.with_new_marker(replace(entry, place=name))
     ledger, marker = scope.transaction.ledger, parse_marker(entry.marker)
@@ -41,7 +47,8 @@ async def earlier_markers(
 async def reclaimable(scope: Scope, entries: Entries, entry: Entry) -> AsyncIterator[Entry]:
     """For a slot without a resource: entries for those that have a tombstone, and that it may take back.
 
-    Any object of the same name may, if the last object went with its CRD, was orphaned or was forced away.
+    Any object of the same name may, if the last object went with its CRD, was orphaned, forced away or undeleted.
+
     A retained resource goes back in two cases only, and then counts as found. Either the ledger is from a
     backup and names the resource, or the object is a child, which its owner has made again unasked.
     """
@@ -58,15 +65,18 @@ async def reclaimable(scope: Scope, entries: Entries, entry: Entry) -> AsyncIter
                 and why in ("retained", "abandoned")
                 and scope.services.is_stateful(old)
             )
-            if not (wanted_back or why in ("orphaned", "uninstalled", "forced", "reclaimed")):
+            if not (wanted_back or why in ("orphaned", "uninstalled", "forced", "reclaimed", "undeleted")):
                 continue
             state: State = Vacant()
             if isinstance(old.state, Held):
                 unbroken = old.policy == "delete" and (why == "uninstalled" or (previous and why == "forced"))
-                keeps = unbroken or old.state.origin == "adopted"
+                keeps = unbroken or why == "undeleted" or old.state.origin == "adopted"
                 state = Bound(id=old.state.id, origin=old.state.origin if keeps else "recognised")
             returns, copies = max(place.history(old.marker)) + 1, place.copies(old.marker)
-            yield replace(here, marker=old.marker, state=state, returns=returns, copies=copies)
+            carried = old.carried if place.vouches_for(old) else None
+            yield replace(
+                here, marker=old.marker, state=state, returns=returns, copies=copies, carried=carried
+            )
 
 
 async def reclaim(scope: Scope, entries: Entries, entry: Entry, *, steps_known: bool) -> Entry:

@@ -13,7 +13,7 @@ from tenure.kube.model.base import Model
 from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.declare.driver import Handle, Inherited
 from tenure.lifecycle.declare.sites import checked_site
-from tenure.lifecycle.external import decisions, warrants
+from tenure.lifecycle.external import audit, decisions, drift, warrants
 from tenure.lifecycle.external.calls import Calls, can_update
 from tenure.lifecycle.external.effects import Found
 from tenure.lifecycle.external.entries import Entries
@@ -23,7 +23,7 @@ from tenure.lifecycle.ledger.custody import TAKE_OVER
 from tenure.lifecycle.ledger.format import Entry, Policy
 from tenure.lifecycle.ledger.states import Adopting, Bound, Observed, Remarking, Vacant
 from tenure.lifecycle.ledger.tombstones import Why
-from tenure.lifecycle.outcomes import ProviderWait, Wait
+from tenure.lifecycle.outcomes import Missing, ProviderWait, Wait
 from tenure.lifecycle.state.scope import Scope
 
 R = TypeVar("R")
@@ -38,6 +38,8 @@ class Externals:
         """Why the object is not ready although every resource could be used."""
         self.used: list[str] = []
         """The slots whose resources the function has been given."""
+        self.drift: list[str] = []
+        """With `tenure.dev/drift=report`: what would have been changed."""
         self._scope = scope
         self._driver_waits: list[Wait] = []
 
@@ -72,23 +74,35 @@ class Externals:
         unclaimed = (isinstance(state, Vacant) and state.previous) or (
             isinstance(state, Adopting) and not state.attempt
         )
-        if policy == "observe" and (is_new or unclaimed):
+        reports = task.aim == "read" and policy != "observe" and not scope.transaction.is_copy
+        if (policy == "observe" or (reports and task.adopt)) and (is_new or unclaimed):
             entry = entry.with_state(Observed())
         elif is_new and scope.transaction.is_copy:
             raise held_elsewhere(scope)
-        elif is_new and scope.memory.history == "ready" and not task.adopt:
+        elif is_new and scope.memory.history == "ready" and not (task.adopt or reports):
             # The object was ready, so its resource probably exists. The finalizer must not wait for `find`.
             await entries.note_loss()
             await entries.commit(entry)
         calls = self._calls(driver, site)
         async with calls.permit(), calls.claiming(entry):
             loop = Loop(scope, entries, calls, await calls.check_account(entry), task)
-            found = self._take(loop, await loop.run(), task, record=task.aim == "have" or not is_new)
+            try:
+                found = self._take(loop, await loop.run(), task, record=task.aim == "have" or not is_new)
+            except Missing:
+                if not reports:
+                    raise
+                raise self.drifted(f"{slot}: {entry.id or 'the resource'} does not exist") from None
+            if reports:
+                self._note_drift(calls, loop.entry, task.want, found)
             if task.aim == "have":
                 found = await self._updated(calls, loop, found, task)
         if task.aim == "have":
             self._plan_next_look(calls, loop)
         return found.resource
+
+    def drifted(self, *findings: str) -> Wait:
+        seconds = self.recheck_in and self.recheck_in * self._scope.services.settings.time_scale
+        return drift.reported([*self.drift, *findings], seconds)
 
     async def read(self, entry: Entry) -> Any:
         """The entry's resource as it is. Nothing is recorded."""
@@ -144,6 +158,16 @@ class Externals:
             task.on_seen(found.id, found.resource)
         return found
 
+    def _note_drift(self, calls: Calls, entry: Entry, want: object, found: Found) -> None:
+        # An update would put our marker on a resource that is only read, but that is no drift.
+        stated = calls.differences(entry, want, found) if can_update(calls.driver) else []
+        if stated is None:
+            self.drift.append(f"{entry.slot}: driver {calls.driver.name} cannot say what differs")
+        elif differences := [each for each in stated if each.after != entry.marker]:
+            self.drift.append(
+                f"{entry.slot} ({found.id}) differs in {audit.listed(self._scope, differences)}"
+            )
+
     def _plan_next_look(self, calls: Calls, loop: Loop) -> None:
         entry, now, scale = loop.entry, self._scope.services.now(), self._scope.services.settings.time_scale
         if isinstance(entry.state, Remarking):
@@ -151,7 +175,7 @@ class Externals:
                 f"{entry.slot}: {entry.id} still shows the marker of the installation that it was taken from"
             )
             self._scope.event("MarkerKept", note)
-        if loop.met_extra:
+        if loop.look_again:
             self.recheck(SOON)
         if entry.attempt and decisions.in_window(entry, calls.window, now):
             # Early reads may not show everything, so look again soon, and once more after the window.

@@ -154,6 +154,8 @@ def _entry(fields: dict[str, Any], earlier: list[Entry]) -> Entry:
         raise ValueError("`like` names no earlier entry")
     marker = parse_marker(entry.marker)
     successor = parse_marker(entry.state.marker) if isinstance(entry.state, Remarking) else marker
+    if entry.carried is not None and not parse_marker(entry.carried):
+        raise ValueError(f"slot {entry.slot} carries no valid marker")
     if not (marker and successor and marker.place == successor.place):
         raise ValueError(f"slot {entry.slot} has no valid marker")
     return entry

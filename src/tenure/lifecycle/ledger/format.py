@@ -40,6 +40,8 @@ class Entry(Model, forbid_unknown_fields=True):
     """How many tombstones of this marker are out of date, because the resource has come back since."""
     replaced: str | None = None
     """The slot in which a newer resource has taken this one's place."""
+    carried: str | None = None
+    """After a rename: the former object's marker, which stands for `marker` until the resource is marked."""
 
     @property
     def id(self) -> str | None:
@@ -99,6 +101,14 @@ class Loss(Model, forbid_unknown_fields=True):
     """The steps of `ctx.once` whose records are known to be right again."""
 
 
+class Removed(Model, forbid_unknown_fields=True):
+    """Something that an unfinished teardown has deleted or let go already."""
+
+    what: str
+    entry: Entry | None = None
+    """For a resource that held data: the entry with which a successor's slot does not start empty."""
+
+
 # A field that is skipped would be lost at the next write, so a new field takes a new version.
 class Ledger(Model, forbid_unknown_fields=True):
     version: int
@@ -122,6 +132,13 @@ class Ledger(Model, forbid_unknown_fields=True):
     policies: Literal["current", "doubtful"] | None = None
     """Set if the function passes `policy=` to `ctx.external`. It is `doubtful` if the object has been edited,
     and the function has not reached every slot since."""
+    removed: tuple[Removed, ...] = ()
+    names: tuple[Ref, ...] = ()
+    """After a rename: the object's former names, and last its own."""
+    passed_to: Ref | None = None
+    """The successor that has been given the object's resources. The object calls no provider any more."""
+    passing: bool = False
+    """Whether the successor may not have them yet."""
 
     @property
     def lost(self) -> datetime | None:
@@ -130,6 +147,13 @@ class Ledger(Model, forbid_unknown_fields=True):
 
     def entry(self, slot: str) -> Entry | None:
         return next((entry for entry in self.entries if entry.slot == slot), None)
+
+    def former_names(self, owner: Ref) -> tuple[Ref, ...]:
+        """None for a ledger that came with another object's manifest."""
+        return self.names[:-1] if self.names[-1:] == (owner,) else ()
+
+    def removed_entries(self) -> list[Entry]:
+        return [each.entry for each in self.removed if each.entry and not self.entry(each.entry.slot)]
 
     def held_by(self, owner: Ref) -> list[Entry]:
         """The entries that can stand for resources of this object's own."""
@@ -169,9 +193,9 @@ class Ledger(Model, forbid_unknown_fields=True):
     @property
     def empty(self) -> bool:
         """Whether nothing in the ledger needs the finalizer."""
-        return not (self.entries or self.guards or self.lost or self.done)
+        return not (self.entries or self.guards or self.lost or self.done or self.names or self.passed_to)
 
     @property
     def blank(self) -> bool:
         """Whether nothing in the ledger is worth keeping, even while the finalizer is there for children."""
-        return self.empty and not (self.notes or self.loss or self.retains)
+        return self.empty and not (self.notes or self.loss or self.retains or self.removed)

@@ -8,7 +8,9 @@ from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.states import Held
 
 DELETION_POLICY = "tenure.dev/deletion-policy"
-"""A person's word: `retain` keeps every resource, and `delete` lets those go that the object did not make."""
+"""A person's word: `retain` keeps every resource, `protect` makes a deletion wait, and `delete` lets those
+resources go that the object did not make."""
+MOVED_TO = "tenure.dev/moved-to"
 RETAINED_FOR = "tenure.dev/retained-for"
 """Lists the objects for whose sake this one keeps its resources: an owner that retains, and users that have
 retained a resource, which may live inside this object's."""
@@ -29,7 +31,8 @@ def is_annotated(annotations: Mapping[str, str], policy: str) -> bool:
 
 def policy_annotations(annotations: Mapping[str, str]) -> dict[str, str]:
     """The annotations that have a say in what becomes of the object's resources."""
-    return {key: annotations[key] for key in (RETAINED_FOR, *_POLICIES, _READ_ONLY) if key in annotations}
+    keys = RETAINED_FOR, *_POLICIES, _READ_ONLY, MOVED_TO
+    return {key: annotations[key] for key in keys if key in annotations}
 
 
 def keeping_annotations(annotations: Mapping[str, str]) -> dict[str, str]:
@@ -38,7 +41,7 @@ def keeping_annotations(annotations: Mapping[str, str]) -> dict[str, str]:
         key: value
         for key, value in annotations.items()
         if key == RETAINED_FOR
-        or (key in _POLICIES and value == "retain")
+        or (key in _POLICIES and value in ("retain", "protect"))
         or (key == _READ_ONLY and value.lower() != "false")
     }
 
@@ -46,7 +49,8 @@ def keeping_annotations(annotations: Mapping[str, str]) -> dict[str, str]:
 def is_kept(entry: Entry, annotations: Mapping[str, str], *, stateful: bool = True) -> bool:
     """Whether the object's teardown would retain the resource, as far as stored data shows."""
     found = isinstance(entry.state, Held) and not entry.is_made and not is_annotated(annotations, "delete")
-    return entry.policy != "delete" or bool(keeping_annotations(annotations)) or (stateful and found)
+    retains = any(value != "protect" for value in keeping_annotations(annotations).values())
+    return entry.policy != "delete" or retains or (stateful and found)
 
 
 def protections(

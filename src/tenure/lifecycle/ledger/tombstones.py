@@ -43,6 +43,9 @@ Why = Literal[
     "moved",
     "copy",
     "lost",
+    "undeleted",
+    "passed",
+    "received",
 ]
 
 _LET_GO = ("retained", "abandoned", "orphaned", "uninstalled", "forced")
@@ -76,15 +79,25 @@ class Place:
         return name_for(entry) in self.tombstones
 
     def moved_away(self, entry: Entry) -> bool:
+        return self.says(entry, "moved")
+
+    def says(self, entry: Entry, why: Why) -> bool:
         tombstone = self.tombstones.get(name_for(entry))
-        return tombstone is not None and tombstone.why == "moved"
+        return tombstone is not None and tombstone.why == why
+
+    def received(self) -> list[Entry]:
+        """The entries that former objects have passed to this slot. Only these may have a `carried`."""
+        return [t.entry for t in self.tombstones.values() if t and t.why == "received" and t.entry]
+
+    def vouches_for(self, entry: Entry) -> bool:
+        return entry.carried is None or any(each.carried == entry.carried for each in self.received())
 
     def copies(self, marker: str) -> tuple[str, ...]:
         entries = (t.entry for t in self.tombstones.values() if t and t.why == "copy" and t.entry)
         return tuple(sorted(entry.id for entry in entries if entry.id and entry.marker == marker))
 
     def history(self, marker: str) -> dict[int, Tombstone | None]:
-        """A marker's tombstones other than those of copies, by number and in order."""
+        """A marker's tombstones other than `copy` and `received`, by number and in order."""
         parts = ((name.partition("."), tombstone) for name, tombstone in self.tombstones.items())
         numbered = {int(n or 0): t for (stem, _, n), t in parts if stem == marker and (n or "0").isdecimal()}
         return dict(sorted(numbered.items()))
@@ -108,8 +121,14 @@ class Place:
 
 def name_for(entry: Entry, why: Why = "retained") -> str:
     if why == "copy":
-        return f"{entry.marker}.copy-{hashlib.sha256((entry.id or '').encode()).hexdigest()[:12]}"
+        return f"{entry.marker}.copy-{_digest(entry.id)}"
+    if why == "received":
+        return f"{entry.marker}.from-{_digest(entry.carried)}"
     return f"{entry.marker}.{entry.returns}" if entry.returns else entry.marker
+
+
+def _digest(text: str | None) -> str:
+    return hashlib.sha256((text or "").encode()).hexdigest()[:12]
 
 
 class Tombstones:

@@ -13,6 +13,7 @@ from tenure.kube.model.resource import Kind, Meta, Ref, Resource
 from tenure.kube.model.selectors import label_keys
 from tenure.lifecycle.external import warrants
 from tenure.lifecycle.ledger import legacy
+from tenure.lifecycle.ledger.format import Removed
 from tenure.lifecycle.ledger.policies import (
     DELETION_POLICY,
     RETAINED_FOR,
@@ -22,7 +23,7 @@ from tenure.lifecycle.ledger.policies import (
     without_retained,
 )
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait
-from tenure.lifecycle.reconcile import applying
+from tenure.lifecycle.reconcile import applying, passed_children
 from tenure.lifecycle.reconcile.intent import Keeping
 from tenure.lifecycle.state.dependencies import CHILDREN
 from tenure.lifecycle.state.finalizers import without
@@ -34,13 +35,14 @@ from tenure.lifecycle.state.ownership import (
     MADE_BY,
     OWNER,
     OWNER_MISSING,
+    PASSED_FROM,
     Ownership,
     is_remote,
     reference_to,
     with_owners,
 )
 from tenure.lifecycle.state.scope import Scope
-from tenure.lifecycle.state.users import guards_on, ledgers_of
+from tenure.lifecycle.state.users import ledgers_of
 from tenure.runtime.assignment import ASSIGNED_PREFIX, RECALLED_PREFIX
 from tenure.runtime.cache import Stale
 from tenure.runtime.store import key_of
@@ -65,6 +67,7 @@ class Children:
         """During teardown: why the object's resources stay. Some of its children then stay too."""
         self.all_stay = False
         """Whether that goes for every child."""
+        self._passed_by_kind: dict[Kind, list[Resource]] = {}
         self._scope = scope
         self._cache = scope.services.cache
         self._watches = scope.services.child_watches
@@ -75,7 +78,6 @@ class Children:
         scope.reads.keep_secret(want)
         want = self._complete(want, ownership, co_owners)
         immutable = ownership.owned.immutable
-        want = want if immutable else applying.stamped(scope, want)
         if not ownership.owned.last and label_of(want) not in self.earlier:
             self.earlier.append(label_of(want))
         self.asked.add(want.ref)
@@ -85,10 +87,20 @@ class Children:
         )
         self._check_is_child(have, ownership)
         await scope.commit()
+        if ownership.stateful and scope.transaction.ledger.names:
+            passed = [c for c in await self._passed(ownership) if c.ref not in self.asked]
+            want = await passed_children.renamed(scope, want, have, passed)
+        want = want if immutable else applying.stamped(scope, want)
         if have is None:
             create = self._create_assigned if assigned else self._create
             return await create(want, FIELD_MANAGER if immutable else applying.manager_of(scope))
         self._account_for(have)
+        if have.deleting and passed_children.was_passed(have):
+            raise Failure(
+                "ChildDeleted",
+                f"{have.ref} was deleted with its former owner, and is being kept. Get it back with `tenure "
+                f"undelete`, or remove its annotation {PASSED_FROM} to have it made again",
+            )
         if have.deleting and ownership.owned.finalizer not in have.metadata.finalizers:
             raise Wait("ChildDeleting", f"{_holding(have)}; it will be made again")
         child = await scope.reads.whole(have)
@@ -101,6 +113,12 @@ class Children:
         if child is None:
             raise Stale(f"{want.ref} has gone")
         return child  # type: ignore[return-value]
+
+    async def _passed(self, ownership: Ownership) -> list[Resource]:
+        if ownership.kind not in self._passed_by_kind:
+            children = await self.of(ownership)
+            self._passed_by_kind[ownership.kind] = list(filter(passed_children.was_passed, children))
+        return self._passed_by_kind[ownership.kind]
 
     def _check_is_child(self, have: Resource | None, ownership: Ownership) -> None:
         if have and not ownership.is_child(have, self._scope.obj):
@@ -136,6 +154,10 @@ class Children:
             (each, child) for each in self._scope.services.children.values() for child in await self.of(each)
         ]
 
+    async def own(self) -> list[tuple[Ownership, Resource]]:
+        """Without the children that another controller of the object has made."""
+        return [(ownership, child) for ownership, child in await self.all() if self._is_ours(child)]
+
     async def exist(self, *, stateful: bool = False) -> bool:
         if any(ownership.stateful or not stateful for ownership, _ in await self.all()):
             return True
@@ -146,12 +168,12 @@ class Children:
         return any(each.was_orphaned(child, self._scope.obj) for each, child in await self.all())
 
     async def hold_stateful(self) -> None:
-        """Gives stateful children their finalizer once it matters, and frees one that a person deletes."""
+        """Gives stateful children their finalizer, and frees one that a person deletes."""
         current = self._scope.current
         for ownership, child in await self.all():
             held = HELD_FOR_OWNER in child.metadata.finalizers
-            needed = self._is_ours(child) and self._finalizer(ownership) == HELD_FOR_OWNER
-            if held and child.deleting:
+            needed = self._is_ours(child) and ownership.finalizer == HELD_FOR_OWNER
+            if held and child.deleting and not passed_children.was_passed(child):
                 await current.confirm_unchanged()  # The cache may not show yet that the owner is deleting.
                 await current.patch(child, {"metadata": {"finalizers": without(child, [HELD_FOR_OWNER])}})
             elif needed and not (held or child.deleting):
@@ -184,11 +206,6 @@ class Children:
                     if is_kept(entry, notes) and self._scope.services.is_stateful_for(ownership.kind, entry):
                         return child
         return None
-
-    def _finalizer(self, ownership: Ownership) -> str | None:
-        """Tenure's finalizer costs a write, so a child gets it only if its owner's teardown may wait."""
-        delayed = self._scope.services.controller.gate or guards_on(self._scope.obj)
-        return ownership.finalizer if delayed else ownership.owned.finalizer
 
     async def look_again(self, since: float) -> None:
         """If the cache shows no child of a kind, confirms that with a live list."""
@@ -235,6 +252,12 @@ class Children:
                 each.stateful and each.owned.prune is None and not child.deleting if stateful else each.prunes
             )
         ]
+
+    async def would_prune_data(self) -> bool:
+        if not any(each.stateful and each.prunes for each in self._scope.services.children.values()):
+            return False
+        children = await self.all()
+        return any(each.stateful and each.prunes and self._is_unasked(child) for each, child in children)
 
     def _is_unasked(self, child: Resource) -> bool:
         left_over = child.metadata.annotations.get(KEPT) == "retained"
@@ -293,7 +316,7 @@ class Children:
                 **meta.annotations,
                 **ownership.annotations(want, owner, self._scope.services.controller.finalizer),
             },
-            finalizers=tuple(filter(None, [self._finalizer(ownership)])),
+            finalizers=tuple(filter(None, [ownership.finalizer])),
             owner_references=tuple(owners),
         )
         return replace(want, metadata=metadata)
@@ -362,6 +385,8 @@ class Children:
                 scope.event("Orphaned", f"{child.ref} is left behind, {keeping.because}", warning=False)
             return None
         left = await scope.current.patch(child, {"metadata": release}) if release else child
+        if ownership.stateful and scope.obj.deleting:
+            scope.transaction.note_removed(Removed(what=f"{child.ref}, which was deleted"))
         if left and not left.deleting:
             left = scope.current.wrote(left, await self._cache.delete(left))
         return left
@@ -409,8 +434,7 @@ def _metadata_changes(have: Resource, want: Resource, ownership: Ownership) -> d
         for key, value in new.annotations.items()
         if old.annotations.get(key) != value and (key in (OWNER, MADE_BY) or (everything and key != MADE_AS))
     }
-    if OWNER_MISSING in old.annotations:
-        notes[OWNER_MISSING] = None
+    notes |= {key: None for key in (OWNER_MISSING, PASSED_FROM) if key in old.annotations}
     if KEPT in old.annotations and (old.annotations[KEPT] == "uninstalled" or not ownership.stateful):
         notes[KEPT] = None
     elif ownership.is_found(have) and old.annotations.get(KEPT) != "found":

@@ -20,9 +20,11 @@ from tenure.kube.model.resource import Meta, OwnerReference, Resource, kind_of
 from tenure.lifecycle.declare.controller import Wake
 from tenure.lifecycle.declare.driver import Adopt, Difference, Driver, Handle
 from tenure.lifecycle.declare.sites import checked_site
+from tenure.lifecycle.external import audit, drift
 from tenure.lifecycle.external.loop import Task
 from tenure.lifecycle.external.resources import Externals, held_elsewhere
 from tenure.lifecycle.ledger.format import Policy
+from tenure.lifecycle.ledger.instructions import instructions_in
 from tenure.lifecycle.ledger.states import Copied, Held, Observed, Origin
 from tenure.lifecycle.outcomes import Failure, describe
 from tenure.lifecycle.reconcile import once
@@ -286,9 +288,10 @@ class Context:
         instance, is_copy = entries.driver(driver), transaction.is_copy
         site, name, slot = cast(S, checked_site(instance, site)), slot, entries.resolve(slot, driver)
         entries.ask(slot, len(self._children.earlier), name)
-        if replace and not (adopt or is_copy):
+        hands_off = is_copy or instructions_in(scope.obj.metadata).reports_drift
+        if replace and not (adopt or hands_off):
             entries.make_way(slot, instance, site, policy)
-        reads_only = policy == "observe" or is_copy
+        reads_only = policy == "observe" or hands_off
         task = Task(
             aim="read" if reads_only else "have", want=want, create=create, adopt=adopt, on_seen=on_seen
         )
@@ -323,12 +326,23 @@ class Context:
 
         Teardown does not undo it, so it must go away with them, as a rule does with its security group.
         Call it only if something differs: a plan shows each call as an update, with its `differences`.
+        If the object ignores those fields, or only reports drift, nothing is sent and the result is None.
         """
         scope = self._acting("adjust")
         if scope.transaction.is_copy:
             raise held_elsewhere(scope)
+        instructions = instructions_in(scope.obj.metadata)
+        heeded = drift.heeded(purpose, differences, instructions.ignored)
+        if differences and not heeded:
+            return cast(R, None)
+        changes = audit.listed(scope, heeded)
+        if instructions.reports_drift:
+            self._externals.drift.append(f"it would {purpose}" + (f" ({changes})" if changes else ""))
+            return cast(R, None)
         await scope.commit()
-        return await self._externals.unrecorded("adjust", purpose, driver, site, write)
+        result = await self._externals.unrecorded("adjust", purpose, driver, site, write)
+        audit.record(scope, "Updated", driver=driver.name, to=scope.reads.redact(purpose), changes=changes)
+        return result
 
     def keep(self, slot: str) -> None:
         """Keeps the slot's resource, if it has one, without looking at it. It still goes with the object."""

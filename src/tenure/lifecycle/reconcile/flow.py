@@ -16,7 +16,8 @@ from tenure.kube.model.base import replace
 from tenure.kube.model.decoding import Undecodable
 from tenure.lifecycle.external import replies
 from tenure.lifecycle.external.resources import Externals, held_elsewhere
-from tenure.lifecycle.ledger.policies import ORPHANED, is_kept
+from tenure.lifecycle.ledger.instructions import PAUSED, UNDELETING, instructions_in
+from tenure.lifecycle.ledger.policies import DELETION_POLICY, ORPHANED, is_kept
 from tenure.lifecycle.outcomes import Failure, InvalidSpec, Paused, Wait, describe
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.function_run import FunctionRun
@@ -27,6 +28,7 @@ from tenure.lifecycle.reconcile.opening import hand_over, open_ledger, restore_l
 from tenure.lifecycle.reconcile.rehearsal import note_policies
 from tenure.lifecycle.reconcile.result import Result
 from tenure.lifecycle.reconcile.status import changed_since_status
+from tenure.lifecycle.reconcile.succession import moved_away
 from tenure.lifecycle.reconcile.teardown import Teardown
 from tenure.lifecycle.state.current import Gone
 from tenure.lifecycle.state.scope import Scope
@@ -104,6 +106,7 @@ class _Reconcile:
                 await self._leave_to_mover()
                 return False
             raise Paused("the object is being moved") if is_moving(scope.obj) else being_moved(moved)
+        await self._stop_if_told()
         await self._open_ledger()
         return True
 
@@ -118,12 +121,14 @@ class _Reconcile:
         return None
 
     async def _live(self) -> None:
-        obj = self._scope.obj
+        obj, succession = self._scope.obj, self._teardown.succession
+        if self._transaction.ledger.passed_to:
+            await self._pass_on()
         if isinstance(obj, Undecodable):
             raise Failure("Undecodable", f"the object cannot be read: {obj.error}", permanent=True)
         if problems := [str(problem) for problem in obj.problems() if not problem.warning]:
             raise InvalidSpec("; ".join(problems))
-        asked_policy(obj)
+        await succession.wait_for_predecessor()
         await self._children.hold_stateful()
         await self._run.call(self._scope, self._context)
         transaction, memory = self._transaction, self._scope.memory
@@ -138,9 +143,17 @@ class _Reconcile:
         if transaction.is_copy:
             raise held_elsewhere(self._scope)
         memory.history, memory.ledger_edited = "new", False
-        if wait := self._externals.unsettled:
+        # Only after a complete reconcile is the ledger known to name all that the object has.
+        if instructions_in(obj.metadata).moved_to:
+            await self._pass_on()
+        if wait := self._externals.drifted() if self._externals.drift else self._externals.unsettled:
             self._scope.event(wait.reason, str(wait))
             raise wait
+
+    async def _pass_on(self) -> None:
+        if await self._teardown.succession.pass_on():
+            await self._scope.services.tasks.stop(self._scope.memory.key)
+            raise moved_away(self._transaction.ledger.passed_to)
 
     async def _delete(self) -> None:
         await self._teardown.remove_all(self._scope.memory.deleting_since or time.monotonic())
@@ -159,6 +172,15 @@ class _Reconcile:
         except CannotRun:
             if scope.obj.deleting and (self._transaction.text or await self._children.exist()):
                 raise
+
+    async def _stop_if_told(self) -> None:
+        """Unlike a pause that a hook asks for, these show in the status."""
+        scope = self._scope
+        if scope.obj.deleting and UNDELETING in scope.obj.metadata.annotations:
+            raise Wait("BeingUndeleted", "`tenure undelete` has begun; if it was interrupted, run it again")
+        if instructions_in(scope.obj.metadata).paused:
+            await scope.services.tasks.stop(scope.memory.key)
+            raise Wait("Paused", f"{scope.obj.ref} has annotation {PAUSED}", seconds=3600)
 
     async def _leave_to_mover(self) -> None:
         scope = self._scope
@@ -210,7 +232,8 @@ class _Reconcile:
         if any(each.passes_retain for each in self._scope.services.children.values()):
             await self._children.pass_retain_down(retains=await self._retains())
         unsure = not complete and (self._inherits_finalizer or ledger.loss is not None)
-        if unsure or self._controller.hold or not ledger.empty or await self._children.exist():
+        protected = self._scope.obj.metadata.annotations.get(DELETION_POLICY) == "protect"
+        if unsure or protected or self._controller.hold or not ledger.empty or await self._children.exist():
             note_policies(self._scope, entries.asked.keys() - self._run.kept)
             await self._scope.commit()
             for slot in self._externals.used:

@@ -9,6 +9,7 @@ from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.declare.controller import Policies
 from tenure.lifecycle.ledger.format import Entry, Policy
+from tenure.lifecycle.ledger.instructions import instructions_in
 from tenure.lifecycle.ledger.policies import DELETION_POLICY
 from tenure.lifecycle.outcomes import Failure
 
@@ -39,18 +40,9 @@ async def run_hook(name: str, hook: Callable[..., Any] | None, obj: Resource, ct
 def asked_policy(obj: Resource) -> Policy | None:
     """`retain` if the object is annotated so. `delete` is no policy of its own: it overrides no `retain`.
 
-    Raises a Failure for a near miss, such as a label or another spelling, so that nothing is deleted.
+    Raises a Failure if any instruction on the object is wrong, so that nothing is deleted.
     """
-    value = obj.metadata.annotations.get(DELETION_POLICY)
-    for key, text in () if value else (*obj.metadata.annotations.items(), *obj.metadata.labels.items()):
-        if key.lower().startswith("tenure") and "polic" in key.lower() and text.lower() == "retain":
-            raise Failure(
-                "InvalidAnnotation", f"{key}={text} has no effect; use the annotation {DELETION_POLICY}"
-            )
-    if value not in (None, "retain", "delete"):
-        problem = f"annotation {DELETION_POLICY} can only be `retain` or `delete`, not {str(value)[:80]!r}"
-        raise Failure("InvalidAnnotation", problem)
-    return "retain" if value == "retain" else None
+    return "retain" if instructions_in(obj.metadata).policy == "retain" else None
 
 
 def stated_policy(stated: Policies, *names: str | None) -> Policy | None:

@@ -1,16 +1,22 @@
 """Whether the deletion of an object is a wish to destroy what it holds.
 
 It is only if it was aimed at the object, or at its namespace. Deleting a CRD deletes every object of its kind
-on the way, and `--cascade=orphan` asks for the object alone to go.
+on the way, and `--cascade=orphan` asks for the object alone to go. A protected object does not go at all.
 """
 
 from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from tenure.lifecycle.ledger.policies import ORPHANED, RETAINED_FOR, is_annotated
+from tenure.kube.errors import ApiError
+from tenure.kube.model.resource import Resource
+from tenure.lifecycle.ledger.instructions import DRIFT, DeletionPolicy, instructions_in
+from tenure.lifecycle.ledger.policies import DELETION_POLICY, ORPHANED, RETAINED_FOR, is_annotated
+from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.reconcile.hooks import asked_policy
 from tenure.lifecycle.state.scope import Scope
+
+_NAMESPACE_READ_EVERY = 15.0
 
 
 class Keeping(NamedTuple):
@@ -30,6 +36,52 @@ def annotated_keeping(scope: Scope) -> Keeping | None:
     if RETAINED_FOR in annotations:
         return Keeping("retained", f"as {RETAINED_FOR} asks, for {annotations[RETAINED_FOR][:300]}")
     return None
+
+
+async def default_keeping(scope: Scope, *, holds_data: bool) -> Keeping | None:
+    """Raises a Wait if the object is protected. Returns a `retain` that comes from outside the object.
+
+    The object's own annotation decides, then that of its namespace, and then the installation's flag.
+    """
+    obj, instructions = scope.obj, instructions_in(scope.obj.metadata)
+    policy, source = instructions.policy, f"its annotation {DELETION_POLICY}"
+    if policy is None and instructions.reports_drift:
+        policy, source = "protect", f"its annotation {DRIFT}=report"
+    if policy is None and obj.namespace:
+        policy, source = await _policy_of_namespace(scope, holds_data), f"Namespace {obj.namespace}"
+    if policy is None:
+        policy, source = scope.services.settings.deletion_policy, "--deletion-policy"
+    if policy == "protect":
+        back = f"To get the object back, run `tenure undelete {_argument(obj)}`. " if obj.deleting else ""
+        raise Wait(
+            "DeletionProtected",
+            f"nothing is deleted, as {source} protects it. {back}To go on, annotate the object with "
+            f"{DELETION_POLICY}=delete, or with `retain` to keep its resources",
+            seconds=None if instructions.policy else _NAMESPACE_READ_EVERY,
+        )
+    return Keeping("retained", "as asked") if policy == "retain" else None
+
+
+async def _policy_of_namespace(scope: Scope, holds_data: bool) -> DeletionPolicy | None:
+    name = scope.obj.namespace
+    try:
+        return instructions_in(await scope.services.namespaces.metadata(name)).policy
+    except Failure as invalid:
+        raise Failure(invalid.reason, f"Namespace {name}: {invalid}") from None
+    except ApiError as error:
+        if error.code != 403:
+            raise
+        if not holds_data:
+            return None
+        raise Wait(
+            "PolicyUnknown",
+            f"Namespace {name} may protect this object, and cannot be read; let the controller get "
+            f"namespaces, or annotate this object with {DELETION_POLICY}=delete or =retain",
+        ) from None
+
+
+def _argument(obj: Resource) -> str:
+    return f"{obj.__kind__.crd_name}/{obj.name}" + (f" -n {obj.namespace}" if obj.namespace else "")
 
 
 async def uninstalling(scope: Scope, since: float) -> Keeping | None:

@@ -9,9 +9,11 @@ from collections.abc import Awaitable, Callable
 import msgspec
 
 from tenure.kube.model.base import replace
+from tenure.lifecycle.external import audit, drift
 from tenure.lifecycle.external.decisions import OUTCOME
 from tenure.lifecycle.external.replies import answer_to
 from tenure.lifecycle.external.resources import held_elsewhere
+from tenure.lifecycle.ledger.instructions import instructions_in
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.scope import Scope
 
@@ -26,7 +28,8 @@ async def run(scope: Scope, name: str, value: object, step: Callable[[], Awaitab
     transaction, loss = scope.transaction, scope.transaction.ledger.loss
     # With the object's name, so that a renamed copy of its manifest does not skip the step.
     digest = _digest(scope.obj.ref, name, value)
-    done = (transaction.ledger.done or {}).get(name) == digest
+    former = [_digest(ref, name, value) for ref in transaction.ledger.former_names(scope.obj.ref)]
+    done = (transaction.ledger.done or {}).get(name) in (digest, *former)
     if transaction.is_copy and not done:
         raise held_elsewhere(scope)
     answer = None
@@ -42,12 +45,15 @@ async def run(scope: Scope, name: str, value: object, step: Callable[[], Awaitab
         transaction.revise(replace(transaction.ledger, loss=replace(loss, steps=(*loss.steps, name))))
     if done:
         return False
+    if instructions_in(scope.obj.metadata).reports_drift:
+        raise drift.reported([f"step {name} has not run"], None)
     # A stale version of the object may lack the record of the step.
     await scope.current.confirm_unchanged()
     reset = IN_STEP.set(True)
     try:
         if answer != "done":
             await step()
+            audit.record(scope, "StepDone", step=name)
     finally:
         IN_STEP.reset(reset)
     scope.memory.effects.done[name] = digest

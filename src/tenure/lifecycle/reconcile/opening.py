@@ -11,7 +11,7 @@ import contextlib
 from tenure.kube.model.base import replace
 from tenure.lifecycle.declare.driver import Unmarked
 from tenure.lifecycle.declare.sites import whole_site
-from tenure.lifecycle.external import attempts, replies
+from tenure.lifecycle.external import attempts, past, replies
 from tenure.lifecycle.external.calls import implements
 from tenure.lifecycle.external.entries import Entries
 from tenure.lifecycle.external.holders import other_holders
@@ -21,7 +21,7 @@ from tenure.lifecycle.ledger.format import VERSION, Entry, Holder, Ledger
 from tenure.lifecycle.ledger.markers import derive_marker, installation_of
 from tenure.lifecycle.ledger.policies import keeping_annotations, protections
 from tenure.lifecycle.ledger.states import Copied, Held, Observed, Remarking, Vacant
-from tenure.lifecycle.ledger.tombstones import Place
+from tenure.lifecycle.ledger.tombstones import NAMESPACE, Place
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.scope import Scope
 
@@ -73,6 +73,7 @@ async def open_ledger(scope: Scope, entries: Entries) -> None:
     for entry in foreign:
         transaction.drop(entry.slot)
         scope.event("LedgerCopied", f"slot {entry.slot} was made for another object and is ignored")
+    await _check_carried(scope, entries)
     custody = await _custody(scope, transaction.ledger)
     # An old export that was put back while no controller ran may lack entries, or a later `retain`.
     broken = custody in ("ours", "restored") and memory.history == "edited"
@@ -132,6 +133,17 @@ async def _as_copied(scope: Scope, entry: Entry) -> Entry:
     return replace(blank, place=entry.place)
 
 
+async def _check_carried(scope: Scope, entries: Entries) -> None:
+    """Anyone could write another's marker into a ledger as `carried`, so a tombstone must vouch for it."""
+    for entry in scope.transaction.ledger.entries:
+        if entry.carried and not (await entries.tombstones(entry)).vouches_for(entry):
+            raise Failure(
+                "MoveUnproven",
+                f"{entry.slot}: the ledger says that {entry.id or 'the resource'} came from another object, "
+                f"and no tombstone confirms that; restore the namespace {NAMESPACE} too",
+            )
+
+
 async def _check_entries(scope: Scope, entries: Entries, custody: Custody, *, demote: bool) -> Custody:
     """For a ledger that was copied or edited: checks each entry against what this cluster knows."""
     transaction, memory = scope.transaction, scope.memory
@@ -144,7 +156,7 @@ async def _check_entries(scope: Scope, entries: Entries, custody: Custody, *, de
         if memory.ledger_edited or custody != "migrated":
             entry = await _without_unproven_id(scope, entries, entry)
         if entry.may_hold and custody != "copy":
-            entry = await _checked(entries, entry, tombstones, custody)
+            entry = await _checked(scope, entries, entry, tombstones, custody)
         if demote and entry.is_made and scope.services.is_stateful(entry):
             entry = entry.with_state(replace(entry.state, origin="recognised"))
         transaction.put(entry)
@@ -163,11 +175,20 @@ async def _without_unproven_id(scope: Scope, entries: Entries, entry: Entry) -> 
     return entry
 
 
-async def _checked(entries: Entries, entry: Entry, tombstones: Place, custody: Custody) -> Entry:
+async def _checked(
+    scope: Scope, entries: Entries, entry: Entry, tombstones: Place, custody: Custody
+) -> Entry:
     if custody != "ours":
         entry = replace(entry, returns=tombstones.returns(entry.marker))
+    if tombstones.says(entry, "undeleted") and custody == "restored":
+        entry = await past.reclaim(
+            scope, entries, replace(entry, returns=entry.returns + 1), steps_known=True
+        )
     if tombstones.names(entry):
-        return entry if tombstones.moved_away(entry) else await entries.superseded(entry, tombstones)
+        passing = scope.transaction.ledger.passing and tombstones.says(entry, "passed")
+        return (
+            entry if passing or tombstones.moved_away(entry) else await entries.superseded(entry, tombstones)
+        )
     copies = tuple(dict.fromkeys([*entry.copies, *tombstones.copies(entry.marker)]))
     entry = replace(attempts.without_doubles(entry), copies=copies)
     try:
@@ -177,7 +198,7 @@ async def _checked(entries: Entries, entry: Entry, tombstones: Place, custody: C
     if custody == "migrated":
         # The site may lack its defaults, and a later version of the driver may change them.
         entry = replace(entry, site={**whole_site(site), **entry.site})
-    if custody == "taken" and implements(driver.mark) and isinstance(entry.state, Held):
+    if custody == "taken" and implements(driver.mark) and isinstance(entry.state, Held) and not entry.carried:
         marker = (await entries.with_new_marker(entry, tombstones)).marker
         entry = entry if marker == entry.marker else attempts.moved_to(Remarking, entry, marker=marker)
     return entry

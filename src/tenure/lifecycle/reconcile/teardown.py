@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from tenure.kube.errors import ApiError, TenureError
+from tenure.kube.model.base import replace
 from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.declare.controller import Hook, Policies
 from tenure.lifecycle.external import warrants
@@ -19,17 +20,19 @@ from tenure.lifecycle.external.replies import answer_to
 from tenure.lifecycle.external.resources import Externals
 from tenure.lifecycle.external.updates import SOON
 from tenure.lifecycle.ledger.annotation import LEDGER
-from tenure.lifecycle.ledger.format import Entry
+from tenure.lifecycle.ledger.format import Entry, Removed
+from tenure.lifecycle.ledger.instructions import instructions_in
 from tenure.lifecycle.ledger.policies import DELETION_POLICY, ORPHANED, RETAINED_FOR, is_annotated
 from tenure.lifecycle.ledger.states import Copied
-from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait, describe
+from tenure.lifecycle.outcomes import Deferred, Failure, NotInstalled, Wait, describe
 from tenure.lifecycle.reconcile.children import Children, label_of
 from tenure.lifecycle.reconcile.context import Context
 from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.hooks import asked_policy, policy_for, run_hook, stated_policy
-from tenure.lifecycle.reconcile.intent import Keeping, annotated_keeping, uninstalling
+from tenure.lifecycle.reconcile.intent import Keeping, annotated_keeping, default_keeping, uninstalling
 from tenure.lifecycle.reconcile.rehearsal import learn_policies
-from tenure.lifecycle.state.ownership import HELD_FOR_OWNER, Ownership
+from tenure.lifecycle.reconcile.succession import Succession
+from tenure.lifecycle.state.ownership import HELD_FOR_OWNER, Ownership, controller_of
 from tenure.lifecycle.state.reads import name_some
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.users import all_users, ancestors, guards_on
@@ -45,18 +48,24 @@ class Teardown:
         self._externals = externals
         self._context = context
         self._run = run
+        self.succession = Succession(scope, children, externals.entries)
 
     async def remove_all(self, deleting_since: float) -> None:
         """Removes children and resources in reverse order of creation.
 
-        Guarantees: nothing goes before the gate has opened and the last user has gone, and it returns only
-        once everything has been seen to be gone or has a tombstone.
+        Guarantees: nothing goes while the object is protected or has a successor, nor before the gate has
+        opened and the last user has gone. It returns only once everything has been seen to be gone, has a
+        tombstone, or belongs to the successor.
 
         Caveat: a copy of another cluster's object drops its entries and touches none of their resources.
         """
         scope, transaction, children = self._scope, self._transaction, self._children
         if await children.were_orphaned():
             await scope.current.write({ORPHANED: "true"})
+        passed, by_default = await self._pass_on_or_wait(deleting_since)
+        if passed:
+            await children.remove(lambda ownership, child: not ownership.stateful)
+            return
         try:
             await self._gate()
         except Wait:
@@ -65,7 +74,7 @@ class Teardown:
                 raise
             children.all_stay = True
         await children.look_again(deleting_since)
-        keeping, annotations = annotated_keeping(scope), scope.obj.metadata.annotations
+        keeping, annotations = annotated_keeping(scope) or by_default, scope.obj.metadata.annotations
         holds_data = await children.exist(stateful=True)
         far_away = any(each.anywhere and each.is_custom for each in scope.services.children.values())
         at_stake = transaction.ledger.entries or children.all_stay or holds_data or far_away
@@ -93,6 +102,8 @@ class Teardown:
             )
             if unmet == "unused":
                 raise _in_use(scope.obj)
+            if not unmet and entry.may_hold and entry.id:
+                transaction.note_removed(self._as_removed(entry, stated))
             if unmet:
                 self._externals.entries.drop(entry)
                 note = f"{entry.slot}: {entry.id or 'the resource'} stays, as another cluster holds it"
@@ -106,6 +117,41 @@ class Teardown:
         await children.remove(lambda ownership, child: True)
         children.wait_for_lost_creates()
         await self._lift_undeclared_guards(transaction.stored.all_guards())
+
+    async def _pass_on_or_wait(self, deleting_since: float) -> tuple[bool, Keeping | None]:
+        """Returns whether a successor has taken everything, and otherwise a default that retains."""
+        scope, ledger = self._scope, self._transaction.ledger
+        asked_policy(scope.obj)
+        if await self.succession.pass_on():
+            return True, None
+        holds_data = any(map(scope.services.is_stateful, ledger.held_by(scope.obj.ref)))
+        holds_data = holds_data or any(
+            each.stateful and not each.owned.parent for each, _ in await self._children.own()
+        )
+        # A copy releases nothing, so it needs no protection.
+        keeping = None if self._transaction.is_copy else await default_keeping(scope, holds_data=holds_data)
+        # An object that has a controlling owner is renamed by that owner, which creates the new one first.
+        if holds_data and scope.current.exists and not controller_of(scope.obj):
+            settings = scope.services.settings
+            until = deleting_since + settings.successor_within * settings.time_scale
+            if (left := until - time.monotonic()) > 0:
+                raise Deferred("Deleting", "waiting a moment for a successor", seconds=left)
+            if await self.succession.pass_on(since=until):
+                return True, None
+        await self.succession.wait_for_former_users()
+        return False, keeping
+
+    def _as_removed(self, entry: Entry, stated: Policies) -> Removed:
+        assert entry.id
+        verdict = warrants.judge_recorded(self._case("OwnerDeleted", entry, stated, has_users=False), entry)
+        what = f"{entry.slot}: {entry.id}, which was {'retained' if isinstance(verdict, str) else 'deleted'}"
+        if entry.replaced or not self._scope.services.is_stateful(entry):
+            return Removed(what=what)
+        state = Copied(previous=entry.id)
+        blank = Entry(
+            slot=entry.slot, driver=entry.driver, site={}, marker=entry.marker, policy="observe", state=state
+        )
+        return Removed(what=what, entry=replace(blank, place=entry.place))
 
     async def _keeping_by_policy(self, stated: Policies) -> Keeping | None:
         """Stateful children stay with any data that is retained, as a volume is useless without its key."""
@@ -134,7 +180,11 @@ class Teardown:
         children_known = all(isinstance(error, NotInstalled) for error in errors)
         earlier = _children_after(ledger.entries[: ledger.entries.index(omitted[-1]) + 1]) if omitted else ()
         if children_known:
+            if await self._children.would_prune_data():
+                self._children.keeping = await default_keeping(scope, holds_data=True)
             await self._children.prune(keep=earlier)
+        if instructions_in(scope.obj.metadata).reports_drift and (held := [e for e in omitted if e.may_hold]):
+            raise self._externals.drifted(f"{_some([e.slot for e in held])} is no longer asked for")
         kept: list[Entry] = []
         for entry in reversed(omitted):
             # A replaced resource stays while a later replaced resource does, which may depend on it.
@@ -195,6 +245,14 @@ class Teardown:
         except (Wait, Failure) as error:
             closed = error
         keeping = annotated_keeping(scope)
+        try:
+            keeping = keeping or await default_keeping(scope, holds_data=scope.services.is_stateful(entry))
+        except Wait as wait:
+            # Protection is for data. A disposable resource still follows its spec.
+            if scope.services.is_stateful(entry):
+                raise Wait(
+                    wait.reason, f"{entry.slot} has been dropped, but {wait}", seconds=wait.seconds
+                ) from None
         stated = "retain" if keeping else await self._policies()
         used = not entry.replaced and await self._is_used(time.monotonic())
         if await self._release(

@@ -12,6 +12,7 @@ from tenure.kube.errors import TenureError
 from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.ledger.annotation import ledger_text, readable
 from tenure.lifecycle.ledger.format import Entry
+from tenure.lifecycle.ledger.instructions import UNDELETING
 from tenure.lifecycle.ledger.tombstones import Why
 from tenure.lifecycle.outcomes import describe
 from tenure.lifecycle.state.memory import Memory
@@ -42,6 +43,7 @@ class Unreleased:
         forced = last.deleting or self._finalizer not in last.metadata.finalizers
         if forced and not (
             memory.released
+            or UNDELETING in last.metadata.annotations
             or self._services.mover.is_moving(last)
             or any(o.orphaned for o in self._services.controller.owns)
         ):

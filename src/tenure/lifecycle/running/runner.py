@@ -22,7 +22,7 @@ from tenure.lifecycle.external.calls import Calls
 from tenure.lifecycle.ledger.annotation import parse_ledger, readable
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.tombstones import Tombstones
-from tenure.lifecycle.outcomes import Queued, Wait, describe, drop_tracebacks, is_bug
+from tenure.lifecycle.outcomes import Deferred, Queued, Wait, describe, drop_tracebacks, is_bug
 from tenure.lifecycle.reconcile.children import label_of
 from tenure.lifecycle.reconcile.context import Context
 from tenure.lifecycle.reconcile.flow import reconcile
@@ -39,6 +39,7 @@ from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.memory import Memory
 from tenure.lifecycle.state.mover import Mover
+from tenure.lifecycle.state.namespaces import Namespaces
 from tenure.lifecycle.state.ownership import Ownership
 from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.scope import Scope
@@ -106,6 +107,7 @@ class Runner:
             aside=self.queue.aside,
             now=functools.partial(datetime.now, UTC),
             tombstones=Tombstones(cache.client),
+            namespaces=Namespaces(cache.client),
             tasks=Tasks(self._wake_for_task, settings.time_scale),
             replacements=replacements,
             calls=calls,
@@ -160,6 +162,17 @@ class Runner:
                     obj.metadata.deletion_timestamp,
                     memory.report.reason if memory.report and memory.report.reason != "Ready" else "Queued",
                 )
+
+    def reasons(self) -> Iterator[str]:
+        """For each object that is served and not deleting: `Ready`, or why it is not."""
+        for key, memory in list(self._memories.items()):
+            obj = self.informer.store.objects.get(key)
+            if obj is None or obj.deleting:
+                continue
+            if memory.report:
+                yield memory.report.reason
+            else:
+                yield "Ready" if was_ready_at(obj, obj.metadata.generation) else "Queued"
 
     def open_attempts(self) -> int:
         """How many creates have an unknown outcome."""
@@ -323,6 +336,8 @@ class Runner:
 
     async def _reconcile(self, scope: Scope) -> Result:
         result = await reconcile(scope)
+        if isinstance(result.error, Deferred):
+            return result
         # Waiting for its turn at a provider says nothing about an object that was ready.
         if isinstance(result.error, Queued) and was_ready_at(scope.obj, scope.obj.metadata.generation):
             return result

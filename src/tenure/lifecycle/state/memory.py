@@ -133,6 +133,8 @@ class Effects:
     """Steps of `ctx.once` that have finished, until the ledger is seen to have them."""
     applied: dict[Ref, str] = dataclasses.field(default_factory=dict)
     """For children that look different from what was applied: a digest of the state that the server made."""
+    marked: set[str] = dataclasses.field(default_factory=set)
+    """After a rename: the resources that have been marked, and that the new marker does not find."""
 
     def forget_requests(self, slot: str) -> None:
         for by_slot in (self.replies, self.unanswered, self.deleted):
@@ -166,7 +168,7 @@ class Effects:
 
     def __bool__(self) -> bool:
         requests = self.replies, self.unanswered, self.deleted, self.updates, self.fixes, self.lost_creates
-        return any((*requests, self.reservations, self.done, self.applied))
+        return any((*requests, self.reservations, self.done, self.applied, self.marked))
 
 
 class Report(Struct, frozen=True, gc=False, kw_only=True):

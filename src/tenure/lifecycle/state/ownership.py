@@ -24,9 +24,13 @@ OWNER_MISSING = "tenure.dev/owner-missing"
 KEPT = "tenure.dev/kept"
 """Why a child outlives its owner: it was `found`, or an earlier owner was `retained` or
 `uninstalled`. When an owner asks for the child again, `retained` becomes `found`, and `uninstalled` goes."""
+PASSED_FROM = "tenure.dev/passed-from"
+"""The former name of a child's owner, until the owner has asked for the child under its new name."""
+COPY_OF = "tenure.dev/copy-of"
+"""On a Secret or ConfigMap that has taken another's place in a rename: the UID of that other."""
 BOOKKEEPING = (OWNER, MADE_BY, MADE_AS)
 HELD_FOR_OWNER = "tenure.dev/held-for-owner"
-"""A finalizer on a stateful child, so that no foreground cascade takes it ahead of its owner's users."""
+"""A finalizer on a stateful child, so that no cascade takes it while its owner's deletion waits."""
 
 _HOLD_DATA = ("PersistentVolumeClaim", "PersistentVolume", "Namespace")
 

@@ -43,7 +43,7 @@ class Reads:
     async def _ready(self, informer: Informer) -> Store:
         if informer.synced:
             return informer.store
-        self._watch(informer)
+        self.watch(informer)
         try:
             return await informer.ready()
         except KindMissing as error:
@@ -71,7 +71,7 @@ class Reads:
         informer = self.informer(kind, "" if everywhere else key[0], assigned=assigned)
         store = await self._ready(informer)
         found = await self._cache.find(informer, key)
-        self._watch(store.topic(key, status=status))
+        self.watch(store.topic(key, status=status))
         return found
 
     async def get(self, model: type[R], name: str, namespace: str | None, *, status: bool = True) -> R | None:
@@ -119,7 +119,7 @@ class Reads:
         view = (await self._ready(informer)).view(index)
         await informer.cover(index)
         if watch:
-            self._watch((view, key))
+            self.watch((view, key))
         return view
 
     async def select(
@@ -183,7 +183,8 @@ class Reads:
             return by_label(kind, label), (namespace, value), namespace
         return by_namespace(kind), namespace, namespace
 
-    def _watch(self, topic: Hashable) -> None:
+    def watch(self, topic: Hashable) -> None:
+        """Has the object woken by changes to a topic of a store."""
         if topic not in self.topics:
             self.topics.add(topic)
             self._cache.interests.add(topic, self._memory)

@@ -49,9 +49,10 @@ class Scope:
             raise TypeError(f"add {type(dependency).__name__} to `uses=` of controller {controller.name}")
         self.dependencies.use(dependency, status=status)
 
-    def event(self, reason: str, note: str, *, warning: bool = True) -> None:
+    def event(self, reason: str, note: str, *, warning: bool = True, each: bool = False) -> None:
+        """With `each`, the event does not count towards the object's limit."""
         about = self._events_on or self.obj
-        self.services.recorder.record(about, reason, self.reads.redact(note), warning=warning)
+        self.services.recorder.record(about, reason, self.reads.redact(note), warning=warning, each=each)
 
     def warn(self, reason: str, note: str) -> None:
         """An event and a log line, since events expire and a terminating namespace takes none."""

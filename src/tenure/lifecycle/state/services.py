@@ -17,6 +17,7 @@ from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.guards import Guards
 from tenure.lifecycle.state.mover import Mover
+from tenure.lifecycle.state.namespaces import Namespaces
 from tenure.lifecycle.state.ownership import ChildWatch, Ownership
 from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.tasks import Tasks
@@ -45,6 +46,7 @@ class Services:
     """Ends the reconcile if the process has stopped leading, as when something has blocked the loop."""
     aside: Callable[[], AbstractContextManager[None]]
     tombstones: Tombstones
+    namespaces: Namespaces
     now: Callable[[], datetime]
     tasks: Tasks
     replacements: Replacements

@@ -13,7 +13,7 @@ from collections.abc import Collection, Mapping, Sequence
 from tenure.kube.model.base import replace
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.ledger.annotation import dump_ledger, header_of, ledger_key, parse_ledger
-from tenure.lifecycle.ledger.format import MOST_SLOTS, VERSION, Entry, Holder, Ledger
+from tenure.lifecycle.ledger.format import MOST_SLOTS, VERSION, Entry, Holder, Ledger, Removed
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.current import Current
 from tenure.lifecycle.state.finalizers import without
@@ -90,6 +90,10 @@ class Transaction:
         }
         self.revise(replace(self._ledger, notes=notes or None))
 
+    def note_removed(self, removed: Removed) -> None:
+        if removed not in self._ledger.removed and len(self._ledger.removed) < MOST_SLOTS:
+            self._ledger = replace(self._ledger, removed=(*self._ledger.removed, removed))
+
     def add_guard(self, ref: Ref) -> None:
         if ref not in self._ledger.guards:
             self._ledger = replace(self._ledger, guards=(*self._ledger.guards, ref))
@@ -154,12 +158,14 @@ class Transaction:
         self._memory.wrote_ledger(text)
 
     def _next_revision(self) -> int:
-        """From the clock, so that it also grows from one ledger of an object to a later one."""
-        header = header_of(self.text or "")
-        return max(
-            header.revision + 1 if header else 0, self._ledger.revision + 1, time.time_ns() // 1_000_000
-        )
+        return max(revision_after(self.text), self._ledger.revision + 1)
 
     def _size_with(self, text: str) -> int:
         annotations = {**self._current.obj.metadata.annotations, self._key: text}
         return sum(len(key) + len(value.encode()) for key, value in annotations.items())
+
+
+def revision_after(text: str | None) -> int:
+    """From the clock, so that it also grows from one ledger of an object to a later one."""
+    header = header_of(text or "")
+    return max(header.revision + 1 if header else 0, time.time_ns() // 1_000_000)

@@ -5,13 +5,15 @@ from __future__ import annotations
 import functools
 import hashlib
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 from tenure.kube.model.resource import Kind, Ref, Resource
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.annotation import ledger_texts, ledgers_in
 from tenure.lifecycle.ledger.format import Ledger
+from tenure.lifecycle.ledger.instructions import may_be_moved_from
 from tenure.lifecycle.ledger.legacy import is_old_guard
 from tenure.lifecycle.ledger.policies import GUARD_PREFIX, RETAINED_FOR, with_retained
 from tenure.lifecycle.state.finalizers import without
@@ -22,6 +24,7 @@ from tenure.runtime.shared_list import SharedList
 from tenure.runtime.store import Store
 
 _LONGEST_NAME = 54  # A finalizer's name has 63 characters, and the namespace takes 9.
+_RECENT = 5.0
 
 Stores = Sequence[tuple[Kind, Store]]
 
@@ -58,13 +61,29 @@ class UserFinder:
             return []
         return [user.ref for user in users]
 
+    async def moved_from(
+        self, obj: Resource, since: float | None, watch: Callable[[Hashable], None]
+    ) -> list[Resource]:
+        """The objects in its namespace that ask for its resources: as cached, or at a `time.monotonic()`."""
+        kind, key = obj.__kind__, (obj.namespace, obj.name)
+        if kind in self._lists:
+            store = await self.of_kind(kind, time.monotonic() - _RECENT if since is None else since)
+            return list(store.view(_by_predecessor(kind)).get(key))
+        informer = self._cache.informer(kind)
+        if since is not None:
+            await informer.catch_up(since, obj.namespace)
+        view = informer.store.view(_by_predecessor(kind))
+        watch((view, key))
+        return list(view.get(key))
+
     async def stores(self, since: float) -> Stores:
         listed = [(kind, await self.of_kind(kind, since)) for kind in self._lists]
         return [*listed, *((i.kind, i.store) for i in self._cache.informers() if i.kind not in self._lists)]
 
 
 def _may_matter(obj: Resource) -> bool:
-    return bool(ledger_texts(obj.metadata.annotations) or obj.metadata.owner_references)
+    meta = obj.metadata
+    return bool(ledger_texts(meta.annotations) or meta.owner_references or may_be_moved_from(meta))
 
 
 def guard_name(controller: str, group: str, namespace: str = "") -> str:
@@ -159,6 +178,11 @@ def ancestors(stores: Stores, obj: Resource) -> Iterator[str]:
 @functools.cache
 def _by_dependency(kind: Kind) -> Index[Any]:
     return Index(kind.model, lambda user: {ref for ledger in ledgers_of(user) for ref in ledger.all_guards()})
+
+
+@functools.cache
+def _by_predecessor(kind: Kind) -> Index[Any]:
+    return Index(kind.model, lambda obj: {(obj.namespace, name) for name in may_be_moved_from(obj.metadata)})
 
 
 def ledgers_of(user: Resource) -> Iterator[Ledger]:
