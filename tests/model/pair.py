@@ -4,7 +4,7 @@ The real `reconcile` runs against this model. `world.py` has the provider's faul
 reliable, and the question is who may delete what:
 
     A stateful resource is deleted only by `ctx.drop` or an aimed delete, of an object that made it or
-    carries a person's `delete`.
+    carries a person's `delete`, and that is not protected. An undelete and a rename pass these rights on.
 """
 
 import contextlib
@@ -26,12 +26,16 @@ from tenure import (
     Tagged,
     TenureError,
     controller,
+    from_json,
     replace,
     resource,
+    to_json,
 )
+from tenure.cleanup.undelete.steps import manifest_from
 from tenure.clusterctl import Clusterctl
 from tenure.lifecycle.external.calls import Calls
 from tenure.lifecycle.ledger.annotation import LEDGER, dump_ledger, parse_ledger
+from tenure.lifecycle.ledger.instructions import MOVED_FROM, UNDELETING
 from tenure.lifecycle.ledger.markers import parse_marker
 from tenure.lifecycle.ledger.policies import DELETION_POLICY
 from tenure.lifecycle.ledger.states import Bound
@@ -45,7 +49,7 @@ from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.services import Services
 from tenure.lifecycle.state.tasks import Tasks
-from tests.model.world import Crash, Violation
+from tests.model.world import Crash, Violation, plain_namespace
 
 
 class Spec(Model):
@@ -84,6 +88,8 @@ class Pair:
     tombstones: dict = dataclasses.field(default_factory=dict)
     backup: Disk | None = None
     made_at_backup: frozenset = frozenset()
+    saved: tuple | None = None
+    """Between the last two steps of an undelete: the manifest of `a`, and its past."""
     version: int = 1
     returns_early: bool = False
     crd_deleted: bool = False
@@ -134,6 +140,7 @@ class Pair:
                 self.version,
                 self.returns_early,
                 self.crd_deleted,
+                self.saved,
             )
         )
         uids = {}
@@ -162,6 +169,12 @@ class Pair:
             for id in () if b else ("theirs", self.pasts["a"].data or "theirs"):
                 can[f"create b, which adopts {id}"] = lambda p, id=id: p.create("b", adopt=id)
             can |= {} if b else {"create b": lambda p: p.create("b")}
+            can |= {} if b else {"rename a to b": lambda p: p.create("b", {MOVED_FROM: "a"})}
+            can |= {"undelete: create a again": Pair.finish_undelete} if self.saved and not a else {}
+        if a and a.deleting and LEDGER in a.metadata.annotations and not self.crd_deleted:
+            ledger = parse_ledger(a.metadata.annotations[LEDGER])
+            if not ledger.passed_to:
+                can["undelete: take a step"] = Pair.undelete
         if a and not a.deleting and LEDGER in a.metadata.annotations:
             can["back a up"] = Pair.back_up
             can["a no longer wants its logs"] = lambda p: p.store(
@@ -180,7 +193,7 @@ class Pair:
             if obj.metadata.finalizers and not obj.deleting:
                 can[f"delete {name}"] = lambda p, name=name: p.delete(name, aimed=True)
                 can[f"delete {name} with --cascade=orphan"] = lambda p, name=name: p.orphan(name)
-                for policy in ("retain", "delete"):
+                for policy in ("retain", "delete", "protect"):
                     can[f"annotate {name} with {policy}"] = functools.partial(
                         Pair.annotate, name=name, policy=policy
                     )
@@ -215,6 +228,33 @@ class Pair:
     def delete(self, name, *, aimed):
         self.pasts[name] = dataclasses.replace(self.pasts[name], aimed=aimed)
         self.edit(name, deletion_timestamp=self.now)
+
+    def undelete(self):
+        """One write of `tenure undelete`, which may be killed after any."""
+        a = self.objects["a"]
+        ledger = parse_ledger(a.metadata.annotations[LEDGER])
+        unrecorded = [entry for entry in ledger.held_by(a.ref) if name_for(entry) not in self.tombstones]
+        if UNDELETING not in a.metadata.annotations:
+            self.pasts["a"] = dataclasses.replace(self.pasts["a"], aimed=False)
+            self.edit("a", annotations={**a.metadata.annotations, UNDELETING: "true"})
+        elif unrecorded and ledger.holder.uid == a.metadata.uid:
+            record = Tombstone(version=2, owner=a.ref, why="undeleted", at=self.now, entry=unrecorded[0])
+            self.tombstones[name_for(unrecorded[0])] = record
+        else:
+            manifest = manifest_from(to_json(a))
+            self.saved = from_json(manifest, Disk), self.pasts["a"]
+            self.edit("a", finalizers=())
+
+    def finish_undelete(self):
+        (disk, past), self.saved = self.saved, None
+        self.create("a", disk.metadata.annotations, **to_json(disk.spec))
+        self.edit("a", finalizers=disk.metadata.finalizers)
+        self.pasts["a"] = dataclasses.replace(past, made=past.made - self.retained())
+
+    def pass_rights(self, old, new):
+        """`new` has just been given its ledger."""
+        past = self.pasts[old]
+        self.pasts[new], self.pasts[old] = Past(past.made, data=past.data), Past(aimed=past.aimed)
 
     def orphan(self, name):
         """A replica sees it, and its first write goes through. Otherwise nothing shows it; see the manual."""
@@ -302,8 +342,8 @@ class Pair:
         word = obj.metadata.annotations.get(DELETION_POLICY)
         if not (past.aimed or slot in self.dropped):
             raise Violation(f"{id} was deleted with no ctx.drop and no aimed delete")
-        if not (id in past.made or word == "delete") or word == "retain":
-            raise Violation(f"{id} was deleted by {self.name}, which did not make it or retains it")
+        if not (id in past.made or word == "delete") or word in ("retain", "protect"):
+            raise Violation(f"{id} was deleted by {self.name}, which did not make it or keeps it")
         if self._is_anothers(id):
             raise Violation(f"{id} was deleted by {self.name} while the other object held it")
 
@@ -360,8 +400,22 @@ class _Cluster:
         annotations = {**obj.metadata.annotations, **meta.get("annotations", {})}
         finalizers = tuple(meta.get("finalizers", obj.metadata.finalizers))
         pair.edit(obj.name, annotations={k: v for k, v in annotations.items() if v}, finalizers=finalizers)
+        if obj.name != pair.name:
+            pair.pass_rights(pair.name, obj.name)
         pair.wrote()
         return pair.objects.get(obj.name)
+
+    def informer(self, kind, namespace, *, assigned=False):
+        return SimpleNamespace(synced=True, store=SimpleNamespace(topic=lambda key, status: key))
+
+    async def find(self, informer, key):
+        return _RUNNING[0].objects.get(key[1])
+
+    interests = SimpleNamespace(add=lambda topic, memory: None)
+
+    async def moved_from(self, obj, since, watch):
+        others = _RUNNING[0].objects.values()
+        return [each for each in others if each.metadata.annotations.get(MOVED_FROM) == obj.name]
 
     async def read(self, kind, namespace, name):
         return _RUNNING[0].objects.get(name)
@@ -404,7 +458,7 @@ def _services():
 
     return Services(
         controller=controller(Disk, drivers=[driver])(describe),
-        settings=Settings(),
+        settings=Settings(successor_within=0),
         cache=cluster,
         recorder=SimpleNamespace(record=lambda *_, **__: None),
         guards=None,
@@ -418,6 +472,7 @@ def _services():
         check_lease=lambda: None,
         aside=contextlib.nullcontext,
         tombstones=cluster,
+        namespaces=SimpleNamespace(metadata=plain_namespace),
         now=lambda: _RUNNING[0].now,
         tasks=Tasks(print),
         calls=Calls,

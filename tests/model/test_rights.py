@@ -51,6 +51,8 @@ HISTORIES = {
     "adoption": (6, ["adopts", "delete a", "delete b", "a with retain", "b with delete"]),
     "rename and rollback": (6, ["upgrade", "roll back", "logs", "returns early", "delete a", "replace"]),
     "CRD and backup": (6, ["the CRD", "create a", "back a up", "restore", "delete a", "a with retain"]),
+    "undelete": (8, ["a with protect", "delete a", "undelete", "create a", "a crashes"]),
+    "moved-from": (5, ["rename a to b", "a with protect", "delete a", "delete b", "crashes", "create a"]),
     "forgery": (6, ["create b", "forge", "delete b", "b with delete", "restart"]),
 }
 
@@ -88,6 +90,9 @@ def take_out(rule, patch):
     if rule == "3: an orphan cascade retains":
         patch.setattr(flow, "ORPHANED", "example.com/ignored")
         return ["orphan"]
+    if rule == "protection":
+        patch.setattr(teardown, "default_keeping", lambda scope, holds_data: nothing())
+        return ["a with protect", "delete a"]
     patch.setattr(Entry, "is_for", lambda self, owner: True)
     return ["create b", "forge"]
 
@@ -100,6 +105,7 @@ RULES = [
     "3: a deleted CRD retains",
     "3: an orphan cascade retains",
     "4: an entry counts only on its own object",
+    "protection",
 ]
 
 

@@ -418,7 +418,7 @@ def _services(setup):
 
     return Services(
         controller=controller(Box, drivers=[driver], policy=lambda box: box.spec.policy, **options)(describe),
-        settings=Settings(),
+        settings=Settings(successor_within=0),
         cache=cluster,
         recorder=SimpleNamespace(record=lambda *_, **__: None),
         guards=None,
@@ -432,14 +432,24 @@ def _services(setup):
         check_lease=lambda: None,
         aside=contextlib.nullcontext,
         tombstones=cluster,
+        namespaces=SimpleNamespace(metadata=plain_namespace),
         now=lambda: _RUNNING[0].now,
         tasks=Tasks(print),
         calls=Calls,
         context=Context,
         mover=Clusterctl(),
         replacements=Replacements(),
-        user_finder=UserFinder(cluster, ()),
+        user_finder=_Alone(cluster, ()),
     )
+
+
+class _Alone(UserFinder):
+    async def moved_from(self, obj, since, watch):
+        return []
+
+
+async def plain_namespace(name):
+    return Meta(name=name)
 
 
 def _ledger(box):

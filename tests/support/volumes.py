@@ -55,3 +55,6 @@ def delete_crd(shop):
     name = shop.kind.__kind__.crd_name
     shop.kube.request("DELETE", f"{CRDS}/{name}")
     eventually(lambda: shop.kube.get("CustomResourceDefinition", name) is None)
+
+
+volumes = operator(with_password)

@@ -6,6 +6,7 @@ import dataclasses
 
 import msgspec
 
+from tenure.cleanup.dependencies import retain_dependencies
 from tenure.clusterctl import DELETE_FOR_MOVE
 from tenure.doctor.causes import ledgers
 from tenure.doctor.causes.diagnosis import diagnose
@@ -13,16 +14,13 @@ from tenure.doctor.evidence import liveness, references
 from tenure.doctor.evidence.finalizers import Known, known
 from tenure.doctor.sources.source import Item, Source
 from tenure.kube.client.api import FIELD_MANAGER, MERGE_PATCH, METADATA, Client
-from tenure.kube.client.discovery import discover_in_group
 from tenure.kube.errors import ApiError, TenureError
-from tenure.kube.model.decoding import decode_metadata, stand_in
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX
 from tenure.lifecycle.ledger import tombstones
 from tenure.lifecycle.ledger.annotation import ledger_key, ledger_text
 from tenure.lifecycle.ledger.format import Entry
-from tenure.lifecycle.ledger.policies import RETAINED_FOR, is_annotated
-from tenure.lifecycle.state.users import retained_for
+from tenure.lifecycle.ledger.policies import is_annotated
 
 _TRIES = 5
 
@@ -90,7 +88,8 @@ async def carry_out(client: Client, preview: Preview) -> list[str]:
             item = await _unchanged(client, preview)
             # A tombstone must not claim a removal that RBAC or a webhook is going to refuse.
             await _remove(client, item, preview.finalizer, dry_run=True)
-            await _retain_dependencies(client, preview)
+            if ledger := ledgers.ledger_of(item, preview.finalizer):
+                await retain_dependencies(client, item.ref, ledger, [e.marker for e in preview.entries])
             names = names or await _record(client, preview)
             await _remove(client, item, preview.finalizer, dry_run=False)
             return names
@@ -148,20 +147,6 @@ async def _unchanged(client: Client, preview: Preview) -> Item:
     ):
         raise TenureError(f"what {was.ref} holds has changed since it was shown; run the command again")
     return now
-
-
-async def _retain_dependencies(client: Client, preview: Preview) -> None:
-    """What is left behind may live inside the resource of an object that this one uses."""
-    ledger = ledgers.ledger_of(preview.item, preview.finalizer)
-    markers = [entry.marker for entry in preview.entries]
-    for ref in ledger.guards if ledger and markers else ():
-        kind = await discover_in_group(client, ref.group, ref.kind)
-        if not (kind and (data := await client.fetch(kind, ref.name, ref.namespace))):
-            continue
-        dependency = stand_in(kind, decode_metadata(kind, data).metadata)
-        listed = retained_for(dependency, preview.item.ref, markers)
-        if listed != dependency.metadata.annotations.get(RETAINED_FOR):
-            await client.patch(dependency, {"metadata": {"annotations": {RETAINED_FOR: listed}}})
 
 
 async def _record(client: Client, preview: Preview) -> list[str]:

@@ -21,6 +21,7 @@ from tenure.cli.commands import (
     run,
     stuck,
     sweep,
+    undelete,
     unguard,
     validate,
     why,
@@ -45,7 +46,7 @@ app.command()(models.models)
 app.command(cls=TakesTargetFlags)(validate.validate)
 app.command()(explore.explore)
 app.command(cls=TakesTargetFlags)(unguard.unguard)
-for examiner in (stuck.stuck, why.why, abandon.abandon, check_move.check_move):
+for examiner in (stuck.stuck, why.why, undelete.undelete, abandon.abandon, check_move.check_move):
     app.command()(examiner)
 app.command(cls=TakesTargetFlags)(sweep.sweep)
 app.command()(resources.resources)

@@ -80,6 +80,10 @@ LabelSelector = Annotated[
         help="Serve only objects whose labels match, as in tier=web,!canary.",
     ),
 ]
+DeletionPolicy = Annotated[
+    Literal["delete", "retain", "protect"],
+    flag("--deletion-policy", help="For objects that state none, in namespaces that state none."),
+]
 Kubeconfig = Annotated[
     str | None,
     flag("--kubeconfig", metavar="FILE", help="By default KUBECONFIG, the pod's cluster, or ~/.kube/config."),

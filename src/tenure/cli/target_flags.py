@@ -10,8 +10,8 @@ from __future__ import annotations
 import dataclasses
 import functools
 import inspect
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 from typer.core import TyperCommand
@@ -23,7 +23,10 @@ if TYPE_CHECKING:
     from tenure.kube.model.base import Model
     from tenure.process.setup import Setup
 
+P = TypeVar("P", bound=str)
+
 _KEY = "tenure.target_flags"
+_POLICY = "--deletion-policy"
 _SWITCH = "[=BOOL]"
 
 
@@ -80,6 +83,8 @@ class TakesTargetFlags(TyperCommand):
                 if not equals:
                     value = "true" if theirs[name].metavar == _SWITCH else _value_after(name, words)
                 given.flags.append((name, value))
+                if name == _POLICY and name in own:
+                    yield from (name, value)
             elif name in own and own[name].is_flag:
                 asked = _truth(value, name) if equals else True
                 given.switches[own[name].name] = not asked if name in own[name].secondary_opts else asked
@@ -108,6 +113,12 @@ def are_the_projects(ctx: typer.Context) -> bool:
 def chosen_options(ctx: typer.Context, targets: list[str]) -> dict[Setup[Any], Model]:
     """The options of each target that has some: from its flags, else its variables, else its defaults."""
     return {setup: _options(setup, ctx) for target in targets for setup in _setups_of(target)}
+
+
+def runtime_policy(policy: P, options: Mapping[Setup[Any], Model]) -> P | Literal["delete"]:
+    """A target with a `--deletion-policy` of its own has rules of its own for what overrides `retain`."""
+    theirs = any(hasattr(each, "deletion_policy") for each in options.values())
+    return "delete" if theirs and policy == "retain" else policy
 
 
 def given_flags(ctx: typer.Context) -> list[str]:

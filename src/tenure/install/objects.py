@@ -13,7 +13,13 @@ from tenure.kube.schema.crd import crd_for
 from tenure.lifecycle.declare.controller import Controller
 from tenure.targets import kinds_of
 from tenure.webhooks.certificates import secret_name, service_hosts
-from tenure.webhooks.registration import Endpoint, configurations, crd_with_conversion, kinds_with_resources
+from tenure.webhooks.registration import (
+    Endpoint,
+    configurations,
+    crd_with_conversion,
+    kinds_to_protect,
+    kinds_with_resources,
+)
 
 Json = dict[str, Any]
 
@@ -48,6 +54,8 @@ class Installation:
     webhook_port: int = 9443
     host_network: bool = False
     keep_ledger: bool = False
+    insists_on_webhooks: bool = False
+    """Whether to run webhooks even if their only job is to refuse the deletion of protected objects."""
     namespaced: bool = False
     """Serves its own namespace only, with Roles. It has no webhooks, and its Namespace exists already."""
     sharded: bool = False
@@ -57,6 +65,8 @@ class Installation:
         kinds = sorted((k for k in kinds_of(self.controllers) if k.origin == "own"), key=lambda k: k.crd_name)
         keeps = kinds_with_resources(self.controllers) if self.keep_ledger else ()
         endpoint = Endpoint(self.name, self.namespace, keeps=keeps)
+        if self.insists_on_webhooks or configurations(kinds, endpoint):
+            endpoint = dataclasses.replace(endpoint, protects=kinds_to_protect(self.controllers))
         configured = configurations(kinds, endpoint, even_empty=True) if self.webhooks != "off" else []
         hooks = [configuration for configuration in configured if configuration["webhooks"]]
         crds = [
@@ -106,8 +116,8 @@ class Installation:
     def planner(self) -> list[Json]:
         """An account with which `tenure plan` can read what the controllers read, and write nothing."""
         reads = read_only(controller_rules(self.controllers, for_role=self.namespaced))
-        # For `--delete namespace/NAME` and `--prune`. A Role can grant only the Namespace that it is in.
-        reads.append(rule("", "namespaces", ["get"] if self.namespaced else ["get", "list"]))
+        if not self.namespaced:
+            reads.append(rule("", "namespaces", ["list"]))  # For `--prune`.
         if any(kind.group == "cluster.x-k8s.io" for kind in kinds_of(self.controllers)):
             reads += [rule(group, plural, ["get"]) for group, plural in _CLUSTER_API_OWNERS]
         grants = [*self._grant("Role" if self.namespaced else "ClusterRole", reads)]
@@ -197,6 +207,7 @@ class Installation:
             container["lifecycle"] = {"preStop": {"sleep": {"seconds": 5}}}
         if webhooks and self.webhooks == "self-managed":
             container["args"].append(f"--webhook-service={self.name}")
+            container["args"] += ["--refuse-deletes"] if kinds_to_protect(self.controllers) else []
         elif webhooks:
             container["args"].append(f"--webhook-cert-dir={_CERTIFICATES}")
             container["volumeMounts"].append(

@@ -14,7 +14,7 @@ from tenure.kube.errors import TenureError
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.ledger.annotation import ledger_texts, parse_ledger
 from tenure.lifecycle.ledger.format import Entry, Ledger
-from tenure.lifecycle.ledger.policies import is_kept
+from tenure.lifecycle.ledger.policies import is_annotated, is_kept
 from tenure.lifecycle.ledger.states import Copied, Creating, Held, Observed, Vacant
 from tenure.lifecycle.ledger.tombstones import NAMESPACE, Tombstone, name_for, read_tombstones
 from tenure.lifecycle.outcomes import Failure
@@ -79,6 +79,8 @@ def policy_of(entry: Entry, annotations: Mapping[str, str]) -> str:
         return "observe"
     if is_kept(entry, annotations, stateful=False):
         return "retain"
+    if is_annotated(annotations, "protect"):
+        return "protect"
     return "retain-if-stateful" if is_kept(entry, annotations, stateful=True) else "delete"
 
 
@@ -90,6 +92,7 @@ def _in_ledger(item: Item, ledger: Ledger, tombstones: Mapping[str, Tombstone | 
         if is_empty or isinstance(entry.state, Copied) or not entry.is_for(item.ref):
             continue
         state = "unbound" if unbound else type(entry.state).__name__.lower()
+        state = "passing" if ledger.passing else state
         # A tombstone outranks the ledger.
         outranked = entry.may_hold and name_for(entry) in tombstones
         policy = "retain" if outranked else policy_of(entry, item.meta.annotations)
@@ -107,7 +110,11 @@ def _let_go(tombstones: Mapping[str, Tombstone | None], held: Iterable[Recorded]
         else:
             last[name] = Recorded(object=stone.owner, state=stone.why, tombstone=name)
     in_use = {_identity(each) for each in held if each.policy != "observe"}
-    return (each for key, each in last.items() if key not in in_use and each.state != "reclaimed")
+    return (
+        each
+        for key, each in last.items()
+        if key not in in_use and each.state not in ("reclaimed", "received")
+    )
 
 
 def _identity(resource: Recorded) -> Hashable:

@@ -77,13 +77,20 @@ def run_controllers(
     from tenure.targets import kinds_of, load_targets
     from tenure.testing.background import Running
     from tenure.testing.webhooks import temporary_webhooks
+    from tenure.webhooks.registration import kinds_to_protect
 
     def run(*targets: Target, webhooks: bool = False, **settings: Any) -> Running:
         controllers = load_targets(targets)
         kube.install_crds(*controllers)
         chosen = Settings(**{"namespace": kube.namespace, **settings})
         kinds = [kind for kind in kinds_of(controllers) if webhooks and kind.origin == "own"]
-        serve = functools.partial(temporary_webhooks, kinds, control_plane.kubeconfig, crd_source)
+        serve = functools.partial(
+            temporary_webhooks,
+            kinds,
+            control_plane.kubeconfig,
+            crd_source,
+            protects=kinds_to_protect(controllers),
+        )
         kubeconfig = kube.kubeconfig_for(controllers)
         return started.enter_context(Running(controllers, kubeconfig, chosen, webhooks=serve))
 

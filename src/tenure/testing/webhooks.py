@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import secrets
 from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
@@ -21,7 +22,12 @@ _PROBE = "tenure.dev/probe"
 
 @contextlib.asynccontextmanager
 async def temporary_webhooks(
-    kinds: Sequence[Kind], admin_kubeconfig: Path, crd_source: Callable[[Kind], Json], client: Client
+    kinds: Sequence[Kind],
+    admin_kubeconfig: Path,
+    crd_source: Callable[[Kind], Json],
+    client: Client,
+    *,
+    protects: tuple[Kind, ...] = (),
 ) -> AsyncIterator[None]:
     """The API server calls them throughout the block and never after it. They read with `client`."""
     async with contextlib.AsyncExitStack() as stack:
@@ -29,6 +35,7 @@ async def temporary_webhooks(
             admin = await stack.enter_async_context(await connect(admin_kubeconfig))
             name = f"tenure-test-{secrets.token_hex(4)}"
             endpoint = await stack.enter_async_context(local_endpoint(kinds, client, name))
+            endpoint = dataclasses.replace(endpoint, protects=protects)
             for configuration in configurations(kinds, endpoint):
                 await stack.enter_async_context(_in_effect(admin, configuration, endpoint))
             converted = [kind for kind in kinds if kind.older]

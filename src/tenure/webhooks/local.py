@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import dataclasses
 from collections.abc import AsyncIterator, Sequence
 
 from tenure.kube.auth.certificates import Authority
@@ -26,9 +27,12 @@ async def local_endpoint(kinds: Sequence[Kind], client: Client, name: str) -> As
 
 
 @contextlib.asynccontextmanager
-async def local_webhooks(kinds: Sequence[Kind], client: Client) -> AsyncIterator[None]:
+async def local_webhooks(
+    kinds: Sequence[Kind], client: Client, *, protects: tuple[Kind, ...] = ()
+) -> AsyncIterator[None]:
     """Serves the webhooks of these kinds, and installs their CRDs and configurations to match."""
     async with local_endpoint(kinds, client, "tenure-local") as endpoint:
+        endpoint = dataclasses.replace(endpoint, protects=protects)
         # First, because the API server takes a moment to notice them, and the CRDs take longer.
         await asyncio.gather(
             *(apply(client, each) for each in configurations(kinds, endpoint, even_empty=True))

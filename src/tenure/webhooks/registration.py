@@ -14,6 +14,7 @@ from tenure.kube.schema.crd import crd_for
 from tenure.kube.schema.structural import older_schema
 from tenure.lifecycle.declare.controller import Controller
 from tenure.webhooks.ledgers import KEEP_LEDGER, LEDGER_CHANGES
+from tenure.webhooks.protection import PROTECT
 
 Json = dict[str, Any]
 
@@ -37,6 +38,8 @@ class Endpoint:
     authority: bytes = b""
     keeps: tuple[Kind, ...] = ()
     """The kinds whose ledgers it keeps."""
+    protects: tuple[Kind, ...] = ()
+    """The kinds of which it refuses to delete a protected object."""
 
     def client_config(self, path: str) -> Json:
         service = {"name": self.name, "namespace": self.namespace, "path": path, "port": 443}
@@ -46,6 +49,14 @@ class Endpoint:
 
 def kinds_with_resources(controllers: Sequence[Controller[Any]]) -> tuple[Kind, ...]:
     return tuple({each.kind.crd_name: each.kind for each in controllers if each.drivers}.values())
+
+
+def kinds_to_protect(controllers: Sequence[Controller[Any]]) -> tuple[Kind, ...]:
+    """A webhook on a built-in kind would be called for every delete of that kind in the cluster."""
+    kinds = (
+        each.kind for each in controllers if (each.drivers or each.owns) and each.kind.origin != "builtin"
+    )
+    return tuple({kind.crd_name: kind for kind in kinds}.values())
 
 
 def path_of(verb: str, kind: Kind) -> str:
@@ -80,6 +91,10 @@ def configurations(kinds: Sequence[Kind], endpoint: Endpoint, *, even_empty: boo
         keep = _webhook("ledger", "mutate", kind, endpoint, operations=["UPDATE"])
         keep |= {"clientConfig": endpoint.client_config(KEEP_LEDGER), "matchConditions": [LEDGER_CHANGES]}
         mutating.append(keep | {"failurePolicy": "Ignore", "timeoutSeconds": 3})
+    for kind in endpoint.protects:
+        protect = _webhook("protection", "validate", kind, endpoint, operations=["DELETE"])
+        protect |= {"clientConfig": endpoint.client_config(PROTECT)}
+        validating.append(protect | {"failurePolicy": "Ignore", "timeoutSeconds": 3})
     header = {"apiVersion": "admissionregistration.k8s.io/v1"}
     return [
         {

@@ -22,6 +22,7 @@ from tenure.runtime.logs import log
 from tenure.runtime.serving import serve
 from tenure.webhooks import reviews
 from tenure.webhooks.ledgers import KEEP_LEDGER, keep_ledgers
+from tenure.webhooks.protection import PROTECT, refuse_protected
 from tenure.webhooks.registration import CONVERT, older_kinds, path_of
 
 MOST_BYTES = 8 << 20
@@ -41,11 +42,12 @@ class _Review(msgspec.Struct, rename="camel"):
 
 
 class Webhooks:
-    def __init__(self, kinds: Sequence[Kind], client: Client) -> None:
+    def __init__(self, kinds: Sequence[Kind], client: Client, deletion_policy: str = "delete") -> None:
         async def convert(request: reviews.Json) -> reviews.Json:
             return reviews.conversion(request, kinds)
 
         self._answers: dict[str, _Answer] = {CONVERT: convert, KEEP_LEDGER: keep_ledgers}
+        self._answers[PROTECT] = functools.partial(refuse_protected, client=client, default=deletion_policy)
         for kind in kinds:
             rules = rules_of(kind)
             self._answers |= {

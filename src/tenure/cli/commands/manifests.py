@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from tenure.cli.options import Targets, dns_label, flag
+from tenure.cli.options import DeletionPolicy, Targets, dns_label, flag
 from tenure.cli.output import write_files
-from tenure.cli.target_flags import chosen_options, given_flags
+from tenure.cli.target_flags import chosen_options, given_flags, runtime_policy
 
 
 def manifests(
@@ -54,6 +54,7 @@ def manifests(
             help="The number of pods. One reconciles, unless they are shards.",
         ),
     ] = 2,
+    deletion_policy: DeletionPolicy = "delete",
     crds: Annotated[
         bool, flag("--crds/--no-crds", help="Include the CRDs, unless another project installs them.")
     ] = True,
@@ -131,18 +132,21 @@ def manifests(
     # clusterctl takes a provider's namespace to be that provider's alone, and may delete it.
     if format == "clusterctl" and not _was_given(ctx, "namespace"):
         namespace = f"{name}-system"
+    options = chosen_options(ctx, targets)
+    policy = runtime_policy(deletion_policy, options)
     installation = Installation(
         name=name,
         namespace=namespace or "tenure-system",
         image=image,
-        controllers=load_targets(targets, chosen_options(ctx, targets)),
-        arguments=[*targets, *given_flags(ctx), *(arg or ())],
+        controllers=load_targets(targets, options),
+        arguments=[*targets, *given_flags(ctx), *_policy_flags(ctx, deletion_policy), *(arg or ())],
         replicas=replicas,
         crds=crds,
         webhooks=webhooks,
         webhook_port=webhook_port,
         host_network=host_network,
         keep_ledger=keep_ledger,
+        insists_on_webhooks=_was_given(ctx, "webhooks") or policy == "protect",
         namespaced=namespaced,
         sharded=sharded,
         shard_system_namespaces=shard_system_namespaces,
@@ -154,6 +158,11 @@ def manifests(
         write_files(output_dir, {f"{installation.name}.yaml": dump_manifests(installation.objects())})
     else:
         write_files(output_dir, (chart_files if format == "helm" else clusterctl_files)(installation))
+
+
+def _policy_flags(ctx: typer.Context, policy: str) -> list[str]:
+    flag = f"--deletion-policy={policy}"
+    return [] if policy == "delete" or flag in given_flags(ctx) else [flag]
 
 
 def _was_given(ctx: typer.Context, name: str) -> bool:

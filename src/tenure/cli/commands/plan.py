@@ -14,6 +14,7 @@ import typer
 from tenure.cli.examining import finish, namespace_flag, object_argument, show
 from tenure.cli.options import (
     Context,
+    DeletionPolicy,
     Kubeconfig,
     LabelSelector,
     OptionalFiles,
@@ -23,7 +24,7 @@ from tenure.cli.options import (
     positive_flag,
 )
 from tenure.cli.output import print_json
-from tenure.cli.target_flags import TakesTargetFlags, chosen_options
+from tenure.cli.target_flags import TakesTargetFlags, chosen_options, runtime_policy
 
 if TYPE_CHECKING:
     from tenure.kube.client.api import Client
@@ -72,6 +73,7 @@ def plan(
     watch_filter: Annotated[str, flag("--watch-filter", metavar="VALUE", help="As for tenure run.")] = "",
     installation: Annotated[str, flag("--installation", metavar="ID", help="As for tenure run.")] = "",
     take_over: Annotated[bool, flag("--take-over", help="As for tenure run.")] = False,
+    deletion_policy: DeletionPolicy = "delete",
     workers: Annotated[int, flag("--workers", min=1, metavar="N", help="As for tenure run.")] = 32,
     startup_rate: Annotated[
         float, flag("--startup-rate", min=0, metavar="N", help="As for tenure run, but no limit by default.")
@@ -112,6 +114,7 @@ def plan(
         watch_filter=watch_filter,
         installation=installation,
         take_over=take_over,
+        deletion_policy=runtime_policy(deletion_policy, options),
         workers=workers,
         startup_rate=startup_rate,
         time_scale=time_scale,

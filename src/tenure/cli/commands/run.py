@@ -9,6 +9,7 @@ import typer
 
 from tenure.cli.options import (
     Context,
+    DeletionPolicy,
     Kubeconfig,
     LabelSelector,
     LogFormat,
@@ -19,7 +20,7 @@ from tenure.cli.options import (
     flag,
     label_value,
 )
-from tenure.cli.target_flags import chosen_options
+from tenure.cli.target_flags import chosen_options, runtime_policy
 
 
 def _bind_address(address: str | None) -> str | None:
@@ -60,6 +61,7 @@ def run(
             help="Take over objects restored from another cluster, which must be gone for good.",
         ),
     ] = False,
+    deletion_policy: DeletionPolicy = "delete",
     workers: Annotated[
         int, flag("--workers", min=1, metavar="N", help="Concurrent reconciles per controller.")
     ] = 32,
@@ -144,6 +146,9 @@ def run(
     keep_ledger: Annotated[
         bool, flag("--keep-ledger", help="The installation was made with tenure manifests --keep-ledger.")
     ] = False,
+    refuse_deletes: Annotated[
+        bool, flag("--refuse-deletes", help="The installation has the webhook for protected objects.")
+    ] = False,
     webhook_cert_name: Annotated[
         str, flag("--webhook-cert-name", metavar="FILE", help="In that folder.")
     ] = "tls.crt",
@@ -181,6 +186,7 @@ def run(
         watch_filter=watch_filter,
         installation=installation,
         take_over=take_over,
+        deletion_policy=runtime_policy(deletion_policy, options),
         lease_namespace=leader_election_namespace,
         controller_ring=controller_ring,
         shard=shard,
@@ -202,6 +208,7 @@ def run(
         mounted=mounted if webhook_cert_dir else None,
         service=webhook_service or installation_name(targets),
         keep_ledger=keep_ledger,
+        refuse_deletes=refuse_deletes,
     )
     controllers = load_targets(targets, options)
     if shard:

@@ -26,6 +26,7 @@ class Listeners:
     """The webhooks' certificate and key. Without them, one is managed for `service`."""
     service: str
     keep_ledger: bool = False
+    refuse_deletes: bool = False
 
 
 async def serve(
@@ -57,14 +58,15 @@ async def _webhooks(
         return
     from tenure.webhooks.certificates import Mounted, SelfManaged, rotating
     from tenure.webhooks.migration import migrating
-    from tenure.webhooks.registration import Endpoint, kinds_with_resources
+    from tenure.webhooks.registration import Endpoint, kinds_to_protect, kinds_with_resources
     from tenure.webhooks.server import Webhooks
 
     kinds = [kind for kind in kinds_of(controllers) if kind.origin == "own"]
     keeps = kinds_with_resources(controllers) if listeners.keep_ledger else ()
-    endpoint = Endpoint(listeners.service, client.transport.namespace, keeps=keeps)
+    protects = kinds_to_protect(controllers) if listeners.refuse_deletes else ()
+    endpoint = Endpoint(listeners.service, client.transport.namespace, keeps=keeps, protects=protects)
     source = Mounted(*listeners.mounted) if listeners.mounted else SelfManaged(client, endpoint, kinds)
-    webhooks = Webhooks(kinds, client)
+    webhooks = Webhooks(kinds, client, manager.settings.deletion_policy)
     manager.collectors += webhooks.metrics
     async with (
         rotating(source, time_scale=manager.settings.time_scale) as tls,

@@ -29,6 +29,7 @@ from tenure.kube.schema.crd import crd_for
 from tenure.process.manager import Manager
 from tenure.targets import check_setups, distinct, kinds_of
 from tenure.webhooks.local import local_webhooks
+from tenure.webhooks.registration import kinds_to_protect
 
 _POLL = 0.5
 _TRIES = 100
@@ -117,7 +118,8 @@ class Session:
         kinds = [kind for kind in self._program.kinds if kind.crd_name not in supplied]
         # Stand-ins with older versions need the conversion webhook too.
         with_webhooks = [kind for kind in kinds if kind.origin == "own" or kind.older]
-        await stack.enter_async_context(local_webhooks(with_webhooks, client))
+        protected = kinds_to_protect(self._program.controllers)
+        await stack.enter_async_context(local_webhooks(with_webhooks, client, protects=protected))
         await install_crds(client, [crd_for(kind) for kind in kinds if kind not in with_webhooks])
         # The model of another project's kind is partial, so it cannot convert for that project's real CRD.
         convertible = [kind for kind in self._program.kinds if kind.origin == "own" or kind in kinds]

@@ -34,6 +34,16 @@ STEPS = {
     ),
     "Ambiguous": "remove the marker from the copies, or name the right one with `tenure.dev/outcome`",
     "ApiServerSlow": "wait: Tenure stores the ledger again, and then sends the create",
+    "AwaitingMove": "do what the message asks of the old object or of the new one",
+    "BeingUndeleted": "run `tenure undelete` again, if it is not running",
+    "CannotIgnore": "put the provider's value into the spec, or stop ignoring the field",
+    "ChildDeleted": "run `tenure undelete` on the child, or remove its annotation `tenure.dev/passed-from`",
+    "DeletionProtected": "run `tenure undelete` to get the object back, or annotate it with "
+    f"{DELETION_POLICY}=delete or =retain to let it go",
+    "Drifted": "change the spec or the resource until they agree, or remove `tenure.dev/drift`",
+    "MoveBlocked": "remove the obstacle that the message names, or give the rename up",
+    "MoveUnproven": "restore the namespace `tenure-tombstones` from the same backup",
+    "MovedAway": "delete this object; its resources stay with its successor",
     "BeingMoved": "wait; if the move was given up, remove the annotation that the message names",
     "BucketNotEmpty": f"empty the bucket, old versions included. To keep it instead, {_RETAIN}, "
     "and later adopt it again with services.k8s.aws/adoption-policy",

@@ -11,6 +11,8 @@ from tenure.explorer.judging.invariants import Finding
 from tenure.explorer.scenario import Object, Scenario, Stage, State, Upgrade, adoption_of, stages_of
 from tenure.kube.errors import TenureError
 from tenure.kube.model.resource import is_builtin
+from tenure.lifecycle.ledger.annotation import ledgers_in
+from tenure.lifecycle.ledger.policies import GUARD_PREFIX
 
 AT_A_CALL = {
     "crash-before": "the controller is killed before this request arrives",
@@ -47,6 +49,8 @@ BY_PEOPLE = {
     "rolled-back": "the controller is upgraded, and then rolled back",
     "second-adopter": "another object asks to adopt its resource, and is then deleted",
     "crd-deleted": "deleted, then installed again, and the same manifests are applied",
+    "undeleted": "it is protected and deleted; `tenure undelete` is killed midway, and run again",
+    "renamed": "it is renamed with `moved-from`, the controller is killed midway, and it is renamed back",
 }
 NEEDS = {
     "cloned": "a CloningProvider that has a resource",
@@ -55,6 +59,8 @@ NEEDS = {
     "rolled-back": "an Upgrade as the subject",
     "second-adopter": "an `adoption` that gives a patch for a settled object, and a provider with a resource",
     "crd-deleted": "a provider with a resource, and an applied custom resource of a kind that is not Given",
+    "undeleted": "a Tenure controller with a resource",
+    "renamed": "a Tenure controller with a resource, on an object that nothing uses",
 }
 """What a scenario must have for each of these faults to have a plan."""
 BEFORE_A_STAGE = {"aged": "the settle window has passed"}
@@ -65,6 +71,8 @@ RESTORED_WITHOUT = ("status", "owners", "finalizers", "all")
 
 _ID = re.compile(r"([a-z0-9-]+)@(\d+)(?:\.(\d+))?:([^:+]+)(?::(\d+))?")
 _MOST_REPEATS = 3
+_HANDOVER_WRITES = 6
+"""An undelete, and a rename, of an object with one resource and no child take about as many writes."""
 
 
 class Fault(NamedTuple):
@@ -208,6 +216,7 @@ def reassignments(clean: Recording) -> Iterator[Fault]:
 def faults_by_people(clean: Recording, scenario: Scenario) -> Iterator[Fault]:
     """Each of people's actions, in each settled state in which it could do harm."""
     seen: set[tuple[str, str]] = set()
+    handed_over = False
     for number, (stage, state) in enumerate(zip(stages_of(scenario.steps), clean.states, strict=True), 1):
         living = {k: obj for k, obj in state.objects.items() if "deletionTimestamp" not in obj["metadata"]}
         applied = [key for key in clean.applied if key in living]
@@ -226,6 +235,13 @@ def faults_by_people(clean: Recording, scenario: Scenario) -> Iterator[Fault]:
         for key in applied if state.resources else ():
             if adoption_of(scenario, key, living[key]) is not None:
                 yield Fault("second-adopter", number, object_target(key))
+        holders = [key for key in applied if resources_in(living[key])]
+        if holders and not handed_over:
+            # One object in one state is enough, since the steps are the runtime's and always the same.
+            handed_over, target = True, object_target(holders[-1])
+            is_used = any(map(_is_guard, living[holders[-1]]["metadata"].get("finalizers", ())))
+            for kind in ("undeleted",) if is_used else ("undeleted", "renamed"):
+                yield from (Fault(kind, number, target, nth + 1) for nth in range(_HANDOVER_WRITES))
         none_deleting = len(living) == len(state.objects)
         applies = {
             "copied": state.resources and none_deleting,
@@ -250,6 +266,18 @@ def kinds_to_uninstall(run: Recording, state: State) -> list[str]:
     groups = {key[0]: obj["apiVersion"].rpartition("/")[0] for key, obj in state.objects.items()}
     applied = dict.fromkeys(key[0] for key in run.applied if key in state.objects)
     return [kind for kind in applied if kind not in given and not is_builtin(groups[kind])]
+
+
+def resources_in(obj: Object | None) -> int:
+    """How many resources the object's ledgers name."""
+    annotations = obj["metadata"].get("annotations", {}) if obj else {}
+    return sum(
+        bool(entry.id and entry.may_hold) for each in ledgers_in(annotations) for entry in each.entries
+    )
+
+
+def _is_guard(finalizer: str) -> bool:
+    return finalizer.startswith(GUARD_PREFIX)
 
 
 def _exported(obj: Object) -> tuple[object, ...]:

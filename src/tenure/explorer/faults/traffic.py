@@ -62,6 +62,7 @@ class Traffic:
         self._counts: Counter[Hashable] = Counter()
         self._out: set[str] = set()
         """The labels of the reads that have an outage."""
+        self._crash: Fault | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
         self._faults_at_work = self._writes_on_the_way = self._calls_on_the_way = 0
         self._last_write = self._last_call = self._events_flow_until = time.monotonic()
@@ -88,6 +89,10 @@ class Traffic:
         what = FAULTS[fault.kind] + (f" {dropped}" if fault.kind == "restore" else "")
         self.timeline.add(about, fault=what, arrow=arrow)
 
+    def crash_after(self, fault: Fault | None) -> None:
+        """Has the controller killed after as many further writes as the fault's number says."""
+        self._crash = fault
+
     async def exchange(self, call: Call, send: Callable[[], Awaitable[T]]) -> T:
         """Carries the call out, or raises HangUp or Injected."""
         if self.down:
@@ -98,6 +103,11 @@ class Traffic:
         call.nth, call.sent = self._counts[phase, call.label], time.monotonic()
         self.recording.calls.append(call)
         faults = [fault for fault in self._plan if fault.kind in AT_A_CALL and fault[1:] == call.point]
+        if self._crash and call.mutates:
+            self._counts[self._crash] += 1
+            if self._counts[self._crash] == self._crash.nth:
+                self.fire(self._crash, call.text)
+                return await asyncio.shield(self.meanwhile(self._strike("crash-after", call, send)))
         self.timeline.add(call, fault=", and ".join(FAULTS[fault.kind] for fault in faults))
         self.fired.update(faults)
         if call.label in self._out:

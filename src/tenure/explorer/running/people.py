@@ -6,15 +6,16 @@ import asyncio
 import contextlib
 import functools
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from tenure.explorer.environment.world import World
-from tenure.explorer.faults.plans import THEN_DELETED, Fault, kinds_to_uninstall, object_target
+from tenure.explorer.faults.plans import THEN_DELETED, Fault, kinds_to_uninstall, object_target, resources_in
 from tenure.explorer.judging import invariants
 from tenure.explorer.judging.invariants import HOLD, Finding
-from tenure.explorer.kubernetes.cluster import Cluster, Key
+from tenure.explorer.kubernetes.cluster import Key
 from tenure.explorer.kubernetes.webhooks import is_refusal, until_admitted
+from tenure.explorer.running.handovers import Handovers, UntilGone
 from tenure.explorer.scenario import (
     Apply,
     Change,
@@ -30,8 +31,6 @@ from tenure.explorer.scenario import (
 from tenure.kube.errors import ApiError
 from tenure.kube.model.patches import merged
 
-UntilGone = Callable[[Key, Cluster], Awaitable[list[Finding]]]
-
 _STATED = ("labels", "annotations")
 
 
@@ -39,6 +38,7 @@ class People:
     def __init__(self, world: World, scenario: Scenario, until_gone: UntilGone) -> None:
         self._world, self._scenario, self._until_gone = world, scenario, until_gone
         self._traffic = world.traffic
+        self._handovers = Handovers(world, until_gone, self._look_midway)
         self._manifests: list[dict[Key, Object]] = []
 
     def note_stage(self) -> None:
@@ -61,6 +61,10 @@ class People:
                 findings = await self._uninstall(fault, state)
             case "second-adopter" if key:
                 findings = await self._adopt_again(fault, key, state.objects[key])
+            case "undeleted" if key:
+                await self._handovers.undelete(fault, key, state.objects[key])
+            case "renamed" if key:
+                findings = await self._handovers.rename(fault, key, state.objects[key])
             case "replaced" if key:
                 await self._put(fault, key, fill(self._world.applied[key], self._world.variables))
             case "old-export" if key:
@@ -117,7 +121,17 @@ class People:
         for key, manifest in list(world.applied.items()):
             if not await cluster.get(key):
                 await world.act(Apply(manifest))
+        await self._until_taken_back({key: state.objects[key] for key in going})
         return []
+
+    async def _until_taken_back(self, before: dict[Key, Object]) -> None:
+        """An object may look ready sooner. If it were deleted then, its resources would rightly stay."""
+        deadline = time.monotonic() + self._scenario.patience
+        for key, old in before.items():
+            while resources_in(old) > resources_in(await self._world.cluster.get(key)):
+                if time.monotonic() > deadline:
+                    return
+                await asyncio.sleep(self._scenario.lag / 4)
 
     async def _adopt_again(self, fault: Fault, key: Key, obj: Object) -> list[Finding]:
         world, patch = self._world, adoption_of(self._scenario, key, obj)

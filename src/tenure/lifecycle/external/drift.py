@@ -8,14 +8,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from tenure.kube.model.base import Model, fields_of, replace
 from tenure.lifecycle.declare.driver import Difference
 from tenure.lifecycle.ledger.instructions import DRIFT, IGNORE_FIELDS
+from tenure.lifecycle.ledger.markers import is_marker
 from tenure.lifecycle.outcomes import Failure, Wait
 
 
 def is_ignored(difference: Difference, ignored: Iterable[str]) -> bool:
-    """A name covers its parts, so `tags` covers `tags[team]`. Case, `_` and a leading `spec.` do not count."""
+    """A name covers its parts, so `tags` covers `tags[team]`."""
+    if is_bookkeeping(difference):
+        return False
     field = _plain(difference.field)
     names = map(_plain, ignored)
     return any(field == name or field.startswith((name + ".", name + "[")) for name in names)
+
+
+def is_bookkeeping(difference: Difference) -> bool:
+    """Whether the difference is about the marker, or another tag of Tenure's own."""
+    return "tenure" in difference.field or (isinstance(difference.after, str) and is_marker(difference.after))
 
 
 def with_actual_values(want: object, differences: Iterable[Difference]) -> object:
@@ -61,4 +69,5 @@ def reported(findings: Sequence[str], seconds: float | None) -> Wait:
 
 
 def _plain(name: str) -> str:
+    """So that `spec.maxSize` in an annotation names a driver's `max_size`."""
     return name.removeprefix("spec.").replace("_", "").lower()

@@ -264,8 +264,10 @@ class Loop:
         The former marker stays if the driver cannot mark, or has made the resource's name from it.
         """
         calls, entry, marks = self._calls, self.entry, self._scope.memory.effects.marked
+        if not (implements(calls.driver.mark) or isinstance(calls.driver.identity, Unmarked)):
+            return
         is_marked = await calls.is_marked(entry)
-        if not is_marked and implements(calls.driver.mark) and found.id not in marks:
+        if not is_marked and found.id not in marks:
             await self._entries.commit(entry)
             await calls.mark(replace(entry, carried=None), found)
             marks.add(found.id)

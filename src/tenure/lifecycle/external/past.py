@@ -47,10 +47,9 @@ async def earlier_markers(
 async def reclaimable(scope: Scope, entries: Entries, entry: Entry) -> AsyncIterator[Entry]:
     """For a slot without a resource: entries for those that have a tombstone, and that it may take back.
 
-    Any object of the same name may, if the last object went with its CRD, was orphaned, forced away or undeleted.
-
-    A retained resource goes back in two cases only, and then counts as found. Either the ledger is from a
-    backup and names the resource, or the object is a child, which its owner has made again unasked.
+    Any object of the same name may, if the last object went with its CRD, or was orphaned, forced away or
+    undeleted. A retained resource goes back in two cases only, and then counts as found. Either the ledger is
+    from a backup and names the resource, or the object is a child, which its owner has made again unasked.
     """
     previous = entry.state.previous if isinstance(entry.state, Vacant) else None
     for name in (entry.place or entry.slot, *entries.renamed.get(entry.slot, ())):

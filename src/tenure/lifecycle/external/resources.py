@@ -163,7 +163,7 @@ class Externals:
         stated = calls.differences(entry, want, found) if can_update(calls.driver) else []
         if stated is None:
             self.drift.append(f"{entry.slot}: driver {calls.driver.name} cannot say what differs")
-        elif differences := [each for each in stated if each.after != entry.marker]:
+        elif differences := [each for each in stated if not drift.is_bookkeeping(each)]:
             self.drift.append(
                 f"{entry.slot} ({found.id}) differs in {audit.listed(self._scope, differences)}"
             )

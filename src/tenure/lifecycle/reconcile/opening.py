@@ -23,6 +23,7 @@ from tenure.lifecycle.ledger.policies import keeping_annotations, protections
 from tenure.lifecycle.ledger.states import Copied, Held, Observed, Remarking, Vacant
 from tenure.lifecycle.ledger.tombstones import NAMESPACE, Place
 from tenure.lifecycle.outcomes import Failure
+from tenure.lifecycle.reconcile.hooks import asked_policy
 from tenure.lifecycle.state.scope import Scope
 
 
@@ -73,8 +74,10 @@ async def open_ledger(scope: Scope, entries: Entries) -> None:
     for entry in foreign:
         transaction.drop(entry.slot)
         scope.event("LedgerCopied", f"slot {entry.slot} was made for another object and is ignored")
-    await _check_carried(scope, entries)
     custody = await _custody(scope, transaction.ledger)
+    # A deleting copy, and a deleting object that retains, call no provider.
+    if not (scope.obj.deleting and (custody == "copy" or asked_policy(scope.obj))):
+        await _check_carried(scope, entries)
     # An old export that was put back while no controller ran may lack entries, or a later `retain`.
     broken = custody in ("ours", "restored") and memory.history == "edited"
     if broken:

@@ -66,7 +66,7 @@ async def give(scope: Scope, ownership: Ownership, child: Resource, heir: Resour
 
 
 async def renamed(scope: Scope, want: C, have: Resource | None, passed: Sequence[Resource]) -> C:
-    """The stateful child to create or apply, given the children of its kind that nothing has asked for yet."""
+    """The stateful child to create or apply, given the `passed` ones that nothing has asked for yet."""
     earlier = [child for child in passed if child.ref != want.ref]
     source = next((child for child in earlier if _is_same(child, want, scope.obj)), None)
     if source is None:

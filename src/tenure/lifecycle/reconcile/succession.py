@@ -86,7 +86,7 @@ class Succession:
         """Before a teardown: objects that still use the old name use these resources too."""
         for ref in self._transaction.ledger.former_names(self._scope.obj.ref):
             old = await self._peek((ref.namespace, ref.name))
-            ledger = old and readable(self._text(old))
+            ledger = readable(self._text(old)) if old else None
             if old and guards_on(old) and (old.deleting if ledger is None else ledger.passed_to):
                 raise Wait("InUse", f"waiting for {ref}, its former name, which still has users")
 
@@ -156,7 +156,7 @@ class Succession:
         """Raises, before anything has changed, if the move could not be finished."""
         obj, text, serves = self._scope.obj, self._text(heir), self._controller.serves
         theirs = parse_ledger(text) if text else None
-        if theirs and (theirs.entries or theirs.passed_to):
+        if theirs and (theirs.entries or theirs.passed_to or obj.ref in theirs.former_names(heir.ref)):
             raise _has_own(heir.ref, obj.ref)
         if isinstance(heir, Undecodable) or (serves and not serves(heir)):
             raise Failure("MoveBlocked", f"{heir.ref} is not an object that this controller serves")

@@ -121,15 +121,12 @@ class Teardown:
     async def _pass_on_or_wait(self, deleting_since: float) -> tuple[bool, Keeping | None]:
         """Returns whether a successor has taken everything, and otherwise a default that retains."""
         scope, ledger = self._scope, self._transaction.ledger
-        asked_policy(scope.obj)
         if await self.succession.pass_on():
             return True, None
         holds_data = any(map(scope.services.is_stateful, ledger.held_by(scope.obj.ref)))
         holds_data = holds_data or any(
             each.stateful and not each.owned.parent for each, _ in await self._children.own()
         )
-        # A copy releases nothing, so it needs no protection.
-        keeping = None if self._transaction.is_copy else await default_keeping(scope, holds_data=holds_data)
         # An object that has a controlling owner is renamed by that owner, which creates the new one first.
         if holds_data and scope.current.exists and not controller_of(scope.obj):
             settings = scope.services.settings
@@ -138,6 +135,8 @@ class Teardown:
                 raise Deferred("Deleting", "waiting a moment for a successor", seconds=left)
             if await self.succession.pass_on(since=until):
                 return True, None
+        # A copy releases nothing, so it needs no protection.
+        keeping = None if self._transaction.is_copy else await default_keeping(scope, holds_data=holds_data)
         await self.succession.wait_for_former_users()
         return False, keeping
 

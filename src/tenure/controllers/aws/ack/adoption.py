@@ -5,10 +5,18 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from tenure import Adopt
+from tenure import Adopt, Model
 from tenure.controllers.aws.connection.errors import terminal
 from tenure.controllers.aws.drivers.driver import AwsDriver
-from tenure.controllers.aws.models.annotations import ADOPTED, ADOPTION_POLICY, READ_ONLY, is_true
+from tenure.controllers.aws.drivers.ignoring import Path, path_in
+from tenure.controllers.aws.models.annotations import (
+    ADOPTED,
+    ADOPTION_POLICY,
+    IGNORE_FIELD_DRIFT,
+    IGNORE_FIELDS,
+    READ_ONLY,
+    is_true,
+)
 from tenure.controllers.aws.models.objects import AckResource
 
 
@@ -50,6 +58,19 @@ def plan_for(obj: AckResource, driver: AwsDriver[Any], origin: str | None) -> Pl
     if plan.read_only:
         return dataclasses.replace(plan, watched=id)
     return dataclasses.replace(plan, adopt=Adopt(id, or_create=True))
+
+
+def ignored_fields(obj: AckResource, spec: type[Model], driver: AwsDriver[Any]) -> tuple[Path, ...]:
+    """The fields that ACK's annotation or Tenure's tells us to leave as they are in AWS."""
+    if IGNORE_FIELD_DRIFT in obj.metadata.annotations:
+        _need_gate(driver, "IgnoreFieldDrift", IGNORE_FIELD_DRIFT)
+    paths = []
+    for key in (IGNORE_FIELD_DRIFT, IGNORE_FIELDS):
+        for text in filter(None, map(str.strip, obj.metadata.annotations.get(key, "").split(","))):
+            if (path := path_in(spec, text)) is None:
+                raise terminal("InvalidAnnotation", f"annotation {key}: the spec has no field {text[:80]!r}")
+            paths.append(path)
+    return tuple(paths)
 
 
 def _need_gate(driver: AwsDriver[Any], gate: str, annotation: str) -> None:

@@ -28,7 +28,7 @@ from tenure import (
     to_json,
 )
 from tenure.controllers.aws.ack import conditions
-from tenure.controllers.aws.ack.adoption import Plan, plan_for
+from tenure.controllers.aws.ack.adoption import Plan, ignored_fields, plan_for
 from tenure.controllers.aws.ack.conditions import NameTaken, condition
 from tenure.controllers.aws.ack.progress import Progress
 from tenure.controllers.aws.connection.cloud import Login
@@ -168,7 +168,8 @@ class Reconciler:
             progress.note(conditions.CROSSES_NAMESPACES)
         tags = default_tags(self._options.tag_templates, obj, self._driver.service)
         prepared = await self._driver.prepare(resolved, obj, ctx, exists=bool(ctx.origin(SLOT)))
-        return Want(prepared, tags | {tag.key: tag.value or "" for tag in obj.tags if tag.key}, Memo.of(obj))
+        tags |= {tag.key: tag.value or "" for tag in obj.tags if tag.key}
+        return Want(prepared, tags, Memo.of(obj), ignored_fields(obj, type(spec), self._driver))
 
     def _advise(self, progress: Progress, spec: Model, found: Found) -> None:
         kept, unlisted = safeguards.advice(self._driver, spec, found), self._driver.advice(spec, found)
@@ -270,7 +271,9 @@ class Reconciler:
     async def _deletion_policy(self, obj: Resource, ctx: Context) -> Policy:
         key = f"{self._driver.service}.{DELETION_POLICY}"
         namespace = await namespace_of(obj, ctx)
-        default = namespace.metadata.annotations.get(key, self._options.deletion_policy)
+        # The runtime holds a protected object back before it asks for a policy.
+        flag = "retain" if self._options.deletion_policy == "retain" else "delete"
+        default = namespace.metadata.annotations.get(key, flag)
         value = obj.metadata.annotations.get(DELETION_POLICY, default)
         if value not in ("delete", "retain") and not obj.deleting:
             raise terminal(

@@ -14,6 +14,7 @@ from tenure.controllers.aws.models.tags import DEFAULT_TAGS, MARKERS
 _GATES = {
     "ResourceAdoption": True,
     "ReadOnlyResources": True,
+    "IgnoreFieldDrift": True,
     "TeamLevelCARM": False,
     "ServiceLevelCARM": False,
     "IAMRoleSelector": False,
@@ -42,7 +43,7 @@ class Options(Model):
     aws_settle_seconds: int = 300
     """How long AWS may take to list a new resource. Until then, "not found" is not taken as gone."""
     deletion_policy: str = "delete"
-    """delete or retain, for objects and namespaces that do not say."""
+    """delete, retain or protect, for objects and namespaces that do not say."""
     resource_tags: tuple[str, ...] = DEFAULT_TAGS
     """KEY=VALUE tags for every resource."""
     ignore_tags: tuple[str, ...] = ("AmazonFSx",)
@@ -62,7 +63,8 @@ class Options(Model):
     reconcile_resource_max_concurrent_syncs: tuple[str, ...] = ()
     """The same for one kind, as KIND=N."""
     feature_gates: tuple[str, ...] = ()
-    """NAME=BOOL for ResourceAdoption, ReadOnlyResources, TeamLevelCARM, ServiceLevelCARM, IAMRoleSelector."""
+    """NAME=BOOL for ResourceAdoption, ReadOnlyResources, IgnoreFieldDrift, TeamLevelCARM, ServiceLevelCARM
+    and IAMRoleSelector."""
     enable_carm: bool = True
     """Assume the roles that namespace annotations lead to."""
     enable_cross_namespace: bool = True
@@ -84,8 +86,8 @@ class Options(Model):
         for flag, url in urls.items():
             if url and (fault := self.endpoint_fault(url)):
                 raise ValueError(f"{flag} {fault}")
-        if self.deletion_policy not in ("delete", "retain"):
-            raise ValueError(f"--deletion-policy is delete or retain, not {self.deletion_policy!r}")
+        if self.deletion_policy not in ("delete", "retain", "protect"):
+            raise ValueError(f"--deletion-policy is delete, retain or protect, not {self.deletion_policy!r}")
         if reserved := self.tag_templates.keys() & MARKERS:
             raise ValueError(f"--resource-tags cannot set {min(reserved)}, which proves ownership")
         for name, value in _pairs("--feature-gates", self.feature_gates).items():

@@ -29,7 +29,7 @@ from tenure import (
 from tenure.controllers.aws.connection.cloud import Aws, Cloud, Login
 from tenure.controllers.aws.connection.errors import AwsError, InUse, terminal
 from tenure.controllers.aws.connection.logins import DEFAULT_REGION, Reader, login_for
-from tenure.controllers.aws.drivers import safeguards
+from tenure.controllers.aws.drivers import ignoring, safeguards
 from tenure.controllers.aws.drivers.changes import AwsFix
 from tenure.controllers.aws.drivers.importing import importable
 from tenure.controllers.aws.drivers.kind import AwsKind, Found, P, Site
@@ -57,6 +57,8 @@ class Want(Generic[P]):
     tags: Mapping[str, str]
     memo: Memo
     """Each write that AWS accepts is entered here, since a later one may fail."""
+    ignored: tuple[ignoring.Path, ...] = ()
+    """The fields that a create sends, and that no update changes."""
 
 
 class AwsDriver(AwsKind[P], Driver[Site, Want[P] | None, Found]):
@@ -221,12 +223,19 @@ class AwsDriver(AwsKind[P], Driver[Site, Want[P] | None, Found]):
 
     def _changes(self, at: Handle[Site], want: Want[P], found: Found) -> Iterator[AwsFix]:
         found, state = dataclasses.replace(found, memo=want.memo), self.state(found.data)
+        if want.ignored:
+            spec = ignoring.with_actual_values(want.spec, self.spec_of(found, ()), want.ignored)
+            want = dataclasses.replace(want, spec=spec)
         # A failed resource may lack what it was asked to have.
         if not among(state, self.states.failed):
             self.check_fixed(want.spec, found)
         tags = {**want.tags, marker_key(found.tags): at.marker}
         tags |= {ORIGINAL: digest(found.id)} if self._notes_original else {}
         put, remove = tag_changes(found.tags, tags, self.cloud.options.ignore_tags)
+        if want.ignored:
+            ours = marker_key(found.tags), ORIGINAL
+            put = {k: v for k, v in put.items() if k in ours or not self._ignores_tag(want, k)}
+            remove = [key for key in remove if not self._ignores_tag(want, key)]
         if keys := [*put, *remove]:
             if marker_key(found.tags) in put:
                 keys = [key for key in keys if not self._comes_with_marker(key, found)]
@@ -239,6 +248,10 @@ class AwsDriver(AwsKind[P], Driver[Site, Want[P] | None, Found]):
         """Adding the controller's own tags is part of an adoption, and no update."""
         is_own = key == ORIGINAL or (key.startswith(PREFIX) and key in self.cloud.options.tag_templates)
         return is_own and key not in found.tags
+
+    def _ignores_tag(self, want: Want[P], key: str) -> bool:
+        tag = (*(ignoring.path_in(type(want.spec), self.tags_field) or ()), key)
+        return any(tag[: len(path)] == path for path in want.ignored)
 
     @property
     def _notes_original(self) -> bool:

@@ -15,6 +15,8 @@ ADOPTED = PREFIX + "adopted"
 READ_ONLY = PREFIX + "read-only"
 DELETION_POLICY = PREFIX + "deletion-policy"
 REGION = PREFIX + "region"
+IGNORE_FIELD_DRIFT = PREFIX + "ignore-field-drift"
+IGNORE_FIELDS = "tenure.dev/ignore-fields"
 OUTCOME = "tenure.dev/outcome"
 
 _CHOICES = {ADOPTION_POLICY: ("adopt", "adopt-or-create"), DELETION_POLICY: ("delete", "retain")}
