@@ -91,12 +91,12 @@ def test_protected_object_keeps_a_slot_with_data_that_its_controller_drops(shop,
 
 
 @pytest.mark.parametrize(
-    ("namespace", "flag", "kept"),
+    ("annotation", "flag", "kept"),
     [("retain", "delete", True), (None, "retain", True), ("delete", "protect", False)],
 )
-def test_namespace_outranks_the_installation(shop, start, namespace, flag, kept):
+def test_namespace_outranks_the_installation(shop, start, annotation, flag, kept):
     start(operator(), deletion_policy=flag)
-    annotate_namespace(shop, namespace)
+    annotate_namespace(shop, annotation)
     id = shop.ready()
     shop.delete()
     assert (id in shop.store.things) == kept == bool(shop.tombstones())
@@ -133,7 +133,7 @@ def test_policy_of_a_namespace_that_is_not_understood_deletes_nothing(shop, star
 
 
 def test_data_is_kept_while_its_namespace_cannot_be_read(shop, proxy, tenure_run):
-    tenure_run("tests.support.volumes:volumes", "--kubeconfig", proxy.kubeconfig, "--time-scale=0.01")
+    tenure_run("tests.support.volumes", "--kubeconfig", proxy.kubeconfig, "--time-scale=0.01")
     id = shop.ready()
     refusal = proxy.answer("GET", f"/namespaces/{shop.kube.namespace}$", 403, times=None)
     shop.kube.delete(Widget, "w")

@@ -1,6 +1,6 @@
 """The faults in which a person hands an object's resources to a successor, and something is killed midway.
 
-Each fault's number says after which write the kill comes. Afterwards the scenario goes on under its own names.
+A fault's number says after which write the kill comes. Afterwards the scenario goes on under its own names.
 """
 
 from __future__ import annotations
