@@ -28,6 +28,8 @@ nav:
       - operate/installing.md
       - operate/running.md
       - operate/importing.md
+      - operate/protecting.md
+      - operate/gitops.md
       - operate/sharding.md
       - operate/disaster-recovery.md
       - operate/uninstalling.md

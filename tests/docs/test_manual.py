@@ -23,6 +23,7 @@ def files_of(page):
 def follow(page, folder):
     """Saves the page's files and runs its commands. Returns what they print."""
     for name, text in files_of(page).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     blocks = BLOCK.findall((ROOT / page).read_text())
     script = "".join(

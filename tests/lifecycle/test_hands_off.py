@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from tenure import Difference, Failure, Fix, Meta, controller
 from tenure.lifecycle.ledger.instructions import instructions_in, may_be_moved_from
 from tenure.testing import eventually
+from tests.support.command import tenure
 from tests.support.objects import annotate, event_notes
 from tests.support.volumes import POLICY, Volumes
 from tests.support.widgets import Widget, WidgetStatus, site_of, widgets
@@ -201,3 +202,15 @@ def test_none_of_tenures_own_annotations_is_taken_for_a_misspelt_instruction():
     assert (
         instructions_in(Meta(annotations={f"tenure.dev/{name}": "x" for name in own.split()})).policy is None
     )
+
+
+def test_validate_finds_a_wrong_instruction_on_any_kind():
+    text = json.dumps(
+        {
+            "apiVersion": "v1",
+            "kind": "Namespace",
+            "metadata": {"name": "a", "annotations": {POLICY: "protected"}},
+        }
+    )
+    result = tenure("validate", "-f", "-", input=text)
+    assert result.returncode == 1 and "can only be `retain` or `protect` or `delete`" in result.stdout

@@ -36,10 +36,9 @@ async def refuse_protected(request: Json, client: Client, default: str) -> Json:
         source = None  # The teardown reports the annotation, and deletes nothing.
     if source is None or await _is_renamed(request, meta, client):
         return {"allowed": True}
-    message = (
-        f"{meta.name} is protected by {source}. To delete it, first annotate it with "
-        f"{DELETION_POLICY}=delete, or with `retain` to keep its resources"
-    )
+    is_own = DELETION_POLICY in meta.annotations
+    lift = "remove that annotation" if is_own else f"annotate it with {DELETION_POLICY}=delete"
+    message = f"{meta.name} is protected by {source}. To delete it, first {lift}"
     return {"allowed": False, "status": {"code": 403, "reason": "Forbidden", "message": message}}
 
 

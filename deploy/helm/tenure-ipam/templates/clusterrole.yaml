@@ -20,6 +20,7 @@ rules:
   - namespaces
   verbs:
   - create
+  - get
 - apiGroups:
   - ""
   resources:
@@ -132,14 +133,6 @@ rules:
   - netboxippools/status
   verbs:
   - patch
-- apiGroups:
-  - ""
-  resources:
-  - namespaces
-  verbs:
-  - get
-  resourceNames:
-  - kube-system
 - apiGroups:
   - apiextensions.k8s.io
   resources:

@@ -50,6 +50,7 @@ spec:
         - --leader-elect
         - --webhook-port={{ .Values.webhookPort }}
         - --webhook-service=tenure-ipam
+        - --refuse-deletes
         {{- range .Values.extraArgs }}
         - {{ toJson . }}
         {{- end }}

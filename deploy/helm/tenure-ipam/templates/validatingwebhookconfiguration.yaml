@@ -364,3 +364,25 @@ webhooks:
   failurePolicy: Ignore
   matchPolicy: Equivalent
   sideEffects: None
+- name: protection.ipaddressclaim.ipam.cluster.x-k8s.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: tenure-ipam
+      namespace: {{ .Release.Namespace | quote }}
+      path: /protect
+      port: 443
+  rules:
+  - apiGroups:
+    - ipam.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    resources:
+    - ipaddressclaims
+    operations:
+    - DELETE
+  failurePolicy: Ignore
+  matchPolicy: Equivalent
+  sideEffects: None
+  timeoutSeconds: 3

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,10 @@ from tenure.cli.options import OptionalFiles, OptionalTargets, Output, flag
 from tenure.cli.output import count, print_json, printable
 from tenure.cli.project import read_project
 from tenure.cli.target_flags import chosen_options
+
+if TYPE_CHECKING:
+    from tenure.kube.model.base import Problem
+    from tenure.kube.model.resource import Meta
 
 
 def validate(
@@ -43,7 +47,7 @@ def validate(
         known, (document.body for document in documents), chosen_options(ctx, targets or [])
     )
     kinds = kinds_of(load_targets(known, options))
-    findings = offline.validate(documents, kinds)
+    findings = offline.validate(documents, kinds, _instruction_problems)
     if previous:
         findings += asyncio.run(offline.validate_edits(documents, read_manifests(previous), kinds))
     errors = sum(not finding.warning for finding in findings)
@@ -56,3 +60,16 @@ def validate(
         totals = count(errors, "error"), count(len(findings) - errors, "warning")
         print(f"{count(len(documents), 'object')}: {', '.join(totals)}")
     raise typer.Exit(1 if errors else 0)
+
+
+def _instruction_problems(meta: Meta) -> list[Problem]:
+    from tenure.kube.model.base import Problem, replace
+    from tenure.lifecycle.ledger.instructions import instructions_in
+    from tenure.lifecycle.outcomes import Failure
+
+    try:
+        # A manifest may leave the namespace to whoever applies it.
+        instructions_in(replace(meta, namespace=meta.namespace or "-"))
+    except Failure as failure:
+        return [Problem("metadata", str(failure))]
+    return []

@@ -38,8 +38,7 @@ STEPS = {
     "BeingUndeleted": "run `tenure undelete` again, if it is not running",
     "CannotIgnore": "put the provider's value into the spec, or stop ignoring the field",
     "ChildDeleted": "run `tenure undelete` on the child, or remove its annotation `tenure.dev/passed-from`",
-    "DeletionProtected": "run `tenure undelete` to get the object back, or annotate it with "
-    f"{DELETION_POLICY}=delete or =retain to let it go",
+    "DeletionProtected": "run `tenure undelete` to get the object back, or lift the protection",
     "Drifted": "change the spec or the resource until they agree, or remove `tenure.dev/drift`",
     "MoveBlocked": "remove the obstacle that the message names, or give the rename up",
     "MoveUnproven": "restore the namespace `tenure-tombstones` from the same backup",

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
+
+import msgspec
 
 from tenure.kube.admission.edits import edit_problems
 from tenure.kube.admission.rules import Rules, rules_of
 from tenure.kube.errors import TenureError
 from tenure.kube.files.manifests import Document
 from tenure.kube.model.base import Problem, from_json
-from tenure.kube.model.resource import Kind, Ref
+from tenure.kube.model.resource import Kind, Meta, Ref
 from tenure.kube.model.versions import api_versions, convert
 from tenure.kube.schema.check import KEEP_UNKNOWN, UNKNOWN_FIELD, Node, check, without_nulls
 from tenure.kube.schema.structural import older_schema, schema_of
@@ -73,12 +76,19 @@ class Finding:
         return ": ".join(filter(None, (place, "warning" if self.warning else "", self.field, self.message)))
 
 
-def validate(documents: Iterable[Document], kinds: Iterable[Kind]) -> list[Finding]:
+def validate(
+    documents: Iterable[Document],
+    kinds: Iterable[Kind],
+    check_metadata: Callable[[Meta], Iterable[Problem]] = lambda meta: (),
+) -> list[Finding]:
     """Every problem in the documents. A document whose kind is not among `kinds` gets a warning."""
     known = list(kinds)
     findings = []
     for document in documents:
         findings += [_finding(document, problem) for problem in _document_problems(document.body, known)]
+        with contextlib.suppress(msgspec.ValidationError):  # The schema has reported that.
+            meta = msgspec.convert(document.body.get("metadata"), Meta)
+            findings += [_finding(document, problem) for problem in check_metadata(meta)]
     return findings
 
 

@@ -53,11 +53,14 @@ async def default_keeping(scope: Scope, *, holds_data: bool) -> Keeping | None:
         policy, source = scope.services.settings.deletion_policy, "--deletion-policy"
     if policy == "protect":
         back = f"To get the object back, run `tenure undelete {_argument(obj)}`. " if obj.deleting else ""
+        # `delete` on an object permits more than this deletion, so it is not the first advice.
+        is_own = instructions.policy or instructions.reports_drift
+        lift = "remove that annotation" if is_own else f"annotate the object with {DELETION_POLICY}=delete"
         raise Wait(
             "DeletionProtected",
-            f"nothing is deleted, as {source} protects it. {back}To go on, annotate the object with "
-            f"{DELETION_POLICY}=delete, or with `retain` to keep its resources",
-            seconds=None if instructions.policy else _NAMESPACE_READ_EVERY,
+            f"nothing is deleted, as {source} protects it. {back}To delete its resources, {lift}; to keep "
+            f"them, annotate it with {DELETION_POLICY}=retain",
+            seconds=None if is_own else _NAMESPACE_READ_EVERY,
         )
     return Keeping("retained", "as asked") if policy == "retain" else None
 
