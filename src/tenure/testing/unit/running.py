@@ -230,7 +230,9 @@ class _Events(Recorder):
         super().__init__(client)
         self._run = run
 
-    def record(self, obj: Resource, reason: str, note: str, *, warning: bool = False) -> None:
+    def record(
+        self, obj: Resource, reason: str, note: str, *, warning: bool = False, each: bool = False
+    ) -> None:
         if obj.ref == self._run.ref and (reason, note) not in self._run.events:
             self._run.events.append((reason, note))
 
