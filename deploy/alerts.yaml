@@ -17,6 +17,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A {{ $labels.kind }} is blocked by {{ $labels.reason }}, which waiting will not fix.
+      - alert: TenureResourceLeaked
+        expr: max by (job, driver) (tenure_leaked_resources) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} resources of driver {{ $labels.driver }} have our marker and no object."
+          description: "`tenure resources` lists them as leaked, and `tenure sweep` can delete them."
       - alert: TenureCreateOutcomeUnknown
         expr: max by (job, controller) (tenure_open_create_attempts) > 0
         for: 30m

@@ -29,9 +29,9 @@ async def running(
     The settings are `namespace`, `selector`, `watch_filter`, `installation`, `take_over`, `workers` and
     `startup_rate`, as for `tenure run`; `lease`, the name of a Lease to elect a leader with, and
     `lease_namespace`; `controller_ring` and `shard`, to be one shard of a ring;
-    `deletion_policy`; and `drain_seconds`, how long running reconciles may take to end.
+    `deletion_policy` and `audit_every`; and `drain_seconds`, how long running reconciles may take to end.
     """
-    controllers, chosen = load_targets(targets), Settings(**settings)
+    controllers, chosen = load_targets(targets), Settings(**{"audit_every": 3600, **settings})
     await check_setups({setup: setup.options() for target in targets for setup in setups_of(target)})
     async with (
         await connect(kubeconfig, context=context) as client,

@@ -1,7 +1,6 @@
-"""The two commands with which a person removes things: `tenure abandon` and `tenure sweep`.
+"""The commands with which a person ends things: `tenure abandon`, `tenure undelete` and `tenure sweep`.
 
-`abandon` removes a finalizer by force, after recording what that leaves at the provider. `sweep` finds and
-deletes resources that no object has any more. It reads the cluster's ledgers with `records`, and `verdicts`
-decides whether a resource has leaked; read that before you change what is deleted. `handles` is what drivers
-are given in a sweep.
+`abandon` removes a finalizer by force, after recording what that leaves at the provider. `undelete` makes a
+deleting object again, with its resources. `sweep` deletes what `leaks/` has found; read `leaks/verdicts.py`
+before you change what is deleted.
 """

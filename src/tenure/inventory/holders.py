@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from tenure.cleanup.handles import Reader
 from tenure.kube.client.api import Client
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model
 from tenure.kube.model.resource import Kind, Ref
+from tenure.leaks.handles import Reader
 from tenure.lifecycle.declare.controller import AnyDriver, Controller
 from tenure.lifecycle.declare.driver import Existing
 from tenure.lifecycle.declare.sites import is_same_place, read_site

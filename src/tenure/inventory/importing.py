@@ -8,7 +8,6 @@ import functools
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from tenure.cleanup.handles import Reader, SweepHandle
 from tenure.inventory.holders import Holders
 from tenure.inventory.manifests import Candidate, manifests_of
 from tenure.kube.client.api import Client
@@ -17,6 +16,7 @@ from tenure.kube.model.base import Model, from_json, unknown_fields
 from tenure.kube.model.builtin import Namespace
 from tenure.kube.model.redaction import redact
 from tenure.kube.model.resource import Kind
+from tenure.leaks.handles import Reader, SweepHandle
 from tenure.lifecycle.declare.controller import AnyDriver, Controller
 from tenure.lifecycle.declare.driver import Driver, Existing, Throttled
 from tenure.lifecycle.declare.sites import site_model

@@ -40,7 +40,9 @@ class Settings:
     workers: int = 32
     """Reconciles at once, for each controller."""
     startup_rate: float = 100.0
-    """How many settled objects a second each controller with drivers checks after a start. 0 is no limit."""
+    """How many settled objects a second each controller checks one by one after a start. 0 is no limit."""
+    audit_every: float = 0.0
+    """Seconds between leak audits. 0 is none; `tenure run` has its own default."""
     time_scale: float = 1.0
     """Multiplies windows, timers and backoff. Below 1 it is for tests, whose providers settle fast."""
     drain_seconds: float = 20.0

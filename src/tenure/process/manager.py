@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import threading
 from collections.abc import Collection, Coroutine, Sequence
 from typing import Any, NoReturn, Self
 
@@ -14,6 +15,7 @@ from tenure.kube.client.api import Client
 from tenure.kube.client.definitions import Definitions
 from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.resource import Kind
+from tenure.leaks.audit import Audit
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.markers import default_installation
 from tenure.lifecycle.outcomes import describe
@@ -65,6 +67,9 @@ class Manager:
         self._controllers = controllers
         self._client = client
         self._cluster = ""
+        self._one_lookup = asyncio.Lock()
+        self._audit = Audit(())
+        self._busy = threading.Event()
         self._runners: list[Runner] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._recorder = Recorder(client)
@@ -103,7 +108,7 @@ class Manager:
         return self.ready and all(queue.is_idle(horizon) for queue in self._queues())
 
     def metrics(self) -> bytes:
-        return render_metrics(self._runners, self._client, self._election, self.collectors)
+        return render_metrics(self._runners, self._client, self._election, self._audit, self.collectors)
 
     async def failed(self) -> NoReturn:
         """Raises once the lease is lost, or a watch or another background task has died."""
@@ -160,6 +165,8 @@ class Manager:
             )
             for controller in self._controllers
         ]
+        for runner in self._runners:
+            runner.busy = self._busy
         # Secrets are watched only once a reconcile reads one, unless guards on them may need lifting.
         for c in self._controllers:
             for kind in (*c.reads, *c.uses):
@@ -180,7 +187,10 @@ class Manager:
         else:
             for runner in self._runners:
                 runner.start()
-        self._watchers.enter_context(reporting_stalls())
+            self._start_audit()
+        self._watchers.enter_context(
+            reporting_stalls(self._busy, lambda: any(r.queue.running for r in self._runners))
+        )
         self.ready = True
         log.info("started", controllers=", ".join(controller.name for controller in self._controllers))
 
@@ -217,6 +227,12 @@ class Manager:
             runner.start(election.fence)
         for queue in self._partition.queues if self.ready else ():
             queue.start(election.fence)
+        self._start_audit()
+
+    def _start_audit(self) -> None:
+        if self.settings.audit_every:
+            self._audit = Audit([runner.services for runner in self._runners])
+            self._spawn(self._audit.run())
 
     async def _sync(self, informers: Sequence[Informer]) -> None:
         try:
@@ -268,5 +284,8 @@ class Manager:
         return self.settings.installation or await self._find_cluster()
 
     async def _find_cluster(self) -> str:
-        self._cluster = self._cluster or await default_installation(self._client, self.settings.installation)
+        if not self._cluster:
+            async with self._one_lookup:
+                named = self.settings.installation
+                self._cluster = self._cluster or await default_installation(self._client, named)
         return self._cluster

@@ -16,6 +16,7 @@ from prometheus_client.registry import Collector
 from yarl import URL
 
 from tenure.kube.client.api import Client
+from tenure.leaks.audit import Audit
 from tenure.lifecycle.running.runner import Runner
 from tenure.runtime.lease import Election
 
@@ -59,18 +60,25 @@ _OF_A_CONTROLLER: dict[str, tuple[str, Callable[[Runner], float | Histogram]]] =
 
 
 def render_metrics(
-    runners: Sequence[Runner], client: Client, election: Election | None, more: Iterable[Collector]
+    runners: Sequence[Runner],
+    client: Client,
+    election: Election | None,
+    audit: Audit,
+    more: Iterable[Collector],
 ) -> bytes:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     own = dict.fromkeys(metric for runner in runners for metric in runner.controller.metrics)
-    for collector in (_Runtime(runners, client, election), *own, *more):
+    for collector in (_Runtime(runners, client, election, audit), *own, *more):
         registry.register(collector)
     return generate_latest(registry)
 
 
 class _Runtime(Collector):
-    def __init__(self, runners: Sequence[Runner], client: Client, election: Election | None) -> None:
+    def __init__(
+        self, runners: Sequence[Runner], client: Client, election: Election | None, audit: Audit
+    ) -> None:
+        self._audit = audit
         self._runners, self._client, self._election = runners, client, election
 
     def collect(self) -> Iterator[Metric]:
@@ -97,6 +105,8 @@ class _Runtime(Collector):
             leading = {(election.name,): election.leading}
             yield _family("leader_election_master_status", "Whether this process leads.", ["name"], leading)
         yield self._objects()
+        leaked = {(driver,): count for driver, count in self._audit.leaked.items()}
+        yield _family("tenure_leaked_resources", "What the last leak audit found.", ["driver"], leaked)
         yield from self._terminating()
         yield from self._provider_calls()
 

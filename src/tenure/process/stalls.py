@@ -9,7 +9,7 @@ import sys
 import sysconfig
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FrameType
 
@@ -23,22 +23,37 @@ _RUNTIME = tuple(str(_PACKAGE / layer) for layer in ("kube", "runtime", "lifecyc
 
 
 @contextlib.contextmanager
-def reporting_stalls() -> Iterator[None]:
-    """Watches the running event loop from another thread."""
+def reporting_stalls(busy: threading.Event, is_working: Callable[[], bool]) -> Iterator[None]:
+    """Watches the running event loop from another thread, which sleeps until a reconcile sets `busy`."""
     stop, loop = threading.Event(), asyncio.get_running_loop()
-    threading.Thread(target=_watch, args=[loop, threading.get_ident(), stop], daemon=True).start()
+    threading.Thread(
+        target=_watch, args=[loop, threading.get_ident(), busy, is_working, stop], daemon=True
+    ).start()
     try:
         yield
     finally:
         stop.set()
+        busy.set()
 
 
-def _watch(loop: asyncio.AbstractEventLoop, thread: int, stop: threading.Event) -> None:
+def _watch(
+    loop: asyncio.AbstractEventLoop,
+    thread: int,
+    busy: threading.Event,
+    is_working: Callable[[], bool],
+    stop: threading.Event,
+) -> None:
     reported = set[str]()
-    while not stop.wait(_PING_EVERY):
+
+    def answer(answered: threading.Event) -> None:
+        if not (is_working() or stop.is_set()):
+            busy.clear()
+        answered.set()
+
+    while busy.wait() and not stop.wait(_PING_EVERY):
         answered = threading.Event()
         try:
-            loop.call_soon_threadsafe(answered.set)
+            loop.call_soon_threadsafe(answer, answered)
         except RuntimeError:  # The loop has closed.
             return
         if not answered.wait(_PING_EVERY):

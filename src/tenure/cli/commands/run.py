@@ -71,9 +71,18 @@ def run(
             "--startup-rate",
             min=0,
             metavar="N",
-            help="Settled objects that a controller checks each second after a start; 0 is no limit.",
+            help="Settled objects that a controller looks up one by one each second; 0 is no limit.",
         ),
     ] = 100,
+    audit_every: Annotated[
+        float,
+        flag(
+            "--audit-every",
+            min=0,
+            metavar="SECONDS",
+            help="How often to look for leaked resources; 0 is never.",
+        ),
+    ] = 3600,
     metrics_bind_address: Annotated[
         str | None,
         flag(
@@ -192,6 +201,7 @@ def run(
         shard=shard,
         workers=workers,
         startup_rate=startup_rate,
+        audit_every=audit_every,
         time_scale=time_scale,
     )
     if leader_elect:

@@ -16,8 +16,9 @@ from tenure.cli.output import count, print_json
 from tenure.cli.target_flags import chosen_options
 
 if TYPE_CHECKING:
-    from tenure.cleanup.sweep import Leftover, Survey, Sweeper
-    from tenure.cleanup.verdicts import Verdict
+    from tenure.cleanup.sweep import Sweeper
+    from tenure.leaks.survey import Leftover, Survey
+    from tenure.leaks.verdicts import Verdict
 
 _ON_PURPOSE = ("retained", "moved", "abandoned")
 
@@ -52,8 +53,9 @@ def sweep(
     Give a target the flags that `tenure run` has for it.
     """
     named = [_site(text) for text in sites or ()]
-    from tenure.cleanup.sweep import Options, Sweeper
+    from tenure.cleanup.sweep import Sweeper
     from tenure.kube.client.connect import connect
+    from tenure.leaks.survey import Options
     from tenure.lifecycle.ledger.markers import default_installation
     from tenure.runtime.logs import configure_logs
     from tenure.targets import check_setups, load_targets

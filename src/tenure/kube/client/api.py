@@ -37,6 +37,8 @@ FIELD_MANAGER = "tenure"
 CREATE_TIMEOUT = 15
 """Seconds after which the server gives up on a create, which bounds how late a lost one can land."""
 
+# Looking for unknown fields costs the server a second decoding, and only leads to a warning.
+_PATCH_OPTIONS = f"?fieldManager={FIELD_MANAGER}&fieldValidation=Ignore"
 _TIMEOUT = 65.0
 _PAGE = 500
 _THROTTLED_TRIES = 5
@@ -252,7 +254,7 @@ class Client:
         changes = patch_for(obj, self.served(obj.__kind__), changes)
         guard = {"uid": obj.metadata.uid, "resourceVersion": obj.metadata.resource_version}
         body = {**changes, "metadata": {**changes.get("metadata", {}), **guard}}
-        path = self._path(obj) + ("/status" if status else "") + f"?fieldManager={FIELD_MANAGER}"
+        path = self._path(obj) + ("/status" if status else "") + _PATCH_OPTIONS
         reply = await self.send("PATCH", path, body, content_type=MERGE_PATCH)
         if obj.__kind__.model is Resource:  # The kind was only discovered, so it has no model.
             return stand_in(obj.__kind__, decode_metadata(obj.__kind__, reply).metadata)  # type: ignore[return-value]

@@ -7,7 +7,9 @@ import functools
 import inspect
 import itertools
 import re
-from collections.abc import Mapping
+import sys
+import tokenize
+from collections.abc import Mapping, Sequence
 
 _WRAPPED_LINE = re.compile(r"(?<=\S)\n(?![\s*-])")
 
@@ -25,19 +27,42 @@ def field_descriptions(model: type) -> dict[str, str]:
 def _declared_in(owner: type) -> Mapping[str, str]:
     if not getattr(owner, "__struct_fields__", ()):
         return {}
-    try:
-        source = inspect.getsource(owner)
-        # Dedenting a nested class would fail on a string with a line at the margin.
-        tree = ast.parse(f"if True:\n{source}" if source[:1].isspace() else source)
-    except (OSError, TypeError, SyntaxError):
-        return {}
-    body = next((node.body for node in ast.walk(tree) if isinstance(node, ast.ClassDef)), [])
+    body = _classes_in(getattr(sys.modules.get(owner.__module__), "__file__", None)).get(
+        owner.__qualname__, ()
+    )
     found = {}
     for pair in itertools.pairwise(body):
         match pair:
             case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
                 found[name] = _unwrap(text)
     return found
+
+
+def _classes_in(file: str | None) -> Mapping[str, Sequence[ast.stmt]]:
+    """Each class's body, by qualified name. `inspect.getsource` would parse the file again for each."""
+    try:
+        with tokenize.open(file or "") as source:
+            return _classes_of(source.read())
+    except (OSError, SyntaxError, ValueError):
+        return {}
+
+
+@functools.lru_cache(maxsize=4)
+def _classes_of(source: str) -> Mapping[str, Sequence[ast.stmt]]:
+    classes: dict[str, Sequence[ast.stmt]] = {}
+
+    def visit(parent: ast.AST, prefix: str) -> None:
+        for node in ast.iter_child_nodes(parent):
+            if isinstance(node, ast.ClassDef):
+                classes.setdefault(prefix + node.name, node.body)
+                visit(node, f"{prefix}{node.name}.")
+            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                visit(node, f"{prefix}{node.name}.<locals>.")
+            elif not isinstance(node, ast.expr):
+                visit(node, prefix)
+
+    visit(ast.parse(source), "")
+    return classes
 
 
 def _unwrap(docstring: str) -> str:

@@ -363,6 +363,15 @@ class Driver(abc.ABC, Generic[S, W, R]):
     async def delete(self, at: Handle[S], found: R) -> None:
         """Asks for deletion. Only a later `find` shows that it is done."""
 
+    async def find_many(self, ats: Sequence[Handle[S]]) -> Iterable[Present[R]]:
+        """The resources that have these handles' IDs, as `find` would give them, in few requests.
+
+        Tenure then checks settled objects in batches. All handles have an ID, and share a backend and
+        credentials. Leave out any resource that is busy or in doubt: Tenure calls `find` for what is missing.
+        Filter by the IDs if you can, since the backend may have a million other resources.
+        """
+        return ()
+
     def fixes(self, at: Handle[S], want: W, found: R) -> Iterable[Fix]:
         """What differs, with the requests that fix it. Write this in place of `differences` and `update`.
 
@@ -403,7 +412,7 @@ class Driver(abc.ABC, Generic[S, W, R]):
         return False
 
     async def marked(self, at: Handle[S]) -> Sequence[Present[R]]:
-        """For `tenure sweep`: all at the site's backend whose marker starts with `at.marker`.
+        """For the leak audit and `tenure sweep`: all at the backend whose marker starts with `at.marker`.
 
         In a sweep `at.owner` has no name, and `delete` gets the site at which a resource was listed.
         """

@@ -39,6 +39,7 @@ from tenure.lifecycle.ledger.states import Adopting, Held, Observed, Remarking, 
 from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.state import direct
 from tenure.lifecycle.state.backends import Backend, Permit
+from tenure.lifecycle.state.memory import Lookup
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale
 from tenure.runtime.index import Index
@@ -49,6 +50,7 @@ K = TypeVar("K", bound=Resource)
 P = ParamSpec("P")
 
 _SHORTEST_SCALED_TIMEOUT = 5.0
+_OPTIONAL = frozenset([Driver.account, Driver.find_many, Driver.fixes, Driver.update, Driver.mark])
 
 
 @dataclasses.dataclass(slots=True)
@@ -74,23 +76,26 @@ class _Handle(Generic[S]):
     async def get(
         self, model: type[K], name: str, *, namespace: str | None = None, live: bool = False
     ) -> K | None:
+        # In a listing, the handles of many objects share one scope.
+        kind, where = kind_of(model), self.owner.namespace if namespace is None else namespace
         if live:
-            kind, where = kind_of(model), self.owner.namespace if namespace is None else namespace
             await self._scope.reads.store(kind, where)
             await self._scope.services.cache.read(kind, where if kind.namespaced else "", name)
-        return await self._scope.reads.get(model, name, namespace)
+        return await self._scope.reads.get(model, name, where)
 
     async def need(
         self, model: type[K], name: str, *, namespace: str | None = None, reason: str = "DependencyMissing"
     ) -> K:
+        where = self.owner.namespace if namespace is None else namespace
         try:
-            return await self._scope.reads.need(model, name, namespace, reason=reason)
+            return await self._scope.reads.need(model, name, where, reason=reason)
         except Wait as wait:
             wait.seconds = wait.seconds or 60  # A watch ends this wait, so the provider is not polled.
             raise
 
     async def list(self, source: type[K] | Index[K], key: Hashable = None) -> Sequence[K]:
-        return await self._scope.reads.readable(source, key, None, None)
+        namespace = key.namespace if isinstance(key, Ref) else self.owner.namespace
+        return await self._scope.reads.readable(source, key, None, namespace)
 
     async def patch(self, other: K, changes: Mapping[str, Any]) -> K:
         return await direct.patch(self._scope, other, changes)
@@ -114,7 +119,7 @@ class _Handle(Generic[S]):
 
 def implements(method: Callable[..., object]) -> bool:
     """Whether the driver has this optional method of its own."""
-    return getattr(method, "__func__", None) not in (Driver.account, Driver.fixes, Driver.update, Driver.mark)
+    return getattr(method, "__func__", None) not in _OPTIONAL
 
 
 def can_update(driver: AnyDriver) -> bool:
@@ -146,7 +151,10 @@ class Calls:
         self._scope = scope
         self._site = site
         self._place = driver.backend(site)
-        self._backend = scope.services.backends.get((driver.name, self._place), driver.concurrency)
+
+    @functools.cached_property
+    def _backend(self) -> Backend:
+        return self._scope.services.backends.get((self.driver.name, self._place), self.driver.concurrency)
 
     def permit(self) -> Permit:
         """Hold it around the calls, and begin them with `check_account`."""
@@ -195,6 +203,30 @@ class Calls:
             marked = await self._find(entry.with_state(Vacant(attempt=entry.attempt)))
             return [*seen, *(found for found in shown(marked) if found.marker == entry.marker)]
         return seen
+
+    async def find_many(self, asked: Sequence[tuple[Ref, Lookup]]) -> list[Found]:
+        """For lookups of one group, each with its object."""
+        _, first = asked[0]
+        state, shared = Observed(), (self._scope, self._backend, self.threads)
+        entry = Entry(
+            slot="",
+            driver=first.driver,
+            site={},
+            marker="",
+            policy="observe",
+            state=state,
+            account=first.account,
+        )
+        ats = [_Handle(each.site, each.marker, each.id, "", owner, False, *shared) for owner, each in asked]
+
+        async def listed(_: object) -> list[Found]:
+            ids = {each.id for _, each in asked}
+            return [found for found in await self.driver.find_many(ats) if found.id in ids]
+
+        async with self.permit():
+            if await self.check_account(entry) != entry:
+                return []
+            return await self._call("find_many", entry, listed, "list resources")
 
     async def create(self, entry: Entry, want: object) -> tuple[str, Found | None]:
         """The ID, and the resource if the reply showed it."""

@@ -109,6 +109,11 @@ def in_window(entry: Entry, window: float, now: datetime) -> bool:
     return entry.attempt is not None and (now - entry.attempt.at).total_seconds() < window
 
 
+def may_still_double(entry: Entry, window: float, now: datetime) -> bool:
+    """The longer ago a create was sent, the likelier it is that a newcomer is somebody's copy instead."""
+    return in_window(entry, max(_DOUBLES_WITHIN_WINDOWS * window, _DOUBLES_WITHIN_AT_LEAST), now)
+
+
 def is_searchable(identity: Identity) -> bool:
     return identity.searchable if isinstance(identity, Idempotent) else not isinstance(identity, Unfindable)
 
@@ -277,9 +282,8 @@ class _Decision:
         if not unknown:
             sent = extras[0].id in self.request.sent
             return self.delete(extras[0]) if sent else (entry, Extra(extras[0], unanswered=True))
-        # The longer ago a create was sent, the likelier it is that a newcomer is somebody's copy instead.
-        horizon = max(_DOUBLES_WITHIN_WINDOWS * self.request.window, _DOUBLES_WITHIN_AT_LEAST)
-        possible = attempt.unanswered if attempt and in_window(entry, horizon, self.now) else 0
+        recent = may_still_double(entry, self.request.window, self.now)
+        possible = attempt.unanswered if attempt and recent else 0
         # If there are more than our creates account for, nothing tells which are the copies.
         return entry, Extra(unknown[0], unanswered=len(unknown) <= possible and not self.adopting)
 

@@ -13,7 +13,7 @@ from tenure.kube.model.base import Model
 from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.declare.driver import Handle, Inherited
 from tenure.lifecycle.declare.sites import checked_site
-from tenure.lifecycle.external import audit, decisions, drift, warrants
+from tenure.lifecycle.external import audit, decisions, drift, listed, warrants
 from tenure.lifecycle.external.calls import Calls, can_update
 from tenure.lifecycle.external.effects import Found
 from tenure.lifecycle.external.entries import Entries
@@ -24,7 +24,9 @@ from tenure.lifecycle.ledger.format import Entry, Policy
 from tenure.lifecycle.ledger.states import Adopting, Bound, Observed, Remarking, Vacant
 from tenure.lifecycle.ledger.tombstones import Why
 from tenure.lifecycle.outcomes import Missing, ProviderWait, Wait
+from tenure.lifecycle.state.memory import Lookup
 from tenure.lifecycle.state.scope import Scope
+from tenure.runtime.cache import Stale
 
 R = TypeVar("R")
 
@@ -34,12 +36,19 @@ class Externals:
         self.entries = Entries(scope)
         self.recheck_in: float | None = None
         """Seconds after which some resource should be looked at again."""
+        self.last_look_in: float | None = None
+        """Seconds after which every create's window has ended, if one is still open."""
         self.unsettled: Wait | None = None
         """Why the object is not ready although every resource could be used."""
         self.used: list[str] = []
         """The slots whose resources the function has been given."""
         self.drift: list[str] = []
         """With `tenure.dev/drift=report`: what would have been changed."""
+        self.lookups: list[Lookup] = []
+        """The resources that a listing can show from now on."""
+        self.all_listable = True
+        """Whether a listing can show all that the function has been told by providers."""
+        self.used_listing = False
         self._scope = scope
         self._driver_waits: list[Wait] = []
 
@@ -55,6 +64,7 @@ class Externals:
         site: Model,
         call: Callable[[Handle[Any]], Awaitable[R]],
     ) -> R:
+        self.all_listable = False
         return await self._calls(self.entries.driver(driver), site).unrecorded(verb, purpose, call)
 
     async def ensure(
@@ -84,6 +94,8 @@ class Externals:
             await entries.note_loss()
             await entries.commit(entry)
         calls = self._calls(driver, site)
+        if scope.listing and task.aim == "have" and (shown := self._from_listing(calls, entry, site, task)):
+            return shown.resource
         async with calls.permit(), calls.claiming(entry):
             loop = Loop(scope, entries, calls, await calls.check_account(entry), task)
             try:
@@ -97,8 +109,14 @@ class Externals:
             if task.aim == "have":
                 found = await self._updated(calls, loop, found, task)
         if task.aim == "have":
-            self._plan_next_look(calls, loop)
+            self._plan_next_look(calls, loop.entry, soon=loop.look_again)
+        self._note_lookup(driver, loop.entry, site, found, task)
         return found.resource
+
+    def confirm_unlisted(self) -> None:
+        """Before a change that may rest on what a listing has shown. The next reconcile looks itself."""
+        if self.used_listing:
+            raise Stale("the provider was only listed")
 
     def drifted(self, *findings: str) -> Wait:
         seconds = self.recheck_in and self.recheck_in * self._scope.services.settings.time_scale
@@ -148,6 +166,38 @@ class Externals:
             found = await loop.run()
         return loop.entry, found
 
+    def _from_listing(self, calls: Calls, entry: Entry, site: Model, task: Task) -> Found | None:
+        """The resource, if a listing has just shown it and nothing is to be done about it."""
+        scope, driver, stored = self._scope, calls.driver, self._scope.transaction.stored.entry(entry.slot)
+        if entry != stored or not listed.can_be_listed(scope.services, driver, entry, scope.services.now()):
+            return None
+        if task.adopt and not (task.adopt.or_create or task.adopt.id in (None, entry.id)):
+            return None
+        lookup = listed.lookup_for(driver, entry, site, scope.obj.namespace)
+        found = listed.answer_for(scope, driver, lookup)
+        if found is None or (can_update(driver) and calls.differences(entry, task.want, found) != []):
+            return None
+        # The update, if there was one, is confirmed.
+        scope.memory.effects.fixes.pop(entry.slot, None)
+        scope.memory.effects.updates.pop(entry.slot, None)
+        self._plan_next_look(calls, entry, soon=False)
+        self.used_listing = True
+        self.used.append(entry.slot)
+        self.lookups.append(lookup._replace(seen=listed.fingerprint(found)))
+        if task.on_seen:
+            task.on_seen(found.id, found.resource)
+        return found
+
+    def _note_lookup(self, driver: AnyDriver, entry: Entry, site: Model, found: Found, task: Task) -> None:
+        services = self._scope.services
+        if task.aim == "have" and listed.can_be_listed(services, driver, entry, services.now()):
+            lookup = listed.lookup_for(driver, entry, site, self._scope.obj.namespace)
+            # After an update, only a reconcile can tell whether the provider has what is wanted.
+            settled = entry.slot not in self._scope.memory.effects.updates
+            self.lookups.append(lookup._replace(seen=listed.fingerprint(found)) if settled else lookup)
+        else:
+            self.all_listable = False
+
     def _take(self, loop: Loop, found: Found | None, task: Task, *, record: bool) -> Found:
         """Enters the resource. The entry is stored before the next effect, or when the reconcile ends."""
         assert found
@@ -168,22 +218,24 @@ class Externals:
                 f"{entry.slot} ({found.id}) differs in {audit.listed(self._scope, differences)}"
             )
 
-    def _plan_next_look(self, calls: Calls, loop: Loop) -> None:
-        entry, now, scale = loop.entry, self._scope.services.now(), self._scope.services.settings.time_scale
+    def _plan_next_look(self, calls: Calls, entry: Entry, *, soon: bool) -> None:
+        now, scale = self._scope.services.now(), self._scope.services.settings.time_scale
         if isinstance(entry.state, Remarking):
             note = (
                 f"{entry.slot}: {entry.id} still shows the marker of the installation that it was taken from"
             )
             self._scope.event("MarkerKept", note)
-        if loop.look_again:
+        if soon:
             self.recheck(SOON)
         if entry.attempt and decisions.in_window(entry, calls.window, now):
             # Early reads may not show everything, so look again soon, and once more after the window.
             age = (now - entry.attempt.at).total_seconds() / scale
+            after_window = (calls.window / scale - age) / 0.9  # The schedule may take a tenth off.
             if entry.pending or (can_update(calls.driver) and age < SOON / 2):
                 self.recheck(SOON)
+                self.last_look_in = max(self.last_look_in or 0, after_window)
             elif can_update(calls.driver):
-                self.recheck((calls.window / scale - age) / 0.9)  # The schedule may take a tenth off.
+                self.recheck(after_window)
 
     async def _updated(self, calls: Calls, loop: Loop, found: Found, task: Task) -> Found:
         """Fixes what differs, and returns the resource as it is afterwards."""

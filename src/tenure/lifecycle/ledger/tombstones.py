@@ -46,6 +46,7 @@ Why = Literal[
     "undeleted",
     "passed",
     "received",
+    "leaked",
 ]
 
 _LET_GO = ("retained", "abandoned", "orphaned", "uninstalled", "forced")
@@ -97,7 +98,7 @@ class Place:
         return tuple(sorted(entry.id for entry in entries if entry.id and entry.marker == marker))
 
     def history(self, marker: str) -> dict[int, Tombstone | None]:
-        """A marker's tombstones other than `copy` and `received`, by number and in order."""
+        """A marker's tombstones that say who holds it, by number and in order."""
         parts = ((name.partition("."), tombstone) for name, tombstone in self.tombstones.items())
         numbered = {int(n or 0): t for (stem, _, n), t in parts if stem == marker and (n or "0").isdecimal()}
         return dict(sorted(numbered.items()))
@@ -122,6 +123,8 @@ class Place:
 def name_for(entry: Entry, why: Why = "retained") -> str:
     if why == "copy":
         return f"{entry.marker}.copy-{_digest(entry.id)}"
+    if why == "leaked":
+        return f"{entry.marker}.leak-{_digest(entry.id)}"
     if why == "received":
         return f"{entry.marker}.from-{_digest(entry.carried)}"
     return f"{entry.marker}.{entry.returns}" if entry.returns else entry.marker

@@ -224,6 +224,7 @@ class Context:
         has 20 s. A kubeconfig that names a program or a local file is refused.
         """
         method, services = method.upper(), self._scope.services
+        self._externals.all_listable = False
         if method != "GET":
             self._acting("request")
             services.check_lease()
@@ -239,7 +240,12 @@ class Context:
         repeats it. Children that only `step` asks for are then pruned; it cannot call `external`. If the
         ledger has been lost, the object waits until a person says whether the step has run.
         """
-        if await once.run(self._acting("once"), name, value, step):
+
+        async def confirmed_step() -> None:
+            self._externals.confirm_unlisted()
+            await step()
+
+        if await once.run(self._acting("once"), name, value, confirmed_step):
             self.wake_at(self._scope.services.now())  # The next reconcile prunes the step's children.
 
     @_watched
@@ -339,6 +345,7 @@ class Context:
         if instructions.reports_drift:
             self._externals.drift.append(f"it would {purpose}" + (f" ({changes})" if changes else ""))
             return cast(R, None)
+        self._externals.confirm_unlisted()
         await scope.commit()
         result = await self._externals.unrecorded("adjust", purpose, driver, site, write)
         audit.record(scope, "Updated", driver=driver.name, to=scope.reads.redact(purpose), changes=changes)

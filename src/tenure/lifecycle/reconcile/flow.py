@@ -31,6 +31,7 @@ from tenure.lifecycle.reconcile.status import changed_since_status
 from tenure.lifecycle.reconcile.succession import moved_away
 from tenure.lifecycle.reconcile.teardown import Teardown
 from tenure.lifecycle.state.current import Gone
+from tenure.lifecycle.state.memory import Lookup
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.cache import Stale
 from tenure.runtime.logs import log
@@ -85,9 +86,20 @@ class _Reconcile:
             wake_in=(wake_time - self._scope.services.now()).total_seconds() if wake_time else None,
             waits_on_provider=self._externals.is_provider_wait(error),
             recheck_in=min((seconds for seconds in rechecks if seconds is not None), default=None),
+            last_look_in=self._externals.last_look_in,
+            lookups=self._lookups(),
+            children=len(self._children.asked),
             saved=saved,
             timed_out=deadline.expired(),
         )
+
+    def _lookups(self) -> tuple[Lookup, ...]:
+        """Without fingerprints if the function has to run at the next recheck, whatever a listing shows."""
+        externals = self._externals
+        is_all = externals.all_listable and len(externals.lookups) == len(self._transaction.ledger.entries)
+        if is_all and self._controller.resync is None and not self._run.errors:
+            return tuple(externals.lookups)
+        return tuple(lookup._replace(seen=None) for lookup in externals.lookups)
 
     async def _prepare(self) -> bool:
         """Returns whether there is anything to do, with the ledger open."""

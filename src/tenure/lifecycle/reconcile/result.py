@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from tenure.kube.model.base import Model
 from tenure.lifecycle.state.current import Gone
+from tenure.lifecycle.state.memory import Lookup
 from tenure.runtime.cache import Stale
 
 
@@ -27,6 +28,12 @@ class Result(Struct, frozen=True, kw_only=True):
     """Providers send no events, so such a wait is polled."""
     recheck_in: float | None = None
     """Seconds after which a settled object should be looked at again."""
+    last_look_in: float | None = None
+    """Seconds after which it should be looked at once more, even if nothing has changed by then."""
+    lookups: tuple[Lookup, ...] = ()
+    """The resources that a listing can show."""
+    children: int = 0
+    """How many the function has asked for."""
     saved: bool = True
     """False if the ledger or the status could not be stored."""
     timed_out: bool = False

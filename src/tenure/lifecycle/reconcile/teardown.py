@@ -218,8 +218,9 @@ class Teardown:
                 f"{_some(unasked)} is no longer asked for, but may hold data and is kept; delete it by hand, "
                 "or have the controller call ctx.discard, or declare it with stateful=False or prune=False",
             )
-        # The driver of a slot that was kept has not said which shared credentials it needs.
-        if children_known and not kept and not any(map(ledger.entry, self._run.kept)):
+        # The driver of a slot that was kept or only listed has not said which shared credentials it needs.
+        unasked_driver = self._externals.used_listing or any(map(ledger.entry, self._run.kept))
+        if children_known and not kept and not unasked_driver:
             unused = [ref for ref in ledger.guards if ref not in scope.dependencies.used]
             self._transaction.drop_guards(set(unused) - await self._lift_undeclared_guards(unused))
 
@@ -238,6 +239,7 @@ class Teardown:
             return False
         if entry.replaced and not await self._all_have_moved(entry):
             return False
+        self._externals.confirm_unlisted()
         closed = None
         try:
             await self._gate()

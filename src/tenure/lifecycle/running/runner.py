@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import random
+import threading
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping
@@ -19,6 +20,7 @@ from tenure.kube.model.decoding import Undecodable
 from tenure.kube.model.resource import Kind, Ref, Resource
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.external.calls import Calls
+from tenure.lifecycle.external.listed import drivers_that_list
 from tenure.lifecycle.ledger.annotation import parse_ledger, readable
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.tombstones import Tombstones
@@ -32,8 +34,17 @@ from tenure.lifecycle.recovery.orphans import Orphans
 from tenure.lifecycle.recovery.unreleased import Unreleased
 from tenure.lifecycle.recovery.vanished import Vanished
 from tenure.lifecycle.running.ledger_watch import LedgerWatch
+from tenure.lifecycle.running.listings import Listings
 from tenure.lifecycle.running.partition import Partition
-from tenure.lifecycle.running.schedule import LONGEST_WAIT, Backoff, asked_wakeup, is_final, next_wakeup
+from tenure.lifecycle.running.schedule import (
+    LONGEST_WAIT,
+    Backoff,
+    asked_wakeup,
+    gathering_time,
+    is_final,
+    next_wakeup,
+    pauses,
+)
 from tenure.lifecycle.running.startup import looks_settled
 from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.backends import Backends
@@ -54,6 +65,8 @@ from tenure.runtime.queue import Fence, Queue
 from tenure.runtime.store import Key, Listener, key_of
 
 _MANY_CONFLICTS = 10
+_CROWD = 16
+"""With so many objects waiting for a worker, a change to something that they share is the likely cause."""
 _LEADER_GONE_WITHIN = 30.0  # Twice the duration of its lease.
 
 
@@ -114,9 +127,13 @@ class Runner:
             user_finder=user_finder,
             context=context,
             mover=mover,
+            lists=drivers_that_list(drivers),
             child_watches=partition.child_watches(controller, owns.values()),
         )
-        self.queues: list[Queue[Any]] = [self.queue, services.guards.queue]
+        self._listings = Listings(services, self.informer.store, self._memories, self.queue)
+        self.queues: list[Queue[Any]] = [self.queue, services.guards.queue, self._listings.queue]
+        self.busy = threading.Event()
+        """Set when a reconcile begins, for the thread that watches for calls that block."""
         self._wakes_during: dict[Key, list[tuple[Cause, bool]]] = {}
         self._scale = settings.time_scale
         self._on_interest = self._wake_for_other
@@ -207,7 +224,11 @@ class Runner:
             memory.deleting_since = time.monotonic()
         # A standby replica sees every change, and the leader has dealt with most. So those can wait too.
         if (is_new or not self.queue.started) and self._can_wait(new, memory):
-            self.queue.pace(key)
+            self._listings.forget(memory)
+            if self._listings.take(new, memory):
+                self.queue.discard(key)
+            else:
+                self.queue.pace(key)
         elif self.informer.listing and not new.deleting:
             self.queue.add(key, background=True)
         else:
@@ -243,11 +264,16 @@ class Runner:
         self.services.tasks.forget(key)
         if memory := self._memories.pop(key, None):
             memory.keep_interests(self.services.cache.interests, set())
+            self._listings.forget(memory)
             if key not in self._vanished and key not in self._unreleased:
                 self.queue.discard(key)
 
     def _wake_for_other(self, key: Key, cause: Cause) -> None:
-        self._wake(key, cause, at_once=not self.controller.coalesce)
+        memory, obj = self._memories.get(key), self.informer.store.objects.get(key)
+        if obj and memory and memory.lookups and len(self.queue) >= _CROWD and key not in self.queue:
+            self._listings.take(obj, memory)
+        else:
+            self._wake(key, cause, at_once=not (self.controller.coalesce or (memory and memory.gathers_for)))
 
     def _wake_for_task(self, key: Key | None) -> None:
         for each in [key] if key else list(self._memories):
@@ -261,7 +287,8 @@ class Runner:
         elif at_once:
             self.queue.add(key)
         else:
-            self.queue.add_after(key, self.controller.coalesce * self._scale)
+            gathers_for = self._memories[key].gathers_for if key in self._memories else 0.0
+            self.queue.add_after(key, max(self.controller.coalesce, gathers_for) * self._scale)
 
     def _selects(self, obj: Resource) -> bool:
         return not self.controller.filtered or self.services.settings.selects(obj.metadata.labels)
@@ -311,6 +338,8 @@ class Runner:
         if await self._membership.lets_go(scope):
             return
         wakes = self._wakes_during[key] = []
+        if not self.busy.is_set():
+            self.busy.set()
         memory.begin_reconcile()
         try:
             result = await self._reconcile(scope)
@@ -358,11 +387,16 @@ class Runner:
         wakeup = next_wakeup(
             result, deleting=deleting, waited=waited, scale=self._scale, jitter=random.random()
         )
+        memory.lookups = result.lookups if memory.settled_at and not deleting else ()
+        memory.gathers_for = gathering_time(result.children)
         if isinstance(wakeup, Backoff):
             self.queue.retry(memory.key, cap=wakeup.cap)
         else:
             self.queue.forget(memory.key)
-            if wakeup:
+            if memory.lookups and result.recheck_in:
+                usual = min(self.services.drivers[each.driver].recheck_every for each in memory.lookups)
+                self._listings.recheck(memory, pauses(result.recheck_in, result.last_look_in, usual))
+            elif wakeup:
                 self.queue.add_after(memory.key, wakeup.seconds, background=wakeup.background)
         if asked := asked_wakeup(result, scale=self._scale):
             self.queue.add_after(memory.key, asked.seconds)

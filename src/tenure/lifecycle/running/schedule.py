@@ -11,6 +11,7 @@ LONGEST_WAIT = 60.0
 _LONGEST_BACKOFF, _LONGEST_AFTER_CONFLICT = 300.0, 5.0
 _FIRST_POLL, _LONGEST_POLL = 0.1, 15.0
 _AFTER_A_PAST_TIME = 1.0
+_MANY_CHILDREN, _GATHERING_FOR_A_CHILD, _LONGEST_GATHERING = 25, 0.003, 5.0
 
 
 class Backoff(Struct, frozen=True):
@@ -65,3 +66,18 @@ def asked_wakeup(result: Result, *, scale: float) -> After | None:
 def is_final(result: Result, deleting: bool) -> bool:
     """Whether only a change can end the failure. That is never so during deletion."""
     return isinstance(result.error, Failure) and result.error.permanent and not deleting
+
+
+def gathering_time(children: int) -> float:
+    """Seconds for which changes to other objects are gathered into one reconcile.
+
+    A reconcile visits every child. With one reconcile for each changed child, the work would be quadratic.
+    """
+    return min(children * _GATHERING_FOR_A_CHILD, _LONGEST_GATHERING) if children >= _MANY_CHILDREN else 0.0
+
+
+def pauses(first: float, last_look_in: float | None, usual: float) -> tuple[float, ...]:
+    """Seconds between rechecks that need no reconcile. The last one is repeated."""
+    if last_look_in and last_look_in > first:
+        return first, last_look_in - first, usual
+    return (usual,) if first == usual else (first, usual)

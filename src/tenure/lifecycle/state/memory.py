@@ -10,12 +10,13 @@ import asyncio
 import concurrent.futures
 import dataclasses
 import time
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
+from tenure.kube.model.base import Model
 from tenure.kube.model.resource import Meta, Ref
 from tenure.lifecycle.ledger.annotation import header_of
 from tenure.lifecycle.ledger.custody import is_behind
@@ -171,6 +172,30 @@ class Effects:
         return any((*requests, self.reservations, self.done, self.applied, self.marked))
 
 
+class Lookup(NamedTuple):
+    """What a listing is asked about one slot. See `external/listed.py`."""
+
+    slot: str
+    driver: str
+    group: Hashable
+    """Lookups of one group can share a listing."""
+    site: Model
+    marker: str
+    id: str
+    account: str | None
+    seen: int | None = None
+    """A fingerprint of the resource, if the next recheck needs no reconcile as long as that stays."""
+
+
+class Listing(NamedTuple):
+    """What a listing has shown of one object's resources, for the reconcile that follows."""
+
+    began: float
+    lookups: Sequence[Lookup]
+    found: Mapping[str, Any]
+    """A `Present` for each slot."""
+
+
 class Report(Struct, frozen=True, gc=False, kw_only=True):
     """What was last shown about an object, in its status, the log and an event."""
 
@@ -199,13 +224,18 @@ class Memory:
         "_opened",
         "conflicts",
         "deleting_since",
+        "gathers_for",
         "history",
         "key",
         "ledger",
         "ledger_edited",
+        "listing",
+        "lookups",
         "moved_child",
         "orphaned",
+        "pauses",
         "policies_for",
+        "reconciles",
         "released",
         "report",
         "settled_at",
@@ -242,6 +272,15 @@ class Memory:
         """A hash of the object's version from which the function last stated the policy of every slot."""
         self.ledger_edited = False
         """Whether someone else has written the ledger since the last clean reconcile."""
+        self.reconciles = 0
+        """How many have begun."""
+        self.lookups: tuple[Lookup, ...] = ()
+        """The settled resources that a listing can show."""
+        self.listing: Listing | None = None
+        self.pauses: Sequence[float] = ()
+        """Seconds between the next rechecks, as long as listings show no change. The last is repeated."""
+        self.gathers_for = 0.0
+        """Seconds for which changes to other objects are gathered, because a reconcile is costly."""
         self._opened: str | None = None
         self._on_wake = on_wake
         self._effects: Effects | None = None
@@ -275,6 +314,7 @@ class Memory:
         self._on_wake(self.key, cause)
 
     def begin_reconcile(self) -> None:
+        self.reconciles += 1
         if self._effects:
             self._effects.keep_reservations()
 

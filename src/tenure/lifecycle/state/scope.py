@@ -30,6 +30,8 @@ class Scope:
         self.current = Current(services.cache, obj, exists=exists)
         self.transaction = Transaction(services, self.current, memory)
         self.dependencies = Dependencies(services.guards, self.transaction, obj.ref)
+        self.listing, memory.listing = memory.listing, None
+        """It serves this reconcile only."""
         self._events_on = events_on
 
     @property

@@ -58,6 +58,8 @@ class Services:
     mover: Mover
     child_watches: Mapping[Kind, ChildWatch] = dataclasses.field(default_factory=dict)
     """For each kind of child that is watched by the process's assignment."""
+    lists: frozenset[str] = frozenset()
+    """The drivers that have `find_many`."""
     without_subresource: set[Kind] = dataclasses.field(default_factory=set)
     """Kinds whose CRD has no status subresource, so that the status is part of the object."""
 

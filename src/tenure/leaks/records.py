@@ -7,14 +7,12 @@ from typing import Any
 
 import msgspec
 
-from tenure.cleanup.handles import Reader
-from tenure.doctor.causes.ledgers import ledgers_on
-from tenure.doctor.sources.live import Live
 from tenure.kube.client.api import METADATA, Client
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import to_json
 from tenure.kube.model.decoding import Undecodable
-from tenure.kube.model.resource import Kind, Ref, Resource, is_builtin
+from tenure.kube.model.resource import Kind, Ref, Resource
+from tenure.leaks.handles import Reader
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.annotation import ledger_text, parse_ledger
 from tenure.lifecycle.ledger.format import Entry
@@ -57,19 +55,6 @@ async def read_records(reader: Reader, controller: Controller[Any]) -> Records:
         for child in await reader.all(owned.model):
             if not child.deleting and ownership.owner_key(child) not in (None, *owners):
                 records.doubts.append(f"{child.ref} still exists, but its owner does not")
-    return records
-
-
-async def read_all_records(client: Client) -> Records:
-    """The ledgers on objects of any kind. A controller outside the targets may use the same driver."""
-    records, source = Records(), await Live.open(client)
-    for item in await source.everything():
-        for ledger in ledgers_on(item):
-            records.entries += [(item.ref, entry) for entry in ledger.entries]
-    custom = (kind for kind in source.catalog.kinds.values() if not is_builtin(kind.group))
-    records.doubts += [
-        f"{kind.crd_name} cannot be listed" for kind in custom if kind.crd_name in source.unread
-    ]
     return records
 
 

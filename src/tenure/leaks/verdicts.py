@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from tenure.cleanup.records import Records
+from tenure.leaks.records import Records
 from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.external.past import LATER_GENERATIONS
 from tenure.lifecycle.ledger.format import Entry
@@ -68,7 +68,7 @@ class Verdicts:
         return {
             (self._driver.abbreviate(name.partition(".")[0]), _copied_id(tombstone)): (name, tombstone)
             for name, tombstone in sorted(self._tombstones.items())
-            if not (tombstone and tombstone.why == "received")
+            if not (tombstone and tombstone.why in ("received", "leaked"))
         }
 
     @functools.cached_property
