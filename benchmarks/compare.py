@@ -29,7 +29,7 @@ async def compare(rig, commands, store, options):
 
 
 async def start_up(rig, commands, store, options):
-    results, floor, plans = {name: [] for name in commands}, [], []
+    results, plans = {name: [] for name in commands}, []
     async with contextlib.AsyncExitStack() as stack:
         settled = {}
         for name, command in commands.items():
@@ -39,16 +39,18 @@ async def start_up(rig, commands, store, options):
             for name in _in_turn(commands, round):
                 results[name].append(await trials.restart(settled[name]))
             plans += [await trials.plan(settled["Tenure"])] if "Tenure" in settled else []
-            floor.append(await asyncio.to_thread(_lookups_alone, store, options.settled))
-    _show(f"Start against {options.settled} settled objects", results)
-    print(f"\nThe lookups alone: {_summary(floor)} CPU s")
-    if plans:
-        print(f"tenure plan: {_summary(plans)} CPU s")
+        _show(f"Start against {options.settled} settled objects", results)
+        if plans:
+            print(f"\ntenure plan: {_summary(plans)} CPU s")
+        if plans and options.rest:
+            await at_rest(settled["Tenure"], options.rest)
 
 
-def _lookups_alone(store, count):
-    command = [sys.executable, peers.HERE / "lookups.py", store, str(count), str(peers.WORKERS)]
-    return float(subprocess.run(command, check=True, capture_output=True).stdout)
+async def at_rest(trial, seconds):
+    cpu, _, _ = await trials.at_rest(trial, seconds)
+    print(f"Between rechecks: {cpu * 3600 / seconds:.2g} CPU s an hour")
+    cpu, reads, rounds = await trials.at_rest(trial, seconds, peers.rechecking(), RECHECK_EVERY="20")
+    print(f"A recheck of all objects: {cpu / rounds:.2g} CPU s, {reads / rounds:.0f} provider reads")
 
 
 async def growth(rig, command, store, counts):
@@ -117,6 +119,7 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--rate", type=int, default=25, help="objects a second, for the latency")
     parser.add_argument("--settled", type=int, default=10000, help="0 leaves the start-up out")
+    parser.add_argument("--rest", type=int, default=120, help="seconds to watch a settled Tenure; 0 is none")
     parser.add_argument("--growth", type=int, nargs="*", metavar="COUNT", help="such as 5000 50000 5000")
     parser.add_argument("--peers", nargs="*", metavar="NAME")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg")

@@ -3,7 +3,7 @@
 import statistics
 from html import escape
 
-_LABELS, _BARS, _ROW, _COLUMNS = 130, 200, 20, 2
+_LABELS, _BARS, _ROW, _COLUMNS = 150, 200, 20, 2
 
 
 def draw(panels):

@@ -20,10 +20,15 @@ def commands(folder):
         subprocess.run(
             ["go", "build", "-o", folder / "peer", "."], cwd=HERE / "controller-runtime", check=True
         )
-        peers["controller-runtime"] = [folder / "peer"]
+        peers["controller-runtime"] = [folder / "peer", "-report"]
+        peers["bare controller-runtime"] = [folder / "peer"]
     else:
         print("controller-runtime is left out, because Go is not installed.", file=sys.stderr)
     return peers
+
+
+def rechecking():
+    return _tenure(HERE / "rechecking.py")
 
 
 def environment(kubeconfig, namespace, store):

@@ -6,12 +6,15 @@ import sys
 import uvloop
 from aiohttp import web
 
-widgets, by_tag, numbers, calls = {}, {}, itertools.count(1), {"reads": 0, "writes": 0}
+widgets, by_tag, numbers, calls = {}, {}, itertools.count(1), {"reads": 0, "shown": 0, "writes": 0}
 
 
 async def find(request):
     calls["reads"] += 1
-    return web.json_response([widgets[id] for id in by_tag.get(request.query["tag"], ())])
+    ids = request.query.getall("id", None) or by_tag.get(request.query["tag"], ())
+    found = [widgets[id] for id in ids if id in widgets]
+    calls["shown"] += len(found)
+    return web.json_response(found)
 
 
 async def create(request):
@@ -39,4 +42,5 @@ async def counts(_):
 app = web.Application()
 app.add_routes([web.get("/widgets", find), web.post("/widgets", create), web.get("/counts", counts)])
 app.add_routes([web.patch("/widgets/{id}", change), web.delete("/widgets/{id}", change)])
-web.run_app(app, host="127.0.0.1", port=int(sys.argv[1]), access_log=None, loop=uvloop.new_event_loop())
+options = {"access_log": None, "loop": uvloop.new_event_loop(), "max_line_size": 2**16}
+web.run_app(app, host="127.0.0.1", port=int(sys.argv[1]), **options)

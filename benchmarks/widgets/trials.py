@@ -10,12 +10,12 @@ import time
 
 import aiohttp
 import msgspec
-from rig import in_parallel
+from rig import cpu_seconds, in_parallel
 from widgets.peers import environment
 
 from tenure import Meta, Namespace
 
-_PATIENCE = 120
+_PATIENCE, _DRIFTED = 120, 10
 
 
 class Trial:
@@ -25,7 +25,7 @@ class Trial:
         self.rig, self.command, self.store = rig, command, store
         self.namespace = f"bench-{secrets.token_hex(4)}"
         self.path = f"/apis/example.tenure.dev/v1/namespaces/{self.namespace}/widgets"
-        self.ready, self.gone = {}, set()
+        self.ready, self.gone, self.ids = {}, set(), {}
 
     async def __aenter__(self):
         await self.rig.client.create(Namespace(metadata=Meta(name=self.namespace)))
@@ -42,9 +42,13 @@ class Trial:
         self._watching.cancel()
         self.peer.kill()
 
-    def start(self):
+    def start(self, command=None, **more):
         settings = environment(self.rig.plane.kubeconfig, self.namespace, self.store)
-        self.peer = self.rig.start(*self.command, env=os.environ | settings)
+        self.peer = self.rig.start(*command or self.command, env=os.environ | settings | more)
+
+    async def drift(self, name):
+        async with aiohttp.request("PATCH", f"{self.store}/widgets/{self.ids[name]}", json={"size": 2}):
+            pass
 
     async def create(self, name):
         kind = {"apiVersion": "example.tenure.dev/v1", "kind": "Widget"}
@@ -81,7 +85,8 @@ class Trial:
                     version = meta["resourceVersion"]
                     if event["type"] == "DELETED":
                         self.gone.add(meta["name"])
-                    elif event["object"].get("status", {}).get("widget"):
+                    elif widget := event["object"].get("status", {}).get("widget"):
+                        self.ids[meta["name"]] = widget["id"]
                         self.ready.setdefault(meta["name"], time.monotonic())
 
 
@@ -148,15 +153,18 @@ async def plan(trial):
 
 
 async def restart(trial):
-    """Starts the peer against its settled objects, and adds one as soon as it looks up the first."""
-    count, name, reads = len(trial.ready), secrets.token_hex(4), await trial.counted("reads")
+    """Starts the peer against its settled objects, ten with drift, and adds one after its first lookup."""
+    count, name = len(trial.ready), secrets.token_hex(4)
+    await in_parallel(trial.drift, sorted(trial.ready, reverse=True)[:: count // _DRIFTED][:_DRIFTED])
+    reads, shown, changes = [await trial.counted(what) for what in ("reads", "shown", "writes")]
     writes, began = await trial.rig.writes(), time.monotonic()
     trial.start()
     await trial.until(lambda: trial.counted("reads"), reads + 1)
     sent = time.monotonic()
     await trial.create(name)
     await trial.until(lambda: len(trial.ready), count + 1)
-    await trial.until(lambda: trial.counted("reads"), reads + count + 1)
+    await trial.until(lambda: trial.counted("shown"), shown + count)
+    await trial.until(lambda: trial.counted("writes"), changes + _DRIFTED + 1)
     seconds = time.monotonic() - began
     await trial.rig.wait_until_quiet(trial.peer)
     usage = await trial.rig.usage(trial.peer)
@@ -164,7 +172,25 @@ async def restart(trial):
     return {
         "CPU s": usage.controller,
         "seconds": seconds,
+        "provider reads": await trial.counted("reads") - reads,
         "peak MiB": usage.peak / 2**20,
-        "API writes, with the new object's": usage.writes - writes - 1,
+        "API writes": usage.writes - writes - 1,
         "new object served in ms": 1000 * (trial.ready[name] - sent),
     }
+
+
+async def at_rest(trial, seconds, command=None, **settings):
+    """What the peer spends in that time, once it has checked its settled objects after a start."""
+    shown = await trial.counted("shown")
+    trial.start(command, **settings)
+    await trial.until(lambda: trial.counted("shown"), shown + len(trial.ready))
+    await trial.rig.wait_until_quiet(trial.peer)
+
+    async def spent():
+        return cpu_seconds(trial.peer.pid), await trial.counted("reads"), await trial.counted("shown")
+
+    before = await spent()
+    await asyncio.sleep(seconds)
+    cpu, reads, shown = (now - then for now, then in zip(await spent(), before, strict=True))
+    trial.peer.kill()
+    return cpu, reads, shown / len(trial.ready)

@@ -53,6 +53,9 @@ class Widgets(Driver[Site, int, Stored]):
         found = await self.http.request("GET", "widgets", query={"tag": at.marker})
         return [present(widget) for widget in found] or Absent()
 
+    async def find_many(self, ats):
+        return map(present, await self.http.request("GET", "widgets", query={"id": [at.id for at in ats]}))
+
     async def create(self, at, want):
         body = {"tag": at.marker, "size": want}
         return present(await self.http.request("POST", "widgets", body=body, creates=True))

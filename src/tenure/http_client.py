@@ -11,7 +11,7 @@ import ssl
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeVar, overload
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlencode
 
 import msgspec
 from yarl import URL
@@ -31,6 +31,8 @@ _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SECRET_HEADER = re.compile(r"auth|cookie|key|pass|secret|token", re.IGNORECASE)
 _JSON = {"accept": "application/json", "content-type": "application/json", "user-agent": "tenure"}
 _NO_HEADERS: Mapping[str, str] = {}
+
+_Query = Mapping[str, str | int | Sequence[str | int]]
 
 
 class HttpReply(NamedTuple):
@@ -100,7 +102,7 @@ class HttpClient:
         path: str | Sequence[str | int],
         reply: type[T],
         *,
-        query: Mapping[str, str | int] | None = None,
+        query: _Query | None = None,
         body: object = None,
         headers: Mapping[str, str] | None = None,
         creates: bool = False,
@@ -112,7 +114,7 @@ class HttpClient:
         method: str,
         path: str | Sequence[str | int],
         *,
-        query: Mapping[str, str | int] | None = None,
+        query: _Query | None = None,
         body: object = None,
         headers: Mapping[str, str] | None = None,
         creates: bool = False,
@@ -124,7 +126,7 @@ class HttpClient:
         path: str | Sequence[str | int],
         reply: Any = Any,
         *,
-        query: Mapping[str, str | int] | None = None,
+        query: _Query | None = None,
         body: object = None,
         headers: Mapping[str, str] | None = None,
         creates: bool = False,
@@ -151,7 +153,7 @@ class HttpClient:
         method: str,
         path: str | Sequence[str | int],
         *,
-        query: Mapping[str, str | int] | None = None,
+        query: _Query | None = None,
         body: bytes = b"",
         headers: Mapping[str, str] | None = None,
     ) -> HttpReply:
@@ -248,7 +250,7 @@ def _credentials(headers: Iterable[tuple[str, str]]) -> list[str]:
     return [value.rpartition(" ")[2] for name, value in headers if _SECRET_HEADER.search(name)]
 
 
-def _target(path: str | Sequence[str | int], query: Mapping[str, str | int] | None) -> str:
+def _target(path: str | Sequence[str | int], query: _Query | None) -> str:
     if isinstance(path, str):
         segments = quote(path.removeprefix("/"), safe="/:%").split("/")
     else:
@@ -256,8 +258,10 @@ def _target(path: str | Sequence[str | int], query: Mapping[str, str | int] | No
     # An empty ID would turn a request for one resource into one for the whole collection.
     if "." in segments or ".." in segments or (not isinstance(path, str) and "" in segments):
         raise HttpError("a segment of the request's path is empty, `.` or `..`", sent=False)
-    pairs = [f"{quote(name, safe='')}={quote(str(value), safe='')}" for name, value in (query or {}).items()]
-    return "/" + "/".join(segments) + ("?" + "&".join(pairs) if pairs else "")
+    # Likewise, an empty list would drop its filter.
+    if any(isinstance(value, list | tuple) and not value for value in (query or {}).values()):
+        raise HttpError("a list in the request's query is empty", sent=False)
+    return "/" + "/".join(segments) + (f"?{urlencode(query, doseq=True, quote_via=quote)}" if query else "")
 
 
 def _seconds(retry_after: str) -> float | None:

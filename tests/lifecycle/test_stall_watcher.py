@@ -17,9 +17,9 @@ async def test_stacks_are_read_only_in_a_stall_and_with_the_collector_off_as_it_
 
         stalled = threading.Event()
 
-        def call_soon_threadsafe(self, answer):
+        def call_soon_threadsafe(self, answer, event):
             pings.append(answer)
-            loop.call_soon_threadsafe(answer) if self.stalled.is_set() else answer()
+            loop.call_soon_threadsafe(answer, event) if self.stalled.is_set() else answer(event)
 
     def noting():
         collecting.put(gc.isenabled())
@@ -28,9 +28,10 @@ async def test_stacks_are_read_only_in_a_stall_and_with_the_collector_off_as_it_
     monkeypatch.setattr(sys, "_current_frames", noting)
     with monkeypatch.context() as patch:
         patch.setattr(stalls.asyncio, "get_running_loop", PromptLoop)
-        watcher = stalls.reporting_stalls()
+        watcher = stalls.reporting_stalls(busy := threading.Event(), lambda: True)
         watcher.__enter__()
     try:
+        busy.set()
         await eventually_async(lambda: len(pings) >= 3)
         assert collecting.empty()
         PromptLoop.stalled.set()
@@ -38,3 +39,10 @@ async def test_stacks_are_read_only_in_a_stall_and_with_the_collector_off_as_it_
     finally:
         watcher.__exit__(None, None, None)
     await eventually_async(gc.isenabled)
+
+
+async def test_watcher_goes_to_sleep_when_no_reconcile_runs():
+    busy = threading.Event()
+    with stalls.reporting_stalls(busy, lambda: False):
+        busy.set()
+        await eventually_async(lambda: not busy.is_set())

@@ -76,6 +76,9 @@ def _events(world):
     for request in world.requests:
         yield "a late request lands", 0, lambda w, request=request: _land(w, request)
     yield "crash", 1, _crash
+    yield "listing", 1, lambda w: w.list(w.things)
+    if world.before:
+        yield "listing", 1, lambda w: w.list(w.before)
     yield "policy change", 1, lambda w: _change(w, policy="retain" if spec.policy == "delete" else "delete")
     if (original := next((t for t in world.things if t.marker and t.maker != "clone"), None)) and ledger:
         yield "clone", 1, lambda w: _clone(w, original)

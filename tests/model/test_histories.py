@@ -4,7 +4,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from tenure import Idempotent, Named, Tagged, Unfindable, Unmarked
-from tenure.lifecycle.external import decisions, warrants
+from tenure.lifecycle.external import decisions, listed, warrants
 from tests.model.search import Counterexample, search
 from tests.model.world import WINDOW, Setup
 
@@ -59,6 +59,18 @@ async def test_clone_does_not_pass_for_the_resource_after_a_restore():
     assert (
         await states(Setup(TAGGED, frozenset({"clone", "the resource is deleted by hand", "restore"}))) > 20
     )
+
+
+@pytest.mark.parametrize(("identity", "adopts"), [("tagged", False), ("named", True)])
+async def test_listing_that_is_out_of_date_when_it_is_used(identity, adopts, monkeypatch):
+    answers, answer_for = [], listed.answer_for
+    monkeypatch.setattr(
+        listed, "answer_for", lambda *asked: answers.append(answer_for(*asked)) or answers[-1]
+    )
+    faults = {"listing", "stale read", "clone", "replace", "export", "policy change", "copy", DROP}
+    faults |= {"the resource is deleted by hand"}
+    print(await states(Setup(IDENTITIES[identity], frozenset(faults), adopts=adopts)), "states")
+    assert any(answers)
 
 
 DROP = "the slot is dropped"

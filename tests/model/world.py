@@ -7,6 +7,7 @@ import contextlib
 import copy
 import dataclasses
 import functools
+import math
 import re
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
@@ -32,13 +33,14 @@ from tenure import (
 )
 from tenure.clusterctl import Clusterctl
 from tenure.lifecycle.external.calls import Calls
+from tenure.lifecycle.external.listed import lookups_in
 from tenure.lifecycle.ledger.annotation import LEDGER, parse_ledger
 from tenure.lifecycle.ledger.tombstones import Place, Tombstone, name_for
 from tenure.lifecycle.reconcile.flow import reconcile
 from tenure.lifecycle.settings import Settings
 from tenure.lifecycle.state.backends import Backends
 from tenure.lifecycle.state.current import Gone
-from tenure.lifecycle.state.memory import Memory
+from tenure.lifecycle.state.memory import Listing, Memory
 from tenure.lifecycle.state.replacements import Replacements
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.services import Services
@@ -155,7 +157,7 @@ class World:
             [(r.id, r.sent.at.isoformat(), r.sent.pending) for r in effects.replies.values()],
             [(u.token, u._ended.isoformat()) for u in effects.unanswered.values()],
             [name for name, _ in self.tombstones], self.things, self.before, self.requests, self.tokens,
-            self.edited,
+            self.edited, memory.listing and memory.listing[1:],
             self.installation, self.in_use, sorted(self.retained), self.unanswered, self.unseen_loss,
         ))  # fmt: skip
         tokens, revisions = {}, sorted(set(_REVISION.findall(text)))
@@ -195,6 +197,19 @@ class World:
         ):
             raise result.error
         return None
+
+    def list(self, things):
+        """A listing is made, and anything may happen before the reconcile that uses it."""
+        lookups, _ = lookups_in(_services(self.setup), self.box)
+        found = {
+            each.slot: Present(t.id, t, marker=t.marker)
+            for each in lookups
+            for t in things
+            if t.id == each.id
+        }
+        if found:
+            # It never grows too old, so that a slow run tries the same histories.
+            self.memory.listing = Listing(math.inf, lookups, found)
 
     def fault(self, where, *possible):
         allowed = [fault for fault in possible if fault in self.setup.faults] if self.budget else []
@@ -440,6 +455,7 @@ def _services(setup):
         mover=Clusterctl(),
         replacements=Replacements(),
         user_finder=_Alone(cluster, ()),
+        lists=frozenset([driver.name] if "listing" in setup.faults else []),
     )
 
 

@@ -25,6 +25,8 @@ class Store:
         """Creates and deletes are accepted, and stay pending until `settle`."""
         self.unseen = set()
         """IDs that reads do not show."""
+        self.reads = []
+        """The query of each search."""
         self._ids = itertools.count(1)
 
     @contextlib.contextmanager
@@ -55,6 +57,7 @@ class Store:
         own = {id: thing for id, thing in list(self.things.items()) if thing["account"] == account}
         if request.method == "GET":
             wanted = request.query.items()
+            self.reads.append(request.query)
             shown = [thing for id, thing in own.items() if id not in self.unseen]
             if start := request.query.get("marker-starts"):
                 return web.json_response([t for t in shown if (t["marker"] or "").startswith(start)])

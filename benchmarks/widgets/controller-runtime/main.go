@@ -1,5 +1,5 @@
 // The benchmark's job on controller-runtime: keep one widget in the store for each Widget.
-// The flags are for the explorer's example. The benchmark uses none.
+// The benchmark uses only the flag -report. The others are for the explorer's example.
 package main
 
 import (
@@ -12,12 +12,15 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/record"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -38,6 +41,7 @@ var (
 	probeAddress = flag.String("health-probe-bind-address", "0", "Where to serve probes.")
 	webhookPort  = flag.Int("webhook-port", 0, "Serve the validating webhook on this port.")
 	leaderElect  = flag.Bool("leader-elect", false, "Reconcile only while holding a Lease.")
+	report       = flag.Bool("report", false, "Write a Ready condition, and log and record each write to the store.")
 	trustStatus  = flag.Bool("trust-status", false, "A planted fault: delete only a widget that the status names.")
 )
 
@@ -53,13 +57,16 @@ type Widget struct {
 		Size int `json:"size"`
 	} `json:"spec"`
 	Status struct {
-		Widget Stored `json:"widget,omitzero"`
+		Widget             Stored             `json:"widget,omitzero"`
+		ObservedGeneration int64              `json:"observedGeneration,omitzero"`
+		Conditions         []metav1.Condition `json:"conditions,omitzero"`
 	} `json:"status,omitzero"`
 }
 
 func (w *Widget) DeepCopyObject() runtime.Object {
 	out := *w
 	w.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	out.Status.Conditions = slices.Clone(w.Status.Conditions)
 	return &out
 }
 
@@ -80,8 +87,16 @@ func (l *WidgetList) DeepCopyObject() runtime.Object {
 
 type reconciler struct {
 	client.Client
-	store string
-	http  *http.Client
+	store  string
+	http   *http.Client
+	events record.EventRecorder
+}
+
+func (r *reconciler) note(ctx context.Context, widget *Widget, reason, id string) {
+	if *report {
+		ctrl.LoggerFrom(ctx).Info(reason, "id", id)
+		r.events.Event(widget, "Normal", reason, "id "+id)
+	}
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
@@ -108,6 +123,9 @@ func (r *reconciler) ensure(ctx context.Context, widget *Widget) error {
 	stored := Stored{Size: widget.Spec.Size}
 	if len(found) == 0 {
 		err = r.call(ctx, "POST", "/widgets", map[string]any{"tag": tag(widget), "size": stored.Size}, &stored)
+		if err == nil {
+			r.note(ctx, widget, "Created", stored.ID)
+		}
 	} else if stored.ID = found[0].ID; stored != found[0] {
 		err = r.call(ctx, "PATCH", "/widgets/"+stored.ID, stored, nil)
 	}
@@ -116,6 +134,11 @@ func (r *reconciler) ensure(ctx context.Context, widget *Widget) error {
 	}
 	patch := client.MergeFrom(widget.DeepCopyObject().(*Widget))
 	widget.Status.Widget = stored
+	if *report {
+		widget.Status.ObservedGeneration = widget.Generation
+		ready := metav1.Condition{Type: "Ready", Status: "True", Reason: "Ready", ObservedGeneration: widget.Generation}
+		meta.SetStatusCondition(&widget.Status.Conditions, ready)
+	}
 	return r.Status().Patch(ctx, widget, patch)
 }
 
@@ -135,6 +158,7 @@ func (r *reconciler) remove(ctx context.Context, widget *Widget) error {
 		if err := r.call(ctx, "DELETE", "/widgets/"+stored.ID, nil, nil); err != nil {
 			return err
 		}
+		r.note(ctx, widget, "Deleted", stored.ID)
 	}
 	return client.IgnoreNotFound(r.Patch(ctx, widget, patch))
 }
@@ -221,7 +245,7 @@ func run() error {
 	err = ctrl.NewControllerManagedBy(manager).
 		For(&Widget{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
-		Complete(&reconciler{manager.GetClient(), *storeURL, store})
+		Complete(&reconciler{manager.GetClient(), *storeURL, store, manager.GetEventRecorderFor("widgets")})
 	if err != nil {
 		return err
 	}

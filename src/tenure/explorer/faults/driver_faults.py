@@ -25,9 +25,18 @@ def with_driver_faults(controller: Controller[Any], traffic: Traffic) -> Control
         seen: dict[str, object] = {}
         for verb in ("find", "update", *_CHANGES):
             object.__setattr__(driver, verb, _through(traffic, driver, verb, getattr(driver, verb), seen))
+        if implements(driver.find_many):
+            object.__setattr__(driver, "find_many", _listing_through(traffic, driver, driver.find_many))
         if implements(driver.fixes):
             object.__setattr__(driver, "fixes", _fixes_through(traffic, driver, driver.fixes))
     return dataclasses.replace(controller, drivers=tuple(drivers))
+
+
+def _listing_through(
+    traffic: Traffic, driver: AnyDriver, find_many: Callable[..., Awaitable[Any]]
+) -> Callable[..., Awaitable[Any]]:
+    through = _through(traffic, driver, "find_many", lambda _, ats: find_many(ats), {})
+    return lambda ats: through(ats[0], ats)
 
 
 def _fixes_through(

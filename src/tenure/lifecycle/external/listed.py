@@ -33,20 +33,22 @@ _FRESH_FOR = 60.0
 _ENCODER = msgspec.msgpack.Encoder(order="deterministic")
 
 
-def lookups_in(services: Services, obj: Resource) -> tuple[Lookup, ...]:
-    """For an object that has not been reconciled yet. Its reconcile checks the ledger before it uses any."""
-    if not services.lists:
-        return ()
-    ledger = readable(ledger_text(obj.metadata.annotations, services.controller.finalizer))
+def lookups_in(services: Services, obj: Resource) -> tuple[tuple[Lookup, ...], bool]:
+    """For an object that has not been reconciled yet, and whether they cover all its resources.
+
+    Its reconcile checks the ledger before it uses any.
+    """
+    text = ledger_text(obj.metadata.annotations, services.controller.finalizer) if services.lists else None
+    entries = ledger.entries if (ledger := readable(text)) else ()
     lookups = []
-    for entry in ledger.entries if ledger else ():
+    for entry in entries:
         driver = services.drivers.get(entry.driver)
         if driver and can_be_listed(services, driver, entry, services.now()):
             try:
                 lookups.append(lookup_for(driver, entry, read_site(driver, entry), obj.namespace))
             except Failure:
-                return ()
-    return tuple(lookups)
+                return (), False
+    return tuple(lookups), len(lookups) == len(entries)
 
 
 def can_be_listed(services: Services, driver: AnyDriver, entry: Entry, now: datetime) -> bool:

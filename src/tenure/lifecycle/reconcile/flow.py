@@ -88,6 +88,7 @@ class _Reconcile:
             recheck_in=min((seconds for seconds in rechecks if seconds is not None), default=None),
             last_look_in=self._externals.last_look_in,
             lookups=self._lookups(),
+            all_listed=self._externals.all_listable,
             children=len(self._children.asked),
             saved=saved,
             timed_out=deadline.expired(),

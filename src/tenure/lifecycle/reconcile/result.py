@@ -32,6 +32,8 @@ class Result(Struct, frozen=True, kw_only=True):
     """Seconds after which it should be looked at once more, even if nothing has changed by then."""
     lookups: tuple[Lookup, ...] = ()
     """The resources that a listing can show."""
+    all_listed: bool = False
+    """Whether the function has asked providers about nothing else."""
     children: int = 0
     """How many the function has asked for."""
     saved: bool = True

@@ -5,7 +5,8 @@ whose first resource is in the same group are checked together. Then each takes 
 
 - It is only due for a recheck, and the listing shows what its last reconcile saw. No reconcile runs.
 - Otherwise it is reconciled, with the listing in place of its first `find`. See `external/resources.py`.
-- If the listing has failed or lacks a resource, that proves nothing. It is reconciled at the start-up pace.
+- If the listing has failed or lacks a resource, that proves nothing. It is reconciled at the start-up pace,
+  like an object that has other resources too.
 """
 
 from __future__ import annotations
@@ -50,7 +51,8 @@ class Listings:
 
     def take(self, obj: Resource, memory: Memory) -> bool:
         """Has the object reconciled after a listing. False if none can stand in for its reads."""
-        memory.lookups = memory.lookups or lookups_in(self._services, obj)
+        if not memory.lookups:
+            memory.lookups, memory.all_listed = lookups_in(self._services, obj)
         if memory.lookups:
             self._add(memory, must_run=True)
         return bool(memory.lookups)
@@ -119,7 +121,10 @@ class Listings:
                 self.recheck(memory, memory.pauses)
             else:
                 memory.listing = Listing(began, own, listed)
-                self._reconciles.add(key, background=True)
+                if memory.all_listed:
+                    self._reconciles.add(key, background=True)
+                else:
+                    self._reconciles.pace(key)
                 queued.append(key)
         del found
         # The next listing waits, so that it is neither held in memory for long nor old when it is used.

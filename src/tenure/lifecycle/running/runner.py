@@ -388,7 +388,7 @@ class Runner:
             result, deleting=deleting, waited=waited, scale=self._scale, jitter=random.random()
         )
         memory.lookups = result.lookups if memory.settled_at and not deleting else ()
-        memory.gathers_for = gathering_time(result.children)
+        memory.all_listed, memory.gathers_for = result.all_listed, gathering_time(result.children)
         if isinstance(wakeup, Backoff):
             self.queue.retry(memory.key, cap=wakeup.cap)
         else:

@@ -222,6 +222,7 @@ class Memory:
         "_effects",
         "_on_wake",
         "_opened",
+        "all_listed",
         "conflicts",
         "deleting_since",
         "gathers_for",
@@ -276,6 +277,8 @@ class Memory:
         """How many have begun."""
         self.lookups: tuple[Lookup, ...] = ()
         """The settled resources that a listing can show."""
+        self.all_listed = False
+        """Whether a reconcile with a listing makes no other call to a provider."""
         self.listing: Listing | None = None
         self.pauses: Sequence[float] = ()
         """Seconds between the next rechecks, as long as listings show no change. The last is repeated."""

@@ -27,6 +27,8 @@ from tenure.controllers.ipam.infoblox.wapi import Host, Wapi
 from tenure.controllers.ipam.infoblox.writers import SETTLES_WITHIN, Writer, Writers
 from tenure.controllers.ipam.subnets import Subnet, gateways_in, subnet_of
 
+_MARKS_IN_A_SEARCH = 100  # The URL then has about 2 kB.
+
 
 class HostSite(Model):
     instance: str
@@ -69,6 +71,21 @@ class HostAddresses(Driver[HostSite, str | None, HostAddress]):
                 return found
             # The view may have been renamed. Other views can hold the same address, so only the mark counts.
             return [each for each in await _search(grid, at, None) if each.marker == at.marker]
+
+    async def find_many(self, ats: Sequence[Handle[HostSite]]) -> list[Present[HostAddress]]:
+        """WAPI searches for one address at a time, but for any of several marks."""
+        found = []
+        async with wapi.connect(ats[0], await wapi.get_instance(ats[0], ats[0].site.instance)) as grid:
+            for start in range(0, len(ats), _MARKS_IN_A_SEARCH):
+                markers = {marks.tag(at.marker): at.marker for at in ats[start : start + _MARKS_IN_A_SEARCH]}
+                for host in await grid.hosts_commented(f"tenure:({'|'.join(markers)})="):
+                    with contextlib.suppress(marks.Unclear):
+                        found += [
+                            Present(address, HostAddress(host, address), marker=markers[tag])
+                            for address, tag in marks.owners(host.comment, host.entries).items()
+                            if tag in markers
+                        ]
+        return found
 
     async def create(self, at: Handle[HostSite], want: str | None) -> str:
         async with contextlib.AsyncExitStack() as stack:

@@ -147,6 +147,12 @@ class NetBox:
         found = await self._list(_ADDRESSES, _Page[Record], {"id": id})
         return next((record for record in found if str(record.id) == id), None)
 
+    async def read_all(self, ids: Sequence[str]) -> list[Record]:
+        found = []
+        for start in range(0, len(ids), _MAX_MATCHES):
+            found += await self._list(_ADDRESSES, _Page[Record], {"id": ids[start : start + _MAX_MATCHES]})
+        return found
+
     async def create(self, fields: Mapping[str, object], source: str = _ADDRESSES) -> Record:
         return await self._api.request("POST", source, Record, body=fields)
 
@@ -160,7 +166,7 @@ class NetBox:
             return False
         return True
 
-    async def _list(self, path: str, page: type[_Page[T]], query: Mapping[str, str]) -> list[T]:
+    async def _list(self, path: str, page: type[_Page[T]], query: Mapping[str, Sequence[str]]) -> list[T]:
         # Never `brief`, which leaves out `is_pool`, and before NetBox 4.0 the description with the marker.
         query = {**query, "limit": str(_MAX_MATCHES)}
         found = await self._api.request("GET", path, page, query=query)

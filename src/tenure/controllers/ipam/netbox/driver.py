@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 
 from tenure import (
     Driver,
@@ -64,6 +64,16 @@ class NetBoxAddresses(Driver[NetBoxSite, str | None, Record]):
             if at.id and not found and (record := await netbox.read(at.id)):
                 return [Present(at.id, record, marker=at.marker if _carries(record, at.marker) else None)]
             return found
+
+    async def find_many(self, ats: Sequence[Handle[NetBoxSite]]) -> list[Present[Record]]:
+        markers = {str(at.id): at.marker for at in ats}
+        async with api.connect(await ats[0].secret(ats[0].site.login)) as netbox:
+            records = {str(record.id): record for record in await netbox.read_all(list(markers))}
+        return [
+            Present(id, records[id], marker=marker)
+            for id, marker in markers.items()
+            if id in records and _carries(records[id], marker)
+        ]
 
     async def create(self, at: Handle[NetBoxSite], want: str | None) -> str | Present[Record]:
         site = at.site

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import dataclasses
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import parse_qs, quote, urlsplit
 
@@ -44,7 +44,7 @@ class Cloud:
                 return []
             raise
 
-    async def _pages(self, collection: str, filters: Mapping[str, str]) -> builtins.list[Record]:
+    async def _pages(self, collection: str, filters: Mapping[str, Any]) -> builtins.list[Record]:
         return await self.pages(collection, lambda query: self.send("GET", collection, query=query), filters)
 
     @staticmethod
@@ -69,6 +69,11 @@ class Cloud:
     async def own(self, collection: str, **filters: str) -> builtins.list[Record]:
         """Only this project's records. For an administrator, `list` has those of every project."""
         return await self.list(collection, project_id=self.project, **filters)
+
+    async def with_ids(self, collection: str, ids: Sequence[str]) -> builtins.list[Record]:
+        """Those of this project's records that Neutron shows."""
+        pages = [await self._pages(collection, {"id": some}) for some in in_requests(ids)]
+        return [record for page in pages for record in page if record.get("project_id") == self.project]
 
     async def has_tags(self, collection: str) -> bool:
         return collection in _OCTAVIA or await self.has_extension("standard-attr-tag")
@@ -143,6 +148,11 @@ class Cloud:
 
     async def attach(self, ip: Record, port: str | None) -> None:
         await self.update_unchanged("floatingips", ip, port_id=port)
+
+
+def in_requests(values: Sequence[str]) -> Iterator[Sequence[str]]:
+    """As many at a time as fit into a URL of 8 kB, which is the services' usual limit."""
+    return (values[start : start + 100] for start in range(0, len(values), 100))
 
 
 def part(reply: Any, key: str, shape: type) -> Any:

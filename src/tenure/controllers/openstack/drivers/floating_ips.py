@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from tenure import Handle, Wait
 from tenure.controllers.openstack.cloud.api import Record
 from tenure.controllers.openstack.cloud.site import PartSite, Site
-from tenure.controllers.openstack.drivers.marked import Marked, Want
+from tenure.controllers.openstack.drivers.marked import Marked, Want, listed_by_id
 from tenure.controllers.openstack.drivers.marks import stamped
 from tenure.controllers.openstack.drivers.parts import NeutronParts
 
@@ -16,6 +16,7 @@ class FloatingIPs(Marked[Want]):
     name = "openstack-floating-ip"
     stateful = False
     collection = "floatingips"
+    find_many = listed_by_id
 
     def name_at(self, site: Site) -> str:
         return ""

@@ -9,7 +9,7 @@ from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import Site
 from tenure.controllers.openstack.drivers import rules
-from tenure.controllers.openstack.drivers.marked import Marked, Want, fix
+from tenure.controllers.openstack.drivers.marked import Marked, Want, fix, listed_by_id
 from tenure.controllers.openstack.drivers.marks import marker_of, plain_tags, stamped
 from tenure.controllers.openstack.drivers.network import in_use
 
@@ -24,6 +24,7 @@ class SecurityGroups(Marked[Want]):
     name = "openstack-security-group"
     stateful = False
     collection = "security_groups"
+    find_many = listed_by_id
     marks_with_tag = False
 
     def name_at(self, site: Site) -> str:

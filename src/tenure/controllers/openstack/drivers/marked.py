@@ -39,6 +39,14 @@ def fix(
     return Fix(differences, send)
 
 
+async def listed_by_id(driver: Tagging[S, Any], ats: Sequence[Handle[S]]) -> list[Present[Record]]:
+    """`find_many` for a Neutron resource that needs no further request."""
+    cloud = await connect(ats[0])
+    records = await cloud.with_ids(driver.collection, [str(at.id) for at in ats])
+    more = {"takes_tags": await cloud.has_tags(driver.collection)}
+    return [Present(record["id"], record | more, marker=marker_of(record)) for record in records]
+
+
 class Tagging(Driver[S, W, Record]):
     collection: ClassVar[str]
     identity = Tagged(settles_within=120)

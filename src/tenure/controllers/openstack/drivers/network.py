@@ -10,7 +10,7 @@ from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import Site
 from tenure.controllers.openstack.drivers import port_owners
-from tenure.controllers.openstack.drivers.marked import Marked, Want, fix
+from tenure.controllers.openstack.drivers.marked import Marked, Want, fix, listed_by_id
 from tenure.controllers.openstack.models.addresses import parse_range
 
 
@@ -18,6 +18,7 @@ class Networks(Marked[Want]):
     name = "openstack-network"
     stateful = False
     collection = "networks"
+    find_many = listed_by_id
 
     def description_at(self, site: Site) -> str:
         return ""
@@ -36,6 +37,7 @@ class Routers(Marked[Want]):
     name = "openstack-router"
     stateful = False
     collection = "routers"
+    find_many = listed_by_id
 
     def fixes(self, at: Handle[Site], want: Want, found: Record) -> Iterator[Fix]:
         yield from super().fixes(at, want, found)

@@ -13,7 +13,7 @@ from tenure import Handle, Inventory, Present, Refused
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import PartSite, part_site_for
-from tenure.controllers.openstack.drivers.marked import Tagging, Want
+from tenure.controllers.openstack.drivers.marked import Tagging, Want, listed_by_id
 from tenure.controllers.openstack.drivers.marks import stamped
 from tenure.controllers.openstack.models.cluster import OpenStackCluster
 from tenure.controllers.openstack.models.machine import OpenStackServer
@@ -56,6 +56,8 @@ class Parts(Tagging[PartSite, Want]):
 
 
 class NeutronParts(Parts):
+    find_many = listed_by_id
+
     async def body(self, cloud: Cloud, at: Handle[PartSite], want: Want) -> Record:
         named = {"name": at.site.name} if at.site.name else {}
         return {**want.fields, **named, "description": stamped(want.fields["description"], at.marker)}

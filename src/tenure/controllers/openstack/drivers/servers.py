@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tenure import (
     Busy,
@@ -22,7 +22,7 @@ from tenure import (
     Wait,
 )
 from tenure.controllers.openstack.cloud import compute
-from tenure.controllers.openstack.cloud.api import Cloud, Record, part
+from tenure.controllers.openstack.cloud.api import Cloud, Record, in_requests, part
 from tenure.controllers.openstack.cloud.errors import ApiError, LoginFailed
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import PartSite
@@ -66,6 +66,16 @@ class Servers(Parts):
         if at.id and not found:
             self._asked.discard(at.id)
         return found
+
+    async def find_many(self, ats: Sequence[Handle[PartSite]]) -> list[Present[Record]]:
+        """Nova filters by many tags, and not by many IDs."""
+        cloud = await connect(ats[0])
+        return [
+            Present(record["id"], record, marker=marker_of(record))
+            for markers in in_requests([at.marker for at in ats])
+            for record in await compute.servers(cloud, **{"tags-any": ",".join(markers)})
+            if record["status"] not in _GONE and not record.get("OS-EXT-STS:task_state")
+        ]
 
     async def body(self, cloud: Cloud, at: Handle[PartSite], want: Want) -> Record:
         assert isinstance(want, ServerWant)
