@@ -992,6 +992,7 @@ rules:
   - namespaces
   verbs:
   - create
+  - get
 - apiGroups:
   - ""
   resources:
@@ -1104,14 +1105,6 @@ rules:
   - netboxippools/status
   verbs:
   - patch
-- apiGroups:
-  - ""
-  resources:
-  - namespaces
-  verbs:
-  - get
-  resourceNames:
-  - kube-system
 - apiGroups:
   - apiextensions.k8s.io
   resources:
@@ -1303,6 +1296,7 @@ spec:
         - --leader-elect
         - --webhook-port=9443
         - --webhook-service=tenure-ipam
+        - --refuse-deletes
         env:
         - name: NAMESPACE
           valueFrom:
@@ -1741,6 +1735,28 @@ webhooks:
   failurePolicy: Ignore
   matchPolicy: Equivalent
   sideEffects: None
+- name: protection.ipaddressclaim.ipam.cluster.x-k8s.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: tenure-ipam
+      namespace: tenure-ipam-system
+      path: /protect
+      port: 443
+  rules:
+  - apiGroups:
+    - ipam.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    resources:
+    - ipaddressclaims
+    operations:
+    - DELETE
+  failurePolicy: Ignore
+  matchPolicy: Equivalent
+  sideEffects: None
+  timeoutSeconds: 3
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration

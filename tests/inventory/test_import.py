@@ -9,12 +9,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenure import Adopt, Existing, Meta, Unmarked, controller, kind_of
+from tenure import Adopt, Existing, Meta, Resource, Unmarked, controller, kind_of, resource
 from tenure.inventory.manifests import Candidate, closing_edges, names_of
 from tests.support.clinic import invoke
-from tests.support.widgets import TaggedThings, Widget, WidgetSpec, site_of
+from tests.support.shop import Shop
+from tests.support.widgets import TaggedThings, WidgetSpec, WidgetStatus, site_of
 
 SITE = '{"region": "north", "login": {"name": "login"}}'
+
+
+@resource("imports.tenure.dev/v1")
+class Crate(Resource):
+    """An import reads its kind's ledgers in every namespace, so no other test may use this kind."""
+
+    spec: WidgetSpec = WidgetSpec()
+    status: WidgetStatus = WidgetStatus()
 
 
 class Importable(TaggedThings):
@@ -34,12 +43,20 @@ class Importable(TaggedThings):
 
 def widget_for(thing):
     spec = WidgetSpec(adopt=thing["id"], size=thing["size"])
-    return Widget(metadata=Meta(name=thing.get("title", "")), spec=spec)
+    return Crate(metadata=Meta(name=thing.get("title", "")), spec=spec)
 
 
-@controller(Widget, drivers=[Importable])
+@controller(Crate, drivers=[Importable])
 async def importing(widget, ctx):
     await ctx.external("main", Importable, site_of(widget), widget.spec.size, adopt=Adopt(widget.spec.adopt))
+
+
+@pytest.fixture
+def shop(kube, store):
+    kube.install_crds(importing)
+    shop = Shop(kube, store, Crate)
+    shop.log_in()
+    return shop
 
 
 @pytest.fixture
@@ -63,7 +80,7 @@ def test_what_is_imported_is_adopted_and_kept_and_not_imported_again(shop, run, 
     assert "name one with --site" in run().stderr
     assert names(run("--site", SITE, "--tag", "tier")) == ["groe-1-a", "other"]
     result = run("--site", SITE, "--tag", "tier", "--tag", "app=shop", "--kind", "widgets")
-    assert result.exit_code == 0 and "Widget: read 2 of 2" in result.stderr
+    assert result.exit_code == 0 and "Crate: read 2 of 2" in result.stderr
     with run_controllers(importing):
         shop.kube.apply(result.stdout)
         shop.says("Ready", name="groe-1-a")
@@ -79,11 +96,11 @@ def test_a_resource_whose_manifest_would_be_refused_is_named_and_left_out(shop, 
     shop.store.add(marker="none", size=1, title="good")
     result = run("--site", SITE)
     assert (result.exit_code, names(result)) == (1, ["good"])
-    assert f"Widget {bad}: its manifest would be refused: spec.size" in result.stderr
+    assert f"Crate {bad}: its manifest would be refused: spec.size" in result.stderr
 
 
 def test_mistakes_are_explained(shop, run):
-    assert "can import Widget" in str(run("--kind", "gadget").exception)
+    assert "can import Crate" in str(run("--kind", "gadget").exception)
     assert "has the method `existing`" in str(run(target="tests.support.widgets").exception)
     assert "has the fields region, login" in str(run("--site", '{"zone": 1}').exception)
     assert "namespace nowhere does not exist" in str(run("-n", "nowhere").exception)
@@ -95,9 +112,9 @@ def test_mistakes_are_explained(shop, run):
 
 @given(st.lists(st.text() | st.sampled_from(["a", "A", "a_", "taken", "x" * 70, "x" * 71]), max_size=8))
 def test_names_are_valid_distinct_and_the_same_in_any_order(titles):
-    kind = kind_of(Widget)
+    kind = kind_of(Crate)
     candidates = [
-        Candidate(kind, Existing("_" * n, Widget(metadata=Meta(name=title)), marker=None), str(n))
+        Candidate(kind, Existing("_" * n, Crate(metadata=Meta(name=title)), marker=None), str(n))
         for n, title in enumerate(titles)
     ]
     taken = {kind.ref("team", "taken")}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tenure import ConfigMap, Meta, Namespace, Secret, Wait, controller
+from tenure import ConfigMap, Meta, Namespace, Owned, Secret, Wait, controller
 from tenure.lifecycle.settings import Settings
 from tenure.testing import eventually
 from tenure.testing.background import Running
@@ -82,7 +82,8 @@ def test_closed_gate_does_not_hold_a_deleted_crd_and_nothing_goes_past_it(disks,
 
 
 def test_deleting_the_crd_of_an_owner_destroys_nothing(shop, disks, start):
-    @controller(disks.kind, owns=[Widget])
+    # Like another project's controller, this one puts no finalizer on its child.
+    @controller(disks.kind, owns=[Owned(Widget, stateful=False)])
     async def parent(disk, ctx):
         await ctx.owns(Widget(metadata=Meta(name="w")))
 

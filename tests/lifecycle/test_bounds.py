@@ -33,6 +33,7 @@ from tenure.testing.kube import Kube
 from tests.support.gadgets import Gadget, gadget
 from tests.support.objects import annotate, condition, event_notes, wait_for_reason
 from tests.support.proxy import status_body
+from tests.support.volumes import another_kind
 from tests.support.widgets import TaggedThings, Widget, widgets
 
 
@@ -122,10 +123,13 @@ def test_full_ledger_refuses_clearly_and_its_object_still_deletes(shop, start, m
 
 
 def test_deletion_reads_no_child_kind_beyond_the_names_in_its_namespace(shop, proxy):
-    @controller(Widget, owns=[ConfigMap], hold=True, serves=lambda w: w.namespace == shop.kube.namespace)
+    shop = another_kind(shop)
+
+    @controller(shop.kind, owns=[ConfigMap], hold=True)
     async def childless(widget, ctx):
         pass
 
+    shop.kube.install_crds(childless)
     with Running([childless], proxy.kubeconfig, Settings()):
         shop.create()
         shop.says("Ready")

@@ -242,11 +242,15 @@ def test_loss_that_no_controller_saw_is_warned_of_once(shop, start, manifest):
     with start() as running:
         shop.warns("may have forgotten")
         eventually(lambda: running.manager.idle)
-    warnings = event_notes(shop.kube, "w")
+
+    def losses():
+        return [note for note in event_notes(shop.kube, "w") if note.startswith("LedgerLost")]
+
+    warnings = losses()
     shop.change(size=2)
     with start():
         eventually(lambda: shop.store.things["thing-001"]["size"] == 2)
-    assert event_notes(shop.kube, "w") == warnings
+    assert losses() == warnings != []
 
 
 @pytest.mark.parametrize("watched", [True, False])

@@ -7,8 +7,10 @@ import pytest
 
 from tenure import ConfigMap, controller
 from tenure.testing import eventually
-from tests.support.objects import wait_until_gone
-from tests.support.widgets import TaggedThings, Widget, WidgetStatus, site_of
+from tests.support.objects import as_restored, wait_until_gone
+from tests.support.shop import Shop
+from tests.support.volumes import another_kind
+from tests.support.widgets import TaggedThings, WidgetStatus, site_of
 
 
 class Audited(TaggedThings):
@@ -25,13 +27,21 @@ class Audited(TaggedThings):
 
 
 @pytest.fixture
-def start(run_controllers):
+def shop(kube, store):
+    """An audit reads its kind in every namespace, so the kind is the test's own."""
+    shop = another_kind(Shop(kube, store))
+    shop.log_in()
+    return shop
+
+
+@pytest.fixture
+def start(shop, run_controllers):
     installation = secrets.token_hex(8)
 
     def start(**settings):
         driver = Audited()
 
-        @controller(Widget, drivers=[driver])
+        @controller(shop.kind, drivers=[driver])
         async def widgets(widget, ctx):
             thing = await ctx.external("main", Audited, site_of(widget), 1, policy=widget.spec.policy)
             return WidgetStatus(id=thing["id"])
@@ -62,17 +72,16 @@ def leaked(shop):
 def test_object_that_went_while_no_replica_ran_is_reported_once_and_its_resource_kept(shop, store, start):
     running = start()
     lost, _ = shop.ready("lost"), shop.ready("kept")
+    manifest = as_restored(shop.get("lost"))
     running.stop()
-    shop.replace(
-        {"apiVersion": "widgets.tenure.dev/v1", "kind": "Widget", "metadata": {"name": "lost"}}, "lost"
-    )
+    shop.replace(manifest, "lost")
     shop.delete("lost")
     running = start()
     eventually(lambda: leaked(shop) == [lost])
     audit_again(running)
     assert 'tenure_leaked_resources{driver="TaggedThings"} 1.0' in running.manager.metrics().decode()
     assert (leaked(shop), store.deleted) == ([lost], [])
-    del store.things[lost]
+    assert shop.ready("lost") == lost
     eventually(
         lambda: 'tenure_leaked_resources{driver="TaggedThings"} 0.0' in running.manager.metrics().decode()
     )
@@ -94,9 +103,9 @@ def test_no_alarm_for_churn_retained_resources_clones_or_another_scope(shop, sto
     audit_again(running)
     store.settle()
     for number in range(10):
-        shop.kube.delete(Widget, f"brief-{number}")
+        shop.kube.delete(shop.kind, f"brief-{number}")
     for number in range(10):
-        wait_until_gone(shop.kube, Widget, f"brief-{number}")
+        wait_until_gone(shop.kube, shop.kind, f"brief-{number}")
     audit_again(running)
     assert leaked(shop) == []
     assert 'tenure_leaked_resources{driver="TaggedThings"} 0.0' in running.manager.metrics().decode()

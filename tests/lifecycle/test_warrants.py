@@ -84,7 +84,7 @@ def test_dropped_slot_is_deleted_with_an_event_and_a_logged_warrant(shop, start)
         shop.warns("SlotDropped: old is no longer asked for; deleting thing-002")
         eventually(lambda: slots(shop) == ["main"])
         shop.delete()
-    assert [(e["id"], e["warrant"]) for e in logs if "warrant" in e] == [
+    assert [(e["id"], e["warrant"]) for e in logs if e["event"] == "deleted"] == [
         ("thing-002", "SlotDropped"),
         ("thing-001", "OwnerDeleted"),
     ]

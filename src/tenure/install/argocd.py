@@ -16,6 +16,7 @@ FAILURES = """
     InvalidSite InvalidPolicy InvalidRecord Ambiguous NotOurs AlreadyExists CannotAdopt NotConverging
     AccountChanged SiteChanged SlotTaken PoolShared LedgerFull LedgerCorrupt LedgerMissing LedgerTooNew
     UnknownDriver LedgerForeign AuthenticationFailed DependencyFailed InvalidMachineSpec
+    MoveBlocked MoveUnproven ChildDeleted CannotIgnore
 """.split()  # noqa: SIM905
 """The reasons that need a person. A condition does not say whether any other is a wait or a failure."""
 

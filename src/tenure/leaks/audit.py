@@ -12,6 +12,7 @@ from tenure.kube.errors import ApiError, TenureError
 from tenure.kube.model.resource import Resource, kind_of
 from tenure.leaks.handles import Reader
 from tenure.leaks.survey import Listed, Options, Surveyor
+from tenure.leaks.verdicts import IN_DOUBT
 from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.declare.driver import Driver
 from tenure.lifecycle.declare.sites import whole_site
@@ -137,6 +138,9 @@ async def _suspects(
     survey = await surveyor.survey(reader, only=drivers)
     for what, why in survey.unread.items():
         log.warning("the leak audit cannot list some resources", of=what, error=why)
+    if doubtful := [each for each in survey.leftovers if each.why.startswith(IN_DOUBT)]:
+        about = {"id": doubtful[0].listed.found.id, "why": doubtful[0].why, "count": len(doubtful)}
+        log.warning("the leak audit cannot judge a resource that no ledger names", **about)
     leaks = (each.listed for each in survey.leftovers if each.verdict in ("leaked", "unaged", "young"))
     return {listed.key: listed for listed in leaks}
 

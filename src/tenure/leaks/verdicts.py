@@ -18,6 +18,7 @@ from tenure.lifecycle.ledger.tombstones import NAMESPACE, Tombstone
 
 Verdict = Literal["leaked", "unaged", "young", "abandoned", "retained", "moved", "unknown"]
 
+IN_DOUBT = "it may be in use"
 _BY_TOMBSTONE: dict[str, Verdict] = {
     "abandoned": "abandoned",
     "forced": "abandoned",
@@ -120,7 +121,7 @@ class Verdicts:
         if marker in self._searched_for:
             return "unknown", self._searched_for[marker]
         if self._doubts:
-            return "unknown", f"it may be in use: {self._doubts[0]}"
+            return "unknown", f"{IN_DOUBT}: {self._doubts[0]}"
         if movable:
             advice = "if no object has left this cluster, pass --never-moved"
             return "unknown", f"it may belong to an object in another cluster: {movable}; {advice}"

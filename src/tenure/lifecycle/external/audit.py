@@ -35,12 +35,12 @@ class FieldChange(msgspec.Struct, frozen=True):
         return f"{self.field}: {self.before or '(none)'} -> {self.after or '(none)'}"
 
 
-def record(scope: Scope, reason: str, **about: str | None) -> None:
-    """After a write that the provider has accepted. `reason` is the event's, and names the log line too."""
+def record(scope: Scope, deed: str, **about: str | None) -> None:
+    """After a write that the provider has accepted. `deed` is the event's reason, and names the log line too."""
     fields = {name: value for name, value in about.items() if value}
-    log.info(reason.lower(), object=str(scope.obj.ref), **fields)
+    log.info(deed.lower(), object=str(scope.obj.ref), **fields)
     note = ", ".join(f"{name} {value}" for name, value in fields.items())
-    scope.event(reason, note, warning=False, each=True)
+    scope.event(deed, note, warning=False, each=True)
 
 
 async def updating(

@@ -286,9 +286,9 @@ class Calls:
     async def mark(self, entry: Entry, found: Found) -> None:
         if not isinstance(self.driver.identity, Unmarked):
             await self._call("mark", entry, lambda at: self.driver.mark(at, found.resource))
-        reason = "Adopted" if isinstance(entry.state, Adopting) or _was_adopted(entry, found) else "Marked"
+        deed = "Adopted" if isinstance(entry.state, Adopting) or _was_adopted(entry, found) else "Marked"
         about = {"slot": entry.slot, "driver": self.driver.name, "id": found.id}
-        audit.record(self._scope, reason, **about, marker=entry.carried or entry.marker)
+        audit.record(self._scope, deed, **about, marker=entry.carried or entry.marker)
 
     async def delete(self, entry: Entry, found: Found, warrant: warrants.Warrant) -> None:
         entry = entry.naming(found.id)
