@@ -79,7 +79,7 @@ def test_what_is_imported_is_adopted_and_kept_and_not_imported_again(shop, run, 
     store.add(marker="none", size=4, title="other", tags={"app": "else", "tier": "b"})
     assert "name one with --site" in run().stderr
     assert names(run("--site", SITE, "--tag", "tier")) == ["groe-1-a", "other"]
-    result = run("--site", SITE, "--tag", "tier", "--tag", "app=shop", "--kind", "widgets")
+    result = run("--site", SITE, "--tag", "tier", "--tag", "app=shop", "--kind", "crates")
     assert result.exit_code == 0 and "Crate: read 2 of 2" in result.stderr
     with run_controllers(importing):
         shop.kube.apply(result.stdout)

@@ -36,7 +36,7 @@ class FieldChange(msgspec.Struct, frozen=True):
 
 
 def record(scope: Scope, deed: str, **about: str | None) -> None:
-    """After a write that the provider has accepted. `deed` is the event's reason, and names the log line too."""
+    """After a write that the provider has accepted. `deed` names the event and the log line."""
     fields = {name: value for name, value in about.items() if value}
     log.info(deed.lower(), object=str(scope.obj.ref), **fields)
     note = ", ".join(f"{name} {value}" for name, value in fields.items())

@@ -13,6 +13,7 @@ from tenure.kube.model.resource import Kind, Meta, Ref, Resource
 from tenure.kube.model.selectors import label_keys
 from tenure.lifecycle.external import warrants
 from tenure.lifecycle.ledger import legacy
+from tenure.lifecycle.ledger.finalizers import without
 from tenure.lifecycle.ledger.format import Removed
 from tenure.lifecycle.ledger.policies import (
     DELETION_POLICY,
@@ -26,7 +27,6 @@ from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait
 from tenure.lifecycle.reconcile import applying, passed_children
 from tenure.lifecycle.reconcile.intent import Keeping
 from tenure.lifecycle.state.dependencies import CHILDREN
-from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.memory import LostCreates
 from tenure.lifecycle.state.ownership import (
     HELD_FOR_OWNER,

@@ -28,10 +28,10 @@ from tenure.lifecycle.ledger.instructions import instructions_in
 from tenure.lifecycle.ledger.states import Copied, Held, Observed, Origin
 from tenure.lifecycle.outcomes import Failure, describe
 from tenure.lifecycle.reconcile import once
-from tenure.lifecycle.reconcile.allocating import allocate, holdings_of
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.hooks import stated_policy
+from tenure.lifecycle.reconcile.pools.allocating import allocate, holdings_of
 from tenure.lifecycle.reconcile.status import wait_until_ready
 from tenure.lifecycle.state import direct
 from tenure.lifecycle.state.scope import Scope

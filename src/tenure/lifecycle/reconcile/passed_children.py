@@ -15,10 +15,10 @@ from typing import Any, TypeVar
 
 from tenure.kube.model.base import replace, to_json
 from tenure.kube.model.resource import Meta, Resource
+from tenure.lifecycle.ledger.finalizers import without
 from tenure.lifecycle.ledger.instructions import MOVED_FROM
 from tenure.lifecycle.ledger.policies import MOVED_TO
 from tenure.lifecycle.outcomes import Failure
-from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.ownership import COPY_OF, HELD_FOR_OWNER, KEPT, PASSED_FROM, Ownership, is_remote
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.users import ledgers_of

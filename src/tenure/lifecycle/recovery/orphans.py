@@ -13,13 +13,13 @@ from tenure.kube.model.decoding import Undecodable, stand_in
 from tenure.kube.model.resource import Meta, Resource
 from tenure.lifecycle.external.resources import Externals
 from tenure.lifecycle.external.warrants import Case
+from tenure.lifecycle.ledger.finalizers import remove_finalizers
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.outcomes import Wait, describe
 from tenure.lifecycle.reconcile.children import Children
 from tenure.lifecycle.reconcile.context import Context
 from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.moves import seconds_for_mover
-from tenure.lifecycle.state.finalizers import remove_finalizers
 from tenure.lifecycle.state.memory import Memory
 from tenure.lifecycle.state.ownership import KEPT, OWNER_MISSING, Ownership
 from tenure.lifecycle.state.scope import Scope

@@ -17,11 +17,11 @@ from tenure.kube.errors import TenureError
 from tenure.kube.model.resource import Ref, Resource
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.annotation import ledger_text, parse_ledger
+from tenure.lifecycle.ledger.finalizers import without
 from tenure.lifecycle.ledger.legacy import old_guard_name
 from tenure.lifecycle.ledger.policies import RETAINED_FOR, without_retained
 from tenure.lifecycle.outcomes import Failure, describe
 from tenure.lifecycle.settings import Settings
-from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.reads import name_some
 from tenure.lifecycle.state.users import (
     UserFinder,

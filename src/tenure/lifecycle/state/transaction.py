@@ -13,10 +13,10 @@ from collections.abc import Collection, Mapping, Sequence
 from tenure.kube.model.base import replace
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.ledger.annotation import dump_ledger, header_of, ledger_key, parse_ledger
+from tenure.lifecycle.ledger.finalizers import without
 from tenure.lifecycle.ledger.format import MOST_SLOTS, VERSION, Entry, Holder, Ledger, Removed
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.current import Current
-from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.memory import Memory
 from tenure.lifecycle.state.services import Services
 

@@ -12,11 +12,11 @@ from typing import Any
 from tenure.kube.model.resource import Kind, Ref, Resource
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.annotation import ledger_texts, ledgers_in
+from tenure.lifecycle.ledger.finalizers import without
 from tenure.lifecycle.ledger.format import Ledger
 from tenure.lifecycle.ledger.instructions import may_be_moved_from
 from tenure.lifecycle.ledger.legacy import is_old_guard
 from tenure.lifecycle.ledger.policies import GUARD_PREFIX, RETAINED_FOR, with_retained
-from tenure.lifecycle.state.finalizers import without
 from tenure.lifecycle.state.ownership import controller_of
 from tenure.runtime.cache import Cache
 from tenure.runtime.index import Index
