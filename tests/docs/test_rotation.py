@@ -7,7 +7,8 @@ from tenure.targets import load_module
 from tests.docs.test_manual import files_of
 
 PUBLISH = "    await ctx.owns(Secret(metadata=Meta(name=login.name), data=data))\n"
-STAGE = "    await ctx.owns(Secret(metadata=Meta(name=staged), data=data))\n"
+CREATE = "    for user in users:\n"
+DATA = '    data = {"username": users[-1].encode(), "password": passwords[users[-1]]}\n'
 
 
 def scenario_in(folder, edit=lambda text: text):
@@ -23,6 +24,8 @@ def test_the_published_login_works_at_every_instant(tmp_path, explore):
 
 @pytest.mark.exploration
 def test_publishing_first_is_caught_although_every_settled_state_is_right(tmp_path, control_plane):
-    scenario = scenario_in(tmp_path, lambda text: text.replace(PUBLISH, "").replace(STAGE, PUBLISH))
+    scenario = scenario_in(
+        tmp_path, lambda text: text.replace(DATA + PUBLISH, "").replace(CREATE, DATA + PUBLISH + CREATE)
+    )
     [violation] = explorer.explore(scenario, control_plane=control_plane, sample=0).violations
     assert "shop_1 is published and does not exist, after POST secrets/shop" in str(violation)

@@ -5,6 +5,7 @@ import pytest
 from tenure import ConfigMap, Meta, Model, Resource, Secret, Status, Wait, controller, resource
 from tenure.lifecycle.settings import Settings, lease_name
 from tenure.testing import eventually
+from tenure.testing.background import Running
 from tests.support.objects import event_notes, finalizers, wait_for_event, wait_for_reason, wait_until_gone
 from tests.support.widgets import Widget, widgets
 
@@ -73,6 +74,26 @@ def test_objects_that_change_instance_all_the_time_end_with_one_resource_each(sh
     shop.delete_all()
     shop.wait_until_clean()
     eventually(lambda: not finalizers(kube.get(Secret, "login")))
+
+
+def test_a_guard_that_one_instance_is_about_to_lift_stays_for_a_new_user_in_another(
+    shop, kube, proxy, run_controllers
+):
+    with Running([widgets], proxy.kubeconfig, Settings(namespace=kube.namespace, selector="first")):
+        shop.ready("a", metadata={"labels": {"first": ""}})
+        annotating = proxy.hold_reply("PATCH", "/secrets/login$")
+        shop.delete("a")
+        eventually(lambda: annotating.hits and annotating.hits[0].status)
+        lifting = proxy.hang("PATCH", "/secrets/login$")
+        annotating.release()
+        eventually(lambda: lifting.hits)
+        assert lifting.hits[0].body["metadata"]["finalizers"] == []
+        shop.create("b")
+        run_controllers(widgets, selector="!first")
+        shop.says("Ready", name="b")
+        lifting.release()
+        assert eventually(lambda: lifting.hits[0].status) == 409
+        assert finalizers(kube.get(Secret, "login"))
 
 
 def test_child_that_the_process_reconciles_is_served_with_its_owner(kube, run_controllers):

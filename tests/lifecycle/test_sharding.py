@@ -299,3 +299,20 @@ def test_allocating_from_a_pool_is_refused_at_the_start_or_else_on_the_object(ku
     ring.start("a", controllers=[undeclared])
     kube.create(Link(metadata=Meta(name="a", **on("a"))))
     wait_for_reason(kube, Link, "a", "PoolShared", "--leader-elect")
+
+
+def test_a_shard_that_loses_an_object_in_mid_teardown_does_not_take_its_child_for_gone(shop, ring):
+    ring.start("a")
+    shop.ready(metadata=on("a"), steps=("first", "child:c", "second"))
+    first, second = shop.store.created
+    held = shop.store.faults.hang(writes_only=True)
+    shop.kube.delete(Widget, "w")
+    eventually(lambda: held.struck)
+    ring.label("w", "b"), ring.label("c", "b", ConfigMap)
+    runner = ring.shards["a"].manager._runners[0]
+    children = runner.services.cache.informer(ConfigMap.__kind__, assigned=True)
+    eventually(lambda: not runner.informer.store.objects and not children.store.objects)
+    held.lift()
+    ring.until_idle("a")
+    assert shop.store.deleted == [second] and shop.kube.get(ConfigMap, "c")
+    assert list(shop.store.things) == [first]

@@ -130,6 +130,11 @@ class Children:
         """Returns whether such children are watched by assignment. The cache then has this object's."""
         if watch := self._watches.get(ownership.kind):
             await watch.gather(key_of(self._scope.obj), self._scope.current.confirm_unchanged)
+            # An owner that has been reassigned takes its children along, which must not look like their end.
+            owner = self._scope.obj
+            served = self._cache.informer(owner.__kind__, assigned=True).store.objects
+            if self._scope.current.exists and key_of(owner) not in served:
+                raise Stale(f"{owner.ref} has left this process")
         return watch is not None
 
     def ownership_of(self, kind: Kind) -> Ownership:
