@@ -67,7 +67,7 @@ class Frames(Driver[Site, int, dict]):
     async def find(self, *_):
         pytest.fail("the real driver was called")
 
-    create = delete = update = mark = account = find
+    create = delete = update = mark = account = find_many = find
 
     def differences(self, *_):
         pytest.fail("the real driver was called")
@@ -126,6 +126,7 @@ def test_waits_and_failures_are_results(others, stub, reason, saying):
 
 def test_a_later_call_edits_and_deletes_what_an_earlier_one_left():
     first = reconcile(desks, DESK, ROOM, stubs=STUBS)
+    assert reconcile(desks, DESK, after=first).externals == first.externals
     edited = reconcile(desks, replace(DESK, spec=DeskSpec()), after=first)
     assert (edited.deleted, edited.externals["frame"].want) == (["drawer"], 4)
     assert edited.children[0].data == first.children[0].data
@@ -166,6 +167,7 @@ def test_other_calls_are_stubbed_too():
     async def function(desk, ctx):
         wood = await ctx.consult("look up the wood", Frames, Site(room=""), Frames().find)
         await ctx.request("patch", "/apis/apps/v1/namespaces/a/deployments/b/scale", {"wood": wood})
+        assert await ctx.request("GET", "/version", kubeconfig="another cluster's") is None
         ctx.task("never", Frames().find)
         ctx.wake_at(datetime.now(UTC) + timedelta(days=1))
 

@@ -18,7 +18,7 @@ from tenure.lifecycle.outcomes import is_bug
 from tenure.lifecycle.reconcile.result import Result
 from tenure.lifecycle.running.runner import Runner
 from tenure.lifecycle.settings import Settings
-from tenure.lifecycle.state.memory import Report
+from tenure.lifecycle.state.memory import Memory, Report
 from tenure.lifecycle.state.scope import Scope
 from tenure.planning.overlay import Address, Object, Overlay, Write
 from tenure.planning.runner import UntimedRunner
@@ -29,7 +29,9 @@ from tenure.testing.unit.empty_server import EmptyServer
 from tenure.testing.unit.stubs import Asked, Asks, Provider, RecordingContext, StubbedCalls
 
 _MOST_RECONCILES = 50
-_SETTINGS = Settings(installation="unit-test", time_scale=0.001, startup_rate=0, drain_seconds=0)
+_SETTINGS = Settings(
+    installation="unit-test", time_scale=0.001, startup_rate=0, successor_within=0, drain_seconds=0
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -203,6 +205,10 @@ class _Runner(UntimedRunner):
 
     def _serves(self, obj: Resource) -> bool:
         return obj.ref == self._run.ref and super()._serves(obj)
+
+    def _can_wait(self, obj: Resource, memory: Memory) -> bool:
+        """Even a settled object is reconciled at once, and no listing stands in for its reads."""
+        return False
 
     async def _reconcile(self, scope: Scope) -> Result:
         run = self._run

@@ -146,7 +146,7 @@ class RecordingContext(Context):
             self._acting("request")
             if (request := (method.upper(), path, body)) not in self._provider.requests:
                 self._provider.requests.append(request)
-        elif name not in self._provider.stubs:
+        elif name not in self._provider.stubs and not options.get("kubeconfig"):
             return await super().request(method, path, body, **options)
         return self._provider.answer(name)
 
