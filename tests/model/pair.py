@@ -395,6 +395,8 @@ async def describe(disk, ctx):
 class _Cluster:
     """Stands in for the cache, the tombstones, the CRDs and the index of ledgers."""
 
+    assignment = None
+
     async def patch(self, obj, changes, *, status):
         [pair], meta = _RUNNING, changes["metadata"]
         annotations = {**obj.metadata.annotations, **meta.get("annotations", {})}

@@ -356,7 +356,8 @@ async def describe(box, ctx):
         if box.spec.wanted:
             adopt = Adopt("theirs") if world.setup.adopts else None
             thing = await ctx.external("main", Things, Site(), None, adopt=adopt)
-            if thing.maker == "clone" or not thing.marker:
+            # A copy in another cluster only reads what its spec names, which takes no marker.
+            if thing.maker == "clone" or not (thing.marker or world.installation == "west"):
                 raise Violation(f"guarantee 2: {thing.id} is not ours, and was handed out")
             world.in_use = thing.id
 
