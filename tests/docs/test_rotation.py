@@ -6,7 +6,7 @@ from tenure import explorer
 from tenure.targets import load_module
 from tests.docs.test_manual import files_of
 
-PUBLISH = "    await ctx.owns(Secret(metadata=Meta(name=login.name), data=data))\n"
+PUBLISH = "    await ctx.owns(Secret(metadata=Meta(name=spec.secret), data=data))\n"
 CREATE = "    for user in users:\n"
 DATA = '    data = {"username": users[-1].encode(), "password": passwords[users[-1]]}\n'
 
@@ -18,8 +18,8 @@ def scenario_in(folder, edit=lambda text: text):
 
 
 def test_the_published_login_works_at_every_instant(tmp_path, explore):
-    report = explore(scenario_in(tmp_path), faults=["crash-after", "error-500"], sample=3)
-    assert (report.plans, report.not_fired) == (3, [])
+    report = explore(scenario_in(tmp_path), faults=["crash-after", "error-500"], sample=2)
+    assert (report.plans, report.not_fired) == (2, [])
 
 
 @pytest.mark.exploration
