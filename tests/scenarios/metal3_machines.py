@@ -96,7 +96,7 @@ def a_running_host_keeps_its_address(state):
         assert "metaData" not in host["spec"] or of_kind(state, "IPAddress")
 
 
-def scenario_of(*steps):
+def scenario_of(*steps, without=()):
     return Scenario(
         subject=Controllers("metal3", simulated_hosts, ignore_upstream_lease=True),
         provider=workload_cluster,
@@ -106,6 +106,7 @@ def scenario_of(*steps):
             a_running_host_keeps_its_address,
         ],
         steps=steps,
+        without=without,
     )
 
 
@@ -127,4 +128,5 @@ two_machines_one_host = scenario_of(
     Wait(MACHINE, "a"),
     Delete(MACHINE, "a"),
     Wait(MACHINE, "b"),
+    without=["name-reused@2"],  # While `a` is away, the host rightly goes to `b`.
 )
