@@ -328,6 +328,9 @@ class Driver(abc.ABC, Generic[S, W, R]):
     """Whether a resource may hold data. One that may is deleted only with the object that made it, or by
     `ctx.drop`. Set False if making it again loses nothing: it is then also deleted when its slot is omitted,
     and created again when it vanishes."""
+    retainable: bool = True
+    """Set False, with `stateful`, for a resource that does harm if it is left behind, such as a lock. It is
+    then deleted with its object whatever the deletion policy, and even if the object goes with its CRD."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

@@ -135,8 +135,10 @@ class Teardown:
                 raise Deferred("Deleting", "waiting a moment for a successor", seconds=left)
             if await self.succession.pass_on(since=until):
                 return True, None
-        # A copy releases nothing, so it needs no protection.
-        keeping = None if self._transaction.is_copy else await default_keeping(scope, holds_data=holds_data)
+        # A copy releases nothing, so it needs no protection. Nor does an object that has only what must go.
+        must_go = ledger.entries and not any(map(scope.services.is_retainable, ledger.entries))
+        exempt = self._transaction.is_copy or (must_go and not scope.services.children)
+        keeping = None if exempt else await default_keeping(scope, holds_data=holds_data)
         await self.succession.wait_for_former_users()
         return False, keeping
 
@@ -302,7 +304,7 @@ class Teardown:
     ) -> warrants.Case:
         return warrants.Case(
             occasion=occasion,
-            policy=policy_for(entry, stated),
+            policy=policy_for(entry, stated) if self._scope.services.is_retainable(entry) else "delete",
             holder=not self._transaction.is_copy,
             gate_open=gate_open,
             has_users=has_users,

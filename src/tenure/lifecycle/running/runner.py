@@ -138,7 +138,8 @@ class Runner:
         self._scale = settings.time_scale
         self._on_interest = self._wake_for_other
 
-        if self.informer.unknown_fields is None:
+        # A controller that only looks at another project's kind does not claim to implement its spec.
+        if self.informer.unknown_fields is None and (controller.owns_status or drivers or controller.owns):
             self.informer.unknown_fields = {}
         self.informer.store.listeners += [self._on_change, recorder.on_change, replacements.on_change]
         self._vanished = Vanished(services, self.queue.add)

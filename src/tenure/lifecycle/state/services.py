@@ -67,6 +67,9 @@ class Services:
         """A driver that this controller lacks has not said otherwise."""
         return entry.driver not in self.drivers or self.drivers[entry.driver].stateful
 
+    def is_retainable(self, entry: Entry) -> bool:
+        return self.is_stateful(entry) or entry.policy == "observe" or self.drivers[entry.driver].retainable
+
     def is_stateful_for(self, kind: Kind, entry: Entry) -> bool:
         """The same for an entry of another kind, whose controller this process may run too."""
         drivers = (d for c in self.user_finder.controllers if c.kind == kind for d in c.drivers)

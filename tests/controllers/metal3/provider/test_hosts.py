@@ -18,6 +18,7 @@ from tenure.testing.background import Running
 from tenure.testing.kube import Kube
 from tests.support import bare_metal
 from tests.support.bare_metal import IMAGE, WITH_DATA, Site, consumer, secret
+from tests.support.command import tenure
 from tests.support.metal3 import FROM_METAL3_POOL, INFRA, owner, rendered, template
 from tests.support.objects import (
     annotate,
@@ -198,6 +199,26 @@ def test_retain_leaves_the_host_and_its_address_even_if_upstream_made_the_machin
     wait_until_gone(kube, Metal3Machine)
     wait_for_event(kube, "a", "found it and did not make it")
     assert_left_running(site)
+
+
+def test_a_protected_machine_waits_with_its_host_untouched_and_can_be_undeleted(
+    site, kube, running, control_plane
+):
+    annotate(kube, Metal3Machine, "a", {POLICY: "protect"})
+    kube.delete(Metal3Machine, "a")
+    site.says("a", "DeletionProtected")
+    assert_left_running(site)
+    before = site.host()["metadata"]["generation"]
+    where = "-n", kube.namespace, "--kubeconfig", control_plane.kubeconfig
+    undeleted = tenure("undelete", f"metal3machine.{INFRA}/a", "--yes", *where)
+    assert undeleted.returncode == 0, undeleted.stderr
+    assert "deletionTimestamp" not in site.wait_until_ready()["metadata"]
+    assert_left_running(site)
+    assert site.host()["metadata"]["generation"] == before
+    annotate(kube, Metal3Machine, "a", {POLICY: None})
+    kube.delete(Metal3Machine, "a")
+    wait_until_gone(kube, Metal3Machine)
+    assert (site.consumers(), site.addresses()) == ({}, [])
 
 
 @pytest.mark.parametrize("how", ["retained in the foreground", "forced"])

@@ -108,6 +108,16 @@ def test_deleting_it_brings_the_host_back_first_even_if_the_workload_cluster_is_
     assert ward.state() == WELL
 
 
+@pytest.mark.parametrize(("policy", "cascade"), [("retain", "Background"), ("protect", "Orphan")])
+def test_no_deletion_policy_leaves_the_host_off(ward, kube, policy, cascade):
+    ward.attach_volume()
+    ward.remediate(annotations={"tenure.dev/deletion-policy": policy})
+    ward.wait_for(FENCED)
+    kube.delete(Metal3Remediation, "a", propagation=cascade)
+    wait_until_gone(kube, Metal3Remediation)
+    ward.wait_for(WELL)
+
+
 def test_a_failed_one_undoes_both(ward, site, kube):
     ward.attach_volume()
     ward.remediate()

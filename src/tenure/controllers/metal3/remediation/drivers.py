@@ -27,6 +27,7 @@ class PowerCuts(Driver[Switch, BareMetalHost, BareMetalHost]):
     name = "Metal3PowerCuts"
     identity = Unmarked(settles_within=60)
     stateful = False
+    retainable = False
 
     async def find(self, at: Handle[Switch]) -> Seen[BareMetalHost]:
         for live in (False, True):
@@ -55,6 +56,7 @@ class Taints(Driver[Fence, None, Node]):
     name = "Metal3Taints"
     identity = Unmarked(settles_within=60)
     stateful = False
+    retainable = False
 
     async def find(self, at: Handle[Fence]) -> Seen[Node]:
         cluster = await at.get(Cluster, at.site.cluster)
