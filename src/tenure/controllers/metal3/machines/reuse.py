@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from datetime import UTC, datetime, timedelta
 
 from tenure import Context, Controller, Failure, controller, kind_of
 from tenure.controllers.capi.cluster import Cluster
@@ -22,6 +23,7 @@ from tenure.controllers.metal3.neighbours.upstream import Upstream
 
 _DEPLOYMENT_NAME = "cluster.x-k8s.io/deployment-name"
 _LONGEST_LABEL = 63
+_ARRIVAL = timedelta(minutes=10)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -111,6 +113,13 @@ async def _missing_holder(host: BareMetalHost, ctx: Context) -> str:
     sort, _, name = host.metadata.labels[NODE_REUSE].partition("-")
     cluster_name = reserving_cluster(host)
     cluster = await spec_of(Cluster, cluster_name, ctx)
+    # A move or a restore may bring the host before its Cluster, and the paused Cluster before the group.
+    if cluster and cluster.spec.paused:
+        return ""
+    due = (host.metadata.creation_timestamp or datetime.now(UTC)) + _ARRIVAL
+    if cluster is None and datetime.now(UTC) < due:
+        ctx.wake_at(due)
+        return ""
     if cluster_name and cluster is None:
         return f"Cluster {cluster_name}"
     if sort == "md":
