@@ -175,6 +175,8 @@ def test_child_with_a_volume_of_its_own_and_a_dependency_come_back_too(shop, sta
     assert "its owner is being deleted too" in undelete(f"{parts.kind.__kind__.crd_name}/w").stderr
     assert undelete().returncode == undelete(disk).returncode == 0
     shop.store.locked = False
+    disks.says("HadResource", "password")
+    disks.answer("HadResource")
     assert [each.says("Ready")["status"]["id"] for each in (shop, parts, disks)] == [host, kept, "-"]
     disks.delete(), shop.delete()
     assert not shop.store.things

@@ -13,7 +13,7 @@ from tests.docs.test_manual import files_of, follow
 pytestmark = pytest.mark.tools
 
 
-def test_the_data_outlasts_a_rename_and_a_deletion(tmp_path, monkeypatch):
+def test_the_data_outlasts_a_rename_a_rollback_and_a_deletion(tmp_path, monkeypatch):
     (tmp_path / "shares.py").write_text(files_of("README.md")["shares.py"])
     monkeypatch.chdir(tmp_path)
     dev = Child(
@@ -31,4 +31,4 @@ def test_the_data_outlasts_a_rename_and_a_deletion(tmp_path, monkeypatch):
     unsafe, safe = printed.split("not safe")
     assert "DeletionProtected" in unsafe and "+ create" in unsafe
     assert "it passes to default/pictures" in safe and "0 to create" in safe and "0 to delete" in safe
-    assert safe.count("holiday") == 2 and len(list(tmp_path.glob("shares/*"))) == 1
+    assert safe.count("holiday") == 3 and len(list(tmp_path.glob("shares/*"))) == 1

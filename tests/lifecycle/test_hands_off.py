@@ -7,7 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenure import Difference, Failure, Fix, Meta, controller
+from tenure import Difference, Failure, Fix, Meta, Secret, controller
+from tenure.kube.model.redaction import redact
+from tenure.lifecycle.external import audit
 from tenure.lifecycle.ledger.instructions import instructions_in, may_be_moved_from
 from tenure.testing import eventually
 from tests.support.command import tenure
@@ -162,6 +164,24 @@ def test_record_of_a_sensitive_difference_has_neither_value(shop, start, capfd):
     shop.change(size=2)
     shop.warns("colour: (hidden) -> (hidden)")
     assert "turquoise" not in capfd.readouterr().err + str(event_notes(shop.kube, "w"))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [str, lambda s: f"user={s};", lambda s: {"dsn": [s]}, lambda s: "x" * 9000 + s + "x" * 9000],
+    ids=["whole", "in a text", "nested", "in a long text"],
+)
+@pytest.mark.parametrize("new", ["new-secret", 'né"w-secret'])
+def test_record_of_a_rotation_has_neither_the_new_secret_nor_the_old(shape, new):
+    read = [Secret(metadata=Meta(name="login"), data={"auth": new.encode()})]
+    change = audit.shown(Difference("auth", shape("old-secret"), shape(new)), lambda text: redact(text, read))
+    assert str(change) == "auth: (hidden) -> (hidden)"
+
+
+def test_record_hides_the_value_of_a_pair_whose_name_says_that_it_is_secret():
+    pairs = [{"name": "DB_PASSWORD", "value": "hunter2"}, {"Key": "team", "Value": "shop"}]
+    change = str(audit.shown(Difference("env", [], pairs), str))
+    assert "hunter2" not in change and "DB_PASSWORD" in change and "shop" in change
 
 
 def test_metric_counts_objects_by_readiness(shop, start):

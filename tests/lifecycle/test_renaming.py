@@ -173,12 +173,16 @@ def test_successor_of_nothing_does_not_start_empty(shop, start):
     id_of(shop)
 
 
-def test_annotation_that_stays_in_git_takes_nothing_from_a_later_object_of_the_old_name(shop, start):
+def test_old_name_is_free_once_the_annotation_has_gone_which_takes_nothing_a_second_time(shop, start):
     start(operator())
     first = shop.ready()
     rename(shop)
     id_of(shop)
-    second = shop.ready()
+    shop.create()
+    shop.says("AwaitingMove", "To start empty")
+    annotate(shop.kube, Widget, "new", {FROM: None})
+    second = id_of(shop, "w")
+    annotate(shop.kube, Widget, "new", {FROM: "w"})
     shop.delete()
     assert first != second and list(shop.store.things) == [first] == [id_of(shop)]
 

@@ -13,13 +13,16 @@ from tenure.doctor.causes.ledgers import ledgers_on
 from tenure.doctor.sources.live import Live
 from tenure.kube.client.api import Client
 from tenure.kube.errors import TenureError
+from tenure.kube.model.builtin import Namespace
 from tenure.kube.model.redaction import redact
-from tenure.kube.model.resource import is_builtin
+from tenure.kube.model.resource import Ref, is_builtin
+from tenure.leaks.handles import Reader
 from tenure.leaks.records import Records
 from tenure.leaks.survey import Leftover, Listed, Options, Surveyor, as_site_of, with_timeout
 from tenure.leaks.verdicts import Verdict
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.external import warrants
+from tenure.lifecycle.ledger.policies import DELETION_POLICY
 from tenure.lifecycle.outcomes import describe
 
 _LONGEST_PAUSE = 10.0
@@ -90,6 +93,22 @@ class Sweeper(Surveyor):
         except Exception as error:
             return redact(describe(error), at.reader.secrets)
         return ""
+
+    async def _spared(
+        self, leftover: Leftover, records: Sequence[Records], owner: Ref | None, reader: Reader
+    ) -> Leftover:
+        listed, waiting = leftover.listed, next((ref for each in records for ref in each.unfinished), None)
+        if leftover.verdict not in ("leaked", "abandoned"):
+            return leftover
+        if leftover.verdict == "abandoned" and owner and owner.namespace:
+            namespace = await reader.get(Namespace, owner.namespace, "")
+            policy = namespace.metadata.annotations.get(DELETION_POLICY, "delete") if namespace else "delete"
+            if policy != "delete":
+                return Leftover(listed, "retained", f"{leftover.why}, whose namespace says {policy}")
+        if waiting:
+            why = f"{waiting} is not ready, and may still take it back; fix or delete that object first"
+            return Leftover(listed, "unknown", why)
+        return leftover
 
     async def _records_elsewhere(self) -> Records:
         """The ledgers on objects of any kind. A controller outside the targets may use the same driver."""

@@ -14,6 +14,7 @@ from tenure.kube.client.api import Client
 from tenure.kube.errors import TenureError
 from tenure.kube.model.base import Model, from_json, unknown_fields
 from tenure.kube.model.redaction import redact
+from tenure.kube.model.resource import Ref
 from tenure.leaks.handles import Reader, SweepHandle
 from tenure.leaks.records import Records, read_records, why_movable
 from tenure.leaks.verdicts import Verdict, Verdicts
@@ -201,9 +202,15 @@ class Surveyor:
                 if verdicts.is_in_use(marker, listed.account, listed.found.id):
                     survey.in_use += 1
                 else:
-                    survey.leftovers.append(
-                        self._with_age(Leftover(listed, *verdicts.judge(marker, listed.found.id, movable)))
-                    )
+                    leftover = Leftover(listed, *verdicts.judge(marker, listed.found.id, movable))
+                    leftover = await self._spared(leftover, sharing, verdicts.last_owner(marker), reader)
+                    survey.leftovers.append(self._with_age(leftover))
+
+    async def _spared(
+        self, leftover: Leftover, records: Sequence[Records], owner: Ref | None, reader: Reader
+    ) -> Leftover:
+        """Further reasons not to delete a resource, which are no reasons not to report it."""
+        return leftover
 
     async def _records_elsewhere(self) -> Records:
         """The ledgers of other controllers, which a running process may not read."""

@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from tenure.kube.model.resource import Ref
 from tenure.leaks.records import Records
 from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.external.past import LATER_GENERATIONS
@@ -68,9 +69,24 @@ class Verdicts:
         """The latest tombstone of each marker. A copy has the original's marker, so its key adds its ID."""
         return {
             (self._driver.abbreviate(name.partition(".")[0]), _copied_id(tombstone)): (name, tombstone)
-            for name, tombstone in sorted(self._tombstones.items())
+            for name, tombstone in sorted(self._tombstones.items(), key=lambda pair: (len(pair[0]), pair[0]))
             if not (tombstone and tombstone.why in ("received", "leaked"))
         }
+
+    @functools.cached_property
+    def _renamed(self) -> dict[str, str]:
+        """By the marker that a resource has carried through its renames: the marker of its last holder."""
+        last = {}
+        for tombstone in filter(None, self._tombstones.values()):
+            if tombstone.why == "received" and tombstone.entry and tombstone.entry.carried:
+                marker = self._driver.abbreviate(tombstone.entry.marker)
+                if not self._was_passed(marker):
+                    last[self._driver.abbreviate(tombstone.entry.carried)] = marker
+        return last
+
+    def _was_passed(self, marker: str) -> bool:
+        _, tombstone = self._by_marker.get((marker, None), ("", None))
+        return tombstone is not None and tombstone.why == "passed"
 
     @functools.cached_property
     def _searched_for(self) -> dict[str, str]:
@@ -96,8 +112,17 @@ class Verdicts:
                     reasons[self._driver.abbreviate(str(own._replace(generation=generation)))] = why
         return reasons
 
+    def last_owner(self, marker: str) -> Ref | None:
+        """The object that a tombstone names for the marker."""
+        _, tombstone = self._by_marker.get((self._renamed.get(marker, marker), None), ("", None))
+        return tombstone.owner if tombstone else None
+
     def judge(self, marker: str, id: str, movable: str) -> tuple[Verdict, str]:
         """The verdict on a resource that no ledger names, whatever its age."""
+        if self._was_passed(marker) and (marker, id) not in self._by_marker:
+            _, passed = self._by_marker[marker, None]
+            if passed and passed.entry and passed.entry.id == id:
+                marker = self._renamed.get(marker, marker)
         found = self._by_marker.get((marker, id)) or self._by_marker.get((marker, None))
         if found:
             name, tombstone = found

@@ -11,6 +11,7 @@ import msgspec
 
 from tenure.clusterctl import DELETE_FOR_MOVE
 from tenure.kube.client.api import Client
+from tenure.kube.errors import ApiError
 from tenure.kube.model.builtin import Namespace
 from tenure.kube.model.decoding import metadata_of
 from tenure.kube.model.resource import Kind, Meta, Resource
@@ -18,6 +19,7 @@ from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX
 from tenure.lifecycle.ledger.annotation import ledgers_in
 from tenure.lifecycle.ledger.instructions import instructions_in, may_be_moved_from
 from tenure.lifecycle.ledger.policies import DELETION_POLICY
+from tenure.lifecycle.ledger.renames import is_rolled_back
 from tenure.lifecycle.outcomes import Failure
 
 Json = dict[str, Any]
@@ -34,7 +36,7 @@ async def refuse_protected(request: Json, client: Client, default: str) -> Json:
         source = await _protected_by(meta, client, default)
     except Failure:
         source = None  # The teardown reports the annotation, and deletes nothing.
-    if source is None or await _is_renamed(request, meta, client):
+    if source is None or await _goes_with_namespace(meta, client) or await _is_renamed(request, meta, client):
         return {"allowed": True}
     is_own = DELETION_POLICY in meta.annotations
     lift = "remove that annotation" if is_own else f"annotate it with {DELETION_POLICY}=delete"
@@ -54,6 +56,15 @@ async def _protected_by(meta: Meta, client: Client, default: str) -> str | None:
     return "--deletion-policy" if default == "protect" else None
 
 
+async def _goes_with_namespace(meta: Meta, client: Client) -> bool:
+    """A refusal cannot save the namespace. A terminating object keeps its children, and can move out."""
+    try:
+        namespace = await client.get(Namespace, meta.namespace) if meta.namespace else None
+    except ApiError:
+        return False
+    return namespace is not None and namespace.deleting
+
+
 async def _is_renamed(request: Json, meta: Meta, client: Client) -> bool:
     if instructions_in(meta).moved_to or any(each.passed_to for each in ledgers_in(meta.annotations)):
         return True
@@ -64,6 +75,8 @@ async def _is_renamed(request: Json, meta: Meta, client: Client) -> bool:
         for other in map(metadata_of, page.items or ()):
             # The annotation stays in Git after its move, and then says nothing about this object.
             asks = meta.name in may_be_moved_from(other) and not other.deletion_timestamp
+            if is_rolled_back(old, meta, other):
+                return True
             if asks and not any(old in ledger.names[:-1] for ledger in ledgers_in(other.annotations)):
                 return True
     return False

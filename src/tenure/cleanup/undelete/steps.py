@@ -211,6 +211,8 @@ def manifest_from(old: Json) -> Json:
     for key, text in ledger_texts(annotations).items():
         if (ledger := parse_ledger(text)).removed:
             entries = (*ledger.entries, *ledger.removed_entries())
-            annotations[key] = dump_ledger(replace(ledger, entries=entries, removed=()))
+            annotations[key] = dump_ledger(
+                replace(ledger, entries=entries, removed=ledger.removed_children())
+            )
     rest = {key: value for key, value in old.items() if key != "status"}
     return {**rest, "metadata": metadata | {"annotations": annotations}}

@@ -10,6 +10,8 @@ from collections.abc import Collection
 
 from tenure.kube.model.builtin import Secret
 
+REDACTED = "[redacted]"
+
 _LONGEST_TEXT = 8000
 _SHORTEST_SECRET, _LONGEST_PASSWORD = 6, 256
 _PUBLIC_KEYS = frozenset({"url", "host", "region", "username"})
@@ -26,11 +28,11 @@ def redact(text: str, secrets: Collection[Secret]) -> str:
     for value in sorted(values, key=len, reverse=True):
         plain = value.decode(errors="replace")
         for form in (plain, repr(value)[2:-1], json.dumps(plain)[1:-1], base64.b64encode(value).decode()):
-            text = text.replace(form, "[redacted]")
+            text = text.replace(form, REDACTED)
         if len(value) <= _LONGEST_PASSWORD and ("%" in text or "+" in text):
             # Libraries differ in which characters they encode, so each may come in either form.
-            text = re.sub("".join(map(_either_form, plain)), "[redacted]", text)
-    text = _PASSWORD_IN_A_URL.sub(r"\1[redacted]@", text)
+            text = re.sub("".join(map(_either_form, plain)), REDACTED, text)
+    text = _PASSWORD_IN_A_URL.sub(rf"\1{REDACTED}@", text)
     # Only now, or the cut could leave half of a secret. Both ends stay, as the root cause comes last.
     half = _LONGEST_TEXT // 2
     return text if len(text) <= _LONGEST_TEXT else f"{text[:half]} [...] {text[-half:]}"

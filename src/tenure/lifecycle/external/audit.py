@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 import msgspec
 
 from tenure.kube.model.conditions import truncate
+from tenure.kube.model.redaction import REDACTED
 from tenure.lifecycle.declare.driver import Difference, Fix
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.logs import log
@@ -22,6 +23,7 @@ _SECRET_NAME = re.compile(
     r"passw|passphrase|secret(?!s?(name|ref|keyref)\b)|token|credential|(private|api|access).?key", re.I
 )
 _LONGEST_VALUE, _LONGEST_LIST = 1000, 4000
+_PIECE = 3500
 
 
 class FieldChange(msgspec.Struct, frozen=True):
@@ -79,19 +81,34 @@ def listed(scope: Scope, differences: Iterable[Difference]) -> str:
 
 
 def shown(difference: Difference, redact: Callable[[str], str]) -> FieldChange:
+    """If either value holds a Secret's contents, both are hidden: the other is what the Secret was before."""
+    values = difference.before, difference.after
+    plain = [_without_secrets(msgspec.to_builtins(v, enc_hook=str, str_keys=True)) for v in values]
+    holds_one = any(redact(each).count(REDACTED) > each.count(REDACTED) for each in _texts(plain))
+    is_secret = holds_one or difference.sensitive or _SECRET_NAME.search(difference.field)
+
     def text(value: object) -> str | None:
         if value is None:
             return None
-        if difference.sensitive or _SECRET_NAME.search(difference.field):
-            return HIDDEN
-        plain = _without_secrets(msgspec.to_builtins(value, enc_hook=str, str_keys=True))
-        return truncate(redact(msgspec.json.encode(plain).decode()), _LONGEST_VALUE)
+        return HIDDEN if is_secret else truncate(redact(msgspec.json.encode(value).decode()), _LONGEST_VALUE)
 
-    return FieldChange(redact(difference.field), text(difference.before), text(difference.after))
+    return FieldChange(redact(difference.field), *map(text, plain))
+
+
+def _texts(value: object) -> Iterator[str]:
+    """The strings in a value, in overlapping pieces, since redacting cuts a long text."""
+    if isinstance(value, str):
+        yield from (value[at : at + 2 * _PIECE] for at in range(0, len(value), _PIECE))
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _texts(inner)
 
 
 def _without_secrets(value: object) -> object:
     if isinstance(value, dict):
+        # As in a list of environment variables, parameters or tags.
+        if any(k.lower().endswith(("name", "key")) and _SECRET_NAME.search(str(v)) for k, v in value.items()):
+            value = {k: HIDDEN if k.lower().endswith("value") else inner for k, inner in value.items()}
         return {
             k: HIDDEN if _SECRET_NAME.search(k) else _without_secrets(inner) for k, inner in value.items()
         }

@@ -308,9 +308,10 @@ class Loop:
             await scope.dependencies.retain(entry.marker)
             await entries.let_go(entry, "retained", warrants.NOT_MADE)
             return None
-        if warrant.occasion == "SlotDropped":
-            # Only this reconcile's version of the object says that the slot is no longer wanted.
+        if warrant.occasion == "SlotDropped" or (case.stateful and scope.current.exists):
+            # Since this reconcile began, the slot may be wanted again, or the object protected.
             await scope.current.confirm_unchanged()
+        if warrant.occasion == "SlotDropped":
             scope.event(
                 "SlotDropped", f"{entry.slot} is no longer asked for; deleting {found.id}", warning=False
             )

@@ -104,6 +104,10 @@ class Externals:
                 if not reports:
                     raise
                 raise self.drifted(f"{slot}: {entry.id or 'the resource'} does not exist") from None
+            if reports and is_new and isinstance(loop.entry.state, Vacant):
+                # Found by its marker. Without an entry, the resource would count as leaked.
+                await entries.note_loss()
+                entries.put(loop.entry.with_state(Bound(id=found.id, origin="recognised")))
             if reports:
                 self._note_drift(calls, loop.entry, task.want, found)
             if task.aim == "have":

@@ -107,6 +107,8 @@ class Removed(Model, forbid_unknown_fields=True):
     what: str
     entry: Entry | None = None
     """For a resource that held data: the entry with which a successor's slot does not start empty."""
+    child: Ref | None = None
+    """A child that held data. A successor makes none of its kind without a person's word."""
 
 
 # A field that is skipped would be lost at the next write, so a new field takes a new version.
@@ -155,6 +157,9 @@ class Ledger(Model, forbid_unknown_fields=True):
     def removed_entries(self) -> list[Entry]:
         return [each.entry for each in self.removed if each.entry and not self.entry(each.entry.slot)]
 
+    def removed_children(self) -> tuple[Removed, ...]:
+        return tuple(each for each in self.removed if each.child)
+
     def held_by(self, owner: Ref) -> list[Entry]:
         """The entries that can stand for resources of this object's own."""
         return [entry for entry in self.entries if entry.may_hold and entry.is_for(owner)]
@@ -193,7 +198,8 @@ class Ledger(Model, forbid_unknown_fields=True):
     @property
     def empty(self) -> bool:
         """Whether nothing in the ledger needs the finalizer."""
-        return not (self.entries or self.guards or self.lost or self.done or self.names or self.passed_to)
+        has_past = self.lost or self.done or self.names or self.passed_to or self.removed_children()
+        return not (self.entries or self.guards or has_past)
 
     @property
     def blank(self) -> bool:

@@ -25,7 +25,7 @@ from tenure.lifecycle.ledger.policies import (
 )
 from tenure.lifecycle.outcomes import Failure, NotInstalled, Wait
 from tenure.lifecycle.reconcile import applying, passed_children
-from tenure.lifecycle.reconcile.intent import Keeping
+from tenure.lifecycle.reconcile.intent import Keeping, default_keeping, goes_with_namespace, stop_if_protected
 from tenure.lifecycle.state.dependencies import CHILDREN
 from tenure.lifecycle.state.memory import LostCreates
 from tenure.lifecycle.state.ownership import (
@@ -90,6 +90,8 @@ class Children:
         if ownership.stateful and scope.transaction.ledger.names:
             passed = [c for c in await self._passed(ownership) if c.ref not in self.asked]
             want = await passed_children.renamed(scope, want, have, passed)
+        if have is None and ownership.has_data and scope.transaction.ledger.removed:
+            passed_children.stop_if_deleted(scope, want, await self.of(ownership))
         want = want if immutable else applying.stamped(scope, want)
         if have is None:
             create = self._create_assigned if assigned else self._create
@@ -179,11 +181,31 @@ class Children:
             held = HELD_FOR_OWNER in child.metadata.finalizers
             needed = self._is_ours(child) and ownership.finalizer == HELD_FOR_OWNER
             if held and child.deleting and not passed_children.was_passed(child):
+                # A namespace is emptied kind by kind, so the owner's turn may come later.
+                if child.namespace == current.obj.namespace and await goes_with_namespace(self._scope):
+                    continue
                 await current.confirm_unchanged()  # The cache may not show yet that the owner is deleting.
                 await current.patch(child, {"metadata": {"finalizers": without(child, [HELD_FOR_OWNER])}})
             elif needed and not (held or child.deleting):
                 finalizers = [*child.metadata.finalizers, HELD_FOR_OWNER]
                 await current.patch(child, {"metadata": {"finalizers": finalizers}})
+
+    async def stop_if_any_is_protected(self) -> None:
+        """Before a teardown. A protected volume is useless once its siblings have gone."""
+        for ownership, child in await self.own():
+            if ownership.has_data:
+                stop_if_protected(child)
+
+    async def discard(self, child: Resource) -> None:
+        """Replacing a Secret or a ConfigMap is how a controller rotates it, so protection allows that."""
+        ownership = self._scope.services.children.get(child.__kind__)
+        if ownership and ownership.has_data and not (child.deleting or passed_children.can_be_copied(child)):
+            try:
+                await default_keeping(self._scope, holds_data=True)
+            except Wait as wait:
+                message = f"{child.ref} has been discarded, but {wait}"
+                raise Wait(wait.reason, message, seconds=wait.seconds) from None
+        await self.remove(lambda _, other: other.metadata.uid == child.metadata.uid)
 
     async def pass_retain_down(self, *, retains: bool) -> None:
         """Tells stateful custom children in advance, since a deleted namespace may take a child first."""
@@ -229,8 +251,11 @@ class Children:
         """Releases and deletes the chosen children, and waits until they have gone."""
         lingering = []
         for ownership in reversed(list(self._scope.services.children.values())):
-            for child in filter(self._is_ours, await self.of(ownership)):
-                left = await self._remove(ownership, child) if chosen(ownership, child) else None
+            children = [c for c in await self.of(ownership) if self._is_ours(c) and chosen(ownership, c)]
+            fates = [(child, await self._why_it_stays(ownership, child)) for child in children]
+            await self._before_deleting(ownership, [child for child, keeping in fates if not keeping])
+            for child, keeping in fates:
+                left = await self._remove(ownership, child, keeping)
                 if left and not ownership.owned.outlives:
                     lingering.append(left)
         if lingering:
@@ -363,13 +388,29 @@ class Children:
             lost.explained.add(child.metadata.uid)
             lost.pending = max(lost.pending - 1, 0)
 
-    async def _remove(self, ownership: Ownership, child: Resource) -> Resource | None:
+    async def _before_deleting(self, ownership: Ownership, children: Sequence[Resource]) -> None:
+        """The write fails if the object has been protected or undeleted since this reconcile began."""
+        scope = self._scope
+        for child in children if ownership.has_data else ():
+            stop_if_protected(child)
+        if children and ownership.stateful and scope.obj.deleting:
+            for child in children:
+                had_data = child.ref if ownership.has_data else None
+                scope.transaction.note_removed(
+                    Removed(what=f"{child.ref}, which was deleted", child=had_data)
+                )
+            if ownership.has_data and scope.transaction.has_finalizer:
+                await scope.transaction.commit()
+
+    async def _remove(
+        self, ownership: Ownership, child: Resource, keeping: Keeping | None
+    ) -> Resource | None:
         scope = self._scope
         self._account_for(child)
         release: dict[str, Any] = {}
         if {ownership.finalizer, HELD_FOR_OWNER} & set(child.metadata.finalizers):
             release["finalizers"] = without(child, [ownership.finalizer, HELD_FOR_OWNER])
-        if keeping := await self._why_it_stays(ownership, child):
+        if keeping:
             if scope.obj.deleting and ownership.stateful and not ownership.owned.parent:
                 await scope.dependencies.retain(CHILDREN)
             owners = [each for each in child.metadata.owner_references if each.uid != scope.obj.metadata.uid]
@@ -390,8 +431,6 @@ class Children:
                 scope.event("Orphaned", f"{child.ref} is left behind, {keeping.because}", warning=False)
             return None
         left = await scope.current.patch(child, {"metadata": release}) if release else child
-        if ownership.stateful and scope.obj.deleting:
-            scope.transaction.note_removed(Removed(what=f"{child.ref}, which was deleted"))
         if left and not left.deleting:
             left = scope.current.wrote(left, await self._cache.delete(left))
         return left
@@ -415,6 +454,9 @@ class Children:
             return keeping
         if ownership.was_orphaned(child, owner):
             return Keeping("orphaned", "as after --cascade=orphan")
+        # A child that has a ledger follows its own policy when it is deleted.
+        if ownership.has_data and annotations.get(DELETION_POLICY) == "retain" and not any(ledgers_of(child)):
+            return Keeping("retained", "as its own annotation asks")
         if owner.deleting and self._was_not_made(ownership, child):
             return Keeping("retained", warrants.NOT_MADE)
         if ownership.owned.parent or not is_remote(child, owner):

@@ -190,7 +190,7 @@ class Context:
     async def discard(self, child: Resource) -> None:
         """Releases and deletes a child now, and waits until it has gone, so that `owns` can make it anew."""
         await self._acting("discard").commit()
-        await self._children.remove(lambda _, other: other.metadata.uid == child.metadata.uid)
+        await self._children.discard(child)
 
     @_watched
     async def patch(self, other: Resource, changes: Mapping[str, Any]) -> None:

@@ -150,6 +150,8 @@ class _Reconcile:
                 replace(transaction.ledger, loss=replace(transaction.ledger.loss, rebuilding=False))
             )
         if not self._run.errors:
+            if transaction.ledger.removed:
+                transaction.revise(replace(transaction.ledger, removed=()))
             await self._scope.services.tasks.stop(memory.key, keep=self._run.tasks)
         await self._teardown.prune()
         await self._settle(complete=not self._run.errors)

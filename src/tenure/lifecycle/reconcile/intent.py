@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from tenure.kube.errors import ApiError
 from tenure.kube.model.resource import Resource
-from tenure.lifecycle.ledger.instructions import DRIFT, DeletionPolicy, instructions_in
+from tenure.lifecycle.ledger.instructions import DRIFT, PAUSED, DeletionPolicy, instructions_in
 from tenure.lifecycle.ledger.policies import DELETION_POLICY, ORPHANED, RETAINED_FOR, is_annotated
 from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.reconcile.hooks import asked_policy
@@ -48,7 +48,7 @@ async def default_keeping(scope: Scope, *, holds_data: bool) -> Keeping | None:
     if policy is None and instructions.reports_drift:
         policy, source = "protect", f"its annotation {DRIFT}=report"
     if policy is None and obj.namespace:
-        policy, source = await _policy_of_namespace(scope, holds_data), f"Namespace {obj.namespace}"
+        policy, source = await policy_of_namespace(scope, holds_data), f"Namespace {obj.namespace}"
     if policy is None:
         policy, source = scope.services.settings.deletion_policy, "--deletion-policy"
     if policy == "protect":
@@ -65,10 +65,14 @@ async def default_keeping(scope: Scope, *, holds_data: bool) -> Keeping | None:
     return Keeping("retained", "as asked") if policy == "retain" else None
 
 
-async def _policy_of_namespace(scope: Scope, holds_data: bool) -> DeletionPolicy | None:
+async def policy_of_namespace(scope: Scope, holds_data: bool) -> DeletionPolicy | None:
     name = scope.obj.namespace
     try:
-        return instructions_in(await scope.services.namespaces.metadata(name)).policy
+        instructions = instructions_in(await scope.services.namespaces.metadata(name))
+        if instructions.paused or instructions.reports_drift:
+            key = PAUSED if instructions.paused else DRIFT
+            raise Failure("InvalidAnnotation", f"{key} has no effect on a namespace; put it on each object")
+        return instructions.policy
     except Failure as invalid:
         raise Failure(invalid.reason, f"Namespace {name}: {invalid}") from None
     except ApiError as error:
@@ -81,6 +85,32 @@ async def _policy_of_namespace(scope: Scope, holds_data: bool) -> DeletionPolicy
             f"Namespace {name} may protect this object, and cannot be read; let the controller get "
             f"namespaces, or annotate this object with {DELETION_POLICY}=delete or =retain",
         ) from None
+
+
+async def goes_with_namespace(scope: Scope) -> bool:
+    """Whether a living object is about to be deleted, since Kubernetes is emptying its namespace."""
+    obj = scope.obj
+    try:
+        namespace = await scope.services.namespaces.metadata(obj.namespace) if obj.namespace else None
+        return namespace is not None and namespace.deletion_timestamp is not None
+    except ApiError as error:
+        if error.code != 403:
+            raise
+        return instructions_in(obj.metadata).policy == "protect"
+
+
+def stop_if_protected(child: Resource) -> None:
+    """A child's own protection also holds against its owner."""
+    try:
+        policy = instructions_in(child.metadata).policy
+    except Failure as invalid:
+        raise Failure(invalid.reason, f"{child.ref}: {invalid}") from None
+    if policy == "protect":
+        raise Wait(
+            "DeletionProtected",
+            f"its child {child.ref} is protected by the annotation {DELETION_POLICY}. To delete the child, "
+            "remove that annotation; to leave the child behind, change it to `retain`",
+        )
 
 
 def _argument(obj: Resource) -> str:

@@ -15,6 +15,8 @@ from typing import Any, TypeVar
 
 from tenure.kube.model.base import replace, to_json
 from tenure.kube.model.resource import Meta, Resource
+from tenure.lifecycle.external.decisions import OUTCOME
+from tenure.lifecycle.external.replies import answer_to
 from tenure.lifecycle.ledger.finalizers import without
 from tenure.lifecycle.ledger.instructions import MOVED_FROM
 from tenure.lifecycle.ledger.policies import MOVED_TO
@@ -36,7 +38,7 @@ async def check(scope: Scope, ownership: Ownership, child: Resource, heir: Resou
     """Raises if the child holds data and cannot go to the successor."""
     if not ownership.stateful or _can_follow(ownership, child, heir):
         return
-    if ownership.owned.parent or not (is_remote(child, heir) and _can_be_copied(child)):
+    if ownership.owned.parent or not (is_remote(child, heir) and can_be_copied(child)):
         raise Failure("MoveBlocked", f"{child.ref} may hold data, and cannot be given to {heir.ref}")
     taken = await scope.services.cache.read(ownership.kind, heir.namespace, child.name)
     if taken and taken.metadata.annotations.get(COPY_OF) != child.metadata.uid:
@@ -74,7 +76,7 @@ async def renamed(scope: Scope, want: C, have: Resource | None, passed: Sequence
             raise _would_start_empty(want, earlier[0])
         return want
     ownership = scope.services.children[want.__kind__]
-    if _can_be_copied(source):
+    if can_be_copied(source):
         if have is None:
             notes = {COPY_OF: source.metadata.uid}
             notes |= {KEPT: "found"} if source.metadata.annotations.get(KEPT) == "retained" else {}
@@ -100,6 +102,21 @@ async def renamed(scope: Scope, want: C, have: Resource | None, passed: Sequence
     return replace(want, metadata=replace(want.metadata, annotations={**want.metadata.annotations, **origin}))
 
 
+def stop_if_deleted(scope: Scope, want: Resource, existing: Sequence[Resource]) -> None:
+    """Raises if the child may stand for one that was deleted before a rename or an undelete came."""
+    present, token = {child.ref for child in existing}, scope.obj.metadata.uid
+    if answer_to(scope.obj, token) == "none":
+        return
+    for removed in scope.transaction.ledger.removed:
+        gone = removed.child
+        if gone and gone[:2] == want.ref[:2] and gone not in present:
+            raise Failure(
+                "HadResource",
+                f"{want.ref} would start empty, since teardown had already deleted {gone}. Put that back "
+                f"under this name, or to start without it, annotate this object with {OUTCOME}={token}=none",
+            )
+
+
 def _is_same(child: Resource, want: Resource, owner: Resource) -> bool:
     """Whether the two names differ only in that one has the owner's former name."""
     former, name = child.metadata.annotations[PASSED_FROM], child.name
@@ -116,7 +133,7 @@ def _can_follow(ownership: Ownership, child: Resource, heir: Resource) -> bool:
     return owned.accepts is None or owned.accepts(heir, child)
 
 
-def _can_be_copied(child: Resource) -> bool:
+def can_be_copied(child: Resource) -> bool:
     return child.ref[:2] in (("", "Secret"), ("", "ConfigMap"))
 
 

@@ -10,9 +10,13 @@ The old object's reconcile does all of it, in steps that can each be repeated af
 
 Until step 4 the successor only waits, so it never starts on an empty resource. Nothing is sent to a provider:
 a resource keeps the old object's marker, as the entry's `carried`, until the successor has marked it.
+
+A rollback is a rename too. Its successor has no annotation, and is known by having a former name.
 """
 
 from __future__ import annotations
+
+from functools import reduce
 
 from tenure.kube.model.base import replace
 from tenure.kube.model.decoding import Undecodable
@@ -21,22 +25,26 @@ from tenure.lifecycle.external import attempts
 from tenure.lifecycle.external.entries import Entries
 from tenure.lifecycle.ledger.annotation import dump_ledger, ledger_key, ledger_text, parse_ledger, readable
 from tenure.lifecycle.ledger.format import Entry, Ledger
-from tenure.lifecycle.ledger.instructions import MOVED_FROM, Name, instructions_in
+from tenure.lifecycle.ledger.instructions import MOVED_FROM, Name, instructions_in, may_be_moved_from
 from tenure.lifecycle.ledger.markers import derive_marker, place_of
 from tenure.lifecycle.ledger.policies import (
+    DELETION_POLICY,
     MOVED_TO,
     RETAINED_FOR,
     keeping_annotations,
     with_retained,
 )
+from tenure.lifecycle.ledger.renames import is_rolled_back, moved_from, names_to_go_back_to
 from tenure.lifecycle.ledger.states import Held, Observed, Unseen, Vacant
 from tenure.lifecycle.outcomes import Failure, Wait
 from tenure.lifecycle.reconcile import passed_children
 from tenure.lifecycle.reconcile.children import Children
+from tenure.lifecycle.reconcile.intent import policy_of_namespace
+from tenure.lifecycle.reconcile.status import was_ready_at
 from tenure.lifecycle.state.reads import name_some
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.transaction import revision_after
-from tenure.lifecycle.state.users import guards_on
+from tenure.lifecycle.state.users import awaits_move, guards_on
 from tenure.runtime.cache import Stale
 from tenure.runtime.logs import log
 from tenure.runtime.store import key_of
@@ -51,10 +59,14 @@ class Succession:
     # The new object.
 
     async def wait_for_predecessor(self) -> None:
-        """Raises while a living object has yet to be given what its `moved-from` names."""
+        """Raises while a living object has yet to be given what its `moved-from` names, or a rollback."""
         obj, ledger = self._scope.obj, self._transaction.ledger
         name = instructions_in(obj.metadata).moved_from
-        if name is None or not (self._controller.drivers or self._controller.owns):
+        if not (self._controller.drivers or self._controller.owns):
+            return
+        if not (ledger.entries or ledger.names):
+            await self._wait_for_rollback()
+        if name is None:
             return
         old_ref = self._controller.kind.ref(*name)
         if old_ref in ledger.former_names(obj.ref):
@@ -82,13 +94,34 @@ class Succession:
             )
         raise Wait("AwaitingMove", message)
 
+    async def _wait_for_rollback(self) -> None:
+        scope, obj = self._scope, self._scope.obj
+        for other in await scope.services.user_finder.moved_from(obj, None, scope.reads.watch):
+            theirs = readable(self._text(other))
+            if theirs is None or (theirs.passed_to and not theirs.passing):
+                continue
+            if is_rolled_back(other.ref, other.metadata, obj.metadata) and not await self._has_own_children():
+                raise Wait(
+                    "AwaitingMove",
+                    f"{other.ref} was renamed from this name, and gives the resources back once it is "
+                    f"deleted. To start empty instead, remove {MOVED_FROM} from that object",
+                )
+
     async def wait_for_former_users(self) -> None:
         """Before a teardown: objects that still use the old name use these resources too."""
-        for ref in self._transaction.ledger.former_names(self._scope.obj.ref):
-            old = await self._peek((ref.namespace, ref.name))
-            ledger = readable(self._text(old)) if old else None
-            if old and guards_on(old) and (old.deleting if ledger is None else ledger.passed_to):
-                raise Wait("InUse", f"waiting for {ref}, its former name, which still has users")
+        own = self._transaction.ledger
+        for ref in own.former_names(self._scope.obj.ref):
+            if (old := await self._peek((ref.namespace, ref.name))) is None:
+                continue
+            ledger = readable(self._text(old))
+            if ledger is None:
+                is_used = old.deleting and bool(guards_on(old))
+            else:
+                # A name can come twice in the list. A deleting object may yet learn what a user has retained.
+                is_earlier = ledger.passed_to is not None and len(ledger.names) < len(own.names)
+                is_used = is_earlier and (old.deleting or bool(guards_on(old)))
+            if is_used:
+                raise Wait("InUse", f"waiting for {ref}, its former name, which may still have users")
 
     async def _has_own_children(self) -> bool:
         children = await self._children.all()
@@ -105,6 +138,7 @@ class Succession:
         if transaction.is_copy or not scope.current.exists:
             return False
         if transaction.ledger.passed_to and not transaction.ledger.passing:
+            await self._pass_retained_on(transaction.ledger.passed_to)
             return True
         heir = await self._successor(since)
         if heir is None:
@@ -121,6 +155,45 @@ class Succession:
         scope.event("Moved", f"its resources now belong to {heir.ref}", warning=False)
         return True
 
+    async def wait_if_meant(self) -> None:
+        """Before data is deleted: raises while another object's rename is wrong, and may mean this object."""
+        scope, obj = self._scope, self._scope.obj
+        for other in await scope.services.user_finder.moved_from(obj, None, scope.reads.watch):
+            if mistake := await self._mistake_in(other):
+                raise Wait(
+                    "AwaitingMove",
+                    f"nothing is deleted, as {other.ref} {mistake}, and this object may be meant. Correct or "
+                    "remove that annotation",
+                    seconds=None if scope.services.cache.assignment is None else 15,
+                )
+
+    async def _mistake_in(self, other: Resource) -> str | None:
+        obj, notes, theirs = self._scope.obj, other.metadata.annotations, readable(self._text(other))
+        if other.deleting or (theirs and theirs.passed_to):
+            return None
+        if notes.get(MOVED_TO) in (obj.name, "/".join(key_of(obj))):
+            is_heir = MOVED_FROM in obj.metadata.annotations
+            return None if is_heir else f"has {MOVED_TO} where a rename needs {MOVED_FROM}"
+        if not awaits_move(other) or was_ready_at(other, other.metadata.generation):
+            return None
+        names = may_be_moved_from(other.metadata)
+        for name in names:
+            if await self._peek((obj.namespace, name)) is None:
+                return f"has {MOVED_FROM}={name}, which does not exist"
+        if not names and notes[MOVED_FROM].rpartition("/")[2] == obj.name:
+            return f"has {MOVED_FROM}={notes[MOVED_FROM]}, in another namespace"
+        return None
+
+    async def _pass_retained_on(self, successor: Ref) -> None:
+        """A user of the old name may retain something after the move, which lives in what has moved."""
+        scope, listed = self._scope, self._scope.obj.metadata.annotations.get(RETAINED_FOR)
+        heir = await self._peek((successor.namespace, successor.name)) if listed else None
+        theirs = readable(self._text(heir)) if heir else None
+        if listed and heir and theirs and scope.obj.ref in theirs.former_names(heir.ref):
+            both = reduce(with_retained, listed.split(", "), heir.metadata.annotations.get(RETAINED_FOR))
+            await scope.current.patch(heir, {"metadata": {"annotations": {RETAINED_FOR: both}}})
+            await scope.current.write({RETAINED_FOR: None})
+
     async def _successor(self, since: float | None) -> Resource | None:
         scope, obj, chosen = self._scope, self._scope.obj, self._transaction.ledger.passed_to
         named = (chosen.namespace, chosen.name) if chosen else instructions_in(obj.metadata).moved_to
@@ -129,7 +202,9 @@ class Succession:
         heir, ref = await self._peek(named), self._controller.kind.ref(*named)
         if heir and chosen and self._has_received(heir):
             return heir
-        if heir and not heir.deleting and _moved_from(heir) == key_of(obj):
+        if heir and not heir.deleting and moved_from(heir.metadata) == key_of(obj):
+            return heir
+        if heir and chosen and self._takes_back(heir):
             return heir
         if not (chosen or obj.deleting):
             return None
@@ -141,25 +216,54 @@ class Succession:
 
     async def _one_that_asks(self, since: float | None) -> Resource | None:
         scope, obj = self._scope, self._scope.obj
-        asking = await scope.services.user_finder.moved_from(obj, since, scope.reads.watch)
+        related = await scope.services.user_finder.moved_from(obj, since, scope.reads.watch)
+        asking = [e for e in related if obj.name in may_be_moved_from(e.metadata) and not self._has_passed(e)]
         # An annotation stays in Git after its move. It does not take from a later object of the old name.
-        heirs = [e for e in asking if not (e.deleting or e.ref == obj.ref or self._has_received(e))]
+        heirs = [e for e in asking if not (e.deleting or self._has_received(e))]
+        if not heirs:
+            return await self._one_that_is_back()
         if len(heirs) > 1:
             names = name_some([each.ref for each in heirs])
             raise Failure("MoveBlocked", f"{names} all have {MOVED_FROM}={obj.name}; leave it on one")
-        heir = await self._peek(key_of(heirs[0])) if heirs else None
-        if heirs and (heir is None or _moved_from(heir) != key_of(obj)):
+        heir = await self._peek(key_of(heirs[0]))
+        if heir is None or moved_from(heir.metadata) != key_of(obj):
             raise Wait("AwaitingMove", f"waiting for {heirs[0].ref}, whose {MOVED_FROM} needs correcting")
         return heir
+
+    async def _one_that_is_back(self) -> Resource | None:
+        obj = self._scope.obj
+        for ref in names_to_go_back_to(obj.ref, obj.metadata):
+            other = await self._peek((ref.namespace, ref.name))
+            if other is None or not is_rolled_back(obj.ref, obj.metadata, other.metadata):
+                continue
+            if self._takes_back(other):
+                return other
+            raise Failure(
+                "MoveBlocked",
+                f"the rename seems to be rolled back, but {ref} cannot take these resources as it is. Create "
+                f"it anew with {MOVED_FROM}, or remove that annotation from this object to let it be deleted",
+            )
+        return None
+
+    def _takes_back(self, other: Resource) -> bool:
+        """Another namespace has agreed only if its own ledger says that it has passed the resources here."""
+        obj, theirs = self._scope.obj, readable(self._text(other))
+        if not is_rolled_back(obj.ref, obj.metadata, other.metadata):
+            return False
+        if theirs and theirs.passed_to:
+            return theirs.passed_to == obj.ref
+        return other.namespace == obj.namespace and not (theirs and (theirs.entries or theirs.names))
 
     async def _check(self, heir: Resource) -> None:
         """Raises, before anything has changed, if the move could not be finished."""
         obj, text, serves = self._scope.obj, self._text(heir), self._controller.serves
         theirs = parse_ledger(text) if text else None
-        if theirs and (theirs.entries or theirs.passed_to or obj.ref in theirs.former_names(heir.ref)):
+        had_own = theirs and (theirs.entries or theirs.passed_to or obj.ref in theirs.former_names(heir.ref))
+        if had_own and not self._takes_back(heir):
             raise _has_own(heir.ref, obj.ref)
         if isinstance(heir, Undecodable) or (serves and not serves(heir)):
             raise Failure("MoveBlocked", f"{heir.ref} is not an object that this controller serves")
+        await self._keeping_for(heir)
         if self._transaction.ledger.lost:
             raise Failure("MoveBlocked", "this object has lost its ledger, so what it holds is not known")
         for ownership, child in await self._children.own():
@@ -176,9 +280,7 @@ class Succession:
         for ownership, child in await self._children.own():
             await passed_children.give(scope, ownership, child, heir)
         names = (*ledger.former_names(obj.ref), obj.ref, heir.ref)
-        # The successor has no say yet in what becomes of these resources, so what kept them still does.
-        kept = keeping_annotations(obj.metadata.annotations).items()
-        annotations = {key: value for key, value in kept if key not in heir.metadata.annotations}
+        annotations = await self._keeping_for(heir)
         if RETAINED_FOR in obj.metadata.annotations and RETAINED_FOR not in annotations:
             both = heir.metadata.annotations[RETAINED_FOR], obj.metadata.annotations[RETAINED_FOR]
             annotations[RETAINED_FOR] = with_retained(*both)
@@ -190,9 +292,17 @@ class Succession:
             names=names,
             passed_to=None,
             passing=False,
-            removed=(),
+            removed=ledger.removed_children(),
         )
         await self._store_on(heir, given, annotations)
+
+    async def _keeping_for(self, heir: Resource) -> dict[str, str]:
+        """The successor has no say yet in what becomes of these resources, so what kept them still does."""
+        obj, theirs = self._scope.obj, heir.metadata.annotations
+        notes = dict(obj.metadata.annotations)
+        if heir.namespace != obj.namespace and DELETION_POLICY not in {*notes, *theirs}:
+            notes[DELETION_POLICY] = await policy_of_namespace(self._scope, holds_data=True) or "delete"
+        return {key: value for key, value in keeping_annotations(notes).items() if key not in theirs}
 
     async def _store_on(self, heir: Resource, ledger: Ledger, annotations: dict[str, str]) -> None:
         finalizer, meta = self._controller.finalizer, heir.metadata
@@ -235,8 +345,14 @@ class Succession:
         ledger = readable(self._text(heir))
         if ledger is None or self._scope.obj.ref not in ledger.former_names(heir.ref):
             return False
+        if ledger.passed_to == self._scope.obj.ref:
+            return False
         # With `moved-to`, a later object of the old name must not take an earlier move for its own.
         return self._transaction.ledger.passing or MOVED_TO not in self._scope.obj.metadata.annotations
+
+    def _has_passed(self, other: Resource) -> bool:
+        ledger = readable(self._text(other))
+        return ledger is not None and ledger.passed_to is not None
 
     def _text(self, obj: Resource) -> str | None:
         return ledger_text(obj.metadata.annotations, self._controller.finalizer)
@@ -247,13 +363,6 @@ class Succession:
 
 def moved_away(successor: Ref | None) -> Wait:
     return Wait("MovedAway", f"its resources now belong to {successor}; delete this object", seconds=3600)
-
-
-def _moved_from(obj: Resource) -> Name | None:
-    try:
-        return instructions_in(obj.metadata).moved_from
-    except Failure:
-        return None
 
 
 def _has_own(heir: Ref, old: Ref) -> Failure:

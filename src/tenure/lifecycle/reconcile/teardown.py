@@ -65,6 +65,9 @@ class Teardown:
         passed, by_default = await self._pass_on_or_wait(deleting_since)
         if passed:
             await children.remove(lambda ownership, child: not ownership.stateful)
+            # The ledger stays for as long as an owner or a user may need to see where the resources went.
+            await self._wait_for_users(deleting_since)
+            await self.succession.wait_for_former_users()
             return
         try:
             await self._gate()
@@ -84,6 +87,8 @@ class Teardown:
         if not transaction.is_copy:
             await learn_policies(scope, [e for e in transaction.ledger.entries if _is_open(e, stated)])
         children.keeping = keeping or await self._keeping_by_policy(stated)
+        if not children.keeping:
+            await children.stop_if_any_is_protected()
         if not children.keeping and is_annotated(annotations, "delete"):
             await children.pass_retain_down(retains=False)
         if RETAINED_FOR in annotations:
@@ -139,6 +144,9 @@ class Teardown:
         must_go = ledger.entries and not any(map(scope.services.is_retainable, ledger.entries))
         exempt = self._transaction.is_copy or (must_go and not scope.services.children)
         keeping = None if exempt else await default_keeping(scope, holds_data=holds_data)
+        stays = keeping or annotated_keeping(scope) or exempt
+        if holds_data and scope.current.exists and not (stays or controller_of(scope.obj)):
+            await self.succession.wait_if_meant()
         await self.succession.wait_for_former_users()
         return False, keeping
 

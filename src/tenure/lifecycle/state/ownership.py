@@ -64,6 +64,8 @@ class Ownership:
         self.is_custom = self.kind.origin != "builtin"
         may_hold_data = owned.immutable or self.is_custom or self.kind.name in _HOLD_DATA
         self.stateful = may_hold_data if owned.stateful is None else owned.stateful
+        self.has_data = self.stateful and not owned.parent
+        """A child that names its owner in its spec, such as an IPAddress, holds no data of its own."""
         self.passes_retain = self.stateful and self.is_custom and not owned.parent
         """Whether a child may have resources of its own that its owner's `retain` must keep."""
         self.prunes = not self.stateful if owned.prune is None else owned.prune

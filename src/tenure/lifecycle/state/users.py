@@ -14,9 +14,9 @@ from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.ledger.annotation import ledger_texts, ledgers_in
 from tenure.lifecycle.ledger.finalizers import without
 from tenure.lifecycle.ledger.format import Ledger
-from tenure.lifecycle.ledger.instructions import may_be_moved_from
+from tenure.lifecycle.ledger.instructions import MOVED_FROM, may_be_moved_from
 from tenure.lifecycle.ledger.legacy import is_old_guard
-from tenure.lifecycle.ledger.policies import GUARD_PREFIX, RETAINED_FOR, with_retained
+from tenure.lifecycle.ledger.policies import GUARD_PREFIX, MOVED_TO, RETAINED_FOR, with_retained
 from tenure.lifecycle.state.ownership import controller_of
 from tenure.runtime.cache import Cache
 from tenure.runtime.index import Index
@@ -25,6 +25,7 @@ from tenure.runtime.store import Store
 
 _LONGEST_NAME = 54  # A finalizer's name has 63 characters, and the namespace takes 9.
 _RECENT = 5.0
+_ANY_NAME = "*"
 
 Stores = Sequence[tuple[Kind, Store]]
 
@@ -64,17 +65,29 @@ class UserFinder:
     async def moved_from(
         self, obj: Resource, since: float | None, watch: Callable[[Hashable], None]
     ) -> list[Resource]:
-        """The objects in its namespace that ask for its resources: as cached, or at a `time.monotonic()`."""
-        kind, key = obj.__kind__, (obj.namespace, obj.name)
+        """The objects in its namespace whose rename may concern it: as cached, or at a `time.monotonic()`.
+
+        They name it, or have had its name. If the object is deleting and none of those is waiting for
+        resources, all others that are waiting come too, since their annotation may be misspelt.
+        """
+        kind, keys = obj.__kind__, [(obj.namespace, obj.name)]
         if kind in self._lists:
+            if not obj.deleting:
+                return []  # Every create would cost a list.
             store = await self.of_kind(kind, time.monotonic() - _RECENT if since is None else since)
-            return list(store.view(_by_predecessor(kind)).get(key))
-        informer = self._cache.informer(kind)
-        if since is not None:
-            await informer.catch_up(since, obj.namespace)
-        view = informer.store.view(_by_predecessor(kind))
-        watch((view, key))
-        return list(view.get(key))
+        else:
+            informer = self._cache.informer(kind)
+            if since is not None:
+                await informer.catch_up(since, obj.namespace)
+            store = informer.store
+        view = store.view(_by_rename(kind))
+        if obj.deleting and not any(map(awaits_move, view.get(keys[0]))):
+            keys.append((obj.namespace, _ANY_NAME))
+        for key in () if kind in self._lists else keys:
+            watch((view, key))
+        return list(
+            {each.ref: each for key in keys for each in view.get(key) if each.ref != obj.ref}.values()
+        )
 
     async def stores(self, since: float) -> Stores:
         listed = [(kind, await self.of_kind(kind, since)) for kind in self._lists]
@@ -83,7 +96,25 @@ class UserFinder:
 
 def _may_matter(obj: Resource) -> bool:
     meta = obj.metadata
-    return bool(ledger_texts(meta.annotations) or meta.owner_references or may_be_moved_from(meta))
+    return bool(ledger_texts(meta.annotations) or meta.owner_references or _rename_keys(obj))
+
+
+def awaits_move(obj: Resource) -> bool:
+    """Whether the object seems to ask for another's resources, and has none so far."""
+    asks = MOVED_FROM in obj.metadata.annotations or may_be_moved_from(obj.metadata)
+    return bool(asks) and not (obj.deleting or any(each.entries or each.names for each in ledgers_of(obj)))
+
+
+def _rename_keys(obj: Resource) -> set[tuple[str, str]]:
+    annotations, names = obj.metadata.annotations, may_be_moved_from(obj.metadata)
+    if not (names or MOVED_FROM in annotations or MOVED_TO in annotations):
+        return set()
+    if MOVED_TO in annotations:
+        names.add(annotations[MOVED_TO].rpartition("/")[2])
+    if awaits_move(obj):
+        names.add(_ANY_NAME)
+    names.update(ref.name for ledger in ledgers_of(obj) for ref in ledger.former_names(obj.ref))
+    return {(obj.namespace, name) for name in names}
 
 
 def guard_name(controller: str, group: str, namespace: str = "") -> str:
@@ -181,8 +212,8 @@ def _by_dependency(kind: Kind) -> Index[Any]:
 
 
 @functools.cache
-def _by_predecessor(kind: Kind) -> Index[Any]:
-    return Index(kind.model, lambda obj: {(obj.namespace, name) for name in may_be_moved_from(obj.metadata)})
+def _by_rename(kind: Kind) -> Index[Any]:
+    return Index(kind.model, _rename_keys)
 
 
 def ledgers_of(user: Resource) -> Iterator[Ledger]:
