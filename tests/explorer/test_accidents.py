@@ -12,6 +12,7 @@ from tenure.explorer.kubernetes.api_server import CRDS
 from tenure.explorer.scenario import State, adoption_of
 from tenure.kube.schema.crd import crd_for
 from tenure.lifecycle.external import entries, holders
+from tenure.lifecycle.reconcile import succession
 from tenure.testing.kube import Kube
 from tests.explorer import plain
 from tests.scenarios import widgets
@@ -114,11 +115,19 @@ def forget_former_names(patch):
     patch(entries.Entries, "resolve", lambda self, slot, driver=None: slot)
 
 
+def forget_the_predecessor(patch):
+    async def go_ahead(_):
+        pass
+
+    patch(succession.Succession, "wait_for_predecessor", go_ahead)
+
+
 @pytest.mark.parametrize(
     ("damage", "plan", "invariant"),
     [
         (adopt_whatever_is_asked_for, "second-adopter@1:Widget.w", "destroyed"),
         (forget_former_names, "rolled-back@1:all", "stuck"),
+        (forget_the_predecessor, "renamed@2:Widget.w", "duplicate"),
     ],
 )
 def test_tenure_without_the_rule_is_caught(verdict, monkeypatch, damage, plan, invariant):
