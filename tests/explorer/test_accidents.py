@@ -5,13 +5,14 @@ import dataclasses
 
 import pytest
 
-from tenure import TenureError, explorer
+from tenure import TenureError, explorer, replace
 from tenure.explorer import Apply, Given, Provider, Scenario, Upgrade, Wait
 from tenure.explorer.faults.plans import Recording, kinds_to_uninstall
 from tenure.explorer.kubernetes.api_server import CRDS
 from tenure.explorer.scenario import State, adoption_of
 from tenure.kube.schema.crd import crd_for
 from tenure.lifecycle.external import entries, holders
+from tenure.lifecycle.ledger.states import Vacant
 from tenure.lifecycle.reconcile import succession
 from tenure.testing.kube import Kube
 from tests.explorer import plain
@@ -115,11 +116,13 @@ def forget_former_names(patch):
     patch(entries.Entries, "resolve", lambda self, slot, driver=None: slot)
 
 
-def forget_the_predecessor(patch):
-    async def go_ahead(_):
-        pass
+def pass_empty_slots(patch):
+    passed = succession.Succession._passed
 
-    patch(succession.Succession, "wait_for_predecessor", go_ahead)
+    async def emptied(*arguments):
+        return replace(await passed(*arguments), state=Vacant(), carried=None)
+
+    patch(succession.Succession, "_passed", emptied)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +130,7 @@ def forget_the_predecessor(patch):
     [
         (adopt_whatever_is_asked_for, "second-adopter@1:Widget.w", "destroyed"),
         (forget_former_names, "rolled-back@1:all", "stuck"),
-        (forget_the_predecessor, "renamed@2:Widget.w", "duplicate"),
+        (pass_empty_slots, "renamed@2:Widget.w", "leak"),
     ],
 )
 def test_tenure_without_the_rule_is_caught(verdict, monkeypatch, damage, plan, invariant):

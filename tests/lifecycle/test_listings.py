@@ -2,12 +2,13 @@
 
 import pytest
 
-from tenure import Present, Ref, SecretRef, controller
+from tenure import Paused, Present, Ref, SecretRef, controller
 from tenure.lifecycle.external.listed import lookup_for
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.states import Bound
 from tenure.lifecycle.running.schedule import pauses
 from tenure.testing import eventually
+from tests.support.objects import annotate
 from tests.support.widgets import Site, StoreError, TaggedThings, Widget, WidgetStatus, site_of
 
 NAMES = [f"w{number}" for number in range(20)]
@@ -36,10 +37,10 @@ class Listed(TaggedThings):
 
 @pytest.fixture
 def start(run_controllers):
-    def start(driver, **settings):
+    def start(driver, pause=None, **settings):
         driver.runs = []
 
-        @controller(Widget, drivers=[driver])
+        @controller(Widget, drivers=[driver], pause=pause)
         async def widgets(widget, ctx):
             driver.runs.append(widget.name)
             thing = await ctx.external("main", Listed, site_of(widget), widget.spec.size)
@@ -101,6 +102,19 @@ def test_recheck_runs_the_function_only_where_the_provider_has_changed(shop, sto
     eventually(lambda: store.things[fleet["w5"]]["size"] == 1)
     shop.says("Vanished", name="w6")
     assert set(driver.runs) == {"w5", "w6"}
+
+
+def test_paused_object_is_in_no_listing(shop, start, fleet):
+    async def pause(widget, ctx):
+        if widget.name == "w1":
+            raise Paused("by the hook")
+
+    annotate(shop.kube, Widget, "w2", {"tenure.dev/paused": "true"})
+    start(driver := Listed(), pause)
+    others = set(NAMES) - {"w1", "w2"}
+    eventually(lambda: set(driver.runs) == others)
+    shop.says("Paused", name="w2")
+    assert {owner.name for batch in driver.batches for owner in batch} == others
 
 
 def test_deletion_looks_for_itself(shop, store, start, fleet):

@@ -55,6 +55,13 @@ async def reconcile(scope: Scope, *, spare: Collection[str] = ()) -> Result:
     return await _Reconcile(scope, spare).run()
 
 
+async def ask_pause_hook(scope: Scope) -> None:
+    """Raises what the hook raises, outside any reconcile."""
+    services = scope.services
+    context = services.context(scope, Children(scope), Externals(scope), FunctionRun())
+    await run_hook("pause", services.controller.pause, scope.obj, context)
+
+
 class _Reconcile:
     def __init__(self, scope: Scope, spare: Collection[str]) -> None:
         self._scope = scope

@@ -12,18 +12,21 @@ whose first resource is in the same group are checked together. Then each takes 
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import itertools
 import math
 import time
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.declare.driver import Throttled
 from tenure.lifecycle.external.calls import Calls
 from tenure.lifecycle.external.effects import Found
 from tenure.lifecycle.external.listed import fingerprint, lookups_in
+from tenure.lifecycle.ledger.instructions import PAUSED
 from tenure.lifecycle.outcomes import describe
+from tenure.lifecycle.reconcile.flow import ask_pause_hook
 from tenure.lifecycle.state.memory import Listing, Lookup, Memory
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.services import Services
@@ -102,7 +105,13 @@ class Listings:
             del self._waiting[group]
 
     async def _check(self, batch: Mapping[Key, bool]) -> None:
-        memories = [memory for key in batch if (memory := self._memories.get(key))]
+        memories = []
+        for key, must_run in batch.items():
+            # A pause would have woken an object that is only due for a recheck.
+            if must_run and await self._may_be_paused(key):
+                self._reconciles.add(key, background=True)
+            elif memory := self._memories.get(key):
+                memories.append(memory)
         # What a reconcile does meanwhile, the listing may not show.
         before = {m.key: None if m.key in self._reconciles else m.reconciles for m in memories}
         lookups = {memory.key: memory.lookups for memory in memories}
@@ -134,6 +143,29 @@ class Listings:
             else:
                 queued.pop()
 
+    async def _may_be_paused(self, key: Key) -> bool:
+        """No provider is called for a paused object. In doubt, its reconcile finds out."""
+        obj, services = self._store.objects.get(key), self._services
+        if obj is None or PAUSED in obj.metadata.annotations or services.mover.is_moving(obj):
+            return True
+        if services.controller.pause:
+            with self._scope_of(key) as scope:
+                try:
+                    await ask_pause_hook(scope)
+                except Exception:
+                    return True
+        return False
+
+    @contextlib.contextmanager
+    def _scope_of(self, key: Key) -> Iterator[Scope]:
+        """For reads only, which wake nothing later."""
+        scope = Scope(self._services, self._store.objects[key], Memory(key, _ignore), exists=False)
+        try:
+            yield scope
+        finally:
+            for topic in scope.reads.topics:
+                self._services.cache.interests.discard(topic, scope.memory)
+
     async def _list(self, lookups: Mapping[Key, Sequence[Lookup]]) -> dict[tuple[Hashable, str], Found]:
         groups: defaultdict[Hashable, list[tuple[Key, Lookup]]] = defaultdict(list)
         for key, own in lookups.items():
@@ -150,20 +182,16 @@ class Listings:
         key, first = next(((k, each) for k, each in asked if k in self._store.objects), asked[0])
         if key not in self._store.objects:
             return ()
-        memory = Memory(key, _ignore)
-        scope = Scope(services, self._store.objects[key], memory, exists=False)
-        calls: Calls = services.calls(scope, services.drivers[first.driver], first.site, on_wait=_ignore)
-        try:
-            return await calls.find_many([(kind.ref(*key), lookup) for key, lookup in asked])
-        except Throttled:
-            raise
-        except Exception as error:
-            problem = scope.reads.redact(describe(error))
-            log.warning("a listing failed; looking up one by one", driver=first.driver, error=problem)
-            return ()
-        finally:
-            for topic in scope.reads.topics:
-                services.cache.interests.discard(topic, memory)
+        with self._scope_of(key) as scope:
+            calls: Calls = services.calls(scope, services.drivers[first.driver], first.site, on_wait=_ignore)
+            try:
+                return await calls.find_many([(kind.ref(*key), lookup) for key, lookup in asked])
+            except Throttled:
+                raise
+            except Exception as error:
+                problem = scope.reads.redact(describe(error))
+                log.warning("a listing failed; looking up one by one", driver=first.driver, error=problem)
+                return ()
 
 
 def _is_unchanged(lookup: Lookup, found: Found) -> bool:
