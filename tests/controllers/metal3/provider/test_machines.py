@@ -227,3 +227,24 @@ def test_a_plan_shows_the_claim_then_nothing_and_then_the_loss_of_the_host(site,
     deletion = plan_for(proxy, kube.namespace, "metal3", delete=[(Metal3Machine, "a")])
     assert (actions(deletion), deletion.is_safe) == (["delete host h"], False)
     assert site.host()["spec"]["image"] == IMAGE
+
+
+def test_a_template_takes_back_only_its_own_word_that_the_disks_are_kept(site, kube, start):
+    def wait_for_mode(mode):
+        eventually(lambda: site.host()["spec"]["automatedCleaningMode"] == mode)
+
+    kube.create(bare_metal.machine_template(automatedCleaningMode="disabled"))
+    site.add_hosts("h")
+    site.add_machine("a", annotations=FROM_TEMPLATE)
+    start()
+    site.wait_until_ready()
+    wait_for_mode("disabled")
+    wiping = {"spec": {"template": {"spec": {"automatedCleaningMode": "metadata"}}}}
+    kube.patch(Metal3MachineTemplate, "workers", wiping)
+    wait_for_mode("metadata")
+    eventually(lambda: site.machine()["spec"]["automatedCleaningMode"] == "metadata")
+    edited = kube.patch(Metal3Machine, "a", {"spec": {"automatedCleaningMode": "disabled"}})
+    eventually(lambda: site.says("a", "")["observedGeneration"] >= edited["metadata"]["generation"])
+    assert site.machine()["spec"]["automatedCleaningMode"] == "disabled"
+    kube.delete(Machine, "a")
+    wait_for_event(kube, "h", "the disks have been kept")

@@ -150,3 +150,17 @@ def test_one_that_upstream_began_under_another_uid_is_undone(ward, site, kube, s
     start()
     wait_until_gone(kube, Metal3Remediation)
     ward.wait_for(WELL)
+
+
+def test_the_time_for_which_a_host_was_held_off_is_not_counted_against_it(ward, site, kube, start):
+    ward.attach_volume()
+    ward.remediate()
+    ward.wait_for(FENCED, phase="Running")
+    ward.controllers.stop()
+    # The last attempt's phase was stored, and Tenure then stopped before it had let the host start.
+    stored = {"phase": "Waiting", "retryCount": 1, "lastRemediated": "2020-01-01T00:00:00Z"}
+    kube.patch(Metal3Remediation, "a", {"status": stored}, status=True)
+    start()
+    ward.wait_for(WELL)
+    assert status(kube, Metal3Remediation, "a")["phase"] == "Waiting"
+    assert UNHEALTHY not in site.host()["metadata"]["annotations"]

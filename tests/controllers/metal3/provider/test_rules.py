@@ -229,6 +229,7 @@ RESERVED = {"apiVersion": f"{CAPI}/v1beta2", "kind": "Cluster", "namespace": "n"
         (host(annotations={"baremetalhost.metal3.io/detached": ""}), "detached"),
         (host(annotations={"baremetalhost.metal3.io/paused": ""}), "paused"),
         (host(annotations={"capi.metal3.io/unhealthy": ""}), "unhealthy"),
+        (host(spec={"externallyProvisioned": True}), "externally provisioned"),
         (host(spec={"image": IMAGE}), "holding an image"),
         (host(spec={"customDeploy": {"method": "m"}}), "holding an image"),
         (host(status={"provisioning": {"state": "inspecting"}}), "not available yet"),

@@ -45,6 +45,8 @@ class Tenancy(Model):
     had_image: bool = False
     """Whether the host has been seen with an image."""
     cleaning: str = ""
+    template_cleaning: str = ""
+    """The cleaning mode that the machine's template was last seen to state."""
     reserve_for: str = ""
     """The value of the node-reuse label that the host gets when it is released."""
 

@@ -66,6 +66,8 @@ class Need:
         for key in _BARRING:
             if key in annotations:
                 return f"annotated {key}"
+        if host.spec.externally_provisioned:
+            return "externally provisioned"  # Its status may still say `available`.
         if host.has_image:
             return "still holding an image"
         return "" if host.state in ("available", "ready") else _NOT_YET

@@ -74,13 +74,13 @@ class _Reconcile:
         self._this, self._ctx, self._chooser, self._shared_nodes = this, ctx, chooser, shared_nodes
         self._progress = Progress(this.status, ctx)
         self._spec = this.spec
+        self._template_cleaning = ""
 
     async def run(self) -> MachineStatus:
         this, ctx, progress = self._this, self._ctx, self._progress
-        if mode := await templates.cleaning_mode(this, ctx):
-            self._amend(automated_cleaning_mode=mode)
-        machine = await self._owner()
         recorded = ctx.recorded(SLOT, Hosts)
+        await self._follow_template(recorded)
+        machine = await self._owner()
         held = await holding.holding_of(this, recorded, ctx)
         boot = await data.boot_data(this, machine, ctx)
         if isinstance(held, holding.StartsOver):
@@ -118,6 +118,14 @@ class _Reconcile:
             # The Node runs on, so a BMC that is out of reach does not make the machine unready.
             ctx.event("HostError", host.summary, warning=True)
         return replace(progress.status, initialization=PROVISIONED)
+
+    async def _follow_template(self, recorded: Tenancy | None) -> None:
+        """A `disabled` that did not come from the template is a person's wish to keep the disks."""
+        before = recorded.template_cleaning if recorded else ""
+        stated = await templates.cleaning_mode(self._this, self._ctx)
+        self._template_cleaning = stated or before
+        if stated and (self._spec.automated_cleaning_mode != "disabled" or before == "disabled"):
+            self._amend(automated_cleaning_mode=stated)
 
     async def _owner(self) -> Machine:
         owner = owner_of(self._this, Machine)
@@ -198,6 +206,7 @@ class _Reconcile:
             cluster=machine.spec.cluster_name,
             had_image=was_ready or (host.machine == this.name and tenancy.was_provisioned(host)),
             cleaning=self._spec.automated_cleaning_mode or "",
+            template_cleaning=self._template_cleaning,
             reserve_for=reservation.label if reservation else tenancy.reserve_for,
         )
 

@@ -29,7 +29,7 @@ def cloned_from(machine: Metal3Machine) -> str:
 
 
 async def cleaning_mode(machine: Metal3Machine, reader: Reader) -> Any:
-    """The mode that the machine's template states, if any. It overrides the machine's own."""
+    """The mode that the machine's template states, if any."""
     template = await spec_of(Metal3MachineTemplate, cloned_from(machine), reader)
     if template is None or is_paused(template):
         return None

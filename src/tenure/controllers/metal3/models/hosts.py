@@ -80,6 +80,8 @@ class HostSpec(Model):
     network_data: SecretName | None = None
     online: bool = False
     """Whether it should have power."""
+    externally_provisioned: bool = False
+    """It runs a system that something else has installed."""
     disable_power_off: bool = False
     """It must never be switched off."""
     automated_cleaning_mode: str = "metadata"

@@ -121,31 +121,33 @@ async def _remediate(remediation: Metal3Remediation, ctx: Context) -> Remediatio
         ctx.event("RemediationFailed", f"the host is not rebooted: {why}", warning=True)
         return replace(status, phase="Failed")
     if status.phase is None or status.last_remediated is None:
-        return _enter(status.phase or "Running", status, ctx, restart=True)
+        return _enter(status.phase or "Running", status, ctx)
     deadline = status.last_remediated + timedelta(seconds=strategy.timeout_seconds)
     ctx.wake_at(deadline)
     if status.phase == "Running":
         if now >= deadline:
             ctx.event("TimedOut", f"{patient.host.ref} was not switched off and fenced in time", warning=True)
-            return _enter("Waiting", status, ctx, restart=True)
+            return _enter("Waiting", status, ctx)
         return _enter("Waiting", status, ctx) if await _switch_off(remediation, patient, ctx) else status
+    if ctx.recorded(_POWER, PowerCuts):
+        # The host is let go only now. Giving up wipes it, so it first gets the whole timeout to start in.
+        ctx.keep(_TAINT)
+        ctx.wake_at(now + timedelta(seconds=strategy.timeout_seconds))
+        return replace(status, last_remediated=now.replace(microsecond=0))
     if now >= deadline:
         return await _after_a_timeout(status, strategy, patient, ctx)
-    if ctx.recorded(_POWER, PowerCuts) or not patient.host.status.powered_on:
+    if not patient.host.status.powered_on:
         ctx.keep(_TAINT)
     return status
 
 
-def _enter(
-    phase: Phase, status: RemediationStatus, ctx: Context, *, restart: bool = False
-) -> RemediationStatus:
+def _enter(phase: Phase, status: RemediationStatus, ctx: Context) -> RemediationStatus:
     """Nothing is undone until the phase is stored, or a crash would repeat the reboot."""
     now = datetime.now(UTC)
     ctx.keep(_TAINT)
     ctx.keep(_POWER)
     ctx.wake_at(now + timedelta(seconds=0.1))
-    since = now.replace(microsecond=0) if restart else status.last_remediated
-    return replace(status, phase=phase, last_remediated=since)
+    return replace(status, phase=phase, last_remediated=now.replace(microsecond=0))
 
 
 async def _switch_off(remediation: Metal3Remediation, patient: _Patient, ctx: Context) -> bool:
@@ -207,7 +209,7 @@ async def _after_a_timeout(
 ) -> RemediationStatus:
     retries = status.retry_count or 0
     if retries < strategy.retry_limit:
-        return _enter("Running", replace(status, retry_count=retries + 1), ctx, restart=True)
+        return _enter("Running", replace(status, retry_count=retries + 1), ctx)
     # The host is marked first, since Cluster API may then delete the Machine at once.
     if UNHEALTHY not in patient.host.metadata.annotations:
         await ctx.patch(patient.host, {"metadata": {"annotations": {UNHEALTHY: "capm3/UnhealthyNode"}}})
