@@ -36,9 +36,14 @@ async def writes_of(port):
     return sum(map(float, _WRITE.findall(text)))
 
 
+def host(name):
+    bmc = {"address": "ipmi://192.0.2.1", "credentialsName": name}
+    return bare_metal.secret(name, username="u"), bare_metal.host(name, {"bmc": bmc})
+
+
 async def wait_for(rig, model, count, test):
     while sum(map(test, (await rig.client.list(model)).items)) < count:
-        await asyncio.sleep(2)
+        await asyncio.sleep(5)
 
 
 async def measure(count, quiet_seconds):
@@ -50,9 +55,7 @@ async def measure(count, quiet_seconds):
                 bare_metal.ip_pool(end="10.1.255.254", prefix=16), metal3.template(metal3.FROM_METAL3_POOL)
             )
             await rig.start_tenure(f"{SIMULATOR}.hosts", f"{SIMULATOR}.cluster_api")
-            await in_parallel(
-                lambda i: asyncio.to_thread(kube.create, bare_metal.host(f"h{i}")), range(count)
-            )
+            await in_parallel(lambda i: asyncio.to_thread(kube.create, *host(f"h{i}")), range(count))
             await wait_for(rig, BareMetalHost, count, lambda host: host.state == "available")
             provider = await rig.start_tenure("metal3", f"--metrics-bind-address=127.0.0.1:{port}")
             began, cpu, writes = time.monotonic(), cpu_seconds(provider.pid), await writes_of(port)
