@@ -13,7 +13,7 @@ import json
 import zlib
 from datetime import UTC, datetime, timedelta
 
-from tenure import ApiError, Context, Outcome, Secret, controller, from_json, replace
+from tenure import Context, Outcome, Secret, controller, from_json, replace
 from tenure.controllers.capi.cluster import CLUSTER_NAME
 from tenure.controllers.metal3.models.hosts import (
     DETACHED,
@@ -127,21 +127,15 @@ async def _workload(host: BareMetalHost, ctx: Context) -> Workload | None:
 
 
 async def _join(host: BareMetalHost, ctx: Context) -> None:
-    if workload := await _workload(host, ctx):
+    workload = await _workload(host, ctx)
+    if workload and not await workload.node(node_name(host)):
         labels = {UUID_LABEL: host.metadata.uid, HOSTNAME_LABEL: host.status.hardware.hostname}
         node = {"metadata": {"name": node_name(host), "labels": labels}}
-        await _send(workload, "POST", NODES, node, done_already=409)
+        await ctx.request("POST", NODES, node, kubeconfig=workload.kubeconfig)
 
 
 async def _leave(host: BareMetalHost, ctx: Context) -> None:
     """In a real cluster, Cluster API deletes the Node."""
-    if workload := await _workload(host, ctx):
-        await _send(workload, "DELETE", f"{NODES}/{node_name(host)}", None, done_already=404)
-
-
-async def _send(workload: Workload, method: str, path: str, body: object, *, done_already: int) -> None:
-    try:
-        await workload.sender.request(method, path, body, kubeconfig=workload.kubeconfig)
-    except ApiError as error:
-        if error.code != done_already:
-            raise
+    workload = await _workload(host, ctx)
+    if workload and await workload.node(node_name(host)):
+        await ctx.request("DELETE", f"{NODES}/{node_name(host)}", kubeconfig=workload.kubeconfig)
