@@ -137,17 +137,33 @@ def test_nothing_is_touched_until_upstreams_lease_has_gone_and_then_no_host_spec
     assert [f"has Lease {kube.namespace}/{PROVIDER_LEASE}" in message for message in said] == [True]
 
     planned = plan_for(proxy, kube.namespace, "metal3")
-    assert fields(planned)["h"] == [(f"metadata.annotations.{BLOCK_MOVE}", None, "")]
+    changed = [(name, after) for name, _, after in fields(planned)["h"]]
+    assert changed == [(f"metadata.annotations.{BLOCK_MOVE}", ""), ("metadata.ownerReferences", None)]
     start()
     assert site.wait_until_ready()["spec"]["providerID"] == "metal3://uid-of-h"
     host = site.host()
-    assert (host["spec"], host["metadata"]["ownerReferences"]) == (
-        before["spec"],
-        before["metadata"]["ownerReferences"],
-    )
+    assert (host["spec"], "ownerReferences" in host["metadata"]) == (before["spec"], False)
     kube.delete(Machine, "a")
     wait_until_gone(kube, Metal3Machine)
     assert (site.consumers(), "ownerReferences" in site.host()["metadata"]) == ({}, False)
+
+
+@pytest.mark.parametrize("policy", ["protect", "delete"])
+def test_a_foreground_deletion_after_a_takeover_does_not_delete_the_host(site, kube, start, policy):
+    as_upstream_leaves_them(site)
+    annotate(kube, "Namespace", kube.namespace, {"tenure.dev/deletion-policy": policy})
+    with start():
+        site.wait_until_ready()
+    kube.delete(Metal3Machine, "a", propagation="Foreground")
+    eventually(lambda: "foregroundDeletion" not in site.machine()["metadata"]["finalizers"])
+    assert site.host(), "the garbage collector has deleted the host"
+    start()
+    if policy == "protect":
+        site.says("a", "DeletionProtected")
+    else:
+        wait_until_gone(kube, Metal3Machine)
+    assert ("image" in site.host()["spec"]) == (policy == "protect")
+    annotate(kube, "Namespace", kube.namespace, {"tenure.dev/deletion-policy": None})
 
 
 def test_a_host_that_upstream_claimed_and_never_annotated_is_released(site, kube, start):

@@ -63,8 +63,6 @@ class Wanted:
     """The version of the host to claim."""
     contents: Patch | None = None
     """The image and the Secrets, if the host is to get them now."""
-    disowned: bool = False
-    """Whether the host must lose any owner reference to the machine."""
 
 
 def contents_of(spec: MachineSpec, secrets: Mapping[str, SecretName | None]) -> Patch:
@@ -102,8 +100,8 @@ def upkeep(host: BareMetalHost, tenancy: Tenancy, wanted: Wanted) -> Patch:
         spec |= {"online": True, **wanted.contents}
         annotations[IMAGE_FOR] = tenancy.machine
     metadata = {"labels": {CLUSTER_NAME: tenancy.cluster}, "annotations": annotations}
-    if wanted.disowned:
-        metadata |= disowning(host, tenancy.machine)
+    # A foreground deletion would take the host before Tenure is asked, whatever the deletion policy.
+    metadata |= disowning(host, tenancy.machine)
     return _differing(_with_defaults(host), {"metadata": metadata, "spec": spec})
 
 

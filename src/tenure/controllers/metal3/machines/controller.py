@@ -167,18 +167,14 @@ class _Reconcile:
         self, chosen: BareMetalHost, recorded: Tenancy | None, machine: Machine, boot: data.BootData
     ) -> tuple[BareMetalHost, Tenancy]:
         """The record is stored before the claim and before the image."""
-        this, ctx = self._this, self._ctx
+        ctx = self._ctx
         tenancy = await self._tenancy(chosen, recorded, machine)
         is_due = (
             not (boot.awaited or tenancy.was_provisioned(chosen)) and machine.spec.bootstrap.data_secret_name
         )
         if is_due:
             tenancy = replace(tenancy, offered_to=chosen.metadata.uid)
-        wanted = Wanted(
-            chosen,
-            contents=contents_of(self._spec, boot.secrets) if is_due else None,
-            disowned=this.keeps_its_host,
-        )
+        wanted = Wanted(chosen, contents=contents_of(self._spec, boot.secrets) if is_due else None)
         host = await ctx.external(
             SLOT,
             Hosts,
