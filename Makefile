@@ -9,7 +9,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Tests and benchmarks start hundreds of processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test-fast test test-rest test-all lint format docs explore bench soak deploy surface reference kinds pins
+.PHONY: demo test-fast test test-rest test-all lint format docs explore bench soak deploy surface reference kinds aws-models pins
 
 demo: $(VENV)/.installed
 	$(BIN)/tenure dev ipam -f examples/quickstart
@@ -106,6 +106,10 @@ reference: $(VENV)/.installed-dev
 kinds: $(VENV)/.installed-dev
 	$(BIN)/python -m tenure.codegen.builtin src/tenure/kinds
 	$(BIN)/ruff format --quiet src/tenure/kinds
+
+# A test fails until this has been run after a change to a models.toml or to botocore's version.
+aws-models: $(VENV)/.installed-dev
+	$(BIN)/python -m tenure.codegen.aws | xargs $(BIN)/ruff format --quiet
 
 # Run it after changing a dependency; ARGS=--upgrade moves the other pins too.
 pins: $(VENV)/.installed

@@ -1,10 +1,11 @@
 """ACK's objects in a test's namespace, and the controllers that serve them."""
 
 import json
+import re
 import secrets
 
 from tenure import from_json
-from tenure.controllers.aws.models.catalog import KINDS
+from tenure.controllers.aws.models.catalog import selected
 from tenure.controllers.aws.target import drivers_of
 from tenure.kube.model.patches import difference
 from tenure.lifecycle.settings import Settings
@@ -49,7 +50,16 @@ def ref(name, **more):
 
 
 def group_of(kind):
-    return "".join(f"{service}." for service, kinds in KINDS.items() if kind in kinds) + "services.k8s.aws"
+    """`kind` is as `--services` takes it."""
+    return (
+        "services.k8s.aws"
+        if kind in ("FieldExport", "IAMRoleSelector")
+        else f"{selected([kind])[0][0]}.services.k8s.aws"
+    )
+
+
+def bare(kind):
+    return kind.rpartition(".")[2]
 
 
 def adopting(policy="adopt", **fields):
@@ -60,11 +70,13 @@ class Ack:
     def __init__(self, aws, kube, kubeconfig):
         self.aws, self.kube, self.kubeconfig, self.running = aws, kube, kubeconfig, None
 
-    def start(self, *, window=1, time_scale=0.1, kubeconfig=None, **options):
+    def start(self, *, window=1, time_scale=0.1, kubeconfig=None, audit=False, **options):
         """`window` is in real seconds. With `time_scale=1`, a missed wake-up costs a minute."""
         self.close()
         controllers = self.aws.controllers(aws_settle_seconds=int(window / time_scale), **options)
-        settings = Settings(namespace=self.kube.namespace, time_scale=time_scale, drain_seconds=0)
+        settings = Settings(
+            namespace=self.kube.namespace, time_scale=time_scale, drain_seconds=0, audit_every=3600 * audit
+        )
         self.running = Running(controllers, kubeconfig or self.kubeconfig, settings)
 
     def close(self):
@@ -75,13 +87,13 @@ class Ack:
 
     def make(self, kind, spec=None, annotations=None, *, name="it", **metadata):
         metadata |= {"name": name, "annotations": {PREFIX + k: v for k, v in (annotations or {}).items()}}
-        body = {"apiVersion": f"{group_of(kind)}/v1alpha1", "kind": kind, "metadata": metadata}
+        body = {"apiVersion": f"{group_of(kind)}/v1alpha1", "kind": bare(kind), "metadata": metadata}
         self.kube.create(body | ({} if spec is None else {"spec": spec}))
         return Thing(self, kind, name)
 
     def made_by_ack(self, kind, spec, status, annotations=None, *, account="123456789012"):
         """An object as ACK leaves it. Make it before starting the controllers."""
-        thing = self.make(kind, spec, annotations, finalizers=[f"finalizers.{group_of(kind)}/{kind}"])
+        thing = self.make(kind, spec, annotations, finalizers=[f"finalizers.{group_of(kind)}/{bare(kind)}"])
         thing.set_status(
             {"ackResourceMetadata": {"ownerAccountID": account, "region": "us-west-2"}, **status}
         )
@@ -98,7 +110,7 @@ class Thing:
     def __init__(self, ack, kind, name):
         self._ack, self.kind, self.name = ack, kind, name
         self.group = group_of(kind)
-        self._kind = f"{kind}.{self.group}"
+        self._kind = f"{bare(kind)}.{self.group}"
 
     def get(self):
         return self._ack.kube.get(self._kind, self.name)
@@ -115,6 +127,11 @@ class Thing:
     def id(self):
         if self.kind in IDS:
             return self.status.get(IDS[self.kind])
+        if self.kind == "RecordSet":  # Its status has none.
+            return next(
+                iter(re.findall(r'"([^"]+\./[A-Z]+/[^"]*)"', self.annotations.get("tenure.dev/ledger", ""))),
+                None,
+            )
         return from_json(self.get(), drivers_of([self.kind])[0].model).id
 
     @property

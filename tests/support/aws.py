@@ -21,10 +21,12 @@ import botocore.config
 import botocore.session
 
 from tenure.controllers.aws.connection.options import Options
+from tenure.controllers.aws.models.catalog import sdk_name
+from tenure.controllers.aws.models.shapes import to_request
 from tenure.controllers.aws.models.tags import from_pairs, marker_in
 from tenure.controllers.aws.target import build, drivers_of, simulated
 from tenure.simulators.aws.server import Simulator, read_call, response
-from tenure.simulators.aws.wire import Reply, error
+from tenure.simulators.aws.wire import PROTOCOLS, Reply, error
 from tenure.testing import eventually
 from tenure.testing.faults import Faults
 
@@ -169,6 +171,18 @@ class SimulatedAws:
         else:
             self.ec2.delete_tags(Resources=[id], Tags=[{"Key": key} for key in keys])
 
+    def untag(self, driver, id, arn):
+        """As `strip_tags`, for a kind that declares its tag calls."""
+        keys, client = list(self.inventory()[id]), self.client(sdk_name(driver.service))
+        if driver.service == "route53":
+            id = id.rpartition("/")[2]
+            client.change_tags_for_resource(ResourceType=driver.tagged_as, ResourceId=id, RemoveTagKeys=keys)
+            return
+        _, operation, target, _ = driver.tag_calls
+        value = id.partition(":")[0] if target in driver.id_keys else [arn] if target.endswith("s") else arn
+        shape = client.meta.service_model.operation_model(operation).input_shape
+        getattr(client, botocore.xform_name(operation))(**to_request({target: value, "TagKeys": keys}, shape))
+
     def marked(self, **where):
         """The marker of each resource that has one, by ID."""
         return {id: marker for id, tags in self.inventory(**where).items() if (marker := marker_in(tags))}
@@ -209,10 +223,11 @@ class SimulatedAws:
         return self._add(operation, times, act)
 
     def ignore(self, operation, body="", *, times=None):
-        """Answers with success, and changes nothing."""
+        """Answers with success, and changes nothing. A `body` of None is the emptiest that the SDK reads."""
 
         async def act(fault, call, request):
-            return Reply(200, body.encode())
+            empty = "{}" if PROTOCOLS[call.service].endswith("json") else f"<R><{operation}Result/></R>"
+            return Reply(200, (empty if body is None else body).encode())
 
         return self._add(operation, times, act)
 

@@ -12,8 +12,9 @@ from pathlib import Path
 import botocore.session
 
 from tenure.controllers import aws
-from tenure.controllers.aws.models.catalog import DEFAULT, KINDS
+from tenure.controllers.aws.models.catalog import DEFAULT, KINDS, sdk_name
 from tenure.controllers.aws.services.s3.configurations import CONFIGURATIONS, Single
+from tenure.controllers.aws.target import drivers_of
 
 FOLDER = Path(__file__).parents[2] / "deploy/aws-policies"
 
@@ -22,7 +23,7 @@ NETWORKS = "networks"
 # No request has these names.
 _IMPLIED = {
     "dynamodb": ["dynamodb:CreateTableReplica", "dynamodb:DeleteTableReplica"],
-    "rds": ["rds:CreateDBSnapshot"],
+    "rds": ["rds:CreateDBSnapshot", "rds:CreateDBClusterSnapshot"],
 }
 _CONDITIONS = {"Count": {"Condition": {"StringEquals": {"dynamodb:Select": "COUNT"}}}}
 
@@ -56,7 +57,7 @@ def operations():
     optional = {place.partition(":")[0] for kind, place in KINDS["ec2"].items() if kind not in DEFAULT}
     files[NETWORKS] = [path for path in files["ec2"] if path.stem not in optional]
     for service, paths in files.items():
-        models = {"s3": ["s3", "s3control"], NETWORKS: ["ec2"]}.get(service, [service])
+        models = {"s3": ["s3", "s3control"], NETWORKS: ["ec2"]}.get(service, [sdk_name(service)])
         known = {name for model in models for name in service_model(model).operation_names}
         trees = [ast.parse(path.read_text()) for path in paths]
         texts = {node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)}
@@ -68,7 +69,11 @@ def operations():
             else ("ListBucket{}s", "PutBucket{}", "DeleteBucket{}")
         )
         found["s3"] |= {form.format(each.name) for form in forms}
-    return found
+    return (
+        found
+        | {sdk_name(name): found[name] for name in KINDS}
+        | {"resourcegroupstaggingapi": {"GetResources"}}
+    )
 
 
 @functools.cache
@@ -82,11 +87,14 @@ def action(service, operation):
         for pattern, name in _S3_ACTIONS.items()
         if service == "s3" and (match := re.fullmatch(pattern, operation))
     )
-    return f"{'ec2' if service == NETWORKS else service}:{next(renamed, operation)}"
+    prefix = {NETWORKS: "ec2", "elbv2": "elasticloadbalancing"}.get(service, sdk_name(service))
+    return f"{prefix}:{next(renamed, operation)}"
 
 
 def policy(service):
     actions = {action(service, name) for name in operations()[service]} | set(_IMPLIED.get(service, ()))
+    if service in KINDS and any(getattr(each, "indexed_as", "") for each in drivers_of([service])):
+        actions.add("tag:GetResources")
     reads = {name for name in actions if name.partition(":")[2].startswith(("Describe", "Get", "List"))}
     statements = {"Read": (reads, "*"), "Change": (actions - reads, "*")}
     if service == "dynamodb":

@@ -126,6 +126,18 @@ def given_flags(ctx: typer.Context) -> list[str]:
     return [f"{name}={value}" for name, value in ctx.meta[_KEY].flags]
 
 
+def pinned_flags(ctx: typer.Context, chosen: Mapping[Setup[Any], Model]) -> list[str]:
+    """As `given_flags`, with lists of optional kinds spelled out, so that a newer image serves no more."""
+    pinned = {}
+    for setup, options in chosen.items():
+        spelled = setup.for_kinds(options, ()) if setup.for_kinds else options
+        for name in options.__struct_fields__:
+            if isinstance(value := getattr(spelled, name), tuple) and value != getattr(options, name):
+                pinned["--" + name.replace("_", "-")] = ",".join(value)
+    others = [word for word in given_flags(ctx) if word.partition("=")[0] not in pinned]
+    return [*(f"{name}={value}" for name, value in pinned.items()), *others]
+
+
 def describe_flags(setup: Setup[Any]) -> list[tuple[str, str]]:
     command = _command_of(setup)
     records = [param.get_help_record(command.context_class(command)) for param in command.params]

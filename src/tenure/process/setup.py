@@ -40,7 +40,8 @@ class Setup(Generic[M]):
     """For `tenure dev`: starts a stand-in for the provider, and returns options that lead to it."""
     for_kinds: Callable[[M, Collection[tuple[str, str]]], M] | None = None
     """For a target with optional kinds. `tenure dev` and `tenure validate` pass the groups and kinds of
-    their manifests, and it returns options that serve those too."""
+    their manifests, and it returns options that serve those too. `tenure manifests` passes none, and
+    writes the lists that this changes into the installation. So spell out any that may widen later."""
     aliases: Mapping[str, str] = dataclasses.field(default_factory=dict)
     """Other spellings of the command's own flags, such as `{"--metrics-addr": "--metrics-bind-address"}`."""
 

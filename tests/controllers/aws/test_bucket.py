@@ -5,7 +5,7 @@ import pytest
 
 from tenure import from_json
 from tenure.controllers.aws.services.s3.configurations import CONFIGURATIONS
-from tenure.controllers.aws.services.s3.rules import Lifecycle
+from tenure.controllers.aws.services.s3.generated import Lifecycle
 from tenure.testing import eventually
 from tests.support.ack import adopting
 

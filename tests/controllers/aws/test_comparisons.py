@@ -10,13 +10,14 @@ from tenure import from_json
 from tenure.controllers.aws.connection.errors import AwsError
 from tenure.controllers.aws.drivers.comparing import parse_policy
 from tenure.controllers.aws.models.tags import tag_changes, user_tags
-from tenure.controllers.aws.services.ec2.grants import Permission, grants, permission_of
-from tenure.controllers.aws.services.ec2.routes import Route, destination, route_changes, static_routes
-from tenure.controllers.aws.services.ec2.subnet import SubnetSpec, _attribute_changes
+from tenure.controllers.aws.services.ec2.generated import Permission, Route, SubnetSpec
+from tenure.controllers.aws.services.ec2.grants import grants, permission_of
+from tenure.controllers.aws.services.ec2.routes import destination, route_changes, static_routes
+from tenure.controllers.aws.services.ec2.subnet import _attribute_changes
 from tenure.controllers.aws.services.s3.acls import acl_change, acl_fields
 from tenure.controllers.aws.services.s3.bucket import _order
 from tenure.controllers.aws.services.s3.comparison import same_configuration
-from tenure.controllers.aws.services.s3.model import BucketSpec
+from tenure.controllers.aws.services.s3.generated import BucketSpec
 
 blocks = st.builds("10.{}.{}.0/{}".format, st.integers(0, 2), st.integers(0, 1), st.sampled_from([16, 24]))
 permissions = st.fixed_dictionaries(

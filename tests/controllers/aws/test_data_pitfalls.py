@@ -122,7 +122,7 @@ def test_a_role_in_a_profile_and_an_attached_policy_wait_with_all_that_they_have
     assert aws.writes == writes
     iam.remove_role_from_instance_profile(InstanceProfileName="web", RoleName=ground.name)
     role.goes(), managed.goes()
-    assert aws.inventory() == {}
+    assert [id.partition(":")[0] for id in aws.inventory()] == ["web"]  # The profile.
 
 
 def test_a_role_keeps_its_policies_while_a_new_one_is_missing_and_swaps_them_at_the_quota(

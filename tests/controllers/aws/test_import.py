@@ -10,28 +10,17 @@ from pathlib import Path
 import pytest
 
 from tenure import kind_of
+from tenure.controllers.aws.models.catalog import name_of
 from tenure.controllers.aws.models.tags import MARKER, to_pairs
 from tenure.controllers.aws.services.ec2.security_group import SecurityGroup
 from tenure.kube.model.patches import merged
 from tenure.lifecycle.ledger.markers import derive_marker
 from tenure.local import conda_prefix
-from tests.controllers.aws.test_conformance import Fleet
-from tests.support.ack import BLOCK, Thing, adopting, ref
-from tests.support.aws_samples import SAMPLES
+from tests.controllers.aws.test_conformance import TAGGING, Fleet
+from tests.support.ack import BLOCK, Thing, adopting, bare, ref
+from tests.support.aws_samples import APPLICATION, INFRASTRUCTURE, SAMPLES
 from tests.support.clinic import invoke
 from tests.support.planning import plan_for
-
-TAGGING = {
-    *(
-        "CreateTags",
-        "PutBucketTagging",
-        "TagQueue",
-        "TagRole",
-        "TagPolicy",
-        "TagResource",
-        "AddTagsToResource",
-    )
-}
 
 
 @pytest.fixture
@@ -53,34 +42,36 @@ def names(manifests):
 
 
 @pytest.mark.conformance
-def test_every_kind_is_imported_adopted_without_an_update_and_kept(ack, aws, run, proxy):
-    fleet = Fleet(ack, aws)
+@pytest.mark.parametrize("samples", [INFRASTRUCTURE, APPLICATION], ids=["infrastructure", "application"])
+def test_every_kind_is_imported_adopted_without_an_update_and_kept(ack, aws, run, proxy, samples):
+    fleet, services = Fleet(ack, aws, samples), f"--services={','.join(samples)}"
     fleet.specs = {
-        kind: merged(fleet.specs[kind], SAMPLES[kind].edited(fleet.grounds[kind])) for kind in SAMPLES
+        kind: merged(fleet.specs[kind], SAMPLES[kind].edited(fleet.grounds[kind])) for kind in samples
     }
     fleet.start().make()
     ids = fleet.synced()
     fleet.ack.close()
-    for thing in fleet.things.values():
+    for kind, thing in fleet.things.items():
+        fleet.strip_tags(kind, ids[kind], thing.status["ackResourceMetadata"].get("arn"))
         thing.set_metadata(finalizers=None).delete().goes()
-    for id in ids.values():
-        aws.strip_tags(id)
 
-    manifests, _ = run("--services", "all")
-    assert {each["kind"] for each in manifests} == set(SAMPLES)
-    plan = plan_for(proxy, ack.kube.namespace, *aws.controllers(services=("all",)), apply=manifests)
+    manifests, _ = run(services)
+    assert {each["kind"] for each in manifests} == set(map(bare, samples))
+    plan = plan_for(proxy, ack.kube.namespace, *aws.controllers(services=fleet.services), apply=manifests)
     assert [change for change in plan.changes if change.action != "adopt"] == [] == plan.unknown
     assert len(plan.changes) == len(manifests) and {change.id for change in plan.changes} >= set(ids.values())
 
     writes = len(aws.writes)
     ack.kube.apply(*manifests)
-    fleet.things = {n: Thing(ack, m["kind"], m["metadata"]["name"]) for n, m in enumerate(manifests)}
-    assert run("--services", "all")[0] == []
+    kinds = [name_of(each["apiVersion"].partition(".")[0], each["kind"]) for each in manifests]
+    fleet.things = {n: Thing(ack, kinds[n], m["metadata"]["name"]) for n, m in enumerate(manifests)}
+    tagged = sum(kind in fleet.tagged for kind in kinds)
+    assert run(services)[0] == []
     fleet.start().synced()
-    assert set(aws.writes[writes:]) <= TAGGING and len(aws.writes[writes:]) == len(manifests)
+    assert set(aws.writes[writes:]) <= TAGGING and len(aws.writes[writes:]) == tagged
     assert [thing.spec for thing in fleet.things.values()] == [each["spec"] for each in manifests]
     fleet.delete()
-    assert len(aws.writes) == writes + len(manifests)
+    assert len(aws.writes) == writes + tagged
 
 
 def group(aws, vpc, name, **tags):

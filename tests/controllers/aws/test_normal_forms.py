@@ -11,8 +11,11 @@ from tenure.controllers.aws.connection.sdk import next_page
 from tenure.controllers.aws.drivers.changes import Edit
 from tenure.controllers.aws.drivers.comparing import covers
 from tenure.controllers.aws.models.memo import MEMO, Memo
-from tenure.controllers.aws.services.ec2.network_acl import Entry, PortRange, rules_of
-from tenure.controllers.aws.services.rds.model import DBInstance, DBInstanceSpec
+from tenure.controllers.aws.services.ec2.generated import NetworkAclEntry as Entry
+from tenure.controllers.aws.services.ec2.generated import PortRange
+from tenure.controllers.aws.services.ec2.network_acl import rules_of
+from tenure.controllers.aws.services.rds.generated import DBInstanceSpec
+from tenure.controllers.aws.services.rds.model import DBInstance
 from tenure.controllers.aws.services.rds.modifications import is_upgrade, modification
 from tenure.controllers.aws.services.rds.snapshots import (
     BACKUPS,

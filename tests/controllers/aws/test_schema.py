@@ -1,13 +1,17 @@
 """The models against upstream's CRDs, and against the SDK's service models."""
 
+import ast
+
 import botocore.session
 import pytest
 
 from tenure import from_json
+from tenure.codegen.aws import sources
 from tenure.controllers.aws.connection.options import Options
 from tenure.controllers.aws.models.shapes import from_reply, to_request, wire_name
 from tenure.controllers.aws.services.s3.configurations import CONFIGURATIONS, Single
-from tenure.controllers.aws.services.s3.model import Bucket, BucketSpec
+from tenure.controllers.aws.services.s3.generated import BucketSpec
+from tenure.controllers.aws.services.s3.model import Bucket
 from tenure.controllers.aws.target import build
 from tenure.kube.schema.crd import crd_for
 from tenure.kube.schema.structural import schema_of
@@ -29,7 +33,7 @@ def outline(node, path=""):
 
 
 def test_there_is_a_crd_for_each_kind():
-    assert len({crd_for(kind)["metadata"]["name"] for kind in KINDS}) == 29
+    assert len({crd_for(kind)["metadata"]["name"] for kind in KINDS}) == 56
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
@@ -45,6 +49,11 @@ def test_the_crd_has_upstreams_names_fields_types_and_columns(kind):
     assert ours == theirs
     columns = [{(c["name"], c["jsonPath"]) for c in v.get("additionalPrinterColumns", ())} for v in versions]
     assert columns[0] >= columns[1]
+
+
+def test_the_generated_models_are_current():
+    for path, source in sources().items():
+        assert ast.dump(ast.parse(path.read_text())) == ast.dump(ast.parse(source)), "run make aws-models"
 
 
 def filled(node):

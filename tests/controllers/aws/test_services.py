@@ -10,14 +10,14 @@ import pytest
 from tenure import kind_of
 from tenure.controllers.aws.connection.options import Options
 from tenure.controllers.aws.models import linked
-from tenure.controllers.aws.models.catalog import KINDS, group_of
+from tenure.controllers.aws.models.catalog import KINDS, group_of, name_of
 from tenure.controllers.aws.models.foreign import foreign_model
 from tenure.controllers.aws.target import build, drivers_of
 from tenure.kube.model.base import bare, fields_of
 from tests.support.ack import ref
 from tests.support.command import tenure
 
-EXAMPLE = str(Path(__file__).parents[3] / "examples/aws-services.yaml")
+EXAMPLES = Path(__file__).parents[3] / "examples"
 LOADED = """
 import sys
 from tenure.controllers.aws.connection.options import Options
@@ -44,7 +44,9 @@ def test_without_the_flag_only_the_released_kinds_are_served():
     }
     assert served() == {"Bucket", *networks}
     assert served("sqs", "role") == {"Queue", "Role"}
-    assert (len(served("ec2")), len(served("all"))) == (20, 27)
+    assert [len(drivers_of([each])) for each in ("ec2", "elbv2.rule", "all")] == [20, 1, 54]
+    with pytest.raises(ValueError, match=r"write elbv2\.Rule or eventbridge\.Rule"):
+        Options(services=("Rule",))
     with pytest.raises(ValueError, match=r"takes all, s3, ec2, .* not 'lambda'"):
         Options(services=("sqs", "lambda"))
 
@@ -58,7 +60,11 @@ def test_each_driver_is_listed_under_its_own_group_and_kind():
     "target", [each for each in vars(linked).values() if isinstance(each, linked.Target)], ids=str
 )
 def test_what_a_reference_stands_for_is_in_the_served_model_and_in_the_foreign_one(target):
-    own = drivers_of([target.kind]) if target.kind in KINDS.get(target.service, ()) else []
+    own = (
+        drivers_of([name_of(target.service, target.kind)])
+        if target.kind in KINDS.get(target.service, ())
+        else []
+    )
     for model in (foreign_model(target.service, target.kind), *(driver.model for driver in own)):
         for name in target.value.split("."):
             model = next(bare(each.type) for each in fields_of(model) if each.name == name)
@@ -74,15 +80,22 @@ def test_the_crds_and_the_rules_follow_from_the_flag():
     crds = json.loads(tenure("crds", "aws", "--services", "sqs", "-o", "json").stdout)["items"]
     assert [crd["spec"]["names"]["kind"] for crd in crds] == ["FieldExport", "IAMRoleSelector", "Queue"]
     text = tenure("manifests", "aws", "--services=sqs", "--image=tenure:latest").stdout
-    assert "queues/status" in text and "--services=sqs" in text
+    assert "queues/status" in text and "--services=Queue" in text
     assert "ec2.services" not in text and "policies/status" not in text
 
 
+def test_an_installation_names_its_kinds_so_that_a_newer_image_serves_no_more():
+    text = tenure("manifests", "aws", "--services=s3,eventbridge", "--image=tenure:latest").stdout
+    assert text.count("--services") == 1 and "--services=Bucket,EventBus,eventbridge.Rule" in text
+
+
 @pytest.mark.conformance
-def test_dev_and_validate_choose_the_services_from_the_manifests():
-    assert "13 objects: 0 errors, 0 warnings" in tenure("validate", "-f", EXAMPLE).stdout
-    shown = json.loads(tenure("dev", "-f", EXAMPLE, "-o", "json", "--timeout", "200").stdout)
-    assert (shown["settled"], len(shown["objects"])) == (True, 13)
+@pytest.mark.parametrize(("name", "count"), [("services", 13), ("application", 23)])
+def test_dev_and_validate_choose_the_services_from_the_manifests(name, count):
+    example = str(EXAMPLES / f"aws-{name}.yaml")
+    assert f"{count} objects: 0 errors, 0 warnings" in tenure("validate", "-f", example).stdout
+    shown = json.loads(tenure("dev", "-f", example, "-o", "json", "--timeout", "200").stdout)
+    assert (shown["settled"], len(shown["objects"])) == (True, count)
 
 
 @pytest.mark.conformance

@@ -12,7 +12,8 @@ import pytest
 from tenure import Meta, Outcome, TenureError
 from tenure.controllers.aws.ack.conditions import report
 from tenure.controllers.aws.connection.options import Options
-from tenure.controllers.aws.services.ec2.vpc import VPC, VPCStatus
+from tenure.controllers.aws.services.ec2.generated import VPCStatus
+from tenure.controllers.aws.services.ec2.vpc import VPC
 from tenure.controllers.aws.target import build
 from tenure.testing import eventually
 from tests.support.ack import BLOCK
@@ -120,7 +121,7 @@ def test_a_field_of_a_newer_crd_is_reported():
     [
         ({"aws_endpoint_url": "http://127.0.0.1:1"}, "needs --allow-unsafe-aws-endpoint-urls"),
         ({"aws_identity_endpoint_url": "sts"}, "not an http or https URL"),
-        ({"deletion_policy": "orphan"}, "delete or retain"),
+        ({"deletion_policy": "orphan"}, "delete, retain or protect"),
         ({"http_client_timeout": "60"}, "not a duration"),
         ({"resource_tags": ("team",)}, "not KEY=VALUE"),
         ({"resource_tags": ("tenure.dev/marker=x",)}, "proves ownership"),

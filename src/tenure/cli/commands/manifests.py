@@ -8,7 +8,7 @@ import typer
 
 from tenure.cli.options import DeletionPolicy, Targets, dns_label, flag
 from tenure.cli.output import write_files
-from tenure.cli.target_flags import chosen_options, given_flags, runtime_policy
+from tenure.cli.target_flags import chosen_options, given_flags, pinned_flags, runtime_policy
 
 
 def manifests(
@@ -139,7 +139,7 @@ def manifests(
         namespace=namespace or "tenure-system",
         image=image,
         controllers=load_targets(targets, options),
-        arguments=[*targets, *given_flags(ctx), *_policy_flags(ctx, deletion_policy), *(arg or ())],
+        arguments=[*targets, *pinned_flags(ctx, options), *_policy_flags(ctx, deletion_policy), *(arg or ())],
         replicas=replicas,
         crds=crds,
         webhooks=webhooks,

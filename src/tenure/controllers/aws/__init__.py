@@ -1,4 +1,4 @@
-"""S3, EC2, SQS, IAM, DynamoDB and RDS, compatible with AWS Controllers for Kubernetes (ACK).
+"""Kinds of fifteen AWS services, compatible with AWS Controllers for Kubernetes (ACK).
 
 See docs/providers/aws.md.
 

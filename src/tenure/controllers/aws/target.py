@@ -15,7 +15,7 @@ from tenure.controllers.aws.connection.cloud import Cloud
 from tenure.controllers.aws.connection.options import Options, SimulatedOptions
 from tenure.controllers.aws.drivers.driver import AwsDriver
 from tenure.controllers.aws.drivers.references import Links
-from tenure.controllers.aws.models.catalog import DEFAULT, KINDS, group_of, selected
+from tenure.controllers.aws.models.catalog import KINDS, group_of, name_of, selected
 
 
 def drivers_of(services: Sequence[str]) -> list[type[AwsDriver[Any]]]:
@@ -41,8 +41,12 @@ def build(options: Options) -> list[Controller[Any]]:
 
 
 def for_kinds(options: Options, wanted: Collection[tuple[str, str]]) -> Options:
-    more = [kind for service, kinds in KINDS.items() for kind in kinds if (group_of(service), kind) in wanted]
-    return replace(options, services=(*(options.services or DEFAULT), *more))
+    """Names each kind, since a later release may add kinds to a service. The default ones never change."""
+    more = [(service, kind) for service, kind in selected(["all"]) if (group_of(service), kind) in wanted]
+    if not (more or options.services):
+        return options
+    chosen = dict.fromkeys([*selected(options.services), *more])
+    return replace(options, services=tuple(name_of(*each) for each in chosen))
 
 
 async def check(options: Options) -> None:

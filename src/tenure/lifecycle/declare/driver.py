@@ -414,6 +414,13 @@ class Driver(abc.ABC, Generic[S, W, R]):
         """Whether a changed site still leads to the resource. One that names other Secrets always does."""
         return False
 
+    def shares_ids(self, one: S, other: S) -> bool:
+        """Whether an ID names one resource at both sites, although they are not the same place.
+
+        With `Unmarked`, that keeps an object from adopting what another holds under a different site.
+        """
+        return False
+
     async def marked(self, at: Handle[S]) -> Sequence[Present[R]]:
         """For the leak audit and `tenure sweep`: all at the backend whose marker starts with `at.marker`.
 

@@ -53,7 +53,8 @@ async def other_holders(scope: Scope, driver: AnyDriver, entry: Entry, id: str) 
 
 def _is_at(driver: AnyDriver, theirs: Entry, site: Any) -> bool:
     try:
-        return is_same_place(driver, read_site(driver, theirs), site)
+        recorded = read_site(driver, theirs)
+        return is_same_place(driver, recorded, site) or driver.shares_ids(recorded, site)
     except Failure:
         return False
 

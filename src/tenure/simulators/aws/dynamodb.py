@@ -27,6 +27,10 @@ _IN_MOTO = (
 
 
 class DynamoDb(Layer):
+    def by_arn(self, account: str, region: str) -> dict[str, dict[str, str]]:
+        tables = self.resources(account, region).items()
+        return {f"arn:aws:dynamodb:{region}:{account}:table/{id.split(':')[0]}": tags for id, tags in tables}
+
     def resources(self, account: str, region: str) -> dict[str, dict[str, str]]:
         tables = [table for db in used(dynamodb_backends, account, region) for table in db.tables.values()]
         return {f"{t.name}:{self.records.shown[t.table_arn]['TableId']}": tags_in(t.tags) for t in tables}

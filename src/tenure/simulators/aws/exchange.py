@@ -5,11 +5,12 @@ from __future__ import annotations
 import dataclasses
 import functools
 import json
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeAlias
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import botocore.parsers
 import botocore.serialize
@@ -20,11 +21,9 @@ from moto.core.parse import PROTOCOL_PARSERS
 from moto.core.serialize import SERIALIZERS
 from werkzeug.datastructures import Headers, MultiDict
 
-from tenure.simulators.aws.wire import Call, Reply, ask_moto, error
+from tenure.simulators.aws.wire import PROTOCOLS, Call, Reply, ask_moto, error
 
 Data: TypeAlias = dict[str, Any]
-
-_PROTOCOLS = {"ec2": "ec2", "iam": "query", "rds": "query", "sqs": "json", "dynamodb": "json"}
 
 
 class Refusal(Exception):
@@ -68,8 +67,11 @@ class Exchange:
     @functools.cached_property
     def given(self) -> Data:
         call = self.call
-        parser = PROTOCOL_PARSERS[_PROTOCOLS[call.service]](_operation(call.service, call.operation))
+        parser = PROTOCOL_PARSERS[PROTOCOLS[call.service]](_operation(call.service, call.operation))
         request: Any = {"values": MultiDict(call.parameters), "body": call.body, "headers": Headers()}
+        if PROTOCOLS[call.service].startswith("rest"):
+            query = parse_qsl(urlsplit(call.target).query)
+            request |= {"values": MultiDict(query), "url_params": call.route[1]}
         return parser.parse(request)
 
     def allowed(self, name: str) -> list[str]:
@@ -84,12 +86,15 @@ class Exchange:
         return self.moto(self.call.operation, **self.given | changes)
 
     def moto(self, operation: str, /, **parameters: Any) -> Data:
-        call, protocol = self.call, _PROTOCOLS[self.call.service]
+        call, protocol = self.call, PROTOCOLS[self.call.service]
         model = _operation(call.service, operation)
         given = {name: value for name, value in parameters.items() if value is not None}
         request = botocore.serialize.create_serializer(protocol, False).serialize_to_request(given, model)
         body = request["body"] if isinstance(request["body"], bytes) else urlencode(request["body"]).encode()
         headers = {name: call.headers[name] for name in ("Authorization", "Host")} | request["headers"]
+        if protocol.startswith("rest"):
+            target = f"{request['url_path']}?{urlencode(request['query_string'])}"
+            call = dataclasses.replace(call, method=request["method"], target=target)
         reply = ask_moto(dataclasses.replace(call, headers=headers, body=body))
         answer = {
             "status_code": reply.status,
@@ -119,6 +124,13 @@ class Layer:
     def __init__(self, records: Records) -> None:
         self.records = records
 
+    def resources(self, account: str, region: str) -> dict[str, dict[str, str]]:
+        """The tags of each resource that a request has made, by the ID that the controller knows it by."""
+        return {}
+
+    def by_arn(self, account: str, region: str) -> dict[str, dict[str, str]]:
+        return self.resources(account, region)
+
     def handler(self, operation: str) -> Callable[[Exchange], Data | None] | None:
         return getattr(self, xform_name(operation), None)
 
@@ -128,6 +140,8 @@ class Layer:
         lists = (
             paging
             and isinstance(paging["result_key"], str)
+            and isinstance(paging["input_token"], str)
+            and "non_aggregate_keys" not in paging
             and call.operation.startswith(("List", "Describe", "Get"))
         )
         if not (handler or lists):
@@ -136,7 +150,7 @@ class Layer:
             result = self._page(x, paging, handler) if paging and lists else handler and handler(x)
         except Refusal as refusal:
             return error(call, *refusal.args)
-        sent = SERIALIZERS[_PROTOCOLS[call.service]](_operation(call.service, call.operation)).serialize(
+        sent = SERIALIZERS[PROTOCOLS[call.service]](_operation(call.service, call.operation)).serialize(
             result or {}
         )
         return Reply(200, sent["body"].encode() if isinstance(sent["body"], str) else sent["body"])
@@ -146,7 +160,7 @@ class Layer:
             paging["result_key"],
             int(x.given.pop(paging["input_token"], "").removeprefix("page") or 0),
         )
-        end = start + min(self.records.page_size, x.given.pop(paging.get("limit_key", ""), None) or 1000)
+        end = start + min(self.records.page_size, int(x.given.pop(paging.get("limit_key", ""), None) or 1000))
         items = (handler(x) or {}).get(key, []) if handler else x.every(x.call.operation, **x.given)
         more = {paging["output_token"]: f"page{end}"} if end < len(items) else {}
         return {key: items[start:end], **more, "IsTruncated": bool(more)}
@@ -155,6 +169,12 @@ class Layer:
 def used(backends: Any, account: str, region: str) -> list[Any]:
     """moto's backend, if there is one yet. Making one is slow."""
     return [backend for name, backend in dict.items(dict.get(backends, account, {})) if name == region]
+
+
+def used_of(service: str, account: str, region: str) -> list[Any]:
+    """As `used`, without importing a service that no request has needed."""
+    models = sys.modules.get(f"moto.{service}.models")
+    return used(getattr(models, f"{service}_backends"), account, region) if models else []
 
 
 def tags_in(pairs: Any) -> dict[str, str]:

@@ -22,6 +22,13 @@ class Iam(Layer):
         for iam in used(iam_backends, account, "aws"):
             found |= {f"{role.name}:{role.id}": tags_in(role.tags) for role in iam.roles.values()}
             own = [each for each in iam.managed_policies.values() if not isinstance(each, AWSManagedPolicy)]
+            found |= {
+                f"{u.name}:{u.id}": tags_in(iam.tagger.list_tags_for_resource(u.arn)["Tags"])
+                for u in iam.users.values()
+            }
+            found |= {f"{group.name}:{group.id}": {} for group in iam.groups.values()}
+            found |= {f"{each.name}:{each.id}": tags_in(each.tags) for each in iam.instance_profiles.values()}
+            found |= {arn: tags_in(each.tags.values()) for arn, each in iam.open_id_providers.items()}
             found |= {policy.arn: tags_in(policy.tags.values()) for policy in own}
         return found
 
@@ -46,6 +53,35 @@ class Iam(Layer):
         if missing := missing_role(x, trust):
             raise Refusal("MalformedPolicyDocument", f"Invalid principal in policy: {missing}")
         return x.forward()
+
+    def create_service_linked_role(self, x: Exchange) -> Data:
+        path, suffix = f"/aws-service-role/{x.given['AWSServiceName']}/", x.given.get("CustomSuffix", "")
+        if any(
+            each["RoleName"].partition("_")[2] == suffix for each in x.every("ListRoles", PathPrefix=path)
+        ):
+            raise Refusal("InvalidInput", "The service role name has been taken in this account")
+        return x.forward()
+
+    def delete_group(self, x: Exchange) -> None:
+        lists = {
+            "GetGroup": "Users",
+            "ListGroupPolicies": "PolicyNames",
+            "ListAttachedGroupPolicies": "AttachedPolicies",
+        }
+        if any(x.moto(operation, **x.given)[key] for operation, key in lists.items()):
+            raise Refusal("DeleteConflict", "Cannot delete entity, must remove users and policies first", 409)
+        x.forward()
+
+    def add_client_id_to_open_id_connect_provider(self, x: Exchange) -> None:
+        if x.given["ClientID"] not in (clients := _clients(x)):
+            clients.append(x.given["ClientID"])
+
+    def remove_client_id_from_open_id_connect_provider(self, x: Exchange) -> None:
+        if x.given["ClientID"] in (clients := _clients(x)):
+            clients.remove(x.given["ClientID"])
+
+    def list_service_specific_credentials(self, x: Exchange) -> Data:
+        return {"ServiceSpecificCredentials": []}
 
     def create_policy(self, x: Exchange) -> Data:
         policies = iam_backends[x.call.account]["aws"].managed_policies.values()
@@ -83,6 +119,13 @@ def missing_role(x: Exchange, text: str) -> str | None:
     return min(
         named - {role.arn for role in iam_backends[x.call.account]["aws"].roles.values()}, default=None
     )
+
+
+def _clients(x: Exchange) -> list[str]:
+    x.moto("GetOpenIDConnectProvider", **x.pick("OpenIDConnectProviderArn"))  # It refuses an unknown one.
+    providers = iam_backends[x.call.account]["aws"].open_id_providers
+    clients: list[str] = providers[x.given["OpenIDConnectProviderArn"]].client_id_list
+    return clients
 
 
 def _check_name(name: str, others: Any) -> None:

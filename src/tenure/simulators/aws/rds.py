@@ -44,6 +44,10 @@ class Rds(Layer):
         """An upgrade to one of these engine versions is accepted, and then rolled back."""
         self._deleting: dict[str, Data] = {}
 
+    def by_arn(self, account: str, region: str) -> dict[str, dict[str, str]]:
+        groups = [each for rds in used(rds_backends, account, region) for each in rds.subnet_groups.values()]
+        return {group.arn: tags_in(group.tags) for group in groups}
+
     def resources(self, account: str, region: str) -> dict[str, dict[str, str]]:
         here = [each for arn, each in self._deleting.items() if f":{region}:{account}:" in arn]
         found = {

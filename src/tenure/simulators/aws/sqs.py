@@ -22,6 +22,10 @@ class Sqs(Layer):
         self._reserved: set[str] = set()
         self._urls: dict[str, str] = {}
 
+    def by_arn(self, account: str, region: str) -> dict[str, dict[str, str]]:
+        queues = self.resources(account, region).items()
+        return {f"arn:aws:sqs:{region}:{account}:{url.rpartition('/')[2]}": tags for url, tags in queues}
+
     def resources(self, account: str, region: str) -> dict[str, dict[str, str]]:
         queues = [queue for sqs in used(sqs_backends, account, region) for queue in sqs.queues.values()]
         return {self._urls[queue.queue_arn]: dict(queue.tags) for queue in queues}

@@ -15,8 +15,13 @@ import botocore.session
 from moto.iam.models import get_account_id_from
 from moto.moto_server.werkzeug_app import create_backend_app
 
-SERVICES = ("ec2", "s3", "sts", "sqs", "iam", "dynamodb", "rds")
-_JSON = ("sqs", "dynamodb")
+PROTOCOLS = {"ec2": "ec2", "s3": "rest-xml", "route53": "rest-xml", "eks": "rest-json"}
+PROTOCOLS |= dict.fromkeys(("sts", "iam", "rds", "sns", "elbv2"), "query")
+PROTOCOLS |= dict.fromkeys(("sqs", "dynamodb", "kms", "secretsmanager", "ecr", "logs", "events"), "json")
+PROTOCOLS |= {"resourcegroupstaggingapi": "json"}
+SERVICES = tuple(PROTOCOLS)
+_JSON = [service for service, protocol in PROTOCOLS.items() if protocol.endswith("json")]
+_SIGNED_AS = {"s3express": "s3", "tagging": "resourcegroupstaggingapi", "elasticloadbalancing": "elbv2"}
 
 _CREDENTIAL = re.compile(r"Credential=(?P<key>[^/]+)/\d+/(?P<region>[^/]+)/(?P<service>[^/]+)/")
 _CONTROL = {"GET": "ListTagsForResource", "POST": "TagResource", "DELETE": "UntagResource"}
@@ -36,14 +41,16 @@ class Call:
     def parse(cls, method: str, target: str, headers: Mapping[str, str], body: bytes) -> Call | None:
         """None unless it is signed for one of the services. The signature itself is not checked."""
         signed = _CREDENTIAL.search(headers.get("Authorization", ""))
-        if not signed or (service := signed["service"].removesuffix("express")) not in SERVICES:
+        if not signed or (service := _SIGNED_AS.get(signed["service"], signed["service"])) not in SERVICES:
             return None
         account = get_account_id_from(signed["key"])
         return cls(method, target, headers, body, service, account, signed["region"])
 
     @functools.cached_property
     def parameters(self) -> dict[str, str]:
-        text = urlsplit(self.target).query if self.service == "s3" else self.body.decode()
+        text = (
+            urlsplit(self.target).query if PROTOCOLS[self.service].startswith("rest") else self.body.decode()
+        )
         return dict(parse_qsl(text, keep_blank_values=True))
 
     @property
@@ -51,8 +58,18 @@ class Call:
         return unquote(urlsplit(self.target).path).strip("/")
 
     @functools.cached_property
+    def route(self) -> tuple[str, dict[str, str]]:
+        """For a service whose paths name the operation: that, and the parameters in the path."""
+        for method, pattern, name in _routes(self.service):
+            if method == self.method and (match := pattern.fullmatch(urlsplit(self.target).path.rstrip("/"))):
+                return name, {key: unquote(value) for key, value in match.groupdict().items()}
+        return "", {}
+
+    @functools.cached_property
     def operation(self) -> str:
         """Empty for a request about an object in a bucket."""
+        if self.service in ("eks", "route53"):
+            return self.route[0]
         if self.service in _JSON:
             return self.headers.get("X-Amz-Target", "").rpartition(".")[2]
         if self.service != "s3":
@@ -96,6 +113,19 @@ def _moto(service: Any) -> Any:
     app = create_backend_app(service)
     app.debug = False  # So that a fault in moto is a 500, as it is from moto_server.
     return app.test_client(use_cookies=False)
+
+
+@functools.cache
+def _routes(service: str) -> list[tuple[str, re.Pattern[str], str]]:
+    model = botocore.session.get_session().get_service_model(service)
+    return [
+        (
+            each.http["method"],
+            re.compile(re.sub(r"\{(\w+)}", r"(?P<\1>[^/]+)", each.http["requestUri"].rstrip("/"))),
+            each.name,
+        )
+        for each in map(model.operation_model, model.operation_names)
+    ]
 
 
 @functools.cache

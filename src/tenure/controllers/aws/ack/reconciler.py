@@ -244,7 +244,7 @@ class Reconciler:
             ctx.amend(annotations={ADOPTED: "true"})
         if plan.imports:
             tags = user_tags(found.tags, self._options.tag_templates, self._options.ignore_tags)
-            ctx.amend(spec=driver.imported(driver.spec_of(found, tags)))
+            ctx.amend(spec=driver.as_spelled_in(obj.spec, driver.imported(driver.spec_of(found, tags))))
             self._remember(ctx, structs.replace(Memo.of(obj), authors={}))
         elif plan.enforces and (empty := [name for name in driver.late if getattr(obj.spec, name) is None]):
             actual = driver.spec_of(found, ())
@@ -254,11 +254,21 @@ class Reconciler:
         """ACK's whole record is its finalizer and the ID in the status."""
         driver, id = self._driver, obj.id
         key = driver.key(obj.spec) if obj.spec else {}
-        if not id and is_true(obj, ADOPTED):
+        if not driver.inherits_by_name:
+            if not (obj.was_made or is_true(obj, ADOPTED)):
+                # ACK's create may have been refused because somebody else has the name.
+                ctx.event("NoRecordedID", "the status has no ID, so no resource is taken over", warning=True)
+                return []
+            key = driver.key(await driver.links.as_last_known(obj, ctx)) if obj.spec else {}
+            if driver.needs_key and obj.spec and not key:
+                raise Unresolved(
+                    "a reference has no ID, which ACK's resource is found by; put the ID in its place"
+                )
+        if not id and is_true(obj, ADOPTED) and not (driver.needs_key and key):
             with contextlib.suppress(Failure):
                 adoptee = driver.adoptee(obj)
                 id, key = (None, {"id": adoptee}) if driver.by_name else (adoptee, key)
-        if not id:
+        if not (id or driver.needs_key):
             ctx.event(
                 "NoRecordedID", "the status has no ID; a resource that ACK lost is not found", warning=True
             )

@@ -13,7 +13,9 @@ from prometheus_client import Counter
 
 from tenure import Throttled
 from tenure.controllers.aws.connection.errors import AwsError
-from tenure.controllers.aws.connection.options import Options
+from tenure.controllers.aws.connection.options import Options, SimulatedOptions
+from tenure.controllers.aws.connection.pacing import Pacer
+from tenure.controllers.aws.models.catalog import GLOBAL
 from tenure.controllers.aws.models.shapes import Data, only_for
 
 if TYPE_CHECKING:
@@ -58,17 +60,19 @@ class Cloud:
         self._identity: tuple[str, str] | None = None
         self._credentials: dict[Login | None, Credentials] = {}
         self._clients: dict[tuple[str, Login], Any] = {}
-        self._opening = asyncio.Lock()
+        self._opening, self._identifying = asyncio.Lock(), asyncio.Lock()
+        self._pacer = Pacer()
         self._stack = contextlib.AsyncExitStack()
 
     async def identity(self) -> tuple[str, str]:
         """The account and the partition of the controller's own credentials."""
-        if self._identity is None:
-            endpoint = self.options.aws_identity_endpoint_url or self.options.aws_endpoint_url
-            login = Login("", "", self.options.region, endpoint)
-            caller = await self.send("sts", login, "GetCallerIdentity", {})
-            self._identity = caller["Account"], caller["Arn"].split(":")[1]
-        return self._identity
+        async with self._identifying:
+            if self._identity is None:
+                endpoint = self.options.aws_identity_endpoint_url or self.options.aws_endpoint_url
+                login = Login("", "", self.options.region, endpoint)
+                caller = await self.send("sts", login, "GetCallerIdentity", {})
+                self._identity = caller["Account"], caller["Arn"].split(":")[1]
+            return self._identity
 
     def knows_region(self, region: str) -> bool:
         from tenure.controllers.aws.connection.sdk import known_regions
@@ -98,6 +102,9 @@ class Cloud:
         from tenure.controllers.aws.connection.sdk import send
 
         client = await self.client(service, login)
+        if not isinstance(self.options, SimulatedOptions):
+            place = login.account, "" if service in GLOBAL else login.region
+            await self._pacer.wait(place, service, operation, is_read=operation.startswith(tuple(_READS)))
         self.requests.labels(service, _type_of(operation), operation).inc()
         try:
             return await send(client, operation, parameters)
@@ -109,7 +116,7 @@ class Cloud:
     async def close(self) -> None:
         self._credentials.clear()
         self._clients.clear()
-        self._opening = asyncio.Lock()
+        self._opening, self._identifying = asyncio.Lock(), asyncio.Lock()
         await self._stack.aclose()
 
     async def client(self, service: str, login: Login) -> Any:
@@ -168,6 +175,17 @@ class Aws:
             if error.code not in codes:
                 raise
             return None
+
+    async def all_unless(
+        self, codes: Collection[str], operation: str, key: str, /, **parameters: Any
+    ) -> list[Any]:
+        """As `all`, with no items for an error with one of these codes."""
+        try:
+            return await self.all(operation, key, **parameters)
+        except AwsError as error:
+            if error.code not in codes:
+                raise
+            return []
 
     async def taken_by(self, operation: str, parameters: Data) -> Data:
         """The given parameters, without any that the operation does not take."""

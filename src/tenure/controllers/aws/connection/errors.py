@@ -14,6 +14,7 @@ _USERS_NAMED = 5
 # EC2 and S3 send theirs with status 503.
 _THROTTLES = frozenset(
     {"RequestLimitExceeded", "EC2ThrottledException", "SlowDown", "Throttling", "ThrottlingException"}
+    | {"Throttled", "TooManyRequestsException", "PriorRequestNotComplete"}
     | {"RequestThrottled", "ProvisionedThroughputExceededException"}
 )
 # EC2 sends these with status 500. It remembers the client token, so the next request needs a new one.
@@ -22,7 +23,9 @@ _NO_CAPACITY = re.compile(r"(Server\.)?Insufficient\w*Capacity\w*")
 _PASSING = re.compile(
     "invalid principal|unable to assume|IAM role ARN value is invalid|ENHANCED_MONITORING"
     "|value for the parameter Policy|dead.letter target does not exist"
-    "|storage change is being optimized",
+    "|storage change is being optimized|PrincipalNotFound|not a valid role|cannot be assumed"
+    "|Role provided in the request does not exist"
+    "|could not deliver test message|could not execute the lambda",
     re.IGNORECASE,
 )
 
@@ -89,6 +92,16 @@ def protected(field: str, value: bool | None) -> Wait:
     return Wait(
         "Protected",
         f"deletion protection is on; {remedy}, or keep the resource with the annotation "
+        f"{DELETION_POLICY}=retain",
+        seconds=30,
+    )
+
+
+def not_empty(what: str, consent: str = f"{DELETION_POLICY}=delete") -> Wait:
+    """The message has no count, or every change of that would be a write to the status."""
+    return Wait(
+        "NotEmpty",
+        f"{what}. To delete it all the same, annotate this object with {consent}; to keep it, with "
         f"{DELETION_POLICY}=retain",
         seconds=30,
     )

@@ -26,8 +26,8 @@ _TEN_HOURS = 36_000
 
 class Options(Model):
     services: tuple[str, ...] = ()
-    """What to serve: all, or services (s3, ec2, sqs, iam, dynamodb, rds) and kinds. By default Bucket and
-    seven network kinds."""
+    """What to serve: all, or services such as sqs and kinds such as Queue or elbv2.Rule. By default Bucket
+    and seven network kinds."""
     aws_region: str = ""
     """The region of objects that name none. By default AWS_REGION."""
     aws_endpoint_url: str = ""

@@ -18,9 +18,10 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, 
 
 from tenure.controllers.aws.connection.errors import AwsError, NotSent
 from tenure.controllers.aws.connection.options import Options, SimulatedOptions
+from tenure.controllers.aws.models.catalog import sdk_name
 from tenure.controllers.aws.models.shapes import Data, to_request
 
-_SECRET_PARAMETERS = "MasterUserPassword", "TdeCredentialPassword", "PreSignedUrl"
+_SECRET_PARAMETERS = "MasterUserPassword", "TdeCredentialPassword", "PreSignedUrl", "SecretString"
 _NO_USER_FILES = {
     "profile": (None, None, None, None),
     "config_file": (None, None, os.devnull, None),
@@ -82,7 +83,9 @@ class Credentials:
             user_agent_extra="tenure",
         )
         client = await stack.enter_async_context(
-            self._session.create_client(service, region, endpoint_url=endpoint or None, config=config)
+            self._session.create_client(
+                sdk_name(service), region, endpoint_url=endpoint or None, config=config
+            )
         )
         if service == "s3control" and endpoint and options.aws_endpoint_use_path_style:
             client.meta.events.register("before-sign", _without_account_in_host)
@@ -124,15 +127,20 @@ async def send(client: Any, operation: str, parameters: Data) -> Data:
     for item in reply.get("Unsuccessful", ()):
         code, message = (item.get("Error", {}).get(key, "") for key in ("Code", "Message"))
         raise refusal(code if code[:1].isalpha() else "Unsuccessful", message, 400)
+    # So do EventBridge's calls about targets.
+    for item in reply.get("FailedEntries", ()):
+        raise refusal(item.get("ErrorCode") or "Unsuccessful", item.get("ErrorMessage", ""), 400)
     return reply
 
 
 def next_page(service: str, operation: str, reply: Data) -> Data:
     """The parameters that ask for the page after this reply. Empty after the last."""
-    paging = _loader().load_service_model(service, "paginators-1")["pagination"].get(operation)
+    paging = _loader().load_service_model(sdk_name(service), "paginators-1")["pagination"].get(operation)
     if paging is None:
         # botocore has no paginators for S3's lists of configurations, nor for a few of EC2's calls.
         tokens = {"ContinuationToken": "NextContinuationToken", "NextToken": "NextToken"}
+    elif isinstance(paging["input_token"], list):
+        tokens = dict(zip(paging["input_token"], paging["output_token"], strict=True))
     else:
         tokens = {paging["input_token"]: paging["output_token"]}
     return {name: reply[key] for name, key in tokens.items() if reply.get(key)}

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Awaitable, Callable, Container, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from tenure import Difference, Model, to_json
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError
 from tenure.controllers.aws.drivers.comparing import covers
 from tenure.controllers.aws.models.shapes import Data, wire_name
+
+T = TypeVar("T")
 
 Send: TypeAlias = Callable[[Aws], Awaitable[object]]
 
@@ -19,9 +21,12 @@ Send: TypeAlias = Callable[[Aws], Awaitable[object]]
 class _Request:
     operation: str
     parameters: Data
+    names: Data = dataclasses.field(default_factory=dict)
+    """What names the resource. Only those that the operation takes are sent."""
 
-    def __call__(self, aws: Aws) -> Awaitable[object]:
-        return aws(self.operation, **self.parameters)
+    async def __call__(self, aws: Aws) -> Data:
+        names = await aws.taken_by(self.operation, self.names) if self.names else {}
+        return await aws(self.operation, **names, **self.parameters)
 
 
 class AwsFix(NamedTuple):
@@ -51,6 +56,32 @@ def difference(field: str, before: object, after: object) -> Difference:
 
 def request(operation: str, /, **parameters: Any) -> Send:
     return _Request(operation, parameters)
+
+
+def request_about(names: Data, operation: str, /, **parameters: Any) -> Callable[[Aws], Awaitable[Data]]:
+    return _Request(operation, parameters, names)
+
+
+def by_key(
+    field: str,
+    want: Mapping[str, T],
+    have: Mapping[str, T],
+    *,
+    put: Callable[[T], Send],
+    drop: Callable[[T], Send],
+    droppable: Container[str] | None = None,
+    same: Callable[[T, T], bool] = covers,
+) -> Iterator[AwsFix]:
+    """For a list whose items AWS changes one by one. What is added comes before what is dropped.
+
+    With `droppable`, any other item that the spec lacks stays.
+    """
+    for key, item in want.items():
+        if key not in have or not same(item, have[key]):
+            yield change(f"{field}[{key}]", have.get(key), item, put(item))
+    for key, item in have.items():
+        if key not in want and (droppable is None or key in droppable):
+            yield change(f"{field}[{key}]", item, None, drop(item))
 
 
 async def all_or_none(aws: Aws, steps: Sequence[tuple[Send, Send]], last: Send) -> None:

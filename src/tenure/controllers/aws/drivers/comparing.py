@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Collection
 from typing import Any
 
 from tenure import Model
@@ -36,6 +37,19 @@ def _each_has_a_match(want: tuple[Any, ...], have: tuple[Any, ...]) -> bool:
         return False
 
     return all(place(item, set()) for item in range(len(want)))
+
+
+def is_whole(want: Model, have: Model, *, but: Collection[str] = ()) -> bool:
+    """As `covers`, for an item that is sent whole, so that a field which it leaves out has to go."""
+    left_out = [name for name in want.__struct_fields__ if name not in but and not getattr(want, name)]
+    return covers(want, have) and not any(getattr(have, name) for name in left_out)
+
+
+def same_json(want: str | None, have: str | None) -> bool:
+    try:
+        return bool(json.loads(want or "{}") == json.loads(have or "{}"))
+    except (ValueError, RecursionError):
+        return want == have
 
 
 def is_alias(key: str | None) -> bool:

@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import functools
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Generic, cast
+from typing import Generic
 
 from tenure import (
     Busy,
@@ -31,8 +31,9 @@ from tenure.controllers.aws.connection.errors import AwsError, InUse, terminal
 from tenure.controllers.aws.connection.logins import DEFAULT_REGION, Reader, login_for
 from tenure.controllers.aws.drivers import ignoring, safeguards
 from tenure.controllers.aws.drivers.changes import AwsFix
+from tenure.controllers.aws.drivers.declared import DeclaredKind
 from tenure.controllers.aws.drivers.importing import importable
-from tenure.controllers.aws.drivers.kind import AwsKind, Found, P, Site
+from tenure.controllers.aws.drivers.kind import Found, P, Site
 from tenure.controllers.aws.drivers.lag import RecentWrites
 from tenure.controllers.aws.drivers.references import Links
 from tenure.controllers.aws.drivers.states import among
@@ -61,7 +62,7 @@ class Want(Generic[P]):
     """The fields that a create sends, and that no update changes."""
 
 
-class AwsDriver(AwsKind[P], Driver[Site, Want[P] | None, Found]):
+class AwsDriver(DeclaredKind[P], Driver[Site, Want[P] | None, Found]):
     """Manages the resource of one kind. A `want` of None changes nothing."""
 
     timeout = 300.0
@@ -108,12 +109,12 @@ class AwsDriver(AwsKind[P], Driver[Site, Want[P] | None, Found]):
             else:
                 for found in matches:
                     found.data.update(await self.read_more(aws, found))
-                    if owner.spec:
-                        found.data.update(await self.read_named(aws, cast(P, owner.spec), found))
+                    found.data.update(await self.read_for(aws, owner, found))
         # While ACK had the object it removed our marker as drift. Its own record stands in until `update`.
+        vouched = [found.id for found in matches if found.id == acks or found.made_with == at.marker]
         present = [
             Present(
-                found.id, found, marker=marker_in(found.tags) or (at.marker if found.id == acks else None)
+                found.id, found, marker=marker_in(found.tags) or (at.marker if found.id in vouched else None)
             )
             for found in matches
         ]
@@ -188,11 +189,16 @@ class AwsDriver(AwsKind[P], Driver[Site, Want[P] | None, Found]):
         return await self.remains(await self._aws(at), id) if id else None
 
     async def marked(self, at: Handle[Site]) -> list[Present[Found]]:
-        listed, unreadable = await self.with_marker(await self._aws(at))
+        return self._marked_among(at, *await self.with_marker(await self._aws(at)))
+
+    def _marked_among(
+        self, at: Handle[Site], listed: Sequence[Found], unreadable: Sequence[str]
+    ) -> list[Present[Found]]:
+        markers = [(found, marker_in(found.tags) or found.made_with or "") for found in listed]
         ours = [
             Present(found.id, found, marker=marker)
-            for found in listed
-            if (marker := marker_in(found.tags)) and marker.startswith(at.marker) and not self._is_dead(found)
+            for found, marker in markers
+            if marker.startswith(at.marker) and not self._is_dead(found)
         ]
         if unreadable:
             raise PartlyListed("; ".join(unreadable), ours)
@@ -229,6 +235,14 @@ class AwsDriver(AwsKind[P], Driver[Site, Want[P] | None, Found]):
         # A failed resource may lack what it was asked to have.
         if not among(state, self.states.failed):
             self.check_fixed(want.spec, found)
+        if self.has_tags:
+            yield from self._tag_changes(at, want, found)
+        else:
+            self._check_writable(found)  # No `mark` has refused it.
+        if not self.states.freezes(state):
+            yield from self.changes(safeguards.enforced(self, want.spec, found), found)
+
+    def _tag_changes(self, at: Handle[Site], want: Want[P], found: Found) -> Iterator[AwsFix]:
         tags = {**want.tags, marker_key(found.tags): at.marker}
         tags |= {ORIGINAL: digest(found.id)} if self._notes_original else {}
         put, remove = tag_changes(found.tags, tags, self.cloud.options.ignore_tags)
@@ -241,8 +255,6 @@ class AwsDriver(AwsKind[P], Driver[Site, Want[P] | None, Found]):
                 keys = [key for key in keys if not self._comes_with_marker(key, found)]
             shown = [Difference(f"{self.tags_field}[{k}]", found.tags.get(k), put.get(k)) for k in keys]
             yield AwsFix(shown, lambda aws: self.retag(aws, found, put, remove))
-        if not self.states.freezes(state):
-            yield from self.changes(safeguards.enforced(self, want.spec, found), found)
 
     def _comes_with_marker(self, key: str, found: Found) -> bool:
         """Adding the controller's own tags is part of an adoption, and no update."""

@@ -29,7 +29,7 @@ async def importable(
     kind: AwsKind[Any], links: Links, aws: Aws, at: Handle[Site], wanted: Callable[[Mapping[str, str]], bool]
 ) -> list[Callable[[], Awaitable[Existing | None]]]:
     """For each resource in the region, a function that reads the rest of it."""
-    claimed = await _claimed(kind, aws, at)
+    claimed = await _claimed(kind, links, aws, at)
 
     async def read(name: str, listed: Listed) -> Existing | None:
         try:
@@ -50,7 +50,9 @@ async def importable(
 
 def _existing(kind: AwsKind[Any], links: Links, aws: Aws, found: Found, claimed: set[str]) -> Existing:
     options, login, (key, adoptee) = aws.cloud.options, aws.login, kind.adoption_field(found)
-    held = bool({found.id, adoptee} & claimed)
+    fields = json.dumps({key: adoptee} | kind.more_adoption_fields(found))
+    adopter = kind.model(metadata=Meta(name="", annotations={ADOPTION_FIELDS: fields}))
+    held = bool({found.id, kind.adoptee(adopter)} & claimed)
     # The description of such a resource may be incomplete, and what a spec leaves out is removed.
     if not held and (doing := kind.busy(found)):
         raise TenureError(f"{found.id} {doing}; import it once AWS has finished")
@@ -59,7 +61,7 @@ def _existing(kind: AwsKind[Any], links: Links, aws: Aws, found: Found, claimed:
     annotations = {
         # With `adopt`, the controller would replace the spec and its references.
         ADOPTION_POLICY: "adopt-or-create",
-        ADOPTION_FIELDS: json.dumps({key: adoptee}),
+        ADOPTION_FIELDS: fields,
         # In ACK's spelling, so that it also holds if one of ACK's controllers serves the object.
         DELETION_POLICY: "retain",
     } | ({} if kind.is_global else {REGION: login.region})
@@ -82,7 +84,7 @@ def _existing(kind: AwsKind[Any], links: Links, aws: Aws, found: Found, claimed:
     )
 
 
-async def _claimed(kind: AwsKind[Any], aws: Aws, at: Handle[Site]) -> set[str]:
+async def _claimed(kind: AwsKind[Any], links: Links, aws: Aws, at: Handle[Site]) -> set[str]:
     """What objects without a ledger stand for: those that ACK serves, and those that have yet to adopt."""
     ids, login = set(), aws.login
     for obj in await at.list(Index(kind.model, lambda _: [True]), True):
@@ -95,4 +97,7 @@ async def _claimed(kind: AwsKind[Any], aws: Aws, at: Handle[Site]) -> set[str]:
                 ids.add(kind.adoptee(obj))
         elif obj.id and metadata.owner_account_id == login.account:
             ids.add(obj.id)
+        elif kind.needs_key and obj.spec and metadata.owner_account_id == login.account:
+            name = kind.key(await links.as_last_known(obj, at)).get("id")
+            ids |= {each.id for each in await kind.search(aws, at, name)}
     return ids

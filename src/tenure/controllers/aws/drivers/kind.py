@@ -16,6 +16,7 @@ from tenure import (
     Wait,
     field,
     kind_of,
+    replace,
 )
 from tenure.controllers.aws.connection.cloud import Aws, Login
 from tenure.controllers.aws.connection.errors import AwsError, unchangeable
@@ -25,7 +26,7 @@ from tenure.controllers.aws.drivers.states import States, among
 from tenure.controllers.aws.models.annotations import adoption_fields
 from tenure.controllers.aws.models.memo import Memo
 from tenure.controllers.aws.models.objects import AckResource, AckStatus
-from tenure.controllers.aws.models.shapes import Data, from_reply, wire_name
+from tenure.controllers.aws.models.shapes import Data, from_reply, takes_list, wire_name
 from tenure.controllers.aws.models.tags import Tag
 
 P = TypeVar("P", bound=Model)
@@ -51,10 +52,24 @@ class Found:
     """For `changes`, `remove`, `in_effect` and `advice`."""
     turned_off: frozenset[str] = frozenset()
     """For `remove`: the safeguards that a person has set to false, so that they may be lifted."""
+    made_with: str | None = None
+    """For a kind whose create takes no tags: the marker that the create has left elsewhere."""
 
 
 Listed: TypeAlias = Found | Callable[[], Awaitable[Found | None]]
 """A resource, or if its list lacks the tags, a function that reads it."""
+
+
+async def read_all(everything: Mapping[str, Listed]) -> tuple[list[Found], list[str]]:
+    """The resources, and an error for each that cannot be read."""
+    found, unreadable = [], []
+    for name, listed in everything.items():
+        try:
+            found.append(listed if isinstance(listed, Found) else await listed())
+        except AwsError as error:
+            # Audit and state buckets, for example, often have a policy that shuts everyone else out.
+            unreadable.append(f"{name}: {error.code or error.status}")
+    return [each for each in found if each], unreadable
 
 
 class AwsKind(abc.ABC, Generic[P]):
@@ -83,6 +98,11 @@ class AwsKind(abc.ABC, Generic[P]):
     by_name: ClassVar[bool] = False
     """`adoptee` gives a name, from which only `search` can tell the ID."""
     is_global: ClassVar[bool] = False
+    has_tags: ClassVar[bool] = True
+    inherits_by_name: ClassVar[bool] = True
+    """Whether ACK's finalizer alone vouches for the resource that the spec names."""
+    needs_key: ClassVar[bool] = False
+    """The ID alone does not find the resource."""
     lags: ClassVar[bool] = False
     """Reads may show old values for a while, so a write is not sent again at once."""
 
@@ -95,6 +115,9 @@ class AwsKind(abc.ABC, Generic[P]):
     @abc.abstractmethod
     def adoption_field(self, found: Found) -> tuple[str, str]:
         """The key and the value in adoption-fields from which `adoptee` leads to this resource."""
+
+    def more_adoption_fields(self, found: Found) -> dict[str, str]:
+        return {}
 
     def optional_adoptee(self, obj: AckResource) -> str | None:
         """For adopt-or-create. Wrong fields are an error, since ignoring them would create a duplicate."""
@@ -110,14 +133,7 @@ class AwsKind(abc.ABC, Generic[P]):
 
     async def with_marker(self, aws: Aws) -> tuple[Sequence[Found], Sequence[str]]:
         """At least all in the region that have a marker tag, and an error for each that cannot be read."""
-        found, unreadable = [], []
-        for name, listed in (await self.everything(aws)).items():
-            try:
-                found.append(listed if isinstance(listed, Found) else await listed())
-            except AwsError as error:
-                # Audit and state buckets, for example, often have a policy that shuts everyone else out.
-                unreadable.append(f"{name}: {error.code or error.status}")
-        return [each for each in found if each], unreadable
+        return await read_all(await self.everything(aws))
 
     @abc.abstractmethod
     async def everything(self, aws: Aws) -> Mapping[str, Listed]:
@@ -126,6 +142,10 @@ class AwsKind(abc.ABC, Generic[P]):
     async def read_more(self, aws: Aws, found: Found) -> Data:
         """What `spec_of`, `status_of` and `changes` need from further requests. Deleting does without."""
         return {}
+
+    async def read_for(self, aws: Aws, owner: AckResource, found: Found) -> Data:
+        """What depends on the object."""
+        return await self.read_named(aws, owner.spec, found) if owner.spec else {}
 
     async def read_named(self, aws: Aws, spec: P, found: Found) -> Data:
         """What `changes` needs about other resources that the spec names. References have no IDs here."""
@@ -162,8 +182,13 @@ class AwsKind(abc.ABC, Generic[P]):
         return False
 
     def spec_of(self, found: Found, tags: tuple[Tag, ...]) -> P:
-        spec: P = from_reply(found.data, self._types["spec"], tags=tags, **self.spec_fields(found.data))
+        fields = self.spec_fields(found.data) | ({"tags": self.tags_for_spec(tags)} if self.has_tags else {})
+        spec: P = from_reply(found.data, self._types["spec"], **fields)
         return spec
+
+    def tags_for_spec(self, tags: tuple[Tag, ...]) -> object:
+        is_list = takes_list(self._types["spec"], "tags")
+        return tags if is_list else {tag.key: tag.value for tag in tags} or None
 
     def spec_fields(self, data: Data) -> Data:
         """The fields of the spec that the description does not have under the same name."""
@@ -207,6 +232,11 @@ class AwsKind(abc.ABC, Generic[P]):
         """The spec's value of a safeguard, or AWS's where that is safer: on, or a larger number."""
         want, actual = getattr(spec, field), getattr(have, field)
         return want if want is None or actual is None else max(want, actual)
+
+    def as_spelled_in(self, spec: P | None, actual: P) -> P:
+        """The CRD may forbid any edit to a fixed field, even from `example.com` to `example.com.`."""
+        texts = {name: text for name in self.fixed if isinstance(text := getattr(spec, name, None), str)}
+        return replace(actual, **{n: t for n, t in texts.items() if self.same(n, t, getattr(actual, n))})
 
     def check_fixed(self, spec: P, found: Found) -> None:
         actual = self.spec_of(found, ())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import operator
 import typing
@@ -86,6 +87,18 @@ class Links:
         )
         return {model: [each for each in targets if self.model_of(each) is model] for model in self._users}
 
+    async def as_last_known(self, obj: AckResource, reader: Context | Handle[Any]) -> Any:
+        """The spec, with the value of each top-level reference that has one, whatever its target's state."""
+        values = {}
+        for name, link in _links_of(obj.spec).items():
+            source = getattr(getattr(obj.spec, name), "source", None)
+            if source and source.name and not getattr(obj.spec, link.fills):
+                with contextlib.suppress(NotInstalled, Failure):
+                    model, namespace = self.model_of(link.target), source.namespace or obj.namespace
+                    target = await reader.get(model, source.name, namespace=namespace)
+                    values[link.fills] = _value_of(target, link.target) if target else None
+        return replace(obj.spec, **values)
+
     async def users(self, model: type[AckResource], at: Handle[Any]) -> list[AckResource]:
         """The objects that refer to the handle's owner. Deleting one of them reconciles the owner."""
         found: list[AckResource] = []
@@ -168,6 +181,13 @@ class Resolver:
         if not (value and target.status and target.status.holds("ACK.ResourceSynced")):
             raise Unresolved(f"{place}: {ref} is not synced yet")
         return value
+
+
+def wait_for(users: Sequence[AckResource], why: str) -> None:
+    """For `check_users`, where AWS itself does not refuse to delete what is in use."""
+    if users:
+        names = ", ".join(sorted(str(user.ref) for user in users)[:5])
+        raise Wait("InUse", f"waiting for {names} to stop referring to this object: {why}", seconds=60)
 
 
 def _is_an_identity(target: Target) -> bool:

@@ -29,11 +29,49 @@ KINDS = {
         "VPCPeeringConnection": "peering:Peerings",
     },
     "sqs": {"Queue": "queue:Queues"},
-    "iam": {"Role": "role:Roles", "Policy": "policy:Policies"},
+    "iam": {
+        "Role": "role:Roles",
+        "Policy": "policy:Policies",
+        "User": "user:Users",
+        "Group": "group:Groups",
+        "InstanceProfile": "instance_profile:InstanceProfiles",
+        "OpenIDConnectProvider": "identity_provider:IdentityProviders",
+        "ServiceLinkedRole": "linked_role:LinkedRoles",
+    },
     "dynamodb": {"Table": "table:Tables"},
-    "rds": {"DBSubnetGroup": "subnet_group:SubnetGroups", "DBInstance": "instance:Databases"},
+    "rds": {
+        "DBSubnetGroup": "subnet_group:SubnetGroups",
+        "DBInstance": "instance:Databases",
+        "DBCluster": "cluster:DatabaseClusters",
+        "DBParameterGroup": "parameter_groups:ParameterGroups",
+        "DBClusterParameterGroup": "parameter_groups:ClusterParameterGroups",
+    },
+    "sns": {"Topic": "topic:Topics", "Subscription": "subscription:Subscriptions"},
+    "eks": {
+        "PodIdentityAssociation": "pod_identity:PodIdentities",
+        "AccessEntry": "access_entry:AccessEntries",
+    },
+    "kms": {"Key": "key:Keys", "Alias": "alias:Aliases", "Grant": "grant:Grants"},
+    "route53": {
+        "HostedZone": "zone:HostedZones",
+        "RecordSet": "record_set:RecordSets",
+        "HealthCheck": "health_check:HealthChecks",
+    },
+    "elbv2": {
+        "LoadBalancer": "balancer:Balancers",
+        "Listener": "listener:Listeners",
+        "Rule": "rule:ListenerRules",
+        "TargetGroup": "target_group:TargetGroups",
+    },
+    "secretsmanager": {"Secret": "secret:Secrets"},
+    "ecr": {"Repository": "repository:Repositories"},
+    "cloudwatchlogs": {"LogGroup": "log_group:LogGroups"},
+    "eventbridge": {"EventBus": "bus:EventBuses", "Rule": "rule:EventRules"},
 }
 """By service and kind: the module in the service's package, and the driver in it."""
+
+GLOBAL = "iam", "route53"
+"""The services that have no regions."""
 
 DEFAULT = (
     "Bucket",
@@ -52,8 +90,17 @@ def group_of(service: str) -> str:
     return f"{service}.services.k8s.aws"
 
 
+def sdk_name(service: str) -> str:
+    return {"cloudwatchlogs": "logs", "eventbridge": "events"}.get(service, service)
+
+
 def api_version_of(service: str) -> str:
     return f"{group_of(service)}/v1alpha1"
+
+
+def name_of(service: str, kind: str) -> str:
+    """What `--services` calls the kind."""
+    return f"{service}.{kind}" if sum(kind in kinds for kinds in KINDS.values()) > 1 else kind
 
 
 def selected(names: Sequence[str]) -> list[tuple[str, str]]:
@@ -61,7 +108,10 @@ def selected(names: Sequence[str]) -> list[tuple[str, str]]:
     known = [(service, kind) for service, kinds in KINDS.items() for kind in kinds]
     chosen = set()
     for name in names or DEFAULT:
-        meant = {(service, kind) for service, kind in known if name.lower() in ("all", service, kind.lower())}
+        meant = {each for each in known if name.lower() in ("all", each[0], ".".join(each).lower())}
+        meant |= {each for each in known if name.lower() == name_of(*each).lower()}
+        if shared := [name_of(*each) for each in known if not meant and name.lower() == each[1].lower()]:
+            raise ValueError(f"--services: several kinds are called {name}; write {' or '.join(shared)}")
         if not meant:
             raise ValueError(
                 f"--services takes all, {', '.join(KINDS)}, or a kind such as Queue, not {name[:80]!r}"

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, ClassVar
 
-from tenure import ConfigMap, Problem, Resource, field, resource
+from tenure import Column, ConfigMap, Problem, Resource, field, resource
 from tenure.controllers.aws.models.annotations import annotation_problems
 from tenure.controllers.aws.models.linked import Target
 from tenure.controllers.aws.models.shapes import Shape
-from tenure.controllers.aws.models.tags import MARKERS, Tag
+from tenure.controllers.aws.models.tags import MARKERS, Tag, as_tags
 
 
 class AckCondition(Shape):
@@ -55,6 +55,12 @@ class Reference(Shape):
     source: ObjectName | None = field(default=None, name="from")
 
 
+class SecretKey(Shape):
+    key: str
+    name: str | None = None
+    namespace: str | None = None
+
+
 @dataclasses.dataclass(frozen=True)
 class Link:
     """Says, in `Annotated`, what a reference leads to, and which field takes that value."""
@@ -94,7 +100,13 @@ class AckResource(Resource):
 
     @property
     def tags(self) -> Sequence[Tag]:
-        return self.spec.tags if self.spec else ()
+        tags = getattr(self.spec, "tags", None) or ()
+        return as_tags(tags) if isinstance(tags, Mapping) else tags
+
+    @property
+    def was_made(self) -> bool:
+        """Whether the status shows that a create has succeeded."""
+        return bool(self.id)
 
     def problems(self) -> Iterator[Problem]:
         yield from annotation_problems(self.metadata.annotations)
@@ -112,6 +124,18 @@ class NamedResource(AckResource):
     def id(self) -> str | None:
         unique = super().id
         return f"{re.split('[:/]', self.arn)[-1]}:{unique}" if self.arn and unique else None
+
+
+class ArnResource(AckResource):
+    """Its ID is its ARN."""
+
+    @property
+    def id(self) -> str | None:
+        return self.arn
+
+
+ARN_COLUMN = Column("ARN", ".status.ackResourceMetadata.arn", wide=True)
+SYNCED_COLUMN = Column("Synced", '.status.conditions[?(@.type=="ACK.ResourceSynced")].status')
 
 
 @resource("v1", kind="ConfigMap")

@@ -44,6 +44,8 @@ def to_request(value: Any, shape: Any) -> Any:
         members = {names[_fold(key)]: item for key, item in value.items() if item is not None}
         return {name: to_request(item, shape.members[name]) for name, item in members.items()}
     if shape.type_name == "list":
+        if isinstance(value, Mapping):  # Tags or attributes, for a service that takes pairs.
+            value = [dict(zip(shape.member.members, pair, strict=True)) for pair in value.items()]
         return [to_request(item, shape.member) for item in value]
     return value
 
@@ -71,6 +73,10 @@ def only_for(shape: Any, parameters: Data) -> Data:
 
 def wire_name(model: type[Model], name: str) -> str:
     return str(next(field.encode_name for field in _info(model).fields if field.name == name))
+
+
+def takes_list(model: type[Model], name: str) -> bool:
+    return any(field.name == name and field.default == () for field in _info(model).fields)
 
 
 def _pick(value: Any, info: Any) -> Any:

@@ -82,6 +82,14 @@ def from_pairs(pairs: Iterable[Data]) -> dict[str, str]:
     return {pair["Key"]: pair.get("Value", "") for pair in pairs}
 
 
+def tags_of(reply: Data) -> dict[str, str]:
+    """The tags in a description or a reply, in any of the forms that the services use."""
+    tags = reply.get("Tags") or reply.get("tags") or reply.get("TagList") or {}
+    if isinstance(tags, Mapping):
+        return dict(tags)
+    return from_pairs({name.removeprefix("Tag"): value for name, value in pair.items()} for pair in tags)
+
+
 def to_pairs(tags: Mapping[str, str]) -> list[Data]:
     return [{"Key": key, "Value": value} for key, value in tags.items()]
 

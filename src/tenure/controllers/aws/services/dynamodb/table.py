@@ -8,6 +8,7 @@ from tenure import Failure, Wait, replace
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError, blocked, protected
 from tenure.controllers.aws.drivers.changes import AwsFix
+from tenure.controllers.aws.drivers.declared import TagCalls
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.named import NamedDriver
 from tenure.controllers.aws.drivers.states import States, among
@@ -16,7 +17,8 @@ from tenure.controllers.aws.models.objects import AckResource, AckStatus
 from tenure.controllers.aws.models.shapes import Data, from_reply, given
 from tenure.controllers.aws.models.tags import from_pairs, to_pairs
 from tenure.controllers.aws.services.dynamodb import backups, updates
-from tenure.controllers.aws.services.dynamodb.model import GlobalIndex, Replica, Table, TableSpec, TableStatus
+from tenure.controllers.aws.services.dynamodb.generated import GlobalIndex, Replica, TableSpec, TableStatus
+from tenure.controllers.aws.services.dynamodb.model import Table
 
 _AFTER_CREATE = "time_to_live", "continuous_backups", "contributor_insights", "table_replicas"
 
@@ -25,6 +27,8 @@ class Tables(NamedDriver[TableSpec]):
     model = Table
     service, name_field, adoption_key, arn_key = "dynamodb", "table_name", "tableName", "TableArn"
     stateful = True
+    tag_calls = TagCalls("TagResource", "UntagResource", "ResourceArn")
+    id_keys, indexed_as, inherits_by_name = ("TableName", "TableId"), "dynamodb:table", True
     not_found = ("ResourceNotFoundException",)
     in_use = ("ResourceInUseException",)
     terminal_codes = "InvalidParameter", "ValidationException"
@@ -189,12 +193,6 @@ class Tables(NamedDriver[TableSpec]):
         )
         reply = await aws("CreateTable", Tags=to_pairs(tags), **given(plain, but=_AFTER_CREATE))
         return _id(reply["TableDescription"])
-
-    async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None:
-        if remove:
-            await aws("UntagResource", ResourceArn=found.data["TableArn"], TagKeys=remove)
-        if put:
-            await aws("TagResource", ResourceArn=found.data["TableArn"], Tags=to_pairs(put))
 
     def changes(self, spec: TableSpec, found: Found) -> Iterator[AwsFix]:
         steps = updates.Updates(spec, self.spec_of(found, ()), found.memo, found.data["TableArn"])

@@ -13,7 +13,12 @@ from tenure.controllers.aws.drivers.changes import AwsFix, Send, change, differe
 from tenure.controllers.aws.drivers.comparing import covers, is_alias, same_key, same_policy
 from tenure.controllers.aws.models.memo import Memo
 from tenure.controllers.aws.models.shapes import Data
-from tenure.controllers.aws.services.dynamodb.model import GlobalIndex, OnDemandThroughput, Replica, TableSpec
+from tenure.controllers.aws.services.dynamodb.generated import (
+    GlobalIndex,
+    OnDemandThroughput,
+    Replica,
+    TableSpec,
+)
 
 ON_DEMAND = "PAY_PER_REQUEST"
 

@@ -6,12 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.drivers.changes import AwsFix, change
+from tenure.controllers.aws.models.shapes import Data
 from tenure.controllers.aws.services.ec2.driver import filters
 
 
 async def associations_of(aws: Aws, key: str, id: str, where: Mapping[str, str]) -> dict[str, str]:
     """The ID of each association, by route table. `key` is SubnetId or GatewayId; `where` filters tables."""
-    tables = await aws.all("DescribeRouteTables", "RouteTables", Filters=filters(where))
+    return associations_in(
+        await aws.all("DescribeRouteTables", "RouteTables", Filters=filters(where)), key, id
+    )
+
+
+def associations_in(tables: Sequence[Data], key: str, id: str) -> dict[str, str]:
     return {
         table["RouteTableId"]: association["RouteTableAssociationId"]
         for table in tables

@@ -3,63 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import datetime
 
 from tenure import Column, Idempotent, resource
 from tenure.controllers.aws.drivers.changes import AwsFix, Edit, difference, request
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States
 from tenure.controllers.aws.models.memo import digest
-from tenure.controllers.aws.models.objects import AckResource, AckStatus
-from tenure.controllers.aws.models.shapes import Data, Shape, given
-from tenure.controllers.aws.models.tags import Tag
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data, given
 from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver
-
-
-class CapacityReservationSpec(Shape):
-    instance_count: int
-    instance_platform: str
-    instance_type: str
-    additional_info: str | None = None
-    availability_zone: str | None = None
-    availability_zone_id: str | None = None
-    commitment_duration: int | None = None
-    delivery_preference: str | None = None
-    ebs_optimized: bool | None = None
-    end_date: datetime | None = None
-    end_date_type: str | None = None
-    ephemeral_storage: bool | None = None
-    instance_match_criteria: str | None = None
-    outpost_arn: str | None = None
-    placement_group_arn: str | None = None
-    start_date: datetime | None = None
-    """Used by the create only."""
-    tenancy: str | None = None
-    tags: tuple[Tag, ...] = ()
-
-
-class CapacityAllocation(Shape):
-    allocation_type: str | None = None
-    count: int | None = None
-
-
-class CommitmentInfo(Shape):
-    commitment_end_date: datetime | None = None
-    committed_instance_count: int | None = None
-
-
-class CapacityReservationStatus(AckStatus):
-    available_instance_count: int | None = None
-    capacity_allocations: tuple[CapacityAllocation, ...] = ()
-    capacity_reservation_fleet_id: str | None = None
-    capacity_reservation_id: str | None = None
-    commitment_info: CommitmentInfo | None = None
-    create_date: datetime | None = None
-    owner_id: str | None = None
-    reservation_type: str | None = None
-    state: str | None = None
-    total_instance_count: int | None = None
-    unused_reservation_billing_owner_id: str | None = None
+from tenure.controllers.aws.services.ec2.generated import (
+    CapacityReservationSpec,
+    CapacityReservationStatus,
+)
 
 
 @resource(
@@ -87,6 +43,7 @@ class CapacityReservations(Ec2Driver[CapacityReservationSpec]):
     id_key, id_prefix, tagged_as = "CapacityReservationId", "cr", "capacity-reservation"
     arn_key = "CapacityReservationArn"
     found_again, filters_by_tag, stateful, lags = Idempotent, False, True, True
+    filters_by_id = False
     not_found = ("InvalidCapacityReservationId.NotFound",)
     states = States(
         busy=("pending", "payment-pending", "cancelling"),

@@ -3,36 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any
+from typing import Any
 
 from tenure import Column, resource
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import blocked
 from tenure.controllers.aws.drivers.changes import AwsFix, Send, change, request
 from tenure.controllers.aws.drivers.kind import Found
-from tenure.controllers.aws.models import linked
-from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
-from tenure.controllers.aws.models.shapes import Data, Shape
-from tenure.controllers.aws.models.tags import Tag
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data
 from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver, filters
-
-
-class DhcpConfiguration(Shape):
-    key: str | None = None
-    values: tuple[str, ...] = ()
-
-
-class DHCPOptionsSpec(Shape):
-    dhcp_configurations: tuple[DhcpConfiguration, ...]
-    vpc: tuple[str, ...] = ()
-    """The VPCs that use it. A VPC that this object never listed is left alone."""
-    vpc_refs: Annotated[tuple[Reference, ...], Link(linked.VPC, "vpc")] = ()
-    tags: tuple[Tag, ...] = ()
-
-
-class DHCPOptionsStatus(AckStatus):
-    dhcp_options_id: str | None = None
-    owner_id: str | None = None
+from tenure.controllers.aws.services.ec2.generated import (
+    DhcpConfiguration,
+    DHCPOptionsSpec,
+    DHCPOptionsStatus,
+)
 
 
 @resource(API_VERSION, plural="dhcpoptions", columns=[Column("ID", ".status.dhcpOptionsID")])

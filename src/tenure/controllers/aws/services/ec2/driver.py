@@ -4,38 +4,36 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from typing import ClassVar
 
 from tenure import Handle, Idempotent, Named, Tagged, replace
 from tenure.controllers.aws.connection.cloud import Aws
-from tenure.controllers.aws.connection.errors import AwsError
-from tenure.controllers.aws.drivers.changes import Send, all_or_none, request
-from tenure.controllers.aws.drivers.driver import AwsDriver
+from tenure.controllers.aws.drivers.batches import BatchDriver, without_missing
+from tenure.controllers.aws.drivers.changes import Send, all_or_none
+from tenure.controllers.aws.drivers.declared import first
 from tenure.controllers.aws.drivers.kind import Found, Listed, P, Site
 from tenure.controllers.aws.drivers.states import among
 from tenure.controllers.aws.models.annotations import adoption_field, adoption_fields, bad_adoption
 from tenure.controllers.aws.models.objects import AckResource, AckStatus
-from tenure.controllers.aws.models.shapes import Data, given, wire_name
+from tenure.controllers.aws.models.shapes import Data, wire_name
 from tenure.controllers.aws.models.tags import MARKERS, OLD_MARKER, from_pairs, marker_in, to_pairs
 from tenure.controllers.aws.services.ec2.old_markers import OldMarkers
 
 API_VERSION = "ec2.services.k8s.aws/v1alpha1"
 
 
-class Ec2Driver(AwsDriver[P]):
-    service = "ec2"
+class Ec2Driver(BatchDriver[P]):
+    service, batch_size = "ec2", 200
     describe: ClassVar[tuple[str, str]]
     """The operation, and the key of the list in its reply."""
-    creates: ClassVar[tuple[str, str]]
-    """The operation, and the key of the resource or its ID in the reply. Not needed with a `make`."""
-    deletes: ClassVar[str]
     id_key: ClassVar[str]
     id_prefix: ClassVar[str]
     tagged_as: ClassVar[str]
     """The ResourceType in TagSpecifications."""
     filters_key: ClassVar[str] = "Filters"
     filters_by_tag: ClassVar[bool] = True
+    filters_by_id: ClassVar[bool] = True
     marker_keys: ClassVar[tuple[str, ...]] = MARKERS
     found_again: ClassVar[type[Tagged | Named | Idempotent]] = Tagged
 
@@ -69,7 +67,7 @@ class Ec2Driver(AwsDriver[P]):
             ]:
                 break
         if id and all(each.id != id for each in found):
-            found += [each for each in await self._with_id(aws, id) if self.exists(each.data)]
+            found += [each for each in await self._with_ids(aws, [id]) if self.exists(each.data)]
         return found or await self.with_name(aws, at.site.key)
 
     async def _may_have_old_markers(self, aws: Aws) -> bool:
@@ -89,8 +87,13 @@ class Ec2Driver(AwsDriver[P]):
     async def with_name(self, aws: Aws, key: Mapping[str, str]) -> list[Found]:
         return []
 
+    async def read_many(self, aws: Aws, ids: Sequence[str]) -> Sequence[Found]:
+        if self.filters_by_id:
+            return await self.matching(aws, {re.sub(r"(?<!^)(?=[A-Z])", "-", self.id_key).lower(): ids})
+        return [each for each in await self._with_ids(aws, ids) if self.exists(each.data)]
+
     async def remains(self, aws: Aws, id: str) -> Found | None:
-        return next((each for each in await self._with_id(aws, id) if not self.exists(each.data)), None)
+        return next((each for each in await self._with_ids(aws, [id]) if not self.exists(each.data)), None)
 
     async def with_marker(self, aws: Aws) -> tuple[Sequence[Found], Sequence[str]]:
         searches = (
@@ -104,7 +107,7 @@ class Ec2Driver(AwsDriver[P]):
         # The list also has what other accounts share with this one.
         return {each.id: each for each in listed if each.data.get("OwnerId") in (None, aws.login.account)}
 
-    async def matching(self, aws: Aws, wanted: Mapping[str, str]) -> list[Found]:
+    async def matching(self, aws: Aws, wanted: Mapping[str, str | Sequence[str]]) -> list[Found]:
         listed = await self._described(aws, {self.filters_key: filters(wanted) or None})
         return [each for each in listed if self.exists(each.data)]
 
@@ -127,27 +130,22 @@ class Ec2Driver(AwsDriver[P]):
         operation, key = self.creates
         once = await aws.taken_by(operation, {"ClientToken": token})
         reply = await aws(operation, TagSpecifications=self.tagging(tags), **once, **self.create_fields(spec))
-        made = reply[key][0] if isinstance(reply[key], list) else reply[key]
+        made = first(reply, key)
         return made if isinstance(made, str) else str(made[self.id_key])
-
-    def create_fields(self, spec: P) -> Data:
-        return given(spec)
-
-    async def remove(self, aws: Aws, found: Found) -> None:
-        await aws(self.deletes, **await self._naming(aws, found))
 
     async def remove_after(self, aws: Aws, found: Found, steps: Sequence[tuple[Send, Send]]) -> None:
         """For a resource that has to be detached first. Each step comes with what undoes it."""
         if steps:
             await self.check_permitted(aws, found)
-        await all_or_none(aws, steps, request(self.deletes, **await self._naming(aws, found)))
+        await all_or_none(aws, steps, self.call(found, self.deletes))
 
     async def check_permitted(self, aws: Aws, found: Found) -> None:
         """Call it before a step that prepares the delete."""
-        await aws.unless(["DryRunOperation"], self.deletes, DryRun=True, **await self._naming(aws, found))
+        names = await aws.taken_by(self.deletes, self.naming(found))
+        await aws.unless(["DryRunOperation"], self.deletes, DryRun=True, **names)
 
-    async def _naming(self, aws: Aws, found: Found) -> Data:
-        return await aws.taken_by(self.deletes, {self.id_key: found.id, f"{self.id_key}s": [found.id]})
+    def naming(self, found: Found) -> Data:
+        return {self.id_key: found.id, f"{self.id_key}s": [found.id]}
 
     def tagging(self, tags: Mapping[str, str]) -> list[Data]:
         return [{"ResourceType": self.tagged_as, "Tags": to_pairs(tags)}]
@@ -158,21 +156,19 @@ class Ec2Driver(AwsDriver[P]):
         if put:
             await aws("CreateTags", Resources=[found.id], Tags=to_pairs(put))
 
-    async def _with_id(self, aws: Aws, id: str) -> list[Found]:
-        try:
-            return [each for each in await self._described(aws, {f"{self.id_key}s": [id]}) if each.id == id]
-        except AwsError as error:
-            if error.code not in self.not_found:
-                raise
-            return []
+    async def _with_ids(self, aws: Aws, ids: Sequence[str]) -> list[Found]:
+        def read(some: Sequence[str]) -> Awaitable[list[Found]]:
+            return self._described(aws, {f"{self.id_key}s": some})
+
+        return [each for each in await without_missing(read, ids, self.not_found) if each.id in ids]
 
     async def _described(self, aws: Aws, parameters: Data) -> list[Found]:
         listed = self.items(await aws.all(*self.describe, **parameters))
         return [Found(data[self.id_key], self.tags_in(data), data) for data in listed]
 
 
-def filters(wanted: Mapping[str, str]) -> list[Data]:
-    return [{"Name": name, "Values": [value]} for name, value in wanted.items()]
+def filters(wanted: Mapping[str, str | Sequence[str]]) -> list[Data]:
+    return [{"Name": name, "Values": [v] if isinstance(v, str) else list(v)} for name, v in wanted.items()]
 
 
 async def interfaces(aws: Aws, wanted: Mapping[str, str]) -> list[Data]:

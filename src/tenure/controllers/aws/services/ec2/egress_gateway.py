@@ -2,30 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Annotated
-
-from tenure import IMMUTABLE, Column, Idempotent, resource
-from tenure.controllers.aws.models import linked
-from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
-from tenure.controllers.aws.models.shapes import Data, Shape
-from tenure.controllers.aws.models.tags import Tag
+from tenure import Column, Idempotent, resource
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data
 from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver
-
-
-class EgressOnlyInternetGatewaySpec(Shape):
-    vpc_id: Annotated[str, IMMUTABLE] | None = None
-    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc_id", required=True)] = None
-    tags: tuple[Tag, ...] = ()
-
-
-class Attachment(Shape):
-    state: str | None = None
-    vpc_id: str | None = None
-
-
-class EgressOnlyInternetGatewayStatus(AckStatus):
-    attachments: tuple[Attachment, ...] = ()
-    id: str | None = None
+from tenure.controllers.aws.services.ec2.generated import (
+    EgressOnlyInternetGatewaySpec,
+    EgressOnlyInternetGatewayStatus,
+)
 
 
 @resource(API_VERSION, columns=[Column("ID", ".status.id")])
@@ -45,6 +29,7 @@ class EgressGateways(Ec2Driver[EgressOnlyInternetGatewaySpec]):
     deletes = "DeleteEgressOnlyInternetGateway"
     id_key, id_prefix, tagged_as = "EgressOnlyInternetGatewayId", "eigw", "egress-only-internet-gateway"
     found_again = Idempotent
+    filters_by_id = False
     not_found = "InvalidGatewayID.NotFound", "InvalidEgressOnlyInternetGatewayId.NotFound"
     fixed = ("vpc_id",)
 

@@ -3,77 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import datetime
-from typing import Annotated
 
-from tenure import IMMUTABLE, Column, Idempotent, replace, resource
+from tenure import Column, Idempotent, replace, resource
 from tenure.controllers.aws.connection.errors import unchangeable
 from tenure.controllers.aws.drivers.changes import AwsFix, Edit
 from tenure.controllers.aws.drivers.comparing import covers, same_policy
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States
-from tenure.controllers.aws.models import linked
-from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
-from tenure.controllers.aws.models.shapes import Data, Shape
-from tenure.controllers.aws.models.tags import Tag
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data
 from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver
-
-
-class DnsOptions(Shape):
-    dns_record_ip_type: str | None = None
-    private_dns_preference: str | None = None
-    private_dns_specified_domains: tuple[str, ...] = ()
-
-
-class VPCEndpointSpec(Shape):
-    dns_options: DnsOptions | None = None
-    ip_address_type: str | None = None
-    policy_document: str | None = None
-    private_dns_enabled: bool | None = None
-    route_table_ids: tuple[str, ...] | None = None
-    route_table_refs: Annotated[tuple[Reference, ...], Link(linked.ROUTE_TABLE, "route_table_ids")] = ()
-    security_group_ids: tuple[str, ...] = ()
-    security_group_refs: Annotated[
-        tuple[Reference, ...], Link(linked.SECURITY_GROUP, "security_group_ids")
-    ] = ()
-    service_name: str | None = None
-    service_network_arn: Annotated[str, IMMUTABLE] | None = None
-    service_ref: Annotated[Reference | None, Link(linked.ENDPOINT_SERVICE, "service_name")] = None
-    service_region: Annotated[str, IMMUTABLE] | None = None
-    subnet_ids: tuple[str, ...] | None = None
-    subnet_refs: Annotated[tuple[Reference, ...], Link(linked.SUBNET, "subnet_ids")] = ()
-    vpc_endpoint_type: str | None = None
-    """Gateway if left out."""
-    vpc_id: str | None = None
-    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc_id", required=True)] = None
-    tags: tuple[Tag, ...] = ()
-
-
-class DnsEntry(Shape):
-    dns_name: str | None = None
-    hosted_zone_id: str | None = None
-
-
-class Group(Shape):
-    group_id: str | None = None
-    group_name: str | None = None
-
-
-class LastError(Shape):
-    code: str | None = None
-    message: str | None = None
-
-
-class VPCEndpointStatus(AckStatus):
-    creation_timestamp: datetime | None = None
-    dns_entries: tuple[DnsEntry, ...] = ()
-    groups: tuple[Group, ...] = ()
-    last_error: LastError | None = None
-    network_interface_ids: tuple[str, ...] = ()
-    owner_id: str | None = None
-    requester_managed: bool | None = None
-    state: str | None = None
-    vpc_endpoint_id: str | None = None
+from tenure.controllers.aws.services.ec2.generated import (
+    VPCEndpointSpec,
+    VPCEndpointStatus,
+)
 
 
 @resource(API_VERSION, columns=[Column("ID", ".status.vpcEndpointID"), Column("state", ".status.state")])

@@ -3,59 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Annotated
 
-from tenure import Column, Idempotent, field, resource
+from tenure import Column, Idempotent, resource
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.drivers.changes import AwsFix, Edit
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States, among
-from tenure.controllers.aws.models import linked
-from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
-from tenure.controllers.aws.models.shapes import Data, Shape, given, wire_name
-from tenure.controllers.aws.models.tags import Tag
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data, given, wire_name
 from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver
-
-
-class VPCEndpointServiceConfigurationSpec(Shape):
-    acceptance_required: bool | None = None
-    allowed_principals: tuple[str, ...] = ()
-    """Who may connect. Nobody if left out."""
-    gateway_load_balancer_arns: tuple[str, ...] = ()
-    gateway_load_balancer_refs: Annotated[
-        tuple[Reference, ...], Link(linked.LOAD_BALANCER, "gateway_load_balancer_arns")
-    ] = ()
-    network_load_balancer_arns: tuple[str, ...] = ()
-    network_load_balancer_refs: Annotated[
-        tuple[Reference, ...], Link(linked.LOAD_BALANCER, "network_load_balancer_arns")
-    ] = ()
-    private_dns_name: str | None = None
-    supported_ip_address_types: tuple[str, ...] = ()
-    supported_regions: tuple[str, ...] | None = None
-    tags: tuple[Tag, ...] = ()
-
-
-class PrivateDnsNameConfiguration(Shape):
-    name: str | None = None
-    state: str | None = None
-    type_: str | None = field(default=None, name="type_")
-    value: str | None = None
-
-
-class ServiceType(Shape):
-    service_type: str | None = None
-
-
-class VPCEndpointServiceConfigurationStatus(AckStatus):
-    availability_zones: tuple[str, ...] = ()
-    base_endpoint_dns_names: tuple[str, ...] = ()
-    manages_vpc_endpoints: bool | None = None
-    payer_responsibility: str | None = None
-    private_dns_name_configuration: PrivateDnsNameConfiguration | None = None
-    service_id: str | None = None
-    service_name: str | None = None
-    service_state: str | None = None
-    service_type: tuple[ServiceType, ...] = ()
+from tenure.controllers.aws.services.ec2.generated import (
+    VPCEndpointServiceConfigurationSpec,
+    VPCEndpointServiceConfigurationStatus,
+)
 
 
 @resource(

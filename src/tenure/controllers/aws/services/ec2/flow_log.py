@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Any
 
 from tenure import Idempotent, resource
 from tenure.controllers.aws.drivers.states import States
-from tenure.controllers.aws.models import linked
-from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
-from tenure.controllers.aws.models.shapes import Data, Shape, given
-from tenure.controllers.aws.models.tags import Tag
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data, given
 from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver
+from tenure.controllers.aws.services.ec2.generated import FlowLogSpec, FlowLogStatus
 
 _TYPES = {
     "vpc": "VPC",
@@ -20,46 +19,6 @@ _TYPES = {
     "tgw-attach": "TransitGatewayAttachment",
     "nat": "RegionalNatGateway",
 }
-
-
-class DestinationOptions(Shape):
-    file_format: str | None = None
-    hive_compatible_partitions: bool | None = None
-    per_hour_partition: bool | None = None
-
-
-class FlowLogSpec(Shape):
-    resource_id: str
-    resource_type: str
-    deliver_logs_permission_arn: str | None = None
-    deliver_logs_permission_ref: Annotated[
-        Reference | None, Link(linked.ROLE, "deliver_logs_permission_arn")
-    ] = None
-    destination_options: DestinationOptions | None = None
-    log_destination: str | None = None
-    log_destination_type: str | None = None
-    log_format: str | None = None
-    log_group_name: str | None = None
-    log_group_ref: Annotated[Reference | None, Link(linked.LOG_GROUP, "log_group_name")] = None
-    max_aggregation_interval: int | None = None
-    traffic_type: str | None = None
-    tags: tuple[Tag, ...] = ()
-
-
-class ItemError(Shape):
-    code: str | None = None
-    message: str | None = None
-
-
-class UnsuccessfulItem(Shape):
-    error: ItemError | None = None
-    resource_id: str | None = None
-
-
-class FlowLogStatus(AckStatus):
-    client_token: str | None = None
-    flow_log_id: str | None = None
-    unsuccessful: tuple[UnsuccessfulItem, ...] = ()
 
 
 @resource(API_VERSION)

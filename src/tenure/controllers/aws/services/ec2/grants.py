@@ -3,56 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from tenure import replace
-from tenure.controllers.aws.models import linked
-from tenure.controllers.aws.models.objects import Link, Reference
-from tenure.controllers.aws.models.shapes import Data, Shape
+from tenure.controllers.aws.models.shapes import Data
 from tenure.controllers.aws.services.ec2.cidrs import canonical
+from tenure.controllers.aws.services.ec2.generated import (
+    GroupPair,
+    IpRange,
+    Ipv6Range,
+    Permission,
+    PrefixList,
+)
 
 _PROTOCOLS = {"1": "icmp", "6": "tcp", "17": "udp", "58": "icmpv6", "all": "-1"}
-
-
-class IpRange(Shape):
-    cidr_ip: str | None = None
-    description: str | None = None
-
-
-class Ipv6Range(Shape):
-    cidr_ipv6: str | None = None
-    description: str | None = None
-
-
-class PrefixList(Shape):
-    prefix_list_id: str | None = None
-    description: str | None = None
-
-
-class GroupPair(Shape):
-    """Another security group. With no ID, reference or name, it is this one."""
-
-    group_id: str | None = None
-    group_ref: Annotated[Reference | None, Link(linked.SECURITY_GROUP, "group_id", mutual=True)] = None
-    group_name: str | None = None
-    user_id: str | None = None
-    vpc_id: str | None = None
-    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc_id")] = None
-    vpc_peering_connection_id: str | None = None
-    peering_status: str | None = None
-    description: str | None = None
-
-
-class Permission(Shape):
-    """Traffic of one protocol and range of ports, and the peers that it is allowed for."""
-
-    ip_protocol: str | None = None
-    from_port: int | None = None
-    to_port: int | None = None
-    ip_ranges: tuple[IpRange, ...] = ()
-    ipv6_ranges: tuple[Ipv6Range, ...] = ()
-    prefix_list_ids: tuple[PrefixList, ...] = ()
-    user_id_group_pairs: tuple[GroupPair, ...] = ()
 
 
 Peer = IpRange | Ipv6Range | PrefixList | GroupPair

@@ -10,7 +10,8 @@ from tenure.controllers.aws.connection.errors import AwsError
 from tenure.controllers.aws.drivers.changes import AwsFix, difference, request
 from tenure.controllers.aws.models.shapes import Data
 from tenure.controllers.aws.services.ec2.driver import filters, interfaces
-from tenure.controllers.aws.services.ec2.grants import Permission, grants, permission_of
+from tenure.controllers.aws.services.ec2.generated import Permission
+from tenure.controllers.aws.services.ec2.grants import grants, permission_of
 
 # Each by whether it is for egress.
 _AUTHORIZE = {True: "AuthorizeSecurityGroupEgress", False: "AuthorizeSecurityGroupIngress"}
@@ -21,9 +22,9 @@ _REWORD = {
 }
 
 
-async def rules_of(aws: Aws, group: str) -> list[Data]:
+async def rules_of(aws: Aws, *groups: str) -> list[Data]:
     rules = await aws.all(
-        "DescribeSecurityGroupRules", "SecurityGroupRules", Filters=filters({"group-id": group})
+        "DescribeSecurityGroupRules", "SecurityGroupRules", Filters=filters({"group-id": groups})
     )
     return sorted(rules, key=lambda rule: rule["SecurityGroupRuleId"])
 

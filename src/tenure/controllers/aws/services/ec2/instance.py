@@ -18,7 +18,8 @@ from tenure.controllers.aws.models.shapes import Data, given, wire_name
 from tenure.controllers.aws.models.tags import MARKER, MARKERS
 from tenure.controllers.aws.services.ec2 import instance_tags
 from tenure.controllers.aws.services.ec2.driver import Ec2Driver, filters
-from tenure.controllers.aws.services.ec2.instance_model import Instance, InstanceSpec, user_data_of
+from tenure.controllers.aws.services.ec2.generated import InstanceSpec
+from tenure.controllers.aws.services.ec2.instance_model import Instance, user_data_of
 
 # By spec field: the attribute's name in ModifyInstanceAttribute.
 _AT_ANY_TIME = {

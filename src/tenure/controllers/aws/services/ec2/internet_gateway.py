@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Mapping
-from typing import Annotated
 
 from tenure import Column, Failure, Throttled, resource
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError
 from tenure.controllers.aws.drivers.changes import AwsFix, difference
 from tenure.controllers.aws.drivers.kind import Found
-from tenure.controllers.aws.models import linked
-from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
-from tenure.controllers.aws.models.shapes import Data, Shape
-from tenure.controllers.aws.models.tags import Tag
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data
 from tenure.controllers.aws.services.ec2.associations import associations_of, set_tables, table_changes
 from tenure.controllers.aws.services.ec2.driver import (
     API_VERSION,
@@ -22,27 +19,7 @@ from tenure.controllers.aws.services.ec2.driver import (
     has_internet_gateway,
     interfaces,
 )
-
-
-class InternetGatewaySpec(Shape):
-    vpc: str | None = None
-    """The ID of the VPC to attach it to."""
-    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc")] = None
-    route_tables: tuple[str, ...] = ()
-    """The IDs of the tables that route the traffic which enters through the gateway."""
-    route_table_refs: Annotated[tuple[Reference, ...], Link(linked.ROUTE_TABLE, "route_tables")] = ()
-    tags: tuple[Tag, ...] = ()
-
-
-class Attachment(Shape):
-    state: str | None = None
-    vpc_id: str | None = None
-
-
-class InternetGatewayStatus(AckStatus):
-    internet_gateway_id: str | None = None
-    owner_id: str | None = None
-    attachments: tuple[Attachment, ...] = ()
+from tenure.controllers.aws.services.ec2.generated import InternetGatewaySpec, InternetGatewayStatus
 
 
 @resource(API_VERSION, columns=[Column("ID", ".status.internetGatewayID")])
@@ -58,6 +35,7 @@ class InternetGateways(Ec2Driver[InternetGatewaySpec]):
     model = InternetGateway
     stateful = False
     describe = "DescribeInternetGateways", "InternetGateways"
+    creates = "CreateInternetGateway", "InternetGateway"
     deletes = "DeleteInternetGateway"
     id_key, id_prefix, tagged_as = "InternetGatewayId", "igw", "internet-gateway"
     not_found = ("InvalidInternetGatewayID.NotFound",)
@@ -68,9 +46,8 @@ class InternetGateways(Ec2Driver[InternetGatewaySpec]):
     def spec_fields(self, data: Data) -> Data:
         return {"vpc": _vpc(data), "route_tables": list(data["Tables"])}
 
-    async def make(self, aws: Aws, spec: InternetGatewaySpec, tags: Mapping[str, str], token: str) -> str:
-        reply = await aws("CreateInternetGateway", TagSpecifications=self.tagging(tags))
-        return str(reply["InternetGateway"]["InternetGatewayId"])
+    def create_fields(self, spec: InternetGatewaySpec) -> Data:
+        return {}
 
     def changes(self, spec: InternetGatewaySpec, found: Found) -> Iterator[AwsFix]:
         tables, have, wanted = found.data["Tables"], _vpc(found.data), spec.vpc or None

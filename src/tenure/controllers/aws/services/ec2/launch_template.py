@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal, InvalidOperation
 
-from tenure import Difference, Named, Wait, replace, to_json
+from tenure import Column, Difference, Named, Wait, replace, resource, to_json
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.drivers.changes import AwsFix, change, difference, request
 from tenure.controllers.aws.drivers.comparing import covers
@@ -13,12 +13,21 @@ from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.models.memo import digest
 from tenure.controllers.aws.models.objects import AckResource
 from tenure.controllers.aws.models.shapes import Data, wire_name
-from tenure.controllers.aws.services.ec2.driver import Ec2Driver
-from tenure.controllers.aws.services.ec2.launch_template_model import (
-    LaunchTemplate,
+from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver
+from tenure.controllers.aws.services.ec2.generated import (
     LaunchTemplateSpec,
+    LaunchTemplateStatus,
     TemplateData,
 )
+
+
+@resource(API_VERSION, columns=[Column("ID", ".status.id")])
+class LaunchTemplate(AckResource):
+    """Settings to launch instances with. Each change adds a version."""
+
+    id_field = "id"
+    spec: LaunchTemplateSpec | None = None
+    status: LaunchTemplateStatus | None = None
 
 
 class LaunchTemplates(Ec2Driver[LaunchTemplateSpec]):
@@ -27,6 +36,7 @@ class LaunchTemplates(Ec2Driver[LaunchTemplateSpec]):
     creates, deletes = ("CreateLaunchTemplate", "LaunchTemplate"), "DeleteLaunchTemplate"
     id_key, id_prefix, tagged_as = "LaunchTemplateId", "lt", "launch-template"
     found_again, stateful, lags = Named, True, True
+    filters_by_id = False
     not_found = "InvalidLaunchTemplateId.NotFound", "InvalidLaunchTemplateName.NotFoundException"
     fixed = ("name",)
 

@@ -2,69 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from datetime import datetime
-from typing import Annotated
+from collections.abc import Iterator
 
 from tenure import Column, Failure, Handle, Idempotent, Problem, Seen, resource
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.drivers.kind import Found, Site
-from tenure.controllers.aws.models import linked
-from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
-from tenure.controllers.aws.models.shapes import Data, Shape
-from tenure.controllers.aws.models.tags import Tag
+from tenure.controllers.aws.drivers.states import States
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data
 from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver, has_internet_gateway
-
-
-class ZoneAddresses(Shape):
-    allocation_ids: tuple[str, ...] = ()
-    availability_zone: str | None = None
-    availability_zone_id: str | None = None
-
-
-class NATGatewaySpec(Shape):
-    subnet_id: str | None = None
-    subnet_ref: Annotated[Reference | None, Link(linked.SUBNET, "subnet_id")] = None
-    allocation_id: str | None = None
-    allocation_ref: Annotated[Reference | None, Link(linked.ADDRESS, "allocation_id")] = None
-    vpc_id: str | None = None
-    """For a regional gateway, in place of a subnet."""
-    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc_id")] = None
-    connectivity_type: str | None = None
-    """public, which applies if it is left out, or private."""
-    availability_mode: str | None = None
-    """zonal, which applies if it is left out, or regional."""
-    availability_zone_addresses: tuple[ZoneAddresses, ...] = ()
-    tags: tuple[Tag, ...] = ()
-
-
-class GatewayAddress(Shape):
-    allocation_id: str | None = None
-    availability_zone: str | None = None
-    availability_zone_id: str | None = None
-    network_interface_id: str | None = None
-    private_ip: str | None = None
-    public_ip: str | None = None
-
-
-class Bandwidth(Shape):
-    provision_time: datetime | None = None
-    provisioned: str | None = None
-    request_time: datetime | None = None
-    requested: str | None = None
-    status: str | None = None
-
-
-class NATGatewayStatus(AckStatus):
-    nat_gateway_id: str | None = None
-    state: str | None = None
-    vpc_id: str | None = None
-    nat_gateway_addresses: tuple[GatewayAddress, ...] = ()
-    failure_code: str | None = None
-    failure_message: str | None = None
-    create_time: datetime | None = None
-    delete_time: datetime | None = None
-    provisioned_bandwidth: Bandwidth | None = None
+from tenure.controllers.aws.services.ec2.generated import NATGatewaySpec, NATGatewayStatus
 
 
 @resource(API_VERSION, columns=[Column("ID", ".status.natGatewayID"), Column("state", ".status.state")])
@@ -88,6 +35,7 @@ class NatGateways(Ec2Driver[NATGatewaySpec]):
     model = NATGateway
     stateful = False
     describe = "DescribeNatGateways", "NatGateways"
+    creates = "CreateNatGateway", "NatGateway"
     deletes = "DeleteNatGateway"
     id_key, id_prefix, tagged_as = "NatGatewayId", "nat", "natgateway"
     filters_key = "Filter"
@@ -96,15 +44,10 @@ class NatGateways(Ec2Driver[NATGatewaySpec]):
     terminal_codes = "InvalidSubnet", "InvalidElasticIpID.Malformed", "MissingParameter"
     fixed = "subnet_id", "allocation_id", "vpc_id", "connectivity_type", "availability_mode"
     create_only = ("availability_zone_addresses",)
-
-    def exists(self, data: Data) -> bool:
-        return bool(data["State"] != "deleted")
+    states = States(busy=("pending", "deleting"), failed=("failed",), gone=("deleted",))
 
     async def read_more(self, aws: Aws, found: Found) -> Data:
         return {"Usable": await _usable(aws, found.data)} if self.failure(found) else {}
-
-    def busy(self, found: Found) -> str | None:
-        return f"is {found.data['State']}" if found.data["State"] in ("pending", "deleting") else None
 
     def failure(self, found: Found) -> Failure | None:
         if found.data["State"] != "failed":
@@ -122,17 +65,8 @@ class NatGateways(Ec2Driver[NATGatewaySpec]):
             "availability_mode": mode,
         }
 
-    def check_fixed(self, spec: NATGatewaySpec, found: Found) -> None:
-        # A failed gateway may lack what it was asked to have.
-        if found.data["State"] != "failed":
-            super().check_fixed(spec, found)
-
-    async def make(self, aws: Aws, spec: NATGatewaySpec, tags: Mapping[str, str], token: str) -> str:
-        given = {name: getattr(spec, name) or None for name in (*self.fixed, *self.create_only)}
-        reply = await aws(
-            "CreateNatGateway", ClientToken=token, TagSpecifications=self.tagging(tags), **given
-        )
-        return str(reply["NatGateway"]["NatGatewayId"])
+    def create_fields(self, spec: NATGatewaySpec) -> Data:
+        return {name: getattr(spec, name) or None for name in (*self.fixed, *self.create_only)}
 
     async def find(self, at: Handle[Site]) -> Seen[Found]:
         """A failed gateway counts as gone once another could work. AWS removes it within an hour."""

@@ -4,65 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Annotated, TypeAlias
+from typing import TypeAlias
 
-from tenure import Column, Failure, Idempotent, Problem, field, replace, resource
+from tenure import Column, Failure, Idempotent, Problem, replace, resource
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import blocked
 from tenure.controllers.aws.drivers.changes import AwsFix, Send, change, request, with_room
 from tenure.controllers.aws.drivers.kind import Found
-from tenure.controllers.aws.models import linked
-from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
-from tenure.controllers.aws.models.shapes import Data, Shape, from_reply, given
-from tenure.controllers.aws.models.tags import Tag
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data, from_reply, given
 from tenure.controllers.aws.services.ec2.cidrs import canonical
 from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver
+from tenure.controllers.aws.services.ec2.generated import (
+    NetworkAclAssociation,
+    NetworkAclEntry,
+    NetworkACLSpec,
+    NetworkACLStatus,
+)
 
 _PROTOCOLS = {"all": "-1", "icmp": "1", "tcp": "6", "udp": "17", "icmpv6": "58"}
 _CLOSING_RULES = 32767, 32768
-
-
-class Association(Shape):
-    network_acl_association_id: str | None = None
-    network_acl_id: str | None = None
-    subnet_id: str | None = None
-    subnet_ref: Annotated[Reference | None, Link(linked.SUBNET, "subnet_id")] = None
-
-
-class IcmpTypeCode(Shape):
-    code: int | None = None
-    type_: int | None = field(default=None, name="type_")
-
-
-class PortRange(Shape):
-    from_: int | None = None
-    to: int | None = None
-
-
-class Entry(Shape):
-    cidr_block: str | None = None
-    egress: bool | None = None
-    icmp_type_code: IcmpTypeCode | None = None
-    ipv6_cidr_block: str | None = None
-    port_range: PortRange | None = None
-    protocol: str | None = None
-    rule_action: str | None = None
-    rule_number: int | None = None
-
-
-class NetworkACLSpec(Shape):
-    associations: tuple[Association, ...] = ()
-    """The subnets that use it. A subnet that is dropped goes to the VPC's default ACL."""
-    entries: tuple[Entry, ...] = ()
-    vpc_id: str | None = None
-    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc_id", required=True)] = None
-    tags: tuple[Tag, ...] = ()
-
-
-class NetworkACLStatus(AckStatus):
-    id: str | None = None
-    is_default: bool | None = None
-    owner_id: str | None = None
 
 
 @resource(API_VERSION, columns=[Column("ID", ".status.id")])
@@ -92,8 +53,12 @@ class NetworkAcls(Ec2Driver[NetworkACLSpec]):
 
     def spec_fields(self, data: Data) -> Data:
         return {
-            "entries": list(rules_of(from_reply(e, Entry) for e in data.get("Entries", ())).values()),
-            "associations": [Association(subnet_id=a["SubnetId"]) for a in data.get("Associations", ())],
+            "entries": list(
+                rules_of(from_reply(e, NetworkAclEntry) for e in data.get("Entries", ())).values()
+            ),
+            "associations": [
+                NetworkAclAssociation(subnet_id=a["SubnetId"]) for a in data.get("Associations", ())
+            ],
         }
 
     def listed(self, spec: NetworkACLSpec) -> set[str]:
@@ -142,7 +107,7 @@ class NetworkAcls(Ec2Driver[NetworkACLSpec]):
         return send
 
 
-_Rules: TypeAlias = dict[tuple[bool, int | None], Entry]
+_Rules: TypeAlias = dict[tuple[bool, int | None], NetworkAclEntry]
 
 
 def _rule_changes(acl: str, before: _Rules, after: _Rules) -> Iterator[AwsFix]:
@@ -150,15 +115,15 @@ def _rule_changes(acl: str, before: _Rules, after: _Rules) -> Iterator[AwsFix]:
     unwanted = [rule for key, rule in before.items() if key not in after]
     unwanted.sort(key=lambda rule: rule.rule_action == "deny")
 
-    def create(rule: Entry) -> Send:
+    def create(rule: NetworkAclEntry) -> Send:
         return request("CreateNetworkAclEntry", NetworkAclId=acl, **given(rule))
 
-    def delete(rule: Entry) -> Send:
+    def delete(rule: NetworkAclEntry) -> Send:
         return request(
             "DeleteNetworkAclEntry", NetworkAclId=acl, Egress=rule.egress, RuleNumber=rule.rule_number
         )
 
-    async def add(aws: Aws, rule: Entry) -> None:
+    async def add(aws: Aws, rule: NetworkAclEntry) -> None:
         # Each direction has a quota for IPv4 and one for IPv6.
         spare = [
             old for old in unwanted if (old.egress, not old.cidr_block) == (rule.egress, not rule.cidr_block)
@@ -177,17 +142,17 @@ def _rule_changes(acl: str, before: _Rules, after: _Rules) -> Iterator[AwsFix]:
         yield change(_field(rule), rule, None, delete(rule))
 
 
-def _field(rule: Entry) -> str:
+def _field(rule: NetworkAclEntry) -> str:
     return f"entries[{'egress' if rule.egress else 'ingress'} {rule.rule_number}]"
 
 
-def rules_of(entries: Iterable[Entry]) -> _Rules:
+def rules_of(entries: Iterable[NetworkAclEntry]) -> _Rules:
     """By direction and number, as AWS stores them, without the rules with which it ends every ACL."""
     rules = [_normal(entry) for entry in entries if entry.rule_number not in _CLOSING_RULES]
     return {(bool(rule.egress), rule.rule_number): rule for rule in rules}
 
 
-def _normal(entry: Entry) -> Entry:
+def _normal(entry: NetworkAclEntry) -> NetworkAclEntry:
     protocol = entry.protocol and _PROTOCOLS.get(entry.protocol.lower(), entry.protocol)
     return replace(
         entry,

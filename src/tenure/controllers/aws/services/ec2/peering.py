@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
 from tenure import Wait, resource
 from tenure.controllers.aws.connection.cloud import Aws
@@ -12,64 +11,14 @@ from tenure.controllers.aws.connection.errors import blocked
 from tenure.controllers.aws.drivers.changes import AwsFix, Send, change, difference
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States
-from tenure.controllers.aws.models import linked
-from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
-from tenure.controllers.aws.models.shapes import Data, Shape, from_reply, wire_name
-from tenure.controllers.aws.models.tags import Tag
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data, from_reply, wire_name
 from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver
-
-
-class PeeringOptions(Shape):
-    allow_dns_resolution_from_remote_vpc: bool | None = None
-    allow_egress_from_local_classic_link_to_remote_vpc: bool | None = None
-    """Ignored: AWS has retired ClassicLink."""
-    allow_egress_from_local_vpc_to_remote_classic_link: bool | None = None
-    """Ignored: AWS has retired ClassicLink."""
-
-
-class VPCPeeringConnectionSpec(Shape):
-    accept_request: bool | None = None
-    """Accepts the request, if the peer VPC is in the same account."""
-    accepter_peering_connection_options: PeeringOptions | None = None
-    peer_owner_id: str | None = None
-    peer_region: str | None = None
-    peer_vpc_id: str | None = None
-    peer_vpc_ref: Annotated[Reference | None, Link(linked.VPC, "peer_vpc_id", required=True)] = None
-    requester_peering_connection_options: PeeringOptions | None = None
-    vpc_id: str | None = None
-    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc_id", required=True)] = None
-    tags: tuple[Tag, ...] = ()
-
-
-class Ipv4Block(Shape):
-    cidr_block: str | None = None
-
-
-class Ipv6Block(Shape):
-    ipv6_cidr_block: str | None = None
-
-
-class VpcInfo(Shape):
-    cidr_block: str | None = None
-    cidr_block_set: tuple[Ipv4Block, ...] = ()
-    ipv6_cidr_block_set: tuple[Ipv6Block, ...] = ()
-    owner_id: str | None = None
-    peering_options: PeeringOptions | None = None
-    region: str | None = None
-    vpc_id: str | None = None
-
-
-class PeeringState(Shape):
-    code: str | None = None
-    message: str | None = None
-
-
-class VPCPeeringConnectionStatus(AckStatus):
-    accepter_vpc_info: VpcInfo | None = None
-    expiration_time: datetime | None = None
-    requester_vpc_info: VpcInfo | None = None
-    status: PeeringState | None = None
-    vpc_peering_connection_id: str | None = None
+from tenure.controllers.aws.services.ec2.generated import (
+    VpcInfo,
+    VPCPeeringConnectionSpec,
+    VPCPeeringConnectionStatus,
+)
 
 
 @resource(API_VERSION)

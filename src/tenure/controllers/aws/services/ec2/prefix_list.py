@@ -12,34 +12,16 @@ from tenure.controllers.aws.drivers.changes import AwsFix, difference, request
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States
 from tenure.controllers.aws.models.memo import digest
-from tenure.controllers.aws.models.objects import AckResource, AckStatus
-from tenure.controllers.aws.models.shapes import Data, Shape, given
-from tenure.controllers.aws.models.tags import Tag
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data, given
 from tenure.controllers.aws.services.ec2.cidrs import canonical
 from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver
+from tenure.controllers.aws.services.ec2.generated import (
+    ManagedPrefixListSpec,
+    ManagedPrefixListStatus,
+)
 
 _PER_REQUEST = 100
-
-
-class Entry(Shape):
-    cidr: str | None = None
-    description: str | None = None
-
-
-class ManagedPrefixListSpec(Shape):
-    address_family: str
-    max_entries: int
-    name: str
-    entries: tuple[Entry, ...] = ()
-    tags: tuple[Tag, ...] = ()
-
-
-class ManagedPrefixListStatus(AckStatus):
-    id: str | None = None
-    owner_id: str | None = None
-    state: str | None = None
-    state_message: str | None = None
-    version: int | None = None
 
 
 @resource(

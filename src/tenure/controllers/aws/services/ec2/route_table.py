@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Annotated
+from collections.abc import Iterator
 
 from tenure import Column, Idempotent, Problem, replace, resource, to_json
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError
 from tenure.controllers.aws.drivers.changes import AwsFix, difference
 from tenure.controllers.aws.drivers.kind import Found
-from tenure.controllers.aws.models import linked
-from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
-from tenure.controllers.aws.models.shapes import Data, Shape, from_reply
-from tenure.controllers.aws.models.tags import Tag
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data, from_reply
 from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver
+from tenure.controllers.aws.services.ec2.generated import (
+    Route,
+    RouteStatus,
+    RouteTableSpec,
+    RouteTableStatus,
+)
 from tenure.controllers.aws.services.ec2.routes import (
     DESTINATIONS,
-    Route,
     RouteChanges,
-    RouteStatus,
     destination,
     for_spec,
     local_routes,
@@ -27,36 +28,6 @@ from tenure.controllers.aws.services.ec2.routes import (
     service_destinations,
     static_routes,
 )
-from tenure.controllers.aws.services.ec2.vpc import BlockState
-
-
-class RouteTableSpec(Shape):
-    vpc_id: str | None = None
-    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc_id", required=True)] = None
-    routes: tuple[Route, ...] = ()
-    """Other routes are deleted, except local and propagated ones and those that AWS's services maintain."""
-    tags: tuple[Tag, ...] = ()
-
-
-class Association(Shape):
-    association_state: BlockState | None = None
-    gateway_id: str | None = None
-    main: bool | None = None
-    route_table_association_id: str | None = None
-    route_table_id: str | None = None
-    subnet_id: str | None = None
-
-
-class PropagatingGateway(Shape):
-    gateway_id: str | None = None
-
-
-class RouteTableStatus(AckStatus):
-    route_table_id: str | None = None
-    owner_id: str | None = None
-    route_statuses: tuple[RouteStatus, ...] = ()
-    associations: tuple[Association, ...] = ()
-    propagating_vgws: tuple[PropagatingGateway, ...] = ()
 
 
 @resource(API_VERSION, columns=[Column("ID", ".status.routeTableID")])
@@ -82,6 +53,7 @@ class RouteTables(Ec2Driver[RouteTableSpec]):
     model = RouteTable
     stateful = False
     describe = "DescribeRouteTables", "RouteTables"
+    creates = "CreateRouteTable", "RouteTable"
     deletes = "DeleteRouteTable"
     id_key, id_prefix, tagged_as = "RouteTableId", "rtb", "route-table"
     found_again = Idempotent
@@ -103,10 +75,8 @@ class RouteTables(Ec2Driver[RouteTableSpec]):
     def status_fields(self, data: Data) -> Data:
         return {"route_statuses": [from_reply(route, RouteStatus) for route in data["Routes"]]}
 
-    async def make(self, aws: Aws, spec: RouteTableSpec, tags: Mapping[str, str], token: str) -> str:
-        tagging = self.tagging(tags)
-        reply = await aws("CreateRouteTable", VpcId=spec.vpc_id, ClientToken=token, TagSpecifications=tagging)
-        return str(reply["RouteTable"]["RouteTableId"])
+    def create_fields(self, spec: RouteTableSpec) -> Data:
+        return {"VpcId": spec.vpc_id}
 
     def changes(self, spec: RouteTableSpec, found: Found) -> Iterator[AwsFix]:
         static, local = found.data["Static"], local_routes(found.data["Routes"])

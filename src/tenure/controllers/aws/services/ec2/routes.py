@@ -3,52 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 from tenure import replace
-from tenure.controllers.aws.models import linked
-from tenure.controllers.aws.models.objects import Link, Reference
-from tenure.controllers.aws.models.shapes import Data, Shape, from_reply
+from tenure.controllers.aws.models.shapes import Data, from_reply
 from tenure.controllers.aws.services.ec2.cidrs import canonical
+from tenure.controllers.aws.services.ec2.generated import Route
 
 DESTINATIONS = ("destination_cidr_block", "destination_ipv6_cidr_block", "destination_prefix_list_id")
-
-
-class _Hop(Shape):
-    destination_cidr_block: str | None = None
-    destination_ipv6_cidr_block: str | None = None
-    destination_prefix_list_id: str | None = None
-    carrier_gateway_id: str | None = None
-    core_network_arn: str | None = None
-    egress_only_internet_gateway_id: str | None = None
-    gateway_id: str | None = None
-    instance_id: str | None = None
-    local_gateway_id: str | None = None
-    nat_gateway_id: str | None = None
-    network_interface_id: str | None = None
-    transit_gateway_id: str | None = None
-    vpc_peering_connection_id: str | None = None
-
-
-class Route(_Hop):
-    """One destination and one target."""
-
-    vpc_endpoint_id: str | None = None
-    gateway_ref: Annotated[Reference | None, Link(linked.INTERNET_GATEWAY, "gateway_id")] = None
-    nat_gateway_ref: Annotated[Reference | None, Link(linked.NAT_GATEWAY, "nat_gateway_id")] = None
-    transit_gateway_ref: Annotated[Reference | None, Link(linked.TRANSIT_GATEWAY, "transit_gateway_id")] = (
-        None
-    )
-    vpc_endpoint_ref: Annotated[Reference | None, Link(linked.ENDPOINT, "vpc_endpoint_id")] = None
-    vpc_peering_connection_ref: Annotated[
-        Reference | None, Link(linked.PEERING, "vpc_peering_connection_id")
-    ] = None
-
-
-class RouteStatus(_Hop):
-    instance_owner_id: str | None = None
-    origin: str | None = None
-    state: str | None = None
 
 
 class RouteChanges(NamedTuple):

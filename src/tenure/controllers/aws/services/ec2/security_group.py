@@ -2,49 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Annotated
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 
 from tenure import Column, Failure, Handle, Index, Named, Problem, replace, resource
 from tenure.controllers.aws.connection.cloud import Aws, Login
 from tenure.controllers.aws.drivers.changes import AwsFix
 from tenure.controllers.aws.drivers.kind import Found, Site
-from tenure.controllers.aws.models import linked
-from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
-from tenure.controllers.aws.models.shapes import Data, Shape
-from tenure.controllers.aws.models.tags import Tag
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data
 from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver
-from tenure.controllers.aws.services.ec2.grants import GroupPair, Permission, grants, permission_of
+from tenure.controllers.aws.services.ec2.generated import (
+    GroupPair,
+    Permission,
+    SecurityGroupSpec,
+    SecurityGroupStatus,
+)
+from tenure.controllers.aws.services.ec2.grants import grants, permission_of
 from tenure.controllers.aws.services.ec2.group_rules import carries_traffic, revoke, rule_changes, rules_of
-
-
-class SecurityGroupSpec(Shape):
-    name: str
-    description: str
-    vpc_id: str | None = None
-    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc_id", required=True)] = None
-    ingress_rules: tuple[Permission, ...] = ()
-    egress_rules: tuple[Permission, ...] = ()
-    """Without any, nothing may leave: AWS's rule that allows everything is revoked."""
-    tags: tuple[Tag, ...] = ()
-
-
-class RuleStatus(Shape):
-    security_group_rule_id: str | None = None
-    is_egress: bool | None = None
-    ip_protocol: str | None = None
-    from_port: int | None = None
-    to_port: int | None = None
-    cidr_ipv4: str | None = None
-    cidr_ipv6: str | None = None
-    prefix_list_id: str | None = None
-    description: str | None = None
-    tags: tuple[Tag, ...] = ()
-
-
-class SecurityGroupStatus(AckStatus):
-    id: str | None = None
-    rules: tuple[RuleStatus, ...] = ()
 
 
 @resource(API_VERSION, columns=[Column("ID", ".status.id")])
@@ -69,6 +44,7 @@ class SecurityGroup(AckResource):
                     yield Problem(place, "it names no peer, so it allows nothing", warning=True)
 
 
+_LETTERS_SPELLED = 5
 _DELETING = Index(SecurityGroup, lambda group: [group.id] if group.deleting and group.id else [])
 
 
@@ -76,7 +52,7 @@ class SecurityGroups(Ec2Driver[SecurityGroupSpec]):
     model = SecurityGroup
     stateful = False
     describe = "DescribeSecurityGroups", "SecurityGroups"
-    deletes = "DeleteSecurityGroup"
+    creates, deletes = ("CreateSecurityGroup", "GroupId"), "DeleteSecurityGroup"
     id_key, id_prefix, tagged_as = "GroupId", "sg", "security-group"
     found_again = Named
     not_found = ("InvalidGroup.NotFound",)
@@ -91,14 +67,19 @@ class SecurityGroups(Ec2Driver[SecurityGroupSpec]):
     async def read_more(self, aws: Aws, found: Found) -> Data:
         return {"Rules": await rules_of(aws, found.id)}
 
+    async def read_more_of(self, aws: Aws, many: Sequence[Found]) -> list[Data]:
+        rules: dict[str, list[Data]] = {found.id: [] for found in many}
+        for rule in await rules_of(aws, *rules):
+            rules[rule["GroupId"]].append(rule)
+        return [{"Rules": rules[found.id]} for found in many]
+
     async def read_named(self, aws: Aws, spec: SecurityGroupSpec, found: Found) -> Data:
         rules = (*spec.egress_rules, *spec.ingress_rules)
         pairs = [pair for rule in rules for pair in rule.user_id_group_pairs if _name_only(pair)]
-        if any(pair.vpc_ref for pair in pairs):
-            peers = await self.matching(aws, {})
-        else:
-            places = dict.fromkeys((_name_only(pair), pair.vpc_id or found.data["VpcId"]) for pair in pairs)
-            peers = [peer for name, vpc in places for peer in await self._named(aws, name, vpc)]
+        places = dict.fromkeys(
+            (_name_only(pair), None if pair.vpc_ref else pair.vpc_id or found.data["VpcId"]) for pair in pairs
+        )
+        peers = [peer for name, vpc in places for peer in await self._named(aws, name, vpc)]
         return {
             "Peers": {(peer.data.get("VpcId"), peer.data["GroupName"].lower()): peer.id for peer in peers}
         }
@@ -113,15 +94,8 @@ class SecurityGroups(Ec2Driver[SecurityGroupSpec]):
     def arn(self, id: str, login: Login) -> str:
         return f"arn:{login.partition}:ec2:{login.region}:{login.account}:security-group/{id}"
 
-    async def make(self, aws: Aws, spec: SecurityGroupSpec, tags: Mapping[str, str], token: str) -> str:
-        reply = await aws(
-            "CreateSecurityGroup",
-            GroupName=spec.name,
-            Description=spec.description,
-            VpcId=spec.vpc_id,
-            TagSpecifications=self.tagging(tags),
-        )
-        return str(reply["GroupId"])
+    def create_fields(self, spec: SecurityGroupSpec) -> Data:
+        return {"GroupName": spec.name, "Description": spec.description, "VpcId": spec.vpc_id}
 
     def changes(self, spec: SecurityGroupSpec, found: Found) -> Iterator[AwsFix]:
         # Egress comes first, so that a bad ingress rule cannot leave AWS's allow-all rule in place.
@@ -142,13 +116,26 @@ class SecurityGroups(Ec2Driver[SecurityGroupSpec]):
         if blocking and not await carries_traffic(aws, found.id):
             await revoke(aws, found.id, blocking)
 
-    async def _named(self, aws: Aws, name: str, vpc: str) -> list[Found]:
-        # Names are unique regardless of case, but a filter minds case, and takes * and ? as wildcards.
-        for wanted in ({"group-name": name, "vpc-id": vpc}, {"vpc-id": vpc}):
-            groups = await self.matching(aws, wanted)
-            if found := [each for each in groups if each.data["GroupName"].lower() == name.lower()]:
-                return found
-        return []
+    async def _named(self, aws: Aws, name: str, vpc: str | None) -> list[Found]:
+        groups = await self.matching(
+            aws, {"group-name": in_any_case(name), **({"vpc-id": vpc} if vpc else {})}
+        )
+        return [each for each in groups if each.data["GroupName"].lower() == name.lower()]
+
+
+def in_any_case(name: str) -> list[str]:
+    """Filter values that match the name in any case, and few other names.
+
+    Names are unique regardless of case, but a filter minds case. So some letters are given in both cases, and
+    the others as a wildcard. A `*` in the name is a wildcard too.
+    """
+    letters = [index for index, character in enumerate(name) if character.isalpha()]
+    spelled = letters[:: -(len(letters) // _LETTERS_SPELLED + 1)]
+    choices = [
+        (each.lower(), each.upper()) if index in spelled else "?" if each.isalpha() or each in "*[" else each
+        for index, each in enumerate(name)
+    ]
+    return ["".join(each) for each in itertools.product(*choices)]
 
 
 def _name_only(pair: GroupPair) -> str:

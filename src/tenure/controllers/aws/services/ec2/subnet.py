@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Annotated
+from collections.abc import Iterator, Sequence
 
 from tenure import Column, Failure, Named, replace, resource
 from tenure.controllers.aws.connection.cloud import Aws, Login
 from tenure.controllers.aws.drivers.changes import AwsFix, change, request
 from tenure.controllers.aws.drivers.kind import Found
-from tenure.controllers.aws.models import linked
-from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
-from tenure.controllers.aws.models.shapes import Data, Shape, wire_name
-from tenure.controllers.aws.models.tags import Tag
-from tenure.controllers.aws.services.ec2.associations import associations_of, table_changes
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data, wire_name
+from tenure.controllers.aws.services.ec2.associations import associations_in, table_changes
 from tenure.controllers.aws.services.ec2.cidrs import canonical
-from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver
-from tenure.controllers.aws.services.ec2.vpc import Ipv6Block, ipv6_progress
+from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver, filters
+from tenure.controllers.aws.services.ec2.generated import SubnetSpec, SubnetStatus
+from tenure.controllers.aws.services.ec2.vpc import ipv6_progress
 
 _SWITCHES = {
     "map_public_ip_on_launch": "MapPublicIpOnLaunch",
@@ -25,48 +23,6 @@ _SWITCHES = {
     "enable_resource_name_dns_a_record": "EnableResourceNameDnsARecordOnLaunch",
     "enable_resource_name_dns_aaaa_record": "EnableResourceNameDnsAAAARecordOnLaunch",
 }
-
-
-class SubnetSpec(Shape):
-    vpc_id: str | None = None
-    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc_id", required=True)] = None
-    cidr_block: str | None = None
-    ipv6_cidr_block: str | None = None
-    ipv6_native: bool | None = None
-    """Whether the subnet has IPv6 alone."""
-    availability_zone: str | None = None
-    availability_zone_id: str | None = None
-    outpost_arn: str | None = None
-    route_tables: tuple[str, ...] = ()
-    """The ID of the subnet's route table. Without one, the VPC's main table applies."""
-    route_table_refs: Annotated[tuple[Reference, ...], Link(linked.ROUTE_TABLE, "route_tables")] = ()
-    map_public_ip_on_launch: bool | None = None
-    assign_ipv6_address_on_creation: bool | None = None
-    enable_dns64: bool | None = None
-    enable_resource_name_dns_a_record: bool | None = None
-    enable_resource_name_dns_aaaa_record: bool | None = None
-    hostname_type: str | None = None
-    """ip-name, which applies if it is left out, or resource-name."""
-    customer_owned_ipv4_pool: str | None = None
-    tags: tuple[Tag, ...] = ()
-
-
-class NameOptions(Shape):
-    enable_resource_name_dns_a_record: bool | None = None
-    enable_resource_name_dns_aaaa_record: bool | None = None
-    hostname_type: str | None = None
-
-
-class SubnetStatus(AckStatus):
-    subnet_id: str | None = None
-    state: str | None = None
-    owner_id: str | None = None
-    available_ip_address_count: int | None = None
-    default_for_az: bool | None = None
-    enable_lni_at_device_index: int | None = None
-    map_customer_owned_ip_on_launch: bool | None = None
-    private_dns_name_options_on_launch: NameOptions | None = None
-    ipv6_cidr_block_association_set: tuple[Ipv6Block, ...] = ()
 
 
 @resource(API_VERSION, columns=[Column("ID", ".status.subnetID"), Column("state", ".status.state")])
@@ -82,7 +38,7 @@ class Subnets(Ec2Driver[SubnetSpec]):
     model = Subnet
     stateful = False
     describe = "DescribeSubnets", "Subnets"
-    deletes = "DeleteSubnet"
+    creates, deletes = ("CreateSubnet", "Subnet"), "DeleteSubnet"
     id_key, id_prefix, tagged_as = "SubnetId", "subnet", "subnet"
     found_again = Named  # A VPC refuses a second subnet with the same block.
     not_found = ("InvalidSubnetID.NotFound",)
@@ -98,7 +54,16 @@ class Subnets(Ec2Driver[SubnetSpec]):
     )
 
     async def read_more(self, aws: Aws, found: Found) -> Data:
-        return {**found.data.get("PrivateDnsNameOptionsOnLaunch", {}), "Tables": await _tables(aws, found)}
+        return (await self.read_more_of(aws, [found]))[0]
+
+    async def read_more_of(self, aws: Aws, many: Sequence[Found]) -> list[Data]:
+        wanted = filters({"association.subnet-id": [found.id for found in many]})
+        tables = await aws.all("DescribeRouteTables", "RouteTables", Filters=wanted)
+        return [
+            found.data.get("PrivateDnsNameOptionsOnLaunch", {})
+            | {"Tables": associations_in(tables, "SubnetId", found.id)}
+            for found in many
+        ]
 
     def busy(self, found: Found) -> str | None:
         return "is pending" if found.data["State"] == "pending" else ipv6_progress(found.data)
@@ -118,10 +83,8 @@ class Subnets(Ec2Driver[SubnetSpec]):
     def check_fixed(self, spec: SubnetSpec, found: Found) -> None:
         super().check_fixed(_masked(spec), found)
 
-    async def make(self, aws: Aws, spec: SubnetSpec, tags: Mapping[str, str], token: str) -> str:
-        given = {name: getattr(_masked(spec), name) for name in self.fixed}
-        reply = await aws("CreateSubnet", TagSpecifications=self.tagging(tags), **given)
-        return str(reply["Subnet"]["SubnetId"])
+    def create_fields(self, spec: SubnetSpec) -> Data:
+        return {name: getattr(_masked(spec), name) for name in self.fixed}
 
     def changes(self, spec: SubnetSpec, found: Found) -> Iterator[AwsFix]:
         if self.failure(found):
@@ -131,10 +94,6 @@ class Subnets(Ec2Driver[SubnetSpec]):
         for field, after, parameters in _attribute_changes(spec, have):
             send = request("ModifySubnetAttribute", SubnetId=found.id, **parameters)
             yield change(wire_name(SubnetSpec, field), getattr(have, field), after, send)
-
-
-async def _tables(aws: Aws, found: Found) -> dict[str, str]:
-    return await associations_of(aws, "SubnetId", found.id, {"association.subnet-id": found.id})
 
 
 def _masked(spec: SubnetSpec) -> SubnetSpec:

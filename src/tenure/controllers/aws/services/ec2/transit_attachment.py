@@ -3,46 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime
-from typing import Annotated
 
 from tenure import Column, Named, resource
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.drivers.changes import AwsFix, Edit
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States, among
-from tenure.controllers.aws.models import linked
-from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
-from tenure.controllers.aws.models.shapes import Shape
-from tenure.controllers.aws.models.tags import Tag
+from tenure.controllers.aws.models.objects import AckResource
 from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver
-
-
-class AttachmentOptions(Shape):
-    appliance_mode_support: str | None = None
-    dns_support: str | None = None
-    ipv6_support: str | None = None
-    security_group_referencing_support: str | None = None
-
-
-class TransitGatewayVPCAttachmentSpec(Shape):
-    options: AttachmentOptions | None = None
-    subnet_ids: tuple[str, ...] = ()
-    subnet_refs: Annotated[tuple[Reference, ...], Link(linked.SUBNET, "subnet_ids", required=True)] = ()
-    transit_gateway_id: str | None = None
-    transit_gateway_ref: Annotated[
-        Reference | None, Link(linked.TRANSIT_GATEWAY, "transit_gateway_id", required=True)
-    ] = None
-    vpc_id: str | None = None
-    vpc_ref: Annotated[Reference | None, Link(linked.VPC, "vpc_id", required=True)] = None
-    tags: tuple[Tag, ...] = ()
-
-
-class TransitGatewayVPCAttachmentStatus(AckStatus):
-    creation_time: datetime | None = None
-    id: str | None = None
-    state: str | None = None
-    vpc_owner_id: str | None = None
+from tenure.controllers.aws.services.ec2.generated import (
+    AttachmentOptions,
+    TransitGatewayVPCAttachmentSpec,
+    TransitGatewayVPCAttachmentStatus,
+)
 
 
 @resource(API_VERSION, columns=[Column("ID", ".status.id")])

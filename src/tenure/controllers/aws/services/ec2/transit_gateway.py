@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import datetime
 
 from tenure import Column, resource
 from tenure.controllers.aws.connection.errors import unchangeable
@@ -11,11 +10,15 @@ from tenure.controllers.aws.drivers.changes import AwsFix, Edit
 from tenure.controllers.aws.drivers.comparing import covers
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States
-from tenure.controllers.aws.models.objects import AckResource, AckStatus
-from tenure.controllers.aws.models.shapes import Shape, wire_name
-from tenure.controllers.aws.models.tags import Tag
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import wire_name
 from tenure.controllers.aws.services.ec2.cidrs import canonical
 from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver
+from tenure.controllers.aws.services.ec2.generated import (
+    GatewayOptions,
+    TransitGatewaySpec,
+    TransitGatewayStatus,
+)
 
 _SWITCHES = (
     "auto_accept_shared_attachments",
@@ -24,30 +27,6 @@ _SWITCHES = (
     "dns_support",
     "vpn_ecmp_support",
 )
-
-
-class GatewayOptions(Shape):
-    amazon_side_asn: int | None = None
-    auto_accept_shared_attachments: str | None = None
-    default_route_table_association: str | None = None
-    default_route_table_propagation: str | None = None
-    dns_support: str | None = None
-    multicast_support: str | None = None
-    transit_gateway_cidr_blocks: tuple[str, ...] | None = None
-    vpn_ecmp_support: str | None = None
-
-
-class TransitGatewaySpec(Shape):
-    description: str | None = None
-    options: GatewayOptions | None = None
-    tags: tuple[Tag, ...] = ()
-
-
-class TransitGatewayStatus(AckStatus):
-    creation_time: datetime | None = None
-    owner_id: str | None = None
-    state: str | None = None
-    transit_gateway_id: str | None = None
 
 
 @resource(API_VERSION, columns=[Column("ID", ".status.transitGatewayID"), Column("state", ".status.state")])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from tenure import Column, Failure, resource
@@ -10,11 +10,11 @@ from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import unchangeable
 from tenure.controllers.aws.drivers.changes import AwsFix, change, request
 from tenure.controllers.aws.drivers.kind import Found
-from tenure.controllers.aws.models.objects import AckResource, AckStatus
-from tenure.controllers.aws.models.shapes import Data, Shape, wire_name
-from tenure.controllers.aws.models.tags import Tag
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data, wire_name
 from tenure.controllers.aws.services.ec2.cidrs import canonical
 from tenure.controllers.aws.services.ec2.driver import API_VERSION, Ec2Driver, filters
+from tenure.controllers.aws.services.ec2.generated import VPCSpec, VPCStatus
 from tenure.controllers.aws.services.ec2.group_rules import revoke, rules_of
 
 # Each attribute: its spec field, and what leaving that out means. None leaves it alone.
@@ -23,61 +23,6 @@ _ATTRIBUTES = {
     "EnableDnsHostnames": ("enable_dns_hostnames", False),
     "EnableNetworkAddressUsageMetrics": ("enable_network_address_usage_metrics", None),
 }
-
-
-class VPCSpec(Shape):
-    cidr_blocks: tuple[str, ...]
-    """The IPv4 blocks. The first is the primary one, and cannot be changed."""
-    enable_dns_support: bool | None = None
-    """Whether Amazon's resolver answers. True if left out."""
-    enable_dns_hostnames: bool | None = None
-    """Whether instances get DNS names. False if left out."""
-    enable_network_address_usage_metrics: bool | None = None
-    disallow_security_group_default_rules: bool | None = None
-    """Revokes the rules that the default security group comes with. False does not restore them."""
-    instance_tenancy: str | None = None
-    amazon_provided_ipv6_cidr_block: bool | None = None
-    ipv4_ipam_pool_id: str | None = None
-    ipv4_netmask_length: int | None = None
-    ipv6_cidr_block: str | None = None
-    ipv6_cidr_block_network_border_group: str | None = None
-    ipv6_ipam_pool_id: str | None = None
-    ipv6_netmask_length: int | None = None
-    ipv6_pool: str | None = None
-    tags: tuple[Tag, ...] = ()
-
-
-class BlockState(Shape):
-    state: str | None = None
-    status_message: str | None = None
-
-
-class Ipv4Block(Shape):
-    association_id: str | None = None
-    cidr_block: str | None = None
-    cidr_block_state: BlockState | None = None
-
-
-class Ipv6Block(Shape):
-    association_id: str | None = None
-    ipv6_cidr_block: str | None = None
-    ipv6_cidr_block_state: BlockState | None = None
-
-
-class PooledIpv6Block(Ipv6Block):
-    ipv6_pool: str | None = None
-    network_border_group: str | None = None
-
-
-class VPCStatus(AckStatus):
-    vpc_id: str | None = None
-    state: str | None = None
-    owner_id: str | None = None
-    is_default: bool | None = None
-    dhcp_options_id: str | None = None
-    cidr_block_association_set: tuple[Ipv4Block, ...] = ()
-    ipv6_cidr_block_association_set: tuple[PooledIpv6Block, ...] = ()
-    security_group_default_rules_exist: bool | None = None
 
 
 @resource(API_VERSION, columns=[Column("ID", ".status.vpcID"), Column("state", ".status.state")])
@@ -93,7 +38,7 @@ class Vpcs(Ec2Driver[VPCSpec]):
     model = VPC
     stateful = False
     describe = "DescribeVpcs", "Vpcs"
-    deletes = "DeleteVpc"
+    creates, deletes = ("CreateVpc", "Vpc"), "DeleteVpc"
     id_key, id_prefix, tagged_as = "VpcId", "vpc", "vpc"
     not_found = ("InvalidVpcID.NotFound",)
     terminal_codes = ("InvalidParameterValue",)
@@ -141,11 +86,9 @@ class Vpcs(Ec2Driver[VPCSpec]):
         if spec.cidr_blocks and canonical(spec.cidr_blocks[0]) != canonical(found.data["CidrBlock"]):
             raise unchangeable("cidrBlocks[0]", found.data["CidrBlock"])
 
-    async def make(self, aws: Aws, spec: VPCSpec, tags: Mapping[str, str], token: str) -> str:
+    def create_fields(self, spec: VPCSpec) -> Data:
         given = {name: getattr(spec, name) for name in (*self.create_only, *self.fixed)}
-        primary = next(iter(spec.cidr_blocks), None)
-        reply = await aws("CreateVpc", CidrBlock=primary, TagSpecifications=self.tagging(tags), **given)
-        return str(reply["Vpc"]["VpcId"])
+        return given | {"CidrBlock": next(iter(spec.cidr_blocks), None)}
 
     def changes(self, spec: VPCSpec, found: Found) -> Iterator[AwsFix]:
         for name, (field, default) in _ATTRIBUTES.items():

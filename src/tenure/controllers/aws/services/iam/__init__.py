@@ -1,4 +1,4 @@
-"""IAM roles and policies.
+"""The IAM kinds, one a file.
 
-`role` and `policy` each have a model and a driver, which is built on `driver`.
+`driver` is their base, and `principal` has the policies of roles, users and groups.
 """

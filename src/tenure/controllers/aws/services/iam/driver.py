@@ -1,4 +1,4 @@
-"""What roles and policies share."""
+"""What the IAM kinds share."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from tenure.controllers.aws.drivers.named import NamedDriver
 
 
 class IamDriver(NamedDriver[P]):
-    service, name_field, arn_key = "iam", "name", "Arn"
+    service, arn_key = "iam", "Arn"
     is_global = ignores_case = True
     not_found = ("NoSuchEntity",)
     in_use = ("DeleteConflict",)

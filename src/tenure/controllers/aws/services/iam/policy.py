@@ -3,61 +3,42 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Iterator, Sequence
 
 from tenure import resource
-from tenure.controllers.aws.connection.cloud import Aws, Login
+from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError, blocked
 from tenure.controllers.aws.drivers.changes import AwsFix, change, request
 from tenure.controllers.aws.drivers.comparing import same_policy
+from tenure.controllers.aws.drivers.declared import TagCalls
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.models.annotations import bad_adoption
 from tenure.controllers.aws.models.catalog import api_version_of
-from tenure.controllers.aws.models.objects import AckResource, AckStatus
-from tenure.controllers.aws.models.shapes import Data, Shape, given
-from tenure.controllers.aws.models.tags import Tag, from_pairs, to_pairs
+from tenure.controllers.aws.models.objects import AckResource, ArnResource
+from tenure.controllers.aws.models.shapes import Data
+from tenure.controllers.aws.models.tags import from_pairs
 from tenure.controllers.aws.services.iam.driver import IamDriver, as_text
+from tenure.controllers.aws.services.iam.generated import PolicySpec, PolicyStatus
 
 _MOST_VERSIONS = 5
 _ARN = re.compile(r"arn:[a-z-]+:iam::(\d{12}|aws):policy/.+")
 
 
-class PolicySpec(Shape):
-    name: str
-    policy_document: str
-    """JSON. A change adds a version, in place of the oldest if there are five."""
-    description: str | None = None
-    path: str | None = None
-    tags: tuple[Tag, ...] = ()
-
-
-class PolicyStatus(AckStatus):
-    attachment_count: int | None = None
-    create_date: datetime | None = None
-    default_version_id: str | None = None
-    is_attachable: bool | None = None
-    permissions_boundary_usage_count: int | None = None
-    policy_id: str | None = None
-    update_date: datetime | None = None
-
-
 @resource(api_version_of("iam"))
-class Policy(AckResource):
+class Policy(ArnResource):
     """A managed IAM policy. It is deleted only once nothing has it."""
 
     spec: PolicySpec | None = None
     status: PolicyStatus | None = None
 
-    @property
-    def id(self) -> str | None:
-        return self.arn
-
 
 class Policies(IamDriver[PolicySpec]):
     model = Policy
     stateful = False
-    adoption_key = "arn"
+    adoption_key, inherits_by_name = "arn", True
+    creates = "CreatePolicy", "Policy"
+    tag_calls = TagCalls("TagPolicy", "UntagPolicy", "PolicyArn")
+    renames = {"name": "PolicyName"}
     fixed = "name", "path", "description"
     late = ("path",)
 
@@ -68,9 +49,6 @@ class Policies(IamDriver[PolicySpec]):
 
     def key(self, spec: PolicySpec) -> dict[str, str]:
         return {"id": f"{spec.path or '/'}{spec.name}"}
-
-    def name_in(self, id: str) -> str:
-        return id
 
     async def read(self, aws: Aws, name: str) -> Found | None:
         """`name` is an ARN, or a path and a name."""
@@ -92,24 +70,6 @@ class Policies(IamDriver[PolicySpec]):
 
     def belongs_to_aws(self, found: Found) -> bool:
         return found.id.split(":")[4] == "aws"
-
-    def spec_fields(self, data: Data) -> Data:
-        return {"name": data["PolicyName"]}
-
-    def arn(self, id: str, login: Login) -> str:
-        return id
-
-    async def make(self, aws: Aws, spec: PolicySpec, tags: Mapping[str, str], token: str) -> str:
-        reply = await aws(
-            "CreatePolicy", PolicyName=spec.name, Tags=to_pairs(tags), **given(spec, but=["name"])
-        )
-        return str(reply["Policy"]["Arn"])
-
-    async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None:
-        if remove:
-            await aws("UntagPolicy", PolicyArn=found.id, TagKeys=remove)
-        if put:
-            await aws("TagPolicy", PolicyArn=found.id, Tags=to_pairs(put))
 
     def changes(self, spec: PolicySpec, found: Found) -> Iterator[AwsFix]:
         add = request(

@@ -1,5 +1,5 @@
-"""RDS instances and subnet groups.
+"""RDS instances, clusters, subnet groups and parameter groups.
 
-Start with `instance`, the driver of databases. `creation`, `modifications` and `snapshots` build its requests
-to create, change and delete.
+Start with `database`, the base of `instance` and `cluster`. `creation`, `modifications` and `snapshots` build
+their requests to create, change and delete.
 """

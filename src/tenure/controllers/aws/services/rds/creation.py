@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tenure.controllers.aws.models.shapes import Data, given
 from tenure.controllers.aws.services.rds import modifications
-from tenure.controllers.aws.services.rds.model import DBInstanceSpec
+from tenure.controllers.aws.services.rds.generated import DBInstanceSpec
 from tenure.controllers.aws.services.rds.passwords import password_in
 
 

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-
-from tenure.controllers.aws.connection.cloud import Aws
-from tenure.controllers.aws.drivers.kind import Found, P
+from tenure.controllers.aws.connection.cloud import Login
+from tenure.controllers.aws.drivers.declared import TagCalls
+from tenure.controllers.aws.drivers.kind import P
 from tenure.controllers.aws.drivers.named import NamedDriver
-from tenure.controllers.aws.models.tags import to_pairs
+from tenure.controllers.aws.models.shapes import Data
 
 
 class RdsDriver(NamedDriver[P]):
     service = "rds"
     ignores_case = True
+    tag_calls = TagCalls("AddTagsToResource", "RemoveTagsFromResource", "ResourceName", "ListTagsForResource")
 
-    async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None:
-        if remove:
-            await aws("RemoveTagsFromResource", ResourceName=found.data[self.arn_key], TagKeys=remove)
-        if put:
-            await aws("AddTagsToResource", ResourceName=found.data[self.arn_key], Tags=to_pairs(put))
+    def locate(self, name: str, login: Login) -> Data:
+        return {self.gets[1]: name.lower()}

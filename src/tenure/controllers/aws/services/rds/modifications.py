@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
+from typing import TypeAlias
 
 from tenure import replace
 from tenure.controllers.aws.drivers.changes import AwsFix, difference, request
 from tenure.controllers.aws.drivers.comparing import covers, is_alias, same_key
 from tenure.controllers.aws.models.memo import Memo
-from tenure.controllers.aws.models.shapes import wire_name
+from tenure.controllers.aws.models.shapes import Data, wire_name
 from tenure.controllers.aws.services.rds import storage
-from tenure.controllers.aws.services.rds.model import DBInstanceSpec
+from tenure.controllers.aws.services.rds.generated import DBClusterSpec, DBInstanceSpec
+
+Spec: TypeAlias = DBInstanceSpec | DBClusterSpec
 
 STORAGE = "allocated_storage", "max_allocated_storage", "storage_type", "iops", "storage_throughput"
 OF_CLUSTER = frozenset(
@@ -140,13 +143,13 @@ def applicable(spec: DBInstanceSpec, have: DBInstanceSpec) -> DBInstanceSpec:
     return storage.without_baseline(spec, have)
 
 
-def needs_upgrade(spec: DBInstanceSpec, have: DBInstanceSpec) -> bool:
+def needs_upgrade(spec: Spec, have: Spec) -> bool:
     return bool(spec.engine_version) and is_upgrade(spec.engine_version or "", have.engine_version or "")
 
 
-def upgrade_has_failed(spec: DBInstanceSpec, have: DBInstanceSpec, memo: Memo) -> bool:
+def upgrade_has_failed(spec: Spec, have: Spec, memo: Memo) -> bool:
     """RDS can accept an upgrade, fail to start the new version, and roll back. Each try is an outage."""
-    return needs_upgrade(spec, have) and not memo.is_new(UPGRADE, tracked(spec))
+    return needs_upgrade(spec, have) and memo.sent.get(UPGRADE) == spec.engine_version
 
 
 def awaited(spec: DBInstanceSpec, now: DBInstanceSpec, pending: DBInstanceSpec) -> list[str]:
@@ -168,16 +171,6 @@ def modification(
     applies = [name for name in sent if name in tracked(spec)]
     if "engine_version" in sent:
         applies.append(UPGRADE)
-    if (logs := parameters.pop("enable_cloudwatch_logs_exports", None)) is not None:
-        before, after = set(have.enable_cloudwatch_logs_exports or ()), set(logs)
-        parameters["CloudwatchLogsExportConfiguration"] = {
-            "EnableLogTypes": sorted(after - before) or None,
-            "DisableLogTypes": sorted(before - after) or None,
-        }
-    if "engine_version" in sent and _major(spec.engine, spec.engine_version) > _major(
-        spec.engine, have.engine_version
-    ):
-        parameters["AllowMajorVersionUpgrade"] = True
     yield AwsFix(
         [
             difference(wire_name(DBInstanceSpec, name), getattr(have, name), getattr(spec, name))
@@ -187,10 +180,25 @@ def modification(
             "ModifyDBInstance",
             DBInstanceIdentifier=have.db_instance_identifier,
             ApplyImmediately=any(_can_be_deferred(name, spec, have) for name in names) or None,
-            **parameters,
+            **for_request(parameters, spec, have),
         ),
         alone=True,
         applies=applies,
+    )
+
+
+def for_request(fields: Data, spec: Spec, have: Spec) -> Data:
+    """The fields, with log exports as their difference, and with consent to a new major version."""
+    parameters = dict(fields)
+    if (logs := parameters.pop("enable_cloudwatch_logs_exports", None)) is not None:
+        before, after = set(have.enable_cloudwatch_logs_exports or ()), set(logs)
+        parameters["CloudwatchLogsExportConfiguration"] = {
+            "EnableLogTypes": sorted(after - before) or None,
+            "DisableLogTypes": sorted(before - after) or None,
+        }
+    is_major = _major(spec.engine, spec.engine_version) > _major(spec.engine, have.engine_version)
+    return parameters | (
+        {"AllowMajorVersionUpgrade": True} if "engine_version" in fields and is_major else {}
     )
 
 

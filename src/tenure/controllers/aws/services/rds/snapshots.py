@@ -30,24 +30,40 @@ def snapshot_problems(annotations: Mapping[str, str]) -> Iterator[Problem]:
 
 
 def delete_parameters(annotations: Mapping[str, str], data: Data) -> Data:
-    """For DeleteDBInstance. A database with data of its own gets a snapshot, unless a person says not."""
+    """For the delete of an instance or a cluster.
+
+    A database with data of its own gets a snapshot, unless a person says not.
+    """
     if problems := list(snapshot_problems(annotations)):
         raise Failure("InvalidAnnotation", "; ".join(map(str, problems)))
-    has_no_data = any(data.get(key) for key in _DATA_IS_IN)
+    is_cluster = "DBInstanceIdentifier" not in data
+    has_no_data = not is_cluster and any(data.get(key) for key in _DATA_IS_IN)
     parameters: Data = {"SkipFinalSnapshot": True, "DeleteAutomatedBackups": _flag(annotations, BACKUPS)}
     if parameters["DeleteAutomatedBackups"] is None and not has_no_data:
         parameters["DeleteAutomatedBackups"] = False
     skip = _flag(annotations, SKIP)
     if skip or (has_no_data and skip is None and not annotations.get(NAME)):
         return parameters
-    if what := "a replica or a member of a cluster" if has_no_data else _without_snapshots(data):
+    if (
+        what := "a replica or a member of a cluster"
+        if has_no_data
+        else None
+        if is_cluster
+        else _without_snapshots(data)
+    ):
         raise Wait(
             "NoFinalSnapshot",
             f"a final snapshot is due, and {what} cannot have one; to delete it without, "
             f"set {SKIP}=true and remove {NAME}",
             seconds=60,
         )
-    derived = f"{data['DBInstanceIdentifier']}-final-{data['DbiResourceId'].removeprefix('db-').lower()}"
+    keys = (
+        ("DBClusterIdentifier", "DbClusterResourceId")
+        if is_cluster
+        else ("DBInstanceIdentifier", "DbiResourceId")
+    )
+    name, unique = (data[key] for key in keys)
+    derived = f"{name}-final-{unique.split('-', 1)[-1].lower()}"
     return parameters | {
         "SkipFinalSnapshot": False,
         "FinalDBSnapshotIdentifier": annotations.get(NAME) or derived,

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from tenure import replace
 from tenure.controllers.aws.models.shapes import Data
-from tenure.controllers.aws.services.rds.model import DBInstanceSpec
+from tenure.controllers.aws.services.rds.generated import DBInstanceSpec
 
 _SMALL_IOPS, _SMALL_THROUGHPUT, _LARGE_IOPS = 3000, 125, 12000
 

@@ -22,9 +22,9 @@ from tenure.controllers.aws.services.s3.acls import acl_change, acl_differences,
 from tenure.controllers.aws.services.s3.comparison import is_empty, same_configuration
 from tenure.controllers.aws.services.s3.configurations import CONFIGURATIONS, get
 from tenure.controllers.aws.services.s3.directories import is_directory
-from tenure.controllers.aws.services.s3.model import Bucket, BucketSpec, BucketStatus
+from tenure.controllers.aws.services.s3.generated import BucketSpec, BucketStatus, ObjectLock, Switch, Tagging
+from tenure.controllers.aws.services.s3.model import Bucket
 from tenure.controllers.aws.services.s3.protections import SAFEST, ends_acls
-from tenure.controllers.aws.services.s3.settings import ObjectLock, Switch, Tagging
 
 _ENABLED = Switch(status="Enabled")
 

@@ -10,7 +10,7 @@ from tenure import Model, replace, to_json
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.drivers.changes import AwsFix, change, request
 from tenure.controllers.aws.models.shapes import Data, from_reply
-from tenure.controllers.aws.services.s3 import rules, settings, unmodelled
+from tenure.controllers.aws.services.s3 import generated, unmodelled
 from tenure.controllers.aws.services.s3.comparison import same_configuration
 from tenure.controllers.aws.services.s3.unmodelled import Keep
 
@@ -89,45 +89,45 @@ async def get(aws: Aws, operation: str, bucket: str, unset: Sequence[str] = ()) 
 
 def _complete(want: Model) -> Model:
     """S3 refuses a lifecycle rule with neither a filter nor a prefix."""
-    if not isinstance(want, rules.Lifecycle):
+    if not isinstance(want, generated.Lifecycle):
         return want
-    everything = rules.LifecycleFilter()
+    everything = generated.LifecycleFilter()
     filled = [
         replace(r, filter=everything) if r.filter is None and r.prefix is None else r for r in want.rules
     ]
     return replace(want, rules=tuple(filled))
 
 
-_SUSPENDED = settings.Switch(status="Suspended")
+_SUSPENDED = generated.Switch(status="Suspended")
 
 CONFIGURATIONS: dict[str, Single | Listed] = {
-    "abac": Single(settings.Switch, "BucketAbac", "AbacStatus", unset=_NOT_OFFERED),
+    "abac": Single(generated.Switch, "BucketAbac", "AbacStatus", unset=_NOT_OFFERED),
     "accelerate": Single(
-        settings.Switch,
+        generated.Switch,
         "BucketAccelerateConfiguration",
         "AccelerateConfiguration",
         unset=_NOT_OFFERED,
         reset=_SUSPENDED,
     ),
-    "analytics": Listed(settings.Analytics, "AnalyticsConfiguration"),
+    "analytics": Listed(generated.Analytics, "AnalyticsConfiguration"),
     "cors": Single(
-        settings.Cors,
+        generated.Cors,
         "BucketCors",
         "CORSConfiguration",
         unset=["NoSuchCORSConfiguration"],
         delete="DeleteBucketCors",
     ),
     "encryption": Single(
-        settings.Encryption,
+        generated.Encryption,
         "BucketEncryption",
         "ServerSideEncryptionConfiguration",
         unset=["ServerSideEncryptionConfigurationNotFoundError"],
         keep=unmodelled.encryption,
     ),
-    "intelligent_tiering": Listed(settings.IntelligentTiering, "IntelligentTieringConfiguration"),
-    "inventory": Listed(settings.Inventory, "InventoryConfiguration", keep=unmodelled.inventory),
+    "intelligent_tiering": Listed(generated.IntelligentTiering, "IntelligentTieringConfiguration"),
+    "inventory": Listed(generated.Inventory, "InventoryConfiguration", keep=unmodelled.inventory),
     "lifecycle": Single(
-        rules.Lifecycle,
+        generated.Lifecycle,
         "BucketLifecycleConfiguration",
         "LifecycleConfiguration",
         unset=["NoSuchLifecycleConfiguration"],
@@ -135,48 +135,48 @@ CONFIGURATIONS: dict[str, Single | Listed] = {
         keep=unmodelled.lifecycle,
     ),
     "logging": Single(
-        settings.Logging,
+        generated.Logging,
         "BucketLogging",
         "BucketLoggingStatus",
-        reset=settings.Logging(),
+        reset=generated.Logging(),
         keep=unmodelled.logging,
     ),
-    "metrics": Listed(settings.Metrics, "MetricsConfiguration"),
+    "metrics": Listed(generated.MetricsModel, "MetricsConfiguration"),
     "notification": Single(
-        settings.Notification,
+        generated.Notification,
         "BucketNotificationConfiguration",
         "NotificationConfiguration",
-        reset=settings.Notification(),
+        reset=generated.Notification(),
         keep=unmodelled.notification,
     ),
     "ownership_controls": Single(
-        settings.OwnershipControls,
+        generated.OwnershipControls,
         "BucketOwnershipControls",
         "OwnershipControls",
         unset=["OwnershipControlsNotFoundError"],
     ),
     "public_access_block": Single(
-        settings.PublicAccessBlock,
+        generated.PublicAccessBlock,
         "PublicAccessBlock",
         "PublicAccessBlockConfiguration",
         unset=["NoSuchPublicAccessBlockConfiguration"],
     ),
     "replication": Single(
-        rules.Replication,
+        generated.Replication,
         "BucketReplication",
         "ReplicationConfiguration",
         unset=["ReplicationConfigurationNotFoundError"],
         delete="DeleteBucketReplication",
     ),
     "request_payment": Single(
-        settings.RequestPayment,
+        generated.RequestPayment,
         "BucketRequestPayment",
         "RequestPaymentConfiguration",
-        reset=settings.RequestPayment(payer="BucketOwner"),
+        reset=generated.RequestPayment(payer="BucketOwner"),
     ),
-    "versioning": Single(settings.Switch, "BucketVersioning", "VersioningConfiguration", reset=_SUSPENDED),
+    "versioning": Single(generated.Switch, "BucketVersioning", "VersioningConfiguration", reset=_SUSPENDED),
     "website": Single(
-        settings.Website,
+        generated.Website,
         "BucketWebsite",
         "WebsiteConfiguration",
         unset=["NoSuchWebsiteConfiguration"],

@@ -7,9 +7,9 @@ from typing import Any
 
 from tenure import replace
 from tenure.controllers.aws.services.s3.comparison import same_configuration
-from tenure.controllers.aws.services.s3.rules import Lifecycle
-from tenure.controllers.aws.services.s3.settings import (
+from tenure.controllers.aws.services.s3.generated import (
     Encryption,
+    Lifecycle,
     ObjectLock,
     OwnershipControls,
     PublicAccessBlock,

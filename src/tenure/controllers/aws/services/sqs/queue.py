@@ -5,22 +5,23 @@ from __future__ import annotations
 import dataclasses
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import urlsplit
 
-from tenure import IMMUTABLE, Column, Handle, Throttled, Wait, replace, resource
+from tenure import Column, Handle, Throttled, Wait, replace, resource
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError, terminal
 from tenure.controllers.aws.drivers.changes import AwsFix, Edit
 from tenure.controllers.aws.drivers.comparing import same_policy
+from tenure.controllers.aws.drivers.declared import TagCalls
 from tenure.controllers.aws.drivers.kind import Found, Site
-from tenure.controllers.aws.drivers.named import NamedDriver
-from tenure.controllers.aws.models import linked
+from tenure.controllers.aws.drivers.named import NamedDriver, tail
 from tenure.controllers.aws.models.annotations import DELETION_POLICY, allows_data_loss
 from tenure.controllers.aws.models.catalog import api_version_of
-from tenure.controllers.aws.models.objects import AckResource, AckStatus, Link, Reference
-from tenure.controllers.aws.models.shapes import Shape, from_reply, given, wire_name
-from tenure.controllers.aws.models.tags import MARKER, Tag, as_tags, marker_in
+from tenure.controllers.aws.models.objects import SYNCED_COLUMN, AckResource
+from tenure.controllers.aws.models.shapes import given, wire_name
+from tenure.controllers.aws.models.tags import MARKER, marker_in
+from tenure.controllers.aws.services.sqs.generated import QueueSpec, QueueStatus
 
 _JSON = "policy", "redrive_policy", "redrive_allow_policy"
 _COUNTS = (
@@ -28,35 +29,6 @@ _COUNTS = (
     "ApproximateNumberOfMessagesNotVisible",
     "ApproximateNumberOfMessagesDelayed",
 )
-
-
-class QueueSpec(Shape):
-    queue_name: Annotated[str, IMMUTABLE]
-    content_based_deduplication: str | None = None
-    deduplication_scope: str | None = None
-    delay_seconds: str | None = None
-    fifo_queue: str | None = None
-    fifo_throughput_limit: str | None = None
-    kms_data_key_reuse_period_seconds: str | None = None
-    kms_master_key_id: str | None = None
-    kms_master_key_ref: Annotated[Reference | None, Link(linked.KEY_ID, "kms_master_key_id")] = None
-    maximum_message_size: str | None = None
-    message_retention_period: str | None = None
-    """Seconds. Shortening it deletes older messages."""
-    policy: str | None = None
-    """An IAM policy, as JSON. An empty string removes it."""
-    policy_ref: Annotated[Reference | None, Link(linked.POLICY_TEXT, "policy")] = None
-    receive_message_wait_time_seconds: str | None = None
-    redrive_allow_policy: str | None = None
-    redrive_policy: str | None = None
-    sqs_managed_sse_enabled: str | None = None
-    visibility_timeout: str | None = None
-    tags: Mapping[str, str] | None = None
-
-
-class QueueStatus(AckStatus):
-    queue_arn: str | None = None
-    queue_url: str | None = None
 
 
 @resource(
@@ -67,7 +39,7 @@ class QueueStatus(AckStatus):
         Column("messageRetentionPeriod", ".spec.messageRetentionPeriod", wide=True),
         Column("receiveMessageWaitTimeSeconds", ".spec.receiveMessageWaitTimeSeconds", wide=True),
         Column("visibilityTimeout", ".spec.visibilityTimeout"),
-        Column("Synced", '.status.conditions[?(@.type=="ACK.ResourceSynced")].status'),
+        SYNCED_COLUMN,
     ],
 )
 class Queue(AckResource):
@@ -77,15 +49,12 @@ class Queue(AckResource):
     spec: QueueSpec | None = None
     status: QueueStatus | None = None
 
-    @property
-    def tags(self) -> Sequence[Tag]:
-        return as_tags(self.spec.tags or {}) if self.spec else ()
-
 
 class Queues(NamedDriver[QueueSpec]):
     model = Queue
     service, name_field, adoption_key, arn_key = "sqs", "queue_name", "queueURL", "QueueArn"
-    stateful = True
+    stateful = inherits_by_name = True
+    tag_calls, indexed_as = TagCalls("TagQueue", "UntagQueue", "QueueUrl"), "sqs"
     not_found = "AWS.SimpleQueueService.NonExistentQueue", "QueueDoesNotExist"
     terminal_codes = (
         "InvalidAttributeName",
@@ -103,7 +72,7 @@ class Queues(NamedDriver[QueueSpec]):
     safeguards = "message_retention_period", "sqs_managed_sse_enabled", "kms_master_key_id"
 
     def name_in(self, id: str) -> str:
-        return id.rstrip("/").rpartition("/")[2]
+        return tail(id.rstrip("/"))
 
     async def search(self, aws: Aws, at: Handle[Site], id: str | None) -> Sequence[Found]:
         # Only the account and the name are taken from a URL, so that no request goes to its host.
@@ -131,15 +100,12 @@ class Queues(NamedDriver[QueueSpec]):
                 why = f"the queue {name} is listed but cannot be read; check the permissions, if this lasts"
                 raise AwsError(error.operation, "QueueNotReadable", why, error.status) from None
             return None
-        return Found(url, tags, {**attributes, "QueueName": name, "Url": url})
+        return Found(url, tags, {**attributes, "QueueName": name, "QueueUrl": url})
 
     async def names(self, aws: Aws, prefix: str | None = None) -> Sequence[str]:
         # Without MaxResults, SQS stops at 1000 and gives no token.
         urls = await aws.all("ListQueues", "QueueUrls", QueueNamePrefix=prefix, MaxResults=1000)
         return [self.name_in(url) for url in urls]
-
-    def spec_of(self, found: Found, tags: tuple[Tag, ...]) -> QueueSpec:
-        return from_reply(found.data, QueueSpec, tags={tag.key: tag.value for tag in tags} or None)
 
     def imported(self, spec: QueueSpec) -> QueueSpec:
         return replace(spec, message_retention_period=None, sqs_managed_sse_enabled=None)
@@ -191,19 +157,13 @@ class Queues(NamedDriver[QueueSpec]):
             raise Wait("NotVisibleYet", f"{url} does not show our marker")
         return url
 
-    async def retag(self, aws: Aws, found: Found, put: Mapping[str, str], remove: Sequence[str]) -> None:
-        if remove:
-            await aws("UntagQueue", QueueUrl=found.data["Url"], TagKeys=remove)
-        if put:
-            await aws("TagQueue", QueueUrl=found.data["Url"], Tags=dict(put))
-
     def changes(self, spec: QueueSpec, found: Found) -> Iterator[AwsFix]:
         have, edit, attributes = self.spec_of(found, ()), Edit(), Edit()
         for name, wanted in _wanted(spec, have.kms_master_key_id).items():
             if not self.same(name, wanted, actual := getattr(have, name)):
                 attributes.add(wire_name(QueueSpec, name), actual, wanted, **{_attribute(name): wanted})
         edit.nest("Attributes", attributes)
-        yield from edit.as_request("SetQueueAttributes", QueueUrl=found.data["Url"])
+        yield from edit.as_request("SetQueueAttributes", QueueUrl=found.data["QueueUrl"])
 
     async def remove(self, aws: Aws, found: Found) -> None:
         # The count is left out of the message, or every change of it would be a write to the status.
@@ -214,7 +174,7 @@ class Queues(NamedDriver[QueueSpec]):
                 "delete to discard them, or to retain to keep the queue",
                 seconds=30,
             )
-        await aws("DeleteQueue", QueueUrl=found.data["Url"])
+        await aws("DeleteQueue", QueueUrl=found.data["QueueUrl"])
 
 
 def _wanted(spec: QueueSpec, present_key: str | None) -> dict[str, str]:

@@ -1,0 +1,4 @@
+"""CloudWatch Logs.
+
+`log_group` is its one kind.
+"""

@@ -1,0 +1,4 @@
+"""The container registry.
+
+`repository` is its one kind.
+"""

@@ -1,0 +1,4 @@
+"""EventBridge.
+
+`bus` and `rule` are its kinds.
+"""

@@ -1,0 +1,175 @@
+"""What instances and clusters share: a unique ID that outlasts a rename, a password, and protection."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import ClassVar, TypeVar
+
+from tenure import Context, Difference, Failure, Handle, Secret, Wait, replace
+from tenure.controllers.aws.connection.cloud import Aws
+from tenure.controllers.aws.connection.errors import protected
+from tenure.controllers.aws.drivers.batches import BatchDriver
+from tenure.controllers.aws.drivers.changes import AwsFix, all_or_none
+from tenure.controllers.aws.drivers.kind import Found, Site
+from tenure.controllers.aws.drivers.secret_values import look_up
+from tenure.controllers.aws.models.annotations import ADOPTION_POLICY, DELETION_POLICY, OUTCOME
+from tenure.controllers.aws.models.memo import Memo
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data
+from tenure.controllers.aws.models.tags import marker_in, tags_of
+from tenure.controllers.aws.services.rds.driver import RdsDriver
+from tenure.controllers.aws.services.rds.generated import DBClusterSpec, DBInstanceSpec
+from tenure.controllers.aws.services.rds.modifications import UPGRADE, needs_upgrade, upgrade_has_failed
+from tenure.controllers.aws.services.rds.passwords import LAST_APPLIED, TRACKED, password_in, reference_in
+from tenure.controllers.aws.services.rds.snapshots import delete_parameters
+
+S = TypeVar("S", bound=DBInstanceSpec | DBClusterSpec)
+
+REPLACED, AWAITED = "Replaced", "Awaited"
+"""What is added to the description."""
+
+
+class DatabaseDriver(RdsDriver[S], BatchDriver[S]):
+    stateful, batch_size = True, 100
+    reads = (Secret,)
+    terminal_codes = "InvalidParameter", "InvalidParameterValue", "InvalidParameterCombination"
+    modifies: ClassVar[str]
+    sources: ClassVar[tuple[str, ...]]
+    """The spec fields that make it a restored database or a replica."""
+    unique_filter: ClassVar[str]
+    """The name of the filter for the second of `id_keys`."""
+
+    async def search(self, aws: Aws, at: Handle[Site], id: str | None) -> Sequence[Found]:
+        found, unique = await super().search(aws, at, id), (id or "").partition(":")[2]
+        if not id or not unique or any(each.id == id for each in found):
+            return found
+        # It may have been renamed, and something else may have its name.
+        ours = next(
+            (each for each in await self.read_many(aws, [id]) if each.id.endswith(f":{unique}")), None
+        )
+        if ours is None:
+            return found
+        for other in found:
+            answer = f"{at.token}={other.id}"
+            has_marker = marker_in(other.tags) == at.marker
+            if has_marker and (await self._owner(at)).metadata.annotations.get(OUTCOME) == answer:
+                return found
+            ours.data[REPLACED] = _replaced(self.name_in(ours.id), other.id, answer if has_marker else None)
+        return [dataclasses.replace(ours, id=id)]
+
+    async def with_tags(self, aws: Aws, data: Data) -> Found:
+        return Found(self.id_in(data), tags_of(data), data)
+
+    async def read_many(self, aws: Aws, ids: Sequence[str]) -> Sequence[Found]:
+        wanted = [{"Name": self.unique_filter, "Values": [id.partition(":")[2] for id in ids]}]
+        return [await self.with_tags(aws, data) for data in await aws.all(*self.gets[::2], Filters=wanted)]
+
+    async def everything(self, aws: Aws) -> Mapping[str, Found]:
+        return {self.id_in(data): await self.with_tags(aws, data) for data in await aws.all(*self.gets[::2])}
+
+    def failure(self, found: Found) -> Failure | Wait | None:
+        if REPLACED in found.data:
+            return Failure("Replaced", found.data[REPLACED])
+        if unusable := super().failure(found):
+            return unusable
+        # RDS stays `available` for a while after it has accepted a change, which may yet fail.
+        if fields := found.data.get(AWAITED):
+            return Wait("Updating", f"RDS has yet to change {', '.join(fields)}", seconds=15)
+        return None
+
+    def imported(self, spec: S) -> S:
+        return replace(
+            spec, deletion_protection=spec.deletion_protection or None, backup_retention_period=None
+        )
+
+    async def with_password(self, spec: S, obj: AckResource, ctx: Context, *, exists: bool) -> S:
+        if not spec.master_user_password or spec.manage_master_user_password:
+            return replace(spec, master_user_password=None)
+        # With that annotation, a person may have asked for a lost database to be created again.
+        needed = not exists or OUTCOME in obj.metadata.annotations
+        crosses = self.cloud.options.enable_cross_namespace
+        password = await look_up(
+            spec.master_user_password, TRACKED, obj, ctx, needed=needed, cross_namespace=crosses
+        )
+        return replace(spec, master_user_password=password)
+
+    def check_fixed(self, spec: S, found: Found) -> None:
+        if REPLACED in found.data:
+            raise Failure("Replaced", found.data[REPLACED])
+        super().check_fixed(spec, found)
+
+    def tracked(self, spec: S) -> dict[str, str]:
+        password = password_in(spec)
+        own = {TRACKED: password.version} if password and password.version else {}
+        return own | {UPGRADE: spec.engine_version or ""}
+
+    def tracked_by_create(self, spec: S) -> dict[str, str]:
+        """A restore and a replica take only some fields, and no password."""
+        return {} if any(getattr(spec, name) for name in self.sources) else self.tracked(spec)
+
+    def in_effect(self, spec: S, found: Found, origin: str | None) -> set[str]:
+        names = super().in_effect(spec, found, origin) - {TRACKED, UPGRADE}
+        if not needs_upgrade(spec, self.spec_of(found, ())):
+            names.add(UPGRADE)
+        if TRACKED in self.tracked(spec).keys() - found.memo.sent.keys() and found.owner:
+            by_ack = found.owner.metadata.annotations.get(LAST_APPLIED)
+            matches = by_ack == reference_in(self.tracked(spec)[TRACKED])
+            if origin == "adopted" or (origin == "inherited" and matches):
+                names.add(TRACKED)
+        return names
+
+    def annotations(self, memo: Memo) -> dict[str, str]:
+        version = memo.sent.get(TRACKED)
+        return {LAST_APPLIED: reference_in(version)} if version else {}
+
+    def why_not_create(self, obj: AckResource, spec: S, *, exists: bool) -> Wait | None:
+        password = password_in(spec)
+        return password.wait if password and not exists else None
+
+    def password_change(self, spec: S, have: S, found: Found) -> Iterator[AwsFix]:
+        password = password_in(spec)
+        if not password or (have.manage_master_user_password and spec.manage_master_user_password is None):
+            return
+        if password.wait:
+            raise password.wait
+        if found.memo.is_new(TRACKED, self.tracked(spec)):
+            # In a request of its own, so that a bad password holds nothing else back. It takes effect at
+            # once without ApplyImmediately, which would start all that waits for the maintenance window.
+            send = self.call(found, self.modifies, MasterUserPassword=password.value)
+            shown = Difference(TRACKED, "the old one", "the Secret's", sensitive=True)
+            yield AwsFix([shown], send, applies=[TRACKED])
+
+    def check_upgrade(self, spec: S, have: S, memo: Memo) -> None:
+        if upgrade_has_failed(spec, have, memo):
+            raise Failure(
+                "UpgradeFailed",
+                f"RDS accepted the upgrade to {spec.engine_version}, but the database is still on "
+                f"{have.engine_version}; its events say why. To try again, set spec.engineVersion to "
+                f"{have.engine_version}, and then to the new version",
+            )
+
+    def is_protected(self, found: Found) -> bool:
+        return bool(found.data.get("DeletionProtection"))
+
+    async def remove(self, aws: Aws, found: Found) -> None:
+        owner, guarded = found.owner, self.is_protected(found)
+        if guarded and "deletion_protection" not in found.turned_off:
+            raise protected("deletionProtection", getattr(owner and owner.spec, "deletion_protection", None))
+        parameters = delete_parameters(owner.metadata.annotations if owner else {}, found.data)
+        protect = partial(self.call, found, self.modifies)
+        steps = [(protect(DeletionProtection=False), protect(DeletionProtection=True))] if guarded else []
+        await all_or_none(aws, steps, self.call(found, self.deletes, **parameters))
+
+
+def _replaced(new_name: str, other: str, answer: str | None) -> str:
+    """`answer` is None if the other database lacks our marker, so that it has to be adopted."""
+    if answer:
+        remedy = f"annotate this object with {OUTCOME}={answer}"
+    else:
+        remedy = f"delete this object with {DELETION_POLICY}=retain, and apply it with {ADOPTION_POLICY}"
+    return (
+        f"the database has been renamed to {new_name}, and {other} has its name, as after a blue/green "
+        f"switchover. To manage that one and leave {new_name} to be deleted by hand, {remedy}"
+    )

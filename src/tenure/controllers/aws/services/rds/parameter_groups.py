@@ -1,0 +1,159 @@
+"""DBParameterGroup and DBClusterParameterGroup."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import ClassVar, TypeVar
+
+from tenure import replace, resource
+from tenure.controllers.aws.connection.cloud import Aws, Login
+from tenure.controllers.aws.connection.errors import terminal
+from tenure.controllers.aws.drivers.batches import chunks
+from tenure.controllers.aws.drivers.changes import AwsFix, difference
+from tenure.controllers.aws.drivers.kind import Found
+from tenure.controllers.aws.drivers.named import tail
+from tenure.controllers.aws.models.catalog import api_version_of
+from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.shapes import Data, from_reply
+from tenure.controllers.aws.services.rds.driver import RdsDriver
+from tenure.controllers.aws.services.rds.generated import (
+    DBClusterParameterGroupSpec,
+    DBClusterParameterGroupStatus,
+    DBParameterGroupSpec,
+    DBParameterGroupStatus,
+    Parameter,
+)
+
+S = TypeVar("S", bound=DBParameterGroupSpec | DBClusterParameterGroupSpec)
+
+_AT_ONCE = 20
+
+
+@resource(api_version_of("rds"))
+class DBParameterGroup(AckResource):
+    """Settings of a database's engine."""
+
+    spec: DBParameterGroupSpec | None = None
+    status: DBParameterGroupStatus | None = None
+
+    @property
+    def id(self) -> str | None:
+        return self.arn and tail(self.arn)
+
+
+@resource(api_version_of("rds"))
+class DBClusterParameterGroup(AckResource):
+    """Settings of the engine on all of a cluster's instances."""
+
+    spec: DBClusterParameterGroupSpec | None = None
+    status: DBClusterParameterGroupStatus | None = None
+
+    @property
+    def id(self) -> str | None:
+        return self.arn and tail(self.arn)
+
+
+class _Groups(RdsDriver[S]):
+    stateful = False
+    not_found, in_use = ("DBParameterGroupNotFound",), ("InvalidDBParameterGroupState",)
+    terminal_codes = "InvalidParameterValue", "InvalidParameterCombination"
+    fixed = "name", "family", "description"
+    parameter_calls: ClassVar[tuple[str, str, str]]
+    """The operations that list, set and reset parameters."""
+    arn_type: ClassVar[str]
+
+    async def read_more(self, aws: Aws, found: Found) -> Data:
+        listed = await aws.all(self.parameter_calls[0], "Parameters", Source="user", **self.naming(found))
+        return {"Own": listed}
+
+    async def read_named(self, aws: Aws, spec: S, found: Found) -> Data:
+        """RDS does not count a parameter as the user's while it has its default. The whole list is long."""
+        others = _overrides(spec).keys() - {each["ParameterName"] for each in found.data["Own"]}
+        listed = await aws.all(self.parameter_calls[0], "Parameters", **self.naming(found)) if others else []
+        return {"Others": [each for each in listed if each["ParameterName"] in others]}
+
+    def belongs_to_aws(self, found: Found) -> bool:
+        return found.id.startswith("default.")
+
+    def spec_fields(self, data: Data) -> Data:
+        own = {each["ParameterName"]: each.get("ParameterValue", "") for each in data["Own"]}
+        return {"parameter_overrides": own or None, "description": data.get("Description", "")}
+
+    def status_fields(self, data: Data) -> Data:
+        keys = "ParameterName", "ParameterValue", "ApplyMethod", "ApplyType"
+        shown = [{key: each.get(key) for key in keys} for each in _parameters(data).values()]
+        return {"parameter_override_statuses": [from_reply(each, Parameter) for each in shown]}
+
+    def arn(self, id: str, login: Login) -> str:
+        return f"arn:{login.partition}:rds:{login.region}:{login.account}:{self.arn_type}:{id}"
+
+    def listed(self, spec: S) -> set[str]:
+        return set(_overrides(spec))
+
+    def create_fields(self, spec: S) -> Data:
+        return super().create_fields(replace(spec, name=spec.name.lower()))
+
+    def changes(self, spec: S, found: Found) -> Iterator[AwsFix]:
+        """A static parameter takes effect at the next reboot, which is left to a person."""
+        want, known = _overrides(spec), _parameters(found.data)
+        unknown = sorted(want.keys() - known.keys())
+        differing = [n for n in want if n in known and want[n] != known[n].get("ParameterValue", "")]
+        # RDS checks a character set against its collation, so those go in one request.
+        differing.sort(key=lambda name: not name.startswith(("character_set", "collation")))
+        dropped = sorted(found.memo.listed & known.keys() - want.keys())
+        for operation, names in zip(self.parameter_calls[1:], (differing, dropped), strict=True):
+            for some in chunks(names, _AT_ONCE):
+                shown = [
+                    difference(f"parameterOverrides[{n}]", known[n].get("ParameterValue"), want.get(n))
+                    for n in some
+                ]
+                parameters = [_setting(known[name], want.get(name)) for name in some]
+                yield AwsFix(shown, self.call(found, operation, Parameters=parameters))
+        if unknown:
+            raise terminal(
+                "InvalidSpec", f"the family {spec.family} has no parameter {', '.join(unknown)[:500]}"
+            )
+
+
+class ParameterGroups(_Groups[DBParameterGroupSpec]):
+    model = DBParameterGroup
+    gets = "DescribeDBParameterGroups", "DBParameterGroupName", "DBParameterGroups"
+    lists = "DescribeDBParameterGroups", "DBParameterGroups", "DBParameterGroupName"
+    creates, deletes = ("CreateDBParameterGroup", "DBParameterGroup"), "DeleteDBParameterGroup"
+    parameter_calls = "DescribeDBParameters", "ModifyDBParameterGroup", "ResetDBParameterGroup"
+    id_keys = named_by = ("DBParameterGroupName",)
+    arn_key, arn_type, indexed_as = "DBParameterGroupArn", "pg", "rds:pg"
+    renames = {"name": "DBParameterGroupName", "family": "DBParameterGroupFamily"}
+
+
+class ClusterParameterGroups(_Groups[DBClusterParameterGroupSpec]):
+    model = DBClusterParameterGroup
+    gets = "DescribeDBClusterParameterGroups", "DBClusterParameterGroupName", "DBClusterParameterGroups"
+    lists = "DescribeDBClusterParameterGroups", "DBClusterParameterGroups", "DBClusterParameterGroupName"
+    creates, deletes = (
+        ("CreateDBClusterParameterGroup", "DBClusterParameterGroup"),
+        "DeleteDBClusterParameterGroup",
+    )
+    parameter_calls = (
+        "DescribeDBClusterParameters",
+        "ModifyDBClusterParameterGroup",
+        "ResetDBClusterParameterGroup",
+    )
+    id_keys = named_by = ("DBClusterParameterGroupName",)
+    arn_key, arn_type, indexed_as = "DBClusterParameterGroupArn", "cluster-pg", "rds:cluster-pg"
+    renames = {"name": "DBClusterParameterGroupName", "family": "DBParameterGroupFamily"}
+
+
+def _overrides(spec: DBParameterGroupSpec | DBClusterParameterGroupSpec) -> dict[str, str]:
+    """A cluster's group has an older field for them too."""
+    older = {each.parameter_name: each.parameter_value or "" for each in getattr(spec, "parameters", ())}
+    return {name: value for name, value in {**older, **(spec.parameter_overrides or {})}.items() if name}
+
+
+def _parameters(data: Data) -> dict[str, Data]:
+    return {each["ParameterName"]: each for each in (*data["Own"], *data.get("Others", ()))}
+
+
+def _setting(parameter: Data, value: str | None) -> Data:
+    method = "pending-reboot" if parameter.get("ApplyType") == "static" else "immediate"
+    return {"ParameterName": parameter["ParameterName"], "ParameterValue": value, "ApplyMethod": method}

@@ -1,0 +1,4 @@
+"""Secrets Manager.
+
+`secret` is its one kind.
+"""

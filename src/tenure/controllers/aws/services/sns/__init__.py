@@ -1,0 +1,4 @@
+"""SNS topics and subscriptions.
+
+Both are a map of attributes, which `attributes` compares and sends.
+"""

@@ -1,0 +1,136 @@
+"""What moto's RDS lacks for clusters and parameter groups: unique names, states, and parameters."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from moto.rds.models import rds_backends
+
+from tenure.simulators.aws.exchange import Data, Exchange, Records, Refusal, tags_in, used
+from tenure.simulators.aws.rds import Rds
+
+_DEFAULTS = {
+    "max_connections": ("static", "100"),
+    "work_mem": ("dynamic", "4096"),
+    "timezone": ("dynamic", "UTC"),
+    "log_statement": ("dynamic", "none"),
+}
+"""Any other name that a request sets is taken for a dynamic parameter."""
+
+
+class RdsWithClusters(Rds):
+    def __init__(self, records: Records) -> None:
+        super().__init__(records)
+        self._parameters: dict[tuple[str, ...], dict[str, str]] = {}
+
+    def resources(self, account: str, region: str) -> dict[str, dict[str, str]]:
+        found = super().resources(account, region)
+        for rds in used(rds_backends, account, region):
+            found |= {
+                f"{name}:{c.db_cluster_resource_id}": tags_in(c.tags) for name, c in rds.clusters.items()
+            }
+            found |= {each.name: tags_in(each.tags) for each in _groups(rds)}
+        return found
+
+    def by_arn(self, account: str, region: str) -> dict[str, dict[str, str]]:
+        groups = [each for rds in used(rds_backends, account, region) for each in _groups(rds)]
+        return super().by_arn(account, region) | {each.arn: tags_in(each.tags) for each in groups}
+
+    def create_db_cluster(self, x: Exchange) -> Data:
+        name, rds = x.given["DBClusterIdentifier"], rds_backends[x.call.account][x.call.region]
+        if name in rds.clusters:
+            raise Refusal("DBClusterAlreadyExistsFault", "DB Cluster already exists")
+        if x.given.get("Engine", "").startswith("aurora") and "AllocatedStorage" in x.given:
+            raise Refusal("InvalidParameterCombination", "AllocatedStorage is not applicable to Aurora")
+        # moto names a first backup by the minute, and would refuse a second cluster of this name.
+        for snapshot in [each for each in rds.cluster_snapshots if each.startswith(f"rds:{name}-")]:
+            del rds.cluster_snapshots[snapshot]
+        return self._through(x.forward(), "creating")
+
+    restore_db_cluster_from_snapshot = restore_db_cluster_to_point_in_time = create_db_cluster
+
+    def modify_db_cluster(self, x: Exchange) -> Data:
+        self._check_available(x)
+        return self._through(x.forward(), None if "DeletionProtection" in x.given else "modifying")
+
+    def delete_db_cluster(self, x: Exchange) -> Data:
+        self._check_available(x)
+        if bool(x.given.get("SkipFinalSnapshot")) == ("FinalDBSnapshotIdentifier" in x.given):
+            raise Refusal("InvalidParameterCombination", "Give either SkipFinalSnapshot or a snapshot's name")
+        return x.forward()
+
+    def describe_db_clusters(self, x: Exchange) -> Data:
+        ids = [id for each in x.given.get("Filters", ()) for id in each["Values"]]
+        listed = x.every("DescribeDBClusters", **x.pick("DBClusterIdentifier"))
+        listed = [each | {"LatestRestorableTime": each["ClusterCreateTime"]} for each in listed]
+        wanted = [each for each in listed if not ids or each["DbClusterResourceId"] in ids]
+        return {"DBClusters": [self.records.over(each["DBClusterArn"], each) for each in wanted]}
+
+    def _check_available(self, x: Exchange) -> None:
+        if self.describe_db_clusters(x)["DBClusters"][0]["Status"] != "available":
+            raise Refusal("InvalidDBClusterStateFault", "The cluster is not currently in the available state")
+
+    def _through(self, reply: Data, state: str | None) -> Data:
+        if state:
+            self.records.pass_through(
+                reply["DBCluster"]["DBClusterArn"], {"Status": state}, {"Status": "available"}
+            )
+        return reply
+
+    def describe_db_parameter_groups(self, x: Exchange) -> Data:
+        key = x.call.operation.removeprefix("Describe")
+        listed = x.every(x.call.operation, **x.given)
+        if x.given and not listed:
+            raise Refusal("DBParameterGroupNotFound", "The parameter group was not found", 404)
+        return {key: listed}
+
+    describe_db_cluster_parameter_groups = describe_db_parameter_groups
+
+    def create_db_parameter_group(self, x: Exchange) -> Data:
+        if _group(x)[-1] in self.resources(x.call.account, x.call.region) and _group(x) in self._parameters:
+            raise Refusal("DBParameterGroupAlreadyExists", "The parameter group already exists")
+        self._parameters[_group(x)] = {}
+        return x.forward()
+
+    create_db_cluster_parameter_group = create_db_parameter_group
+
+    def describe_db_parameters(self, x: Exchange) -> Data:
+        """A parameter that is set to its default does not count as the user's."""
+        own, listed = self._parameters.get(_group(x), {}), []
+        for name in _DEFAULTS | dict.fromkeys(own):
+            type, default = _DEFAULTS.get(name, ("dynamic", None))
+            source = "engine-default" if own.get(name, default) == default else "user"
+            if x.given.get("Source", source) == source:
+                shown = {"ParameterValue": own.get(name, default), "ApplyType": type, "Source": source}
+                listed.append({"ParameterName": name, **shown})
+        return {"Parameters": listed}
+
+    describe_db_cluster_parameters = describe_db_parameters
+
+    def modify_db_parameter_group(self, x: Exchange) -> None:
+        if len(x.given["Parameters"]) > 20:
+            raise Refusal(
+                "InvalidParameterValue", "Cannot modify more than 20 parameters in a single request"
+            )
+        for each in x.given["Parameters"]:
+            name = each["ParameterName"]
+            if name in _DEFAULTS and (_DEFAULTS[name][0], each["ApplyMethod"]) == ("static", "immediate"):
+                raise Refusal(
+                    "InvalidParameterCombination", "cannot use immediate apply method for static parameter"
+                )
+            self._parameters[_group(x)].pop(name, None)
+            if x.call.operation.startswith("Modify"):
+                self._parameters[_group(x)][name] = each["ParameterValue"]
+
+    modify_db_cluster_parameter_group = modify_db_parameter_group
+    reset_db_parameter_group = reset_db_cluster_parameter_group = modify_db_parameter_group
+
+
+def _group(x: Exchange) -> tuple[str, ...]:
+    [(parameter, name)] = x.pick("DBParameterGroupName", "DBClusterParameterGroupName").items()
+    return x.call.account, x.call.region, parameter, name
+
+
+def _groups(rds: Any) -> list[Any]:
+    groups = *rds.db_parameter_groups.values(), *rds.db_cluster_parameter_groups.values()
+    return [each for each in groups if not each.name.startswith("default.")]

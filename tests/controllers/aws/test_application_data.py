@@ -1,0 +1,231 @@
+"""What the kinds around an application must not destroy, overwrite or take from somebody else."""
+
+import json
+
+import pytest
+
+from tenure.testing import eventually
+from tests.support.ack import SYNCED_BY_ACK, adopting
+from tests.support.aws_samples import QUEUE, SAMPLES
+
+CONSENT = {"deletion-policy": "delete"}
+ANSWER = [
+    {"Type": "fixed-response", "FixedResponseConfig": {"StatusCode": "404", "ContentType": "text/plain"}}
+]
+
+
+def subscribe(aws, thing, ground):
+    aws.client("sns").subscribe(TopicArn=thing.id, Protocol="sqs", Endpoint=QUEUE)
+
+
+def grant(aws, thing, ground):
+    aws.client("kms").create_grant(KeyId=thing.id, GranteePrincipal=ground.roles[0], Operations=["Decrypt"])
+
+
+def log(aws, thing, ground):
+    aws.client("logs").create_log_stream(logGroupName=thing.spec["name"], logStreamName="a")
+
+
+def listen(aws, thing, ground):
+    aws.client("elbv2").create_listener(
+        LoadBalancerArn=thing.id, Port=80, Protocol="HTTP", DefaultActions=ANSWER
+    )
+
+
+def route(aws, thing, ground):
+    path = [{"Field": "path-pattern", "Values": ["/a"]}]
+    aws.client("elbv2").create_rule(ListenerArn=thing.id, Priority=1, Conditions=path, Actions=ANSWER)
+
+
+def push(aws, thing, ground):
+    manifest = {
+        "mediaType": "application/vnd.docker.distribution.manifest.v2+json",
+        "layers": [],
+        "config": {},
+    }
+    aws.client("ecr").put_image(
+        repositoryName=thing.spec["name"], imageManifest=json.dumps(manifest), imageTag="1"
+    )
+
+
+def record(aws, thing, ground):
+    www = {"Name": "www.example.com", "Type": "A", "TTL": 60, "ResourceRecords": [{"Value": "192.0.2.1"}]}
+    batch = {"Changes": [{"Action": "CREATE", "ResourceRecordSet": www}]}
+    aws.client("route53").change_resource_record_sets(HostedZoneId=thing.id, ChangeBatch=batch)
+
+
+def add_rule(aws, thing, ground):
+    aws.client("events").put_rule(Name="theirs", EventBusName=thing.spec["name"], EventPattern='{"a": ["b"]}')
+
+
+def add_target(aws, thing, ground):
+    aws.client("events").put_targets(Rule=thing.spec["name"], Targets=[{"Id": "theirs", "Arn": QUEUE}])
+
+
+def add_key(aws, thing, ground):
+    aws.client("iam").create_access_key(UserName=thing.spec["name"])
+
+
+def add_member(aws, thing, ground):
+    aws.client("iam").create_user(UserName="member")
+    aws.client("iam").add_user_to_group(GroupName=thing.spec["name"], UserName="member")
+
+
+def add_instance(aws, thing, ground):
+    aws.client("rds").create_db_instance(
+        DBInstanceIdentifier="member",
+        DBClusterIdentifier=thing.spec["dbClusterIdentifier"],
+        Engine="aurora-postgresql",
+        DBInstanceClass="db.r5.large",
+    )
+
+
+def filled_and_deleted(ack, aws, sample, ground, fillers, annotations=None):
+    ack.start(services=tuple(fillers))
+    things = {kind: sample(kind, annotations) for kind in fillers}
+    for kind, fill in fillers.items():
+        fill(aws, things[kind].synced(), ground)
+    ack.idle()
+    before = aws.inventory()
+    for thing in [thing.delete() for thing in things.values()]:
+        eventually(lambda thing=thing: thing.conditions["Ready"]["status"] == "False")
+    ack.idle()
+    assert aws.inventory() == before
+    return things
+
+
+def test_what_would_take_something_with_it_waits_for_consent(ack, aws, sample, ground):
+    fillers = {"Topic": subscribe, "Key": grant, "LogGroup": log, "LoadBalancer": listen, "Listener": route}
+    things = filled_and_deleted(ack, aws, sample, ground, fillers)
+    ids = {thing.id for thing in things.values()}
+    for thing in things.values():
+        thing.shows("Ready", "deletion-policy=delete", "False")
+        thing.annotate(CONSENT)
+    for thing in things.values():
+        thing.goes()
+    assert not ids & set(aws.inventory())
+    assert json.loads(aws.sent("ScheduleKeyDeletion")[0].body)["PendingWindowInDays"] == 30
+
+
+def test_what_holds_somebody_elses_things_waits_whatever_the_policy(ack, aws, sample, ground):
+    fillers = {"Repository": push, "HostedZone": record, "EventBus": add_rule, "eventbridge.Rule": add_target}
+    fillers |= {"User": add_key, "Group": add_member, "DBCluster": add_instance}
+    things = filled_and_deleted(ack, aws, sample, ground, fillers, CONSENT)
+    assert len(aws.client("events").list_targets_by_rule(Rule=ground.name)["Targets"]) == 2
+    assert aws.client("iam").list_user_policies(UserName=ground.name)["PolicyNames"] == list(
+        things["User"].spec.get("inlinePolicies", ())
+    )
+    things["Repository"].annotate({"ecr.services.k8s.aws/force-delete": "true"}).goes()
+
+
+def test_a_cluster_leaves_a_snapshot_and_a_secret_can_be_restored(ack, aws, sample, ground):
+    ack.start(services=("DBCluster", "Secret"))
+    for thing in [sample("DBCluster"), sample("Secret")]:
+        thing.synced().delete().goes()
+    [snapshot] = aws.client("rds").describe_db_cluster_snapshots(SnapshotType="manual")["DBClusterSnapshots"]
+    assert snapshot["DBClusterSnapshotIdentifier"].startswith(f"{ground.name}-final-")
+    aws.client("secretsmanager").restore_secret(SecretId=f"shop/{ground.name}")
+
+
+def test_a_protected_balancer_and_cluster_wait_until_a_person_lifts_the_protection(ack, aws, sample):
+    def attributes(value):
+        return [{"key": "deletion_protection.enabled", "value": value}]
+
+    ack.start(services=("LoadBalancer", "DBCluster"))
+    balancer = sample("LoadBalancer", CONSENT, attributes=attributes("true"))
+    cluster = sample("DBCluster", CONSENT, deletionProtection=True)
+    for thing in (balancer, cluster):
+        thing.synced().delete().shows("Ready", "protect", "False")
+    balancer.edit(attributes=attributes("false")).goes()
+    cluster.edit(deletionProtection=False).goes()
+
+
+def test_a_create_that_would_succeed_on_a_strangers_resource_is_not_sent(ack, aws, ground):
+    kinds = (
+        "Topic",
+        "Subscription",
+        "LoadBalancer",
+        "Listener",
+        "TargetGroup",
+        "eventbridge.Rule",
+        "RecordSet",
+    )
+    specs = {kind: SAMPLES[kind].spec(ground) for kind in (*kinds, "Alias")}
+    ack.start(services=tuple(specs))
+    for thing in [ack.make(kind, spec, name="first") for kind, spec in specs.items()]:
+        thing.synced()
+    ack.idle()
+    before, writes = aws.inventory(), aws.writes
+    for thing in [ack.make(kind, spec, CONSENT, name="second") for kind, spec in specs.items()]:
+        thing.shows("Ready", "", "False")
+        thing.delete().goes()
+    assert (aws.inventory(), aws.writes) == (before, writes)
+
+
+def test_an_object_that_ack_left_without_an_id_does_not_take_what_has_its_name(ack, aws, ground):
+    id = aws.client("sns").create_topic(Name="theirs")["TopicArn"]
+    thing = ack.made_by_ack("Topic", {"name": "theirs"}, {}, CONSENT)
+    ack.start(services=("Topic",))
+    thing.shows("Ready", "", "False")
+    thing.delete().goes()
+    assert aws.inventory()[id] == {} and aws.writes == []
+
+
+@pytest.fixture
+def value(ack):
+    def put(text):
+        secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "value"}}
+        ack.kube.apply(secret | {"stringData": {"key": text}})
+
+    put("first-value")
+    return put
+
+
+@pytest.mark.parametrize("origin", ["created", "adopted", "inherited"])
+def test_a_secrets_value_is_sent_with_the_create_and_then_only_when_it_changes(ack, aws, value, origin):
+    client, spec = (
+        aws.client("secretsmanager"),
+        {"name": "a", "secretString": {"name": "value", "key": "key"}},
+    )
+    arn = origin != "created" and client.create_secret(Name="a", SecretString="theirs")["ARN"]
+    if origin == "inherited":
+        thing = ack.made_by_ack("Secret", spec, {"id": arn, "conditions": [SYNCED_BY_ACK]})
+    else:
+        thing = ack.make("Secret", spec, adopting("adopt-or-create") if arn else None)
+    ack.start(services=("Secret",))
+    eventually(aws.marked)
+    assert thing.is_quiet() and not aws.sent("PutSecretValue")
+    assert client.get_secret_value(SecretId="a")["SecretString"] == ("theirs" if arn else "first-value")
+    value("second-value")
+    eventually(lambda: client.get_secret_value(SecretId="a")["SecretString"] == "second-value")
+    assert thing.is_quiet() and len(aws.sent("PutSecretValue")) == 1
+    assert not [text for text in ("first-value", "second-value") if text in json.dumps(thing.get())]
+
+
+def test_a_retention_that_ack_wrote_does_not_expire_logs_until_a_person_changes_it(ack, aws):
+    logs = aws.client("logs")
+    logs.create_log_group(logGroupName="a")
+    logs.put_retention_policy(logGroupName="a", retentionInDays=365)
+    [group] = logs.describe_log_groups()["logGroups"]
+    where = {"arn": group["arn"], "ownerAccountID": "123456789012", "region": "us-west-2"}
+    thing = ack.made_by_ack("LogGroup", {"name": "a", "retentionDays": 7}, {"ackResourceMetadata": where})
+    ack.start(services=("LogGroup",))
+    thing.synced().shows("Advisory", "retentionDays")
+    assert "PutRetentionPolicy" not in aws.writes
+    thing.edit(retentionDays=30)
+    eventually(lambda: logs.describe_log_groups()["logGroups"][0]["retentionInDays"] == 30)
+
+
+def test_targets_that_the_spec_never_listed_stay(ack, aws, sample):
+    def targets():
+        found = aws.client("elbv2").describe_target_health(TargetGroupArn=thing.id)[
+            "TargetHealthDescriptions"
+        ]
+        return {each["Target"]["Id"] for each in found if each["TargetHealth"]["State"] != "draining"}
+
+    ack.start(services=("TargetGroup",))
+    thing = sample("TargetGroup").synced()
+    aws.client("elbv2").register_targets(TargetGroupArn=thing.id, Targets=[{"Id": "10.0.0.9"}])
+    thing.edit(targets=[{"id": "10.0.0.2"}])
+    eventually(lambda: targets() == {"10.0.0.2", "10.0.0.9"})
+    assert thing.is_quiet()
