@@ -14,6 +14,9 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 def stack(kinds, edited, spec, example="aws-services.yaml"):
     wanted = set(map(bare, kinds))
     bodies = [each.body for each in read_manifests([EXAMPLES / example]) if each.body["kind"] in wanted]
+    for body in bodies:
+        if body["kind"] == "Key" and "Secret" in wanted:  # A key that has been used waits for this.
+            body["metadata"]["annotations"] = {"services.k8s.aws/deletion-policy": "delete"}
     names = [(body["kind"], body["metadata"]["name"]) for body in bodies]
     steps = [
         Apply(dump_manifests(bodies)),

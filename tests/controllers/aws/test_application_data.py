@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tenure.testing import eventually
-from tests.support.ack import SYNCED_BY_ACK, adopting
+from tests.support.ack import SYNCED_BY_ACK, adopting, ref
 from tests.support.aws_samples import QUEUE, SAMPLES
 
 CONSENT = {"deletion-policy": "delete"}
@@ -229,3 +229,31 @@ def test_targets_that_the_spec_never_listed_stay(ack, aws, sample):
     thing.edit(targets=[{"id": "10.0.0.2"}])
     eventually(lambda: targets() == {"10.0.0.2", "10.0.0.9"})
     assert thing.is_quiet()
+
+
+def test_a_key_waits_for_consent_after_the_object_whose_data_it_encrypts_has_gone(ack, aws, sample):
+    ack.start(services=("Key", "LogGroup"))
+    key = sample("Key").synced()
+    logs = sample("LogGroup", {"deletion-policy": "retain"}, kmsKeyRef=ref(key.name)).synced()
+    ack.idle()
+    key.delete()
+    logs.delete().goes()
+    key.shows("Ready", f"LogGroup {ack.kube.namespace}/it has used the key", "False", timeout=15)
+    assert "ScheduleKeyDeletion" not in aws.writes
+    key.annotate(CONSENT).goes()
+    assert "ScheduleKeyDeletion" in aws.writes
+
+
+def test_a_profile_loses_its_role_only_if_the_spec_has_named_one(ack, aws, ground):
+    def roles():
+        found = iam.get_instance_profile(InstanceProfileName="web")["InstanceProfile"]
+        return [each["RoleName"] for each in found["Roles"]]
+
+    iam, role = aws.client("iam"), ground.roles[0].rpartition("/")[2]
+    iam.create_instance_profile(InstanceProfileName="web")
+    iam.add_role_to_instance_profile(InstanceProfileName="web", RoleName=role)
+    ack.start(services=("InstanceProfile",))
+    thing = ack.make("InstanceProfile", {"name": "web"}, adopting("adopt-or-create")).synced()
+    assert roles() == [role]
+    thing.edit(role=role).again().edit(role=None)
+    eventually(lambda: not roles())

@@ -101,10 +101,19 @@ class Links:
 
     async def users(self, model: type[AckResource], at: Handle[Any]) -> list[AckResource]:
         """The objects that refer to the handle's owner. Deleting one of them reconciles the owner."""
+        return await self._users_of(model, at.owner, at) if at.owner.name else []
+
+    async def referring_to(self, obj: AckResource, ctx: Context) -> list[AckResource]:
+        """The same for a living object, which a new user reconciles."""
+        return await self._users_of(type(obj), obj.ref, ctx)
+
+    async def _users_of(
+        self, model: type[AckResource], ref: Ref, reader: Context | Handle[Any]
+    ) -> list[AckResource]:
         found: list[AckResource] = []
-        for kind in self.user_kinds(model) if at.owner.name else ():
-            found += await at.list(self._users[kind], at.owner)
-        return [user for user in found if user.ref != at.owner]
+        for kind in self.user_kinds(model):
+            found += await reader.list(self._users[kind], ref)
+        return [user for user in found if user.ref != ref]
 
 
 class Resolver:

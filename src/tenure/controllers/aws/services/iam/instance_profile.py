@@ -43,13 +43,16 @@ class InstanceProfiles(IamDriver[InstanceProfileSpec]):
     def spec_fields(self, data: Data) -> Data:
         return {"role": next((role["RoleName"] for role in data.get("Roles", ())), None)}
 
+    def listed(self, spec: InstanceProfileSpec) -> set[str]:
+        return {"role"} if spec.role else set()
+
     def changes(self, spec: InstanceProfileSpec, found: Found) -> Iterator[AwsFix]:
         """A profile has room for one role. The old one is put back if the new one is refused."""
         have, steps = self.spec_of(found, ()).role, self._emptying(found)
         if spec.role and spec.role.lower() != (have or "").lower():
             add = self.call(found, "AddRoleToInstanceProfile", RoleName=spec.role)
             yield change("role", have, spec.role, partial(all_or_none, steps=steps, last=add))
-        elif have and not spec.role:
+        elif have and not spec.role and (spec.role == "" or "role" in found.memo.listed):
             yield change("role", have, None, steps[0][0])
 
     async def remove(self, aws: Aws, found: Found) -> None:

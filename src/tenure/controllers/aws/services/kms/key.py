@@ -6,7 +6,7 @@ import functools
 import time
 from collections.abc import Iterator, Mapping, Sequence
 
-from tenure import Failure, Handle, Problem, Tagged, replace, resource
+from tenure import Context, Failure, Handle, Problem, Tagged, kind_of, note_of, replace, resource
 from tenure.controllers.aws.connection.cloud import Aws, Login
 from tenure.controllers.aws.connection.errors import AwsError, not_empty
 from tenure.controllers.aws.drivers.changes import AwsFix, change
@@ -25,6 +25,8 @@ from tenure.controllers.aws.services.kms.generated import KeySpec, KeyStatus, Ke
 
 WINDOW = "kms.services.k8s.aws/pending-window-in-days"
 
+_USED_BY = "kms.services.k8s.aws/tenure-used-by"
+"""A note: the first object that was seen to encrypt with the key."""
 _GONE = "PendingDeletion", "PendingReplicaDeletion"
 _UNUSABLE = "disabled", "pendingimport", "unavailable"
 _REMEMBERED_SECONDS = 600.0
@@ -157,12 +159,23 @@ class Keys(NamedDriver[KeySpec]):
             send = self.call(found, "EnableKeyRotation" if want else "DisableKeyRotation")
             yield change("enableKeyRotation", have, want, send)
 
+    async def prepare(self, spec: KeySpec, obj: AckResource, ctx: Context, *, exists: bool) -> KeySpec:
+        """A snapshot or a retained resource outlives its object, and may hold no grant to show for it."""
+        if not note_of(obj, _USED_BY):
+            users = await self.links.referring_to(obj, ctx)
+            # An Alias or a Grant has no data.
+            if storing := [user for user in users if kind_of(user).group != kind_of(obj).group]:
+                ctx.amend(notes={_USED_BY: str(storing[0].ref)})
+        return spec
+
     def check_users(self, users: Sequence[AckResource]) -> None:
         wait_for(users, "KMS would let the key go while it still encrypts their data")
 
     async def remove(self, aws: Aws, found: Found) -> None:
         if (days := _window(found.owner)) is None:
             raise Failure("InvalidAnnotation", f"annotation {WINDOW} is not a number from 7 to 30")
+        if found.owner and not allows_data_loss(found.owner) and (user := note_of(found.owner, _USED_BY)):
+            raise not_empty(f"{user} has used the key, and any data or snapshot that it left needs the key")
         # A volume, a database or a table holds a grant for as long as it needs the key.
         if not allows_data_loss(found.owner) and await aws.all("ListGrants", "Grants", KeyId=found.id):
             raise not_empty("the key still has grants, so something may need it to read its data")
