@@ -135,7 +135,7 @@ IN_DRIVERS = [
         "takes-the-newest-match",
         TENURE,
         when.somebody_clones_the_widgets,
-        "stuck",
+        "leak",
         "cloned@",
         [(FOUND, FOUND.replace("in found", "in found[-1:]"))],
     ),
