@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tenure import Failure, Paused, Wait
 from tenure.lifecycle.reconcile.result import Result
-from tenure.lifecycle.running.schedule import After, Backoff, next_wakeup
+from tenure.lifecycle.running.schedule import After, Backoff, gathering_time, next_wakeup
 from tenure.runtime.cache import Stale
 
 SECONDS = st.none() | st.floats(0, 10**6)
@@ -42,3 +42,7 @@ def test_deleting_object_is_always_looked_at_again_within_a_minute(error, saved,
 )
 def test_living_object_wakes_when_its_result_says(result, expected):
     assert wakeup(**result) == expected
+
+
+def test_changes_to_many_children_are_gathered_for_a_bounded_time():
+    assert gathering_time(3) == 0 < gathering_time(300) < gathering_time(1000) < gathering_time(10**6) == 5
