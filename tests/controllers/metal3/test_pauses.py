@@ -28,12 +28,12 @@ def test_paused_cluster_releases_nothing_and_a_users_secret_is_never_touched(kub
     eventually(lambda: status(kube, Data, "t-0") == {"ready": True})
     # While it is down, since the watch of Clusters could otherwise be later than the deletions.
     process.stop()
-    kube.patch("Cluster", "c", {"spec": {"paused": True}})
+    kube.patch("Cluster.cluster.x-k8s.io", "c", {"spec": {"paused": True}})
     kube.delete(Data, "t-0"), kube.delete(Claim, "a")
     process.start()
     wait_for_event(kube, "t-0", "spec.paused"), wait_for_event(kube, "a", "spec.paused")
     assert len(kube.get(Data, "t-0")["metadata"]["finalizers"]) == 2
-    kube.patch("Cluster", "c", {"spec": {"paused": False}})
+    kube.patch("Cluster.cluster.x-k8s.io", "c", {"spec": {"paused": False}})
     wait_until_gone(kube, Data)
     assert kube.get("Secret", "a-metadata") == secret
 
@@ -70,7 +70,7 @@ def test_move_brings_back_the_same_indexes_and_secrets_and_releases_nothing(kube
         metal3.give_address(kube, f"t-{index}-p", f"10.1.0.{index + 5}")
         is_ready(kube, f"t-{index}")
     process.stop()
-    kube.patch("Cluster", "c", {"spec": {"paused": True}})
+    kube.patch("Cluster.cluster.x-k8s.io", "c", {"spec": {"paused": True}})
     process.start()
     log = run_process("--namespace", target.namespace).log
 

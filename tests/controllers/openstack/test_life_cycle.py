@@ -195,7 +195,7 @@ def test_what_others_put_on_the_network_is_named_and_keeps_its_route(
     before = project.writes()
     clusters.delete()
     clusters.says("InUse", f"Machine {kube.namespace}/m")
-    kube.delete("Machine", "m")
+    kube.delete("Machine.cluster.x-k8s.io", "m")
     clusters.says("InUse", foreign["id"], f"load balancer {service['id']}")
     set_finalizers(kube, "Cluster.cluster.x-k8s.io", "web", ["cluster.cluster.x-k8s.io"])
     kube.create(lease("controller-leader-election-capi"))
@@ -392,7 +392,7 @@ def test_a_moved_cluster_causes_no_call_while_paused_and_keeps_its_resources(kub
     clusters.create(**MANAGED)
     clusters.ready()
     soon(lambda: running.manager.idle)
-    kube.patch("Cluster", "web", {"spec": {"paused": True}})
+    kube.patch("Cluster.cluster.x-k8s.io", "web", {"spec": {"paused": True}})
     soon(lambda: "clusterctl.cluster.x-k8s.io/block-move" not in clusters.get()["metadata"]["annotations"])
     source = clusters.get()
     running.stop()
@@ -405,14 +405,14 @@ def test_a_moved_cluster_causes_no_call_while_paused_and_keeps_its_resources(kub
         running = start(installation="the-other-cluster")
         soon(lambda: running.manager.idle)
         assert project.requests() == calls
-        kube.patch("Cluster", "web", {"spec": {"paused": False}})
+        kube.patch("Cluster.cluster.x-k8s.io", "web", {"spec": {"paused": False}})
         return running
 
     running = stays_quiet()
     assert clusters.ready()["status"]["network"] == source["status"]["network"]
     assert project.everything() == made
 
-    kube.patch("Cluster", "web", {"spec": {"paused": True}})
+    kube.patch("Cluster.cluster.x-k8s.io", "web", {"spec": {"paused": True}})
     running.stop()
     calls = project.requests()
     clusters.delete()
@@ -490,7 +490,7 @@ def test_a_cluster_that_upstream_built_is_taken_over_by_name(lab, kube, clusters
     assert created == ["listeners", "pools", "healthmonitors"]
     assert not {"status"} & clusters.get("upstreams").keys() and not finalizers(clusters.get("upstreams"))
     clusters.delete("upstreams")
-    kube.delete("Cluster", "web")
+    kube.delete("Cluster.cluster.x-k8s.io", "web")
     clusters.gone()
     assert list(project.everything()) == [f"floatingips/{foreign['id']}"]
 
@@ -500,7 +500,7 @@ def test_upstreams_balancer_in_error_does_not_keep_a_deleting_cluster(lab, kube,
         upstream.build(project, f"{kube.namespace}-web", attach=False)
         soon(lambda: project.one("loadbalancers")["provisioning_status"] == "ERROR")
     clusters.create(metadata={"finalizers": [FINALIZER]}, **BALANCED)
-    kube.delete("Cluster", "web")
+    kube.delete("Cluster.cluster.x-k8s.io", "web")
     soon(lambda: "deletionTimestamp" in clusters.get()["metadata"])
     start()
     clusters.gone()
@@ -649,7 +649,7 @@ def test_a_cluster_that_is_not_for_us_now_causes_no_call(why, kube, clusters, pr
             metadata={"annotations": {"cluster.x-k8s.io/managed-by": "tenure" if why == "paused" else "x"}},
             **ISOLATED,
         )
-        kube.patch("Cluster", "web", {"spec": {"paused": why == "paused"}})
+        kube.patch("Cluster.cluster.x-k8s.io", "web", {"spec": {"paused": why == "paused"}})
     before = clusters.get()
     running = start()
     clusters.create("witness", **ISOLATED, identityRef={"name": "absent", "cloudName": "lab"})

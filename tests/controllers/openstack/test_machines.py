@@ -77,10 +77,16 @@ def test_a_whole_cluster_comes_up_is_rolled_and_goes_with_its_namespace(
     assert {each["id"] for kind in ("servers", "volumes") for each in project.own(kind)} <= doomed
 
     # Cluster API's own finalizers, and an owner of the Machines that Tenure does not watch.
-    cluster = kube.patch("Cluster", "web", {"metadata": {"finalizers": ["cluster.cluster.x-k8s.io"]}})
+    cluster = kube.patch(
+        "Cluster.cluster.x-k8s.io", "web", {"metadata": {"finalizers": ["cluster.cluster.x-k8s.io"]}}
+    )
     between = kube.create(manifest("ConfigMap", "set", meta=owned_by(cluster)))
     for name in new:
-        kube.patch("Machine", name, {"metadata": owned_by(between) | {"finalizers": ["example.com/machine"]}})
+        kube.patch(
+            "Machine.cluster.x-k8s.io",
+            name,
+            {"metadata": owned_by(between) | {"finalizers": ["example.com/machine"]}},
+        )
     by_cluster = plan(delete=[(Cluster, "web")])
     assert {change.id for change in by_cluster.changes if change.action == "delete"} == doomed
     assert set(reasons(by_cluster)) == {"OtherFinalizer"}
@@ -129,7 +135,7 @@ def test_a_machine_gets_one_server_and_can_go_after_all_that_it_refers_to(
     machines.create("one", {"ports": [{"allowedAddressPairs": [{"ipAddress": "10.7.0.90"}]}]}, data=None)
     cluster = clusters.create(network={"id": network["id"]}, **NO_ADDRESS)
     machines.says("WaitingForBootstrapData", name="one", type="InstanceReady")
-    kube.patch("Machine", "one", {"spec": {"bootstrap": {"dataSecretName": "bootstrap"}}})
+    kube.patch("Machine.cluster.x-k8s.io", "one", {"spec": {"bootstrap": {"dataSecretName": "bootstrap"}}})
     machines.create("two")
     provider_id = machines.ready("one")["spec"]["providerID"]
     machines.ready("two")

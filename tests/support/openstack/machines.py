@@ -79,7 +79,7 @@ class Machines(Objects):
     def gone(self, name):
         """Cluster API removes the Machine last."""
         super().gone(name)
-        self.kube.delete("Machine", name)
+        self.kube.delete("Machine.cluster.x-k8s.io", name)
 
 
 class Servers(Objects):

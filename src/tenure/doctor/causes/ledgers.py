@@ -16,6 +16,7 @@ from tenure.doctor.sources.source import Item, Source, Unreadable
 from tenure.kube.client.api import FIELD_MANAGER
 from tenure.kube.model.resource import Ref
 from tenure.lifecycle.declare.controller import OWN_FINALIZER_PREFIX
+from tenure.lifecycle.external.audit import DEEDS
 from tenure.lifecycle.ledger.annotation import ledgers_in
 from tenure.lifecycle.ledger.format import Entry, Ledger
 from tenure.lifecycle.ledger.policies import GUARD_PREFIX
@@ -151,7 +152,8 @@ def guarded_by(item: Item) -> set[Ref]:
 
 async def _latest_report(source: Source, item: Item) -> tuple[str, str] | None:
     """The reason and the message that the controller has reported since the deletion began."""
-    events = [event for event in await events_since_deletion(source, item) if event.reporter == _REPORTER]
+    since = await events_since_deletion(source, item)
+    events = [event for event in since if event.reporter == _REPORTER and event.reason not in DEEDS]
     ready = condition(await source.body(item), "Ready")
     current = value(ready, "observedGeneration") in (None, item.meta.generation)
     # A paused object's status is not written.

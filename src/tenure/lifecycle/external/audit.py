@@ -18,6 +18,8 @@ from tenure.runtime.logs import log
 T = TypeVar("T")
 
 HIDDEN = "(hidden)"
+DEEDS = frozenset({"Created", "Updated", "Deleted", "Adopted", "Marked", "StepDone"})
+"""The reasons of the events that say what was done, and not what an object waits for."""
 
 _SECRET_NAME = re.compile(
     r"passw|passphrase|secret(?!s?(name|ref|keyref)\b)|token|credential|(private|api|access).?key", re.I

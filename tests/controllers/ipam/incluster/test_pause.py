@@ -23,7 +23,9 @@ def test_claim_of_another_provider_is_never_written_to(net, start, pool):
 PAUSES = {
     "claim": lambda net, on: annotate(net.kube, IPAddressClaim, "a", {PAUSED: "false" if on else None}),
     "cluster": lambda net, on: net.cluster(paused=on),
-    "cluster annotation": lambda net, on: annotate(net.kube, "Cluster", "c", {PAUSED: "" if on else None}),
+    "cluster annotation": lambda net, on: annotate(
+        net.kube, "Cluster.cluster.x-k8s.io", "c", {PAUSED: "" if on else None}
+    ),
 }
 
 
@@ -69,7 +71,7 @@ def test_terminating_claim_is_woken_when_its_paused_cluster_is_deleted(net, star
     net.kube.delete(IPAddressClaim, "a")
     start()
     wait_for_event(net.kube, "a", "spec.paused")
-    net.kube.delete("Cluster", "c")
+    net.kube.delete("Cluster.cluster.x-k8s.io", "c")
     wait_until_gone(net.kube, IPAddressClaim)
 
 

@@ -42,6 +42,7 @@ class AccessEntry(ArnResource):
 
 class AccessEntries(EksDriver[AccessEntrySpec]):
     model = AccessEntry
+    stateful = False
     needs_key = True  # Its ARN lacks the principal's path.
     gets, lists = (
         ("DescribeAccessEntry", "principalArn", "accessEntry"),

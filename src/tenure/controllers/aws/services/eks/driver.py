@@ -18,7 +18,6 @@ CLUSTER_COLUMN = Column("CLUSTER", ".spec.clusterName")
 
 class EksDriver(NamedDriver[P]):
     service = "eks"
-    stateful = False
     tag_calls = TagCalls("TagResource", "UntagResource", "resourceArn")
     not_found = ("ResourceNotFoundException",)
     terminal_codes = ("InvalidParameterException",)

@@ -39,6 +39,7 @@ class PodIdentities(EksDriver[PodIdentityAssociationSpec]):
     """Its name is `cluster/namespace/account`, or `cluster/ID`."""
 
     model = PodIdentityAssociation
+    stateful = False
     gets = "DescribePodIdentityAssociation", "associationId", "association"
     lists = "ListPodIdentityAssociations", "associations", "associationId"
     creates, deletes = ("CreatePodIdentityAssociation", "association"), "DeletePodIdentityAssociation"

@@ -54,7 +54,6 @@ class DBClusterParameterGroup(AckResource):
 
 
 class _Groups(RdsDriver[S]):
-    stateful = False
     not_found, in_use = ("DBParameterGroupNotFound",), ("InvalidDBParameterGroupState",)
     terminal_codes = "InvalidParameterValue", "InvalidParameterCombination"
     fixed = "name", "family", "description"
@@ -117,6 +116,7 @@ class _Groups(RdsDriver[S]):
 
 class ParameterGroups(_Groups[DBParameterGroupSpec]):
     model = DBParameterGroup
+    stateful = False
     gets = "DescribeDBParameterGroups", "DBParameterGroupName", "DBParameterGroups"
     lists = "DescribeDBParameterGroups", "DBParameterGroups", "DBParameterGroupName"
     creates, deletes = ("CreateDBParameterGroup", "DBParameterGroup"), "DeleteDBParameterGroup"
@@ -128,6 +128,7 @@ class ParameterGroups(_Groups[DBParameterGroupSpec]):
 
 class ClusterParameterGroups(_Groups[DBClusterParameterGroupSpec]):
     model = DBClusterParameterGroup
+    stateful = False
     gets = "DescribeDBClusterParameterGroups", "DBClusterParameterGroupName", "DBClusterParameterGroups"
     lists = "DescribeDBClusterParameterGroups", "DBClusterParameterGroups", "DBClusterParameterGroupName"
     creates, deletes = (
