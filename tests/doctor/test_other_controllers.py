@@ -46,15 +46,15 @@ def test_a_cluster_leads_through_its_machine_to_the_providers_error(clinic, kube
     finalizer, failed = "awsmachine.infrastructure.cluster.x-k8s.io", ("DeletingFailed", "it is protected")
     status = conditions(("InstanceReady", "False", *failed))
     clinic.terminating(custom(SERVER, "m", [finalizer], owned_by(machine), status=status))
-    report = clinic.finds("cluster/prod", ("foreign-finalizer", finalizer))
+    report = clinic.finds("cluster.cluster.x-k8s.io/prod", ("foreign-finalizer", finalizer))
     assert names(report) == ["Cluster/prod", "Machine/m", "AWSMachine/m"]
     assert root_of(report)["summary"].endswith("appears to be running; the object reports DeletingFailed")
-    told = clinic.text("cluster/prod")
+    told = clinic.text("cluster.cluster.x-k8s.io/prod")
     assert "it is protected" in told and "  | * Pools: none" in told and "abandon" not in told
 
-    shown = clinic.run("abandon", "cluster/prod", "-n", clinic.namespace).stdout
+    shown = clinic.run("abandon", "cluster.cluster.x-k8s.io/prod", "-n", clinic.namespace).stdout
     assert "the cluster's servers" in shown and "appears to be running" in shown
-    plan = clinic.json("abandon", "cluster/prod", "-n", clinic.namespace)
+    plan = clinic.json("abandon", "cluster.cluster.x-k8s.io/prod", "-n", clinic.namespace)
     assert [each["kind"] for each in plan["dependents"]] == ["Machine", "AWSMachine"]
     assert (plan["known"]["project"], plan["removed"]) == ("Cluster API", False)
 

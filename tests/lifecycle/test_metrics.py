@@ -48,7 +48,8 @@ def test_metrics_show_what_is_stuck_and_have_every_name_that_dashboards_and_aler
     assert metrics["leader_election_master_status", "tenure-test"] == 1
     rules = " ".join(rule["expr"] for rule in yaml.safe_load(ALERTS.read_text())["groups"][0]["rules"])
     wanted = {*OF_CONTROLLER_RUNTIME.split(), *re.findall(r"\b[a-z]+(?:_[a-z]+){2,}", rules)}
-    assert wanted <= {key[0] for key in metrics}
+    # That one has no value before the first audit; see test_leak_audit.py.
+    assert wanted - {key[0] for key in metrics} == {"tenure_leaked_resources"}
 
 
 def test_names_in_a_purpose_make_no_series_of_their_own(shop, run_controllers):

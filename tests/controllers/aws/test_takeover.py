@@ -124,5 +124,5 @@ def test_the_old_marker_key_costs_a_request_only_where_a_resource_has_it(ack, aw
     ack.start()
     names = (f"vpc-{i}" for i in itertools.count())
     eventually(lambda: "tag-key" in filters_of_a_new_vpc(next(names)), 60)
-    later = filters_of_a_new_vpc("last") - {None}
+    later = filters_of_a_new_vpc("last") - {None, "vpc-id"}  # The earlier VPCs are rechecked by ID.
     assert later == {f"tag:{MARKER}", *([f"tag:{OLD_MARKER}"] if has_old else [])}

@@ -131,6 +131,6 @@ def test_everything_follows_a_metal3_machine_through_the_garbage_collector(lab, 
 def test_data_is_cleaned_up_after_its_cluster_has_gone(lab):
     lab.create(metal3.pool(), metal3.template(), metal3.claim("a"))
     is_ready(lab)
-    lab.delete("Cluster", "c"), lab.delete(Claim, "a")
+    lab.delete("Cluster.cluster.x-k8s.io", "c"), lab.delete(Claim, "a")
     wait_until_gone(lab, Data)
     assert not lab.list(IPAddress)

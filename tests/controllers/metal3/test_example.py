@@ -36,7 +36,10 @@ def test_the_example_is_rendered_and_deleting_its_namespace_leaves_nothing(kube,
     run_controllers("metal3", simulated_hosts, time_scale=0.1)
     kube.apply(EXAMPLE)
     kube.patch(
-        "Cluster", "lab", {"status": {"initialization": {"infrastructureProvisioned": True}}}, status=True
+        "Cluster.cluster.x-k8s.io",
+        "lab",
+        {"status": {"initialization": {"infrastructureProvisioned": True}}},
+        status=True,
     )
     network = rendered(kube, "node", "networkData")
     assert [(link["id"], link["type"]) for link in network["links"]] == [

@@ -74,7 +74,17 @@ def test_move_brings_back_the_same_indexes_and_secrets_and_releases_nothing(kube
     process.start()
     log = run_process("--namespace", target.namespace).log
 
-    kinds = "Cluster", Template, "BareMetalHost", "Machine", "Metal3Machine", Claim, Data, IPClaim, "Secret"
+    kinds = (
+        "Cluster.cluster.x-k8s.io",
+        Template,
+        "BareMetalHost",
+        "Machine",
+        "Metal3Machine",
+        Claim,
+        Data,
+        IPClaim,
+        "Secret",
+    )
     source, uids = [(kind, obj) for kind in kinds for obj in kube.list(kind)], {}
     for kind, obj in source:
         if kind is Data:
@@ -91,7 +101,7 @@ def test_move_brings_back_the_same_indexes_and_secrets_and_releases_nothing(kube
     assert not any(map(kube.list, kinds[1:]))
 
     secrets = target.list("Secret")
-    target.patch("Cluster", "c", {"spec": {"paused": False}})
+    target.patch("Cluster.cluster.x-k8s.io", "c", {"spec": {"paused": False}})
     is_ready(target), is_ready(target, "t-1")
     eventually(
         lambda: (

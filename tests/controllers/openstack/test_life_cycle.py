@@ -200,7 +200,7 @@ def test_what_others_put_on_the_network_is_named_and_keeps_its_route(
     set_finalizers(kube, "Cluster.cluster.x-k8s.io", "web", ["cluster.cluster.x-k8s.io"])
     kube.create(lease("controller-leader-election-capi"))
     kube.delete("Cluster.cluster.x-k8s.io", "web")
-    report = Clinic(control_plane, kube).finds("cluster/web", ("tenure-wait", FINALIZER))
+    report = Clinic(control_plane, kube).finds("cluster.cluster.x-k8s.io/web", ("tenure-wait", FINALIZER))
     assert names(report) == ["Cluster/web", "OpenStackCluster/web"]
     assert f"port {foreign['id']}" in report["waits"][-1]["evidence"][0]
     assert project.writes() == before

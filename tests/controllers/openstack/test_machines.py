@@ -90,7 +90,7 @@ def test_a_whole_cluster_comes_up_is_rolled_and_goes_with_its_namespace(
     by_cluster = plan(delete=[(Cluster, "web")])
     assert {change.id for change in by_cluster.changes if change.action == "delete"} == doomed
     assert set(reasons(by_cluster)) == {"OtherFinalizer"}
-    for kind, name in [("Cluster", "web"), *(("Machine", name) for name in new)]:
+    for kind, name in [("Cluster.cluster.x-k8s.io", "web"), *(("Machine", name) for name in new)]:
         set_finalizers(kube, kind, name, [])
 
     writes, reads = project.writes(), project.requests().count(("GET", "/v2.1/servers/detail"))
@@ -171,7 +171,12 @@ def test_a_machine_gets_one_server_and_can_go_after_all_that_it_refers_to(
     assert [each["name"] for each in project.own("servers")] == ["two"] and not servers.get("one")
 
     kube.patch("OpenStackMachine", "two", {"metadata": {"ownerReferences": None}})
-    for kind, name in (("Machine", "one"), ("Machine", "two"), ("Secret", "bootstrap"), ("Cluster", "web")):
+    for kind, name in (
+        ("Machine", "one"),
+        ("Machine", "two"),
+        ("Secret", "bootstrap"),
+        ("Cluster.cluster.x-k8s.io", "web"),
+    ):
         kube.delete(kind, name)
     clusters.gone()
     machines.remove("two")

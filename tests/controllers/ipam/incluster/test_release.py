@@ -44,7 +44,9 @@ def test_nothing_is_left_when_the_namespace_is_deleted(net, start):
 
 
 @pytest.mark.parametrize(
-    "gone", [["Cluster"], ["InClusterIPPool"], ["Cluster", "InClusterIPPool"]], ids="-".join
+    "gone",
+    [["Cluster.cluster.x-k8s.io"], ["InClusterIPPool"], ["Cluster.cluster.x-k8s.io", "InClusterIPPool"]],
+    ids="-".join,
 )
 def test_claim_is_released_after_its_cluster_or_pool_is_gone(net, start, gone):
     net.pool(), net.cluster("lan")
