@@ -20,9 +20,10 @@ FOLDER = Path(__file__).parents[2] / "deploy/aws-policies"
 
 NETWORKS = "networks"
 """The EC2 kinds that are served by default."""
-# No request has these names.
+# No request to the service itself has these names.
 _IMPLIED = {
     "dynamodb": ["dynamodb:CreateTableReplica", "dynamodb:DeleteTableReplica"],
+    "iam": ["ec2:DescribeInstances"],
     "rds": ["rds:CreateDBSnapshot", "rds:CreateDBClusterSnapshot"],
 }
 _CONDITIONS = {"Count": {"Condition": {"StringEquals": {"dynamodb:Select": "COUNT"}}}}

@@ -23,6 +23,8 @@ class Elb(Layer):
         return _once(x, "DescribeLoadBalancers", "LoadBalancers", "LoadBalancerName")
 
     def create_target_group(self, x: Exchange) -> Data:
+        if x.given.get("Protocol") == "GENEVE" and x.given.get("Tags"):
+            raise Refusal("ValidationError", "You cannot specify tags on creation of a GENEVE target group")
         return _once(x, "DescribeTargetGroups", "TargetGroups", "TargetGroupName")
 
     def create_listener(self, x: Exchange) -> Data:
@@ -30,6 +32,11 @@ class Elb(Layer):
             if each.get("Port") == x.given.get("Port"):
                 return {"Listeners": [each]}
         return x.forward()
+
+    def modify_listener(self, x: Exchange) -> Data:
+        """moto fails without the actions."""
+        [listener] = x.every("DescribeListeners", ListenerArns=[x.given["ListenerArn"]])
+        return x.forward(DefaultActions=x.given.get("DefaultActions") or listener["DefaultActions"])
 
     def delete_load_balancer(self, x: Exchange) -> None:
         attributes = tags_in(x.moto("DescribeLoadBalancerAttributes", **x.given)["Attributes"])

@@ -142,6 +142,7 @@ class Layer:
             and isinstance(paging["result_key"], str)
             and isinstance(paging["input_token"], str)
             and "non_aggregate_keys" not in paging
+            and "." not in paging["result_key"]
             and call.operation.startswith(("List", "Describe", "Get"))
         )
         if not (handler or lists):

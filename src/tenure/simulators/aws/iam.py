@@ -62,6 +62,12 @@ class Iam(Layer):
             raise Refusal("InvalidInput", "The service role name has been taken in this account")
         return x.forward()
 
+    def update_group(self, x: Exchange) -> None:
+        """moto changes the path only with the name."""
+        x.forward()
+        group = iam_backends[x.call.account]["aws"].groups[x.given.get("NewGroupName", x.given["GroupName"])]
+        group.path = x.given.get("NewPath", group.path)
+
     def delete_group(self, x: Exchange) -> None:
         lists = {
             "GetGroup": "Users",

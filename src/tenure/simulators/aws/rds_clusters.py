@@ -14,8 +14,13 @@ _DEFAULTS = {
     "work_mem": ("dynamic", "4096"),
     "timezone": ("dynamic", "UTC"),
     "log_statement": ("dynamic", "none"),
+    "time_zone": ("dynamic", "UTC"),
 }
 """Any other name that a request sets is taken for a dynamic parameter."""
+_OF_THE_SYSTEM = ("time_zone",)
+"""These never count as the user's."""
+_OF_INSTANCES = {"slow_query_log": ("dynamic", "0"), "long_query_time": ("dynamic", "10")}
+"""A cluster's group takes these, and lists them only once they are set."""
 
 
 class RdsWithClusters(Rds):
@@ -97,15 +102,44 @@ class RdsWithClusters(Rds):
     def describe_db_parameters(self, x: Exchange) -> Data:
         """A parameter that is set to its default does not count as the user's."""
         own, listed = self._parameters.get(_group(x), {}), []
-        for name in _DEFAULTS | dict.fromkeys(own):
-            type, default = _DEFAULTS.get(name, ("dynamic", None))
+        defaults = _DEFAULTS | (_OF_INSTANCES if "DBParameterGroupName" in x.given else {})
+        for name in defaults | dict.fromkeys(own):
+            type, default = defaults.get(name, ("dynamic", None))
             source = "engine-default" if own.get(name, default) == default else "user"
+            source = "system" if name in _OF_THE_SYSTEM else source
             if x.given.get("Source", source) == source:
                 shown = {"ParameterValue": own.get(name, default), "ApplyType": type, "Source": source}
-                listed.append({"ParameterName": name, **shown})
+                method = "pending-reboot" if type == "static" else "immediate"
+                listed.append({"ParameterName": name, "ApplyMethod": method, **shown})
         return {"Parameters": listed}
 
     describe_db_cluster_parameters = describe_db_parameters
+
+    def describe_engine_default_parameters(self, x: Exchange) -> Data:
+        listed = [
+            {"ParameterName": name, "ApplyType": type, "ParameterValue": default}
+            for name, (type, default) in (_DEFAULTS | _OF_INSTANCES).items()
+        ]
+        start = int(x.given.get("Marker", 0))
+        end = start + self.records.page_size
+        more = {"Marker": str(end)} if end < len(listed) else {}
+        return {"EngineDefaults": {"Parameters": listed[start:end], **more}}
+
+    def delete_db_parameter_group(self, x: Exchange) -> None:
+        used_groups = [
+            group["DBParameterGroupName"]
+            for each in x.every("DescribeDBInstances")
+            for group in each.get("DBParameterGroups", ())
+        ]
+        self._delete_group(x, used_groups)
+
+    def delete_db_cluster_parameter_group(self, x: Exchange) -> None:
+        self._delete_group(x, [each.get("DBClusterParameterGroup") for each in x.every("DescribeDBClusters")])
+
+    def _delete_group(self, x: Exchange, used_groups: list[str]) -> None:
+        if _group(x)[-1] in used_groups:
+            raise Refusal("InvalidDBParameterGroupState", "A database is still a member of the group")
+        x.forward()
 
     def modify_db_parameter_group(self, x: Exchange) -> None:
         if len(x.given["Parameters"]) > 20:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 import re
 import secrets
 from datetime import UTC, datetime
@@ -47,10 +48,13 @@ class Route53(Layer):
 
     def create_health_check(self, x: Exchange) -> Data:
         if (key := (x.call.account, x.given["CallerReference"])) not in self._references:
-            self._references[key] = x.forward()
+            self._references[key] = x.forward(HealthCheckConfig=_with_short_address(x.given["HealthCheckConfig"]))
         elif self._references[key]["HealthCheck"]["Id"] not in self.resources(x.call.account, ""):
             raise Refusal("HealthCheckAlreadyExists", "A deleted health check had this caller reference", 409)
         return self._references[key]
+
+    def update_health_check(self, x: Exchange) -> Data:
+        return x.forward(**_with_short_address(x.given))
 
     def change_resource_record_sets(self, x: Exchange) -> Data:
         before = self._sets_of(x, "HostedZoneId")
@@ -93,6 +97,13 @@ class Route53(Layer):
     def _sets_of(self, x: Exchange, parameter: str) -> dict[tuple[str, ...], Data]:
         x.moto("GetHostedZone", Id=x.given[parameter])  # It refuses an unknown zone.
         return self._sets[x.given[parameter]]
+
+
+def _with_short_address(config: Data) -> Data:
+    try:
+        return config | {name: str(ipaddress.ip_address(config[name])) for name in config.keys() & {"IPAddress"}}
+    except ValueError as error:
+        raise Refusal("InvalidInput", str(error)) from None
 
 
 def _as_shown(record: Data) -> Data:

@@ -97,14 +97,19 @@ def protected(field: str, value: bool | None) -> Wait:
     )
 
 
-def not_empty(what: str, consent: str = f"{DELETION_POLICY}=delete") -> Wait:
+def not_empty(what: str, consent: str = f"{DELETION_POLICY}=delete", *, reason: str = "NotEmpty") -> Wait:
     """The message has no count, or every change of that would be a write to the status."""
     return Wait(
-        "NotEmpty",
+        reason,
         f"{what}. To delete it all the same, annotate this object with {consent}; to keep it, with "
         f"{DELETION_POLICY}=retain",
         seconds=30,
     )
+
+
+def still_used(how: str, users: Sequence[str]) -> Wait:
+    """Where AWS would delete the resource, and so break its users."""
+    return not_empty(f"{how} {', '.join(sorted(users)[:_USERS_NAMED])}", reason="InUse")
 
 
 def terminal(reason: str, message: str) -> Failure:

@@ -233,7 +233,7 @@ class AwsKind(abc.ABC, Generic[P]):
         want, actual = getattr(spec, field), getattr(have, field)
         return want if want is None or actual is None else max(want, actual)
 
-    def as_spelled_in(self, spec: P | None, actual: P) -> P:
+    def as_spelled_in(self, spec: P | None, actual: P, found: Found) -> P:
         """The CRD may forbid any edit to a fixed field, even from `example.com` to `example.com.`."""
         texts = {name: text for name in self.fixed if isinstance(text := getattr(spec, name, None), str)}
         return replace(actual, **{n: t for n, t in texts.items() if self.same(n, t, getattr(actual, n))})

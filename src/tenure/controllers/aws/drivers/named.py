@@ -167,7 +167,7 @@ class NamedDriver(AwsDriver[P]):
     async def make(self, aws: Aws, spec: P, tags: Mapping[str, str], token: str) -> str:
         operation, key = self.creates
         fields = {name: value for name, value in self.create_fields(spec).items() if value != ""}
-        fields |= {"Tags": dict(tags)} if self.has_tags else {}
+        fields |= {"Tags": dict(tags)} if self.has_tags and tags else {}
         # What the create does not take is sent by the first update.
         reply = await aws(operation, **await aws.taken_by(operation, fields))
         return self.new_id(first(reply, key), spec, aws.login)

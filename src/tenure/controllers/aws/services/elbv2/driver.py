@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
+from tenure import Throttled, Wait
 from tenure.controllers.aws.connection.cloud import Aws
+from tenure.controllers.aws.connection.errors import AwsError
 from tenure.controllers.aws.drivers.batches import BatchDriver, without_missing
 from tenure.controllers.aws.drivers.changes import AwsFix, difference
 from tenure.controllers.aws.drivers.declared import TagCalls
@@ -61,6 +63,23 @@ class ElbDriver(NamedDriver[P], BatchDriver[P]):
         tags = await aws.all("DescribeTags", "TagDescriptions", ResourceArns=list(by_arn)) if by_arn else []
         by_id = {each["ResourceArn"]: tags_of(each) for each in tags}
         return [Found(arn, by_id.get(arn, {}), data) for arn, data in by_arn.items()]
+
+    async def make(self, aws: Aws, spec: P, tags: Mapping[str, str], token: str) -> str:
+        """A gateway's listener or target group may take its tags only after the create."""
+        try:
+            return await super().make(aws, spec, tags, token)
+        except AwsError as error:
+            if "cannot specify tags on creation" not in str(error):
+                raise
+        arn = await super().make(aws, spec, {}, token)
+        try:
+            [made] = await self._tagged(aws, [{self.arn_key: arn}])
+            if not made.tags:  # Otherwise somebody else has just made it.
+                await self.retag(aws, made, tags, ())
+        except (AwsError, Throttled) as error:
+            # This must not count as a refusal of the create.
+            raise Wait("NotVisibleYet", f"{arn} was created, but has no marker: {error}") from None
+        return arn
 
     def attribute_changes(
         self, operation: str, wanted: Sequence[Attribute], found: Found

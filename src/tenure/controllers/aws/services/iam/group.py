@@ -37,7 +37,7 @@ class Groups(UntaggedDriver[GroupSpec], PrincipalDriver[GroupSpec]):
         "DeleteGroupPolicy",
     )
     id_keys, named_by, renames = ("GroupName", "GroupId"), ("GroupName",), {"name": "GroupName"}
-    fixed, late = ("name", "path"), ("path",)
+    fixed, late, moves = ("name",), ("path",), "UpdateGroup"
 
     async def obstacle(self, aws: Aws, found: Found) -> str | None:
         users = await self.fetch(aws, found, Read("GetGroup", "Users", paged=True))

@@ -7,13 +7,15 @@ from typing import Any
 
 from tenure import resource
 from tenure.controllers.aws.connection.cloud import Aws
+from tenure.controllers.aws.connection.errors import still_used
 from tenure.controllers.aws.drivers.changes import AwsFix, by_key
 from tenure.controllers.aws.drivers.declared import TagCalls
 from tenure.controllers.aws.drivers.kind import Found
+from tenure.controllers.aws.models.annotations import allows_data_loss
 from tenure.controllers.aws.models.catalog import api_version_of
 from tenure.controllers.aws.models.objects import ArnResource
 from tenure.controllers.aws.models.shapes import Data
-from tenure.controllers.aws.services.iam.driver import IamDriver
+from tenure.controllers.aws.services.iam.driver import IamDriver, as_text
 from tenure.controllers.aws.services.iam.generated import (
     OpenIDConnectProviderSpec,
     OpenIDConnectProviderStatus,
@@ -22,7 +24,7 @@ from tenure.controllers.aws.services.iam.generated import (
 
 @resource(api_version_of("iam"))
 class OpenIDConnectProvider(ArnResource):
-    """An issuer of tokens that roles may trust."""
+    """An issuer of tokens that roles may trust. Deleting the object waits until none does."""
 
     spec: OpenIDConnectProviderSpec | None = None
     status: OpenIDConnectProviderStatus | None = None
@@ -67,3 +69,14 @@ class IdentityProviders(IamDriver[OpenIDConnectProviderSpec]):
             put=lambda id: self.call(found, "AddClientIDToOpenIDConnectProvider", ClientID=id),
             drop=lambda id: self.call(found, "RemoveClientIDFromOpenIDConnectProvider", ClientID=id),
         )
+
+    async def remove(self, aws: Aws, found: Found) -> None:
+        if not allows_data_loss(found.owner):
+            trusting = [
+                role["RoleName"]
+                for role in await aws.all("ListRoles", "Roles")
+                if f'"{found.id}"' in as_text(role.get("AssumeRolePolicyDocument"))
+            ]
+            if trusting:
+                raise still_used("the provider is still trusted by the role", trusting)
+        await super().remove(aws, found)

@@ -30,6 +30,8 @@ class PrincipalDriver(IamDriver[P]):
     policy_calls: ClassVar[PolicyCalls]
     boundary_calls: ClassVar[tuple[str, str]]
     """The operations that set and remove it."""
+    moves: ClassVar[str] = ""
+    """The operation that changes the path. A role has none."""
 
     async def read_more(self, aws: Aws, found: Found) -> Data:
         calls, names = self.policy_calls, self.naming(found)
@@ -57,6 +59,9 @@ class PrincipalDriver(IamDriver[P]):
             yield boundary(want, self.call(found, self.boundary_calls[0], PermissionsBoundary=want))
         yield from super().changes(spec, found)
         yield from self._policy_changes(spec, actual, found)
+        old_path, path = found.data["Path"], getattr(spec, "path", None)
+        if self.moves and path and path != old_path:
+            yield change("path", old_path, path, self.call(found, self.moves, NewPath=path))
         if have and not want:
             yield boundary(None, self.call(found, self.boundary_calls[1]))
 

@@ -49,7 +49,8 @@ class Users(PrincipalDriver[UserSpec]):
     )
     boundary_calls = "PutUserPermissionsBoundary", "DeleteUserPermissionsBoundary"
     id_keys, named_by, renames = ("UserName", "UserId"), ("UserName",), {"name": "UserName"}
-    fixed, late, safeguards = ("name", "path"), ("path",), ("permissions_boundary",)
+    fixed, late, safeguards = ("name",), ("path",), ("permissions_boundary",)
+    moves = "UpdateUser"
 
     async def obstacle(self, aws: Aws, found: Found) -> str | None:
         has = [what for what, read in _BELONGINGS.items() if await self.fetch(aws, found, read)]

@@ -237,6 +237,8 @@ class DatabaseClusters(DatabaseDriver[DBClusterSpec]):
         if field in _LOWER_CASE:
             return bool(want.lower() == (have or "").lower())
         match field:
+            case "database_name":
+                return have in (None, want)  # RDS does not always show the name that it was given.
             case "engine_version":
                 return not is_upgrade(want, have or "")
             case "allocated_storage":

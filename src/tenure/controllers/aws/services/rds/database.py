@@ -9,7 +9,7 @@ from typing import ClassVar, TypeVar
 
 from tenure import Context, Difference, Failure, Handle, Secret, Wait, replace
 from tenure.controllers.aws.connection.cloud import Aws
-from tenure.controllers.aws.connection.errors import protected
+from tenure.controllers.aws.connection.errors import AwsError, protected
 from tenure.controllers.aws.drivers.batches import BatchDriver
 from tenure.controllers.aws.drivers.changes import AwsFix, all_or_none
 from tenure.controllers.aws.drivers.kind import Found, Site
@@ -113,6 +113,9 @@ class DatabaseDriver(RdsDriver[S], BatchDriver[S]):
         names = super().in_effect(spec, found, origin) - {TRACKED, UPGRADE}
         if not needs_upgrade(spec, self.spec_of(found, ())):
             names.add(UPGRADE)
+        password = password_in(spec)
+        if password and password.was_sent(found.memo):
+            names.add(TRACKED)
         if TRACKED in self.tracked(spec).keys() - found.memo.sent.keys() and found.owner:
             by_ack = found.owner.metadata.annotations.get(LAST_APPLIED)
             matches = by_ack == reference_in(self.tracked(spec)[TRACKED])
@@ -160,7 +163,17 @@ class DatabaseDriver(RdsDriver[S], BatchDriver[S]):
         parameters = delete_parameters(owner.metadata.annotations if owner else {}, found.data)
         protect = partial(self.call, found, self.modifies)
         steps = [(protect(DeletionProtection=False), protect(DeletionProtection=True))] if guarded else []
-        await all_or_none(aws, steps, self.call(found, self.deletes, **parameters))
+
+        async def delete(aws: Aws) -> None:
+            try:
+                await self.call(found, self.deletes, **parameters)(aws)
+            except AwsError as error:
+                if "disable deletion pro" not in str(error):
+                    raise
+                # RDS lifts the protection a moment late. Putting it back would repeat this for ever.
+                raise Wait("NotVisibleYet", str(error), seconds=15) from None
+
+        await all_or_none(aws, steps, delete)
 
 
 def _replaced(new_name: str, other: str, answer: str | None) -> str:

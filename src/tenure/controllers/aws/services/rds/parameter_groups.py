@@ -13,6 +13,7 @@ from tenure.controllers.aws.drivers.changes import AwsFix, difference
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.named import tail
 from tenure.controllers.aws.models.catalog import api_version_of
+from tenure.controllers.aws.models.memo import Memo, digest
 from tenure.controllers.aws.models.objects import AckResource
 from tenure.controllers.aws.models.shapes import Data, from_reply
 from tenure.controllers.aws.services.rds.driver import RdsDriver
@@ -27,6 +28,8 @@ from tenure.controllers.aws.services.rds.generated import (
 S = TypeVar("S", bound=DBParameterGroupSpec | DBClusterParameterGroupSpec)
 
 _AT_ONCE = 20
+_NAMES = "parameterNames"
+"""In the memo: which parameters the spec had when the last dropped ones were reset."""
 
 
 @resource(api_version_of("rds"))
@@ -65,17 +68,36 @@ class _Groups(RdsDriver[S]):
         listed = await aws.all(self.parameter_calls[0], "Parameters", Source="user", **self.naming(found))
         return {"Own": listed}
 
-    async def read_named(self, aws: Aws, spec: S, found: Found) -> Data:
-        """RDS does not count a parameter as the user's while it has its default. The whole list is long."""
-        others = _overrides(spec).keys() - {each["ParameterName"] for each in found.data["Own"]}
-        listed = await aws.all(self.parameter_calls[0], "Parameters", **self.naming(found)) if others else []
-        return {"Others": [each for each in listed if each["ParameterName"] in others]}
+    async def read_for(self, aws: Aws, owner: AckResource, found: Found) -> Data:
+        """RDS does not count every parameter that was set as the user's, least of all one at its default."""
+        if not owner.spec:
+            return {}
+        memo, wanted = Memo.of(owner), self.listed(owner.spec)
+        dropped = memo.listed - wanted if memo.is_new(_NAMES, self.tracked(owner.spec)) else set()
+        names = (wanted | dropped) - {each["ParameterName"] for each in found.data["Own"]}
+        listed = await self.look_up(aws, found, names) if names else []
+        return {
+            "Others": [each for each in listed if each["ParameterName"] in wanted],
+            "Dropped": [each for each in listed if each["ParameterName"] in dropped],
+        }
+
+    async def look_up(self, aws: Aws, found: Found, names: set[str]) -> list[Data]:
+        """This reads the whole list, which is long."""
+        listed = await aws.all(self.parameter_calls[0], "Parameters", **self.naming(found))
+        return [each for each in listed if each["ParameterName"] in names]
+
+    def tracked(self, spec: S) -> dict[str, str]:
+        return {_NAMES: digest(sorted(_overrides(spec)))}
+
+    def in_effect(self, spec: S, found: Found, origin: str | None) -> set[str]:
+        return set() if found.data.get("Dropped") else {_NAMES}
 
     def belongs_to_aws(self, found: Found) -> bool:
         return found.id.startswith("default.")
 
     def spec_fields(self, data: Data) -> Data:
-        own = {each["ParameterName"]: each.get("ParameterValue", "") for each in data["Own"]}
+        listed = *data["Own"], *data.get("Dropped", ())
+        own = {each["ParameterName"]: each.get("ParameterValue", "") for each in listed}
         return {"parameter_overrides": own or None, "description": data.get("Description", "")}
 
     def status_fields(self, data: Data) -> Data:
@@ -95,6 +117,9 @@ class _Groups(RdsDriver[S]):
     def changes(self, spec: S, found: Found) -> Iterator[AwsFix]:
         """A static parameter takes effect at the next reboot, which is left to a person."""
         want, known = _overrides(spec), _parameters(found.data)
+        if found.memo.is_new(_NAMES, self.tracked(spec)):
+            # Nothing in RDS's list shows that these have been reset, so the memo does.
+            known |= {each["ParameterName"]: each for each in found.data.get("Dropped", ())}
         unknown = sorted(want.keys() - known.keys())
         differing = [n for n in want if n in known and want[n] != known[n].get("ParameterValue", "")]
         # RDS checks a character set against its collation, so those go in one request.
@@ -107,7 +132,8 @@ class _Groups(RdsDriver[S]):
                     for n in some
                 ]
                 parameters = [_setting(known[name], want.get(name)) for name in some]
-                yield AwsFix(shown, self.call(found, operation, Parameters=parameters))
+                applies = [_NAMES] if dropped and dropped[-1] in some else []
+                yield AwsFix(shown, self.call(found, operation, Parameters=parameters), applies=applies)
         if unknown:
             raise terminal(
                 "InvalidSpec", f"the family {spec.family} has no parameter {', '.join(unknown)[:500]}"
@@ -143,6 +169,18 @@ class ClusterParameterGroups(_Groups[DBClusterParameterGroupSpec]):
     id_keys = named_by = ("DBClusterParameterGroupName",)
     arn_key, arn_type, indexed_as = "DBClusterParameterGroupArn", "cluster-pg", "rds:cluster-pg"
     renames = {"name": "DBClusterParameterGroupName", "family": "DBParameterGroupFamily"}
+
+    async def look_up(self, aws: Aws, found: Found, names: set[str]) -> list[Data]:
+        """A cluster's group also takes an instance's parameters, which RDS may leave out of its list."""
+        listed, marker = await super().look_up(aws, found, names), None
+        missing, family = names - {each["ParameterName"] for each in listed}, self.renames["family"]
+        while missing:
+            reply = await aws("DescribeEngineDefaultParameters", Marker=marker, **{family: found.data[family]})
+            page = reply["EngineDefaults"]
+            listed += [each for each in page.get("Parameters", ()) if each["ParameterName"] in missing]
+            if not (marker := page.get("Marker")):
+                break
+        return listed
 
 
 def _overrides(spec: DBParameterGroupSpec | DBClusterParameterGroupSpec) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 from collections.abc import Iterator, Sequence
 
 from tenure import Handle, resource
@@ -59,8 +60,18 @@ class HealthChecks(Route53Driver[HealthCheckSpec]):
     def changes(self, spec: HealthCheckSpec, found: Found) -> Iterator[AwsFix]:
         have, edit = self.spec_of(found, ()).health_check_config, Edit()
         names = [name for name in HealthCheckConfig.__struct_fields__ if name not in _FIXED]
+        if _is_same_address(spec.health_check_config.ip_address, have.ip_address):
+            names.remove("ip_address")
         edit.values(spec.health_check_config, have, *names, under="healthCheckConfig.")
         yield from edit.as_request("UpdateHealthCheck", **self.naming(found))
 
     def check_users(self, users: Sequence[AckResource]) -> None:
         wait_for(users, "Route 53 would let the check go, and then take their endpoints for healthy")
+
+
+def _is_same_address(want: str | None, have: str | None) -> bool:
+    """Route 53 shows an IPv6 address in a spelling of its own."""
+    try:
+        return ipaddress.ip_address(want or "") == ipaddress.ip_address(have or "")
+    except ValueError:
+        return False

@@ -155,6 +155,15 @@ class RecordSets(UntaggedDriver[RecordSetSpec], BatchDriver[RecordSetSpec]):
     def status_of(self, found: Found) -> RecordSetStatus:
         return from_reply(found.data.get("Change", {}), RecordSetStatus)
 
+    def as_spelled_in(self, spec: RecordSetSpec | None, actual: RecordSetSpec, found: Found) -> RecordSetSpec:
+        if spec is None:
+            return actual
+        if tail(spec.hosted_zone_id or "") == found.data["Zone"]:
+            actual = replace(actual, hosted_zone_id=spec.hosted_zone_id)
+        is_same = in_zone(spec.name, found.data["Domain"]) == absolute(found.data["Name"])
+        # The CRD lets a name be dropped, and `is_deletable_by` knows the zone's own records by having none.
+        return replace(actual, name=spec.name) if is_same and not _comes_with_zone(found) else actual
+
     def check_fixed(self, spec: RecordSetSpec, found: Found) -> None:
         name = in_zone(spec.name, found.data["Domain"])
         wanted = _name(spec.hosted_zone_id or "", name, spec.record_type, spec.set_identifier).split("/", 3)

@@ -1,0 +1,176 @@
+"""Where AWS departs from the usual pattern for the kinds around an application."""
+
+import json
+
+import pytest
+
+from tenure.testing import eventually
+from tests.support.ack import adopting
+from tests.support.aws_samples import IMAGE
+
+CONSENT = {"deletion-policy": "delete"}
+
+
+def store(kube, text, **metadata):
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "value", **metadata}}
+    kube.apply(secret | {"stringData": {"key": text}})
+
+
+def test_a_new_version_of_a_secret_with_the_same_value_overwrites_nothing(ack, aws, kube, sample):
+    def value():
+        return client.get_secret_value(SecretId="a")["SecretString"]
+
+    def passwords():
+        return [call for call in aws.calls if "MasterUserPassword" in call.parameters]
+
+    client, source = aws.client("secretsmanager"), {"name": "value", "key": "key"}
+    client.create_secret(Name="a", SecretString="theirs")
+    store(kube, "first-value")
+    ack.start(services=("Secret", "DBCluster"))
+    secret = ack.make("Secret", {"name": "a", "secretString": source}, adopting("adopt-or-create")).synced()
+    cluster = sample("DBCluster", manageMasterUserPassword=None, masterUserPassword=source).synced()
+
+    def both_have_seen_it():
+        metadata = kube.get("Secret", "value")["metadata"]
+        version = f"{metadata['uid']} {metadata['resourceVersion']}"
+        return all(version in json.dumps(thing.annotations) for thing in (secret, cluster))
+
+    store(kube, "first-value", labels={"team": "shop"})
+    eventually(both_have_seen_it)
+    kube.delete("Secret", "value")
+    store(kube, "first-value")
+    eventually(both_have_seen_it)
+    assert (value(), len(passwords())) == ("theirs", 1)
+    store(kube, "second-value")
+    eventually(lambda: (value(), len(passwords())) == ("second-value", 2))
+
+
+def test_a_profile_waits_for_its_instances_also_where_its_role_was_last_used(ack, aws, sample):
+    ack.start(services=("InstanceProfile",))
+    thing, regions = sample("InstanceProfile").synced(), ("us-west-2", "eu-west-1")
+    aws.rewrite("GetRole", "<RoleLastUsed ?/>|(?=</Role>)", "<RoleLastUsed><Region>eu-west-1</Region></RoleLastUsed>")
+    aws.ec2.run_instances(ImageId=IMAGE, MinCount=1, MaxCount=1)
+    ids = [
+        aws.client("ec2", region).run_instances(
+            ImageId=IMAGE, MinCount=1, MaxCount=1, IamInstanceProfile={"Arn": thing.arn}
+        )["Instances"][0]["InstanceId"]
+        for region in regions
+    ]
+    ack.idle()
+    before = aws.writes
+    thing.delete()
+    for region, id in zip(regions, ids, strict=True):
+        thing.shows("Ready", f"{id} in {region}", "False")
+    assert aws.writes == before
+    for region, id in zip(regions, ids, strict=True):
+        aws.client("ec2", region).terminate_instances(InstanceIds=[id])
+    thing.goes()
+    assert aws.client("iam").list_instance_profiles()["InstanceProfiles"] == []
+
+
+def test_a_provider_waits_for_the_roles_that_trust_it_or_for_consent(ack, aws):
+    ack.start(services=("OpenIDConnectProvider",))
+    unused, used = (
+        ack.make("OpenIDConnectProvider", {"url": f"https://example.com/{name}"}, name=name).synced()
+        for name in ("a", "ab")
+    )
+    statement = {"Effect": "Allow", "Principal": {"Federated": used.arn}, "Action": "sts:AssumeRoleWithWebIdentity"}
+    aws.client("iam").create_role(RoleName="pods", AssumeRolePolicyDocument=json.dumps({"Statement": [statement]}))
+    used.delete().shows("Ready", "trusted by the role pods", "False")
+    unused.delete().goes()
+    assert len(aws.sent("DeleteOpenIDConnectProvider")) == 1
+    used.annotate(CONSENT).goes()
+    assert aws.client("iam").list_open_id_connect_providers()["OpenIDConnectProviderList"] == []
+
+
+def test_an_adopted_record_keeps_the_spelling_of_the_fields_that_cannot_change(ack, aws, ground):
+    zone = ground.zone.rpartition("/")[2]
+    domain = aws.client("route53").get_hosted_zone(Id=zone)["HostedZone"]["Name"]
+    ack.start(services=("RecordSet",))
+    for label, name in {"a": "A", "b": f"b.{domain}"}.items():
+        record = {"Name": f"{label}.{domain}", "Type": "A", "TTL": 60, "ResourceRecords": [{"Value": "192.0.2.1"}]}
+        batch = {"Changes": [{"Action": "CREATE", "ResourceRecordSet": record}]}
+        aws.client("route53").change_resource_record_sets(HostedZoneId=zone, ChangeBatch=batch)
+        spec = {"hostedZoneID": zone, "name": name, "recordType": "A"}
+        thing = ack.make("RecordSet", spec, adopting(**spec), name=label).synced()
+        assert thing.spec == spec | {"ttl": 60, "resourceRecords": [{"value": "192.0.2.1"}]}
+    assert aws.writes == []
+
+
+@pytest.mark.parametrize("kind", ["User", "Group"])
+def test_a_new_path_moves_a_user_or_a_group(ack, aws, sample, kind):
+    ack.start(services=(kind,))
+    thing = sample(kind).synced()
+    id = thing.id
+    thing.edit(path="/staff/")
+    eventually(lambda: "/staff/" in thing.arn)
+    assert thing.is_quiet() and thing.id == id
+
+
+def test_a_health_checks_address_is_compared_by_meaning(ack, aws, sample):
+    ack.start(services=("HealthCheck",))
+    thing = sample("HealthCheck", healthCheckConfig={"type": "TCP", "ipAddress": "2001:0DB8:0::1", "port": 80})
+    assert thing.is_quiet() and not aws.sent("UpdateHealthCheck")
+    thing.edit(healthCheckConfig={"ipAddress": "2001:0DB8:0::2"})
+    eventually(lambda: aws.sent("UpdateHealthCheck"))
+    assert thing.is_quiet() and len(aws.sent("UpdateHealthCheck")) == 1
+
+
+def test_a_gateways_target_group_gets_its_marker_after_the_create(ack, aws, sample):
+    ack.start(services=("TargetGroup",))
+    thing = sample("TargetGroup", protocol="GENEVE", port=6081, healthCheckPath=None, targets=None).synced()
+    assert len(aws.sent("CreateTargetGroup")) == 2 and thing.id in aws.marked()
+
+
+def test_a_listener_waits_for_a_certificate_that_is_not_visible_yet(ack, aws, sample):
+    ack.start(services=("Listener",))
+    fault = aws.fail("CreateListener", "CertificateNotFound")
+    thing = sample("Listener")
+    thing.shows("Recoverable", "CertificateNotFound")
+    fault.lift()
+    thing.synced().edit(port=81)
+    eventually(lambda: aws.client("elbv2").describe_listeners(ListenerArns=[thing.id])["Listeners"][0]["Port"] == 81)
+
+
+def test_a_cluster_whose_database_name_is_not_shown_can_still_be_changed(ack, aws, sample):
+    aws.rewrite("DescribeDBClusters", "<DatabaseName>shop</DatabaseName>", "")
+    ack.start(services=("DBCluster",))
+    thing = sample("DBCluster", databaseName="shop").synced().edit(port=5433)
+    eventually(lambda: aws.sent("ModifyDBCluster"))
+    assert thing.is_quiet()
+
+
+def test_protection_that_is_lifted_late_is_not_put_back(ack, aws, sample):
+    ack.start(services=("DBCluster",))
+    thing = sample("DBCluster", deletionProtection=True).synced()
+    thing.delete().shows("Ready", "protect", "False")
+    message = "Cannot delete protected Cluster, please disable deletion protection and try again."
+    fault = aws.fail("DeleteDBCluster", "InvalidParameterCombination", message=message, times=1)
+    thing.edit(deletionProtection=False).goes()
+    assert fault.struck == 1
+    assert [call.parameters["DeletionProtection"] for call in aws.sent("ModifyDBCluster")] == ["false"]
+
+
+def test_a_clusters_group_sets_and_resets_parameters_that_rds_does_not_list_as_its_own(ack, aws, sample):
+    def values():
+        listed = aws.client("rds").get_paginator("describe_db_cluster_parameters")
+        pages = listed.paginate(DBClusterParameterGroupName=thing.id)
+        return {each["ParameterName"]: each["ParameterValue"] for each in pages.search("Parameters")}
+
+    aws.simulator.records.page_size = 4
+    overrides = {"time_zone": "Europe/Paris", "slow_query_log": "1"}
+    ack.start(services=("DBClusterParameterGroup",))
+    thing = sample("DBClusterParameterGroup", parameterOverrides=overrides).synced()
+    assert overrides.items() <= values().items()
+    thing.edit(parameterOverrides={"time_zone": None})
+    eventually(lambda: values()["time_zone"] == "UTC")
+    assert thing.is_quiet() and len(aws.sent("ResetDBClusterParameterGroup")) == 1
+
+
+def test_a_parameter_group_waits_for_the_cluster_that_has_it(ack, aws, sample):
+    ack.start(services=("DBClusterParameterGroup", "DBCluster"))
+    group = sample("DBClusterParameterGroup").synced()
+    cluster = sample("DBCluster", dbClusterParameterGroupName=group.id).synced()
+    group.delete().shows("Ready", "InvalidDBParameterGroupState", "False")
+    cluster.delete().goes()
+    group.goes()
