@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tenure.simulators.aws import rds_clusters
 from tenure.testing import eventually
 from tests.support.ack import adopting
 from tests.support.aws_samples import IMAGE
@@ -165,6 +166,18 @@ def test_a_clusters_group_sets_and_resets_parameters_that_rds_does_not_list_as_i
     thing.edit(parameterOverrides={"time_zone": None})
     eventually(lambda: values()["time_zone"] == "UTC")
     assert thing.is_quiet() and len(aws.sent("ResetDBClusterParameterGroup")) == 1
+
+
+def test_parameters_that_depend_on_each_other_share_a_request(ack, aws, sample, monkeypatch):
+    between = {f"f{n}": "1" for n in range(20)}
+    for name in between:
+        monkeypatch.setitem(rds_clusters._DEFAULTS, name, ("dynamic", "0"))
+    pair = {"enforce_gtid_consistency": "ON", "gtid-mode": "ON"}
+    ack.start(services=("DBParameterGroup",))
+    thing = sample("DBParameterGroup", parameterOverrides=between | pair).synced()
+    thing.edit(parameterOverrides=dict.fromkeys(between, "2") | dict.fromkeys(pair, "OFF"))
+    eventually(lambda: len(aws.sent("ModifyDBParameterGroup")) == 4)
+    assert thing.is_quiet()
 
 
 def test_a_parameter_group_waits_for_the_cluster_that_has_it(ack, aws, sample):

@@ -62,6 +62,15 @@ class Iam(Layer):
             raise Refusal("InvalidInput", "The service role name has been taken in this account")
         return x.forward()
 
+    def update_user(self, x: Exchange) -> None:
+        """moto keeps tags by the ARN, which changes with the path."""
+        x.moto("GetUser", **x.pick("UserName"))  # It refuses an unknown user.
+        iam = iam_backends[x.call.account]["aws"]
+        user = iam.users[x.given["UserName"]]
+        before = user.arn
+        x.forward()
+        iam.tagger.tags[user.arn] = iam.tagger.tags.pop(before, {})
+
     def update_group(self, x: Exchange) -> None:
         """moto changes the path only with the name."""
         x.forward()

@@ -15,6 +15,8 @@ _DEFAULTS = {
     "timezone": ("dynamic", "UTC"),
     "log_statement": ("dynamic", "none"),
     "time_zone": ("dynamic", "UTC"),
+    "gtid-mode": ("static", "OFF"),
+    "enforce_gtid_consistency": ("static", "OFF"),
 }
 """Any other name that a request sets is taken for a dynamic parameter."""
 _OF_THE_SYSTEM = ("time_zone",)
@@ -117,7 +119,7 @@ class RdsWithClusters(Rds):
 
     def describe_engine_default_parameters(self, x: Exchange) -> Data:
         listed = [
-            {"ParameterName": name, "ApplyType": type, "ParameterValue": default}
+            {"ParameterName": name, "ApplyType": type, "ParameterValue": default, "IsModifiable": True}
             for name, (type, default) in (_DEFAULTS | _OF_INSTANCES).items()
         ]
         start = int(x.given.get("Marker", 0))
@@ -146,6 +148,11 @@ class RdsWithClusters(Rds):
             raise Refusal(
                 "InvalidParameterValue", "Cannot modify more than 20 parameters in a single request"
             )
+        after = self._parameters[_group(x)] | {
+            each["ParameterName"]: each.get("ParameterValue") for each in x.given["Parameters"]
+        }
+        if after.get("gtid-mode") == "ON" and after.get("enforce_gtid_consistency") != "ON":
+            raise Refusal("InvalidParameterCombination", "gtid-mode needs enforce_gtid_consistency")
         for each in x.given["Parameters"]:
             name = each["ParameterName"]
             if name in _DEFAULTS and (_DEFAULTS[name][0], each["ApplyMethod"]) == ("static", "immediate"):

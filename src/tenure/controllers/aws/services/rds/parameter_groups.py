@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import ClassVar, TypeVar
 
 from tenure import replace, resource
@@ -28,6 +28,15 @@ from tenure.controllers.aws.services.rds.generated import (
 S = TypeVar("S", bound=DBParameterGroupSpec | DBClusterParameterGroupSpec)
 
 _AT_ONCE = 20
+# RDS checks the parameters whose names start like these against each other, so they share a request.
+_TOGETHER = (
+    ("character_set", "collation"),
+    ("gtid-mode", "enforce_gtid_consistency"),
+    ("password_encryption", "rds.accepted_password_auth_method"),
+    ("ssl_min_protocol_version", "ssl_max_protocol_version"),
+    ("binlog_format", "rds.change_data_capture_streaming"),
+    ("aurora_enhanced_binlog", "binlog_backup", "binlog_replication_globaldb"),
+)
 _NAMES = "parameterNames"
 """In the memo: which parameters the spec had when the last dropped ones were reset."""
 
@@ -122,17 +131,16 @@ class _Groups(RdsDriver[S]):
             known |= {each["ParameterName"]: each for each in found.data.get("Dropped", ())}
         unknown = sorted(want.keys() - known.keys())
         differing = [n for n in want if n in known and want[n] != known[n].get("ParameterValue", "")]
-        # RDS checks a character set against its collation, so those go in one request.
-        differing.sort(key=lambda name: not name.startswith(("character_set", "collation")))
         dropped = sorted(found.memo.listed & known.keys() - want.keys())
-        for operation, names in zip(self.parameter_calls[1:], (differing, dropped), strict=True):
-            for some in chunks(names, _AT_ONCE):
+        sets, resets = _requests(differing), _requests(dropped)
+        for operation, requests in zip(self.parameter_calls[1:], (sets, resets), strict=True):
+            for some in requests:
                 shown = [
                     difference(f"parameterOverrides[{n}]", known[n].get("ParameterValue"), want.get(n))
                     for n in some
                 ]
                 parameters = [_setting(known[name], want.get(name)) for name in some]
-                applies = [_NAMES] if dropped and dropped[-1] in some else []
+                applies = [_NAMES] if resets and some == resets[-1] else []
                 yield AwsFix(shown, self.call(found, operation, Parameters=parameters), applies=applies)
         if unknown:
             raise terminal(
@@ -191,6 +199,14 @@ def _overrides(spec: DBParameterGroupSpec | DBClusterParameterGroupSpec) -> dict
 
 def _parameters(data: Data) -> dict[str, Data]:
     return {each["ParameterName"]: each for each in (*data["Own"], *data.get("Others", ()))}
+
+
+def _requests(names: list[str]) -> list[Sequence[str]]:
+    if len(names) <= _AT_ONCE:
+        return [names] if names else []
+    groups = [[name for name in names if name.startswith(starts)] for starts in _TOGETHER]
+    rest = [name for name in names if not any(name in group for group in groups)]
+    return [some for group in (*groups, rest) for some in chunks(group, _AT_ONCE)]
 
 
 def _setting(parameter: Data, value: str | None) -> Data:
