@@ -49,7 +49,9 @@ def test_a_new_version_of_a_secret_with_the_same_value_overwrites_nothing(ack, a
 def test_a_profile_waits_for_its_instances_also_where_its_role_was_last_used(ack, aws, sample):
     ack.start(services=("InstanceProfile",))
     thing, regions = sample("InstanceProfile").synced(), ("us-west-2", "eu-west-1")
-    aws.rewrite("GetRole", "<RoleLastUsed ?/>|(?=</Role>)", "<RoleLastUsed><Region>eu-west-1</Region></RoleLastUsed>")
+    aws.rewrite(
+        "GetRole", "<RoleLastUsed ?/>|(?=</Role>)", "<RoleLastUsed><Region>eu-west-1</Region></RoleLastUsed>"
+    )
     aws.ec2.run_instances(ImageId=IMAGE, MinCount=1, MaxCount=1)
     ids = [
         aws.client("ec2", region).run_instances(
@@ -75,8 +77,14 @@ def test_a_provider_waits_for_the_roles_that_trust_it_or_for_consent(ack, aws):
         ack.make("OpenIDConnectProvider", {"url": f"https://example.com/{name}"}, name=name).synced()
         for name in ("a", "ab")
     )
-    statement = {"Effect": "Allow", "Principal": {"Federated": used.arn}, "Action": "sts:AssumeRoleWithWebIdentity"}
-    aws.client("iam").create_role(RoleName="pods", AssumeRolePolicyDocument=json.dumps({"Statement": [statement]}))
+    statement = {
+        "Effect": "Allow",
+        "Principal": {"Federated": used.arn},
+        "Action": "sts:AssumeRoleWithWebIdentity",
+    }
+    aws.client("iam").create_role(
+        RoleName="pods", AssumeRolePolicyDocument=json.dumps({"Statement": [statement]})
+    )
     used.delete().shows("Ready", "trusted by the role pods", "False")
     unused.delete().goes()
     assert len(aws.sent("DeleteOpenIDConnectProvider")) == 1
@@ -89,7 +97,12 @@ def test_an_adopted_record_keeps_the_spelling_of_the_fields_that_cannot_change(a
     domain = aws.client("route53").get_hosted_zone(Id=zone)["HostedZone"]["Name"]
     ack.start(services=("RecordSet",))
     for label, name in {"a": "A", "b": f"b.{domain}"}.items():
-        record = {"Name": f"{label}.{domain}", "Type": "A", "TTL": 60, "ResourceRecords": [{"Value": "192.0.2.1"}]}
+        record = {
+            "Name": f"{label}.{domain}",
+            "Type": "A",
+            "TTL": 60,
+            "ResourceRecords": [{"Value": "192.0.2.1"}],
+        }
         batch = {"Changes": [{"Action": "CREATE", "ResourceRecordSet": record}]}
         aws.client("route53").change_resource_record_sets(HostedZoneId=zone, ChangeBatch=batch)
         spec = {"hostedZoneID": zone, "name": name, "recordType": "A"}
@@ -108,9 +121,44 @@ def test_a_new_path_moves_a_user_or_a_group(ack, aws, sample, kind):
     assert thing.is_quiet() and thing.id == id
 
 
+def test_what_iam_chooses_is_written_into_the_spec(ack, sample):
+    ack.start(services=("InstanceProfile", "OpenIDConnectProvider"))
+    profile, provider = sample("InstanceProfile"), sample("OpenIDConnectProvider", thumbprints=None)
+    assert profile.is_quiet() and profile.spec["path"] == "/"
+    assert provider.is_quiet() and len(provider.spec["thumbprints"]) == 1
+
+
+def test_a_users_boundary_comes_with_the_create_and_goes_when_it_is_emptied(ack, aws, sample):
+    def boundary():
+        return aws.client("iam").get_user(UserName=thing.spec["name"])["User"].get("PermissionsBoundary")
+
+    arn = "arn:aws:iam::aws:policy/ReadOnlyAccess"
+    ack.start(services=("User",))
+    thing = sample("User", permissionsBoundary=arn).synced()
+    assert boundary() == {"PermissionsBoundaryArn": arn} and not aws.sent("PutUserPermissionsBoundary")
+    thing.edit(permissionsBoundary="")
+    eventually(lambda: not boundary())
+
+
+def test_settings_that_aws_implies_or_moto_lacks_cause_no_further_write(ack, aws, sample, ground):
+    ack.start(services=("HostedZone", "Topic", "LogGroup", "LoadBalancer"))
+    vpc = {"vpcID": ground.vpc, "vpcRegion": "us-west-2"}
+    filter = {"filterName": "all", "destinationARN": "arn:aws:lambda:us-west-2:123456789012:function:a"}
+    zone, balancer = sample("HostedZone", vpc=vpc), sample("LoadBalancer")
+    topic = sample("Topic", name="a.fifo", fifoTopic="true", fifoThroughputScope="MessageGroup")
+    logs = sample("LogGroup", subscriptionFilters=[filter])
+    things = [each.synced() for each in (zone, balancer, topic, logs)]
+    assert all(each.is_quiet() for each in things)
+    assert aws.client("route53").get_hosted_zone(Id=zone.id)["HostedZone"]["Config"]["PrivateZone"]
+    assert len(aws.client("elbv2").describe_load_balancers()["LoadBalancers"][0]["SecurityGroups"]) == 1
+    logs.edit(retentionDays=4000).shows("Terminal", "InvalidParameterException")
+
+
 def test_a_health_checks_address_is_compared_by_meaning(ack, aws, sample):
     ack.start(services=("HealthCheck",))
-    thing = sample("HealthCheck", healthCheckConfig={"type": "TCP", "ipAddress": "2001:0DB8:0::1", "port": 80})
+    thing = sample(
+        "HealthCheck", healthCheckConfig={"type": "TCP", "ipAddress": "2001:0DB8:0::1", "port": 80}
+    )
     assert thing.is_quiet() and not aws.sent("UpdateHealthCheck")
     thing.edit(healthCheckConfig={"ipAddress": "2001:0DB8:0::2"})
     eventually(lambda: aws.sent("UpdateHealthCheck"))
@@ -130,7 +178,9 @@ def test_a_listener_waits_for_a_certificate_that_is_not_visible_yet(ack, aws, sa
     thing.shows("Recoverable", "CertificateNotFound")
     fault.lift()
     thing.synced().edit(port=81)
-    eventually(lambda: aws.client("elbv2").describe_listeners(ListenerArns=[thing.id])["Listeners"][0]["Port"] == 81)
+    eventually(
+        lambda: aws.client("elbv2").describe_listeners(ListenerArns=[thing.id])["Listeners"][0]["Port"] == 81
+    )
 
 
 def test_a_cluster_whose_database_name_is_not_shown_can_still_be_changed(ack, aws, sample):
@@ -159,7 +209,7 @@ def test_a_clusters_group_sets_and_resets_parameters_that_rds_does_not_list_as_i
         return {each["ParameterName"]: each["ParameterValue"] for each in pages.search("Parameters")}
 
     aws.simulator.records.page_size = 4
-    overrides = {"time_zone": "Europe/Paris", "slow_query_log": "1"}
+    overrides = {"time_zone": "Europe/Paris", "slow_query_log": "1", "long_query_time": "10"}
     ack.start(services=("DBClusterParameterGroup",))
     thing = sample("DBClusterParameterGroup", parameterOverrides=overrides).synced()
     assert overrides.items() <= values().items()

@@ -82,6 +82,9 @@ class Eks(Layer):
     def delete_pod_identity_association(self, x: Exchange) -> None:
         del self._items[self._one(x, "association", "associationId")["associationArn"]]
 
+    def list_tags_for_resource(self, x: Exchange) -> Data:
+        return {"tags": self._items[x.given["resourceArn"]]["tags"]}
+
     def tag_resource(self, x: Exchange) -> None:
         self._items[x.given["resourceArn"]]["tags"].update(x.given["tags"])
 

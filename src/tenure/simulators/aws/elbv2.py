@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from moto.ec2.models import ec2_backends
+
 from tenure.simulators.aws.exchange import Data, Exchange, Layer, Refusal, tags_in, used_of
 
 _LISTS = {"Listeners": "ListenerArn", "Rules": "RuleArn"}
@@ -20,6 +22,8 @@ class Elb(Layer):
         return found
 
     def create_load_balancer(self, x: Exchange) -> Data:
+        if x.given.get("Type", "application") == "application" and not x.given.get("SecurityGroups"):
+            x.given["SecurityGroups"] = _default_groups(x)
         return _once(x, "DescribeLoadBalancers", "LoadBalancers", "LoadBalancerName")
 
     def create_target_group(self, x: Exchange) -> Data:
@@ -49,6 +53,18 @@ class Elb(Layer):
 
     def describe_rules(self, x: Exchange) -> Data:
         return {"Rules": _shown(x, "Rules", "Actions", "RuleNotFound")}
+
+
+def _default_groups(x: Exchange) -> list[str]:
+    """The default security group of the subnets' VPC."""
+    ids = {*x.given.get("Subnets", ()), *(each["SubnetId"] for each in x.given.get("SubnetMappings", ()))}
+    ec2 = ec2_backends[x.call.account][x.call.region]
+    vpcs = {subnet.vpc_id for subnet in ec2.describe_subnets() if subnet.id in ids}
+    return [
+        group.id
+        for group in ec2.describe_security_groups()
+        if group.name == "default" and group.vpc_id in vpcs
+    ]
 
 
 def _once(x: Exchange, describe: str, key: str, name: str) -> Data:

@@ -62,6 +62,25 @@ class Iam(Layer):
             raise Refusal("InvalidInput", "The service role name has been taken in this account")
         return x.forward()
 
+    def create_user(self, x: Exchange) -> Data:
+        reply = x.forward()
+        if "PermissionsBoundary" in x.given:
+            self.put_user_permissions_boundary(x)
+        return reply
+
+    def get_user(self, x: Exchange) -> Data:
+        user = x.forward()["User"]
+        return {"User": self.records.over(user["UserId"], user)}
+
+    def put_user_permissions_boundary(self, x: Exchange) -> None:
+        id, arn = (
+            x.moto("GetUser", **x.pick("UserName"))["User"]["UserId"],
+            x.given.get("PermissionsBoundary"),
+        )
+        self.records.shown[id]["PermissionsBoundary"] = arn and {"PermissionsBoundaryArn": arn}
+
+    delete_user_permissions_boundary = put_user_permissions_boundary
+
     def update_user(self, x: Exchange) -> None:
         """moto keeps tags by the ARN, which changes with the path."""
         x.moto("GetUser", **x.pick("UserName"))  # It refuses an unknown user.
@@ -86,6 +105,10 @@ class Iam(Layer):
         if any(x.moto(operation, **x.given)[key] for operation, key in lists.items()):
             raise Refusal("DeleteConflict", "Cannot delete entity, must remove users and policies first", 409)
         x.forward()
+
+    def create_open_id_connect_provider(self, x: Exchange) -> Data:
+        """Without a thumbprint, IAM gets one from the issuer. This one is made up."""
+        return x.forward(ThumbprintList=x.given.get("ThumbprintList") or ["0" * 40])
 
     def add_client_id_to_open_id_connect_provider(self, x: Exchange) -> None:
         if x.given["ClientID"] not in (clients := _clients(x)):

@@ -35,7 +35,8 @@ class Route53(Layer):
             raise Refusal(
                 "HostedZoneAlreadyExists", "A zone has been created with this caller reference", 409
             )
-        reply = self._references[key] = x.forward(Name=x.given["Name"].lower())
+        config = x.given.get("HostedZoneConfig", {}) | {"PrivateZone": "VPC" in x.given}
+        reply = self._references[key] = x.forward(Name=x.given["Name"].lower(), HostedZoneConfig=config)
         zone = reply["HostedZone"]["Id"].rpartition("/")[2]
         first = x.moto("ListResourceRecordSets", HostedZoneId=zone)["ResourceRecordSets"]
         self._sets[zone] = {_place(each): each for each in first}
@@ -48,7 +49,9 @@ class Route53(Layer):
 
     def create_health_check(self, x: Exchange) -> Data:
         if (key := (x.call.account, x.given["CallerReference"])) not in self._references:
-            self._references[key] = x.forward(HealthCheckConfig=_with_short_address(x.given["HealthCheckConfig"]))
+            self._references[key] = x.forward(
+                HealthCheckConfig=_with_short_address(x.given["HealthCheckConfig"])
+            )
         elif self._references[key]["HealthCheck"]["Id"] not in self.resources(x.call.account, ""):
             raise Refusal("HealthCheckAlreadyExists", "A deleted health check had this caller reference", 409)
         return self._references[key]
@@ -101,7 +104,9 @@ class Route53(Layer):
 
 def _with_short_address(config: Data) -> Data:
     try:
-        return config | {name: str(ipaddress.ip_address(config[name])) for name in config.keys() & {"IPAddress"}}
+        return config | {
+            name: str(ipaddress.ip_address(config[name])) for name in config.keys() & {"IPAddress"}
+        }
     except ValueError as error:
         raise Refusal("InvalidInput", str(error)) from None
 

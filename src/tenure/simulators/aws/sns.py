@@ -32,6 +32,15 @@ class Sns(Layer):
         if x.given["AttributeName"] == "Policy" and missing_role(x, x.given["AttributeValue"]):
             raise Refusal("InvalidParameter", "Invalid parameter: Policy Error: PrincipalNotFound")
         x.forward()
+        if x.given["AttributeName"] == "FifoThroughputScope":
+            self.records.shown[x.given["TopicArn"]]["FifoThroughputScope"] = x.given["AttributeValue"]
+
+    def get_topic_attributes(self, x: Exchange) -> Data:
+        return {"Attributes": self.records.over(x.given["TopicArn"], x.forward()["Attributes"])}
+
+    def delete_topic(self, x: Exchange) -> None:
+        x.forward()
+        self.records.shown.pop(x.given["TopicArn"], None)
 
     def subscribe(self, x: Exchange) -> Data:
         reply = x.forward()

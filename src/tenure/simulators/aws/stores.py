@@ -1,8 +1,33 @@
-"""Secrets Manager, ECR and CloudWatch Logs, where moto needs no correction. These layers only list."""
+"""Secrets Manager, ECR and CloudWatch Logs, where moto needs few corrections."""
 
 from __future__ import annotations
 
-from tenure.simulators.aws.exchange import Layer, tags_in, used_of
+from tenure.simulators.aws.exchange import Exchange, Layer, Refusal, tags_in, used_of
+
+_RETENTIONS = (
+    1,
+    3,
+    5,
+    7,
+    14,
+    30,
+    60,
+    90,
+    120,
+    150,
+    180,
+    365,
+    400,
+    545,
+    731,
+    1096,
+    1827,
+    2192,
+    2557,
+    2922,
+    3288,
+    3653,
+)
 
 
 class SecretsManager(Layer):
@@ -32,3 +57,15 @@ class Logs(Layer):
             for logs in used_of("logs", account, region)
             for arn in (each.arn.removesuffix(":*") for each in logs.groups.values())
         }
+
+    def put_retention_policy(self, x: Exchange) -> None:
+        if x.given["retentionInDays"] not in _RETENTIONS:
+            raise Refusal("InvalidParameterException", f"The retention is one of {_RETENTIONS} days")
+        x.forward()
+
+    def put_subscription_filter(self, x: Exchange) -> None:
+        """Lambda and the streams are not simulated, so any destination exists."""
+        x.moto("DescribeSubscriptionFilters", **x.pick("logGroupName"))  # It refuses an unknown group.
+        [logs] = used_of("logs", x.call.account, x.call.region)
+        values = (x.given.get(key) for key in ("filterName", "filterPattern", "destinationArn", "roleArn"))
+        logs.groups[x.given["logGroupName"]].put_subscription_filter(*values)

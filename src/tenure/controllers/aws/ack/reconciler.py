@@ -244,7 +244,9 @@ class Reconciler:
             ctx.amend(annotations={ADOPTED: "true"})
         if plan.imports:
             tags = user_tags(found.tags, self._options.tag_templates, self._options.ignore_tags)
-            ctx.amend(spec=driver.as_spelled_in(obj.spec, driver.imported(driver.spec_of(found, tags)), found))
+            ctx.amend(
+                spec=driver.as_spelled_in(obj.spec, driver.imported(driver.spec_of(found, tags)), found)
+            )
             self._remember(ctx, structs.replace(Memo.of(obj), authors={}))
         elif plan.enforces and (empty := [name for name in driver.late if getattr(obj.spec, name) is None]):
             actual = driver.spec_of(found, ())

@@ -104,7 +104,7 @@ class OpenIDConnectProviderSpec(Shape):
     url: Annotated[str, IMMUTABLE]
     tags: tuple[Tag, ...] = ()
     client_ids: tuple[str, ...] = ()
-    thumbprints: tuple[str, ...] = ()
+    thumbprints: tuple[str, ...] | None = None
 
 
 class OpenIDConnectProviderStatus(AckStatus):

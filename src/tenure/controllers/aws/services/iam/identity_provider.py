@@ -44,7 +44,7 @@ class IdentityProviders(IamDriver[OpenIDConnectProviderSpec]):
     arn_key, named_by = "OpenIDConnectProviderArn", ("OpenIDConnectProviderArn",)
     renames = {"client_ids": "ClientIDList", "thumbprints": "ThumbprintList"}
     updates = {"UpdateOpenIDConnectProviderThumbprint": ("thumbprints",)}
-    fixed = ("url",)
+    fixed, late = ("url",), ("thumbprints",)
 
     async def read(self, aws: Aws, name: str) -> Found | None:
         prefix = f"arn:{aws.login.partition}:iam::{aws.login.account}:oidc-provider/"

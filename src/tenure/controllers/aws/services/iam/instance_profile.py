@@ -41,7 +41,7 @@ class InstanceProfiles(IamDriver[InstanceProfileSpec]):
     tag_calls = TagCalls("TagInstanceProfile", "UntagInstanceProfile", "InstanceProfileName")
     id_keys, named_by = ("InstanceProfileName", "InstanceProfileId"), ("InstanceProfileName",)
     renames = {"name": "InstanceProfileName"}
-    fixed = "name", "path"
+    fixed, late = ("name", "path"), ("path",)
 
     def spec_fields(self, data: Data) -> Data:
         return {"role": next((role["RoleName"] for role in data.get("Roles", ())), None)}
@@ -80,7 +80,9 @@ async def _instances_with(aws: Aws, profile: Found) -> list[str]:
     return [
         f"{instance['InstanceId']} in {region}"
         for region in regions
-        for reservation in await ec2.in_region(region).all("DescribeInstances", "Reservations", Filters=filters)
+        for reservation in await ec2.in_region(region).all(
+            "DescribeInstances", "Reservations", Filters=filters
+        )
         for instance in reservation["Instances"]
         if instance["State"]["Name"] != "terminated"
     ]

@@ -183,9 +183,13 @@ class ClusterParameterGroups(_Groups[DBClusterParameterGroupSpec]):
         listed, marker = await super().look_up(aws, found, names), None
         missing, family = names - {each["ParameterName"] for each in listed}, self.renames["family"]
         while missing:
-            reply = await aws("DescribeEngineDefaultParameters", Marker=marker, **{family: found.data[family]})
+            reply = await aws(
+                "DescribeEngineDefaultParameters", Marker=marker, **{family: found.data[family]}
+            )
             page = reply["EngineDefaults"]
-            listed += [each for each in page.get("Parameters", ()) if each["ParameterName"] in missing]
+            # The group does not have the instance's default, so that value has to be set too.
+            unset = (each | {"ParameterValue": None} for each in page.get("Parameters", ()))
+            listed += [each for each in unset if each["ParameterName"] in missing]
             if not (marker := page.get("Marker")):
                 break
         return listed
