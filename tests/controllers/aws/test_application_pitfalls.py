@@ -186,7 +186,8 @@ def test_a_listener_waits_for_a_certificate_that_is_not_visible_yet(ack, aws, sa
 def test_a_cluster_whose_database_name_is_not_shown_can_still_be_changed(ack, aws, sample):
     aws.rewrite("DescribeDBClusters", "<DatabaseName>shop</DatabaseName>", "")
     ack.start(services=("DBCluster",))
-    thing = sample("DBCluster", databaseName="shop").synced().edit(port=5433)
+    thing = sample("DBCluster", databaseName="shop").synced()
+    thing.edit(enableIAMDatabaseAuthentication=True, enableCloudwatchLogsExports=["postgresql"])
     eventually(lambda: aws.sent("ModifyDBCluster"))
     assert thing.is_quiet()
 

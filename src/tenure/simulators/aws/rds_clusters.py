@@ -23,6 +23,13 @@ _OF_THE_SYSTEM = ("time_zone",)
 """These never count as the user's."""
 _OF_INSTANCES = {"slow_query_log": ("dynamic", "0"), "long_query_time": ("dynamic", "10")}
 """A cluster's group takes these, and lists them only once they are set."""
+_KEPT = {
+    "AutoMinorVersionUpgrade": "AutoMinorVersionUpgrade",
+    "DatabaseInsightsMode": "DatabaseInsightsMode",
+    "EnableIAMDatabaseAuthentication": "IAMDatabaseAuthenticationEnabled",
+    "EnablePerformanceInsights": "PerformanceInsightsEnabled",
+}
+"""The settings of a cluster that moto drops. By parameter: its name in the description."""
 
 
 class RdsWithClusters(Rds):
@@ -52,13 +59,20 @@ class RdsWithClusters(Rds):
         # moto names a first backup by the minute, and would refuse a second cluster of this name.
         for snapshot in [each for each in rds.cluster_snapshots if each.startswith(f"rds:{name}-")]:
             del rds.cluster_snapshots[snapshot]
-        return self._through(x.forward(), "creating")
+        reply = x.forward()
+        self.records.shown[reply["DBCluster"]["DBClusterArn"]] = {"DatabaseInsightsMode": "standard"}
+        return self._through(x, reply, "creating")
 
     restore_db_cluster_from_snapshot = restore_db_cluster_to_point_in_time = create_db_cluster
 
     def modify_db_cluster(self, x: Exchange) -> Data:
         self._check_available(x)
-        return self._through(x.forward(), None if "DeletionProtection" in x.given else "modifying")
+        logs = x.given.get("CloudwatchLogsExportConfiguration", {})
+        cluster = rds_backends[x.call.account][x.call.region].clusters[x.given["DBClusterIdentifier"]]
+        exported = {*cluster.enabled_cloudwatch_logs_exports, *logs.get("EnableLogTypes", ())}
+        reply = x.forward(CloudwatchLogsExportConfiguration=None)
+        cluster.enabled_cloudwatch_logs_exports = sorted(exported - set(logs.get("DisableLogTypes", ())))
+        return self._through(x, reply, None if "DeletionProtection" in x.given else "modifying")
 
     def delete_db_cluster(self, x: Exchange) -> Data:
         self._check_available(x)
@@ -70,6 +84,8 @@ class RdsWithClusters(Rds):
         ids = [id for each in x.given.get("Filters", ()) for id in each["Values"]]
         listed = x.every("DescribeDBClusters", **x.pick("DBClusterIdentifier"))
         listed = [each | {"LatestRestorableTime": each["ClusterCreateTime"]} for each in listed]
+        for each in listed:
+            each["EnabledCloudwatchLogsExports"] = each.get("EnabledCloudwatchLogsExports") or None
         wanted = [each for each in listed if not ids or each["DbClusterResourceId"] in ids]
         return {"DBClusters": [self.records.over(each["DBClusterArn"], each) for each in wanted]}
 
@@ -77,7 +93,9 @@ class RdsWithClusters(Rds):
         if self.describe_db_clusters(x)["DBClusters"][0]["Status"] != "available":
             raise Refusal("InvalidDBClusterStateFault", "The cluster is not currently in the available state")
 
-    def _through(self, reply: Data, state: str | None) -> Data:
+    def _through(self, x: Exchange, reply: Data, state: str | None) -> Data:
+        kept = {_KEPT[name]: value for name, value in x.pick(*_KEPT).items()}
+        self.records.shown[reply["DBCluster"]["DBClusterArn"]] |= kept
         if state:
             self.records.pass_through(
                 reply["DBCluster"]["DBClusterArn"], {"Status": state}, {"Status": "available"}
