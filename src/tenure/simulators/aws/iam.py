@@ -93,7 +93,9 @@ class Iam(Layer):
     def update_group(self, x: Exchange) -> None:
         """moto changes the path only with the name."""
         x.forward()
-        group = iam_backends[x.call.account]["aws"].groups[x.given.get("NewGroupName", x.given["GroupName"])]
+        group = iam_backends[x.call.account]["aws"].groups[
+            x.given.get("NewGroupName") or x.given["GroupName"]
+        ]
         group.path = x.given.get("NewPath", group.path)
 
     def delete_group(self, x: Exchange) -> None:

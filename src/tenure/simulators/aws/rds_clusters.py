@@ -85,7 +85,8 @@ class RdsWithClusters(Rds):
         listed = x.every("DescribeDBClusters", **x.pick("DBClusterIdentifier"))
         listed = [each | {"LatestRestorableTime": each["ClusterCreateTime"]} for each in listed]
         for each in listed:
-            each["EnabledCloudwatchLogsExports"] = each.get("EnabledCloudwatchLogsExports") or None
+            for key in ("EnabledCloudwatchLogsExports", "PerformanceInsightsEnabled"):
+                each[key] = each.get(key) or None  # RDS leaves out what has never been turned on.
         wanted = [each for each in listed if not ids or each["DbClusterResourceId"] in ids]
         return {"DBClusters": [self.records.over(each["DBClusterArn"], each) for each in wanted]}
 
