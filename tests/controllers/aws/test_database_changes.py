@@ -58,7 +58,7 @@ def test_what_waits_for_the_maintenance_window_is_started_only_by_a_change_that_
         "DBInstance", manageMasterUserPassword=None, masterUserPassword={"name": "login", "key": "key"}
     ).synced()
     rds.modify_db_instance(DBInstanceIdentifier=ground.name, EngineVersion="16.9")
-    kube.patch("Secret", "login", {"metadata": {"labels": {"team": "a"}}})
+    kube.patch("Secret", "login", {"stringData": {"key": "another-long-one"}})
     eventually(lambda: len(modifications(aws)) == 1)
     thing.edit(deletionProtection=True, backupRetentionPeriod=14)
     eventually(lambda: len(modifications(aws)) == 2)
