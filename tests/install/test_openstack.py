@@ -59,7 +59,7 @@ def test_the_webhooks_are_at_upstreams_paths(installed):
     names = ["cluster", "clustertemplate", "machine", "machinetemplate"]
     ends = [f"v1beta{number}-openstack{name}" for number in (1, 2) for name in names]
     ends += [f"v1alpha1-openstack{name}" for name in ("clusteridentity", "floatingippool", "server")]
-    assert paths.count("/protect") == 5  # One for each kind whose controller holds resources or children.
+    assert paths.count("/protect") == 5
     assert sorted(path for path in paths if path != "/protect") == [
         "/mutate-infrastructure-cluster-x-k8s-io-v1beta2-openstackcluster",
         *sorted(f"/validate-infrastructure-cluster-x-k8s-io-{end}" for end in ends),

@@ -17,7 +17,7 @@ def store(kube, text, **metadata):
     kube.apply(secret | {"stringData": {"key": text}})
 
 
-def test_a_new_version_of_a_secret_with_the_same_value_overwrites_nothing(ack, aws, kube, sample):
+def test_an_adopted_value_stays_until_the_kubernetes_secret_changes(ack, aws, kube, sample):
     def value():
         return client.get_secret_value(SecretId="a")["SecretString"]
 
@@ -28,19 +28,9 @@ def test_a_new_version_of_a_secret_with_the_same_value_overwrites_nothing(ack, a
     client.create_secret(Name="a", SecretString="theirs")
     store(kube, "first-value")
     ack.start(services=("Secret", "DBCluster"))
-    secret = ack.make("Secret", {"name": "a", "secretString": source}, adopting("adopt-or-create")).synced()
-    cluster = sample("DBCluster", manageMasterUserPassword=None, masterUserPassword=source).synced()
+    ack.make("Secret", {"name": "a", "secretString": source}, adopting("adopt-or-create")).synced()
+    sample("DBCluster", manageMasterUserPassword=None, masterUserPassword=source).synced()
 
-    def both_have_seen_it():
-        metadata = kube.get("Secret", "value")["metadata"]
-        version = f"{metadata['uid']} {metadata['resourceVersion']}"
-        return all(version in json.dumps(thing.annotations) for thing in (secret, cluster))
-
-    store(kube, "first-value", labels={"team": "shop"})
-    eventually(both_have_seen_it)
-    kube.delete("Secret", "value")
-    store(kube, "first-value")
-    eventually(both_have_seen_it)
     assert (value(), len(passwords())) == ("theirs", 1)
     store(kube, "second-value")
     eventually(lambda: (value(), len(passwords())) == ("second-value", 2))

@@ -1,12 +1,9 @@
-"""A value that a spec takes from a Secret. Only a version and a salted, slow hash of it are ever stored."""
+"""A value that a spec takes from a Secret. Only that Secret's name and version are ever stored or shown."""
 
 from __future__ import annotations
 
-import asyncio
-import hashlib
-
 from tenure import Context, Index, Resource, Secret, TenureError, Wait, kind_of, replace
-from tenure.controllers.aws.models.memo import Memo, digest
+from tenure.controllers.aws.models.memo import Memo
 from tenure.controllers.aws.models.objects import SecretKey
 
 _SECRETS = Index(Secret, lambda secret: [secret.ref])
@@ -18,20 +15,16 @@ class SecretValue(SecretKey):
     field: str = ""
     """Of the spec. It is also the name of the version in the memo."""
     version: str | None = None
-    """`namespace/name.key uid resourceVersion salt:hash`."""
+    """`namespace/name.key uid resourceVersion`."""
     value: str | None = None
     """Read only if a request may need it."""
     problem: str | None = None
 
     def __repr__(self) -> str:
-        return f"<secret for {self.field}>"
+        return f"<secret at {self.version}>"
 
-    def __rich_repr__(self) -> list[str]:
-        return [self.field]
-
-    def was_sent(self, memo: Memo) -> bool:
-        """Whether the last version applied had this value. A label or a restore makes a version too."""
-        return bool(self.version) and _hash_in(self.version) == _hash_in(memo.sent.get(self.field))
+    def __rich_repr__(self) -> list[str | None]:
+        return [self.version]
 
     @property
     def wait(self) -> Wait | None:
@@ -53,9 +46,8 @@ async def look_up(
         return replace(found, problem=f"{ref} needs --enable-cross-namespace")
     # A list gives a Secret without its contents.
     listed = await ctx.list(_SECRETS, ref)
-    sent = Memo.of(obj).sent.get(field, "")
-    if listed and not needed and _version(listed[0], given.key) == sent.rpartition(" ")[0]:
-        return replace(found, version=sent)
+    if listed and not needed and _version(listed[0], given.key) == Memo.of(obj).sent.get(field):
+        return replace(found, version=_version(listed[0], given.key))
     if (secret := await ctx.get(Secret, ref.name, namespace=ref.namespace) if listed else None) is None:
         return replace(found, problem=f"{ref} does not exist")
     if secret.type not in (None, "Opaque"):
@@ -66,17 +58,7 @@ async def look_up(
         return replace(found, problem=str(error))
     if not value:
         return replace(found, problem=f"the key {given.key} of {ref} is empty")
-    # The salt is kept, since a restore gives the object another UID.
-    salt = _hash_in(sent).partition(":")[0] or digest(obj.metadata.uid)
-    # People who may not read the Secret can read the ledger, so each guess at the value has to be slow.
-    hashed = await asyncio.to_thread(
-        hashlib.scrypt, value.encode(), salt=salt.encode(), n=2**14, r=8, p=1, dklen=8
-    )
-    return replace(found, version=f"{_version(secret, given.key)} {salt}:{hashed.hex()}", value=value)
-
-
-def _hash_in(version: str | None) -> str:
-    return (version or "").rpartition(" ")[2]
+    return replace(found, version=_version(secret, given.key), value=value)
 
 
 def _version(secret: Secret, key: str) -> str:

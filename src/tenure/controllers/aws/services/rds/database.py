@@ -113,9 +113,6 @@ class DatabaseDriver(RdsDriver[S], BatchDriver[S]):
         names = super().in_effect(spec, found, origin) - {TRACKED, UPGRADE}
         if not needs_upgrade(spec, self.spec_of(found, ())):
             names.add(UPGRADE)
-        password = password_in(spec)
-        if password and password.was_sent(found.memo):
-            names.add(TRACKED)
         if TRACKED in self.tracked(spec).keys() - found.memo.sent.keys() and found.owner:
             by_ack = found.owner.metadata.annotations.get(LAST_APPLIED)
             matches = by_ack == reference_in(self.tracked(spec)[TRACKED])

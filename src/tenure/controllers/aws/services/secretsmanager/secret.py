@@ -93,12 +93,9 @@ class Secrets(NamedDriver[SecretSpec]):
         return {_VALUE: ""} if value is None else {_VALUE: value.version} if value.version else {}
 
     def in_effect(self, spec: SecretSpec, found: Found, origin: str | None) -> set[str]:
-        """A secret that we did not make keeps its value until the one in the Kubernetes Secret changes."""
-        value = _value_in(spec)
-        if value is None or value.was_sent(found.memo):
-            return {_VALUE}
+        """A secret that we did not make keeps its value until the Kubernetes Secret changes."""
         is_first_sight = _VALUE not in found.memo.sent and bool(found.data.get("VersionIdsToStages"))
-        return {_VALUE} if is_first_sight and origin != "created" else set()
+        return {_VALUE} if _value_in(spec) is None or (is_first_sight and origin != "created") else set()
 
     def listed(self, spec: SecretSpec) -> set[str]:
         return {each.region for each in spec.replica_regions if each.region}
