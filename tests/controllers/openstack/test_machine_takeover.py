@@ -137,7 +137,8 @@ def test_machines_are_left_to_upstream_until_its_lease_is_deleted_and_then_only_
 def test_a_cluster_is_given_up_when_upstream_returns_unless_it_is_annotated_as_ours(
     kube, clusters, project, tenure_run
 ):
-    process = tenure_run("openstack", "--time-scale=0.2")
+    # The leak audit reads the project whoever serves the objects, and requests are counted here.
+    process = tenure_run("openstack", "--time-scale=0.2", "--audit-every=0")
     clusters.create(**ISOLATED)
     clusters.ready()
     with upstreams_lease(kube):
