@@ -55,6 +55,8 @@ def test_manager_passes_as_it_is(run):
         "upgraded",
         "rolled-back",
         "second-adopter",
+        "undeleted",
+        "renamed",
     ]
     assert report["plans"] == 8
 

@@ -94,8 +94,9 @@ def test_a_whole_cluster_comes_up_is_rolled_and_goes_with_its_namespace(
         set_finalizers(kube, kind, name, [])
 
     writes, reads = project.writes(), project.requests().count(("GET", "/v2.1/servers/detail"))
-    start()
-    soon(lambda: project.requests().count(("GET", "/v2.1/servers/detail")) >= reads + 6)
+    restarted = start()
+    soon(lambda: project.requests().count(("GET", "/v2.1/servers/detail")) > reads)  # One lists them all.
+    soon(lambda: restarted.manager.idle)
     assert project.writes() == writes
     kube.delete(Namespace, kube.namespace)
     clusters.gone()

@@ -24,6 +24,8 @@ def with_driver_faults(controller: Controller[Any], traffic: Traffic) -> Control
     for driver in drivers:
         seen: dict[str, object] = {}
         for verb in ("find", "update", *_CHANGES):
+            if verb == "mark" and not implements(driver.mark):
+                continue  # The runtime would take the wrapper for a `mark` of the driver's own.
             object.__setattr__(driver, verb, _through(traffic, driver, verb, getattr(driver, verb), seen))
         if implements(driver.find_many):
             object.__setattr__(driver, "find_many", _listing_through(traffic, driver, driver.find_many))
