@@ -18,6 +18,7 @@ from tests.support.objects import (
     event_notes,
     finalizers,
     remove_by_force,
+    set_finalizers,
     wait_for_event,
     wait_for_reason,
     wait_until_gone,
@@ -316,3 +317,36 @@ def test_a_shard_that_loses_an_object_in_mid_teardown_does_not_take_its_child_fo
     ring.until_idle("a")
     assert shop.store.deleted == [second] and shop.kube.get(ConfigMap, "c")
     assert list(shop.store.things) == [first]
+
+
+@pytest.mark.parametrize("watch_lags", [False, True])
+def test_a_teardown_that_another_shard_has_finished_is_not_taken_for_a_forced_finalizer(
+    shop, ring, watch_lags
+):
+    ring.start("a", "b")
+    shop.ready(metadata=on("a"))
+    ring.until_idle("a")
+    shop.store.locked = True
+    late = ring.proxies["a"].hang("PATCH", "/widgets/w/status$")
+    shop.kube.delete(Widget, "w")
+    eventually(lambda: late.hits)
+    shop.store.locked = False
+    events = ring.proxies["a"].hold_events("/widgets$") if watch_lags else None
+    ring.label("w", "b")
+    wait_until_gone(shop.kube, Widget, "w")
+    late.release()
+    if events:
+        eventually(lambda: not ring.shards["a"].manager._runners[0].informer.store.objects)
+        events.lift()
+    ring.until_idle("a", "b")
+    assert (shop.store.things, shop.tombstones()) == ({}, {})
+
+
+def test_a_finalizer_that_is_forced_off_in_a_shard_leaves_a_tombstone(shop, ring):
+    ring.start("a")
+    id, shop.store.locked = shop.ready(metadata=on("a")), True
+    shop.kube.delete(Widget, "w")
+    shop.says("Failed", "403")
+    set_finalizers(shop.kube, Widget, "w", None)
+    shop.warns("TeardownSkipped")
+    assert list(shop.tombstones().values()) == [("forced", id)]

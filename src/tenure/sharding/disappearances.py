@@ -6,7 +6,8 @@ two apart. A live read does not: another shard may have retained the object's re
 
 from __future__ import annotations
 
-from collections import deque
+import asyncio
+import contextlib
 from collections.abc import Callable
 
 import msgspec
@@ -26,9 +27,11 @@ from tenure.lifecycle.state.services import Services
 from tenure.runtime.cache import Stale
 from tenure.runtime.logs import log
 from tenure.runtime.queue import Queue
-from tenure.runtime.store import key_of
+from tenure.runtime.store import key_of, order
 
 _EVENT_COMES_WITHIN = 30.0
+_EVENT_IS_AWAITED_FOR = 5.0  # Shorter, because a new object of the same name waits too.
+_EVENTS_KEPT = 1000
 
 
 class Disappearances:
@@ -41,10 +44,15 @@ class Disappearances:
         self._on_deleted = on_deleted
         # By UID: the last state, and whether its resourceVersion is that of the change which took it away.
         self._objects: dict[str, tuple[Resource, bool]] = {}
-        self._lately = deque[str](maxlen=1000)
+        self._lately: dict[str, str] = {}
+        """By UID, the version of each recent event."""
+        self._event_came = asyncio.Event()
 
     def on_event(self, last: Resource) -> None:
-        self._lately.append(last.metadata.uid)
+        self._lately[last.metadata.uid] = last.metadata.resource_version
+        if len(self._lately) > _EVENTS_KEPT:
+            del self._lately[next(iter(self._lately))]
+        self._event_came.set()
         self._objects.pop(last.metadata.uid, None)
         if self._matters(last):
             self._objects[last.metadata.uid] = last, True
@@ -55,6 +63,21 @@ class Disappearances:
         if self._matters(last) and last.metadata.uid not in self._lately:
             self._objects.setdefault(last.metadata.uid, (last, False))
             self.queue.add_after(last.metadata.uid, _EVENT_COMES_WITHIN * self._services.settings.time_scale)
+
+    async def was_deleted(self, last: Resource) -> bool:
+        """True also if the history cannot tell, and the object has gone."""
+        if await self._now(last):
+            return False
+        then = None
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_EVENT_IS_AWAITED_FOR):
+                # A request may have found the object missing before the watch did.
+                while order(self._lately.get(last.metadata.uid, "")) < order(last.metadata.resource_version):
+                    self._event_came.clear()
+                    await self._event_came.wait()
+                version = self._lately[last.metadata.uid]
+            then = await self._at(last, version)
+        return then is None or then.uid != last.metadata.uid
 
     def _matters(self, last: Resource) -> bool:
         return self._finalizer in last.metadata.finalizers and not (
@@ -79,7 +102,7 @@ class Disappearances:
             del self._objects[uid]
 
     async def _explain(self, last: Resource, dated: bool) -> None:
-        then = await self._just_after(last) if dated else None
+        then = await self._at(last, last.metadata.resource_version) if dated else None
         if then is None:
             if not await self._now(last):
                 note = "left this shard or was deleted past its finalizer, and has gone; run tenure sweep"
@@ -96,12 +119,12 @@ class Disappearances:
             memory.ledger = ledger
             await restore_ledger(Scope(self._services, obj, memory))
 
-    async def _just_after(self, last: Resource) -> Meta | None:
-        """What had the name at the event's version: empty if nothing did, and None if that is forgotten."""
+    async def _at(self, last: Resource, version: str) -> Meta | None:
+        """What had the name at this version: empty if nothing did, and None if that is forgotten."""
         client = self._services.cache.client
         params = {
             "fieldSelector": f"metadata.name={last.name}",
-            "resourceVersion": last.metadata.resource_version,
+            "resourceVersion": version,
             "resourceVersionMatch": "Exact",
         }
         path = client.served(last.__kind__).path(last.namespace)

@@ -60,9 +60,12 @@ class ShardPartition(Partition):
 
 class _ShardMembership(Membership):
     def __init__(self, drains: Drains, disappearances: Disappearances) -> None:
-        self._drains = drains
+        self._drains, self._disappearances = drains, disappearances
         self.queues = [disappearances.queue]
         self.on_delete_event, self.on_missing = disappearances.on_event, disappearances.on_missing
+
+    async def was_deleted(self, last: Resource) -> bool:
+        return await self._disappearances.was_deleted(last)
 
     async def lets_go(self, scope: Scope) -> bool:
         return await self._drains.lets_go(scope)

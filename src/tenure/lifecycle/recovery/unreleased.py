@@ -6,7 +6,7 @@ the object's key, so a new object of the same name finds the tombstones at its f
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 
 from tenure.kube.errors import TenureError
 from tenure.kube.model.resource import Ref, Resource
@@ -22,8 +22,13 @@ from tenure.runtime.store import Key, key_of
 
 
 class Unreleased:
-    def __init__(self, services: Services, wake: Callable[[Key], None]) -> None:
-        self._services, self._wake = services, wake
+    def __init__(
+        self,
+        services: Services,
+        wake: Callable[[Key], None],
+        was_deleted: Callable[[Resource], Awaitable[bool]],
+    ) -> None:
+        self._services, self._wake, self._was_deleted = services, wake, was_deleted
         self._finalizer = services.controller.finalizer
         # The memory is that of an object which has gone. One that is moving has None.
         self._objects: dict[Key, tuple[Resource, list[Entry], Memory | None]] = {}
@@ -53,7 +58,7 @@ class Unreleased:
         """Returns whether it is done."""
         obj, entries, memory = noted = self._objects[key]
         try:
-            if memory is None or (not memory.released and await self._has_gone(obj)):
+            if memory is None or (not memory.released and await self._was_deleted(obj)):
                 if memory:
                     await self._retain_dependencies(obj, entries, memory)
                 why: Why = "forced" if memory else "moved"
@@ -80,12 +85,6 @@ class Unreleased:
         for entry in filter(self._services.is_stateful, entries):
             for ref in ledger.guards if ledger else ():
                 await self._services.guards.retain(ref, obj.ref, entry.marker)
-
-    async def _has_gone(self, obj: Resource) -> bool:
-        """The watch also shows an object as deleted when it has been assigned to another process."""
-        cache = self._services.cache
-        now = await cache.read(obj.__kind__, *key_of(obj)) if cache.assignment else None
-        return now is None or now.metadata.uid != obj.metadata.uid
 
     def _note(self, obj: Resource, text: str | None, memory: Memory | None) -> None:
         ledger = readable(text)

@@ -28,6 +28,10 @@ class Membership:
         self.on_missing = on_deleted
         """Takes the last state of an object that a request has found missing."""
 
+    async def was_deleted(self, last: Resource) -> bool:
+        """Whether an object that has left the cache was deleted, rather than given to another process."""
+        return True
+
     async def lets_go(self, scope: Scope) -> bool:
         """Whether the object is being handed to another process, in place of this reconcile."""
         return False

@@ -143,8 +143,8 @@ class Runner:
             self.informer.unknown_fields = {}
         self.informer.store.listeners += [self._on_change, recorder.on_change, replacements.on_change]
         self._vanished = Vanished(services, self.queue.add)
-        self._unreleased = Unreleased(services, self.queue.add)
         self._membership = partition.join(services, self.queue, self._memories, self._vanished.note)
+        self._unreleased = Unreleased(services, self.queue.add, self._membership.was_deleted)
         self.queues += self._membership.queues
         self.informer.last_state_listeners.append(self._on_last_state)
         services.guards.watch()
@@ -247,7 +247,7 @@ class Runner:
         )
 
     def _on_last_state(self, last: Resource) -> None:
-        if not last.deleting and self._serves(last):
+        if self._serves(last):
             self._membership.on_delete_event(last)
 
     def _moves_of(self, ownership: Ownership) -> Listener:
