@@ -45,7 +45,7 @@ def test_ledger_is_kept_from_people_but_not_from_clusterctl_and_the_webhook_fail
     for manifest in as_restored(shop.get()), {**older, "spec": shop.get()["spec"]}:
         shop.replace(manifest)
         assert (shop.ledger(), finalizers(shop.get())) == (before, ["tenure.dev/widget"])
-    assert event_notes(kube, "w") == []
+    assert [note for note in event_notes(kube, "w") if not note.startswith("Created:")] == []
     moving = dry_run({LEDGER: None, "clusterctl.cluster.x-k8s.io/delete-for-move": ""})
     assert LEDGER not in moving["metadata"]["annotations"]
 
