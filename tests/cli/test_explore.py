@@ -56,8 +56,7 @@ def test_tenure_example_passes_a_sample_of_every_kind_of_fault_from_any_folder(t
     )
     report = json.loads(result.stdout)
     assert (result.returncode, report["violations"]) == (0, [])
-    assert report["plans"] + len(report["notFired"]) == 24
-    assert report["plans"] >= 21
+    assert report["plans"] == 24
 
 
 def test_kopf_example_leaks_and_the_replay_shows_the_fault_in_its_timeline(tmp_path):

@@ -143,4 +143,4 @@ def test_user_moves_to_another_server(tenant, url):
 
 
 def test_explorer_finds_no_violation(explore):
-    assert explore(scenario, sample=6, seed=1).plans >= 4
+    assert explore(scenario, sample=6, seed=1).plans == 6

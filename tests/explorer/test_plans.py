@@ -20,7 +20,7 @@ FAULT = st.builds(
 @given(st.lists(FAULT, unique=True, max_size=6))
 def test_every_plan_that_can_be_chosen_is_read_back_from_its_id(faults):
     faults += [Fault("copied", 1, "all"), Fault("copied", 2, "all")]
-    for plan in [(), *choose(faults, sample=None, pairs=100, seed=0)]:
+    for plan in [(), *choose(faults, sample=None, pairs=100, seed=0).plans]:
         assert parse_plan(plan_id(plan)) == plan
 
 
@@ -34,8 +34,8 @@ def test_what_is_no_plan_is_refused(text):
 
 @given(st.lists(FAULT, unique=True, max_size=30), st.integers(0, 30), st.integers(0, 5), st.integers())
 def test_sample_depends_on_the_seed_alone_and_covers_as_many_kinds_as_it_can(faults, sample, pairs, seed):
-    plans = choose(faults, sample=sample, pairs=pairs, seed=seed)
-    assert set(plans) == set(choose(faults[::-1], sample=sample, pairs=pairs, seed=seed))
+    plans = choose(faults, sample=sample, pairs=pairs, seed=seed).plans
+    assert set(plans) == set(choose(faults[::-1], sample=sample, pairs=pairs, seed=seed).plans)
     singles = [plan[0] for plan in plans if len(plan) == 1]
     assert len(set(singles)) == min(sample, len(faults))
     assert len({fault.kind for fault in singles}) == min(sample, len({fault.kind for fault in faults}))
@@ -55,5 +55,5 @@ def test_a_lost_reply_is_paired_with_a_late_view_of_what_it_wrote_and_with_nothi
         "reply-lost@1:POST.addresses.a+watch-delay@1:addresses",
         "reply-lost@1:provider.POST.things+stale-read@1:provider.POST.things",
     ]
-    plans = choose(faults, related, sample=None, pairs=10_000, seed=0)
+    plans = choose(faults, related, sample=None, pairs=10_000, seed=0).plans
     assert set(related) < set(plans) and len(set(map(frozenset, plans))) == len(plans)

@@ -133,6 +133,20 @@ def test_plan_whose_fault_never_fires_is_named_and_not_counted(verdict):
     assert (report.plans, report.not_fired) == (0, ["late@1:PUT.nothing"])
 
 
+def test_a_sample_replaces_the_plans_that_never_fire(verdict):
+    first = []
+
+    async def reconcile(widget, tools, _):
+        if not first:
+            first.append(widget)
+            for chance in "abcdef":
+                widget = await tools.client.patch(widget, {"metadata": {"labels": {"chance": chance}}})
+        await tools.report(widget)
+
+    report = verdict(reconcile, faults=["crash-before"], sample=1, seed=1)
+    assert (report.plans, report.violations) == (1, []) and report.not_fired
+
+
 def test_logs_after_an_exploration_go_where_they_did_and_show_no_local_variables(verdict, caplog, capsys):
     configured = structlog.get_config()
     verdict(plain.never_looks_again, replay="clean")

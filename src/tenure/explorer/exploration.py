@@ -17,7 +17,7 @@ import uvloop
 from tenure.explorer.environment.sharder import shardable
 from tenure.explorer.environment.supervisor import PortClash, logs_by_plan
 from tenure.explorer.environment.world import Servers
-from tenure.explorer.faults.choice import aged_pairs, choose, related_pairs
+from tenure.explorer.faults.choice import Choice, aged_pairs, choose, related_pairs
 from tenure.explorer.faults.plans import (
     FAULTS,
     NEEDS,
@@ -122,6 +122,9 @@ class Exploration:
                 async with _servers_for(plan, servers) as own:
                     trial = Trial(self.scenario, plan, own, jobs, clean)
                     outcome.results[plan] = await trial.run(alone=alone)
+                if outcome.results[plan].verdict == "never fired" and spares:
+                    outcome.plans.append(spares.pop(0))
+                    queue.append(outcome.plans[-1])
             except PortClash as clash:
                 if jobs.count > 1:
                     outcome.note(
@@ -151,12 +154,12 @@ class Exploration:
             clean = outcome.clean.recording
             for refusal in refusals(clean):
                 outcome.note(f"even without a fault, {refusal}")
-            outcome.plans = self._plans(clean)
+            outcome.plans, spares = self._plans(clean)
             queue = deque(outcome.plans)
             await jobs.run(queue, run_plan)
             outcome.finished = True
 
-    def _plans(self, clean: Recording) -> list[Plan]:
+    def _plans(self, clean: Recording) -> Choice:
         scenario = self.scenario
         possible = [
             *single_faults(clean, stages_of(scenario.steps)),
@@ -170,7 +173,7 @@ class Exploration:
         if reasons := [f"`{kind}` needs {need}" for kind, need in NEEDS.items() if kind in impossible]:
             self.outcome.note("\n  ".join(["faults that this scenario cannot have are left out:", *reasons]))
         if self._only is not None:
-            return [self._only] if self._only else []
+            return Choice([self._only] if self._only else [], [])
         allowed = [f for f in possible if {f.kind, f"{f.kind}@{f.stage}"}.isdisjoint(scenario.without)]
         faults = [fault for fault in allowed if fault.kind in kinds]
         aged = [fault for fault in allowed if fault.kind == "aged"]

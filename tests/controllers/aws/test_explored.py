@@ -17,4 +17,4 @@ from tests.scenarios import aws, aws_network, aws_services
     ids=["bucket", "adoption", "network", "sqs", "iam"],
 )
 def test_explorer_finds_no_violation(explore, scenario, sample):
-    assert explore(scenario, sample=sample, seed=1).plans >= sample / 2
+    assert explore(scenario, sample=sample, seed=1).plans == sample

@@ -5,8 +5,15 @@ from __future__ import annotations
 import random
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from tenure.explorer.faults.plans import Fault, Plan, Recording
+
+
+class Choice(NamedTuple):
+    plans: list[Plan]
+    spares: list[Plan]
+    """What the sample left out. Each plan that never fires makes room for the next of these."""
 
 
 def related_pairs(faults: Collection[Fault], clean: Recording) -> Iterator[Plan]:
@@ -36,7 +43,7 @@ def aged_pairs(faults: Sequence[Fault], agings: Collection[Fault], clean: Record
 
 def choose(
     faults: Sequence[Fault], related: Sequence[Plan] = (), *, sample: int | None, pairs: int, seed: int
-) -> list[Plan]:
+) -> Choice:
     """The faults and related pairs, or a sample spread evenly over their kinds; and then random pairs."""
     dice = random.Random(seed)
     plans: list[Plan] = [*((fault,) for fault in faults), *related]
@@ -45,9 +52,10 @@ def choose(
         for plan in dice.sample(sorted(plans), len(plans)):
             seen[kinds := tuple(fault.kind for fault in plan)] += 1
             ranks[plan] = seen[kinds]
-        plans = sorted(ranks, key=ranks.__getitem__)[:sample]
+        plans = sorted(ranks, key=ranks.__getitem__)
+    plans, spares = plans[:sample], [] if sample is None else plans[sample:]
     if not pairs:
-        return plans
+        return Choice(plans, spares)
     ordered, taken = sorted(faults), {frozenset(plan) for plan in related}
     possible = [
         (a, b)
@@ -55,7 +63,7 @@ def choose(
         for b in ordered
         if a[1:] < b[1:] and _can_follow(a, b) and frozenset((a, b)) not in taken
     ]
-    return plans + dice.sample(possible, min(pairs, len(possible)))
+    return Choice(plans + dice.sample(possible, min(pairs, len(possible))), spares)
 
 
 def _can_follow(first: Fault, second: Fault) -> bool:

@@ -298,4 +298,4 @@ def test_pool_warns_of_a_range_whose_addresses_its_prefix_offers(bench, netbox):
 
 
 def test_explorer_finds_no_violation(explore, server):
-    assert explore(scenario_on(lambda: server), sample=10, seed=1).plans >= 7
+    assert explore(scenario_on(lambda: server), sample=10, seed=1).plans == 10
