@@ -1,6 +1,7 @@
 """Rule 2: the right to destroy comes from having made the resource."""
 
 import json
+import re
 
 import pytest
 
@@ -153,6 +154,28 @@ def test_ledger_is_the_holder_of_a_resource_without_a_marker(shop, start, databa
     shop.says("Ready")
     shop.delete("first")
     assert databases.known == {"db"}
+
+
+def test_loser_of_a_takeover_makes_nothing_until_the_winner_has_gone_and_then_deletes_what_it_made(
+    shop, start, databases
+):
+    start(databases.target)
+    shop.create("first")
+    shop.says("Ready", name="first")
+    shop.create(adopt="yes", metadata={"annotations": {POLICY: "delete"}})
+    shop.answer("HeldByAnother")
+    shop.says("Ready")
+    databases.known.clear()
+    annotate(shop.kube, shop.kind, "first", {"example.com/poke": "1"})
+    token = re.search(r"outcome=(\w+=none)", json.dumps(shop.says("Vanished", name="first")["status"]))[1]
+    annotate(shop.kube, shop.kind, "first", {"tenure.dev/outcome": token})
+    shop.says("NotOurs", "has taken db over", name="first")
+    assert databases.known == set()
+    shop.delete()
+    shop.says("Ready", name="first")
+    assert databases.known == {"db"}
+    shop.delete("first")
+    assert databases.known == set()
 
 
 @pytest.fixture(scope="module")

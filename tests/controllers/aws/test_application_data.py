@@ -257,3 +257,19 @@ def test_a_profile_loses_its_role_only_if_the_spec_has_named_one(ack, aws, groun
     assert roles() == [role]
     thing.edit(role=role).again().edit(role=None)
     eventually(lambda: not roles())
+
+
+def test_an_object_that_has_lost_a_resource_without_tags_does_not_change_it_back(ack, aws, sample, ground):
+    ack.start(services=("Alias",))
+    first = sample("Alias").synced()
+    second = ack.make(
+        "Alias", first.spec | {"targetKeyID": ground.keys[1]}, adopting("adopt-or-create"), name="second"
+    )
+    marker = second.shows("Recoverable", "belongs to")["message"].rpartition("=")[2]
+    second.annotate({"tenure.dev/take-over": marker}).synced()
+    first.again().shows("Recoverable", "/second has taken")
+    first.delete().goes()
+    assert (
+        aws.client("kms").describe_key(KeyId=f"alias/{ground.name}")["KeyMetadata"]["KeyId"] == ground.keys[1]
+    )
+    assert len(aws.sent("UpdateAlias")) == 1

@@ -320,10 +320,8 @@ def test_each_is_taken_over_from_ack_and_only_those_without_data_are_made_again_
     assert set(fleet.synced().values()) == set(fleet.resources)
     assert not [kind for kind in fleet.stateful if aws.sent(SAMPLES[kind].create)]
     fleet.things = first
-    untagged = {thing.id for kind, thing in first.items() if kind in UNTAGGED}
     fleet.delete()
-    # Without a marker, an object that has once lost its resource to another cannot prove one to be its own.
-    assert set(fleet.resources) <= untagged
+    assert fleet.resources == {}
 
 
 def sweep(fleet, proxy):

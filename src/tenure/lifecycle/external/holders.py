@@ -13,7 +13,7 @@ from tenure.lifecycle.declare.sites import is_same_place, read_site
 from tenure.lifecycle.external.effects import Found
 from tenure.lifecycle.ledger.custody import TAKE_OVER
 from tenure.lifecycle.ledger.format import Entry
-from tenure.lifecycle.ledger.markers import parse_marker
+from tenure.lifecycle.ledger.markers import parse_marker, place_of
 from tenure.lifecycle.outcomes import Failure
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.users import ledgers_of
@@ -43,6 +43,20 @@ async def check_adoptable(scope: Scope, driver: AnyDriver, entry: Entry, found: 
                 ref for ref, e in await _entries_with(scope, entry, found.id) if e.marker == found.marker
             ]
             raise _held(entry, found, str(holders[0]) if holders else "an object elsewhere", found.marker)
+
+
+async def check_not_taken(scope: Scope, driver: AnyDriver, entry: Entry) -> None:
+    """Before a write. Nothing at the provider shows that another object has taken an unmarked resource."""
+    if not (isinstance(driver.identity, Unmarked) and entry.id):
+        return
+    holders = await other_holders(scope, driver, entry, entry.id)
+    place = place_of(scope.obj.ref, entry.place or entry.slot)
+    if holders and (await scope.services.tombstones.at(place)).moved_away(entry):
+        raise Failure(
+            "NotOurs",
+            f"{entry.slot}: {holders[0][0]} has taken {entry.id} over, so it is left alone. Deleting this "
+            "object does not delete it",
+        )
 
 
 async def other_holders(scope: Scope, driver: AnyDriver, entry: Entry, id: str) -> list[tuple[Ref, Entry]]:

@@ -196,6 +196,11 @@ class Loop:
         scope, entries, calls, slot = self._scope, self._entries, self._calls, before.slot
         self._sent |= {effects.Create}
         if_refused = decisions.if_refused(before, self._request(), self._now())
+        if vanished and isinstance(calls.driver.identity, Unmarked):
+            await holders.check_not_taken(scope, calls.driver, before)
+            if (tombstones := await entries.tombstones(before)).names(before):
+                # The tombstone is about the resource that was taken over, and must not keep the new one.
+                self.entry = await entries.with_new_marker(self.entry, tombstones)
         if vanished:
             scope.warn(
                 "Recreated", f"{slot}: {vanished} has gone from the provider, and is being created again"

@@ -13,7 +13,7 @@ from tenure.kube.model.base import Model
 from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.declare.driver import Handle, Inherited
 from tenure.lifecycle.declare.sites import checked_site
-from tenure.lifecycle.external import audit, decisions, drift, listed, warrants
+from tenure.lifecycle.external import audit, decisions, drift, holders, listed, warrants
 from tenure.lifecycle.external.calls import Calls, can_update
 from tenure.lifecycle.external.effects import Found
 from tenure.lifecycle.external.entries import Entries
@@ -247,6 +247,7 @@ class Externals:
         changed: bool | str = False
         stuck: Wait | None = None
         if calls.may_update(loop.entry, task.want, found):
+            await holders.check_not_taken(scope, calls.driver, loop.entry)
             await scope.commit()
             changed, stuck = await calls.update(loop.entry, task.want, found)
         else:
