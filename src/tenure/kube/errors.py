@@ -40,6 +40,11 @@ class ApiError(TenureError):
             message += "; the credentials are wrong, or have expired"
         super().__init__(f"the API server answered {code}: {message}")
 
+    @property
+    def changed_nothing(self) -> bool:
+        """True if the API server refused the request. After a 5xx, a write may have been stored."""
+        return self.code < 500
+
 
 class TooLarge(TenureError):
     """A reply was longer than the request allowed, and was not read to its end."""
@@ -48,7 +53,7 @@ class TooLarge(TenureError):
 def outcome_unknown(error: BaseException) -> bool:
     """Whether a write that ended in this error may have been stored all the same."""
     if isinstance(error, ApiError):
-        return error.code >= 500
+        return not error.changed_nothing
     return error.sent if isinstance(error, Unreachable) else True
 
 

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 
 from tenure import (
     Absent,
-    ApiError,
     Driver,
     Failure,
     Fix,
@@ -62,12 +61,8 @@ class Hosts(Driver[Tenancy, Wanted, BareMetalHost]):
         return Present(host.name, host, marker=None)
 
     async def create(self, at: Handle[Tenancy], want: Wanted) -> str:
-        try:
+        with Refused.if_nothing_changed(f"cannot claim {want.chosen.ref}"):
             return (await at.patch(want.chosen, changes.claiming(want.chosen, at.site))).name
-        except ApiError as error:
-            if error.code >= 500:
-                raise
-            raise Refused(f"cannot claim {want.chosen.ref}") from error
 
     def fixes(self, at: Handle[Tenancy], want: Wanted, found: BareMetalHost) -> Iterator[Fix]:
         if patch := changes.upkeep(found, at.site, want):

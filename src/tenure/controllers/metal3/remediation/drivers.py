@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import TypeVar
 
-from tenure import Absent, ApiError, Driver, Handle, Model, Present, Refused, Seen, Unmarked
+from tenure import Absent, Driver, Handle, Model, Present, Refused, Seen, Unmarked
 from tenure.controllers.capi.cluster import Cluster
 from tenure.controllers.metal3.models.hosts import BareMetalHost
 from tenure.controllers.metal3.neighbours.workload import Node, Workload
@@ -14,6 +13,18 @@ OUT_OF_SERVICE = {"key": "node.kubernetes.io/out-of-service", "value": "nodeshut
 
 _HARD_REBOOT = '{"mode":"hard","force":false}'
 
+S = TypeVar("S", bound=Model)
+W = TypeVar("W")
+R = TypeVar("R")
+
+
+class _Undone(Driver[S, W, R]):
+    """A change to another object, which does harm if it is left behind."""
+
+    identity = Unmarked(settles_within=60)
+    stateful = False
+    retainable = False
+
 
 class Switch(Model):
     host: str
@@ -21,13 +32,10 @@ class Switch(Model):
     """It holds the remediation's UID, which a move changes."""
 
 
-class PowerCuts(Driver[Switch, BareMetalHost, BareMetalHost]):
+class PowerCuts(_Undone[Switch, BareMetalHost, BareMetalHost]):
     """What is wanted is the version of the host that was seen to name the machine."""
 
     name = "Metal3PowerCuts"
-    identity = Unmarked(settles_within=60)
-    stateful = False
-    retainable = False
 
     async def find(self, at: Handle[Switch]) -> Seen[BareMetalHost]:
         for live in (False, True):
@@ -37,7 +45,7 @@ class PowerCuts(Driver[Switch, BareMetalHost, BareMetalHost]):
         return Absent()
 
     async def create(self, at: Handle[Switch], want: BareMetalHost) -> Present[BareMetalHost]:
-        with _refusals():
+        with Refused.if_nothing_changed():
             host = await at.patch(want, {"metadata": {"annotations": {at.site.annotation: _HARD_REBOOT}}})
         return Present(host.name, host, marker=None)
 
@@ -50,13 +58,10 @@ class Fence(Model):
     node: str
 
 
-class Taints(Driver[Fence, None, Node]):
+class Taints(_Undone[Fence, None, Node]):
     """The taint lets the Node's pods and volumes move. It is safe only while the host is off."""
 
     name = "Metal3Taints"
-    identity = Unmarked(settles_within=60)
-    stateful = False
-    retainable = False
 
     async def find(self, at: Handle[Fence]) -> Seen[Node]:
         cluster = await at.get(Cluster, at.site.cluster)
@@ -71,7 +76,7 @@ class Taints(Driver[Fence, None, Node]):
             node = await workload.node(at.site.node)
         if node is None:
             raise Refused(f"Node {at.site.node} does not exist")
-        with _refusals():
+        with Refused.if_nothing_changed():
             await workload.patch(
                 node, {"spec": {"taints": [*node.spec.taints, OUT_OF_SERVICE]}}, unchanged=True
             )
@@ -89,13 +94,3 @@ def is_tainted(node: Node) -> bool:
 
 def _is_out_of_service(taint: dict[str, object]) -> bool:
     return all(taint.get(field) == OUT_OF_SERVICE[field] for field in ("key", "effect"))
-
-
-@contextmanager
-def _refusals() -> Iterator[None]:
-    try:
-        yield
-    except ApiError as error:
-        if error.code >= 500:
-            raise
-        raise Refused(str(error)) from error
