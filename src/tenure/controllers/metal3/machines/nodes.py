@@ -110,7 +110,6 @@ async def _name_the_node(search: Search, workload: Workload, shared: SharedNodes
     """The ID that the Node has in the end. Empty if there is no Node yet."""
     node = search.node_in(await shared.table(workload))
     if node and not node.spec.provider_id:
-        # The API server lets an ID be set only once, so this cannot overwrite another.
-        await workload.patch(node, {"spec": {"providerID": search.provider_id}})
+        await shared.name(workload, node, search.provider_id)
         return search.provider_id
     return node.spec.provider_id if node else ""

@@ -82,6 +82,8 @@ class NodeTable:
             self._nodes["", node.spec.provider_id].append(node)
             for label in (UUID_LABEL, HOSTNAME_LABEL):
                 self._nodes[label, node.metadata.labels.get(label, "")].append(node)
+        self.unnamed = {node.metadata.uid for node in nodes if not node.spec.provider_id}
+        """The UIDs of the Nodes without a provider ID."""
 
     def with_id(self, provider_id: str) -> Sequence[Node]:
         return self.labelled("", provider_id)
@@ -96,6 +98,8 @@ class _Listing:
     answer: NodeTable | str = ""
     """Or why there is none."""
     ended: float = -math.inf
+    named: dict[str, str] = dataclasses.field(default_factory=dict)
+    """By UID, the provider IDs that Nodes have been given and that the answer does not show yet."""
 
     @property
     def age(self) -> float:
@@ -116,10 +120,19 @@ class SharedNodes:
             async with listing.lock:
                 if listing.age >= _FRESH_FOR:
                     try:
-                        listing.answer = NodeTable(await workload.nodes())
+                        listing.answer = table = NodeTable(await workload.nodes())
+                        listing.named = {k: v for k, v in listing.named.items() if k in table.unnamed}
                     except TenureError as error:
                         listing.answer = str(error)
                     listing.ended = time.monotonic()
         if isinstance(listing.answer, str):
             raise TenureError(listing.answer)
         return listing.answer
+
+    async def name(self, workload: Workload, node: Node, provider_id: str) -> None:
+        """Gives a Node its provider ID, unless it has just got that one."""
+        listing = self._listings.get(workload.kubeconfig, _Listing())
+        if listing.named.get(node.metadata.uid) != provider_id:
+            # The API server lets an ID be set only once, so this cannot overwrite another.
+            await workload.patch(node, {"spec": {"providerID": provider_id}})
+            listing.named[node.metadata.uid] = provider_id
