@@ -99,6 +99,8 @@ class Undeleting:
         # Without a note, a child that has lost its owner reference would count as orphaned.
         if OWNER in meta.annotations and meta.annotations.get(KEPT, "found") == "found":
             notes[KEPT] = "retained" if KEPT in meta.annotations else "uninstalled"
+        elif child.owner.controller and not {OWNER, KEPT} & meta.annotations.keys():
+            notes[KEPT] = "uninstalled"  # An IPAddress would otherwise be released once its claim has gone.
         can_return = (
             not await why_not(Live(self._client, self._catalog), Item(kind, meta))
             if meta.deletion_timestamp
@@ -168,10 +170,15 @@ class Undeleting:
         obj = await self._read(kind, child.ref)
         if obj is None or owner.deletion_timestamp or _meta(obj).deletion_timestamp:
             return
-        owners = _meta(obj).owner_references
+        owners, annotations = _meta(obj).owner_references, _meta(obj).annotations
+        changes: Json = {}
         if not any(each.uid == owner.uid or (each.controller and child.owner.controller) for each in owners):
-            with_new = [*owners, replace(child.owner, uid=owner.uid)]
-            await self._patch(kind, child.ref, obj, {"ownerReferences": to_json(with_new)})
+            changes["ownerReferences"] = to_json([*owners, replace(child.owner, uid=owner.uid)])
+        # Such a child may be of a controller that is not Tenure's, which would never remove the note.
+        if OWNER not in annotations and annotations.get(KEPT) == "uninstalled":
+            changes["annotations"] = {KEPT: None}
+        if changes:
+            await self._patch(kind, child.ref, obj, changes)
 
     def _kind_of(self, ref: Ref) -> Kind:
         if kind := self._catalog.kinds.get((ref.group, ref.kind)):

@@ -33,6 +33,18 @@ def test_nothing_is_left_whatever_the_order_of_deletion(net, start, order, propa
         wait_until_gone(net.kube, kind)
 
 
+@pytest.mark.parametrize("how", ["orphaned", "retained"])
+def test_claim_that_is_not_meant_to_release_its_address_leaves_it_to_a_later_one(net, start, how):
+    start()
+    net.pool()
+    address = net.served(annotations={"tenure.dev/deletion-policy": "retain"} if how == "retained" else {})
+    net.kube.delete(IPAddressClaim, "a", propagation="Orphan" if how == "orphaned" else "Background")
+    wait_until_gone(net.kube, IPAddressClaim)
+    assert net.served("other") != address
+    assert net.served() == address
+    net.release()
+
+
 def test_nothing_is_left_when_the_namespace_is_deleted(net, start):
     start()
     net.pool(addressReuseGracePeriodSeconds=3600)

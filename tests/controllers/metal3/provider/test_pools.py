@@ -8,6 +8,7 @@ from tenure.controllers.metal3.models.pools import IPAddress, IPClaim, IPPool
 from tenure.testing import eventually
 from tests.support import bare_metal
 from tests.support.bare_metal import ip_pool
+from tests.support.command import tenure
 from tests.support.metal3 import CAPI, LABELS, PAUSED, hold, ip_claim, manifest, status
 from tests.support.objects import (
     annotate,
@@ -162,3 +163,47 @@ def test_a_forced_claims_address_is_released_and_a_restored_or_forced_address_is
     kube.create(as_restored(claim))
     assert (address_of(kube, "restored"), address_of(kube, "bereft")) == ("10.1.0.11", "10.1.0.12")
     assert len(set(given(kube).values())) == 5
+
+
+@pytest.mark.parametrize("how", ["orphaned", "retained"])
+def test_a_claim_that_is_not_meant_to_release_its_address_leaves_it_to_a_later_one(kube, start, how):
+    notes = {"tenure.dev/deletion-policy": "retain"} if how == "retained" else {}
+    with start():
+        kube.create(ip_pool(), ip_claim("a", annotations=notes), capi_claim("b", annotations=notes))
+        before = eventually(lambda: found if len(found := given(kube)) == 2 else None)
+        for model, name in ((IPClaim, "a"), (capi.IPAddressClaim, "b")):
+            kube.delete(model, name, propagation="Orphan" if how == "orphaned" else "Background")
+            wait_until_gone(kube, model, name)
+    controllers = start()
+    kube.create(ip_claim("other"))
+    assert address_of(kube, "other") == "10.1.0.12"
+    eventually(lambda: controllers.manager.idle)
+    assert given(kube) == before | {"other": "10.1.0.12"}
+    kube.create(ip_claim("a"))
+    assert address_of(kube, "a") == before["a"]
+    kube.delete(IPClaim, "a")
+    eventually(lambda: "a" not in given(kube))
+
+
+def test_an_address_stays_while_its_claim_is_being_undeleted(kube, serving, proxy):
+    kube.create(ip_pool(), ip_claim("a", annotations={"tenure.dev/deletion-policy": "protect"}))
+    address_of(kube, "a")
+    before = kube.get(IPAddress, "p-10-1-0-10")["metadata"]
+    kube.delete(IPClaim, "a")
+    wait_for_event(kube, "a", "nothing is deleted")
+    command = "undelete", "ipclaim.ipam.metal3.io/a", "--yes", "--kubeconfig", proxy.kubeconfig
+    outage = proxy.answer("POST", r"/ipclaims\?fieldManager=\w+$", 400, times=None)
+    assert tenure(*command).returncode == 1
+    wait_until_gone(kube, IPClaim, "a")
+    kube.create(ip_claim("other"))
+    assert address_of(kube, "other") == "10.1.0.11"
+    eventually(lambda: serving.manager.idle)
+    outage.lift()
+    assert tenure(*command).returncode == 0
+    address_of(kube, "a")
+    after = kube.get(IPAddress, "p-10-1-0-10")["metadata"]
+    assert (after["uid"], "deletionTimestamp" in after, after.get("annotations")) == (
+        before["uid"],
+        False,
+        None,
+    )

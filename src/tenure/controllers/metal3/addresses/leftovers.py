@@ -1,4 +1,4 @@
-"""Addresses whose claim went without releasing them. Their pool owns them too, so they stay behind."""
+"""Addresses whose claim went without a teardown. Their pool owns them too, so no cascade takes them."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from tenure.controllers.metal3.models.pools import IPPool
 from tenure.controllers.metal3.neighbours.upstream import Upstream
 
 _KEPT = "tenure.dev/kept"
-"""The runtime's note on an address whose claim went only because the CRD of claims was deleted."""
+"""The runtime's note on an address whose claim is expected back, as during `tenure undelete`."""
 
 
 def leftover_controllers(upstream: Upstream) -> list[Controller[Any]]:
@@ -40,6 +40,9 @@ def _is_from_an_ip_pool(address: Any) -> bool:
 async def _release_if_left(flavour: Flavour, upstream: Upstream, address: Any, ctx: Context) -> None:
     name, ref = claim_of(address), pool_of(address)
     if not (name and ref) or _KEPT in address.metadata.annotations:
+        return
+    # A teardown that leaves the address behind on purpose, as for `--cascade=orphan`, takes the finalizer off.
+    if flavour.address_finalizer not in address.metadata.finalizers:
         return
     if await ctx.get(flavour.claim, name, status=False):
         return
