@@ -263,6 +263,8 @@ class Succession:
             raise _has_own(heir.ref, obj.ref)
         if isinstance(heir, Undecodable) or (serves and not serves(heir)):
             raise Failure("MoveBlocked", f"{heir.ref} is not an object that this controller serves")
+        if problems := [str(problem) for problem in heir.problems() if not problem.warning]:
+            raise Failure("MoveBlocked", f"{heir.ref} is invalid: {'; '.join(problems[:10])}")
         await self._keeping_for(heir)
         if self._transaction.ledger.lost:
             raise Failure("MoveBlocked", "this object has lost its ledger, so what it holds is not known")

@@ -221,6 +221,15 @@ def test_a_protected_machine_waits_with_its_host_untouched_and_can_be_undeleted(
     assert (site.consumers(), site.addresses()) == ({}, [])
 
 
+def test_a_rename_is_refused_and_the_host_stays_with_the_old_name(site, kube, running):
+    site.add_hosts("spare")
+    site.add_machine("b", WITH_DATA, annotations={"tenure.dev/moved-from": "a"})
+    site.says("b", "cannot be renamed")
+    kube.delete(Metal3Machine, "a")
+    site.says("a", "MoveBlocked")
+    assert_left_running(site)
+
+
 @pytest.mark.parametrize("how", ["retained in the foreground", "forced"])
 def test_a_host_that_outlives_its_machine_keeps_its_address_though_the_claim_goes(
     site, kube, running, start, how

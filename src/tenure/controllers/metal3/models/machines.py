@@ -17,6 +17,7 @@ HOST = "metal3.io/BareMetalHost"
 """On a Metal3Machine: `<namespace>/<name>` of its host."""
 MOST_ADDRESSES = 32
 
+_MOVED_FROM = "tenure.dev/moved-from"
 _URL = re.compile(r"[A-Za-z][-+.A-Za-z0-9]*://\S+")
 
 
@@ -134,6 +135,11 @@ class Metal3Machine(Resource):
     def problems(self) -> Iterator[Problem]:
         spec = self.spec
         yield from spec.problems("spec")
+        if _MOVED_FROM in self.metadata.annotations:
+            yield Problem(
+                f"metadata.annotations[{_MOVED_FROM}]",
+                "a Metal3Machine cannot be renamed, since its name is part of its Node's providerID",
+            )
         references: dict[str, Reference | SecretName | None] = {
             "dataTemplate": spec.data_template,
             "userData": spec.user_data,
