@@ -221,6 +221,35 @@ def test_a_protected_machine_waits_with_its_host_untouched_and_can_be_undeleted(
     assert (site.consumers(), site.addresses()) == ({}, [])
 
 
+@pytest.mark.parametrize(("model", "name"), [(BareMetalHost, "h"), (Machine, "a")])
+def test_a_policy_on_the_host_or_the_machine_counts_too(site, kube, running, model, name):
+    annotate(kube, model, name, {POLICY: "protect"})
+    kube.delete(Metal3Machine, "a")
+    site.says("a", f"DeletionProtected: nothing is deleted, as {model.__name__}")
+    assert_left_running(site)
+    annotate(kube, model, name, {POLICY: "retain"})
+    wait_until_gone(kube, Metal3Machine)
+    assert_left_running(site)
+
+
+def test_a_running_host_that_has_lost_its_consumer_keeps_its_address(site, kube, running):
+    kube.patch(BareMetalHost, "h", {"spec": {"consumerRef": None}})
+    site.says("a", "HostLost")
+    kube.delete(Machine, "a")
+    wait_for_event(kube, "t-0", "may still use the addresses")
+    assert (site.addresses(), site.host()["spec"]["image"]) == (["10.1.0.10"], IMAGE)
+    empty(site)
+    wait_until_gone(kube, Metal3Machine)
+    eventually(lambda: not site.addresses())
+
+
+def test_an_orphaning_deletion_leaves_the_host_running(site, kube, running):
+    kube.delete(Metal3Machine, "a", propagation="Orphan")
+    wait_until_gone(kube, Metal3Machine)
+    eventually(lambda: running.manager.idle)
+    assert_left_running(site)
+
+
 def test_a_rename_is_refused_and_the_host_stays_with_the_old_name(site, kube, running):
     site.add_hosts("spare")
     site.add_machine("b", WITH_DATA, annotations={"tenure.dev/moved-from": "a"})

@@ -7,6 +7,7 @@ import functools
 from tenure import (
     Context,
     Controller,
+    Index,
     NotInstalled,
     Outcome,
     Owned,
@@ -46,6 +47,11 @@ from tenure.controllers.metal3.rendering.metadata import metadata_pools, render_
 from tenure.controllers.metal3.rendering.network import network_pools, render_network
 
 DATA_FINALIZER = f"metal3data.{GROUP}"
+
+_BY_SECRET = Index(
+    BareMetalHost,
+    lambda host: {(host.namespace, s.name) for s in (host.spec.meta_data, host.spec.network_data) if s},
+)
 
 
 def data_controller(pauses: Pauses, *, by_host: bool, outlasts_host: bool) -> Controller[Metal3Data]:
@@ -120,21 +126,23 @@ def _with_secret_names(data: Metal3Data, template: TemplateSpec, machine: str) -
 
 
 async def _wait_for_claim_and_host(data: Metal3Data, ctx: Context) -> None:
-    """A host outlives its machine if that is retained or removed by force, and still uses the addresses."""
+    """A host runs on if its machine is retained or removed by force, or if it has lost its `consumerRef`."""
     await _wait_for_claim(data, ctx)
     claim = await ctx.get(Metal3DataClaim, data.spec.claim.name) if data.spec.claim.name else None
     if claim and await relatives.bound_instead(claim, data, ctx):
         return
     try:
         hosts = await ctx.list(BY_MACHINE, (data.namespace, data.spec.claim.name))
+        for secret in filter(None, [data.spec.meta_data, data.spec.network_data]):
+            hosts = [*hosts, *await ctx.list(_BY_SECRET, (data.namespace, secret.name))]
     except NotInstalled:
         return
     for host in hosts:
         if host.is_in_use:
             raise Wait(
                 "InUse",
-                f"{host.ref} may still use the addresses; they are released once it is deprovisioned, or no "
-                f"longer names Metal3Machine {host.machine} as its consumer",
+                f"{host.ref} may still use the addresses; they are released once it is deprovisioned, or "
+                f"names neither Metal3Machine {data.spec.claim.name} nor the rendered Secrets",
             )
 
 

@@ -12,6 +12,7 @@ from tenure.controllers.metal3.machines import credentials, data, holding, nodes
 from tenure.controllers.metal3.machines.changes import Tenancy, Wanted, contents_of
 from tenure.controllers.metal3.machines.choosing import Chooser, Need
 from tenure.controllers.metal3.machines.driver import SLOT, Hosts
+from tenure.controllers.metal3.machines.policies import policy_of_relatives
 from tenure.controllers.metal3.machines.status import (
     HAS_CLAIM,
     HAS_DATA,
@@ -56,9 +57,7 @@ def machine_controller(upstream: Upstream, *, fast_track: bool) -> Controller[Me
         drivers=[Hosts(fast_track=fast_track)],
         pause=pause,
         inherit=holding.inherit,
-        policy=lambda _: (
-            None
-        ),  # Only annotations state one, so teardown need not run the function to learn it.
+        policy=policy_of_relatives,
         report=report,
     )
     async def metal3_machines(metal3_machine: Metal3Machine, ctx: Context) -> MachineStatus:

@@ -15,6 +15,7 @@ from tenure.controllers.metal3.models.kinds import GROUP, Reference, SecretName
 
 HOST = "metal3.io/BareMetalHost"
 """On a Metal3Machine: `<namespace>/<name>` of its host."""
+DELETION_POLICY = "tenure.dev/deletion-policy"
 MOST_ADDRESSES = 32
 
 _MOVED_FROM = "tenure.dev/moved-from"
@@ -130,7 +131,7 @@ class Metal3Machine(Resource):
     @property
     def keeps_its_host(self) -> bool:
         """Whether a person has said that deleting the machine must not deprovision the host."""
-        return self.metadata.annotations.get("tenure.dev/deletion-policy", "delete") != "delete"
+        return self.metadata.annotations.get(DELETION_POLICY, "delete") != "delete"
 
     def problems(self) -> Iterator[Problem]:
         spec = self.spec
