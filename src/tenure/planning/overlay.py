@@ -191,6 +191,13 @@ class Overlay:
         self.put(address, obj, {**obj, "metadata": {"deletionTimestamp": _now(), **obj["metadata"]}})
         return self.objects[address]
 
+    async def hide(self, path: str, uid: str) -> None:
+        """Takes an object out of view. Unlike a deleted one, it is not reported and takes no dependent along."""
+        obj = await self.load(path) if self.cached_version(address_of(path)[0]) else None
+        if obj and obj["metadata"]["uid"] == uid:
+            metadata = {**obj["metadata"], "deletionTimestamp": _now(), "finalizers": []}
+            self.put(address_of(path)[0], obj, {**obj, "metadata": metadata})
+
     async def _create(self, address: Address, path: str, sent: Object) -> Response:
         if await self.load(f"{urlsplit(path).path}/{address.name}"):
             return _refusal(409, "AlreadyExists", address)

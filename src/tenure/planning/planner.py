@@ -117,7 +117,7 @@ class _Planner(Manager):
         super().__init__(controllers, Client(overlay), settings)
         self._overlay, self._journal, self._question = overlay, journal, question
         self._recorder = self._events = _Events(self._client, journal)
-        self._providers = Providers(journal)
+        self._providers = Providers(journal, overlay)
         self._planning: list[PlanRunner] = []
 
     async def settle(self, on_progress: Callable[[int, int], None]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from tenure.kube.model.base import Model
+from tenure.kube.model.resource import Resource
 from tenure.lifecycle.declare.controller import AnyDriver
 from tenure.lifecycle.declare.driver import Busy, Present, Unmarked
 from tenure.lifecycle.external.calls import Calls, can_update, implements
@@ -16,6 +17,7 @@ from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.outcomes import Wait
 from tenure.lifecycle.state.scope import Scope
 from tenure.planning.journal import TRACE, Journal
+from tenure.planning.overlay import Overlay
 from tenure.planning.stand_ins import LATER, Later
 
 
@@ -24,6 +26,7 @@ class Providers:
     """How the providers would differ from what they show now."""
 
     journal: Journal
+    overlay: Overlay
     created: set[tuple[str, str]] = dataclasses.field(default_factory=set)
     """By driver and marker."""
     markers: dict[Hashable, str] = dataclasses.field(default_factory=dict)
@@ -86,6 +89,11 @@ class PlannedCalls(Calls):
         if found.id != LATER:
             self._providers.deleted.add(self._key(found))
         self._journal.record(self._scope, "delete", warrant=warrant.occasion, **self._about(entry, found))
+        if found.id != LATER and self.driver.stateful and isinstance(obj := found.resource, Resource):
+            # Others may wait for this object, as addresses do for their host, and only its driver knows
+            # what the delete makes of it.
+            kind = self._scope.services.cache.client.served(obj.__kind__)
+            await self._providers.overlay.hide(kind.path(obj.namespace, obj.name), obj.metadata.uid)
 
     async def _find(self, entry: Entry) -> Seen:
         if (self.driver.name, entry.marker) in self._providers.created:

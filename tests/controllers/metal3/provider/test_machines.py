@@ -229,6 +229,19 @@ def test_a_plan_shows_the_claim_then_nothing_and_then_the_loss_of_the_host(site,
     assert site.host()["spec"]["image"] == IMAGE
 
 
+def test_a_plan_for_a_deletion_shows_what_becomes_of_the_data_and_the_address(site, kube, running, proxy):
+    def planned():
+        plan = plan_for(proxy, kube.namespace, "metal3", delete=[(Machine, "a")])
+        assert (plan.unknown, plan.in_doubt) == ([], [])
+        return sorted(actions(plan))
+
+    running.stop()
+    children = ["a", "a-metadata", "p-10-1-0-10", "t-0", "t-0-p"]
+    assert planned() == sorted(["delete host h", *(f"delete {name}" for name in children)])
+    annotate(kube, Metal3Machine, "a", {"tenure.dev/deletion-policy": "retain"})
+    assert planned() == ["retain a", "retain host h"]
+
+
 def test_a_template_takes_back_only_its_own_word_that_the_disks_are_kept(site, kube, start):
     def wait_for_mode(mode):
         eventually(lambda: site.host()["spec"]["automatedCleaningMode"] == mode)
