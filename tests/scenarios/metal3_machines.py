@@ -78,15 +78,18 @@ def consumers(state):
     return {host: ref["name"] for host, ref in named.items() if ref}
 
 
+def is_ready(machine):
+    conditions = machine.get("status", {}).get("conditions", ())
+    return any((each["type"], each["status"]) == ("Ready", "True") for each in conditions)
+
+
 def one_host_a_machine(state):
     assert len(set(consumers(state).values())) == len(consumers(state)), consumers(state)
 
 
 def a_ready_machine_has_the_host_that_it_names(state):
     for name, obj in of_kind(state, MACHINE).items():
-        if any(
-            (c["type"], c["status"]) == ("Ready", "True") for c in obj.get("status", {}).get("conditions", ())
-        ):
+        if is_ready(obj):
             host = obj["spec"]["providerID"].split("/")[3]
             assert consumers(state).get(host) == name, consumers(state)
 
@@ -96,7 +99,16 @@ def a_running_host_keeps_its_address(state):
         assert "metaData" not in host["spec"] or of_kind(state, "IPAddress")
 
 
-def scenario_of(*steps, without=()):
+def waits_for_a_host(machine):
+    return any("waiting for a free host" in c.get("message", "") for c in machine["status"]["conditions"])
+
+
+def of_two_machines_one_is_ready(state):
+    machines = of_kind(state, MACHINE).values()
+    assert len(machines) < 2 or sum(map(is_ready, machines)) == 1
+
+
+def scenario_of(*steps):
     return Scenario(
         subject=Controllers("metal3", simulated_hosts, ignore_upstream_lease=True),
         provider=workload_cluster,
@@ -104,9 +116,9 @@ def scenario_of(*steps, without=()):
             one_host_a_machine,
             a_ready_machine_has_the_host_that_it_names,
             a_running_host_keeps_its_address,
+            of_two_machines_one_is_ready,
         ],
         steps=steps,
-        without=without,
     )
 
 
@@ -125,8 +137,10 @@ two_machines_one_host = scenario_of(
     # Plans are compared with the clean run, so the winner must always be the same.
     Wait("BareMetalHost", "h", lambda host: host["spec"]["consumerRef"]),
     machine("b"),
-    Wait(MACHINE, "a"),
+    Wait(MACHINE, "b", waits_for_a_host),
     Delete(MACHINE, "a"),
     Wait(MACHINE, "b"),
-    without=["name-reused@2"],  # While `a` is away, the host rightly goes to `b`.
+    # The name gives a new machine no right to the host that its namesake had.
+    machine("a"),
+    Wait(MACHINE, "a", waits_for_a_host),
 )
