@@ -192,14 +192,18 @@ class Overlay:
         return self.objects[address]
 
     async def hide(self, path: str, uid: str) -> None:
-        """Takes an object out of view. Unlike a deleted one, it is not reported and takes no dependent along."""
+        """Takes an object out of view. It is not reported as deleted, and takes no dependent along."""
         obj = await self.load(path) if self.cached_version(address_of(path)[0]) else None
         if obj and obj["metadata"]["uid"] == uid:
             metadata = {**obj["metadata"], "deletionTimestamp": _now(), "finalizers": []}
             self.put(address_of(path)[0], obj, {**obj, "metadata": metadata})
 
     async def _create(self, address: Address, path: str, sent: Object) -> Response:
-        if await self.load(f"{urlsplit(path).path}/{address.name}"):
+        if address.namespace == tombstones.NAMESPACE:
+            existing = self.objects.get(address)  # A controller may list tombstones, but not get one.
+        else:
+            existing = await self.load(f"{urlsplit(path).path}/{address.name}")
+        if existing:
             return _refusal(409, "AlreadyExists", address)
         self._observe(Write(None, sent))
         return _reply(address, self.put(address, None, sent))
