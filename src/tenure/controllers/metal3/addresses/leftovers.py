@@ -41,7 +41,7 @@ async def _release_if_left(flavour: Flavour, upstream: Upstream, address: Any, c
     name, ref = claim_of(address), pool_of(address)
     if not (name and ref) or _KEPT in address.metadata.annotations:
         return
-    # A teardown that leaves the address behind on purpose, as for `--cascade=orphan`, takes the finalizer off.
+    # A teardown that keeps the address, as for `--cascade=orphan`, takes this finalizer off.
     if flavour.address_finalizer not in address.metadata.finalizers:
         return
     if await ctx.get(flavour.claim, name, status=False):

@@ -27,7 +27,7 @@ async def policy_of_relatives(this: Metal3Machine, ctx: Context) -> Literal["ret
         if policy != "delete":
             raise Wait(
                 "DeletionProtected",
-                f"nothing is deleted, as {ref} has the annotation {DELETION_POLICY}. To deprovision the host, "
-                "remove that annotation; to leave the host running, change it to `retain`",
+                f"nothing is deleted, as {ref} has the annotation {DELETION_POLICY}. To deprovision the "
+                "host, remove that annotation; to leave the host running, change it to `retain`",
             )
     return None
