@@ -85,6 +85,8 @@ def _made_by(data: Metal3Data, child: Resource) -> bool:
 async def _render(by_host: bool, data: Metal3Data, ctx: Context) -> DataStatus:
     await leases.keep_ip_claims(data, ctx)
     await secrets.keep_secrets(ctx)
+    if data.status.ready and await _is_retained_whole(data, ctx):
+        return DataStatus(ready=True)
     template = await relatives.template_of(data, ctx)
     metal3_machine = await relatives.metal3_machine_of(data, ctx)
     spec = _with_secret_names(data, template.spec, metal3_machine.name)
@@ -111,6 +113,15 @@ async def _render(by_host: bool, data: Metal3Data, ctx: Context) -> DataStatus:
         document = render_network(network, inputs, given)
         await secrets.create_secret(name, "networkData", document, inputs.machine, ctx)
     return DataStatus(ready=True)
+
+
+async def _is_retained_whole(data: Metal3Data, ctx: Context) -> bool:
+    """A machine that retains its host leaves the claim behind. It is needed only to render again."""
+    claim = await ctx.get(Metal3DataClaim, data.spec.claim.name) if data.spec.claim.name else None
+    if claim is None or owner_of(claim, Metal3Machine) or await relatives.bound_instead(claim, data, ctx):
+        return False
+    named = filter(None, [data.spec.meta_data, data.spec.network_data])
+    return not any([await secrets.is_missing(secret.name, data, ctx) for secret in named if secret.name])
 
 
 def _with_secret_names(data: Metal3Data, template: TemplateSpec, machine: str) -> DataSpec:
