@@ -21,6 +21,7 @@ metadata:
   annotations:
     kustomize.toolkit.fluxcd.io/prune: disabled
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    clusterctl.cluster.x-k8s.io/skip-crd-name-preflight-check: ""
 spec:
   group: ipam.cluster.x-k8s.io
   names:
@@ -159,6 +160,7 @@ metadata:
   annotations:
     kustomize.toolkit.fluxcd.io/prune: disabled
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    clusterctl.cluster.x-k8s.io/skip-crd-name-preflight-check: ""
 spec:
   group: ipam.cluster.x-k8s.io
   names:
@@ -270,6 +272,7 @@ metadata:
   annotations:
     kustomize.toolkit.fluxcd.io/prune: disabled
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    clusterctl.cluster.x-k8s.io/skip-crd-name-preflight-check: ""
 spec:
   group: ipam.cluster.x-k8s.io
   names:
@@ -408,6 +411,7 @@ metadata:
   annotations:
     kustomize.toolkit.fluxcd.io/prune: disabled
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    clusterctl.cluster.x-k8s.io/skip-crd-name-preflight-check: ""
 spec:
   group: ipam.cluster.x-k8s.io
   names:
@@ -519,6 +523,7 @@ metadata:
   annotations:
     kustomize.toolkit.fluxcd.io/prune: disabled
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    clusterctl.cluster.x-k8s.io/skip-crd-name-preflight-check: ""
 spec:
   group: ipam.cluster.x-k8s.io
   names:
@@ -667,6 +672,7 @@ metadata:
   annotations:
     kustomize.toolkit.fluxcd.io/prune: disabled
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    clusterctl.cluster.x-k8s.io/skip-crd-name-preflight-check: ""
 spec:
   group: ipam.cluster.x-k8s.io
   names:
@@ -814,6 +820,7 @@ metadata:
   annotations:
     kustomize.toolkit.fluxcd.io/prune: disabled
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    clusterctl.cluster.x-k8s.io/skip-crd-name-preflight-check: ""
 spec:
   group: ipam.tenure.dev
   names:

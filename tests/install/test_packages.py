@@ -69,6 +69,20 @@ def test_clusterctl_gets_the_image_with_its_registry(tmp_path, given, written):
     assert f"image: {written}\n" in (tmp_path / "infrastructure-components.yaml").read_text()
 
 
+def test_clusterctl_accepts_the_plural_of_every_metal3_kind(tmp_path):
+    tenure("manifests", "metal3", "--image=a", "--format=clusterctl", f"--output-dir={tmp_path}")
+    objects = objects_in((tmp_path / "infrastructure-components.yaml").read_text())
+    checked = {
+        obj["spec"]["names"]["kind"]: obj["spec"]["names"]["plural"]
+        for obj in objects
+        if obj["kind"] == "CustomResourceDefinition"
+        and "clusterctl.cluster.x-k8s.io/skip-crd-name-preflight-check" not in obj["metadata"]["annotations"]
+    }
+    # To clusterctl, the plural of Metal3Data is `metal3data`.
+    assert "Metal3Data" not in checked and {"Metal3Cluster", "Metal3Machine"} <= checked.keys()
+    assert all(plural == f"{kind.lower()}s" for kind, plural in checked.items())
+
+
 def test_openstack_is_an_infrastructure_provider_whose_crds_name_their_contract(tmp_path):
     tenure("manifests", "openstack", "--image=a", "--format=clusterctl", f"--output-dir={tmp_path}")
     objects = objects_in((tmp_path / "infrastructure-components.yaml").read_text())

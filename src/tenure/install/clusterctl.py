@@ -13,6 +13,10 @@ from tenure.kube.files.manifests import dump_manifests
 _CONTRACT = "v1beta2"
 _LONGEST_NAME = 48  # With "infrastructure-" before it, the 63 characters of a label.
 _INFRASTRUCTURE = "infrastructure.cluster.x-k8s.io"
+# Cluster API derives the plural of each kind that it refers to. `clusterctl init` refuses any CRD with
+# another plural, such as `metal3datas`, unless that has this annotation.
+_REFERRED_TO = ("Cluster", "Machine", "MachinePool", "Remediation", "Template")
+_ANY_PLURAL = "clusterctl.cluster.x-k8s.io/skip-crd-name-preflight-check"
 
 
 def clusterctl_files(installation: Installation) -> dict[str, str]:
@@ -30,6 +34,8 @@ def clusterctl_files(installation: Installation) -> dict[str, str]:
         labels = {"cluster.x-k8s.io/provider": f"{provider}-{installation.name}"}
         if obj["kind"] == "CustomResourceDefinition":
             labels[f"cluster.x-k8s.io/{_CONTRACT}"] = obj["spec"]["versions"][0]["name"]
+            if not obj["spec"]["names"]["kind"].endswith(_REFERRED_TO):
+                obj["metadata"]["annotations"] = obj["metadata"].get("annotations", {}) | {_ANY_PLURAL: ""}
         obj["metadata"]["labels"] = obj["metadata"].get("labels", {}) | labels
     major, minor = map(int, version("tenure").split(".")[:2])
     # `clusterctl upgrade` looks up the installed version's series in the new version's file.
