@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable
 
 import msgspec
 
-from tenure.kube.client.api import Client
+from tenure.kube.client.api import Client, Page
 from tenure.kube.model.resource import Kind
 
 _BULKY_PAGE = 1 << 20
+_SENT_WITHIN = 0.002
 
 
 def is_bulky(kind: Kind) -> bool:
@@ -30,11 +32,28 @@ async def read_all(
     metadata_only: bool,
 ) -> str:
     """Returns the snapshot's resourceVersion."""
-    version, room = "", _BULKY_PAGE if is_bulky(kind) else 0
-    async for page in client.pages(
+    room = _BULKY_PAGE if is_bulky(kind) else 0
+    pages = client.pages(
         kind.path(namespace), selector=selector, metadata_only=metadata_only, most_bytes=room
-    ):
-        for item in page.items or ():
-            take(item)
-        version = page.metadata.resource_version
-    return version
+    )
+    page = await anext(pages)
+    while page.metadata.token:
+        if room:
+            _take_all(page, take)
+            page = await anext(pages)
+            continue
+        # The server works on the next page while this one is taken.
+        following = asyncio.ensure_future(anext(pages))
+        try:
+            await asyncio.wait([following], timeout=_SENT_WITHIN)
+            _take_all(page, take)
+            page = await following
+        finally:
+            following.cancel()
+    _take_all(page, take)
+    return page.metadata.resource_version
+
+
+def _take_all(page: Page, take: Callable[[msgspec.Raw], None]) -> None:
+    for item in page.items or ():
+        take(item)

@@ -41,10 +41,13 @@ class Header(msgspec.Struct, frozen=True):
     revision: int = 0
 
 
+_HEADERS, _LEDGERS = msgspec.json.Decoder(Header), msgspec.json.Decoder(Ledger)
+
+
 @functools.lru_cache(maxsize=32)
 def header_of(text: str) -> Header | None:
     try:
-        return msgspec.json.decode(text, type=Header)
+        return _HEADERS.decode(text)
     except (msgspec.DecodeError, RecursionError):
         return None
 
@@ -129,33 +132,49 @@ def parse_ledger(text: str) -> Ledger:
 
 @functools.lru_cache(maxsize=32)
 def _parse(text: str) -> Ledger:
+    header = header_of(text)
+    is_plain = header and header.version == VERSION and '"like"' not in text
+    ledger = _LEDGERS.decode(text) if is_plain else _expanded(text)
+    _check_size(ledger, len(ledger.entries))
+    for entry in ledger.entries:
+        _check_markers(entry)
+    if len({entry.slot for entry in ledger.entries}) < len(ledger.entries):
+        raise ValueError("a slot appears twice")
+    return legacy.with_holder(ledger)
+
+
+def _expanded(text: str) -> Ledger:
+    """For a text in an older format, or with entries that are stored as `like` another."""
     fields = msgspec.json.decode(text, type=dict[str, Any])
     stored = msgspec.convert(fields.pop("entries", ()), list[dict[str, Any]])
     ledger = msgspec.convert(legacy.ledger_fields(fields), Ledger)
-    if ledger.version < 1 or len(stored) > MOST_SLOTS:
-        raise ValueError(f"it has format {ledger.version} and {len(stored)} slots")
+    _check_size(ledger, len(stored))
     entries: list[Entry] = []
     for each in stored:
         entries.append(_entry(each if ledger.version == VERSION else legacy.entry_fields(each), entries))
-    if len({entry.slot for entry in entries}) < len(entries):
-        raise ValueError("a slot appears twice")
-    return legacy.with_holder(replace(ledger, entries=tuple(entries)))
+    return replace(ledger, entries=tuple(entries))
 
 
 def _entry(fields: dict[str, Any], earlier: list[Entry]) -> Entry:
     like = fields.pop("like", None)
     if like is None:
-        entry = msgspec.convert(fields, Entry)
-    elif isinstance(like, int) and 0 <= like < len(earlier):
-        # Shared and not copied, or a short text could stand for a huge ledger.
-        shared = {name: getattr(earlier[like], name) for name in _SHARED}
-        entry = replace(msgspec.convert(fields | {"driver": "", "site": {}}, Entry), **shared)
-    else:
+        return msgspec.convert(fields, Entry)
+    if not (isinstance(like, int) and 0 <= like < len(earlier)):
         raise ValueError("`like` names no earlier entry")
+    # Shared and not copied, or a short text could stand for a huge ledger.
+    shared = {name: getattr(earlier[like], name) for name in _SHARED}
+    return replace(msgspec.convert(fields | {"driver": "", "site": {}}, Entry), **shared)
+
+
+def _check_size(ledger: Ledger, slots: int) -> None:
+    if ledger.version < 1 or slots > MOST_SLOTS:
+        raise ValueError(f"it has format {ledger.version} and {slots} slots")
+
+
+def _check_markers(entry: Entry) -> None:
     marker = parse_marker(entry.marker)
     successor = parse_marker(entry.state.marker) if isinstance(entry.state, Remarking) else marker
     if entry.carried is not None and not parse_marker(entry.carried):
         raise ValueError(f"slot {entry.slot} carries no valid marker")
     if not (marker and successor and marker.place == successor.place):
         raise ValueError(f"slot {entry.slot} has no valid marker")
-    return entry

@@ -196,6 +196,8 @@ def _dropped(sent: Any, kept: Any, path: str) -> list[str]:
 
 
 def _announce(scope: Scope, said: Report, error: Exception | None, *, changed: bool) -> None:
+    if not (error or changed or said.unsupported):
+        return
     fields = {"controller": scope.services.controller.name, "object": str(scope.obj.ref)}
     if said.unsupported:
         log.warning(describe_unsupported(said.unsupported), **fields)
