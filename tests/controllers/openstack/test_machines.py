@@ -93,11 +93,16 @@ def test_a_whole_cluster_comes_up_is_rolled_and_goes_with_its_namespace(
     for kind, name in [("Cluster.cluster.x-k8s.io", "web"), *(("Machine", name) for name in new)]:
         set_finalizers(kube, kind, name, [])
 
-    writes, reads = project.writes(), project.requests().count(("GET", "/v2.1/servers/detail"))
+    writes, earlier = project.writes(), len(project.requests())
     restarted = start()
-    soon(lambda: project.requests().count(("GET", "/v2.1/servers/detail")) > reads)  # One lists them all.
+
+    def reads(ending):
+        return sum(path.endswith(ending) for _, path in project.requests()[earlier:])
+
+    soon(lambda: reads("/servers/detail"))
     soon(lambda: restarted.manager.idle)
     assert project.writes() == writes
+    assert [reads(each) for each in ("/servers/detail", "/volumes/detail", "/members")] == [1, 1, 1]
     kube.delete(Namespace, kube.namespace)
     clusters.gone()
     soon(lambda: not kube.get(Namespace, kube.namespace))

@@ -72,8 +72,13 @@ class Cloud:
 
     async def with_ids(self, collection: str, ids: Sequence[str]) -> builtins.list[Record]:
         """Those of this project's records that Neutron shows."""
-        pages = [await self._pages(collection, {"id": some}) for some in in_requests(ids)]
-        return [record for page in pages for record in page if record.get("project_id") == self.project]
+        records = await self.with_any(collection, "id", ids)
+        return [record for record in records if record.get("project_id") == self.project]
+
+    async def with_any(self, collection: str, field: str, values: Sequence[str]) -> builtins.list[Record]:
+        """The Neutron records, of any project, whose field has one of the values."""
+        pages = [await self._pages(collection, {field: some}) for some in in_requests(values)]
+        return [record for page in pages for record in page]
 
     async def has_tags(self, collection: str) -> bool:
         return collection in _OCTAVIA or await self.has_extension("standard-attr-tag")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tenure import Busy, Failure, Fix, Handle, Present, Refused, Seen, Tagged, Wait
 from tenure.controllers.openstack.cloud.api import Cloud, Record, part
@@ -37,6 +37,17 @@ class Members(Parts):
                     pending = Busy(f"load balancer {id} is {state}", ours[0] if ours else None)
             found += ours
         return pending or found
+
+    async def find_many(self, ats: Sequence[Handle[PartSite]]) -> list[Present[Record]]:
+        """Octavia lists members only by pool, so this takes two requests for each pool."""
+        cloud = await connect(ats[0])
+        return [
+            member
+            for name in sorted({at.site.pool for at in ats})
+            for pool in await cloud.own("pools", name=name)
+            for member in await members_of(cloud, pool)
+            if member.resource["provisioning_status"] == "ACTIVE"
+        ]
 
     async def body(self, cloud: Cloud, at: Handle[PartSite], want: Want) -> Record:
         fields = dict(want.fields)

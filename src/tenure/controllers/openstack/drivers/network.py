@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Sequence
 
-from tenure import Difference, Failure, Fix, Handle, TenureError, Wait
+from tenure import Difference, Failure, Fix, Handle, Present, TenureError, Wait
 from tenure.controllers.openstack.cloud.api import Cloud, Record
 from tenure.controllers.openstack.cloud.login import connect
 from tenure.controllers.openstack.cloud.site import Site
@@ -67,6 +67,15 @@ class Subnets(Marked[Want]):
     name = "openstack-subnet"
     stateful = False
     collection = "subnets"
+
+    async def find_many(self, ats: Sequence[Handle[Site]]) -> list[Present[Record]]:
+        routers, found = {at.id: at.site.router for at in ats}, await listed_by_id(self, ats)
+        wanted = sorted(set(filter(None, routers.values())))
+        ports = await (await connect(ats[0])).with_any("ports", "device_id", wanted)
+        for each in found:
+            router = routers.get(each.id)
+            each.resource["attached"] = _attached(each.resource, router, ports) if router else False
+        return found
 
     async def read_more(self, cloud: Cloud, at: Handle[Site], found: Record) -> Record:
         router = at.site.router

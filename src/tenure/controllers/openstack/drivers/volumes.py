@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tenure import Busy, Failure, Fix, Handle, Present, Seen, Tagged, Wait, is_marker
 from tenure.controllers.openstack.cloud import compute
@@ -16,6 +16,7 @@ from tenure.controllers.openstack.drivers.parts import Parts, with_prefix
 MARKER_KEY = "tenure-marker"
 
 _DELETABLE = ("available", "error", "error_restoring", "error_extending")
+_LISTED_FOR_EACH, _LONGEST_PAGE = 10, 1000
 
 
 class Volumes(Parts):
@@ -35,6 +36,23 @@ class Volumes(Parts):
         for each in found:
             if each.resource["status"] == "deleting" and at.id in (None, each.id):
                 return Busy(f"volume {at.site.name} ({each.id}) is being deleted", each)
+        return found
+
+    async def find_many(self, ats: Sequence[Handle[PartSite]]) -> list[Present[Record]]:
+        """Cinder filters by no IDs. So this reads the project's newest volumes, a few for each wanted one."""
+        cloud, missing, found = await connect(ats[0]), {at.id for at in ats}, []
+        query, left = dict[str, str](), _LISTED_FOR_EACH * len(ats)
+        while missing and left > 0:
+            query["limit"] = str(min(left, _LONGEST_PAGE))
+            reply = await compute.cinder(cloud, "GET", "/volumes/detail", None, query)
+            page = part(reply, "volumes", list)
+            found += [
+                present(each) for each in page if each["id"] in missing and each["status"] != "deleting"
+            ]
+            missing -= {each["id"] for each in page}
+            if not (page and reply.get("volumes_links")):
+                break
+            query["marker"], left = page[-1]["id"], left - len(page)
         return found
 
     async def body(self, cloud: Cloud, at: Handle[PartSite], want: Want) -> Record:
