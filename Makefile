@@ -82,6 +82,7 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/metal3.py
 	$(BIN)/python benchmarks/metal3_machines.py
 	$(BIN)/python benchmarks/doctor.py
+	$(BIN)/python benchmarks/commands.py
 
 # Churn under faults for 20 minutes, or for as long as `make soak ARGS="--minutes 60"` says.
 soak: $(VENV)/.installed-dev

@@ -5,17 +5,12 @@
 
 import argparse
 import asyncio
-import contextlib
-import os
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-import psutil
 import uvloop
-from rig import Rig, peak_memory, print_table
+from rig import Rig, print_table, run_to_end
 
 sys.path.append(str(Path(__file__).parents[1]))
 
@@ -38,25 +33,14 @@ def add(aws, vpc, numbers, previous):
 
 
 def measure(aws, kubeconfig, count):
-    command = [sys.executable, "-m", "tenure", "import", "aws", *aws.flags, "--kubeconfig", kubeconfig]
-    command += ["--services=Queue,SecurityGroup", "--tag=app=shop"]
-    calls, began, simulator = len(aws.calls), time.monotonic(), time.process_time()
-    with tempfile.TemporaryFile() as output:
-        child = subprocess.Popen(command, stdout=output, env=os.environ | aws.environment)
-        # The peak in `usage` would be this process's, which the child has until it runs its program.
-        while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
-            with contextlib.suppress(TypeError, OSError, psutil.Error):  # It has just ended.
-                peak = peak_memory(child.pid)
-            time.sleep(0.01)
-        _, status, usage = ended
-        output.seek(0)
-        assert status == 0 and output.read().count(b"\nkind: ") == count
+    command = ["tenure", "import", "aws", *aws.flags, "--kubeconfig", kubeconfig]
+    calls, simulator = len(aws.calls), time.process_time()
+    ended = run_to_end(*command, "--services=Queue,SecurityGroup", "--tag=app=shop", env=aws.environment)
+    assert ended.status == 0 and ended.output.count("\nkind: ") == count
     return {
         "resources": count,
-        "CPU": f"{usage.ru_utime + usage.ru_stime:.1f} s",
-        "peak memory": f"{peak >> 20} MiB",
+        **ended.row,
         "AWS requests": len(aws.calls) - calls,
-        "time": f"{time.monotonic() - began:.1f} s",
         "simulator's CPU": f"{time.process_time() - simulator:.1f} s",
     }
 

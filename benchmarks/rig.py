@@ -3,9 +3,13 @@
 import asyncio
 import contextlib
 import dataclasses
+import os
 import re
 import secrets
+import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
 
 import psutil
@@ -95,6 +99,34 @@ def peak_memory(pid):
     if status.exists():
         return 1024 * int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1])
     return psutil.Process(pid).memory_info().rss
+
+
+@dataclasses.dataclass
+class Ended:
+    status: int
+    output: str
+    row: dict[str, str]
+
+
+def run_to_end(*command, env=None, cwd=None):
+    """Runs a Python module. The row leaves out the CPU and memory of any programs that it starts."""
+    began = time.monotonic()
+    with tempfile.TemporaryFile("w+") as output:
+        child = subprocess.Popen(
+            [sys.executable, "-m", *map(str, command)], stdout=output, env=os.environ | (env or {}), cwd=cwd
+        )
+        # The peak in `usage` would be this process's, which the child has until it runs its program.
+        while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
+            with contextlib.suppress(TypeError, OSError, psutil.Error):  # It has just ended.
+                peak, own = peak_memory(child.pid), cpu_seconds(child.pid)
+            time.sleep(0.01)
+        output.seek(0)
+        row = {
+            "time": f"{time.monotonic() - began:.1f} s",
+            "CPU": f"{own:.1f} s",
+            "peak": f"{peak >> 20} MiB",
+        }
+        return Ended(os.waitstatus_to_exitcode(ended[1]), output.read(), row)
 
 
 async def in_parallel(request, items, concurrency=16):
