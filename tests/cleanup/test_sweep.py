@@ -70,6 +70,22 @@ class TestSweep(OwnCluster):
         yard.run("--delete", "--yes")
         assert store.deleted == []
 
+    def test_a_leak_that_was_deleted_is_no_longer_listed_among_the_resources(
+        self, yard, clinic, run_controllers
+    ):
+        def listed():
+            return {each["id"] for each in clinic.json("resources", "-n", clinic.namespace)["resources"]}
+
+        living = yard.make("living")
+        yard.running.stop()
+        gone, young = yard.stray(), yard.stray(created=(datetime.now(UTC) + timedelta(hours=1)).isoformat())
+        with run_controllers(
+            widget_controller(), time_scale=0.02, installation=clinic.namespace, audit_every=30
+        ):
+            eventually(lambda: listed() == {living, gone, young})
+        yard.run("--delete", "--yes")
+        assert listed() == {living, young}
+
     def test_driver_that_cannot_list_is_named_and_fails_only_a_sweep_of_nothing(self, yard, monkeypatch):
         yard.make("living")
         monkeypatch.setattr(NamedThings, "marked", Driver.marked, raising=False)

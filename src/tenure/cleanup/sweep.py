@@ -23,7 +23,9 @@ from tenure.leaks.verdicts import Verdict
 from tenure.lifecycle.declare.controller import Controller
 from tenure.lifecycle.external import warrants
 from tenure.lifecycle.ledger.policies import DELETION_POLICY
+from tenure.lifecycle.ledger.tombstones import remove_leak_reports
 from tenure.lifecycle.outcomes import describe
+from tenure.runtime.logs import log
 
 _LONGEST_PAUSE = 10.0
 _PATIENCE = 30.0
@@ -51,10 +53,21 @@ class Sweeper(Surveyor):
     async def delete(
         self, chosen: Sequence[Leftover], allowed: Collection[Verdict], timeout: float
     ) -> dict[Hashable, str]:
-        """Returns why each resource that was not seen to go is still there.
+        """Returns why each resource that was not seen to go is still there."""
+        left = await self._delete_in_rounds(chosen, allowed, timeout)
+        gone = [each.listed for each in chosen if each.listed.key not in left]
+        try:
+            await remove_leak_reports(self._client, {(g.driver.name, g.account, g.found.id) for g in gone})
+        except TenureError as error:
+            log.warning("cannot remove the tombstones of deleted leaks", error=describe(error))
+        return left
 
-        Every round checks the ledgers again, so a resource that an object has claimed since the user
-        confirmed is kept. Resources that depend on each other are deleted over several rounds.
+    async def _delete_in_rounds(
+        self, chosen: Sequence[Leftover], allowed: Collection[Verdict], timeout: float
+    ) -> dict[Hashable, str]:
+        """Every round checks the ledgers again, so a resource that an object has claimed since is kept.
+
+        Resources that depend on each other are deleted over several rounds.
         """
         left = {leftover.listed.key: leftover.listed.backend for leftover in chosen}
         # An empty refusal means that the provider accepted the delete.

@@ -1,8 +1,8 @@
 """Tombstones: the record of a resource that was let go. It is stored data, which the manual describes.
 
 Tombstones live outside the object's namespace, where copying a manifest does not reach. So they outrank the
-ledger: a resource that one names is never deleted. None is ever changed or removed by Tenure. When a
-resource comes back to an object, a further tombstone with the next number says so.
+ledger: a resource that one names is never deleted. None is ever changed, and only the report of a leak is
+ever removed. When a resource comes back to an object, a further tombstone with the next number says so.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from __future__ import annotations
 import asyncio
 import dataclasses
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -203,6 +203,15 @@ async def read_tombstones(client: Client) -> dict[str, Tombstone | None]:
         for each in (await client.list(ConfigMap, NAMESPACE)).items
         if "tombstone" in (each.data or {}) or parse_marker(each.name)
     }
+
+
+async def remove_leak_reports(client: Client, gone: Container[tuple[str, str | None, str | None]]) -> None:
+    """For resources that no longer exist, each as its driver, account and ID."""
+    for stored in (await client.list(ConfigMap, NAMESPACE)).items:
+        record = _parse(stored)
+        entry = record.entry if record and record.why == "leaked" else None
+        if entry and (entry.driver, entry.account, entry.id) in gone:
+            await client.delete(stored)
 
 
 def _parse(stored: ConfigMap) -> Tombstone | None:
