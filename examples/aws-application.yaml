@@ -208,3 +208,77 @@ spec:
   masterUsername: root
   manageMasterUserPassword: true
   dbClusterParameterGroupRef: {from: {name: orders}}
+---
+apiVersion: rds.services.k8s.aws/v1alpha1
+kind: DBParameterGroup
+metadata:
+  name: orders
+spec:
+  name: orders-instances
+  family: aurora-postgresql16
+  description: For the instances that serve the orders
+  parameterOverrides: {max_connections: "200"}
+---
+apiVersion: elbv2.services.k8s.aws/v1alpha1
+kind: Rule
+metadata:
+  name: images
+spec:
+  listenerRef: {from: {name: shop}}
+  priority: 10
+  conditions:
+    - field: path-pattern
+      pathPatternConfig: {values: [/images/*]}
+  actions:
+    - type: forward
+      targetGroupRef: {from: {name: shop}}
+---
+apiVersion: kms.services.k8s.aws/v1alpha1
+kind: Grant
+metadata:
+  name: web
+spec:
+  keyRef: {from: {name: shop}}
+  granteePrincipal: arn:aws:iam::123456789012:role/shop-web
+  operations: [Decrypt]
+---
+apiVersion: eks.services.k8s.aws/v1alpha1
+kind: AccessEntry
+metadata:
+  name: web
+spec:
+  clusterName: main
+  principalARN: arn:aws:iam::123456789012:role/shop-web
+  kubernetesGroups: [viewers]
+---
+apiVersion: iam.services.k8s.aws/v1alpha1
+kind: Group
+metadata:
+  name: auditors
+spec:
+  name: shop-auditors
+  policies: [arn:aws:iam::aws:policy/ReadOnlyAccess]
+---
+apiVersion: iam.services.k8s.aws/v1alpha1
+kind: InstanceProfile
+metadata:
+  name: web
+spec:
+  name: shop-web
+  roleRef: {from: {name: web}}
+---
+apiVersion: iam.services.k8s.aws/v1alpha1
+kind: OpenIDConnectProvider
+metadata:
+  name: builds
+spec:
+  url: https://builds.example.com
+  clientIDs: [sts.amazonaws.com]
+---
+apiVersion: iam.services.k8s.aws/v1alpha1
+kind: ServiceLinkedRole
+metadata:
+  name: scaling
+spec:
+  awsServiceName: autoscaling.amazonaws.com
+  customSuffix: shop

@@ -119,3 +119,56 @@ spec:
   masterUsername: orders
   manageMasterUserPassword: true
   dbSubnetGroupRef: {from: {name: orders}}
+---
+apiVersion: ec2.services.k8s.aws/v1alpha1
+kind: CapacityReservation
+metadata:
+  name: worker
+spec:
+  instanceCount: 1
+  instancePlatform: Linux/UNIX
+  instanceType: t3.nano
+  availabilityZone: us-west-2a
+---
+apiVersion: ec2.services.k8s.aws/v1alpha1
+kind: DHCPOptions
+metadata:
+  name: app
+spec:
+  vpcRefs: [{from: {name: app}}]
+  dhcpConfigurations:
+    - {key: domain-name, values: [app.example.com]}
+---
+apiVersion: ec2.services.k8s.aws/v1alpha1
+kind: EgressOnlyInternetGateway
+metadata:
+  name: app
+spec:
+  vpcRef: {from: {name: app}}
+---
+apiVersion: ec2.services.k8s.aws/v1alpha1
+kind: ManagedPrefixList
+metadata:
+  name: offices
+spec:
+  name: offices
+  addressFamily: IPv4
+  maxEntries: 5
+  entries: [{cidr: 192.0.2.0/24}]
+---
+apiVersion: ec2.services.k8s.aws/v1alpha1
+kind: NetworkACL
+metadata:
+  name: app
+spec:
+  vpcRef: {from: {name: app}}
+  entries:
+    - {ruleNumber: 1, protocol: "-1", ruleAction: allow, cidrBlock: 10.0.0.0/8}
+---
+apiVersion: ec2.services.k8s.aws/v1alpha1
+kind: VPCEndpoint
+metadata:
+  name: s3
+spec:
+  vpcRef: {from: {name: app}}
+  serviceName: com.amazonaws.us-west-2.s3

@@ -3,19 +3,43 @@
 from functools import partial
 from pathlib import Path
 
+import yaml
+
+from tenure.controllers.aws.models.catalog import api_version_of, selected
 from tenure.explorer import Apply, Change, Delete, Wait
 from tenure.kube.files.manifests import dump_manifests, read_manifests
 from tests.scenarios.aws import scenario
-from tests.support.ack import bare
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+# These need something that the examples lack. `$vpc` is somebody else's.
+BESIDE = """
+apiVersion: ec2.services.k8s.aws/v1alpha1
+kind: FlowLog
+metadata: {name: theirs}
+spec: {resourceID: $vpc, resourceType: VPC, trafficType: ALL, logDestinationType: s3,
+       logDestination: "arn:aws:s3:::logs"}
+---
+apiVersion: ec2.services.k8s.aws/v1alpha1
+kind: VPCPeeringConnection
+metadata: {name: theirs}
+spec: {vpcRef: {from: {name: app}}, peerVPCID: $vpc, acceptRequest: true}
+---
+apiVersion: ec2.services.k8s.aws/v1alpha1
+kind: VPCEndpointServiceConfiguration
+metadata: {name: web}
+spec:
+  networkLoadBalancerARNs: ["arn:aws:elasticloadbalancing:us-west-2:123456789012:loadbalancer/net/web/1"]
+"""
+
+
 def stack(kinds, edited, spec, example="aws-services.yaml"):
-    wanted = set(map(bare, kinds))
-    bodies = [each.body for each in read_manifests([EXAMPLES / example]) if each.body["kind"] in wanted]
+    wanted = {(api_version_of(service), kind) for service, kind in selected(kinds)}
+    bodies = [each.body for each in read_manifests([EXAMPLES / example])] + list(yaml.safe_load_all(BESIDE))
+    bodies = [body for body in bodies if (body["apiVersion"], body["kind"]) in wanted]
     for body in bodies:
-        if body["kind"] == "Key" and "Secret" in wanted:  # A key that has been used waits for this.
+        if body["kind"] == "Key" and "Secret" in kinds:  # A key that has been used waits for this.
             body["metadata"]["annotations"] = {"services.k8s.aws/deletion-policy": "delete"}
     names = [(body["kind"], body["metadata"]["name"]) for body in bodies]
     steps = [
@@ -34,6 +58,22 @@ ec2 = stack(
     ("LaunchTemplate", "worker"),
     {"data": {"instanceType": "t3.micro"}},
 )
+ec2_settings = stack(
+    ("VPC", "DHCPOptions", "NetworkACL", "ManagedPrefixList", "CapacityReservation", "FlowLog"),
+    ("ManagedPrefixList", "offices"),
+    {"entries": [{"cidr": "198.51.100.0/24"}]},
+)
+ec2_links = stack(
+    (
+        "VPC",
+        "EgressOnlyInternetGateway",
+        "VPCEndpoint",
+        "VPCEndpointServiceConfiguration",
+        "VPCPeeringConnection",
+    ),
+    ("VPCEndpointServiceConfiguration", "web"),
+    {"allowedPrincipals": ["arn:aws:iam::111111111111:root"]},
+)
 sqs = stack(("Queue",), ("Queue", "jobs"), {"visibilityTimeout": "90"})
 iam = stack(("Policy", "Role"), ("Role", "worker"), {"description": "Takes jobs"})
 dynamodb = stack(("Table",), ("Table", "results"), {"tableClass": "STANDARD_INFREQUENT_ACCESS"})
@@ -42,16 +82,24 @@ rds = stack(
 )
 
 part = partial(stack, example="aws-application.yaml")
-users = part(("User",), ("User", "deployer"), {"policies": []})
-clusters = part(("DBClusterParameterGroup", "DBCluster"), ("DBCluster", "orders"), {"port": 5433})
+users = part(
+    ("User", "Group", "Role", "InstanceProfile", "OpenIDConnectProvider", "ServiceLinkedRole"),
+    ("User", "deployer"),
+    {"policies": []},
+)
+clusters = part(
+    ("DBClusterParameterGroup", "DBCluster", "DBParameterGroup"), ("DBCluster", "orders"), {"port": 5433}
+)
 sns = part(("Topic", "Subscription"), ("Topic", "orders"), {"displayName": "New orders"})
 eks = part(
-    ("Role", "PodIdentityAssociation"), ("PodIdentityAssociation", "web"), {"disableSessionTags": True}
+    ("Role", "PodIdentityAssociation", "AccessEntry"),
+    ("PodIdentityAssociation", "web"),
+    {"disableSessionTags": True},
 )
-kms = part(("Key", "Alias"), ("Key", "shop"), {"description": "Encrypts orders"})
+kms = part(("Key", "Alias", "Grant"), ("Key", "shop"), {"enableKeyRotation": False})
 route53 = part(("HostedZone", "HealthCheck", "RecordSet"), ("RecordSet", "www"), {"ttl": 300})
 elbv2 = part(
-    ("VPC", "Subnet", "LoadBalancer", "TargetGroup", "Listener"),
+    ("VPC", "Subnet", "LoadBalancer", "TargetGroup", "Listener", "elbv2.Rule"),
     ("TargetGroup", "shop"),
     {"healthCheckPath": "/"},
 )

@@ -90,7 +90,7 @@ def test_an_installation_names_its_kinds_so_that_a_newer_image_serves_no_more():
 
 
 @pytest.mark.conformance
-@pytest.mark.parametrize(("name", "count"), [("services", 13), ("application", 23)])
+@pytest.mark.parametrize(("name", "count"), [("services", 19), ("application", 31)])
 def test_dev_and_validate_choose_the_services_from_the_manifests(name, count):
     example = str(EXAMPLES / f"aws-{name}.yaml")
     assert f"{count} objects: 0 errors, 0 warnings" in tenure("validate", "-f", example).stdout
