@@ -1,6 +1,8 @@
-"""What moto's KMS lacks: one grant for equal requests, unique aliases, and a check of principals."""
+"""What moto's KMS lacks: one grant for equal requests, a record of use, and a check of principals."""
 
 from __future__ import annotations
+
+from datetime import UTC, datetime
 
 from tenure.simulators.aws.exchange import Data, Exchange, Layer, Refusal, used_of
 from tenure.simulators.aws.iam import missing_role
@@ -32,6 +34,23 @@ class Kms(Layer):
         return x.forward()
 
     put_key_policy = create_key
+
+    def encrypt(self, x: Exchange) -> Data:
+        """Only direct requests count as a use, and not those that another service would send."""
+        reply = x.forward()
+        key = x.moto("DescribeKey", **x.pick("KeyId"))["KeyMetadata"]
+        self.records.shown[key["Arn"]]["KeyLastUsage"] = {
+            "Operation": x.call.operation,
+            "Timestamp": datetime.now(UTC),
+        }
+        return reply
+
+    generate_data_key = generate_data_key_without_plaintext = sign = generate_mac = encrypt
+
+    def get_key_last_usage(self, x: Exchange) -> Data:
+        key = x.moto("DescribeKey", **x.given)["KeyMetadata"]
+        dates = dict.fromkeys(("KeyCreationDate", "TrackingStartDate"), key["CreationDate"])
+        return self.records.over(key["Arn"], {"KeyId": key["KeyId"], "KeyLastUsage": {}, **dates})
 
     def get_key_policy(self, x: Exchange) -> Data:
         return x.forward(PolicyName=x.given.get("PolicyName", "default"))

@@ -34,7 +34,7 @@ _REMEMBERED_SECONDS = 600.0
 
 @resource(api_version_of("kms"))
 class Key(AckResource):
-    """A KMS key. Deleting the object schedules its deletion, which can be cancelled for 30 days."""
+    """A KMS key. Deleting the object schedules the deletion of an unused key, for 30 days later."""
 
     id_field = "key_id"
     spec: KeySpec | None = None
@@ -174,12 +174,31 @@ class Keys(NamedDriver[KeySpec]):
     async def remove(self, aws: Aws, found: Found) -> None:
         if (days := _window(found.owner)) is None:
             raise Failure("InvalidAnnotation", f"annotation {WINDOW} is not a number from 7 to 30")
-        if found.owner and not allows_data_loss(found.owner) and (user := note_of(found.owner, _USED_BY)):
-            raise not_empty(f"{user} has used the key, and any data or snapshot that it left needs the key")
-        # A volume, a database or a table holds a grant for as long as it needs the key.
-        if not allows_data_loss(found.owner) and await aws.all("ListGrants", "Grants", KeyId=found.id):
-            raise not_empty("the key still has grants, so something may need it to read its data")
+        if not allows_data_loss(found.owner) and (why := await _why_needed(aws, found)):
+            raise not_empty(why)
         await aws("ScheduleKeyDeletion", KeyId=found.id, PendingWindowInDays=days)
+
+
+async def _why_needed(aws: Aws, key: Found) -> str | None:
+    """None only if KMS knows the key to be unused. It records a use late, so other signs count too."""
+    if key.owner and (user := note_of(key.owner, _USED_BY)):
+        return f"{user} has used the key, and any data or snapshot that it left needs the key"
+    # A volume, a database or a table holds a grant for as long as it needs the key.
+    if await aws.all("ListGrants", "Grants", KeyId=key.id):
+        return "the key still has grants, so something may need it to read its data"
+    if key.data["KeySpec"] != "SYMMETRIC_DEFAULT" and key.data["KeyUsage"] in (
+        "ENCRYPT_DECRYPT",
+        "KEY_AGREEMENT",
+    ):
+        return "data may have been encrypted with the public key, which KMS does not see"
+    usage = await aws.unless(["AccessDeniedException"], "GetKeyLastUsage", KeyId=key.id)
+    if usage is None:
+        return "nothing tells whether the key has been used, since kms:GetKeyLastUsage is denied"
+    if usage.get("KeyLastUsage"):
+        return "the key has been used, so something may need it to read its data"
+    if usage["TrackingStartDate"] > usage["KeyCreationDate"]:
+        return "the key is older than KMS's record of its use, so something may need it to read its data"
+    return None
 
 
 def _window(obj: AckResource | None) -> int | None:
