@@ -63,6 +63,7 @@ def operations():
         trees = [ast.parse(path.read_text()) for path in paths]
         texts = {node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)}
         found[service] = known & texts
+    found["iam"] |= {name for each in drivers_of(["iam"]) for name in getattr(each, "policy_calls", ())}
     for each in CONFIGURATIONS.values():
         forms = (
             ("Get{}", "Put{}")

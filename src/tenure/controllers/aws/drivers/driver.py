@@ -105,7 +105,9 @@ class AwsDriver(DeclaredKind[P], Driver[Site, Want[P] | None, Found]):
         with self._classifying_errors():
             matches = await self.search(aws, at, acks or at.id or at.site.key.get("id"))
             if at.deleting:
-                matches = [each for each in matches if not self._is_dead(each)]
+                matches = [
+                    each for each in matches if not (self._is_dead(each) or self.goes_with_parent(each))
+                ]
             else:
                 for found in matches:
                     found.data.update(await self.read_more(aws, found))
@@ -126,8 +128,11 @@ class AwsDriver(DeclaredKind[P], Driver[Site, Want[P] | None, Found]):
 
     async def create(self, at: Handle[Site], want: Want[P] | None) -> str:
         assert want is not None
+        return await self.send_create(at, want, {**want.tags, MARKER: at.marker})
+
+    async def send_create(self, at: Handle[Site], want: Want[P], tags: Mapping[str, str]) -> str:
         with Refused.if_nothing_changed(), self._classifying_errors():
-            id = await self.make(await self._aws(at), want.spec, {**want.tags, MARKER: at.marker}, at.token)
+            id = await self.make(await self._aws(at), want.spec, tags, at.token)
         want.memo.sent = self.tracked_by_create(want.spec)
         return id
 

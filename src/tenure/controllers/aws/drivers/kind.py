@@ -12,6 +12,7 @@ from tenure import (
     Failure,
     Handle,
     Model,
+    Permission,
     Resource,
     Wait,
     field,
@@ -90,6 +91,8 @@ class AwsKind(abc.ABC, Generic[P]):
     """Spec fields that are lowered only to a value that a person wrote. `safest` compares them."""
     reads: ClassVar[tuple[type[Resource], ...]] = ()
     """What `prepare` reads."""
+    permissions: ClassVar[tuple[Permission, ...]] = ()
+    """What else `prepare` needs in the cluster."""
     tags_field: ClassVar[str] = "tags"
     arn_key: ClassVar[str] = ""
     """Where the description has the ARN."""
@@ -303,6 +306,10 @@ class AwsKind(abc.ABC, Generic[P]):
     def is_deletable_by(self, obj: AckResource) -> bool:
         """If not, the resource is retained."""
         return True
+
+    def goes_with_parent(self, found: Found) -> bool:
+        """AWS deletes it only along with what it is in, so a deleting object has nothing to wait for."""
+        return False
 
     def check_users(self, users: Sequence[AckResource]) -> None:
         """Raises a Wait if a referring object needs what AWS would let go."""

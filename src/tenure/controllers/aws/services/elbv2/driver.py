@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
-from tenure import Throttled, Wait
+from tenure import Handle, Refused, Throttled, Wait
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError
 from tenure.controllers.aws.drivers.batches import BatchDriver, without_missing
 from tenure.controllers.aws.drivers.changes import AwsFix, difference
 from tenure.controllers.aws.drivers.declared import TagCalls
-from tenure.controllers.aws.drivers.kind import Found, P
+from tenure.controllers.aws.drivers.driver import Want
+from tenure.controllers.aws.drivers.kind import Found, P, Site
 from tenure.controllers.aws.drivers.named import NamedDriver
 from tenure.controllers.aws.models.shapes import Data
 from tenure.controllers.aws.models.tags import from_pairs, tags_of
@@ -64,21 +66,22 @@ class ElbDriver(NamedDriver[P], BatchDriver[P]):
         by_id = {each["ResourceArn"]: tags_of(each) for each in tags}
         return [Found(arn, by_id.get(arn, {}), data) for arn, data in by_arn.items()]
 
-    async def make(self, aws: Aws, spec: P, tags: Mapping[str, str], token: str) -> str:
-        """A gateway's listener or target group may take its tags only after the create."""
+    async def create(self, at: Handle[Site], want: Want[P] | None) -> str:
+        """A gateway's listener or target group may refuse tags in the create.
+
+        The reply then vouches for it, and the runtime sends the marker until that succeeds.
+        """
         try:
-            return await super().make(aws, spec, tags, token)
-        except AwsError as error:
-            if "cannot specify tags on creation" not in str(error):
+            return await super().create(at, want)
+        except Refused as refusal:
+            if want is None or "cannot specify tags on creation" not in str(refusal):
                 raise
-        arn = await super().make(aws, spec, {}, token)
-        try:
-            [made] = await self._tagged(aws, [{self.arn_key: arn}])
-            if not made.tags:  # Otherwise somebody else has just made it.
-                await self.retag(aws, made, tags, ())
-        except (AwsError, Throttled) as error:
-            # This must not count as a refusal of the create.
-            raise Wait("NotVisibleYet", f"{arn} was created, but has no marker: {error}") from None
+        arn = await self.send_create(at, want, {})
+        # It had not existed a moment ago, so tags that cannot be read are no reason to disown it.
+        with contextlib.suppress(AwsError, Throttled):
+            [made] = await self._tagged(await self._aws(at), [{self.arn_key: arn}])
+            if made.tags:
+                raise Wait("NotVisibleYet", f"{arn} has tags, so somebody else has just made it")
         return arn
 
     def attribute_changes(

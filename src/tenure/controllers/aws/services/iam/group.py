@@ -24,18 +24,9 @@ class Group(NamedResource):
 
 class Groups(UntaggedDriver[GroupSpec], PrincipalDriver[GroupSpec]):
     model = Group
-    stateful = True
     gets, lists = ("GetGroup", "GroupName", "Group"), ("ListGroups", "Groups", "GroupName")
     creates, deletes = ("CreateGroup", "Group"), "DeleteGroup"
-    policy_calls = PolicyCalls(
-        "ListAttachedGroupPolicies",
-        "AttachGroupPolicy",
-        "DetachGroupPolicy",
-        "ListGroupPolicies",
-        "GetGroupPolicy",
-        "PutGroupPolicy",
-        "DeleteGroupPolicy",
-    )
+    policy_calls = PolicyCalls.of("Group")
     id_keys, named_by, renames = ("GroupName", "GroupId"), ("GroupName",), {"name": "GroupName"}
     fixed, late, moves = ("name",), ("path",), "UpdateGroup"
 

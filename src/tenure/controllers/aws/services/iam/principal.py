@@ -6,6 +6,7 @@ import abc
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
+from urllib.parse import unquote, unquote_plus
 
 from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import blocked
@@ -25,8 +26,17 @@ class PolicyCalls(NamedTuple):
     put: str
     delete: str
 
+    @classmethod
+    def of(cls, noun: str) -> PolicyCalls:
+        """IAM names them alike for a `Role`, a `User` and a `Group`."""
+        managed = f"ListAttached{noun}Policies", f"Attach{noun}Policy", f"Detach{noun}Policy"
+        return cls(
+            *managed, f"List{noun}Policies", f"Get{noun}Policy", f"Put{noun}Policy", f"Delete{noun}Policy"
+        )
+
 
 class PrincipalDriver(IamDriver[P]):
+    stateful = True
     policy_calls: ClassVar[PolicyCalls]
     boundary_calls: ClassVar[tuple[str, str]]
     """The operations that set and remove it."""
@@ -67,7 +77,7 @@ class PrincipalDriver(IamDriver[P]):
 
     def _policy_changes(self, spec: Any, have: Any, found: Found) -> Iterator[AwsFix]:
         calls, call = self.policy_calls, partial(self.call, found)
-        before, after = have.inline_policies or {}, spec.inline_policies or {}
+        before, after = have.inline_policies or {}, _documents(spec)
         # What goes early to make room is taken out of these.
         unwanted = [arn for arn in have.policies if arn not in spec.policies]
         unwanted_inline = sorted(before.keys() - after.keys())
@@ -90,7 +100,7 @@ class PrincipalDriver(IamDriver[P]):
             yield change("policies", None, arn, partial(attach, arn=arn))
         # The inline policies share one quota, so those that shrink go first.
         for name in sorted(after, key=lambda name: growth(name) > 0):
-            if not same_policy(after[name], before.get(name)):
+            if not _is_stored(after[name], before.get(name)):
                 yield change(
                     f"inlinePolicies[{name}]", before.get(name), after[name], partial(put, name=name)
                 )
@@ -122,6 +132,20 @@ class PrincipalDriver(IamDriver[P]):
         """As `_detaching`, for an inline policy."""
         call = partial(self.call, found, PolicyName=name)
         return call(self.policy_calls.delete), call(self.policy_calls.put, PolicyDocument=document)
+
+
+def _documents(spec: Any) -> dict[str, str]:
+    """ACK URL-decodes inline policies, so a manifest may have one that is encoded as a whole."""
+    given = spec.inline_policies or {}
+    return {
+        name: unquote_plus(text) if text.lstrip("+ ").startswith("%") else text
+        for name, text in given.items()
+    }
+
+
+def _is_stored(want: str, have: str | None) -> bool:
+    """Under ACK, a plus sign had to be written as `%2B`. What ACK has stored from such a text stays."""
+    return same_policy(want, have) or (unquote(want) != want and same_policy(unquote_plus(want), have))
 
 
 def _size(document: str) -> int:

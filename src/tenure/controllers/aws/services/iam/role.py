@@ -25,20 +25,11 @@ class Role(NamedResource):
 
 class Roles(PrincipalDriver[RoleSpec]):
     model = Role
-    stateful = True
     inherits_by_name = True
     gets, lists = ("GetRole", "RoleName", "Role"), ("ListRoles", "Roles", "RoleName")
     creates, deletes = ("CreateRole", "Role"), "DeleteRole"
     tag_calls = TagCalls("TagRole", "UntagRole", "RoleName")
-    policy_calls = PolicyCalls(
-        "ListAttachedRolePolicies",
-        "AttachRolePolicy",
-        "DetachRolePolicy",
-        "ListRolePolicies",
-        "GetRolePolicy",
-        "PutRolePolicy",
-        "DeleteRolePolicy",
-    )
+    policy_calls = PolicyCalls.of("Role")
     boundary_calls = "PutRolePermissionsBoundary", "DeleteRolePermissionsBoundary"
     id_keys, named_by = ("RoleName", "RoleId"), ("RoleName",)
     renames = {"name": "RoleName", "assume_role_policy_document": "PolicyDocument"}

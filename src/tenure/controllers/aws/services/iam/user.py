@@ -33,20 +33,11 @@ class User(NamedResource):
 
 class Users(PrincipalDriver[UserSpec]):
     model = User
-    stateful = True
     can_be_copied = False
     gets, lists = ("GetUser", "UserName", "User"), ("ListUsers", "Users", "UserName")
     creates, deletes = ("CreateUser", "User"), "DeleteUser"
     tag_calls = TagCalls("TagUser", "UntagUser", "UserName")
-    policy_calls = PolicyCalls(
-        "ListAttachedUserPolicies",
-        "AttachUserPolicy",
-        "DetachUserPolicy",
-        "ListUserPolicies",
-        "GetUserPolicy",
-        "PutUserPolicy",
-        "DeleteUserPolicy",
-    )
+    policy_calls = PolicyCalls.of("User")
     boundary_calls = "PutUserPermissionsBoundary", "DeleteUserPermissionsBoundary"
     id_keys, named_by, renames = ("UserName", "UserId"), ("UserName",), {"name": "UserName"}
     fixed, late, safeguards = ("name",), ("path",), ("permissions_boundary",)

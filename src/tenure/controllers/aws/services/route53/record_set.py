@@ -161,8 +161,7 @@ class RecordSets(UntaggedDriver[RecordSetSpec], BatchDriver[RecordSetSpec]):
         if tail(spec.hosted_zone_id or "") == found.data["Zone"]:
             actual = replace(actual, hosted_zone_id=spec.hosted_zone_id)
         is_same = in_zone(spec.name, found.data["Domain"]) == absolute(found.data["Name"])
-        # The CRD lets a name be dropped, and `is_deletable_by` knows the zone's own records by having none.
-        return replace(actual, name=spec.name) if is_same and not _comes_with_zone(found) else actual
+        return replace(actual, name=spec.name) if is_same else actual
 
     def check_fixed(self, spec: RecordSetSpec, found: Found) -> None:
         name = in_zone(spec.name, found.data["Domain"])
@@ -172,12 +171,8 @@ class RecordSets(UntaggedDriver[RecordSetSpec], BatchDriver[RecordSetSpec]):
             if want != have:
                 raise unchangeable(field, have or None)
 
-    def is_deletable_by(self, obj: AckResource) -> bool:
-        """The zone's own NS and SOA records can be edited, but go only with the zone."""
-        return not (
-            obj.spec
-            and (obj.spec.record_type == "SOA" or (obj.spec.record_type == "NS" and not obj.spec.name))
-        )
+    def goes_with_parent(self, found: Found) -> bool:
+        return _comes_with_zone(found)
 
     async def make(self, aws: Aws, spec: RecordSetSpec, tags: Mapping[str, str], token: str) -> str:
         zone = tail(spec.hosted_zone_id or "")
