@@ -51,7 +51,18 @@ def asking_for(**fields):
     return {"metadata": {"annotations": {f"services.k8s.aws/{key}": text for key, text in notes.items()}}}
 
 
-SECOND_ADOPTERS = {
+def by_its_spec(obj):
+    notes = {"adoption-policy": "adopt-or-create", "deletion-policy": "delete"}
+    return {"metadata": {"annotations": {f"services.k8s.aws/{key}": text for key, text in notes.items()}}}
+
+
+NAMED = """User Group InstanceProfile OpenIDConnectProvider ServiceLinkedRole DBCluster DBParameterGroup
+DBClusterParameterGroup Topic Subscription PodIdentityAssociation AccessEntry Alias RecordSet LoadBalancer
+Listener Rule TargetGroup Secret Repository LogGroup EventBus"""
+SECOND_ADOPTERS = dict.fromkeys(NAMED.split(), by_its_spec) | {
+    "Key": lambda key: asking_for(keyID=key["status"]["keyID"]),
+    "HostedZone": lambda zone: asking_for(id=zone["status"]["id"]),
+    "HealthCheck": lambda check: asking_for(id=check["status"]["id"]),
     "Bucket": lambda bucket: asking_for(name=bucket["spec"]["name"]),
     "VPC": lambda vpc: asking_for(vpcID=vpc["status"]["vpcID"]),
 }

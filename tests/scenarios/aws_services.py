@@ -34,7 +34,7 @@ spec:
 """
 
 
-def stack(kinds, edited, spec, example="aws-services.yaml"):
+def stack(kinds, edited, spec, example="aws-services.yaml", **options):
     wanted = {(api_version_of(service), kind) for service, kind in selected(kinds)}
     bodies = [each.body for each in read_manifests([EXAMPLES / example])] + list(yaml.safe_load_all(BESIDE))
     bodies = [body for body in bodies if (body["apiVersion"], body["kind"]) in wanted]
@@ -50,7 +50,7 @@ def stack(kinds, edited, spec, example="aws-services.yaml"):
         *(Delete(*name, wait=False) for name in names),
         *(Wait(*name, None) for name in names),
     ]
-    return scenario(steps, services=kinds)
+    return scenario(steps, services=kinds, **options)
 
 
 ec2 = stack(
@@ -103,7 +103,10 @@ elbv2 = part(
     ("TargetGroup", "shop"),
     {"healthCheckPath": "/"},
 )
-secretsmanager = part(("Key", "Secret"), ("Secret", "payments"), {"description": "For payments"})
+# AWS reserves the name of a deleted secret for its recovery window, so a new object rightly waits.
+secretsmanager = part(
+    ("Key", "Secret"), ("Secret", "payments"), {"description": "For payments"}, without=["name-reused"]
+)
 ecr = part(("Repository",), ("Repository", "web"), {"imageScanningConfiguration": {"scanOnPush": True}})
 cloudwatchlogs = part(("LogGroup",), ("LogGroup", "shop"), {"retentionDays": 90})
 eventbridge = part(("EventBus", "eventbridge.Rule"), ("Rule", "orders"), {"state": "DISABLED"})

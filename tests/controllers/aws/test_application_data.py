@@ -1,6 +1,7 @@
 """What the kinds around an application must not destroy, overwrite or take from somebody else."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -273,3 +274,38 @@ def test_an_object_that_has_lost_a_resource_without_tags_does_not_change_it_back
         aws.client("kms").describe_key(KeyId=f"alias/{ground.name}")["KeyMetadata"]["KeyId"] == ground.keys[1]
     )
     assert len(aws.sent("UpdateAlias")) == 1
+
+
+def test_a_key_goes_unasked_only_if_kms_knows_that_it_was_never_used(ack, aws):
+    ack.start(services=("Key",))
+    kms, specs = aws.client("kms"), {"public": {"keySpec": "RSA_2048", "keyUsage": "ENCRYPT_DECRYPT"}}
+    keys = {
+        name: ack.make("Key", specs.get(name, {}), name=name) for name in ("used", "old", "public", "new")
+    }
+    used, old, public, new = (key.synced() for key in keys.values())
+    kms.create_alias(AliasName="alias/theirs", TargetKeyId=used.id)
+    kms.encrypt(KeyId="alias/theirs", Plaintext=b"orders")
+    aws.show(old.arn, TrackingStartDate=datetime.now(UTC) + timedelta(days=1))
+    for key, why in {used: "has been used", old: "is older than", public: "the public key"}.items():
+        key.delete().shows("Ready", why, "False")
+    denied = aws.fail("GetKeyLastUsage", "AccessDeniedException")
+    new.delete().shows("Ready", "kms:GetKeyLastUsage is denied", "False")
+    assert not aws.sent("ScheduleKeyDeletion")
+    denied.lift()
+    new.goes()
+    used.annotate(CONSENT).goes()
+    assert set(aws.marked()) == {old.id, public.id}
+
+
+def test_a_secret_that_is_applied_again_waits_for_the_deleted_one_to_be_restored(ack, aws, value):
+    client, spec = (
+        aws.client("secretsmanager"),
+        {"name": "a", "secretString": {"name": "value", "key": "key"}},
+    )
+    ack.start(services=("Secret",))
+    thing = ack.make("Secret", spec).synced()
+    client.put_secret_value(SecretId="a", SecretString="rotated")
+    thing.delete().goes()
+    ack.make("Secret", spec).shows("Recoverable", "scheduled for deletion")
+    client.restore_secret(SecretId="a")
+    assert thing.is_quiet() and client.get_secret_value(SecretId="a")["SecretString"] == "rotated"

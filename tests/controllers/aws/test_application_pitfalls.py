@@ -1,6 +1,7 @@
 """Where AWS departs from the usual pattern for the kinds around an application."""
 
 import json
+from urllib.parse import quote_plus
 
 import pytest
 
@@ -10,30 +11,6 @@ from tests.support.ack import adopting
 from tests.support.aws_samples import IMAGE
 
 CONSENT = {"deletion-policy": "delete"}
-
-
-def store(kube, text, **metadata):
-    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "value", **metadata}}
-    kube.apply(secret | {"stringData": {"key": text}})
-
-
-def test_an_adopted_value_stays_until_the_kubernetes_secret_changes(ack, aws, kube, sample):
-    def value():
-        return client.get_secret_value(SecretId="a")["SecretString"]
-
-    def passwords():
-        return [call for call in aws.calls if "MasterUserPassword" in call.parameters]
-
-    client, source = aws.client("secretsmanager"), {"name": "value", "key": "key"}
-    client.create_secret(Name="a", SecretString="theirs")
-    store(kube, "first-value")
-    ack.start(services=("Secret", "DBCluster"))
-    ack.make("Secret", {"name": "a", "secretString": source}, adopting("adopt-or-create")).synced()
-    sample("DBCluster", manageMasterUserPassword=None, masterUserPassword=source).synced()
-
-    assert (value(), len(passwords())) == ("theirs", 1)
-    store(kube, "second-value")
-    eventually(lambda: (value(), len(passwords())) == ("second-value", 2))
 
 
 def test_a_profile_waits_for_its_instances_also_where_its_role_was_last_used(ack, aws, sample):
@@ -155,10 +132,52 @@ def test_a_health_checks_address_is_compared_by_meaning(ack, aws, sample):
     assert thing.is_quiet() and len(aws.sent("UpdateHealthCheck")) == 1
 
 
-def test_a_gateways_target_group_gets_its_marker_after_the_create(ack, aws, sample):
+@pytest.mark.parametrize("failing", [[], ["AddTags"], ["AddTags", "DescribeTags"]])
+def test_a_gateways_target_group_gets_its_marker_after_the_create(ack, aws, sample, failing):
+    faults = [aws.fail(operation, "AccessDenied", 403) for operation in failing]
     ack.start(services=("TargetGroup",))
-    thing = sample("TargetGroup", protocol="GENEVE", port=6081, healthCheckPath=None, targets=None).synced()
-    assert len(aws.sent("CreateTargetGroup")) == 2 and thing.id in aws.marked()
+    thing = sample("TargetGroup", protocol="GENEVE", port=6081, healthCheckPath=None, targets=None)
+    for fault in reversed(faults):
+        eventually(lambda fault=fault: fault.struck >= 3)
+        fault.lift()
+    assert thing.synced().id in aws.marked() and len(aws.sent("CreateTargetGroup")) == 2
+    id = thing.id
+    thing.delete().goes()
+    assert id not in aws.inventory()
+
+
+def test_the_objects_for_a_zones_own_records_finish_deleting_and_leave_them(ack, aws, ground):
+    def records():
+        return aws.client("route53").list_resource_record_sets(HostedZoneId=ground.zone)["ResourceRecordSets"]
+
+    before = records()
+    ack.start(services=("RecordSet",))
+    for type, name in [("NS", "example.org."), ("NS", ""), ("SOA", "Example.org."), ("SOA", "")]:
+        spec = {"hostedZoneID": ground.zone, "recordType": type} | ({"name": name} if name else {})
+        [record] = [each for each in before if each["Type"] == type]
+        spec |= {
+            "ttl": record["TTL"],
+            "resourceRecords": [{"value": e["Value"]} for e in record["ResourceRecords"]],
+        }
+        ack.make("RecordSet", spec, adopting("adopt-or-create")).synced().delete().goes()
+    assert (records(), aws.writes) == (before, [])
+
+
+def test_inline_policies_that_were_written_for_acks_url_decoding_keep_their_meaning(ack, aws):
+    def text(key):
+        statement = {"Effect": "Deny", "Action": "s3:*", "Resource": f"arn:aws:s3:::files/{key}"}
+        return json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+
+    iam = aws.client("iam")
+    iam.create_user(UserName="a")
+    iam.put_user_policy(UserName="a", PolicyName="escaped", PolicyDocument=text("a+b"))
+    given = {"escaped": text("a%2Bb"), "whole": quote_plus(text("a+b c")), "plain": text("a+b%20c")}
+    ack.start(services=("User",))
+    assert ack.make("User", {"name": "a", "inlinePolicies": given}, adopting("adopt-or-create")).is_quiet()
+    sent = {
+        call.parameters["PolicyName"]: call.parameters["PolicyDocument"] for call in aws.sent("PutUserPolicy")
+    }
+    assert sent == {"whole": text("a+b c"), "plain": text("a+b%20c")}
 
 
 def test_a_listener_waits_for_a_certificate_that_is_not_visible_yet(ack, aws, sample):

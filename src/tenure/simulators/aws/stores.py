@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tenure.simulators.aws.exchange import Exchange, Layer, Refusal, tags_in, used_of
+from tenure.simulators.aws.exchange import Data, Exchange, Layer, Refusal, tags_in, used_of
 
 _RETENTIONS = (
     1,
@@ -39,6 +39,12 @@ class SecretsManager(Layer):
         return {
             each.arn: tags_in(each.tags) for each in secrets if not (each.is_deleted() or "!" in each.name)
         }
+
+    def create_secret(self, x: Exchange) -> Data:
+        for store in used_of("secretsmanager", x.call.account, x.call.region):
+            if any(each.name == x.given["Name"] and each.is_deleted() for each in store.secrets.values()):
+                raise Refusal("InvalidRequestException", "A secret with this name is scheduled for deletion")
+        return x.forward()
 
 
 class Ecr(Layer):

@@ -72,6 +72,7 @@ class Reconciler:
             reads=[Namespace],
             may_read=[NamedConfigMap, IAMRoleSelector, *driver.reads, *linked],
             optional=driver.links.user_kinds(model),
+            permissions=driver.permissions,
             drivers=[driver],
             serves=self._options.watches,
             shares_finalizer=True,

@@ -16,10 +16,10 @@ from tenure.controllers.aws.drivers.declared import first
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States
 from tenure.controllers.aws.models.catalog import api_version_of
-from tenure.controllers.aws.models.objects import AckResource, AckStatus, NamedResource
+from tenure.controllers.aws.models.objects import AckResource, NamedResource
 from tenure.controllers.aws.models.shapes import Data, from_reply, given, wire_name
 from tenure.controllers.aws.models.tags import Tag, to_pairs
-from tenure.controllers.aws.services.rds.database import AWAITED, REPLACED, DatabaseDriver
+from tenure.controllers.aws.services.rds.database import AWAITED, DatabaseDriver
 from tenure.controllers.aws.services.rds.generated import DBClusterSpec, DBClusterStatus, ScalingConfiguration
 from tenure.controllers.aws.services.rds.modifications import (
     UPGRADE,
@@ -98,12 +98,11 @@ class DBCluster(NamedResource):
 
 class DatabaseClusters(DatabaseDriver[DBClusterSpec]):
     model = DBCluster
-    stateful = True
     name_field, adoption_key, arn_key = "db_cluster_identifier", "dbClusterIdentifier", "DBClusterArn"
     gets = "DescribeDBClusters", "DBClusterIdentifier", "DBClusters"
     modifies, deletes = "ModifyDBCluster", "DeleteDBCluster"
     id_keys, named_by = ("DBClusterIdentifier", "DbClusterResourceId"), ("DBClusterIdentifier",)
-    unique_filter = "db-cluster-resource-id"
+    unique_filter, endpoints = "db-cluster-resource-id", ("endpoint", "reader_endpoint")
     not_found, in_use = ("DBClusterNotFoundFault",), ("InvalidDBClusterStateFault",)
     state_key = "Status"
     states = States(
@@ -171,7 +170,7 @@ class DatabaseClusters(DatabaseDriver[DBClusterSpec]):
         return {id: each for id, each in listed.items() if each.data["Engine"] not in ("neptune", "docdb")}
 
     async def read_named(self, aws: Aws, spec: DBClusterSpec, found: Found) -> Data:
-        now = self.spec_of(dataclasses.replace(found, data=found.data | {"PendingModifiedValues": {}}), ())
+        now = self.as_it_is_now(found)
         pending, unmet = self.spec_of(found, ()), self._differing(spec, now)
         return {
             AWAITED: [wire_name(DBClusterSpec, n) for n in unmet if getattr(now, n) != getattr(pending, n)]
@@ -206,12 +205,6 @@ class DatabaseClusters(DatabaseDriver[DBClusterSpec]):
             "scaling_configuration": from_reply(scaling, ScalingConfiguration) if scaling else None,
             "vpc_security_group_ids": groups,
         }
-
-    def status_of(self, found: Found) -> AckStatus:
-        pending = {**found.data.get("PendingModifiedValues", {}), "MasterUserPassword": None}
-        status = from_reply({**found.data, "PendingModifiedValues": pending}, DBClusterStatus)
-        # Clients must not be sent to a database that has been retired.
-        return replace(status, endpoint=None, reader_endpoint=None) if REPLACED in found.data else status
 
     async def prepare(
         self, spec: DBClusterSpec, obj: AckResource, ctx: Context, *, exists: bool

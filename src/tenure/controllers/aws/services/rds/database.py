@@ -12,17 +12,18 @@ from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import AwsError, protected
 from tenure.controllers.aws.drivers.batches import BatchDriver
 from tenure.controllers.aws.drivers.changes import AwsFix, all_or_none
+from tenure.controllers.aws.drivers.digest_keys import CREATE_KEY
 from tenure.controllers.aws.drivers.kind import Found, Site
-from tenure.controllers.aws.drivers.secret_values import look_up
+from tenure.controllers.aws.drivers.secret_values import SecretValue, look_up, reference_in
 from tenure.controllers.aws.models.annotations import ADOPTION_POLICY, DELETION_POLICY, OUTCOME
 from tenure.controllers.aws.models.memo import Memo
-from tenure.controllers.aws.models.objects import AckResource
+from tenure.controllers.aws.models.objects import AckResource, AckStatus
 from tenure.controllers.aws.models.shapes import Data
 from tenure.controllers.aws.models.tags import marker_in, tags_of
 from tenure.controllers.aws.services.rds.driver import RdsDriver
 from tenure.controllers.aws.services.rds.generated import DBClusterSpec, DBInstanceSpec
 from tenure.controllers.aws.services.rds.modifications import UPGRADE, needs_upgrade, upgrade_has_failed
-from tenure.controllers.aws.services.rds.passwords import LAST_APPLIED, TRACKED, password_in, reference_in
+from tenure.controllers.aws.services.rds.passwords import LAST_APPLIED, TRACKED, password_in
 from tenure.controllers.aws.services.rds.snapshots import delete_parameters
 
 S = TypeVar("S", bound=DBInstanceSpec | DBClusterSpec)
@@ -33,11 +34,13 @@ REPLACED, AWAITED = "Replaced", "Awaited"
 
 class DatabaseDriver(RdsDriver[S], BatchDriver[S]):
     stateful, batch_size = True, 100
-    reads = (Secret,)
+    reads, permissions = (Secret,), (CREATE_KEY,)
     terminal_codes = "InvalidParameter", "InvalidParameterValue", "InvalidParameterCombination"
     modifies: ClassVar[str]
     sources: ClassVar[tuple[str, ...]]
     """The spec fields that make it a restored database or a replica."""
+    endpoints: ClassVar[tuple[str, ...]]
+    """The fields of the status that clients connect to."""
     unique_filter: ClassVar[str]
     """The name of the filter for the second of `id_keys`."""
 
@@ -68,6 +71,18 @@ class DatabaseDriver(RdsDriver[S], BatchDriver[S]):
 
     async def everything(self, aws: Aws) -> Mapping[str, Found]:
         return {self.id_in(data): await self.with_tags(aws, data) for data in await aws.all(*self.gets[::2])}
+
+    def as_it_is_now(self, found: Found) -> S:
+        """Without the pending values, which `spec_of` counts as set."""
+        return self.spec_of(dataclasses.replace(found, data=found.data | {"PendingModifiedValues": {}}), ())
+
+    def status_of(self, found: Found) -> AckStatus:
+        pending = {**found.data.get("PendingModifiedValues", {}), "MasterUserPassword": None}
+        status = super().status_of(
+            dataclasses.replace(found, data=found.data | {"PendingModifiedValues": pending})
+        )
+        # Clients must not be sent to a database that has been retired.
+        return replace(status, **dict.fromkeys(self.endpoints)) if REPLACED in found.data else status
 
     def failure(self, found: Found) -> Failure | Wait | None:
         if REPLACED in found.data:
@@ -101,24 +116,29 @@ class DatabaseDriver(RdsDriver[S], BatchDriver[S]):
         super().check_fixed(spec, found)
 
     def tracked(self, spec: S) -> dict[str, str]:
+        """Having no password is recorded too, so that a first one counts as a change."""
         password = password_in(spec)
-        own = {TRACKED: password.version} if password and password.version else {}
-        return own | {UPGRADE: spec.engine_version or ""}
+        return (password.tracked if password else {TRACKED: ""}) | {UPGRADE: spec.engine_version or ""}
 
     def tracked_by_create(self, spec: S) -> dict[str, str]:
         """A restore and a replica take only some fields, and no password."""
         return {} if any(getattr(spec, name) for name in self.sources) else self.tracked(spec)
 
     def in_effect(self, spec: S, found: Found, origin: str | None) -> set[str]:
-        names = super().in_effect(spec, found, origin) - {TRACKED, UPGRADE}
+        names, password = super().in_effect(spec, found, origin) - {UPGRADE}, password_in(spec)
         if not needs_upgrade(spec, self.spec_of(found, ())):
             names.add(UPGRADE)
-        if TRACKED in self.tracked(spec).keys() - found.memo.sent.keys() and found.owner:
-            by_ack = found.owner.metadata.annotations.get(LAST_APPLIED)
-            matches = by_ack == reference_in(self.tracked(spec)[TRACKED])
-            if origin == "adopted" or (origin == "inherited" and matches):
-                names.add(TRACKED)
-        return names
+        if password is None:
+            return names
+        return (
+            names | set(password.tracked)
+            if _stays(password, found, origin)
+            else names - set(password.tracked)
+        )
+
+    def advice(self, spec: S, found: Found) -> str | None:
+        password = password_in(spec)
+        return password.advice if password else None
 
     def annotations(self, memo: Memo) -> dict[str, str]:
         version = memo.sent.get(TRACKED)
@@ -139,7 +159,7 @@ class DatabaseDriver(RdsDriver[S], BatchDriver[S]):
             # once without ApplyImmediately, which would start all that waits for the maintenance window.
             send = self.call(found, self.modifies, MasterUserPassword=password.value)
             shown = Difference(TRACKED, "the old one", "the Secret's", sensitive=True)
-            yield AwsFix([shown], send, applies=[TRACKED])
+            yield AwsFix([shown], send, applies=list(password.tracked))
 
     def check_upgrade(self, spec: S, have: S, memo: Memo) -> None:
         if upgrade_has_failed(spec, have, memo):
@@ -171,6 +191,15 @@ class DatabaseDriver(RdsDriver[S], BatchDriver[S]):
                 raise Wait("NotVisibleYet", str(error), seconds=15) from None
 
         await all_or_none(aws, steps, delete)
+
+
+def _stays(password: SecretValue, found: Found, origin: str | None) -> bool:
+    """A database that this ledger did not make keeps its password until the one in the Secret changes."""
+    if TRACKED in found.memo.sent:
+        return password.was_applied(found.memo)
+    if origin == "inherited" and found.owner:
+        return found.owner.metadata.annotations.get(LAST_APPLIED) == reference_in(password.version or "")
+    return origin in ("adopted", "recognised")
 
 
 def _replaced(new_name: str, other: str, answer: str | None) -> str:

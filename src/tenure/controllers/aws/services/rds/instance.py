@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,13 +12,13 @@ from tenure.controllers.aws.drivers.changes import AwsFix
 from tenure.controllers.aws.drivers.comparing import is_alias, same_key
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.states import States
-from tenure.controllers.aws.models.objects import AckResource, AckStatus
+from tenure.controllers.aws.models.objects import AckResource
 from tenure.controllers.aws.models.shapes import Data, from_reply, given, wire_name
 from tenure.controllers.aws.models.tags import Tag, to_pairs
 from tenure.controllers.aws.services.rds import modifications
 from tenure.controllers.aws.services.rds.creation import creation
-from tenure.controllers.aws.services.rds.database import AWAITED, REPLACED, DatabaseDriver
-from tenure.controllers.aws.services.rds.generated import DBInstanceSpec, DBInstanceStatus
+from tenure.controllers.aws.services.rds.database import AWAITED, DatabaseDriver
+from tenure.controllers.aws.services.rds.generated import DBInstanceSpec
 from tenure.controllers.aws.services.rds.model import SOURCES, DBInstance
 
 # Fixed, and compared with what the spec first said: a failover moves the zone, and an alias is not shown.
@@ -28,13 +27,12 @@ _AS_SENT = {"availability_zone", "kms_key_id"}
 
 class Databases(DatabaseDriver[DBInstanceSpec]):
     model = DBInstance
-    stateful = True
     name_field, adoption_key, arn_key = "db_instance_identifier", "dbInstanceIdentifier", "DBInstanceArn"
     inherits_by_name = True
     gets = "DescribeDBInstances", "DBInstanceIdentifier", "DBInstances"
     modifies, deletes = "ModifyDBInstance", "DeleteDBInstance"
     id_keys, named_by = ("DBInstanceIdentifier", "DbiResourceId"), ("DBInstanceIdentifier",)
-    unique_filter = "dbi-resource-id"
+    unique_filter, endpoints = "dbi-resource-id", ("endpoint", "listener_endpoint")
     not_found = ("DBInstanceNotFound",)
     state_key = "DBInstanceStatus"
     states = States(
@@ -91,8 +89,7 @@ class Databases(DatabaseDriver[DBInstanceSpec]):
     async def read_named(self, aws: Aws, spec: DBInstanceSpec, found: Found) -> Data:
         if not found.data.get("PendingModifiedValues"):
             return {}
-        now = self.spec_of(dataclasses.replace(found, data=found.data | {"PendingModifiedValues": {}}), ())
-        return {AWAITED: modifications.awaited(spec, now, self.spec_of(found, ()))}
+        return {AWAITED: modifications.awaited(spec, self.as_it_is_now(found), self.spec_of(found, ()))}
 
     def spec_of(self, found: Found, tags: tuple[Tag, ...]) -> DBInstanceSpec:
         """A value that is pending counts as set."""
@@ -133,12 +130,6 @@ class Databases(DatabaseDriver[DBInstanceSpec]):
         if field == "publicly_accessible":
             return spec.publicly_accessible and have.publicly_accessible is not False
         return super().safest(field, spec, have)
-
-    def status_of(self, found: Found) -> AckStatus:
-        pending = {**found.data.get("PendingModifiedValues", {}), "MasterUserPassword": None}
-        status = from_reply({**found.data, "PendingModifiedValues": pending}, DBInstanceStatus)
-        # Clients must not be sent to a database that has been retired.
-        return replace(status, endpoint=None, listener_endpoint=None) if REPLACED in found.data else status
 
     async def prepare(
         self, spec: DBInstanceSpec, obj: AckResource, ctx: Context, *, exists: bool

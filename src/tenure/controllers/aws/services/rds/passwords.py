@@ -11,8 +11,3 @@ TRACKED = "masterUserPassword"
 
 def password_in(spec: DBInstanceSpec | DBClusterSpec) -> SecretValue | None:
     return spec.master_user_password if isinstance(spec.master_user_password, SecretValue) else None
-
-
-def reference_in(version: str) -> str:
-    """As ACK writes it."""
-    return version.partition(" ")[0]

@@ -10,6 +10,7 @@ from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.connection.errors import blocked
 from tenure.controllers.aws.drivers.changes import AwsFix, Send, all_or_none, by_key
 from tenure.controllers.aws.drivers.declared import TagCalls
+from tenure.controllers.aws.drivers.digest_keys import CREATE_KEY
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.named import NamedDriver
 from tenure.controllers.aws.drivers.secret_values import SecretValue, look_up
@@ -36,7 +37,7 @@ class Secrets(NamedDriver[SecretSpec]):
     model = Secret
     service, arn_key = "secretsmanager", "ARN"
     stateful = True
-    reads = (tenure.Secret,)
+    reads, permissions = (tenure.Secret,), (CREATE_KEY,)
     gets, lists = ("DescribeSecret", "SecretId", ""), ("ListSecrets", "SecretList", "ARN")
     creates, deletes = ("CreateSecret", "ARN"), "DeleteSecret"
     tag_calls, indexed_as = TagCalls("TagResource", "UntagResource", "SecretId"), "secretsmanager:secret"
@@ -90,12 +91,14 @@ class Secrets(NamedDriver[SecretSpec]):
     def tracked(self, spec: SecretSpec) -> dict[str, str]:
         """Having no reference is recorded too, so that a first one counts as a change."""
         value = _value_in(spec)
-        return {_VALUE: ""} if value is None else {_VALUE: value.version} if value.version else {}
+        return {_VALUE: ""} if value is None else value.tracked
 
     def in_effect(self, spec: SecretSpec, found: Found, origin: str | None) -> set[str]:
-        """A secret that we did not make keeps its value until the Kubernetes Secret changes."""
-        is_first_sight = _VALUE not in found.memo.sent and bool(found.data.get("VersionIdsToStages"))
-        return {_VALUE} if _value_in(spec) is None or (is_first_sight and origin != "created") else set()
+        """Without a record, the only value that is overwritten is that of our own create."""
+        value, versions = _value_in(spec), len(found.data.get("VersionIdsToStages", ()))
+        may_be_anothers = _VALUE not in found.memo.sent and versions > (1 if origin == "created" else 0)
+        stays = value is None or value.was_applied(found.memo) or may_be_anothers
+        return set(self.tracked(spec)) if stays else set()
 
     def listed(self, spec: SecretSpec) -> set[str]:
         return {each.region for each in spec.replica_regions if each.region}
@@ -103,7 +106,8 @@ class Secrets(NamedDriver[SecretSpec]):
     def advice(self, spec: SecretSpec, found: Found) -> str | None:
         if spec.secret_string and found.data.get("RotationEnabled"):
             return "spec.secretString is not sent, as Secrets Manager rotates this secret"
-        return super().advice(spec, found)
+        value = _value_in(spec)
+        return (value and value.advice) or super().advice(spec, found)
 
     def why_not_create(self, obj: AckResource, spec: SecretSpec, *, exists: bool) -> Wait | None:
         value = _value_in(spec)
@@ -136,7 +140,7 @@ class Secrets(NamedDriver[SecretSpec]):
             token = digest([found.id, value.version]) * 2
             send = self.call(found, "PutSecretValue", SecretString=value.value, ClientRequestToken=token)
             shown = Difference(_VALUE, "the old one", "the Secret's", sensitive=True)
-            yield AwsFix([shown], send, applies=[_VALUE])
+            yield AwsFix([shown], send, applies=list(value.tracked))
 
     async def remove(self, aws: Aws, found: Found) -> None:
         if others := self.unlisted(found):
