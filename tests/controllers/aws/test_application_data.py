@@ -81,6 +81,11 @@ def add_instance(aws, thing, ground):
     )
 
 
+def tune(aws, thing, ground):
+    theirs = {"ParameterName": "work_mem", "ParameterValue": "8192", "ApplyMethod": "immediate"}
+    aws.client("rds").modify_db_parameter_group(DBParameterGroupName=thing.id, Parameters=[theirs])
+
+
 def filled_and_deleted(ack, aws, sample, ground, fillers, annotations=None):
     ack.start(services=tuple(fillers))
     things = {kind: sample(kind, annotations) for kind in fillers}
@@ -97,6 +102,7 @@ def filled_and_deleted(ack, aws, sample, ground, fillers, annotations=None):
 
 def test_what_would_take_something_with_it_waits_for_consent(ack, aws, sample, ground):
     fillers = {"Topic": subscribe, "Key": grant, "LogGroup": log, "LoadBalancer": listen, "Listener": route}
+    fillers |= {"DBParameterGroup": tune}
     things = filled_and_deleted(ack, aws, sample, ground, fillers)
     ids = {thing.id for thing in things.values()}
     for thing in things.values():
@@ -309,3 +315,18 @@ def test_a_secret_that_is_applied_again_waits_for_the_deleted_one_to_be_restored
     ack.make("Secret", spec).shows("Recoverable", "scheduled for deletion")
     client.restore_secret(SecretId="a")
     assert thing.is_quiet() and client.get_secret_value(SecretId="a")["SecretString"] == "rotated"
+
+
+def test_an_access_entry_whose_principal_was_edited_before_a_takeover_is_not_left_behind(ack, aws, ground):
+    made = aws.client("eks").create_access_entry(clusterName="main", principalArn=ground.roles[0])
+    where = {
+        "arn": made["accessEntry"]["accessEntryArn"],
+        "ownerAccountID": "123456789012",
+        "region": "us-west-2",
+    }
+    spec = {"clusterName": "main", "principalARN": ground.roles[1]}
+    thing = ack.made_by_ack("AccessEntry", spec, {"ackResourceMetadata": where})
+    ack.start(services=("AccessEntry",))
+    thing.shows("Terminal", "principalARN cannot be changed")
+    thing.delete().goes()
+    assert aws.client("eks").list_access_entries(clusterName="main")["accessEntries"] == []

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from tenure import Column, Problem, replace, resource
+from tenure import Column, Handle, Problem, replace, resource
+from tenure.controllers.aws.connection.cloud import Aws
 from tenure.controllers.aws.drivers.changes import AwsFix, Send, all_or_none, by_key
 from tenure.controllers.aws.drivers.declared import Read
-from tenure.controllers.aws.drivers.kind import Found
+from tenure.controllers.aws.drivers.kind import Found, Site
 from tenure.controllers.aws.drivers.named import tail
 from tenure.controllers.aws.models.catalog import api_version_of
 from tenure.controllers.aws.models.objects import SYNCED_COLUMN, ArnResource
@@ -57,6 +59,19 @@ class AccessEntries(EksDriver[AccessEntrySpec]):
 
     def name_for(self, spec: AccessEntrySpec) -> str | None:
         return spec.cluster_name and f"{spec.cluster_name}/{spec.principal_arn}"
+
+    async def search(self, aws: Aws, at: Handle[Site], id: str | None) -> Sequence[Found]:
+        """If the spec was edited before a takeover from ACK, it no longer leads to the recorded entry."""
+        found = await super().search(aws, at, id)
+        parts = re.search(r":access-entry/([^/]+)/.*/([^/]+)/[^/]+$", id or "")
+        if not parts or any(each.id == id for each in found):
+            return found
+        cluster, name = parts.groups()
+        for principal in await aws.all_unless(self.not_found, *self.lists[:2], clusterName=cluster):
+            entry = await self.read(aws, f"{cluster}/{principal}") if tail(principal) == name else None
+            if entry and entry.id == id:
+                return [entry]
+        return found
 
     def name_of(self, found: Found, spec: AccessEntrySpec) -> str:
         return f"{spec.cluster_name}-{tail(spec.principal_arn)}"

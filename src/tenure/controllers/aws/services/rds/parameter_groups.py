@@ -7,11 +7,12 @@ from typing import ClassVar, TypeVar
 
 from tenure import replace, resource
 from tenure.controllers.aws.connection.cloud import Aws, Login
-from tenure.controllers.aws.connection.errors import terminal
+from tenure.controllers.aws.connection.errors import not_empty, terminal
 from tenure.controllers.aws.drivers.batches import chunks
 from tenure.controllers.aws.drivers.changes import AwsFix, difference
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.named import tail
+from tenure.controllers.aws.models.annotations import allows_data_loss
 from tenure.controllers.aws.models.catalog import api_version_of
 from tenure.controllers.aws.models.memo import Memo, digest
 from tenure.controllers.aws.models.objects import AckResource
@@ -146,6 +147,13 @@ class _Groups(RdsDriver[S]):
             raise terminal(
                 "InvalidSpec", f"the family {spec.family} has no parameter {', '.join(unknown)[:500]}"
             )
+
+    async def remove(self, aws: Aws, found: Found) -> None:
+        if found.owner and not allows_data_loss(found.owner):
+            found.data.update(await self.read_more(aws, found))
+            if others := self.unlisted(found):
+                raise not_empty(f"somebody has set parameters that no spec has: {', '.join(others[:5])}")
+        await super().remove(aws, found)
 
 
 class ParameterGroups(_Groups[DBParameterGroupSpec]):
