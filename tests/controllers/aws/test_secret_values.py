@@ -8,6 +8,7 @@ from tenure.controllers.aws.drivers.digest_keys import NAME
 from tenure.controllers.aws.models.memo import MEMO
 from tenure.testing import eventually
 from tests.support.ack import adopting
+from tests.support.planning import plan_for
 
 SERVICES = "Secret", "DBCluster"
 SOURCE = {"name": "value", "key": "key"}
@@ -95,16 +96,27 @@ def test_a_lost_key_is_made_again_and_a_value_that_it_leaves_in_doubt_is_kept_an
     assert not [thing for thing in users.things if "Advisory" in thing.conditions]
 
 
-def test_values_are_sent_without_a_key_and_getting_a_key_as_in_an_upgrade_sends_none(ack, kube, sample):
+def test_values_are_sent_without_a_key_and_getting_a_key_as_in_an_upgrade_sends_none(
+    ack, kube, sample, proxy
+):
+    one = {"secrets": "1"}
     kube.create(
-        {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": NAME}, "stringData": {"key": "1"}}
+        {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "a"}, "spec": {"hard": one}}
     )
+    kube.patch("ResourceQuota", "a", {"status": {"hard": one, "used": {"secrets": "0"}}}, status=True)
     users = Users(ack, sample)
     assert users.settled() == ("theirs", 1)
     eventually(lambda: [each for each in kube.list("Event") if each["reason"] == "NoDigestKey"])
     users.store("second-value")
     assert users.settled() == ("second-value", 2)
-    kube.delete("Secret", NAME)
+    ack.close()
+    kube.delete("ResourceQuota", "a")
+    users.things[0].edit(description="new")
+    plan = plan_for(proxy, kube.namespace, *ack.aws.controllers(services=SERVICES), time_scale=0.1)
+    assert sorted(change.action for change in plan.changes) == ["create", "create", "update"]
+    assert [each.field for change in plan.changes for each in change.fields] == ["description"]
+    assert not kube.get("Secret", NAME)
+    ack.start(services=SERVICES)
     key = eventually(lambda: kube.get("Secret", NAME))["metadata"]["uid"]
     eventually(lambda: all(key in thing.annotations["tenure.dev/ledger"] for thing in users.things))
     users.store("second-value", labels={"team": "shop"})

@@ -28,7 +28,7 @@ async def digest_key(ctx: Context, namespace: str) -> Secret | None:
             raise
         why = str(error)
     else:
-        if secret and len((secret.data or {}).get(_FIELD, b"")) >= _BYTES:
+        if len((secret.data or {}).get(_FIELD, b"")) >= _BYTES:
             return secret
         why = f"it has no `{_FIELD}` of {_BYTES} bytes"
     message = (
@@ -42,13 +42,13 @@ def keyed_digest(key: Secret, text: str) -> str:
     return hmac.digest((key.data or {})[_FIELD], text.encode(), "sha256").hex()[:16]
 
 
-async def _create(ctx: Context, namespace: str) -> Secret | None:
-    path, data = f"/api/v1/namespaces/{namespace}/secrets", base64.b64encode(secrets.token_bytes(_BYTES))
-    body = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": NAME}, "immutable": True}
+async def _create(ctx: Context, namespace: str) -> Secret:
+    path, key = f"/api/v1/namespaces/{namespace}/secrets", base64.b64encode(secrets.token_bytes(_BYTES))
+    body = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": NAME}, "data": {_FIELD: key.decode()}}
     try:
-        stored = await ctx.request("POST", path, body | {"data": {_FIELD: data.decode()}})
+        await ctx.request("POST", path, body | {"immutable": True})
     except ApiError as error:
         if error.reason != "AlreadyExists":
             raise
-        stored = await ctx.request("GET", f"{path}/{NAME}")
-    return from_json(stored, Secret) if stored else None
+    # `tenure plan` creates nothing, and has to go on to what would change in AWS.
+    return from_json(await ctx.request("GET", f"{path}/{NAME}") or body, Secret)
