@@ -268,7 +268,8 @@ def test_an_alias_that_is_edited_in_is_sent_to_a_table_and_to_its_replica(ack, a
     # The alias may turn out to name the key that the table has.
     sent = len(aws.sent("UpdateTable"))
     thing.edit(sseSpecification={"kmsMasterKeyID": new}).again()
-    thing.edit(sseSpecification={"kmsMasterKeyID": "alias/new"}).again()
+    thing.edit(sseSpecification={"kmsMasterKeyID": "alias/new"})
+    eventually(lambda: len(aws.sent("UpdateTable")) > sent)
     assert thing.is_quiet() and len(aws.sent("UpdateTable")) == sent + 1
 
     thing.annotate({"deletion-policy": "retain"}).delete().goes()

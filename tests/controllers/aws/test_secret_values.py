@@ -151,3 +151,13 @@ def test_an_adopted_database_gets_the_first_password_that_is_added_later(ack, aw
     ack.make("DBCluster", spec, adopting("adopt-or-create")).synced().edit(masterUserPassword=SOURCE)
     [call] = eventually(lambda: aws.sent("ModifyDBCluster"))
     assert call.parameters["MasterUserPassword"] == "new-value"
+
+
+def test_an_edit_of_the_object_while_a_password_is_on_its_way_does_not_send_it_twice(ack, aws, users):
+    ack.start(services=SERVICES, window=300)
+    held = aws.hold_reply("ModifyDBCluster")
+    users.store("second-value")
+    eventually(lambda: held.struck)
+    users.things[1].annotate({"example.com/note": "edited"})
+    held.lift()
+    assert users.settled() == ("second-value", 2)

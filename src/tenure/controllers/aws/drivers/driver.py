@@ -152,6 +152,7 @@ class AwsDriver(DeclaredKind[P], Driver[Site, Want[P] | None, Found]):
         applied = {name: self.tracked(want.spec)[name] for name in update.applies}
         write = at.marker, found.id, generation, digest([repr(update.differences), applied])
         if write in self.recent:
+            want.memo.sent |= applied  # An edit of the object may have kept the memo from being stored.
             fields = ", ".join(dict.fromkeys(each.field for each in update.differences))
             raise Wait("NotVisibleYet", f"{found.id} does not show the change to {fields} yet")
         with self._classifying_errors():
