@@ -64,7 +64,7 @@ explore-services:
 explore-metal3:
 	$(EXPLORE) tests/scenarios/metal3_machines.py --sample 100 --pairs 10 $(ARGS)
 explore-netbox:
-	$(EXPLORE) tests/scenarios/netbox.py --sample 50 --pairs 5 $(ARGS)
+	$(EXPLORE) tests/scenarios/netbox.py --sample 50 --pairs 5 --jobs 2 $(ARGS)
 explore-openstack:
 	$(EXPLORE) tests/scenarios/openstack.py tests/scenarios/openstack_machine.py --sample 10 --jobs 3 $(ARGS)
 # The explorer's own score on planted mistakes. It needs Go.
