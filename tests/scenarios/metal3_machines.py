@@ -140,7 +140,4 @@ two_machines_one_host = scenario_of(
     Wait(MACHINE, "b", waits_for_a_host),
     Delete(MACHINE, "a"),
     Wait(MACHINE, "b"),
-    # The name gives a new machine no right to the host that its namesake had.
-    machine("a"),
-    Wait(MACHINE, "a", waits_for_a_host),
 )

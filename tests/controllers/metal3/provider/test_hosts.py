@@ -61,6 +61,25 @@ def test_two_processes_give_no_host_to_two_machines_and_a_freed_host_goes_to_one
     assert len(eventually(ready) - first) == 1
 
 
+def test_a_reused_name_gives_no_right_to_the_host_that_has_gone_to_another_machine(site, kube, running):
+    export = site.machine()
+    site.add_machine("b")
+    site.says("b", "waiting for a free host")
+    kube.delete(Machine, "a")
+    wait_until_gone(kube, Metal3Machine, "a")
+    site.wait_until_ready("b")
+    before = site.host()["metadata"]["generation"]
+    site.add_machine("a")
+    site.says("a", "waiting for a free host")
+    # Not even with the earlier machine's ledger and providerID.
+    earlier = {"metadata": {"annotations": export["metadata"]["annotations"]}, "spec": export["spec"]}
+    kube.patch(Metal3Machine, "a", earlier)
+    site.says("a", "HostLost")
+    kube.delete(Machine, "a")
+    wait_until_gone(kube, Metal3Machine, "a")
+    assert (site.consumers(), site.host()["metadata"]["generation"]) == ({"h": "b"}, before)
+
+
 @pytest.mark.parametrize("restarts", [False, True])
 def test_a_claim_that_lands_late_leaves_the_machine_one_host(site, kube, proxy, behind_proxy, restarts):
     site.add_hosts("h")

@@ -13,7 +13,7 @@ import json
 import zlib
 from datetime import UTC, datetime, timedelta
 
-from tenure import Context, Outcome, Secret, controller, from_json, replace
+from tenure import Context, Outcome, OwnerReference, Secret, controller, from_json, replace
 from tenure.controllers.capi.cluster import CLUSTER_NAME
 from tenure.controllers.metal3.models.hosts import (
     DETACHED,
@@ -119,11 +119,12 @@ def node_name(host: BareMetalHost) -> str:
 
 async def _workload(host: BareMetalHost, ctx: Context) -> Workload | None:
     cluster = host.metadata.labels.get(CLUSTER_NAME)
-    return (
-        await Workload.of(cluster, ctx)
-        if cluster and await ctx.get(Secret, f"{cluster}-kubeconfig")
-        else None
-    )
+    if not cluster:
+        return None
+    # A host joins and leaves only once, so a Secret that is late in the cache must not count as missing.
+    secret = OwnerReference(api_version="v1", kind="Secret", name=f"{cluster}-kubeconfig", uid="")
+    exists = await ctx.get(Secret, secret.name) or await ctx.owner(secret)
+    return await Workload.of(cluster, ctx) if exists else None
 
 
 async def _join(host: BareMetalHost, ctx: Context) -> None:
