@@ -19,7 +19,7 @@ from tenure.testing.kube import Kube
 from tests.support import bare_metal
 from tests.support.bare_metal import IMAGE, WITH_DATA, Site, consumer, secret
 from tests.support.command import tenure
-from tests.support.metal3 import FROM_METAL3_POOL, INFRA, owner, rendered, template
+from tests.support.metal3 import FROM_METAL3_POOL, INFRA, LABELS, owner, rendered, template
 from tests.support.objects import (
     annotate,
     as_restored,
@@ -308,6 +308,21 @@ def test_after_a_move_a_host_without_its_status_is_not_taken_for_deprovisioned(s
     start()
     site.says("a", "Deprovisioning: waiting for the host to be deprovisioned")
     assert (site.addresses(), site.consumers()) == (["10.1.0.10"], {"h": "a"})
+
+
+def test_a_simulated_host_joins_though_its_kubeconfig_is_late_in_the_cache(kube, proxy, workload_plane):
+    kube.install_crds("metal3")
+    late = proxy.hold_events("/secrets$")
+    with Running([simulated_hosts], proxy.kubeconfig, Settings(namespace=kube.namespace, drain_seconds=0)):
+        # The first host finds no kubeconfig, and starts the watch.
+        kube.create(bare_metal.host("first", {"online": True, "image": IMAGE}, labels=LABELS))
+        eventually(lambda: "provisioned" in str(kube.get(BareMetalHost, "first").get("status")))
+        eventually(lambda: proxy.open_watches("/secrets$"))
+        site = Site(kube, Kube(workload_plane), workload_plane.kubeconfig.read_text())
+        kube.create(bare_metal.host("h", {"online": True, "image": IMAGE}, labels=LABELS))
+        eventually(lambda: len(proxy.seen("GET", "/secrets/c-kubeconfig$")) > 1)
+        late.lift()
+        eventually(site.node)
 
 
 def test_deleting_the_crd_of_machines_wipes_no_host(workload_plane):
