@@ -4,8 +4,17 @@ from hypothesis import strategies as st
 
 from tenure import TenureError
 from tenure.explorer.faults.choice import choose, related_pairs
-from tenure.explorer.faults.plans import FAULTS, Call, Fault, Recording, parse_plan, plan_id, single_faults
-from tenure.explorer.scenario import Stage
+from tenure.explorer.faults.plans import (
+    FAULTS,
+    Call,
+    Fault,
+    Recording,
+    faults_by_people,
+    parse_plan,
+    plan_id,
+    single_faults,
+)
+from tenure.explorer.scenario import Apply, Controllers, Scenario, Stage, State, Wait
 
 FAULT = st.builds(
     Fault,
@@ -57,3 +66,15 @@ def test_a_lost_reply_is_paired_with_a_late_view_of_what_it_wrote_and_with_nothi
     ]
     plans = choose(faults, related, sample=None, pairs=10_000, seed=0).plans
     assert set(related) < set(plans) and len(set(map(frozenset, plans))) == len(plans)
+
+
+@pytest.mark.parametrize(("later_uid", "exports"), [("first", 1), ("second", 0)])
+def test_an_old_export_is_never_that_of_an_earlier_object_of_the_name(later_uid, exports):
+    key, manifest = ("Widget", "w"), {"apiVersion": "a/v1", "kind": "Widget", "metadata": {"name": "w"}}
+    states = [
+        State(objects={key: {"metadata": {"uid": uid}, "spec": {"size": size}}}, resources={})
+        for size, uid in enumerate(["first", later_uid])
+    ]
+    scenario = Scenario(subject=Controllers("ipam"), steps=[Apply(manifest), Wait(*key)] * 2)
+    faults = faults_by_people(Recording(states=states, applied={key: None}), scenario)
+    assert sum((f.kind, f.target) == ("old-export", "Widget.w") for f in faults) == exports

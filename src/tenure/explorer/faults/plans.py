@@ -226,10 +226,11 @@ def faults_by_people(clean: Recording, scenario: Scenario) -> Iterator[Fault]:
                 yield Fault("replaced", number, target)
                 yield from [] if key in seen else [Fault("old-export", number, target)]
             for nth, earlier in enumerate(clean.states[: number - 1], 2):
-                if key in earlier.objects and _exported(earlier.objects[key]) != now:
+                then = earlier.objects.get(key)
+                if then and _uid(then) == _uid(living[key]) and _exported(then) != now:
                     yield Fault("old-export", number, target, nth)
                     # Under another policy than the last one, it would be right to retain other things.
-                    if earlier.objects[key].get("spec") != living[key].get("spec") and not scenario.retained:
+                    if then.get("spec") != living[key].get("spec") and not scenario.retained:
                         yield Fault("old-export", number, target + THEN_DELETED, nth)
         seen.update(applied)
         for key in applied if state.resources else ():
@@ -278,6 +279,10 @@ def resources_in(obj: Object | None) -> int:
 
 def _is_guard(finalizer: str) -> bool:
     return finalizer.startswith(GUARD_PREFIX)
+
+
+def _uid(obj: Object) -> object:
+    return obj["metadata"].get("uid")
 
 
 def _exported(obj: Object) -> tuple[object, ...]:
