@@ -450,8 +450,7 @@ class Children:
         if keeping and ownership.stateful and (keeping.cause == "uninstalled" or not ownership.owned.parent):
             return keeping
         # But if the controller allocates by itself, such a child is all that keeps its value taken.
-        is_allocation = ownership.stateful and self._scope.services.controller.allocates
-        if keeping and is_allocation and is_annotated(owner.metadata.annotations, "retain"):
+        if keeping and ownership.stateful and self._scope.services.controller.allocates:
             return keeping
         # A child in another namespace has no owner reference that would show it the CRD.
         if keeping and keeping.cause == "uninstalled" and ownership.is_custom and is_remote(child, owner):

@@ -33,8 +33,12 @@ def test_nothing_is_left_whatever_the_order_of_deletion(net, start, order, propa
         wait_until_gone(net.kube, kind)
 
 
-@pytest.mark.parametrize("how", ["orphaned", "retained"])
+@pytest.mark.parametrize("how", ["orphaned", "retained", "retained by its namespace"])
 def test_claim_that_is_not_meant_to_release_its_address_leaves_it_to_a_later_one(net, start, how):
+    def set_policy(policy):
+        annotate(net.kube, Namespace, net.kube.namespace, {"tenure.dev/deletion-policy": policy})
+
+    set_policy("retain" if "namespace" in how else None)
     start()
     net.pool()
     address = net.served(annotations={"tenure.dev/deletion-policy": "retain"} if how == "retained" else {})
@@ -42,6 +46,7 @@ def test_claim_that_is_not_meant_to_release_its_address_leaves_it_to_a_later_one
     wait_until_gone(net.kube, IPAddressClaim)
     assert net.served("other") != address
     assert net.served() == address
+    set_policy(None)
     net.release()
 
 
