@@ -330,3 +330,15 @@ def test_an_access_entry_whose_principal_was_edited_before_a_takeover_is_not_lef
     thing.shows("Terminal", "principalARN cannot be changed")
     thing.delete().goes()
     assert aws.client("eks").list_access_entries(clusterName="main")["accessEntries"] == []
+
+
+def test_a_reply_without_the_description_does_not_count_as_absence(ack, aws, sample):
+    ack.start(services=("Key", "Topic"))
+    things = sample("Key").synced(), sample("Topic").synced()
+    faults = aws.ignore("DescribeKey", None), aws.ignore("GetTopicAttributes", None)
+    for thing in things:
+        thing.delete().shows("Ready", "UnexpectedReply", "False")
+    for fault, thing in zip(faults, things, strict=True):
+        fault.lift()
+        thing.goes()
+    assert aws.marked() == {}

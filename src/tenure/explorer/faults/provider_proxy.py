@@ -53,7 +53,9 @@ class ProviderProxy:
         is_form = request.content_type == "application/x-www-form-urlencoded"
         fields = {**request.query, **dict(parse_qsl(body.decode(errors="replace")) if is_form else ())}
         call = self._describe(request, fields)
-        url, key = URL(f"{origin}{request.raw_path}", encoded=True), (request.method, request.raw_path, body)
+        url = URL(f"{origin}{request.raw_path}", encoded=True)
+        # Two reads may differ only in the operation that a header names, which the label has.
+        key = call.label, request.raw_path, body
 
         async def send() -> Reply:
             lagging = self._traffic.lagging

@@ -62,7 +62,7 @@ class NamedDriver(AwsDriver[P]):
     async def read(self, aws: Aws, name: str) -> Found | None:
         """The resource with its tags. None only if AWS says that this very resource does not exist."""
         operation, _, key = self.gets
-        data = first(await self.describe(aws, operation, **self.locate(name, aws.login)) or {}, key)
+        data = await self.description(aws, operation, key, **self.locate(name, aws.login))
         return await self.with_tags(aws, data) if data else None
 
     def locate(self, name: str, login: Login) -> Data:
@@ -217,6 +217,15 @@ class NamedDriver(AwsDriver[P]):
     async def describe(self, aws: Aws, operation: str, /, **parameters: object) -> Data | None:
         """For a read whose not-found code can only be about this resource."""
         return await aws.unless(self.not_found, operation, **parameters)
+
+    async def description(self, aws: Aws, operation: str, key: str, /, **parameters: object) -> Data | None:
+        """What the reply has under the key. A reply that lacks the key is no proof of absence."""
+        if (reply := await self.describe(aws, operation, **parameters)) is None:
+            return None
+        if key and key not in reply:
+            raise AwsError(operation, "UnexpectedReply", f"the reply has no {key}", 200)
+        data: Data | None = first(reply, key)
+        return data
 
 
 class UntaggedDriver(NamedDriver[P]):

@@ -7,7 +7,6 @@ from typing import Any
 
 from tenure import resource
 from tenure.controllers.aws.connection.cloud import Aws, Login
-from tenure.controllers.aws.drivers.declared import first
 from tenure.controllers.aws.drivers.kind import Found
 from tenure.controllers.aws.drivers.named import UntaggedDriver, tail
 from tenure.controllers.aws.models.catalog import api_version_of
@@ -39,7 +38,7 @@ class Aliases(UntaggedDriver[AliasSpec]):
 
     async def read(self, aws: Aws, name: str) -> Found | None:
         """ListAliases cannot filter by name, so this asks for the key that the name leads to."""
-        key = first(await self.describe(aws, "DescribeKey", KeyId=name) or {}, "KeyMetadata")
+        key = await self.description(aws, "DescribeKey", "KeyMetadata", KeyId=name)
         arn = _arn(name, aws.login)
         return Found(arn, {}, {"AliasName": name, "AliasArn": arn, "Key": key["Arn"]}) if key else None
 

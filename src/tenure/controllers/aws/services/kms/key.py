@@ -11,7 +11,7 @@ from tenure.controllers.aws.connection.cloud import Aws, Login
 from tenure.controllers.aws.connection.errors import AwsError, not_empty
 from tenure.controllers.aws.drivers.changes import AwsFix, change
 from tenure.controllers.aws.drivers.comparing import covers, same_policy
-from tenure.controllers.aws.drivers.declared import Read, TagCalls, first
+from tenure.controllers.aws.drivers.declared import Read, TagCalls
 from tenure.controllers.aws.drivers.kind import Found, Site
 from tenure.controllers.aws.drivers.named import NamedDriver
 from tenure.controllers.aws.drivers.references import wait_for
@@ -115,7 +115,7 @@ class Keys(NamedDriver[KeySpec]):
 
     async def read(self, aws: Aws, name: str) -> Found | None:
         """A key that is scheduled for deletion counts as gone."""
-        data = first(await self.describe(aws, "DescribeKey", KeyId=name) or {}, "KeyMetadata")
+        data = await self.description(aws, "DescribeKey", "KeyMetadata", KeyId=name)
         if not data or data["KeyState"] in _GONE:
             return None
         return (
@@ -127,7 +127,7 @@ class Keys(NamedDriver[KeySpec]):
         return Found(data["KeyId"], tags_of({"Tags": tags}), data)
 
     async def remains(self, aws: Aws, id: str) -> Found | None:
-        data = first(await self.describe(aws, "DescribeKey", KeyId=id) or {}, "KeyMetadata")
+        data = await self.description(aws, "DescribeKey", "KeyMetadata", KeyId=id)
         return Found(id, {}, data) if data and data["KeyState"] in _GONE else None
 
     def belongs_to_aws(self, found: Found) -> bool:
