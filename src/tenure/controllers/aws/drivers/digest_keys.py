@@ -48,7 +48,7 @@ async def _create(ctx: Context, namespace: str) -> Secret:
     try:
         await ctx.request("POST", path, body | {"immutable": True})
     except ApiError as error:
-        if error.reason != "AlreadyExists":
+        if error.code != 409:
             raise
     # `tenure plan` creates nothing, and has to go on to what would change in AWS.
     return from_json(await ctx.request("GET", f"{path}/{NAME}") or body, Secret)
