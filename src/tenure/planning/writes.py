@@ -12,7 +12,7 @@ from tenure.kube.model.resource import Ref
 from tenure.lifecycle.declare.driver import Difference
 from tenure.lifecycle.ledger import tombstones
 from tenure.lifecycle.ledger.annotation import LEDGER
-from tenure.lifecycle.ledger.policies import GUARD_PREFIX, MOVED_TO
+from tenure.lifecycle.ledger.policies import GUARD_PREFIX, MOVED_TO, RETAINED_FOR
 from tenure.lifecycle.reconcile.applying import APPLIED, note_of
 from tenure.lifecycle.state.ownership import BOOKKEEPING, KEPT, OWNER, PASSED_FROM
 from tenure.planning.changes import PlannedChange
@@ -94,12 +94,17 @@ def _changed_other(journal: Journal, trace: Trace, before: Object, after: Object
     was, now = (metadata.get("annotations", {}).get(OWNER) for metadata in (old, new))
     if was and now and was != now:
         journal.record(trace.scope, "retain", child=child, detail=f"it passes to {now.split('/', 2)[2]}")
-    elif was and not now:
+    elif (was and not now) or (_is_left_behind(new) and not _is_left_behind(old)):
         journal.record(trace.scope, "retain", child=child)
     elif (now and not was) or _owners(old) != _owners(new):
         journal.record(trace.scope, "adopt", child=child)
     if differences := list(_patched(before, after)):
         journal.record(trace.scope, "update", differences, child=child)
+
+
+def _is_left_behind(metadata: Object) -> bool:
+    """Such a child goes on naming its owner, so that an object of the same name can take it back."""
+    return metadata.get("annotations", {}).get(KEPT) in ("retained", "uninstalled")
 
 
 def _owners(metadata: Object) -> list[Object]:
@@ -142,7 +147,7 @@ def _fields(obj: Object) -> dict[Path, object]:
     annotations = {
         key: value
         for key, value in metadata.get("annotations", {}).items()
-        if key not in (*BOOKKEEPING, KEPT, PASSED_FROM)
+        if key not in (*BOOKKEEPING, KEPT, PASSED_FROM, RETAINED_FOR)
         and not key.startswith((APPLIED, GUARD_PREFIX, LEDGER))
     }
     body = {key: value for key, value in obj.items() if key not in ("apiVersion", "kind", "status")}
