@@ -3,6 +3,7 @@
 import contextlib
 
 from tenure.explorer.exploration import Exploration
+from tenure.explorer.faults.choice import Choice
 from tenure.explorer.faults.plans import plan_id
 
 
@@ -12,9 +13,8 @@ class Narrowed(Exploration):
     likely = ""
 
     def _plans(self, clean):
-        if clean.findings:
-            return []
-        return [plan for plan in super()._plans(clean) if self.likely in plan_id(plan)]
+        plans = [] if clean.findings else super()._plans(clean).plans
+        return Choice([plan for plan in plans if self.likely in plan_id(plan)], spares=[])
 
 
 class Caught(Exception):
