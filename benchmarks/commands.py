@@ -104,11 +104,11 @@ def main(sizes):
     rows = []
     with tempfile.TemporaryDirectory() as name:
         for size in sizes:
-            rows += [dev(Path(name), size), tests(Path(name), size // 20), *uvloop.run(on_a_fleet(size // 2))]
+            rows += [dev(Path(name), size), tests(Path(name), size // 20), *uvloop.run(on_a_fleet(size // 5))]
     print_table(sorted(rows, key=lambda row: row["command"]))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000], help="Multiples of 20.")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000], help="Multiples of 100.")
     main(parser.parse_args().sizes)
