@@ -280,10 +280,4 @@ def test_each_bundled_driver_states_whether_it_is_stateful():
     controllers = [*load_targets(bundled_targets()), *build(Options(services=("all",)))]
     drivers = {d if isinstance(d, type) else type(d) for each in controllers for d in each.drivers}
     assert len(drivers) > 35
-
-    def states_it(driver):
-        """Itself, or through a parent beside it."""
-        source = next(each for each in driver.__mro__ if "stateful" in vars(each))
-        return source.__module__.rpartition(".")[0] == driver.__module__.rpartition(".")[0]
-
-    assert [driver.name for driver in drivers if not states_it(driver)] == []
+    assert [driver.name for driver in drivers if "stateful" not in vars(driver)] == []

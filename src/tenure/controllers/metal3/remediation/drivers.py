@@ -22,7 +22,6 @@ class _Undone(Driver[S, W, R]):
     """A change to another object, which does harm if it is left behind."""
 
     identity = Unmarked(settles_within=60)
-    stateful = False
     retainable = False
 
 
@@ -36,6 +35,7 @@ class PowerCuts(_Undone[Switch, BareMetalHost, BareMetalHost]):
     """What is wanted is the version of the host that was seen to name the machine."""
 
     name = "Metal3PowerCuts"
+    stateful = False
 
     async def find(self, at: Handle[Switch]) -> Seen[BareMetalHost]:
         for live in (False, True):
@@ -62,6 +62,7 @@ class Taints(_Undone[Fence, None, Node]):
     """The taint lets the Node's pods and volumes move. It is safe only while the host is off."""
 
     name = "Metal3Taints"
+    stateful = False
 
     async def find(self, at: Handle[Fence]) -> Seen[Node]:
         cluster = await at.get(Cluster, at.site.cluster)

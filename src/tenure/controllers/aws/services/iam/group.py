@@ -24,6 +24,7 @@ class Group(NamedResource):
 
 class Groups(UntaggedDriver[GroupSpec], PrincipalDriver[GroupSpec]):
     model = Group
+    stateful = True
     gets, lists = ("GetGroup", "GroupName", "Group"), ("ListGroups", "Groups", "GroupName")
     creates, deletes = ("CreateGroup", "Group"), "DeleteGroup"
     policy_calls = PolicyCalls.of("Group")

@@ -36,7 +36,6 @@ class PolicyCalls(NamedTuple):
 
 
 class PrincipalDriver(IamDriver[P]):
-    stateful = True
     policy_calls: ClassVar[PolicyCalls]
     boundary_calls: ClassVar[tuple[str, str]]
     """The operations that set and remove it."""

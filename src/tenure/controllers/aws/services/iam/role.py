@@ -25,6 +25,7 @@ class Role(NamedResource):
 
 class Roles(PrincipalDriver[RoleSpec]):
     model = Role
+    stateful = True
     inherits_by_name = True
     gets, lists = ("GetRole", "RoleName", "Role"), ("ListRoles", "Roles", "RoleName")
     creates, deletes = ("CreateRole", "Role"), "DeleteRole"

@@ -33,6 +33,7 @@ class User(NamedResource):
 
 class Users(PrincipalDriver[UserSpec]):
     model = User
+    stateful = True
     can_be_copied = False
     gets, lists = ("GetUser", "UserName", "User"), ("ListUsers", "Users", "UserName")
     creates, deletes = ("CreateUser", "User"), "DeleteUser"

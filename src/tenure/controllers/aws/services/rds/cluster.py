@@ -98,6 +98,7 @@ class DBCluster(NamedResource):
 
 class DatabaseClusters(DatabaseDriver[DBClusterSpec]):
     model = DBCluster
+    stateful = True
     name_field, adoption_key, arn_key = "db_cluster_identifier", "dbClusterIdentifier", "DBClusterArn"
     gets = "DescribeDBClusters", "DBClusterIdentifier", "DBClusters"
     modifies, deletes = "ModifyDBCluster", "DeleteDBCluster"

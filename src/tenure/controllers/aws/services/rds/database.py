@@ -33,7 +33,7 @@ REPLACED, AWAITED = "Replaced", "Awaited"
 
 
 class DatabaseDriver(RdsDriver[S], BatchDriver[S]):
-    stateful, batch_size = True, 100
+    batch_size = 100
     reads, permissions = (Secret,), (CREATE_KEY,)
     terminal_codes = "InvalidParameter", "InvalidParameterValue", "InvalidParameterCombination"
     modifies: ClassVar[str]

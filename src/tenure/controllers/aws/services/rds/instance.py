@@ -27,6 +27,7 @@ _AS_SENT = {"availability_zone", "kms_key_id"}
 
 class Databases(DatabaseDriver[DBInstanceSpec]):
     model = DBInstance
+    stateful = True
     name_field, adoption_key, arn_key = "db_instance_identifier", "dbInstanceIdentifier", "DBInstanceArn"
     inherits_by_name = True
     gets = "DescribeDBInstances", "DBInstanceIdentifier", "DBInstances"
