@@ -8,8 +8,8 @@ from aiohttp import web
 from tenure import explorer
 from tenure.explorer import Apply, Controllers, Provider, Scenario, Wait
 from tenure.lifecycle.external import decisions, entries, loop
-from tenure.lifecycle.reconcile import children
 from tenure.lifecycle.reconcile import status as statuses
+from tenure.lifecycle.reconcile.children import making
 from tenure.lifecycle.recovery import vanished
 from tenure.lifecycle.running import runner
 from tenure.sharding import disappearances
@@ -91,7 +91,7 @@ def ask_for_no_proof(patch):
 
 
 def never_repair(patch):
-    patch(children, "_metadata_changes", lambda *_: {})
+    patch(making, "_metadata_changes", lambda *_: {})
 
 
 def always_write(patch):

@@ -13,7 +13,7 @@ from tenure.lifecycle.declare.driver import Difference
 from tenure.lifecycle.ledger import tombstones
 from tenure.lifecycle.ledger.annotation import LEDGER
 from tenure.lifecycle.ledger.policies import GUARD_PREFIX, MOVED_TO, RETAINED_FOR
-from tenure.lifecycle.reconcile.applying import APPLIED, note_of
+from tenure.lifecycle.reconcile.children.applying import APPLIED, note_of
 from tenure.lifecycle.state.ownership import BOOKKEEPING, KEPT, OWNER, PASSED_FROM
 from tenure.planning.changes import PlannedChange
 from tenure.planning.journal import TRACE, Journal, Trace

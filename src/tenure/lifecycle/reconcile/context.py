@@ -28,7 +28,8 @@ from tenure.lifecycle.ledger.instructions import instructions_in
 from tenure.lifecycle.ledger.states import Copied, Held, Observed, Origin
 from tenure.lifecycle.outcomes import Failure, describe
 from tenure.lifecycle.reconcile import once
-from tenure.lifecycle.reconcile.children import Children
+from tenure.lifecycle.reconcile.children import making, removing
+from tenure.lifecycle.reconcile.children.existing import Children
 from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.hooks import stated_policy
 from tenure.lifecycle.reconcile.pools.allocating import allocate, holdings_of
@@ -177,7 +178,7 @@ class Context:
         as its controller, and `co_owners` as further owners.
         """
         self._acting("owns")
-        return await self._children.ensure(child, co_owners)
+        return await making.ensure(self._children, child, co_owners)
 
     @_watched
     async def children(self, model: type[K]) -> builtins.list[K]:
@@ -190,7 +191,7 @@ class Context:
     async def discard(self, child: Resource) -> None:
         """Releases and deletes a child now, and waits until it has gone, so that `owns` can make it anew."""
         await self._acting("discard").commit()
-        await self._children.discard(child)
+        await removing.discard(self._children, child)
 
     @_watched
     async def patch(self, other: Resource, changes: Mapping[str, Any]) -> None:

@@ -1,7 +1,7 @@
 """One reconcile of one object.
 
 `running/runner.py` calls `reconcile`. For a living object it runs the controller's function, whose `ctx`
-calls lead to `children.py` and `external/`. For a deleting object it runs `teardown.py` instead. The runner
+calls lead to `children/` and `external/`. For a deleting object it runs `teardown.py` instead. The runner
 has the result shown with `status.py`, and sets the next wake-up with `running/schedule.py`.
 """
 
@@ -19,7 +19,8 @@ from tenure.lifecycle.external.resources import Externals, held_elsewhere
 from tenure.lifecycle.ledger.instructions import PAUSED, UNDELETING, instructions_in
 from tenure.lifecycle.ledger.policies import DELETION_POLICY, ORPHANED, is_kept
 from tenure.lifecycle.outcomes import Failure, InvalidSpec, Paused, Wait, describe
-from tenure.lifecycle.reconcile.children import Children
+from tenure.lifecycle.reconcile.children import protecting
+from tenure.lifecycle.reconcile.children.existing import Children
 from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.hooks import CannotRun, asked_policy, run_hook
 from tenure.lifecycle.reconcile.intent import annotated_keeping
@@ -149,7 +150,7 @@ class _Reconcile:
         if problems := [str(problem) for problem in obj.problems() if not problem.warning]:
             raise InvalidSpec("; ".join(problems))
         await succession.wait_for_predecessor()
-        await self._children.hold_stateful()
+        await protecting.hold_stateful(self._children)
         await self._run.call(self._scope, self._context)
         transaction, memory = self._transaction, self._scope.memory
         if transaction.ledger.loss:
@@ -252,7 +253,7 @@ class _Reconcile:
         """
         ledger, entries = self._transaction.ledger, self._externals.entries
         if any(each.passes_retain for each in self._scope.services.children.values()):
-            await self._children.pass_retain_down(retains=await self._retains())
+            await protecting.pass_retain_down(self._children, retains=await self._retains())
         unsure = not complete and (self._inherits_finalizer or ledger.loss is not None)
         protected = self._scope.obj.metadata.annotations.get(DELETION_POLICY) == "protect"
         if unsure or protected or self._controller.hold or not ledger.empty or await self._children.exist():

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.outcomes import Wait
-from tenure.lifecycle.reconcile.children import Children, label_of
+from tenure.lifecycle.reconcile.children.existing import Children, label_of
 from tenure.lifecycle.state.scope import Scope
 from tenure.lifecycle.state.services import Services
 

@@ -17,7 +17,7 @@ from tenure.lifecycle.external.resources import Externals
 from tenure.lifecycle.ledger.format import Entry, Policy
 from tenure.lifecycle.ledger.policies import DELETION_POLICY, is_annotated
 from tenure.lifecycle.outcomes import Failure, Wait
-from tenure.lifecycle.reconcile.children import Children
+from tenure.lifecycle.reconcile.children.existing import Children
 from tenure.lifecycle.reconcile.context import Context
 from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.status import changed_since_status, was_ready_at

@@ -37,8 +37,8 @@ from tenure.lifecycle.ledger.policies import (
 from tenure.lifecycle.ledger.renames import is_rolled_back, moved_from, names_to_go_back_to
 from tenure.lifecycle.ledger.states import Held, Observed, Unseen, Vacant
 from tenure.lifecycle.outcomes import Failure, Wait
-from tenure.lifecycle.reconcile import passed_children
-from tenure.lifecycle.reconcile.children import Children
+from tenure.lifecycle.reconcile.children import passed
+from tenure.lifecycle.reconcile.children.existing import Children
 from tenure.lifecycle.reconcile.intent import policy_of_namespace
 from tenure.lifecycle.reconcile.status import was_ready_at
 from tenure.lifecycle.state.reads import name_some
@@ -125,7 +125,7 @@ class Succession:
 
     async def _has_own_children(self) -> bool:
         children = await self._children.all()
-        return any(each.stateful and not passed_children.was_passed(child) for each, child in children)
+        return any(each.stateful and not passed.was_passed(child) for each, child in children)
 
     # The old object.
 
@@ -269,7 +269,7 @@ class Succession:
         if self._transaction.ledger.lost:
             raise Failure("MoveBlocked", "this object has lost its ledger, so what it holds is not known")
         for ownership, child in await self._children.own():
-            await passed_children.check(self._scope, ownership, child, heir)
+            await passed.check(self._scope, ownership, child, heir)
 
     async def _deliver(self, heir: Resource) -> None:
         scope, obj, ledger = self._scope, self._scope.obj, self._transaction.ledger
@@ -280,7 +280,7 @@ class Succession:
             for entry in filter(scope.services.is_stateful, entries):
                 await scope.dependencies.retain(entry.marker if entry.may_hold else None)
         for ownership, child in await self._children.own():
-            await passed_children.give(scope, ownership, child, heir)
+            await passed.give(scope, ownership, child, heir)
         names = (*ledger.former_names(obj.ref), obj.ref, heir.ref)
         annotations = await self._keeping_for(heir)
         if RETAINED_FOR in obj.metadata.annotations and RETAINED_FOR not in annotations:

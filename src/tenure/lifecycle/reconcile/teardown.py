@@ -25,7 +25,8 @@ from tenure.lifecycle.ledger.instructions import instructions_in
 from tenure.lifecycle.ledger.policies import DELETION_POLICY, ORPHANED, RETAINED_FOR, is_annotated
 from tenure.lifecycle.ledger.states import Copied
 from tenure.lifecycle.outcomes import Deferred, Failure, NotInstalled, Wait, describe
-from tenure.lifecycle.reconcile.children import Children, label_of
+from tenure.lifecycle.reconcile.children import protecting, removing
+from tenure.lifecycle.reconcile.children.existing import Children, label_of
 from tenure.lifecycle.reconcile.context import Context
 from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.hooks import asked_policy, policy_for, run_hook, stated_policy
@@ -64,7 +65,7 @@ class Teardown:
             await scope.current.write({ORPHANED: "true"})
         passed, by_default = await self._pass_on_or_wait(deleting_since)
         if passed:
-            await children.remove(lambda ownership, child: not ownership.stateful)
+            await removing.remove(children, lambda ownership, child: not ownership.stateful)
             # The ledger stays for as long as an owner or a user may need to see where the resources went.
             await self._wait_for_users(deleting_since)
             await self.succession.wait_for_former_users()
@@ -88,16 +89,18 @@ class Teardown:
             await learn_policies(scope, [e for e in transaction.ledger.entries if _is_open(e, stated)])
         children.keeping = keeping or await self._keeping_by_policy(stated)
         if not children.keeping:
-            await children.stop_if_any_is_protected()
+            await protecting.stop_if_any_is_protected(children)
         if not children.keeping and is_annotated(annotations, "delete"):
-            await children.pass_retain_down(retains=False)
+            await protecting.pass_retain_down(children, retains=False)
         if RETAINED_FOR in annotations:
             await scope.dependencies.retain()
         if not transaction.ledger.empty or await children.exist():
             await self._wait_for_users(deleting_since)
         if children.keeping and not keeping:
             # The entry that keeps them may be dropped before a wait, so they are let go first.
-            await children.remove(lambda o, child: o.stateful and not (o.owned.parent or child.deleting))
+            await removing.remove(
+                children, lambda o, child: o.stateful and not (o.owned.parent or child.deleting)
+            )
         while entries := transaction.ledger.entries:
             await self._remove_children_but(_children_after(entries))
             entry = entries[-1]
@@ -119,7 +122,7 @@ class Teardown:
                 f"the object has lost its {LEDGER}, so what it holds at its provider is unknown; put the "
                 f"annotation back, or clean up by hand and annotate the object with {DELETION_POLICY}=retain",
             )
-        await children.remove(lambda ownership, child: True)
+        await removing.remove(children, lambda ownership, child: True)
         children.wait_for_lost_creates()
         await self._lift_undeclared_guards(transaction.stored.all_guards())
 
@@ -171,7 +174,7 @@ class Teardown:
                 case = self._case("OwnerDeleted", entry, stated, has_users=False)
                 if warrants.judge_recorded(case, entry) in ("policy", "made"):
                     return Keeping("retained", f"as {entry.slot} is retained")
-        child = await self._children.one_that_retains()
+        child = await protecting.one_that_retains(self._children)
         return Keeping("retained", f"as {child.ref} retains a resource") if child else None
 
     async def prune(self) -> None:
@@ -189,9 +192,9 @@ class Teardown:
         children_known = all(isinstance(error, NotInstalled) for error in errors)
         earlier = _children_after(ledger.entries[: ledger.entries.index(omitted[-1]) + 1]) if omitted else ()
         if children_known:
-            if await self._children.would_prune_data():
+            if await removing.would_prune_data(self._children):
                 self._children.keeping = await default_keeping(scope, holds_data=True)
-            await self._children.prune(keep=earlier)
+            await removing.prune(self._children, keep=earlier)
         if instructions_in(scope.obj.metadata).reports_drift and (held := [e for e in omitted if e.may_hold]):
             raise self._externals.drifted(f"{_some([e.slot for e in held])} is no longer asked for")
         kept: list[Entry] = []
@@ -203,12 +206,15 @@ class Teardown:
             finalizer = scope.services.controller.finalizer
             scope.services.replacements.moved(scope.obj, finalizer, scope.dependencies.replacing)
         if errors and (kept or not children_known):
-            spared = [*(e.slot for e in kept), *([] if children_known else await self._children.unasked())]
+            spared = [
+                *(e.slot for e in kept),
+                *([] if children_known else await removing.unasked(self._children)),
+            ]
             if spared:
                 raise _not_pruned(spared, errors[0]) from errors[0]
         if children_known and not kept:
             if earlier:
-                await self._children.prune(keep=())
+                await removing.prune(self._children, keep=())
             entries.forget_old_children(self._children.earlier)
         forgotten = [entry for entry in kept if not entry.replaced and not self._transaction.is_copy]
         if forgotten:
@@ -222,7 +228,7 @@ class Teardown:
                 if entry.slot not in self._run.dropped and answer_to(scope.obj, entry.token) != "none":
                     raise Failure("HadResource", f"{entry.slot}: {had_resource(entry, entry.state.previous)}")
                 entries.drop(entry)
-        if unasked := await self._children.unasked(stateful=True):
+        if unasked := await removing.unasked(self._children, stateful=True):
             raise Failure(
                 "ChildKept",
                 f"{_some(unasked)} is no longer asked for, but may hold data and is kept; delete it by hand, "
@@ -351,7 +357,9 @@ class Teardown:
         stores = await user_finder.stores(time.monotonic()) if await self._children.exist() else ()
         lines = [set(ancestors(stores, user)) for user in all_users(stores, obj) or ()]
         if lines and all(obj.metadata.uid in line for line in lines):
-            await self._children.remove(lambda _, child: any(child.metadata.uid in line for line in lines))
+            await removing.remove(
+                self._children, lambda _, child: any(child.metadata.uid in line for line in lines)
+            )
         if guards_on(obj):
             raise _in_use(obj)
         # These users have no guard, whose removal would wake the object, so it polls.
@@ -363,7 +371,7 @@ class Teardown:
         def is_later(ownership: Ownership, child: Resource) -> bool:
             return not ownership.owned.last and label_of(child) not in earlier
 
-        await self._children.remove(is_later)
+        await removing.remove(self._children, is_later)
 
     async def _lift_undeclared_guards(self, refs: Iterable[Ref]) -> set[Ref]:
         """Lifts guards on kinds that are no longer in `uses=`. Returns the objects that RBAC protects."""

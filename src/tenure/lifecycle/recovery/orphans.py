@@ -16,7 +16,7 @@ from tenure.lifecycle.external.warrants import Case
 from tenure.lifecycle.ledger.finalizers import remove_finalizers
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.outcomes import Wait, describe
-from tenure.lifecycle.reconcile.children import Children
+from tenure.lifecycle.reconcile.children.existing import Children
 from tenure.lifecycle.reconcile.context import Context
 from tenure.lifecycle.reconcile.function_run import FunctionRun
 from tenure.lifecycle.reconcile.moves import seconds_for_mover

@@ -25,7 +25,7 @@ from tenure.lifecycle.ledger.annotation import parse_ledger, readable
 from tenure.lifecycle.ledger.format import Entry
 from tenure.lifecycle.ledger.tombstones import Tombstones
 from tenure.lifecycle.outcomes import Deferred, Queued, Wait, describe, drop_tracebacks, is_bug
-from tenure.lifecycle.reconcile.children import label_of
+from tenure.lifecycle.reconcile.children.existing import label_of
 from tenure.lifecycle.reconcile.context import Context
 from tenure.lifecycle.reconcile.flow import reconcile
 from tenure.lifecycle.reconcile.result import Result

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from tenure.kube.model.resource import Resource
 from tenure.lifecycle.ledger.finalizers import add_finalizer
 from tenure.lifecycle.outcomes import Failure
-from tenure.lifecycle.reconcile.children import Children
+from tenure.lifecycle.reconcile.children.existing import Children
 from tenure.lifecycle.reconcile.pools.lock import be_sole_allocator
 from tenure.lifecycle.state.scope import Scope
 from tenure.runtime.allocation.intervals import Taken

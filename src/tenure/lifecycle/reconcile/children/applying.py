@@ -88,7 +88,7 @@ async def _claim_fields(scope: Scope, child: C, *, is_first: bool) -> C | None:
 
 
 def _content(obj: Resource, have: Resource | None) -> dict[str, Any]:
-    """What the author describes: all but the status and the metadata that `children.py` keeps."""
+    """What the author describes: all but the status and the metadata that `making.py` keeps."""
     body = set_fields(obj, have)
     body.pop("status", None)
     annotations = {k: v for k, v in obj.metadata.annotations.items() if k not in BOOKKEEPING}
