@@ -47,6 +47,7 @@ class PlannedCalls(Calls):
     ) -> None:
         super().__init__(scope, driver, site, on_wait=on_wait)
         self._providers, self._journal = providers, providers.journal
+        self._seen: dict[tuple[str, str | None], Seen] = {}
 
     async def create(self, entry: Entry, want: object) -> tuple[str, Found | None]:
         self._providers.created.add((self.driver.name, entry.marker))
@@ -100,7 +101,11 @@ class PlannedCalls(Calls):
             return [Present(LATER, Later(f"the create of slot {entry.slot}"), marker=entry.marker)]
         if entry.id == LATER:
             return []
-        seen = await super()._find(entry)
+        # A planned write changes nothing at the provider, so the look that follows it need not be sent.
+        asked = entry.carried or entry.marker, entry.id
+        if asked not in self._seen:
+            self._seen[asked] = await super()._find(entry)
+        seen = self._seen[asked]
         if isinstance(seen, Busy):
             return seen
         markers = self._providers.markers

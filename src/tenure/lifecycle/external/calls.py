@@ -62,8 +62,7 @@ class _Handle(Generic[S]):
     owner: Ref
     deleting: bool
     _scope: Scope = dataclasses.field(repr=False)
-    _backend: Backend = dataclasses.field(repr=False)
-    _threads: list[concurrent.futures.Future[Any]] = dataclasses.field(repr=False)
+    _calls: Calls = dataclasses.field(repr=False)
 
     async def secret(self, ref: SecretRef | SharedSecretRef, *, via: Resource | None = None) -> Secret:
         scope, where = self._scope, locate_secret(ref, via, self.owner.namespace)
@@ -112,9 +111,7 @@ class _Handle(Generic[S]):
         return await direct.send(self._scope, method.upper(), path, body, params, None, kubeconfig)
 
     async def blocking(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        thread = await self._backend.threads.start(functools.partial(function, *args, **kwargs))
-        self._threads.append(thread)
-        return await asyncio.wrap_future(thread)
+        return await self._calls.in_thread(functools.partial(function, *args, **kwargs))
 
 
 def implements(method: Callable[..., object]) -> bool:
@@ -159,6 +156,11 @@ class Calls:
     def permit(self) -> Permit:
         """Hold it around the calls, and begin them with `check_account`."""
         return Permit(self._backend, self.timeout, self._scope.services.aside)
+
+    async def in_thread(self, function: Callable[[], R]) -> R:
+        thread = await self._backend.threads.start(function)
+        self.threads.append(thread)
+        return await asyncio.wrap_future(thread)
 
     def claiming(self, entry: Entry) -> contextlib.AbstractAsyncContextManager[object]:
         needed = isinstance(self.driver.identity, Unmarked) and not entry.id
@@ -207,7 +209,7 @@ class Calls:
     async def find_many(self, asked: Sequence[tuple[Ref, Lookup]]) -> list[Found]:
         """For lookups of one group, each with its object."""
         _, first = asked[0]
-        state, shared = Observed(), (self._scope, self._backend, self.threads)
+        state, shared = Observed(), (self._scope, self)
         entry = Entry(
             slot="",
             driver=first.driver,
@@ -356,7 +358,7 @@ class Calls:
     def _handle(self, entry: Entry) -> _Handle[Any]:
         token, owner = entry.attempt.token if entry.attempt else "", self._scope.obj
         about = entry.carried or entry.marker, entry.id, token, owner.ref, owner.deleting
-        return _Handle(self._site, *about, self._scope, self._backend, self.threads)
+        return _Handle(self._site, *about, self._scope, self)
 
     async def _call(
         self, verb: str, entry: Entry, call: Callable[[_Handle[Any]], Awaitable[R]], purpose: str = ""

@@ -46,13 +46,15 @@ class LedgerWatch:
 
     def inspect(self, obj: Resource, data: bytes | msgspec.Raw) -> None:
         """Called by the informer before `on_first_version`, while the managedFields are still there."""
-        key, header = ledger_key(obj.metadata.annotations, self._finalizer), header_of(self.text(obj) or "")
+        key = ledger_key(obj.metadata.annotations, self._finalizer)
+        header = header_of(obj.metadata.annotations.get(key, ""))
         # A ledger with another UID came with a restore, which `reconcile/opening.py` sees by itself.
         if header and header.holder.uid in ("", obj.metadata.uid) and _written_by_another(data, key):
             self._edited.add(obj.metadata.uid)
 
     def on_first_version(self, obj: Resource, memory: Memory) -> None:
-        header = header_of(self.text(obj) or "")
+        text = self.text(obj)
+        header = header_of(text or "")
         # A restored object has no status. With a status, another UID means that an old export was applied.
         another = (
             header
@@ -60,7 +62,7 @@ class LedgerWatch:
             and _history_without_ledger(obj) != "new"
         )
         edited = memory.ledger_edited = bool(another) or obj.metadata.uid in self._edited
-        memory.history = "edited" if edited else "new" if self.text(obj) else _history_without_ledger(obj)
+        memory.history = "edited" if edited else "new" if text else _history_without_ledger(obj)
         self._edited.discard(obj.metadata.uid)
 
     def see(self, obj: Resource, memory: Memory) -> None:

@@ -195,15 +195,11 @@ class Runner:
     def open_attempts(self) -> int:
         """How many creates have an unknown outcome."""
         objects = list(self.informer.store.objects.values()) if self.services.drivers else ()
-        return sum(not entry.id for obj in objects for entry in self._pending(obj))
+        return sum(not entry.id for obj in objects for entry in _pending_in(self._ledgers.text(obj)))
 
     def _remembered(self) -> list[tuple[Ref, str]]:
         """Ledgers that are on no object just now, and that still hold their dependencies."""
         return [*self._ledgers.remembered(), *self._unreleased.ledgers()]
-
-    def _pending(self, obj: Resource) -> list[Entry]:
-        ledger = readable(self._ledgers.text(obj))
-        return [entry for entry in ledger.entries if entry.pending] if ledger else []
 
     def _on_change(self, old: Resource | None, new: Resource | None) -> None:
         if new is None or not self._serves(new):
@@ -242,7 +238,7 @@ class Runner:
             and memory.key not in self._vanished
             and not memory.ledger_edited
             and memory.ledger == text
-            and not self._pending(obj)
+            and not _pending_in(text)
             and looks_settled(obj, self.controller.finalizer)
         )
 
@@ -413,3 +409,8 @@ class Runner:
             self.results["bug"] += result.error is not None and is_bug(result.error)
         else:
             self.results["requeue_after" if isinstance(result.error, Wait) else "success"] += 1
+
+
+def _pending_in(text: str | None) -> list[Entry]:
+    ledger = readable(text)
+    return [entry for entry in ledger.entries if entry.pending] if ledger else []
