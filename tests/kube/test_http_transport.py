@@ -1,11 +1,15 @@
 import asyncio
 import contextlib
+import gc
 import json
+import types
 
 import pytest
 
 from tenure.kube.client.connect import connect
 from tenure.kube.errors import ApiError, Unreachable, outcome_unknown
+from tenure.kube.http import pool
+from tenure.kube.http.connection import Connection
 from tenure.kube.model.builtin import ConfigMap
 from tenure.kube.model.resource import kind_of
 from tenure.testing import eventually_async
@@ -140,6 +144,43 @@ async def test_a_cancelled_request_does_not_spoil_the_next(proxied, proxy, kube,
     first.cancel()
     held.release()
     assert json.loads(await proxied.send("GET", f"{maps}/b"))["metadata"]["name"] == "b"
+
+
+@pytest.fixture
+def connections():
+    """Counts the connections made since, while only reference counting frees anything."""
+
+    def alive():
+        return sum(type(each) is Connection for each in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    before = alive()
+    yield lambda: alive() - before
+    gc.enable()
+
+
+async def test_a_connection_that_has_ended_is_freed_at_once(proxied, proxy, maps, start, connections):
+    async with proxied.watch(maps, start, seconds=60, idle=60):
+        assert connections() == 1
+    proxy.drop_reply("DELETE", maps)
+    with contextlib.suppress(Unreachable):
+        await proxied.send("DELETE", f"{maps}/a")
+    await eventually_async(lambda: connections() == 0)
+
+
+async def test_connections_from_a_burst_are_closed_while_one_stays_busy(
+    client, maps, connections, monkeypatch
+):
+    clock = types.SimpleNamespace(monotonic=lambda: now)
+    monkeypatch.setattr(pool, "time", clock)
+    now = 0
+    await asyncio.gather(*(client.send("GET", maps) for _ in range(8)))
+    assert connections() == 8
+    for _ in range(2):
+        now += 10
+        await client.send("GET", maps)
+    await eventually_async(lambda: connections() == 1)
 
 
 async def test_connecting_makes_no_request(proxy):

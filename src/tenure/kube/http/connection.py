@@ -35,12 +35,13 @@ class Connection(asyncio.Protocol):
         """Whether no reply is outstanding."""
         self.reusable = False
         self._loop = asyncio.get_running_loop()
-        self._parser = self._new_parser()
+        self._parser: Any = self._new_parser()
         self._chunks: list[bytes] = []
         self._buffered = 0
         self._room = math.inf
         self._streaming = False
-        self._failure: Exception | None = None
+        # A class, because a raised error refers to its callers' frames, and those refer to this connection.
+        self._failure: type[Exception] | None = None
         self._waiter: asyncio.Future[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._give_up_at = self._rings_at = math.inf
@@ -78,7 +79,7 @@ class Connection(asyncio.Protocol):
         return body
 
     def close(self) -> None:
-        self._fail(ConnectionResetError())
+        self._fail(ConnectionResetError)
 
     def begin_tunnel(self) -> None:
         """After a proxy's answer to CONNECT, which has no body whatever its head says."""
@@ -93,21 +94,22 @@ class Connection(asyncio.Protocol):
             error or self._failure or self.headers.keys() & {b"content-length", b"transfer-encoding"}
         ):
             self.complete = True
-        self._fail(ConnectionResetError())
-        self.transport = None  # Its TLS buffers would otherwise wait for the garbage collector.
+        self._fail(ConnectionResetError)
+        # Both refer back to this connection, so their buffers would wait for the garbage collector.
+        self.transport = self._parser = None
 
     def data_received(self, data: bytes) -> None:
         self._room -= len(data)
         try:
             if self.complete:
-                self._fail(NotHttp())
+                self._fail(NotHttp)
             elif self._room < 0:
-                self._chunks.clear()  # The parser refers to us, so they would wait for the garbage collector.
-                self._fail(TooLarge())
+                self._chunks.clear()
+                self._fail(TooLarge)
             else:
                 self._parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
-            self._fail(NotHttp())
+            self._fail(NotHttp)
 
     def on_message_begin(self) -> None:
         if self.complete:
@@ -149,7 +151,7 @@ class Connection(asyncio.Protocol):
         parser.set_dangerous_leniencies(lenient_headers=True)
         return parser
 
-    def _fail(self, failure: Exception) -> None:
+    def _fail(self, failure: type[Exception]) -> None:
         self.reusable = False
         if self._failure is None:
             self._failure = failure
@@ -171,7 +173,7 @@ class Connection(asyncio.Protocol):
         if time.monotonic() < self._give_up_at:
             self._set_timer()
         else:
-            self._fail(TimeoutError())
+            self._fail(TimeoutError)
 
     def _wake(self) -> None:
         if self._waiter and not self._waiter.done():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ssl
 import time
+from collections import deque
 from collections.abc import Iterable
 
 from tenure.kube.http.connection import Connection
@@ -22,7 +23,7 @@ class Pool:
     def __init__(self, dialer: Dialer, *, idle_for_writes: float = _IDLE_SECONDS) -> None:
         self._dialer = dialer
         self._idle_for_writes = idle_for_writes
-        self._idle: list[tuple[Connection, float]] = []
+        self._idle: deque[tuple[Connection, float]] = deque()
 
     async def exchange(
         self,
@@ -70,8 +71,12 @@ class Pool:
                 raise
 
     def keep(self, connection: Connection) -> None:
+        now = time.monotonic()
+        # The newest connection is used first, so those that a burst has left would never be looked at again.
+        while self._idle and now - self._idle[0][1] >= _IDLE_SECONDS:
+            self._idle.popleft()[0].close()
         if connection.reusable:
-            self._idle.append((connection, time.monotonic()))
+            self._idle.append((connection, now))
         else:
             connection.close()
 
