@@ -183,6 +183,13 @@ def test_plan_of_one_namespace_knows_the_guards_of_a_controller_that_serves_all(
     assert (actions(made), made.unknown) == (["delete main thing-001", "delete c"], [])
 
 
+def test_plan_does_not_look_again_after_a_delete_that_it_has_not_sent(shop, plan, ready):
+    ready(steps=["a", "b"])
+    before = len(shop.store.faults.requests)
+    assert actions(plan(delete=[(Widget, "w")])) == ["delete b thing-002", "delete a thing-001"]
+    assert sum("id=thing-002" in path for _, path in shop.store.faults.requests[before:]) == 1
+
+
 def test_deleting_an_owner_reaches_its_dependents_past_another_controller(shop, plan, ready):
     ready()
     owner = shop.kube.create(ConfigMap(metadata=Meta(name="owner")))["metadata"]
