@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -32,6 +33,12 @@ def pytest_configure(config):
         OS_CLIENT_CONFIG_FILE=os.devnull,
         OS_CLIENT_SECURE_FILE=os.devnull,
     )
+
+
+def pytest_collection_finish():
+    """Every test module is loaded by now, and each full garbage collection would go through them all."""
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
 
 
 @pytest.fixture(autouse=True)

@@ -147,16 +147,11 @@ async def test_a_cancelled_request_does_not_spoil_the_next(proxied, proxy, kube,
 
 
 @pytest.fixture
-def connections():
-    """Counts the connections made since, while only reference counting frees anything."""
-
-    def alive():
-        return sum(type(each) is Connection for each in gc.get_objects())
-
-    gc.collect()
+async def connections():
+    """Counts the test's connections that are in memory, while only reference counting frees anything."""
+    loop = asyncio.get_running_loop()
     gc.disable()
-    before = alive()
-    yield lambda: alive() - before
+    yield lambda: sum(type(each) is Connection and each._loop is loop for each in gc.get_objects())
     gc.enable()
 
 

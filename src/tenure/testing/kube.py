@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import builtins
-import contextlib
 import copy
 import dataclasses
-import http.client
 import io
 import json
 import secrets
-import ssl
 import textwrap
 import weakref
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
@@ -19,6 +16,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlencode
+
+import urllib3
 
 from tenure.install.account import restricted_token
 from tenure.kube.client.api import METADATA_LIST, Client
@@ -64,7 +63,15 @@ class Kube:
         self._crd_source = crd_source
         self.namespace = namespace
         self._plane = control_plane
-        self._tls = ssl.create_default_context(cafile=control_plane.ca_file)
+        # Tests poll, and a TLS handshake costs more than most requests.
+        self._pool = urllib3.HTTPSConnectionPool(
+            "127.0.0.1",
+            control_plane.port,
+            ca_certs=str(control_plane.ca_file),
+            timeout=65,
+            retries=False,
+            maxsize=32,
+        )
         self._served: builtins.list[Kind] = []
 
     def request(
@@ -81,15 +88,15 @@ class Kube:
             "Authorization": f"Bearer {self._plane.token}",
             "Content-Type": content_type,
             "Accept": accept,
+            "User-Agent": urllib3.util.SKIP_HEADER,  # The API server would name the field manager after it.
         }
-        connection = http.client.HTTPSConnection("127.0.0.1", self._plane.port, timeout=65, context=self._tls)
-        with contextlib.closing(connection):
-            connection.request(method, path, None if body is None else json.dumps(body), headers)
-            response = connection.getresponse()
-            reply = response.read()
+        try:
+            response = self._pool.urlopen(method, path, None if body is None else json.dumps(body), headers)
+        except urllib3.exceptions.HTTPError as error:
+            raise ConnectionError(f"cannot reach the API server: {error}") from error
         if response.status >= 300:
-            raise ApiError(response.status, reply)
-        return json.loads(reply)
+            raise ApiError(response.status, response.data)
+        return json.loads(response.data)
 
     def apply(self, *manifests: Manifest, namespace: str | None = None) -> Object:
         """Applies YAML text, files, dicts or models on the server. Returns the last object as stored."""
