@@ -1,4 +1,4 @@
-"""Counts what settled machines ask of the lab's real OpenStack, in the default configuration."""
+"""Counts what new and settled machines ask of the lab's real OpenStack, in the default configuration."""
 
 import argparse
 import asyncio
@@ -29,6 +29,7 @@ async def measure(count, minutes):
         controller = await rig.start_tenure("openstack")
         kube.apply(secret(project.clouds_yaml()), bootstrap())
         Clusters(kube).create(network={"id": network["id"]}, **NO_ADDRESS)
+        before, usage = len(project.requests()), await rig.usage(controller)
         for made in range(1, count + 1):
             Machines(kube).create(f"m{made}")
             # The lab answers one request at a time, so only a few machines boot at once.
@@ -37,12 +38,15 @@ async def measure(count, minutes):
                 controller.check()
                 await asyncio.sleep(2)
         await asyncio.sleep(_SETTLING)
+        requests, building = len(project.requests()) - before, await rig.usage(controller) - usage
         before, usage = len(project.requests()), await rig.usage(controller)
         await asyncio.sleep(60 * minutes)
         methods = [method for method, _ in project.requests()[before:]]
         spent = await rig.usage(controller) - usage
     return {
         "machines": count,
+        "requests to build one": f"{requests / count:.1f}",
+        "CPU ms to build one": f"{1000 * building.controller / count:.0f}",
         "reads a minute": f"{methods.count('GET') / minutes:.1f}",
         "cloud writes": len(methods) - methods.count("GET"),
         "API server writes": f"{spent.writes:.0f}",

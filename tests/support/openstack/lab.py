@@ -41,9 +41,13 @@ project_domain_id = default
 region_name = RegionOne"""
 
 
+def install():
+    return virtualenv("openstack", HERE / "requirements.txt")
+
+
 class Lab:
     def __init__(self, stack):
-        venv = virtualenv("openstack", HERE / "requirements.txt")
+        venv = install()
         self.home = stack.enter_context(ScratchDir("tenure-openstack-"))
         self.password = secrets.token_hex(16)
         ports = dict(zip(_SERVICES, free_ports(len(_SERVICES)), strict=True))
