@@ -15,7 +15,7 @@ from pathlib import Path
 from tenure.kube.errors import TenureError
 from tenure.local.conda import cache_dir, install
 from tenure.local.process import Child, ScratchDir
-from tenure.local.services import free_port
+from tenure.local.services import reserved_port
 
 _SETTINGS = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "dynamic_shared_memory_type=mmap"]
 _ENVIRONMENT = {"TZ": "UTC", "LC_ALL": "C"}
@@ -24,7 +24,7 @@ _ENVIRONMENT = {"TZ": "UTC", "LC_ALL": "C"}
 @contextlib.contextmanager
 def postgres() -> Iterator[str]:
     """Runs an empty PostgreSQL 17 from conda-forge, and gives its superuser's URL."""
-    programs, port, password = postgres_programs(), free_port(), secrets.token_hex(16)
+    programs, port, password = postgres_programs(), reserved_port(), secrets.token_hex(16)
     user = pwd.getpwnam("nobody") if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
     with ScratchDir("tenure-postgres-") as home:
 

@@ -21,10 +21,20 @@ def free_port() -> int:
                 return port
 
 
+def reserved_port() -> int:
+    """A port that the system gives to no other program for a minute. Bind it with SO_REUSEADDR.
+
+    A server may take seconds to start, and a stranger on its port would meanwhile be taken for it.
+    """
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()):
+        server.accept()[0].close()  # The side that closes first keeps its port, in the state TIME_WAIT.
+        return int(server.getsockname()[1])
+
+
 @contextlib.contextmanager
 def local_service(name: str, command: Callable[[int], Sequence[str]]) -> Iterator[str]:
     """Runs the command for a free port, and gives its URL once it listens."""
-    port = free_port()
+    port = reserved_port()
 
     def listens() -> bool:
         socket.create_connection(("127.0.0.1", port), timeout=1).close()
