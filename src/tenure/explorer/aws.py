@@ -17,7 +17,7 @@ from typing import Any
 
 from tenure.explorer.scenario import CloningProvider
 from tenure.kube.errors import TenureError
-from tenure.local.services import local_service
+from tenure.local.services import local_service, reserved_port
 
 _idle: list[Account] = []
 _running = contextlib.ExitStack()
@@ -30,7 +30,8 @@ class Account:
         if not all(map(importlib.util.find_spec, ("moto", "flask"))):
             raise TenureError("the AWS simulator needs moto; run: pip install 'tenure[aws-local]'")
         command = [sys.executable, "-m", f"{__package__}.aws_server"]
-        self.url = _running.enter_context(local_service("moto", lambda port: [*command, str(port)]))
+        service = local_service("moto", lambda port: [*command, str(port)], reserved_port())
+        self.url = _running.enter_context(service)
 
     def ask(self, action: str) -> Any:
         with _direct.open(f"{self.url}/-/{action}", data=b"", timeout=60) as reply:

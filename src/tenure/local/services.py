@@ -32,9 +32,8 @@ def reserved_port() -> int:
 
 
 @contextlib.contextmanager
-def local_service(name: str, command: Callable[[int], Sequence[str]]) -> Iterator[str]:
-    """Runs the command for a free port, and gives its URL once it listens."""
-    port = reserved_port()
+def local_service(name: str, command: Callable[[int], Sequence[str]], port: int) -> Iterator[str]:
+    """Runs the command for the port, and gives its URL once it listens."""
 
     def listens() -> bool:
         socket.create_connection(("127.0.0.1", port), timeout=1).close()

@@ -19,7 +19,7 @@ from tenure.cli.running.sources import Sources
 from tenure.kube.errors import TenureError
 from tenure.local import ControlPlane
 from tenure.local.binaries import find_binaries
-from tenure.local.services import local_service
+from tenure.local.services import free_port, local_service
 
 _POLL, _GRACE = 0.2, 5.0
 
@@ -53,7 +53,8 @@ class Sandbox:
 
     def _start_providers(self, program: Program, stack: contextlib.ExitStack) -> None:
         def serve(name: str, command: Callable[[int], Sequence[str]]) -> str:
-            url = stack.enter_context(local_service(name, command))
+            # An author's stand-in may not set SO_REUSEADDR, which a reserved port needs.
+            url = stack.enter_context(local_service(name, command, free_port()))
             print(f"Started {name} at {url}", file=sys.stderr)
             return url
 
